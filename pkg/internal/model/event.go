@@ -1,0 +1,35 @@
+package model
+
+// Event is a change to one of the engine's inputs. It carries the object's whole state,
+// so a repeat is harmless, and objects may arrive in any order.
+//
+// A pointer to a Flavor, Check, Namespace, Cohort, ClusterQueue, LocalQueue or Workload
+// sets that object; the types below delete one.
+type Event interface{ event() }
+
+// The deletions. Deleting what the engine does not have does nothing.
+type (
+	DeleteFlavor       string
+	DeleteCheck        string
+	DeleteNamespace    string
+	DeleteCohort       string
+	DeleteClusterQueue string
+	DeleteLocalQueue   LocalQueueID
+	DeleteWorkload     WorkloadID
+)
+
+func (*Flavor) event()       {}
+func (*Check) event()        {}
+func (*Namespace) event()    {}
+func (*Cohort) event()       {}
+func (*ClusterQueue) event() {}
+func (*LocalQueue) event()   {}
+func (*Workload) event()     {}
+
+func (DeleteFlavor) event()       {}
+func (DeleteCheck) event()        {}
+func (DeleteNamespace) event()    {}
+func (DeleteCohort) event()       {}
+func (DeleteClusterQueue) event() {}
+func (DeleteLocalQueue) event()   {}
+func (DeleteWorkload) event()     {}

@@ -1,0 +1,49 @@
+// Package model is the engine's vocabulary: the plain values that go in and come out.
+// A value is never changed once it has been handed over, so either side may keep and share it.
+package model
+
+import corev1 "k8s.io/api/core/v1"
+
+// Time is nanoseconds since the Unix epoch. The engine is told the time and never reads a clock.
+type Time int64
+
+// Duration is a span in nanoseconds.
+type Duration int64
+
+// Common durations.
+const (
+	Second Duration = 1e9
+	Minute          = 60 * Second
+)
+
+// Add returns the time d after t.
+func (t Time) Add(d Duration) Time { return t + Time(d) }
+
+// Options are the cluster-wide settings that affect decisions. The zero value is the default.
+type Options struct {
+	// FairSharing lists the preemption strategies in order. Empty turns fair sharing off.
+	FairSharing []FairStrategy
+	// AdmissionFairSharing is nil when off.
+	AdmissionFairSharing *AdmissionFairSharing
+	// IgnoreUndeclared admits requests for resources that a queue does not cover, uncounted.
+	IgnoreUndeclared bool
+	// BlockAdmission makes no reservation while any workload that holds quota is not ready.
+	BlockAdmission bool
+}
+
+// FairStrategy says when one queue's share justifies preempting in another.
+type FairStrategy string
+
+// The fair sharing strategies.
+const (
+	LessThanOrEqualToFinalShare FairStrategy = "LessThanOrEqualToFinalShare"
+	LessThanInitialShare        FairStrategy = "LessThanInitialShare"
+)
+
+// AdmissionFairSharing orders a ClusterQueue's workloads by their LocalQueues' past usage.
+type AdmissionFairSharing struct {
+	HalfLife         Duration
+	SamplingInterval Duration
+	// Weights apply to cores, bytes and whole units. A resource that is not listed weighs 1.
+	Weights map[corev1.ResourceName]float64
+}
