@@ -1,0 +1,84 @@
+{{/* The start of every name. 28 characters leave room for the longest Service name. */}}
+{{- define "allot.prefix" -}}
+{{- $name := .Release.Name | replace "." "-" -}}
+{{- if not (contains "allot" $name) }}{{ $name = print $name "-allot" }}{{ end -}}
+{{- if not (regexMatch "^[a-z]" $name) }}{{ $name = print "allot-" $name }}{{ end -}}
+{{- .Values.namePrefix | default ($name | trunc 28) | trimAll "-" -}}
+{{- end }}
+
+{{- define "allot.labels" -}}
+app.kubernetes.io/name: allot
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "allot.podLabels" -}}
+{{ include "allot.labels" . }}
+control-plane: controller-manager
+{{- end }}
+
+{{/* The metadata of a cluster-wide object. Takes the root and the end of the name. */}}
+{{- define "allot.clusterMetadata" -}}
+metadata:
+  name: {{ include "allot.prefix" (first .) }}-{{ last . }}
+  labels:
+    {{- include "allot.labels" (first .) | nindent 4 }}
+{{- end }}
+
+{{/* The same for an object in the release's namespace. */}}
+{{- define "allot.metadata" -}}
+{{ include "allot.clusterMetadata" . }}
+  namespace: {{ (first .).Release.Namespace | quote }}
+{{- end }}
+
+{{/* Where the API server calls the manager. Takes the root and the path. */}}
+{{- define "allot.clientConfig" -}}
+service:
+  name: {{ include "allot.prefix" (first .) }}-webhook-service
+  namespace: {{ (first .).Release.Namespace | quote }}
+  path: {{ last . }}
+{{- end }}
+
+{{/* The port of a listener's address, or nothing if it is off. */}}
+{{- define "allot.port" -}}
+{{- if ne . "0" }}{{ splitList ":" . | last }}{{ end -}}
+{{- end }}
+
+{{/* The enabled rows of the table of job kinds, as a YAML list. */}}
+{{- define "allot.jobKinds" -}}
+{{- $table := .Files.Get "files/job-kinds.yaml" | fromYaml -}}
+{{- range .Values.config.integrations.frameworks }}
+{{- if not (hasKey $table .) }}
+{{- fail (printf "config.integrations.frameworks: %q is not supported; choose from %s" . (keys $table | sortAlpha | join ", ")) }}
+{{- end }}
+- {{ get $table . | toJson }}
+{{- end }}
+{{- end }}
+
+{{/* The CRDs whose versions differ, and so need the conversion webhook, as a YAML list. */}}
+{{- define "allot.convertedCRDs" -}}
+{{- range list "clusterqueues" "cohorts" "localqueues" "multikueueclusters" "workloads" }}
+- {{ . }}.kueue.x-k8s.io
+{{- end }}
+{{- end }}
+
+{{/* The manager's configuration file. */}}
+{{- define "allot.config" -}}
+{{- $prefix := include "allot.prefix" . -}}
+{{- $own := dict
+  "apiVersion" "config.kueue.x-k8s.io/v1beta2"
+  "kind" "Configuration"
+  "namespace" .Release.Namespace
+  "internalCertManagement" (dict
+    "enable" true
+    "webhookServiceName" (print $prefix "-webhook-service")
+    "webhookSecretName" (print $prefix "-webhook-server-cert")) -}}
+{{- range $field, $value := $own }}
+{{- if and (hasKey $.Values.config $field) (not (deepEqual (get $.Values.config $field) $value)) }}
+{{- fail (printf "config.%s: the chart sets this to %s; remove it" $field (toJson $value)) }}
+{{- end }}
+{{- end }}
+{{- if and (not .Values.config.leaderElection.leaderElect) (gt (int .Values.replicas) 1) }}
+{{- fail "config.leaderElection.leaderElect: two managers would give out the same quota; set it to true, or replicas to 1" }}
+{{- end }}
+{{- merge $own .Values.config | toYaml }}
+{{- end }}

@@ -1,0 +1,142 @@
+{{- /* Grants a role to the manager. Takes the root, Role or ClusterRole, the role's name and a Role's namespace. */}}
+{{- define "allot.binding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+{{ include "allot.clusterMetadata" (list .root (print .name "binding")) }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ .kind }}
+  name: {{ include "allot.prefix" .root }}-{{ .name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "allot.prefix" .root }}-controller-manager
+    namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}
+
+{{- $prefix := include "allot.prefix" . }}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "allot.metadata" (list . "controller-manager") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "allot.clusterMetadata" (list . "manager-role") }}
+rules:
+  - apiGroups: [""]
+    resources: [limitranges, pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [cohorts, localqueues, workloadpriorityclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, clusterqueues, resourceflavors, topologies]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks/status, clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
+    verbs: [update, patch]
+  {{- range include "allot.jobKinds" . | fromYamlArray }}
+  - apiGroups: [{{ quote .group }}]
+    resources: [{{ .resource }}]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [{{ quote .group }}]
+    resources: [{{ .resource }}/status]
+    verbs: [patch]
+  - apiGroups: [{{ quote .group }}]
+    resources: [{{ .resource }}/finalizers]
+    verbs: [update]
+  {{- end }}
+  # The manager looks for everything that calls it, but may give its CA only to this release's objects.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames:
+      - {{ $prefix }}-mutating-webhook-configuration
+      - {{ $prefix }}-validating-webhook-configuration
+    verbs: [patch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      {{- range include "allot.convertedCRDs" . | fromYamlArray }}
+      - {{ . }}
+      {{- end }}
+    verbs: [patch]
+  {{- with .Values.extraRules }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+---
+{{ include "allot.binding" (dict "root" . "kind" "ClusterRole" "name" "manager-role") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "allot.metadata" (list . "manager-secret-role") }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ $prefix }}-webhook-server-cert]
+    verbs: [list, watch, create, update, patch]
+---
+{{ include "allot.binding" (dict "root" . "kind" "Role" "name" "manager-secret-role" "namespace" .Release.Namespace) }}
+{{- $election := .Values.config.leaderElection }}
+{{- if $election.leaderElect }}
+{{- $namespace := $election.resourceNamespace | default .Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "allot.clusterMetadata" (list . "leader-election-role") }}
+  namespace: {{ quote $namespace }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ quote $election.resourceName }}]
+    verbs: [get, update]
+---
+{{ include "allot.binding" (dict "root" . "kind" "Role" "name" "leader-election-role" "namespace" $namespace) }}
+{{- end }}
+{{- if include "allot.port" .Values.config.metrics.bindAddress }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "allot.clusterMetadata" (list . "metrics-auth-role") }}
+rules:
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+{{ include "allot.binding" (dict "root" . "kind" "ClusterRole" "name" "metrics-auth-role") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "allot.clusterMetadata" (list . "metrics-reader") }}
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
+{{- end }}

@@ -1,0 +1,55 @@
+{{- $admin := "rbac.kueue.x-k8s.io/batch-admin" }}
+{{- $user := "rbac.kueue.x-k8s.io/batch-user" }}
+{{- $builtInAdmin := "rbac.authorization.k8s.io/aggregate-to-admin" }}
+{{- $everyone := list $admin $user $builtInAdmin "rbac.authorization.k8s.io/aggregate-to-edit" "rbac.authorization.k8s.io/aggregate-to-view" }}
+{{- $view := list "get" "list" "watch" }}
+{{- $edit := concat $view (list "create" "update" "patch" "delete") }}
+
+{{- /* Each kind, with the roles that its editor and its viewer aggregate into. */}}
+{{- $kinds := list }}
+{{- range $kind, $resource := dict "clusterqueue" "clusterqueues" "cohort" "cohorts" "resourceflavor" "resourceflavors" "topology" "topologies" }}
+{{- $kinds = append $kinds (dict "kind" $kind "group" "kueue.x-k8s.io" "resource" $resource "editor" (list $admin) "viewer" (list $admin $builtInAdmin)) }}
+{{- end }}
+{{- range list "localqueue" "workload" }}
+{{- $kinds = append $kinds (dict "kind" . "group" "kueue.x-k8s.io" "resource" (print . "s") "editor" (list $admin) "viewer" $everyone) }}
+{{- end }}
+{{- range include "allot.jobKinds" . | fromYamlArray }}
+{{- $kinds = append $kinds (merge . (dict "editor" (list $admin $user) "viewer" $everyone)) }}
+{{- end }}
+{{- $kinds = concat $kinds (list
+  (dict "kind" "pending-workloads-cq" "group" "visibility.kueue.x-k8s.io" "resource" "clusterqueues/pendingworkloads" "viewer" (without $everyone $user))
+  (dict "kind" "pending-workloads-lq" "group" "visibility.kueue.x-k8s.io" "resource" "localqueues/pendingworkloads" "viewer" $everyone)) }}
+
+{{- range $name, $label := dict "batch-admin-role" $admin "batch-user-role" $user }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "allot.clusterMetadata" (list $ $name) }}
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        {{ $label }}: "true"
+{{- end }}
+
+{{- range $kind := $kinds }}
+{{- range $role, $verbs := dict "editor" $edit "viewer" $view }}
+{{- with get $kind $role }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "allot.clusterMetadata" (list $ (printf "%s-%s-role" $kind.kind $role)) }}
+    {{- range . }}
+    {{ . }}: "true"
+    {{- end }}
+rules:
+  - apiGroups: [{{ quote $kind.group }}]
+    resources: [{{ $kind.resource }}]
+    verbs: [{{ join ", " $verbs }}]
+  {{- if not (or (eq $kind.kind "cohort") (contains "/" $kind.resource)) }}
+  - apiGroups: [{{ quote $kind.group }}]
+    resources: [{{ $kind.resource }}/status]
+    verbs: [get]
+  {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,80 @@
+{{- /* One webhook. Takes the root, "mutate" or "validate", a kind and an optional suffix for its name. */}}
+{{- define "allot.webhook" -}}
+{{- $validates := eq .verb "validate" -}}
+- name: {{ substr 0 1 .verb }}{{ .kind.kind }}{{ .suffix }}.kb.io
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  clientConfig:
+    {{- $path := printf "/%s-%s-%s-%s" .verb (replace "." "-" .kind.group) .kind.version .kind.kind }}
+    {{- include "allot.clientConfig" (list .root $path) | nindent 4 }}
+  rules:
+    - apiGroups: [{{ quote .kind.group }}]
+      apiVersions: [{{ .kind.version }}]
+      operations: [CREATE{{ if $validates }}, UPDATE{{ end }}]
+      resources: [{{ .kind.resource }}{{ if and $validates .kind.status }}, {{ .kind.resource }}/status{{ end }}]
+  matchConditions:
+    - name: not-the-manager
+      expression: request.userInfo.username != 'system:serviceaccount:{{ .root.Release.Namespace }}:{{ include "allot.prefix" .root }}-controller-manager'
+    {{- if $validates }}
+    - name: not-finishing-a-deletion
+      expression: >-
+        request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+        request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    {{- end }}
+{{- end }}
+
+{{- /*
+A job kind's webhooks, which see only managed jobs. Where there are two, they
+split namespaces between them, not jobs: an objectSelector matches an update by
+its old labels or its new ones, so adding the queue label would call both.
+*/}}
+{{- define "allot.jobWebhooks" -}}
+{{- $config := .root.Values.config }}
+{{- $managed := $config.managedJobsNamespaceSelector | default dict }}
+{{- $system := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (list "kube-system" .root.Release.Namespace | uniq) }}
+{{- $expressions := prepend ($managed.matchExpressions | default list) $system }}
+{{- $scopes := list (dict "suffix" "") }}
+{{- if not $config.manageJobsWithoutQueueName }}
+{{- $scopes = list (dict "suffix" "" "operator" "NotIn" "labelled" true) (dict "suffix" "-namespace" "operator" "In") }}
+{{- end }}
+{{- range $scopes }}
+{{ include "allot.webhook" (merge (pick . "suffix") $) }}
+  namespaceSelector:
+    {{- with $managed.matchLabels }}
+    matchLabels:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
+    matchExpressions:
+      {{- toYaml $expressions | nindent 6 }}
+      {{- with .operator }}
+      - key: allot.dev/manage-all-jobs
+        operator: {{ . }}
+        values: ["true"]
+      {{- end }}
+  {{- if .labelled }}
+  objectSelector:
+    matchExpressions:
+      - key: kueue.x-k8s.io/queue-name
+        operator: Exists
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{- $kinds := dict
+  "mutate" (list "clusterqueue" "resourceflavor" "workload")
+  "validate" (list "clusterqueue" "cohort" "resourceflavor" "workload") }}
+{{- range $verb, $adjective := dict "mutate" "mutating" "validate" "validating" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ title $adjective }}WebhookConfiguration
+{{ include "allot.clusterMetadata" (list $ (print $adjective "-webhook-configuration")) }}
+webhooks:
+  {{- range get $kinds $verb }}
+  {{- $kind := dict "group" "kueue.x-k8s.io" "version" "v1beta2" "kind" . "resource" (print . "s") "status" (eq . "workload") }}
+  {{- include "allot.webhook" (dict "root" $ "verb" $verb "kind" $kind "suffix" "") | nindent 2 }}
+  {{- end }}
+  {{- range include "allot.jobKinds" $ | fromYamlArray }}
+  {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" .) | trim | nindent 2 }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,52 @@
+# Starts every object's name. By default it is the release's name, followed by
+# "-allot" unless it already contains "allot".
+namePrefix: ""
+
+image:
+  repository: allot-manager
+  # By default, the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# One replica leads; all serve webhooks.
+replicas: 2
+
+# The fields of the manager's Configuration (config.kueue.x-k8s.io/v1beta2).
+# Ports, probes, webhook scope and RBAC follow from them. The chart itself sets
+# apiVersion, kind, namespace and internalCertManagement.
+config:
+  webhook:
+    port: 9443
+  metrics:
+    bindAddress: ":8443"
+  health:
+    healthProbeBindAddress: ":8081"
+  leaderElection:
+    leaderElect: true
+    resourceName: c1f6bfd2.kueue.x-k8s.io
+  integrations:
+    frameworks:
+      - batch/job
+
+# More flags for the manager, such as --zap-log-level=debug.
+extraArgs: []
+
+# More rules for the manager's ClusterRole, such as reading the kinds in
+# config.integrations.externalFrameworks.
+extraRules: []
+
+resources:
+  requests:
+    cpu: 500m
+    memory: 512Mi
+
+podDisruptionBudget:
+  enabled: true
+
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
