@@ -1,0 +1,136 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// The gates that become options.
+const (
+	admissionFairSharing    = "AdmissionFairSharing"
+	disablePodsReady        = "DisableWaitForPodsReady"
+	partialAdmission        = "PartialAdmission"
+	priorityClassDefaulting = "WorkloadPriorityClassDefaulting"
+	quotaCheckStrategy      = "QuotaCheckStrategy"
+	reclaimablePods         = "ReclaimablePods"
+	shortWorkloadNames      = "ShortWorkloadNames"
+)
+
+const kueueMetrics = "the kueue_* metrics"
+
+// gateGroup is a set of Kueue's gates that Allot treats alike.
+type gateGroup struct {
+	names []string
+	// value is the default.
+	value bool
+	// fixed, if set, is why the other value is refused.
+	fixed string
+}
+
+func lacking(feature string, names ...string) gateGroup {
+	return gateGroup{names: names, fixed: "Allot does not have " + feature}
+}
+
+var gateTable = []gateGroup{
+	{value: true, names: []string{admissionFairSharing, partialAdmission, quotaCheckStrategy, reclaimablePods}},
+	{value: false, names: []string{disablePodsReady, priorityClassDefaulting, shortWorkloadNames}},
+
+	// These choose among Kueue's internal techniques, so both values look the same from outside.
+	{names: []string{
+		"RemoveFinalizersWithStrictPatch", "SchedulerLongRequeueInterval", "SchedulingEquivalenceHashing",
+		"TASCacheNodeMatchResults", "TASCacheTopologyTree", "TASCachingRemainingResources",
+		"VectorizedResourceRequests", "WorkloadRequestUseMergePatch",
+	}},
+
+	{value: true, fixed: "Allot cannot turn this off", names: []string{
+		"AdmissionGatedBy", "AssignQueueLabelsForPods", "FairSharingPreemptWithinNominal",
+		"FairSharingPrioritizeNonBorrowing", "FinishOrphanedWorkloads", "FlavorFungibility",
+		"FlavorFungibilityPreserveScanProgress", "HierarchicalCohorts", "ManagedJobsNamespaceSelectorAlwaysRespected",
+		"ObjectRetentionPolicies", "PrioritySortingWithinCohort", "PropagateBatchJobLabelsToWorkload",
+		"SkipAncestorCheckForDeletedWorkloads", "TLSOptions", "WorkloadIdentifierAnnotations",
+		"WorkloadValidateResourcesAreNonNegative", "WorkloadValidationForPodSetMetadata",
+	}},
+
+	lacking("the visibility API", "VisibilityOnDemand"),
+	lacking(kueueMetrics, "CustomMetricLabels", "LocalQueueMetrics", "MetricForWorkloadCreationLatency", "MetricsForCohorts"),
+	lacking("elastic jobs", "ElasticJobsViaWorkloadSlices", "ElasticJobsViaWorkloadSlicesWithTAS"),
+	lacking("ProvisioningRequests", "CleanupProvisioningRequestsOnEviction"),
+	lacking("the integration that this applies to",
+		"DeferRayServiceFinalizationForRedisCleanup", "FastQuotaReleaseInPodIntegration", "LWSImmutableGroupSize",
+		"PodIntegrationValidateGroupOwner", "SkipFinalizersForPodsSuspendedByParent", "SparkApplicationIntegration",
+		"ValidateRayAndSparkJobUpdates"),
+	lacking("quota for DRA devices",
+		"KueueDRAIntegration", "KueueDRAIntegrationConsumableCapacity", "KueueDRAIntegrationExtendedResource",
+		"KueueDRAIntegrationPartitionableDevices", "KueueDRARejectWorkloadsWhenDRADisabled"),
+	lacking("MultiKueue",
+		"MultiKueue", "MultiKueueAdaptersForCustomJobs", "MultiKueueAllowInsecureKubeconfigs", "MultiKueueClusterProfile",
+		"MultiKueueIncrementalDispatcherConfig", "MultiKueueIncrementalDispatcherRespectConfigOrder",
+		"MultiKueueKubeConfigPathValidation", "MultiKueueManagerQuotaAutomation", "MultiKueueOrchestratedPreemption",
+		"MultiKueueRedoAdmissionOnEvictionInWorker", "MultiKueueRemoteSpecSync", "MultiKueueWaitForWorkloadAdmitted"),
+	lacking("topology-aware scheduling",
+		"SkipReassignmentForPodOwnedWorkloads", "TASAssignmentsEncodingByHostnamePrefix", "TASBalancedPlacement",
+		"TASFailedNodeReplacement", "TASFailedNodeReplacementFailFast", "TASHandleOverlappingFlavors",
+		"TASMultiLayerTopology", "TASProfileMixed", "TASRecomputeAssignmentWithinSchedulingCycle",
+		"TASReplaceNodeDueToNotReadyOverFixedTime", "TASReplaceNodeOnNodeTaints", "TASReplaceNodeOnPodTermination",
+		"TASRespectNodeAffinityPreferred", "TASValidateWorkloadSliceSize", "TopologyAwareScheduling"),
+	lacking("this optional feature of Kueue's",
+		"ConcurrentAdmission", "FailureRecoveryPolicy", "PrioritizePreemptorWorkloads", "PriorityBoost",
+		"RecomputeAssignmentUponPreemptionTargetsOverlap", "RejectUpdatesToCQWithInvalidOnFlavors",
+		"SchedulerLibraryIntegration", "SchedulerTimestampPreemptionBuffer", "UnadmittedWorkloadsExplicitStatus",
+		"UnadmittedWorkloadsObservability"),
+}
+
+// findGate ignores letter case, so that a near miss can be named.
+func findGate(name string) (spelling string, group gateGroup) {
+	for _, group := range gateTable {
+		for _, known := range group.names {
+			if strings.EqualFold(known, name) {
+				return known, group
+			}
+		}
+	}
+	return "", gateGroup{}
+}
+
+// gateValues holds the gates that were set.
+type gateValues map[string]bool
+
+func (g gateValues) on(name string) bool {
+	if value, set := g[name]; set {
+		return value
+	}
+	_, group := findGate(name)
+	return group.value
+}
+
+func (r *resolver) checkGates(flag map[string]bool) gateValues {
+	values, prefix := r.file.FeatureGates, "featureGates."
+	if len(flag) > 0 {
+		if len(values) > 0 {
+			r.refuse("featureGates", "cannot be combined with --feature-gates; set all gates in one place")
+		}
+		values, prefix = flag, "--feature-gates "
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		switch spelling, group := findGate(name); {
+		case spelling == "":
+			r.refuse(prefix+name, "Kueue 0.19 has no such gate; remove it")
+		case spelling != name:
+			r.refuse(prefix+name, "unknown gate; write %s", spelling)
+		case group.fixed != "" && values[name] != group.value:
+			r.refuse(prefix+name, "%s; set it to %t or remove it", group.fixed, group.value)
+		}
+	}
+	return values
+}
+
+// switchedOff reports whether a gate has the value that overrides a field, and warns if the field is set.
+func (r *resolver) switchedOff(field string, set bool, gate string, value bool) bool {
+	off := r.gates.on(gate) == value
+	if off && set {
+		r.warn(field, fmt.Sprintf("the feature gate %s is %t", gate, value))
+	}
+	return off
+}

@@ -1,0 +1,171 @@
+package config
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+
+	"allot.dev/allot/apis/config/v1beta1"
+	"allot.dev/allot/apis/config/v1beta2"
+)
+
+// maxFileSize is what a ConfigMap can hold.
+const maxFileSize = 1 << 20
+
+// Source is everything that the settings depend on.
+type Source struct {
+	// Path names the file. Without one, everything is at its default.
+	Path string
+	// Gates is the value of --feature-gates.
+	Gates map[string]bool
+	// Namespace applies if the file names none.
+	Namespace string
+}
+
+// Settings is a configuration that has been checked, with its defaults applied.
+type Settings struct {
+	Options Options
+	Process Process
+	// Warnings name the fields that were accepted but have no effect, and say why.
+	Warnings []string
+}
+
+// Load reads and resolves a configuration. Its error has a line for each field at fault.
+func Load(source Source) (Settings, error) {
+	var r resolver
+	if source.Path != "" {
+		document, err := readDocument(source.Path)
+		if err != nil {
+			return Settings{}, fmt.Errorf("reading the configuration %s: %w", source.Path, err)
+		}
+		r.decode(document)
+	}
+	settings := r.resolve(source)
+	if len(r.problems) > 0 {
+		return Settings{}, fmt.Errorf("%s:\n  %s",
+			strings.TrimSpace("invalid configuration "+source.Path), strings.Join(r.problems, "\n  "))
+	}
+	return settings, nil
+}
+
+// readDocument returns the one YAML document of a file, as JSON.
+func readDocument(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxFileSize {
+		return nil, errors.New("the file is over the limit of 1 MiB")
+	}
+
+	var found []byte
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	for {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if document, err = yaml.YAMLToJSONStrict(document); err != nil {
+			return nil, err
+		}
+		if string(document) == "null" {
+			continue
+		}
+		if found != nil {
+			return nil, errors.New("the file has several YAML documents; merge them into one")
+		}
+		found = document
+	}
+	if !bytes.HasPrefix(found, []byte("{")) {
+		return nil, fmt.Errorf(`the file has no fields; start it with "apiVersion: %s" and "kind: Configuration"`, v1beta2.GroupVersion)
+	}
+	return found, nil
+}
+
+// resolver gathers every fault of a configuration, so that one run reports them all.
+type resolver struct {
+	file v1beta2.Configuration
+	// podsReadyOff is what a v1beta1 file can say and a v1beta2 file cannot.
+	podsReadyOff bool
+	gates        gateValues
+	problems     []string
+	warnings     []string
+}
+
+func (r *resolver) refuse(field, format string, args ...any) {
+	r.problems = append(r.problems, field+": "+fmt.Sprintf(format, args...))
+}
+
+func (r *resolver) warn(field, why string) {
+	r.warnings = append(r.warnings, field+" has no effect: "+why)
+}
+
+func (r *resolver) decode(document []byte) {
+	var header metav1.TypeMeta
+	// A header that does not decode stays empty, and is refused below.
+	_ = json.Unmarshal(document, &header)
+	switch {
+	case header.Kind != "Configuration":
+		r.refuse("kind", "is %q; set it to Configuration", header.Kind)
+	case header.APIVersion == v1beta2.GroupVersion.String():
+		r.file = decodeStrictly[v1beta2.Configuration](r, document)
+	case header.APIVersion == v1beta1.GroupVersion.String():
+		r.upgrade(decodeStrictly[v1beta1.Configuration](r, document))
+	default:
+		r.refuse("apiVersion", "is %q; set it to %s or %s", header.APIVersion, v1beta2.GroupVersion, v1beta1.GroupVersion)
+	}
+}
+
+// upgrade spells out the v1beta1 defaults that differ from v1beta2's.
+func (r *resolver) upgrade(old v1beta1.Configuration) {
+	r.file = old.Configuration
+	if wait := old.WaitForPodsReady; wait != nil && wait.Enable {
+		wait.Timeout = cmp.Or(wait.Timeout, &metav1.Duration{Duration: 5 * time.Minute})
+		wait.BlockAdmission = cmp.Or(wait.BlockAdmission, new(true))
+		r.file.WaitForPodsReady = &wait.WaitForPodsReady
+	} else {
+		r.podsReadyOff = true
+	}
+	if fair := old.FairSharing; fair != nil && fair.Enable {
+		if len(fair.PreemptionStrategies) == 0 {
+			fair.PreemptionStrategies = []string{finalShare, initialShare}
+		}
+		r.file.FairSharing = &fair.FairSharing
+	}
+	if old.Integrations != nil {
+		r.file.Integrations = &old.Integrations.Integrations
+		if old.Integrations.PodOptions != nil {
+			r.warn("integrations.podOptions", "Kueue 0.19 drops it too; use managedJobsNamespaceSelector")
+		}
+	}
+	if old.QueueVisibility != nil {
+		r.warn("queueVisibility", "the status field that it filled is gone, in Kueue 0.19 too")
+	}
+}
+
+func (r *resolver) resolve(source Source) Settings {
+	r.gates = r.checkGates(source.Gates)
+	namespace := r.name("namespace", r.file.Namespace, cmp.Or(source.Namespace, defaultNamespace), dnsLabel)
+	process, options := r.process(namespace), r.options(namespace)
+	return Settings{Options: options, Process: process, Warnings: r.warnings}
+}
