@@ -1,0 +1,55 @@
+package commit
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"allot.dev/allot/pkg/internal/store"
+)
+
+// maxEventMessage is what the events.k8s.io API allows.
+const maxEventMessage = 1024
+
+// eventTable is never watched: it only tells the sender where Events go.
+var eventTable = store.NewTable[*corev1.Event](nil, store.Resource{Kind: corev1.SchemeGroupVersion.WithKind("Event"), Plural: "events"})
+
+// Publish queues an Event. It is sent once at most, and not at all if newer ones crowd it out.
+func (p *Pipeline) Publish(now time.Time, note Note) {
+	if p.Depth(Events) >= maxEvents {
+		p.take(Events)
+	}
+	p.events++
+	about := note.Object
+	apiVersion, kind := note.Table.Resource().Kind.ToAPIVersionAndKind()
+	event := &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: about.GetNamespace(),
+			Name:      fmt.Sprintf("%s.%x%04x", strings.TrimRight(clip(about.GetName(), 200), ".-"), now.UnixNano(), p.events&0xffff),
+		},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: apiVersion, Kind: kind, Namespace: about.GetNamespace(), Name: about.GetName(), UID: about.GetUID(),
+		},
+		Type:           corev1.EventTypeNormal,
+		Reason:         note.Reason,
+		Message:        clip(note.Message, maxEventMessage),
+		Source:         corev1.EventSource{Component: "allot"},
+		FirstTimestamp: metav1.NewTime(now),
+		LastTimestamp:  metav1.NewTime(now),
+		Count:          1,
+	}
+	if note.Warning {
+		event.Type = corev1.EventTypeWarning
+	}
+	p.enqueue(nil, Write{Lane: Events, Verb: Create, Table: eventTable, New: event})
+}
+
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "")
+}

@@ -1,0 +1,167 @@
+package commit
+
+import (
+	"container/list"
+	"slices"
+	"time"
+
+	"allot.dev/allot/pkg/internal/store"
+)
+
+const (
+	// maxInFlight keeps the order of writes ours: whatever has been sent can no longer be overtaken.
+	maxInFlight = 16
+	// maxLowInFlight leaves room for an urgent write to go at once.
+	maxLowInFlight = 4
+	// Under load, one write in lowShare comes from the low lanes, in turn.
+	lowShare = 16
+	// maxEvents is how many Events may wait; beyond it the oldest are dropped.
+	maxEvents = 512
+)
+
+// Author is a source of writes. It states all that it wants each time, so later intents replace
+// earlier ones, and one that no longer applies is never sent.
+type Author struct {
+	// Wake asks the author to propose again.
+	Wake     func()
+	queued   []*entry
+	refusals map[attempt]*Refusal
+}
+
+type entry struct {
+	write   Write
+	author  *Author // nil for an Event
+	element *list.Element
+}
+
+// Pipeline holds the writes that wait and those whose outcome is open.
+type Pipeline struct {
+	lanes [laneCount]list.List
+	// open has, for each object, the one write that has been sent and is not yet in the store.
+	open map[target]*Request
+	// answered lists those of them that are not on the wire.
+	answered []*Request
+
+	inFlight, lowInFlight int
+	sinceLow              int
+	nextLow               Lane
+	events                uint64
+}
+
+// NewPipeline returns an empty pipeline.
+func NewPipeline() *Pipeline { return &Pipeline{open: map[target]*Request{}} }
+
+// Propose replaces the author's waiting writes. A write for the same object and lane keeps its place.
+func (p *Pipeline) Propose(author *Author, writes []Write) {
+	earlier := author.queued
+	author.queued = nil
+	for _, w := range writes {
+		at := slices.IndexFunc(earlier, func(e *entry) bool { return e.write.Lane == w.Lane && e.write.target() == w.target() })
+		if at < 0 {
+			author.queued = append(author.queued, p.enqueue(author, w))
+			continue
+		}
+		earlier[at].write = w
+		author.queued = append(author.queued, earlier[at])
+		earlier = slices.Delete(earlier, at, at+1)
+	}
+	for _, e := range earlier {
+		p.lanes[e.write.Lane].Remove(e.element)
+	}
+}
+
+// Busy reports whether a write to the object may have landed without the store showing it.
+// If so, the author is woken once that is over.
+func (p *Pipeline) Busy(author *Author, table store.Objects, key store.Key) bool {
+	r := p.open[target{table, key}]
+	if r != nil && !slices.Contains(r.waiters, author) {
+		r.waiters = append(r.waiters, author)
+	}
+	return r != nil
+}
+
+// Depth returns how many writes wait in the lane.
+func (p *Pipeline) Depth(lane Lane) int { return p.lanes[lane].Len() }
+
+// Dispatch returns the requests to send now. Each must be answered through Complete.
+func (p *Pipeline) Dispatch(now time.Time) []*Request {
+	var send []*Request
+	p.answered = slices.DeleteFunc(p.answered, func(r *Request) bool {
+		due := r.repeat && !r.due.After(now) && p.inFlight < maxInFlight
+		if due {
+			send = append(send, p.launch(r))
+		}
+		return due
+	})
+	for p.inFlight < maxInFlight {
+		e := p.next()
+		if e == nil {
+			break
+		}
+		r := &Request{Write: e.write, author: e.author}
+		if e.author != nil {
+			e.author.queued = slices.DeleteFunc(e.author.queued, func(other *entry) bool { return other == e })
+			if t := r.target(); p.Busy(e.author, t.table, t.key) {
+				continue
+			}
+			r.waiters = append(r.waiters, e.author)
+			p.open[r.target()] = r
+		}
+		send = append(send, p.launch(r))
+	}
+	return send
+}
+
+func (p *Pipeline) enqueue(author *Author, w Write) *entry {
+	e := &entry{write: w, author: author}
+	e.element = p.lanes[w.Lane].PushBack(e)
+	return e
+}
+
+func (p *Pipeline) launch(r *Request) *Request {
+	p.inFlight++
+	if r.Lane >= Statuses {
+		p.lowInFlight++
+	}
+	return r
+}
+
+// next takes the write whose turn it is.
+func (p *Pipeline) next() *entry {
+	if p.sinceLow >= lowShare-1 {
+		if e := p.nextFromLow(); e != nil {
+			return e
+		}
+	}
+	for lane := range Statuses {
+		if e := p.take(lane); e != nil {
+			p.sinceLow++
+			return e
+		}
+	}
+	return p.nextFromLow()
+}
+
+func (p *Pipeline) nextFromLow() *entry {
+	if p.lowInFlight >= maxLowInFlight {
+		return nil
+	}
+	for range laneCount - Statuses {
+		lane := Statuses + p.nextLow
+		p.nextLow = (p.nextLow + 1) % (laneCount - Statuses)
+		if e := p.take(lane); e != nil {
+			p.sinceLow = 0
+			return e
+		}
+	}
+	return nil
+}
+
+func (p *Pipeline) take(lane Lane) *entry {
+	front := p.lanes[lane].Front()
+	if front == nil {
+		return nil
+	}
+	e, _ := p.lanes[lane].Remove(front).(*entry)
+	return e
+}

@@ -1,0 +1,99 @@
+// Package commit orders the manager's API writes: by urgency, one at a time for each object,
+// and each repeated until its outcome is known. It sends nothing itself and has no clock.
+package commit
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/pkg/internal/store"
+)
+
+// Lane is a write's urgency.
+type Lane uint8
+
+// The lanes, most urgent first.
+const (
+	// Releases are the writes that lead to quota coming free: claims, evictions, stops and ends.
+	Releases Lane = iota
+	// Admissions reserve quota and start jobs.
+	Admissions
+	// Creations make, edit and remove Workloads.
+	Creations
+	// Statuses report on queues and on running jobs.
+	Statuses
+	// Reasons say why a job waits.
+	Reasons
+	// Events are the only writes that may be dropped.
+	Events
+	laneCount
+)
+
+func (l Lane) String() string {
+	return [...]string{"releases", "admissions", "creations", "statuses", "reasons", "events"}[l]
+}
+
+// Verb is a kind of request.
+type Verb uint8
+
+// The verbs. All but Create and Get are conditioned on Old's UID and resourceVersion.
+const (
+	// Create stores New.
+	Create Verb = iota
+	// Patch sends the difference between Old and New, so fields that we do not know survive.
+	Patch
+	// PatchStatus is Patch for the status.
+	PatchStatus
+	// UpdateStatus replaces the status with New's, for kinds whose schema is ours.
+	UpdateStatus
+	// Delete removes Old, and its dependents in the background.
+	Delete
+	// Get reads the object of Old's name from the server's storage.
+	Get
+)
+
+// Write is one request about one object.
+type Write struct {
+	Lane     Lane
+	Verb     Verb
+	Table    store.Objects
+	Old, New client.Object
+	// Notes are published once the write has landed, so they never tell of what did not happen.
+	Notes []Note
+	// Then, if set, is called once the write has landed, with the reply. A Get may find nil.
+	Then func(client.Object)
+}
+
+// Note is a Kubernetes Event to be.
+type Note struct {
+	// Table and Object are what the note is about; if nil, the object written.
+	Table   store.Objects
+	Object  client.Object
+	Warning bool
+	Reason  string
+	Message string
+}
+
+// Subject returns the object that w is about.
+func (w *Write) Subject() client.Object {
+	if w.Old != nil {
+		return w.Old
+	}
+	return w.New
+}
+
+// target identifies an object.
+type target struct {
+	table store.Objects
+	key   store.Key
+}
+
+func (w *Write) target() target { return target{w.Table, store.KeyOf(w.Subject())} }
+
+// overtaken reports whether the store has moved on from the state that w was computed for.
+func (w *Write) overtaken() bool {
+	current, exists := w.Table.Lookup(store.KeyOf(w.Subject()))
+	if w.Old == nil {
+		return exists
+	}
+	return !exists || current.GetResourceVersion() != w.Old.GetResourceVersion()
+}

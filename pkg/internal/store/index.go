@@ -1,0 +1,71 @@
+package store
+
+import (
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Index finds a table's objects by values derived from each.
+type Index[T client.Object] struct {
+	table   *Table[T]
+	values  func(T) []string
+	members map[string][]Key // sorted
+	// changed is raised when any member changes; joined, only when one comes or goes.
+	changed, joined *Signals[string]
+}
+
+// Index returns a new index of the table.
+func (t *Table[T]) Index(values func(T) []string) *Index[T] {
+	tracker := t.changed.tracker
+	index := &Index[T]{
+		table: t, values: values, members: map[string][]Key{},
+		changed: NewSignals[string](tracker), joined: NewSignals[string](tracker),
+	}
+	for key, obj := range t.objects {
+		index.move(key, nil, values(obj))
+	}
+	t.indexes = append(t.indexes, index)
+	return index
+}
+
+// List returns the objects that have the value, by name, and wakes the reader when any changes.
+func (i *Index[T]) List(value string) []T {
+	i.changed.Await(value)
+	keys := i.members[value]
+	if len(keys) == 0 {
+		return nil
+	}
+	list := make([]T, len(keys))
+	for n, key := range keys {
+		list[n] = i.table.objects[key]
+	}
+	return list
+}
+
+// Has reports whether any object has the value.
+func (i *Index[T]) Has(value string) bool {
+	i.joined.Await(value)
+	return len(i.members[value]) > 0
+}
+
+func (i *Index[T]) move(key Key, from, to []string) {
+	for _, value := range from {
+		at, found := slices.BinarySearchFunc(i.members[value], key, compare)
+		if !found || slices.Contains(to, value) {
+			continue
+		}
+		if i.members[value] = slices.Delete(i.members[value], at, at+1); len(i.members[value]) == 0 {
+			delete(i.members, value)
+		}
+		i.joined.Raise(value)
+		i.changed.Raise(value)
+	}
+	for _, value := range to {
+		if at, found := slices.BinarySearchFunc(i.members[value], key, compare); !found {
+			i.members[value] = slices.Insert(i.members[value], at, key)
+			i.joined.Raise(value)
+		}
+		i.changed.Raise(value)
+	}
+}

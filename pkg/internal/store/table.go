@@ -1,0 +1,200 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Key names an object within its kind.
+type Key = types.NamespacedName
+
+// KeyOf returns obj's key.
+func KeyOf(obj client.Object) Key { return client.ObjectKeyFromObject(obj) }
+
+// Resource says which objects a table holds.
+type Resource struct {
+	Kind   schema.GroupVersionKind
+	Plural string
+	// Labels and Fields are selectors for the API server; empty selects all.
+	Labels, Fields string
+	// Strip, if set, drops what the manager does not need from an object that was just decoded.
+	Strip func(client.Object)
+}
+
+// Objects is a Table of any kind.
+type Objects interface {
+	Resource() Resource
+	// Example returns a nil pointer of the objects' type.
+	Example() client.Object
+	// Lookup is Get for any kind.
+	Lookup(Key) (client.Object, bool)
+	// Observe takes an object from the watch, which must deliver in the server's order.
+	Observe(obj client.Object, deleted bool)
+	// Replace takes a complete list, read at the given resourceVersion.
+	Replace(list []client.Object, version string)
+	// Learn takes an object from a reply, which may be ahead of the watch or behind it.
+	Learn(client.Object)
+}
+
+// Table holds the objects of one kind. An object never goes back to an older version:
+// the watch lags behind our own writes, and must not undo them.
+type Table[T client.Object] struct {
+	resource Resource
+	objects  map[Key]T
+	// watched is the version up to which the watch has told everything.
+	watched string
+
+	changed, specChanged *Signals[Key]
+	indexes              []*Index[T]
+	onNew                []func(Key)
+}
+
+// NewTable returns an empty table.
+func NewTable[T client.Object](t *Tracker, resource Resource) *Table[T] {
+	return &Table[T]{resource: resource, objects: map[Key]T{}, changed: NewSignals[Key](t), specChanged: NewSignals[Key](t)}
+}
+
+// Get returns the object, or nil, and wakes the reader on any change to it.
+func (t *Table[T]) Get(key Key) T {
+	t.changed.Await(key)
+	return t.objects[key]
+}
+
+// Spec is Get for a reader of only the spec, labels and deletion mark. Every Workload reads its
+// queue, and must not be woken each time the queue's status is written.
+func (t *Table[T]) Spec(key Key) T {
+	t.specChanged.Await(key)
+	return t.objects[key]
+}
+
+// OnNew calls f for each key that the table has now or gains later.
+func (t *Table[T]) OnNew(f func(Key)) {
+	t.onNew = append(t.onNew, f)
+	for _, key := range sorted(t.objects) {
+		f(key)
+	}
+}
+
+// Resource implements Objects.
+func (t *Table[T]) Resource() Resource { return t.resource }
+
+// Example implements Objects.
+func (t *Table[T]) Example() client.Object { return *new(T) }
+
+// Lookup implements Objects.
+func (t *Table[T]) Lookup(key Key) (client.Object, bool) {
+	t.changed.Await(key)
+	obj, ok := t.objects[key]
+	return obj, ok
+}
+
+// Observe implements Objects.
+func (t *Table[T]) Observe(obj client.Object, deleted bool) {
+	version := obj.GetResourceVersion()
+	if older(version, t.watched) {
+		return
+	}
+	t.watched = version
+	if deleted {
+		t.remove(KeyOf(obj), version)
+	} else {
+		t.put(obj)
+	}
+}
+
+// Replace implements Objects.
+func (t *Table[T]) Replace(list []client.Object, version string) {
+	if older(version, t.watched) {
+		// A list is a consistent read, so the cluster's storage has been restored from a backup.
+		for _, key := range sorted(t.objects) {
+			t.remove(key, t.objects[key].GetResourceVersion())
+		}
+	}
+	t.watched = version
+	missing := maps.Clone(t.objects)
+	slices.SortFunc(list, func(a, b client.Object) int { return compare(KeyOf(a), KeyOf(b)) })
+	for _, obj := range list {
+		t.put(obj)
+		delete(missing, KeyOf(obj))
+	}
+	for _, key := range sorted(missing) {
+		t.remove(key, version)
+	}
+}
+
+// Learn implements Objects.
+func (t *Table[T]) Learn(obj client.Object) {
+	// Once the watch is past this version, an object that is absent has been deleted since.
+	if older(t.watched, obj.GetResourceVersion()) {
+		t.put(obj)
+	}
+}
+
+func (t *Table[T]) put(untyped client.Object) {
+	obj, ok := untyped.(T)
+	if !ok {
+		return
+	}
+	key := KeyOf(obj)
+	old, had := t.objects[key]
+	if had && !older(old.GetResourceVersion(), obj.GetResourceVersion()) {
+		return
+	}
+	t.objects[key] = obj
+	for _, index := range t.indexes {
+		var before []string
+		if had {
+			before = index.values(old)
+		}
+		index.move(key, before, index.values(obj))
+	}
+	t.changed.Raise(key)
+	if !had || !sameSpec(old, obj) {
+		t.specChanged.Raise(key)
+	}
+	if !had {
+		for _, f := range t.onNew {
+			f(key)
+		}
+	}
+}
+
+// remove drops the object unless it is newer than version: we may have created it again since.
+func (t *Table[T]) remove(key Key, version string) {
+	old, had := t.objects[key]
+	if !had || older(version, old.GetResourceVersion()) {
+		return
+	}
+	delete(t.objects, key)
+	for _, index := range t.indexes {
+		index.move(key, index.values(old), nil)
+	}
+	t.changed.Raise(key)
+	t.specChanged.Raise(key)
+}
+
+func sameSpec(a, b client.Object) bool {
+	return a.GetUID() == b.GetUID() && a.GetGeneration() == b.GetGeneration() &&
+		a.GetDeletionTimestamp().Equal(b.GetDeletionTimestamp()) && maps.Equal(a.GetLabels(), b.GetLabels())
+}
+
+// older compares resource versions. The empty one, of a table not yet listed, is the oldest.
+func older(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	if err != nil {
+		return b != ""
+	}
+	return order < 0
+}
+
+func compare(a, b Key) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
+func sorted[V any](m map[Key]V) []Key { return slices.SortedFunc(maps.Keys(m), compare) }

@@ -1,0 +1,109 @@
+// Package store is the manager's picture of the cluster. It notes who read what and wakes
+// them when it changes, so nobody keeps a list of triggers by hand, and none can be forgotten.
+//
+// One goroutine owns a store. Objects in it are shared and never changed.
+package store
+
+// Tracker attributes reads to the Reader that is running.
+type Tracker struct{ current *Reader }
+
+// Reader is a computation that must run again when anything it read changes.
+type Reader struct {
+	// Wake is called after such a change. It must not read the store.
+	Wake  func()
+	links []*link
+}
+
+// Run calls read on r's behalf, in place of all that r read before.
+func (t *Tracker) Run(r *Reader, read func()) {
+	r.Forget()
+	t.current = r
+	defer func() { t.current = nil }()
+	read()
+}
+
+// Forget stops waking r.
+func (r *Reader) Forget() {
+	for _, l := range r.links {
+		l.unlink()
+	}
+	clear(r.links)
+	r.links = r.links[:0]
+}
+
+// link is a reader's place in a topic's list. A list, unlike a map, wakes in a fixed order.
+type link struct {
+	reader     *Reader
+	topic      *topic
+	prev, next *link
+}
+
+type topic struct {
+	first, last *link
+	drop        func()
+}
+
+func (l *link) unlink() {
+	t := l.topic
+	if t == nil {
+		return
+	}
+	if l.prev == nil {
+		t.first = l.next
+	} else {
+		l.prev.next = l.next
+	}
+	if l.next == nil {
+		t.last = l.prev
+	} else {
+		l.next.prev = l.prev
+	}
+	l.topic, l.prev, l.next = nil, nil, nil
+	if t.first == nil {
+		t.drop()
+	}
+}
+
+// Signals are keyed things to wait for. The zero value is not usable.
+type Signals[K comparable] struct {
+	tracker *Tracker
+	topics  map[K]*topic
+}
+
+// NewSignals returns signals whose waiters t knows.
+func NewSignals[K comparable](t *Tracker) *Signals[K] {
+	return &Signals[K]{tracker: t, topics: map[K]*topic{}}
+}
+
+// Await has the running reader, if any, woken by the next Raise of key.
+func (s *Signals[K]) Await(key K) {
+	r := s.tracker.current
+	if r == nil {
+		return
+	}
+	t := s.topics[key]
+	if t == nil {
+		t = &topic{drop: func() { delete(s.topics, key) }}
+		s.topics[key] = t
+	}
+	if t.last != nil && t.last.reader == r {
+		return
+	}
+	l := &link{reader: r, topic: t, prev: t.last}
+	if t.last == nil {
+		t.first = l
+	} else {
+		t.last.next = l
+	}
+	t.last = l
+	r.links = append(r.links, l)
+}
+
+// Raise wakes all who await key.
+func (s *Signals[K]) Raise(key K) {
+	for t := s.topics[key]; t != nil && t.first != nil; {
+		l := t.first
+		l.unlink()
+		l.reader.Wake()
+	}
+}

@@ -1,0 +1,149 @@
+package translate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	podresources "k8s.io/component-helpers/resource"
+
+	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+)
+
+// Environment is what decides a pod's requests besides the pod. The zero value adds nothing.
+type Environment struct {
+	Resources config.Resources
+	// LimitRanges are those of the pod's namespace, by name.
+	LimitRanges []*corev1.LimitRange
+	// Overhead, if set, returns a RuntimeClass's overhead.
+	Overhead func(runtimeClass string) corev1.ResourceList
+}
+
+// Requests returns what one pod is charged, sorted by resource. The error says why the
+// API server would refuse to create the pod.
+func (e *Environment) Requests(spec *corev1.PodSpec) ([]model.Request, error) {
+	container, whole := e.bounds(corev1.LimitTypeContainer), e.bounds(corev1.LimitTypePod)
+	pod := &corev1.Pod{}
+	pod.Spec.Overhead = fill(nil, spec.Overhead)
+	if spec.RuntimeClassName != nil && len(spec.Overhead) == 0 && e.Overhead != nil {
+		pod.Spec.Overhead = fill(nil, e.Overhead(*spec.RuntimeClassName))
+	}
+	var problem error
+	defaulted := func(containers []corev1.Container) []corev1.Container {
+		result := make([]corev1.Container, len(containers))
+		for i := range containers {
+			c := &containers[i]
+			result[i].RestartPolicy, result[i].Resources = c.RestartPolicy, withDefaults(c.Resources, container)
+			problem = cmp.Or(problem, check("container "+c.Name, result[i].Resources, container))
+		}
+		return result
+	}
+	pod.Spec.InitContainers, pod.Spec.Containers = defaulted(spec.InitContainers), defaulted(spec.Containers)
+	if spec.Resources != nil {
+		pod.Spec.Resources = new(withDefaults(*spec.Resources, whole))
+		problem = cmp.Or(problem, check("the pod", *pod.Spec.Resources, corev1.LimitRangeItem{}))
+	}
+
+	total := podresources.PodRequests(pod, podresources.PodResourcesOptions{})
+	problem = cmp.Or(problem, check("the pod", corev1.ResourceRequirements{Requests: total}, whole))
+	maps.DeleteFunc(total, func(name corev1.ResourceName, _ resource.Quantity) bool {
+		return slices.ContainsFunc(e.Resources.ExcludePrefixes, func(prefix string) bool { return strings.HasPrefix(string(name), prefix) })
+	})
+	total = transform(total, e.Resources.Transformations)
+	delete(total, corev1.ResourcePods)
+
+	requests := make([]model.Request, 0, len(total))
+	for _, name := range slices.Sorted(maps.Keys(total)) {
+		requests = append(requests, model.Request{Resource: name, Amount: quota.FromQuantity(name, total[name])})
+	}
+	return requests, problem
+}
+
+// bounds merges the LimitRanges of one type: the first defaults, and the tightest limits.
+func (e *Environment) bounds(kind corev1.LimitType) corev1.LimitRangeItem {
+	var merged corev1.LimitRangeItem
+	tighten := func(bounds, other corev1.ResourceList, tighter int) corev1.ResourceList {
+		for name, q := range other {
+			if current, set := bounds[name]; set && current.Cmp(tame(q)) == -tighter {
+				bounds[name] = tame(q)
+			}
+		}
+		return fill(bounds, other)
+	}
+	for _, limitRange := range e.LimitRanges {
+		for _, item := range limitRange.Spec.Limits {
+			if item.Type == kind {
+				merged.Default, merged.DefaultRequest = fill(merged.Default, item.Default), fill(merged.DefaultRequest, item.DefaultRequest)
+				merged.Max, merged.Min = tighten(merged.Max, item.Max, -1), tighten(merged.Min, item.Min, +1)
+			}
+		}
+	}
+	return merged
+}
+
+func withDefaults(given corev1.ResourceRequirements, bounds corev1.LimitRangeItem) corev1.ResourceRequirements {
+	limits := fill(fill(nil, given.Limits), bounds.Default)
+	return corev1.ResourceRequirements{Limits: limits, Requests: fill(fill(fill(nil, given.Requests), bounds.DefaultRequest), limits)}
+}
+
+func check(who string, r corev1.ResourceRequirements, bounds corev1.LimitRangeItem) error {
+	for _, name := range slices.Sorted(maps.Keys(r.Requests)) { // every limit has become a request too
+		request := r.Requests[name]
+		limit, limited := r.Limits[name]
+		if !limited {
+			limit = request
+		}
+		most, hasMax := bounds.Max[name]
+		least := bounds.Min[name]
+		switch {
+		case request.Sign() < 0:
+			return fmt.Errorf("%s requests %s %s; a request cannot be negative", who, &request, name)
+		case request.Cmp(limit) > 0:
+			return fmt.Errorf("%s requests %s %s, above its limit of %s; lower the request or set a higher limit", who, &request, name, &limit)
+		case hasMax && limit.Cmp(most) > 0:
+			return fmt.Errorf("%s may use %s %s, and the namespace's LimitRange allows at most %s", who, &limit, name, &most)
+		case request.Cmp(least) < 0:
+			return fmt.Errorf("%s requests %s %s, and the namespace's LimitRange wants at least %s", who, &request, name, &least)
+		}
+	}
+	return nil
+}
+
+// transform applies each transformation to the original requests, so that they do not chain.
+func transform(requests corev1.ResourceList, transformations []config.Transformation) corev1.ResourceList {
+	if len(transformations) == 0 {
+		return requests
+	}
+	result, gains := maps.Clone(requests), corev1.ResourceList{}
+	for _, t := range transformations {
+		input, present := requests[t.Input]
+		if !present {
+			continue
+		}
+		if multiplier, present := requests[t.MultiplyBy]; present {
+			input = product(input, multiplier)
+		}
+		for name, factor := range t.Outputs {
+			gain := product(input, factor)
+			gain.Add(gains[name])
+			gains[name] = gain
+		}
+		if t.Replace {
+			delete(result, t.Input)
+		}
+	}
+	for name, gain := range gains {
+		if gain.Sign() < 0 {
+			gain = resource.Quantity{}
+		}
+		gain.Add(result[name])
+		result[name] = gain
+	}
+	return result
+}

@@ -1,0 +1,141 @@
+package translate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// Workload translates a Workload's place in the queue, and the quota that it holds or claims.
+// One that waits needs its PodSets too.
+func Workload(wl *kueue.Workload, requeueByEviction bool) *model.Workload {
+	w := &model.Workload{
+		ID:       model.WorkloadID(wl.UID),
+		Name:     wl.Name,
+		Queue:    model.LocalQueueID{Namespace: wl.Namespace, Name: string(wl.Spec.QueueName)},
+		Priority: ptr.Deref(wl.Spec.Priority, 0),
+		QueuedAt: Time(workload.QueuedAt(wl, requeueByEviction)),
+	}
+	if workload.HoldsQuota(wl) {
+		w.Admission = admission(wl)
+	} else {
+		w.Claim = workload.Claim(wl)
+	}
+	return w
+}
+
+// PodSets returns what a Workload asks for, and why it cannot be admitted as it is, if so.
+func PodSets(wl *kueue.Workload, env *Environment) ([]model.PodSet, *model.Reason) {
+	podSets := make([]model.PodSet, len(wl.Spec.PodSets))
+	var obstacle *model.Reason
+	if len(podSets) == 0 {
+		obstacle = workload.Blocked(workload.InvalidRequests, "the Workload has no pod sets; add one to spec.podSets")
+	}
+	for i := range wl.Spec.PodSets {
+		stored := &wl.Spec.PodSets[i]
+		spec := &stored.Template.Spec
+		requests, err := env.Requests(spec)
+		count := workload.Remaining(wl, stored)
+		podSets[i] = model.PodSet{
+			Name: string(stored.Name), Count: count, MinCount: min(ptr.Deref(stored.MinCount, 0), count), Requests: requests,
+			NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations,
+		}
+		if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
+			podSets[i].Affinity = spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		}
+		if stored.TopologyRequest != nil {
+			podSets[i].Group = ptr.Deref(stored.TopologyRequest.PodSetGroupName, "")
+		}
+		if obstacle == nil {
+			obstacle = defect(stored, err)
+		}
+	}
+	return podSets, obstacle
+}
+
+func defect(podSet *kueue.PodSet, requests error) *model.Reason {
+	blocked := func(cause model.Cause, what string) *model.Reason {
+		return workload.Blocked(cause, fmt.Sprintf("in pod set %s, %s", podSet.Name, what))
+	}
+	topology := ptr.Deref(podSet.TopologyRequest, kueue.PodSetTopologyRequest{})
+	switch malformed := podSet.Template.Annotations[workload.MalformedAnnotation]; {
+	case malformed != "":
+		return blocked(workload.InvalidRequests, "the template is not a pod template: "+malformed)
+	case requests != nil:
+		return blocked(workload.InvalidRequests, requests.Error())
+	case len(podSet.Template.Spec.ResourceClaims) > 0:
+		return blocked(workload.NotSupported, "resourceClaims ask for devices that Allot cannot count; request an extended resource instead")
+	case topology.Required != nil || topology.Preferred != nil || ptr.Deref(topology.Unconstrained, false) ||
+		topology.PodSetSliceRequiredTopology != nil || len(topology.PodsetSliceRequiredTopologyConstraints) > 0:
+		return blocked(workload.NotSupported, "topologyRequest asks for a placement, and Allot does not place pods by topology; remove it")
+	}
+	return nil
+}
+
+// admission reads usage from the stored admission, never from the spec: what the requests come
+// to may have changed since. Pods that have done their work are no longer charged.
+func admission(wl *kueue.Workload) *model.Admission {
+	result := &model.Admission{
+		ClusterQueue: string(wl.Status.Admission.ClusterQueue),
+		At:           Time(workload.True(wl, kueue.WorkloadQuotaReserved).LastTransitionTime.Time),
+		Admitted:     workload.Admitted(wl),
+		PodsReady:    workload.True(wl, kueue.WorkloadPodsReady) != nil,
+		Evicted:      workload.Stopping(wl),
+	}
+	for _, stored := range wl.Status.Admission.PodSetAssignments {
+		assigned := ptr.Deref(stored.Count, 0)
+		count := assigned
+		if at := slices.IndexFunc(wl.Spec.PodSets, func(p kueue.PodSet) bool { return p.Name == stored.Name }); at >= 0 {
+			assigned = ptr.Deref(stored.Count, wl.Spec.PodSets[at].Count)
+			count = min(assigned, workload.Remaining(wl, &wl.Spec.PodSets[at]))
+		}
+		assignment := model.Assignment{Name: string(stored.Name), Count: count}
+		for _, name := range slices.Sorted(maps.Keys(stored.Flavors)) {
+			amount := quota.FromQuantity(name, stored.ResourceUsage[name])
+			if count < assigned {
+				amount = amount.Per(assigned).Times(count)
+			}
+			assignment.Charges = append(assignment.Charges, model.Charge{Flavor: string(stored.Flavors[name]), Resource: name, Amount: amount})
+		}
+		result.PodSets = append(result.PodSets, assignment)
+	}
+	return result
+}
+
+// StoredAdmission returns the API's form of one of the engine's admissions.
+func StoredAdmission(a *model.Admission) *kueue.Admission {
+	stored := &kueue.Admission{ClusterQueue: kueue.ClusterQueueReference(a.ClusterQueue)}
+	for _, podSet := range a.PodSets {
+		assignment := kueue.PodSetAssignment{
+			Name: kueue.PodSetReference(podSet.Name), Count: new(podSet.Count),
+			Flavors: map[corev1.ResourceName]kueue.ResourceFlavorReference{}, ResourceUsage: corev1.ResourceList{},
+		}
+		for _, c := range podSet.Charges {
+			assignment.Flavors[c.Resource] = kueue.ResourceFlavorReference(c.Flavor)
+			assignment.ResourceUsage[c.Resource] = c.Amount.Quantity(c.Resource)
+		}
+		stored.PodSetAssignments = append(stored.PodSetAssignments, assignment)
+	}
+	return stored
+}
+
+// StoredRequests returns the API's form of what pod sets request in total.
+func StoredRequests(podSets []model.PodSet) []kueue.PodSetRequest {
+	var stored []kueue.PodSetRequest
+	for _, podSet := range podSets {
+		total := corev1.ResourceList{}
+		for _, r := range podSet.Requests {
+			total[r.Resource] = r.Amount.Times(podSet.Count).Quantity(r.Resource)
+		}
+		stored = append(stored, kueue.PodSetRequest{Name: kueue.PodSetReference(podSet.Name), Resources: total})
+	}
+	return stored
+}

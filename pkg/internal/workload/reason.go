@@ -1,0 +1,96 @@
+package workload
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/model"
+)
+
+// The causes that lie with a Workload or its job, and that the engine therefore never sees.
+const (
+	AdmissionGated        model.Cause = "AdmissionGated"
+	AdmissionChecks       model.Cause = "AdmissionChecks"
+	Backoff               model.Cause = "Backoff"
+	Deactivated           model.Cause = "Deactivated"
+	InvalidRequests       model.Cause = "InvalidRequests"
+	JobChanged            model.Cause = "JobChanged"
+	NotSupported          model.Cause = "NotSupported"
+	PriorityClassNotFound model.Cause = "PriorityClassNotFound"
+	FlavorNotFound        model.Cause = "FlavorNotFound"
+	WorkloadNotFound      model.Cause = "WorkloadNotFound"
+	WriteRefused          model.Cause = "WriteRefused"
+)
+
+// Waiting returns a reason that time will cure.
+func Waiting(cause model.Cause, message string) *model.Reason {
+	return &model.Reason{Verdict: model.Wait, Cause: cause, Message: message}
+}
+
+// Blocked returns a reason that a person must cure.
+func Blocked(cause model.Cause, message string) *model.Reason {
+	return &model.Reason{Verdict: model.Blocked, Cause: cause, Message: message}
+}
+
+// Spell returns a reason as users read it and scripts parse it: "Verdict (Cause): message".
+func Spell(reason *model.Reason) string {
+	return fmt.Sprintf("%s (%s): %s", reason.Verdict, reason.Cause, reason.Message)
+}
+
+var spelled = regexp.MustCompile(`^(Waiting|Blocked|NeverFits) \((\w+)\): `)
+
+// Reason returns the stored reason why wl has no quota, or nil.
+func Reason(wl *kueue.Workload) *model.Reason {
+	c := False(wl, kueue.WorkloadQuotaReserved)
+	if c == nil {
+		return nil
+	}
+	parts := spelled.FindStringSubmatch(c.Message)
+	if parts == nil {
+		return nil
+	}
+	return &model.Reason{Verdict: model.Verdict(parts[1]), Cause: model.Cause(parts[2]), Message: c.Message[len(parts[0]):]}
+}
+
+// SetReason stores why the Workload has no quota. Amounts in a wait for quota are not kept
+// current, as that would cost a write for each waiting job whenever any job ends; so they are dated.
+func (d Draft) SetReason(reason *model.Reason, dated bool) {
+	message := Spell(reason)
+	if dated {
+		message += " (as of " + d.now.UTC().Format(time.RFC3339) + ")"
+	}
+	d.Set(kueue.WorkloadQuotaReserved, false, conditionReason(reason.Cause), message)
+}
+
+func conditionReason(cause model.Cause) string {
+	switch cause {
+	case model.LocalQueueNotFound, model.LocalQueueStopped, model.ClusterQueueNotFound, model.ClusterQueueInactive, NotSupported:
+		return kueue.WorkloadInadmissible
+	case model.OthersNotReady:
+		return kueue.WorkloadWaiting
+	case AdmissionGated:
+		return kueue.WorkloadAdmissionGated
+	default:
+		return kueue.WorkloadPending
+	}
+}
+
+// Summary returns one line on why wl's job is not running, or "" if it may run or nothing is known yet.
+func Summary(wl *kueue.Workload) string {
+	if finished := True(wl, kueue.WorkloadFinished); finished != nil {
+		return Spell(Blocked(model.Cause(finished.Reason), finished.Message))
+	}
+	var parts []string
+	if reason := Reason(wl); reason != nil {
+		parts = append(parts, Spell(reason))
+	}
+	if evicted := True(wl, kueue.WorkloadEvicted); evicted != nil {
+		parts = append(parts, fmt.Sprintf("Evicted (%s): %s", evicted.Reason, evicted.Message))
+	} else if unready := Unready(wl); Reserved(wl) && !Admitted(wl) && len(unready) > 0 {
+		parts = append(parts, Spell(Waiting(AdmissionChecks, "quota is reserved, but these checks have not passed: "+strings.Join(unready, ", "))))
+	}
+	return strings.Join(parts, ". ")
+}
