@@ -96,7 +96,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ $prefix }}-webhook-server-cert]
-    verbs: [list, watch, create, update, patch]
+    verbs: [get, list, watch, create, update, patch]
 ---
 {{ include "allot.binding" (dict "root" . "kind" "Role" "name" "manager-secret-role" "namespace" .Release.Namespace) }}
 {{- $election := .Values.config.leaderElection }}

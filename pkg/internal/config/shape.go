@@ -22,6 +22,12 @@ var unbuiltFields = map[string]string{
 	"metrics.localQueueMetrics.localQueueSelector": kueueMetrics,
 }
 
+// v1beta1Fields are the fields that v1beta2 dropped, with what to do instead.
+var v1beta1Fields = map[string]string{
+	"waitForPodsReady.enable": "remove it: waiting is on unless the gate " + disablePodsReady + " is true",
+	"fairSharing.enable":      "remove it: fair sharing is on when the block is present",
+}
+
 // How to write a value, for the types that have their own syntax and then by kind.
 var (
 	typeSpellings = map[reflect.Type]string{
@@ -109,6 +115,8 @@ func (r *resolver) checkEntry(path, key string, value json.RawMessage, parent re
 		r.checkShape(path, value, fields[key])
 	case unbuiltFields[path] != "":
 		r.refuse(path, "Allot does not have %s; remove the field", unbuiltFields[path])
+	case v1beta1Fields[path] != "":
+		r.refuse(path, "exists only in v1beta1; %s", v1beta1Fields[path])
 	default:
 		r.refuse(path, "unknown field; remove it, or use one of: %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 	}

@@ -1,0 +1,156 @@
+package config
+
+import (
+	"strings"
+	"testing"
+)
+
+// refused checks that err has one fault, about the field, and that it says the fix.
+func refused(t *testing.T, err error, field, fix string) {
+	t.Helper()
+	if err == nil {
+		t.Fatal("accepted")
+	}
+	faults := strings.Split(err.Error(), "\n  ")[1:]
+	if len(faults) != 1 || !strings.HasPrefix(faults[0], field+": ") || !strings.Contains(faults[0], fix) {
+		t.Errorf("want one fault in %s that says %q, got: %v", field, fix, err)
+	}
+}
+
+func TestRefusedFields(t *testing.T) {
+	const requeue = "waitForPodsReady.requeuingStrategy."
+	for _, c := range []struct{ text, field, fix string }{
+		{"webhok: {}", "webhok", "webhook"},
+		{"webhook: {Port: 1}", "webhook.Port", "certDir, host, port"},
+		{"webhook: 9443", "webhook", "key: value"},
+		{`webhook: {port: "9443"}`, "webhook.port", "without quotes"},
+		{"webhook: {port: 0}", "webhook.port", "1 to 65535"},
+		{"webhook: {host: 'localhost:9443'}", "webhook.host", "without a port"},
+		{"namespace: Queues", "namespace", "lower-case"},
+		{"internalCertManagement: {webhookServiceName: a.b}", "internalCertManagement.webhookServiceName", "dashes"},
+		{"internalCertManagement: {webhookSecretName: ''}", "internalCertManagement.webhookSecretName", "dots"},
+		{"metrics: {bindAddress: 0}", "metrics.bindAddress", "in quotes"},
+		{"metrics: {bindAddress: '8443'}", "metrics.bindAddress", `":port"`},
+		{"pprofBindAddress: ':99999'", "pprofBindAddress", `":port"`},
+		{"health: {livenessEndpointName: 'a b'}", "health.livenessEndpointName", "healthz"},
+		{"health: {readinessEndpointName: /healthz}", "health.readinessEndpointName", "rename"},
+		{"tls: {minVersion: VersionTLS10}", "tls.minVersion", "VersionTLS12 or VersionTLS13"},
+		{"tls: {cipherSuites: [AES]}", "tls.cipherSuites[0]", "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"},
+		{"tls: {minVersion: VersionTLS13, cipherSuites: [TLS_AES_128_GCM_SHA256]}", "tls.cipherSuites", "remove"},
+		{"tls: {curvePreferences: [29, 65565]}", "tls.curvePreferences[1]", "X25519"},
+		{"clientConnection: {qps: 0}", "clientConnection.qps", "-1 for no limit"},
+		{"clientConnection: {burst: 0}", "clientConnection.burst", "1 or more"},
+		{"controller: {cacheSyncTimeout: 2m}", "controller.cacheSyncTimeout", "nanoseconds"},
+		{"controller: {cacheSyncTimeout: 120}", "controller.cacheSyncTimeout", "120000000000"},
+		{"leaderElection: {resourceLock: configmaps}", "leaderElection.resourceLock", "use leases"},
+		{"leaderElection: {leaseDuration: 10500ms}", "leaderElection.leaseDuration", "renewDeadline"},
+		{"leaderElection: {retryPeriod: 9s}", "leaderElection.renewDeadline", "retryPeriod"},
+		{"manageJobsWithoutQueueName: 'true'", "manageJobsWithoutQueueName", "true or false"},
+		{"managedJobsNamespaceSelector: {}", "managedJobsNamespaceSelector", "values: [kube-system, allot-system]"},
+		{"managedJobsNamespaceSelector: {matchLabels: {kubernetes.io/metadata.name: allot-system}}", "managedJobsNamespaceSelector", "selects the namespace allot-system"},
+		{"managedJobsNamespaceSelector: {matchExpressions: [{key: a, operator: Is}]}", "managedJobsNamespaceSelector", "NotIn"},
+		{"integrations: {frameworks: batch/job}", "integrations.frameworks", "a list"},
+		{"integrations: {frameworks: [batch/job, example.com/job]}", "integrations.frameworks[1]", "batch/job"},
+		{"integrations: {frameworks: [batch/job, batch/job]}", "integrations.frameworks[1]", "remove one"},
+		{"integrations: {externalFrameworks: [Pipeline]}", "integrations.externalFrameworks[0]", "Kind.version.group"},
+		{"integrations: {externalFrameworks: [Job.v1.batch]}", "integrations.externalFrameworks[0]", "remove one"},
+		{"integrations: {labelKeysToCopy: ['a b']}", "integrations.labelKeysToCopy[0]", "example.com/team"},
+		{"waitForPodsReady: {enable: true}", "waitForPodsReady.enable", "DisableWaitForPodsReady"},
+		{"waitForPodsReady: {timeout: 5}", "waitForPodsReady.timeout", "its unit"},
+		{"waitForPodsReady: {timeout: 1d}", "waitForPodsReady.timeout", "1h30m"},
+		{"waitForPodsReady: {timeout: 0s}", "waitForPodsReady.timeout", "positive"},
+		{"waitForPodsReady: {recoveryTimeout: -1s}", "waitForPodsReady.recoveryTimeout", "positive"},
+		{"waitForPodsReady: {requeuingStrategy: {timestamp: eviction}}", requeue + "timestamp", "Eviction or Creation"},
+		{"waitForPodsReady: {requeuingStrategy: {backoffLimitCount: -1}}", requeue + "backoffLimitCount", "0 or more"},
+		{"waitForPodsReady: {requeuingStrategy: {backoffBaseSeconds: -1}}", requeue + "backoffBaseSeconds", "0 or more"},
+		{"waitForPodsReady: {requeuingStrategy: {backoffMaxSeconds: 3000000000}}", requeue + "backoffMaxSeconds", "up to 2147483647"},
+		{"fairSharing: {}", "fairSharing.preemptionStrategies", "LessThanOrEqualToFinalShare"},
+		{"fairSharing: {preemptionStrategies: [LessThanInitialShare, LessThanOrEqualToFinalShare]}", "fairSharing.preemptionStrategies", "in that order"},
+		{"admissionFairSharing: {usageHalfLifeTime: -1h}", "admissionFairSharing.usageHalfLifeTime", "positive"},
+		{"admissionFairSharing: {usageSamplingInterval: 0s}", "admissionFairSharing.usageSamplingInterval", "positive"},
+		{"admissionFairSharing: {resourceWeights: {cpu: -1}}", "admissionFairSharing.resourceWeights.cpu", "0 or more"},
+		{"resources: {quotaCheckStrategy: Ignore}", "resources.quotaCheckStrategy", "IgnoreUndeclared"},
+		{"resources: {quotaCheckStrategy: IgnoreUndeclared, excludeResourcePrefixes: [a]}", "resources.excludeResourcePrefixes", "remove one"},
+		{"resources: {excludeResourcePrefixes: [a, '']}", "resources.excludeResourcePrefixes[1]", "remove it"},
+		{"resources: {transformations: [{}]}", "resources.transformations[0].input", "such as cpu"},
+		{"resources: {transformations: [{input: a}, {input: a}]}", "resources.transformations[1].input", "merge"},
+		{"resources: {transformations: [{input: a, strategy: Keep}]}", "resources.transformations[0].strategy", "Retain or Replace"},
+		{"resources: {transformations: [{input: a, outputs: {b: 1GB}}]}", "resources.transformations[0].outputs.b", "4Gi"},
+		{"objectRetentionPolicies: {workloads: {afterFinished: -1s}}", "objectRetentionPolicies.workloads.afterFinished", "positive"},
+		{"multiKueue: {origin: a}", "multiKueue", "does not have MultiKueue"},
+		{"visibilityServer: {bindPort: 1}", "visibilityServer", "does not have the visibility API"},
+		{"resources: {deviceClassMappings: [{name: a}]}", "resources.deviceClassMappings", "does not have quota for DRA"},
+		{"metrics: {enableClusterQueueResources: true}", "metrics.enableClusterQueueResources", "set it to false"},
+		{"metrics: {localQueueMetrics: {enable: true}}", "metrics.localQueueMetrics.enable", "set it to false"},
+		{"metrics: {localQueueMetrics: {localQueueSelector: {}}}", "metrics.localQueueMetrics.localQueueSelector", "kueue_*"},
+		{"metrics: {customLabels: [{name: a}]}", "metrics.customLabels", "kueue_*"},
+		{"featureGates: {Teleport: false}", "featureGates.Teleport", "remove it"},
+		{"featureGates: {partialadmission: false}", "featureGates.partialadmission", "write PartialAdmission"},
+		{"featureGates: {MultiKueue: true}", "featureGates.MultiKueue", "set it to false"},
+		{"featureGates: {FlavorFungibility: false}", "featureGates.FlavorFungibility", "set it to true"},
+	} {
+		t.Run(c.text, func(t *testing.T) {
+			_, err := load(t, v1beta2File+c.text, nil)
+			refused(t, err, c.field, c.fix)
+		})
+	}
+}
+
+func TestRefusedFiles(t *testing.T) {
+	for want, text := range map[string]string{
+		"the file has no fields":         "# Nothing yet\n",
+		`start it with "apiVersion`:      "- a list\n",
+		"several YAML documents":         v1beta2File + "---\nnamespace: a\n",
+		`"namespace" already set`:        v1beta2File + "namespace: a\nnamespace: b\n",
+		"line 4":                         v1beta2File + "webhook:\n\tport: 1\n",
+		"limit of 1 MiB":                 v1beta2File + strings.Repeat("#", maxFileSize),
+		`kind: is "ConfigMap"`:           "apiVersion: v1\nkind: ConfigMap\n",
+		`apiVersion: is "v1"; set it to`: "apiVersion: v1\nkind: Configuration\n",
+	} {
+		if _, err := load(t, text, nil); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.yaml") {
+			t.Errorf("want an error with the file's name and %q, got: %v", want, err)
+		}
+	}
+}
+
+func TestAllFaultsAreReportedTogether(t *testing.T) {
+	_, err := load(t, v1beta2File+"multiKueue: {}\nwebhook: {port: 0}\nfeatureGates: {A: true}", nil)
+	if err == nil || strings.Count(err.Error(), "\n") != 3 {
+		t.Errorf("want three faults, got: %v", err)
+	}
+}
+
+func TestGatesFromTheFlag(t *testing.T) {
+	got, err := Load(Source{Gates: map[string]bool{"DisableWaitForPodsReady": true, "PartialAdmission": false}})
+	must(t, err)
+	want := Default()
+	want.PodsReady, want.Jobs.PartialAdmission = nil, false
+	same(t, want, got.Options)
+
+	_, err = Load(Source{Gates: map[string]bool{"VisibilityOnDemand": true}})
+	refused(t, err, "--feature-gates VisibilityOnDemand", "set it to false")
+	_, err = load(t, v1beta2File+"featureGates: {ReclaimablePods: true}", map[string]bool{"PartialAdmission": true})
+	refused(t, err, "featureGates", "one place")
+}
+
+func TestGateTable(t *testing.T) {
+	seen := map[string]bool{}
+	for _, group := range gateTable {
+		for _, name := range group.names {
+			if seen[name] {
+				t.Errorf("%s is listed twice", name)
+			}
+			seen[name] = true
+			got, err := Load(Source{Gates: map[string]bool{name: group.value}})
+			must(t, err)
+			same(t, Default(), got.Options)
+		}
+	}
+	const gatesOfKueue = 89
+	same(t, gatesOfKueue, len(seen))
+
+	for _, value := range []bool{true, false} {
+		_, err := Load(Source{Gates: map[string]bool{"SchedulingEquivalenceHashing": value}})
+		must(t, err)
+	}
+}

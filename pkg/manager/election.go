@@ -1,0 +1,56 @@
+package manager
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/pkg/internal/config"
+)
+
+// elect makes the manager compete for the lease, if there is one.
+func elect(options *ctrl.Options, connection *rest.Config, lease *config.Lease) error {
+	if lease == nil {
+		return nil
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	options.LeaderElection, options.LeaderElectionID = true, lease.Name
+	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &lease.Duration, &lease.RenewDeadline, &lease.RetryPeriod
+	options.LeaderElectionResourceLockInterface, err = resourcelock.NewFromKubeconfig(
+		resourcelock.LeasesResourceLock, lease.Namespace, lease.Name,
+		resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
+		connection, lease.RenewDeadline)
+	return err
+}
+
+// resign frees the lease, so that a follower need not wait for it to expire.
+// Call it only when everything has stopped. LeaderElectionReleaseOnCancel would
+// also free it after a shutdown that timed out, and would keep a leader that
+// failed to renew running while it tried.
+func resign(ctx context.Context, lock resourcelock.Interface) error {
+	if lock == nil {
+		return nil
+	}
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		record, _, err := lock.Get(ctx)
+		if err != nil || record.HolderIdentity != lock.Identity() {
+			return client.IgnoreNotFound(err)
+		}
+		record.HolderIdentity = ""
+		return lock.Update(ctx, *record)
+	})
+	if err != nil {
+		return fmt.Errorf("releasing the lease %s: %w", lock.Describe(), err)
+	}
+	return nil
+}

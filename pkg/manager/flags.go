@@ -1,0 +1,44 @@
+package manager
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	cliflag "k8s.io/component-base/cli/flag"
+	clientconfig "sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+
+	"allot.dev/allot/pkg/internal/config"
+)
+
+const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+
+// parseFlags returns flag.ErrHelp once it has printed the usage.
+func parseFlags(args []string) (source config.Source, logging zap.Options, err error) {
+	flags := flag.NewFlagSet("allot-manager", flag.ContinueOnError)
+	flags.StringVar(&source.Path, "config", "", "The Configuration `file`. Without one, every setting is at its default.")
+	flags.Var(cliflag.NewMapStringBool(&source.Gates), "feature-gates", "Kueue's feature gates, as `A=true,B=false`. Not together with featureGates in the file.")
+	clientconfig.RegisterFlags(flags)
+	logging.BindFlags(flags)
+
+	flags.SetOutput(io.Discard)
+	switch err := flags.Parse(args); {
+	case errors.Is(err, flag.ErrHelp):
+		flags.SetOutput(os.Stdout)
+		flags.Usage()
+		return source, logging, err
+	case err != nil:
+		return source, logging, fmt.Errorf("%w; --help lists the flags", err)
+	case flags.NArg() > 0:
+		return source, logging, fmt.Errorf("unexpected argument %q; name the configuration with --config", flags.Arg(0))
+	}
+
+	// Outside a pod there is no such file, and the default applies.
+	namespace, _ := os.ReadFile(podNamespaceFile)
+	source.Namespace = strings.TrimSpace(string(namespace))
+	return source, logging, nil
+}

@@ -1,0 +1,114 @@
+// Package manager is the entry point of allot-manager. It wires the
+// configuration, the servers and the election to the controllers and webhooks.
+package manager
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+
+	kueuev1beta1 "allot.dev/allot/apis/kueue/v1beta1"
+	kueuev1beta2 "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/version"
+)
+
+// Run runs the manager with the given command-line arguments until ctx ends.
+// It sets the process's loggers, so call it once. After an error the process
+// must exit at once, since another replica may already lead.
+func Run(ctx context.Context, args []string) error {
+	source, logging, err := parseFlags(args)
+	if errors.Is(err, flag.ErrHelp) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	settings, err := config.Load(source)
+	if err != nil {
+		return err
+	}
+
+	logger := zap.New(zap.UseFlagOptions(&logging))
+	ctrl.SetLogger(logger)
+	klog.SetLogger(logger)
+	logger.Info("Starting Allot", "version", version.String(), "namespace", settings.Options.Namespace)
+	for _, warning := range settings.Warnings {
+		logger.Info("Warning: " + warning)
+	}
+
+	connection, err := ctrl.GetConfig()
+	if err != nil {
+		return fmt.Errorf("finding the cluster (outside a pod, pass --kubeconfig): %w", err)
+	}
+	connection.UserAgent = "allot-manager/" + version.String()
+	return serve(ctx, connection, settings.Process, settings.Options)
+}
+
+func serve(ctx context.Context, unlimited *rest.Config, process config.Process, options config.Options) error {
+	// Every client made from this shares one limiter. Setting QPS would give each kind its own.
+	connection := rest.CopyConfig(unlimited)
+	if process.QPS > 0 {
+		connection.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(process.QPS, process.Burst)
+	}
+
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, kueuev1beta1.AddToScheme, kueuev1beta2.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return err
+	}
+	certificate, err := newCertificateSource(connection, options.Namespace, process)
+	if err != nil {
+		return err
+	}
+	managerOptions := serverOptions(process, certificate)
+	managerOptions.Scheme = scheme
+	managerOptions.Controller.CacheSyncTimeout = process.CacheSyncTimeout
+	// The lease is outside the limit, so that load cannot cost the leadership.
+	if err := elect(&managerOptions, unlimited, process.Lease); err != nil {
+		return err
+	}
+	mgr, err := ctrl.NewManager(connection, managerOptions)
+	if err != nil {
+		return err
+	}
+
+	warm := newWarmUp(mgr)
+	if err := errors.Join(
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("certificate", certificate.Ready),
+		mgr.AddReadyzCheck("webhooks", mgr.GetWebhookServer().StartedChecker()),
+		setUp(warm, options),
+		warm.gateReadiness(ctx),
+	); err != nil {
+		return err
+	}
+
+	// The manager starts its runnables only once its caches are full, and
+	// filling them may take conversions, which take the certificate.
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return certificate.Start(ctx) })
+	group.Go(func() error { return warm.await(ctx, process.CacheSyncTimeout) })
+	group.Go(func() error {
+		if err := mgr.Start(ctx); err != nil {
+			return err
+		}
+		return resign(context.WithoutCancel(ctx), managerOptions.LeaderElectionResourceLockInterface)
+	})
+	return group.Wait()
+}
+
+func setUp(mgr ctrl.Manager, options config.Options) error {
+	return nil
+}

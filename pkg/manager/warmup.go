@@ -1,0 +1,89 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+)
+
+// warmUp is the manager as controllers and webhooks see it. It collects their
+// readiness checks, which pass once they have read the cluster.
+type warmUp struct {
+	ctrl.Manager
+	checks map[string]healthz.Checker
+}
+
+func newWarmUp(mgr ctrl.Manager) *warmUp {
+	informers := func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), 200*time.Millisecond)
+		defer cancel()
+		if !mgr.GetCache().WaitForCacheSync(ctx) {
+			return errors.New("still reading the cluster")
+		}
+		return nil
+	}
+	return &warmUp{Manager: mgr, checks: map[string]healthz.Checker{"informers": informers}}
+}
+
+func (w *warmUp) AddReadyzCheck(name string, check healthz.Checker) error {
+	if w.checks[name] != nil {
+		return fmt.Errorf("the readiness check %q already exists", name)
+	}
+	w.checks[name] = check
+	return nil
+}
+
+// gateReadiness adds the checks to the readiness probe, unless that could never
+// pass: objects stored in an older version can only be read through our
+// conversion webhook, and a Service sends requests only to ready pods.
+func (w *warmUp) gateReadiness(ctx context.Context) error {
+	for _, resource := range []string{"clusterqueues", "cohorts", "localqueues", "workloads"} {
+		var crd apiextensionsv1.CustomResourceDefinition
+		if err := w.GetAPIReader().Get(ctx, client.ObjectKey{Name: resource + "." + kueue.GroupVersion.Group}, &crd); err != nil {
+			return fmt.Errorf("checking that Allot's CRDs are installed: %w", err)
+		}
+		if slices.ContainsFunc(crd.Status.StoredVersions, func(version string) bool { return version != kueue.GroupVersion.Version }) {
+			w.GetLogger().Info("Readiness will not wait for the cluster to be read, since that may need this manager's conversion webhook",
+				"crd", crd.Name, "storedVersions", crd.Status.StoredVersions)
+			return nil
+		}
+	}
+	for name, check := range w.checks {
+		if err := w.Manager.AddReadyzCheck(name, check); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// await fails if the checks do not all pass within the limit. Zero is no limit.
+func (w *warmUp) await(ctx context.Context, limit time.Duration) error {
+	if limit == 0 {
+		return nil
+	}
+	var failing error
+	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, limit, true, func(ctx context.Context) (bool, error) {
+		for name, check := range w.checks {
+			if err := check(new(http.Request).WithContext(ctx)); err != nil {
+				failing = fmt.Errorf("%s: %w", name, err)
+				return false, nil
+			}
+		}
+		return true, nil
+	})
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("controller.cacheSyncTimeout: not ready after %s (%w); check the manager's RBAC, or raise the timeout", limit, failing)
+	}
+	return nil
+}
