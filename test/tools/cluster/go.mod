@@ -3,7 +3,7 @@ module allot.dev/allot/test/tools/cluster
 go 1.26.0
 
 tool (
-	go.etcd.io/etcd/server/v3
+	go.etcd.io/etcd/server/v3 // as etcd
 	k8s.io/kubernetes/cmd/kube-apiserver
 	k8s.io/kubernetes/cmd/kube-controller-manager
 	k8s.io/kubernetes/cmd/kube-scheduler

@@ -1,0 +1,57 @@
+# Everything here needs only Go. Other programs are pinned under test/tools and
+# built on first use.
+
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.DEFAULT_GOAL := help
+MAKEFLAGS += --no-print-directory
+
+NODES ?= true
+PINNED := go run ./test/tools/pinned
+GENERATORS := hack/generate-apis.sh $(filter-out hack/generate-apis.sh,$(sort $(wildcard hack/generate-*.sh)))
+
+# Built before the tests start, so that the time is not theirs and progress shows.
+prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) etcd kube-apiserver kubectl $(1) >/dev/null)
+
+.PHONY: help demo sandbox build test test-e2e lint generate verify path
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: ## Show two teams sharing 8 GPUs in a throw-away cluster
+	@go build -buildvcs=false -ldflags='-s -w' -o bin/sandbox/demo ./test/sandbox/demo
+	@exec bin/sandbox/demo
+
+sandbox: ## Run that cluster until Ctrl-C [CONFIG=manager.yaml] [NODES=false]
+	@go build -buildvcs=false -ldflags='-s -w' -o bin/sandbox/up ./test/sandbox/up
+	@exec bin/sandbox/up -config="$${CONFIG:-}" -nodes="$(NODES)"
+
+build: ## Build bin/allot-manager and bin/allot [VERSION=v1.2.3]
+	go build $(if $(VERSION),-ldflags='-X allot.dev/allot/pkg/internal/version.release=$(VERSION)' )-o bin/ ./cmd/...
+
+# -count=1, because Go's test cache cannot see the manager that a sandbox builds.
+test: ## Run unit tests, and integration tests on a real API server [PKG=./some/...]
+	$(call prebuild)
+	go test -tags=integration -count=1 -timeout=25m $(or $(PKG),./...)
+
+test-e2e: ## Run Jobs to completion on simulated nodes
+	$(call prebuild,kube-controller-manager kube-scheduler kwok)
+	go test -tags=e2e -count=1 -timeout=25m ./test/e2e/...
+
+lint: ## Run golangci-lint on all code, tests too [PKG=./some/...]
+	@lint=$${GOLANGCI_LINT:-$$($(PINNED) golangci-lint)}; "$$lint" run $(or $(PKG),./...)
+
+generate: ## Regenerate API code, CRDs and the install manifests
+	@for script in $(GENERATORS); do echo "$$script"; "$$script"; done
+
+verify: ## Check that generated files and go.mod files are current
+	@copy=$$(mktemp -d); trap 'rm -rf "$$copy"' EXIT; \
+	tar -c --exclude=./.git --exclude=./bin --exclude=./dist . | tar -x -C "$$copy"; \
+	$(MAKE) -C "$$copy" generate; \
+	diff -ru -x .git -x bin -x dist . "$$copy" || { echo 'Generated files are out of date: run "make generate".' >&2; exit 1; }
+	@for module in . $(dir $(wildcard test/tools/*/go.mod)); do \
+		go -C "$$module" mod tidy -diff || { echo "Run \"go -C $$module mod tidy\"." >&2; exit 1; }; \
+	done
+
+path: ## Print the path of a pinned program, building it if need be: TOOL=kubectl
+	@$(PINNED) $(TOOL)

@@ -1,0 +1,67 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/apis/kueue/v1beta1"
+	"allot.dev/allot/apis/kueue/v1beta2"
+)
+
+var kinds = runtime.NewSchemeBuilder(
+	clientgoscheme.AddToScheme,
+	apiextensionsv1.AddToScheme,
+	v1beta1.AddToScheme,
+	v1beta2.AddToScheme,
+)
+
+func newClient(config *rest.Config) (client.WithWatch, error) {
+	scheme := runtime.NewScheme()
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	return client.NewWithWatch(config, client.Options{Scheme: scheme})
+}
+
+// ClientFor returns a client that acts as a user, who may do only what RBAC grants.
+func (s *Sandbox) ClientFor(user string, groups ...string) (client.WithWatch, error) {
+	config := rest.CopyConfig(s.Config)
+	config.Impersonate = rest.ImpersonationConfig{UserName: user, Groups: groups}
+	return newClient(config)
+}
+
+// KubeconfigFor returns the path of a kubeconfig with a ServiceAccount's token.
+func (s *Sandbox) KubeconfigFor(ctx context.Context, namespace, serviceAccount string) (string, error) {
+	const year = 365 * 24 * time.Hour
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: serviceAccount}}
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(year.Seconds()))}}
+	if err := s.Client.SubResource("token").Create(ctx, account, request); err != nil {
+		return "", fmt.Errorf("requesting a token for %s/%s: %w", namespace, serviceAccount, err)
+	}
+	path := s.path(namespace + "_" + serviceAccount + ".kubeconfig")
+	return path, s.writeKubeconfig(path, request.Status.Token)
+}
+
+func (s *Sandbox) writeKubeconfig(path, token string) error {
+	const name = "allot-sandbox"
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: s.Config.Host, CertificateAuthorityData: s.Config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, path)
+}

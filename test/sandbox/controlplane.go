@@ -1,0 +1,123 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Pods and Services get addresses that are set aside for tests and lead nowhere.
+const podCIDR, serviceCIDR = "198.18.0.0/16", "198.19.0.0/16"
+
+func (s *Sandbox) startControlPlane(ctx context.Context) (err error) {
+	var etcd, peer, api Port
+	if err := s.ReservePorts(ctx, &etcd, &peer, &api); err != nil {
+		return err
+	}
+	if err := s.createCredentials(api); err != nil {
+		return err
+	}
+
+	s.EtcdURL = "http://" + etcd.Address()
+	s.Etcd, err = s.runProgram("etcd",
+		"--data-dir="+s.path("etcd"),
+		"--listen-client-urls="+s.EtcdURL,
+		"--advertise-client-urls="+s.EtcdURL,
+		"--listen-peer-urls=http://"+peer.Address(),
+		"--unsafe-no-fsync",
+		// The only member still waits out an election before it serves.
+		"--heartbeat-interval=20",
+		"--election-timeout=100",
+		"--log-level=error",
+	)
+	if err != nil {
+		return err
+	}
+	if err := Await(ctx, answersOK(http.DefaultClient, s.EtcdURL+"/health"), s.Etcd); err != nil {
+		return err
+	}
+
+	if s.APIServer, err = s.runProgram("kube-apiserver", s.apiServerFlags(api)...); err != nil {
+		return err
+	}
+	if s.Client, err = newClient(s.Config); err != nil {
+		return err
+	}
+	return s.AwaitAPIServer(ctx)
+}
+
+// AwaitAPIServer waits until the API server is ready, as after a restart.
+func (s *Sandbox) AwaitAPIServer(ctx context.Context) error {
+	admin, err := rest.HTTPClientFor(s.Config)
+	if err != nil {
+		return err
+	}
+	return Await(ctx, func(ctx context.Context) error {
+		if err := answersOK(admin, s.Config.Host+"/readyz")(ctx); err != nil {
+			return err
+		}
+		return s.Client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceDefault}, &corev1.Namespace{})
+	}, s.APIServer, s.Etcd)
+}
+
+func (s *Sandbox) createCredentials(api Port) error {
+	chain, key, err := cert.GenerateSelfSignedCertKey(loopback, nil, []string{"localhost"})
+	if err != nil {
+		return err
+	}
+	signingKey, err := keyutil.MakeEllipticPrivateKeyPEM()
+	if err != nil {
+		return err
+	}
+	s.Config = &rest.Config{
+		Host:            "https://" + api.Address(),
+		BearerToken:     rand.Text(),
+		TLSClientConfig: rest.TLSClientConfig{CAData: chain},
+		QPS:             -1,
+	}
+	s.CertDir, s.Kubeconfig = s.path("certs"), s.path("kubeconfig")
+	return errors.Join(
+		os.Mkdir(s.CertDir, 0o700),
+		s.write("certs/tls.crt", chain),
+		s.write("certs/tls.key", key),
+		s.write("service-accounts.key", signingKey),
+		s.write("tokens.csv", fmt.Appendf(nil, "%s,admin,admin,system:masters\n", s.Config.BearerToken)),
+		s.writeKubeconfig(s.Kubeconfig, s.Config.BearerToken),
+	)
+}
+
+func (s *Sandbox) apiServerFlags(port Port) []string {
+	// Both plugins wait for a controller: to remove a new node's not-ready
+	// taint, and to give each namespace its default ServiceAccount.
+	disabled := "TaintNodesByCondition"
+	if !s.options.Nodes {
+		disabled += ",ServiceAccount"
+	}
+	return append([]string{
+		"--etcd-servers=" + s.EtcdURL,
+		"--bind-address=" + loopback,
+		"--advertise-address=" + loopback,
+		"--endpoint-reconciler-type=none", // Endpoints may not be on loopback.
+		fmt.Sprint("--secure-port=", port),
+		"--tls-cert-file=" + s.path("certs/tls.crt"),
+		"--tls-private-key-file=" + s.path("certs/tls.key"),
+		"--token-auth-file=" + s.path("tokens.csv"),
+		"--authorization-mode=RBAC",
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=" + s.path("service-accounts.key"),
+		"--service-account-signing-key-file=" + s.path("service-accounts.key"),
+		"--service-cluster-ip-range=" + serviceCIDR,
+		"--allow-privileged",
+		"--disable-admission-plugins=" + disabled,
+	}, s.options.APIServerFlags...)
+}

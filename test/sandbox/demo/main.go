@@ -1,0 +1,37 @@
+// Command demo shows two teams sharing GPUs in a sandbox. It exits 0 only if
+// the cluster did all that the story needs.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"allot.dev/allot/test/sandbox"
+)
+
+func main() {
+	samples := flag.String("samples", "config/samples", "`folder` of the story's manifests")
+	flag.Parse()
+	if err := run(*samples); err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func run(samples string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	fmt.Fprintln(os.Stderr, "Starting a Kubernetes control plane and Allot ...")
+	cluster, err := sandbox.Start(ctx, sandbox.Options{Nodes: true})
+	if err != nil {
+		return err
+	}
+	defer cluster.Stop()
+	return (&story{cluster: cluster, samples: samples, began: time.Now()}).tell(ctx)
+}

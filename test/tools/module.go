@@ -1,0 +1,112 @@
+package tools
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/module"
+	"golang.org/x/mod/semver"
+)
+
+// A program is a main package and the way to build it.
+type program struct {
+	name    string
+	version string
+	dir     string // of the module that it is built in
+	pkg     string
+	ldflags string
+	pins    string // digest of all that decides what the module builds
+}
+
+// pinnedPrograms reads the tool directives of the modules in dir's subfolders.
+func pinnedPrograms(dir string) (map[string]program, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	programs := map[string]program{}
+	for _, entry := range entries {
+		file := filepath.Join(dir, entry.Name(), "go.mod")
+		if !exists(file) {
+			continue
+		}
+		mod, err := parseModule(file)
+		if err != nil {
+			return nil, err
+		}
+		for _, tool := range mod.Tool {
+			p := newProgram(filepath.Dir(file), mod, tool)
+			if other, taken := programs[p.name]; taken {
+				return nil, fmt.Errorf(`%s and %s are both called %s: add "// as NAME" to one tool line`, other.pkg, p.pkg, p.name)
+			}
+			programs[p.name] = p
+		}
+	}
+	return programs, nil
+}
+
+func parseModule(file string) (*modfile.File, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return modfile.Parse(file, text, nil)
+}
+
+func newProgram(dir string, mod *modfile.File, tool *modfile.Tool) program {
+	pins := sha256.New()
+	fmt.Fprintln(pins, runtime.GOOS, runtime.GOARCH)
+	var source module.Version
+	for _, r := range mod.Require {
+		fmt.Fprintln(pins, r.Mod)
+		if strings.HasPrefix(tool.Path+"/", r.Mod.Path+"/") && len(r.Mod.Path) > len(source.Path) {
+			source = r.Mod
+		}
+	}
+	for _, r := range mod.Replace {
+		fmt.Fprintln(pins, r.Old, r.New)
+	}
+	return program{
+		name:    programName(tool),
+		version: source.Version,
+		dir:     dir,
+		pkg:     tool.Path,
+		ldflags: stripped + versionStamps(source),
+		pins:    fmt.Sprintf("%.6x", pins.Sum(nil)),
+	}
+}
+
+func programName(tool *modfile.Tool) string {
+	for _, comment := range tool.Syntax.Suffix {
+		if name, ok := strings.CutPrefix(comment.Token, "// as "); ok {
+			return strings.TrimSpace(name)
+		}
+	}
+	withoutMajor, _, _ := module.SplitPathVersion(tool.Path)
+	return path.Base(withoutMajor)
+}
+
+// versionStamps gives Kubernetes its version. Unstamped it calls itself v0.0.0,
+// which fails kubectl's, Helm's and the operators' version checks.
+func versionStamps(source module.Version) string {
+	if source.Path != "k8s.io/kubernetes" {
+		return ""
+	}
+	major, minor, _ := strings.Cut(strings.TrimPrefix(semver.MajorMinor(source.Version), "v"), ".")
+	var flags strings.Builder
+	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
+		fmt.Fprintf(&flags, " -X %[1]s.gitVersion=%s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s", pkg, source.Version, major, minor)
+	}
+	return flags.String()
+}
+
+func exists(file string) bool {
+	_, err := os.Stat(file)
+	return err == nil
+}
