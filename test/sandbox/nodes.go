@@ -31,8 +31,8 @@ const (
 )
 
 var (
-	//go:embed pod-stages.yaml
-	podStages []byte
+	//go:embed stages.yaml
+	stages []byte
 	//go:embed pod-policy.yaml
 	podPolicy string
 )
@@ -72,7 +72,7 @@ func (s *Sandbox) startNodes(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := errors.Join(s.Apply(ctx, podPolicy), s.write("pod-stages.yaml", podStages)); err != nil {
+	if err := errors.Join(s.Apply(ctx, podPolicy), s.write("stages.yaml", stages)); err != nil {
 		return err
 	}
 
@@ -87,7 +87,7 @@ func (s *Sandbox) startNodes(ctx context.Context) error {
 		"--service-account-private-key-file="+s.path("service-accounts.key"),
 		"--flex-volume-plugin-dir="+s.path("volume-plugins"),
 	)...)
-	kwok, kwokErr := s.runProgram("kwok", kubeconfig, "--config="+s.path("pod-stages.yaml"), "--manage-all-nodes", "--cidr="+podCIDR)
+	kwok, kwokErr := s.runProgram("kwok", kubeconfig, "--config="+s.path("stages.yaml"), "--manage-all-nodes", "--cidr="+podCIDR)
 	if err := errors.Join(schedulerErr, controllersErr, kwokErr); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 
 const (
 	// Generous, because it only delays the report of a program that hangs.
-	startTimeout = 3 * time.Minute
+	startTimeout = 2 * time.Minute
 	stopTimeout  = 45 * time.Second
 	pollInterval = 50 * time.Millisecond
 	tailLines    = 20

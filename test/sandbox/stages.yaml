@@ -115,3 +115,18 @@ spec:
     - {key: '.metadata.deletionGracePeriodSeconds | tostring', operator: NotIn, values: ["0"]}
   next:
     delete: true
+---
+# A node that says nothing about itself becomes ready. kwok runs no pods unless it has a node stage.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: join
+spec:
+  resourceRef: {apiGroup: v1, kind: Node}
+  selector:
+    matchExpressions:
+    - {key: .status.conditions, operator: DoesNotExist}
+  next:
+    statusTemplate: |
+      conditions:
+      - {type: Ready, status: "True", reason: Simulated, lastTransitionTime: {{ Now | Quote }} }
