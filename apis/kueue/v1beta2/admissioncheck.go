@@ -15,7 +15,8 @@ type AdmissionCheck struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// spec is the desired state.
-	Spec AdmissionCheckSpec `json:"spec,omitempty"`
+	// +required
+	Spec AdmissionCheckSpec `json:"spec"`
 	// status is the state last observed.
 	Status AdmissionCheckStatus `json:"status,omitempty"`
 }

@@ -14,7 +14,8 @@ type MultiKueueConfig struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// spec is the desired state.
-	Spec MultiKueueConfigSpec `json:"spec,omitempty"`
+	// +required
+	Spec MultiKueueConfigSpec `json:"spec"`
 }
 
 // MultiKueueConfigList is a list of MultiKueueConfig objects.
@@ -68,7 +69,8 @@ type MultiKueueCluster struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// spec is the desired state.
-	Spec MultiKueueClusterSpec `json:"spec,omitempty"`
+	// +required
+	Spec MultiKueueClusterSpec `json:"spec"`
 	// status is the state last observed.
 	Status MultiKueueClusterStatus `json:"status,omitempty"`
 }

@@ -17,7 +17,8 @@ type ProvisioningRequestConfig struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// spec is the desired state.
-	Spec ProvisioningRequestConfigSpec `json:"spec,omitempty"`
+	// +required
+	Spec ProvisioningRequestConfigSpec `json:"spec"`
 }
 
 // ProvisioningRequestConfigList is a list of ProvisioningRequestConfig objects.

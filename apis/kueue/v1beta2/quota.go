@@ -64,6 +64,7 @@ type FairSharing struct {
 	// weight scales the claim: twice the weight earns twice as much. It is 0, which yields to
 	// everyone, or greater than 1e-9.
 	// +kubebuilder:default=1
+	// +kubebuilder:validation:XValidation:rule="type(self) == int || !self.matches('[eE][+-]?([0-9]*[.]|[0-9]{3})')",message="write a plain number such as 2 or 0.5; an exponent must be whole and below 100"
 	Weight *resource.Quantity `json:"weight,omitempty"`
 }
 

@@ -12,6 +12,7 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:storageversion
 // +kubebuilder:resource:scope=Cluster,shortName={flavor,flavors,rf}
+// +kubebuilder:validation:XValidation:rule="has(self.spec) || !has(oldSelf.spec) || !has(oldSelf.spec.topologyName)",fieldPath=".spec.topologyName",message="immutable once set; create another flavor"
 type ResourceFlavor struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -14,7 +14,8 @@ type Topology struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// spec is the desired state.
-	Spec TopologySpec `json:"spec,omitempty"`
+	// +required
+	Spec TopologySpec `json:"spec"`
 }
 
 // TopologyList is a list of Topology objects.
