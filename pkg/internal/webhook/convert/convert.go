@@ -1,0 +1,105 @@
+// Package convert moves kueue.x-k8s.io objects between v1beta1 and v1beta2.
+//
+// It edits an object's JSON where the versions differ and leaves the rest alone. So it never reads
+// a pod template, and it takes the partial objects that server-side apply asks to have converted.
+package convert
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"allot.dev/allot/apis/kueue/v1beta1"
+	"allot.dev/allot/apis/kueue/v1beta2"
+)
+
+// A difference is one way in which the versions of a kind differ. up edits a v1beta1 object and
+// down a v1beta2 one. Either may be nil.
+type difference struct{ up, down func(node) }
+
+var differences = map[string][]difference{
+	"AdmissionCheck": {onlyInV1beta1("spec.retryDelayMinutes")},
+	"ClusterQueue": {
+		moved("spec.cohort", "spec.cohortName"),
+		{up: checksToStrategy},
+		{up: respellFungibility},
+		onlyInV1beta1("status.pendingWorkloadsStatus"),
+		onlyInV1beta1("status.fairSharing.admissionFairSharingStatus"),
+		onlyInV1beta2("spec.concurrentAdmissionPolicy"),
+	},
+	"Cohort": {onlyInV1beta1("status.fairSharing.admissionFairSharingStatus")},
+	"LocalQueue": {
+		moved("status.flavorUsage", "status.flavorsUsage"),
+		onlyInV1beta1("status.flavors"),
+	},
+	"MultiKueueCluster": {
+		{up: dropBlankKubeConfig},
+		moved("spec.kubeConfig", "spec.clusterSource.kubeConfig"),
+		moved("spec.clusterProfileRef", "spec.clusterSource.clusterProfileRef"),
+		{down: requireKubeConfig},
+	},
+	"MultiKueueConfig": {onlyInV1beta2("spec.quotaManagement")},
+	"Workload": {
+		{up: classNameToRef, down: classRefToName},
+		moved("status.accumulatedPastExexcutionTimeSeconds", "status.accumulatedPastExecutionTimeSeconds"),
+		inEach("status.admission.podSetAssignments", difference{up: domainsToSlices, down: slicesToDomains}),
+		inEach("spec.podSets", onlyInV1beta2("topologyRequest.podsetSliceRequiredTopologyConstraints")),
+		onlyInV1beta2("spec.preemptionGates"),
+		onlyInV1beta2("status.preemptionGates"),
+	},
+}
+
+// To converts an object, in place, to the given version. Fields that the version lacks are lost.
+// Only an unknown version is an error: nothing in one object may fail the list that it is in.
+func To(apiVersion string, object *unstructured.Unstructured) error {
+	older, newer := v1beta1.GroupVersion.String(), v1beta2.GroupVersion.String()
+	for _, version := range []string{object.GetAPIVersion(), apiVersion} {
+		if version != older && version != newer {
+			return fmt.Errorf("unknown apiVersion %q; use %s or %s", version, newer, older)
+		}
+	}
+	if object.GetAPIVersion() == apiVersion {
+		return nil
+	}
+	for _, d := range differences[object.GetKind()] {
+		edit := d.down
+		if apiVersion == newer {
+			edit = d.up
+		}
+		if edit != nil {
+			edit(object.Object)
+		}
+	}
+	object.SetAPIVersion(apiVersion)
+	return nil
+}
+
+func onlyInV1beta1(path string) difference {
+	return difference{up: func(n node) { n.take(path) }}
+}
+
+func onlyInV1beta2(path string) difference {
+	return difference{down: func(n node) { n.take(path) }}
+}
+
+func moved(older, newer string) difference {
+	return difference{
+		up:   func(n node) { n.set(newer, n.take(older)) },
+		down: func(n node) { n.set(older, n.take(newer)) },
+	}
+}
+
+// inEach applies a difference to every item of a list.
+func inEach(path string, d difference) difference {
+	each := func(edit func(node)) func(node) {
+		if edit == nil {
+			return nil
+		}
+		return func(n node) {
+			for _, item := range n.list(path) {
+				edit(asNode(item))
+			}
+		}
+	}
+	return difference{up: each(d.up), down: each(d.down)}
+}

@@ -1,0 +1,80 @@
+// Package webhook answers the API server's admission and conversion requests. The rules themselves
+// are plain functions, in the packages validate and convert.
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"gomodules.xyz/jsonpatch/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/webhook/validate"
+)
+
+// A refusal lists this many errors at most: one slip in a generated queue can repeat thousands of times.
+const maxErrorsShown = 10
+
+// Setup serves conversion and admission for the kueue.x-k8s.io kinds. No handler reads the
+// cluster, because filling the manager's cache may itself need conversion.
+func Setup(mgr ctrl.Manager) error {
+	for path, handler := range apiHandlers() {
+		mgr.GetWebhookServer().Register(path, handler)
+	}
+	return nil
+}
+
+func apiHandlers() map[string]http.Handler {
+	const mutating, validating = "/mutate-kueue-x-k8s-io-v1beta2-", "/validate-kueue-x-k8s-io-v1beta2-"
+	serve := func(handle admission.HandlerFunc) http.Handler { return &admission.Webhook{Handler: handle} }
+	return map[string]http.Handler{
+		"/convert":                    http.HandlerFunc(serveConversion),
+		mutating + "clusterqueue":     serve(addInUseFinalizer),
+		mutating + "resourceflavor":   serve(addInUseFinalizer),
+		mutating + "workload":         serve(leaveAsWritten),
+		validating + "clusterqueue":   serve(validateObject),
+		validating + "cohort":         serve(validateObject),
+		validating + "resourceflavor": serve(validateObject),
+		validating + "workload":       serve(validateObject),
+	}
+}
+
+func addInUseFinalizer(_ context.Context, request admission.Request) admission.Response {
+	var object metav1.PartialObjectMetadata
+	if err := json.Unmarshal(request.Object.Raw, &object); err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	if slices.Contains(object.Finalizers, kueue.ResourceInUseFinalizerName) {
+		return admission.Allowed("")
+	}
+	finalizers := slices.Concat(object.Finalizers, []string{kueue.ResourceInUseFinalizerName})
+	return admission.Patched("", jsonpatch.NewOperation("add", "/metadata/finalizers", finalizers))
+}
+
+// leaveAsWritten answers on a path that Kueue's webhook configuration calls. The schema supplies
+// all of a Workload's defaults, and its pod sets must stay exactly as its job has them.
+func leaveAsWritten(context.Context, admission.Request) admission.Response {
+	return admission.Allowed("")
+}
+
+func validateObject(_ context.Context, request admission.Request) admission.Response {
+	warnings, errs := validate.Object(request.Kind.Kind, request.Object.Raw, request.OldObject.Raw)
+	if len(errs) == 0 {
+		return admission.Allowed("").WithWarnings(warnings...)
+	}
+	var messages []string
+	for _, err := range errs[:min(len(errs), maxErrorsShown)] {
+		messages = append(messages, err.Error())
+	}
+	if hidden := len(errs) - len(messages); hidden > 0 {
+		messages = append(messages, fmt.Sprintf("and %d more", hidden))
+	}
+	return admission.Denied(strings.Join(messages, "\n")).WithWarnings(warnings...)
+}
