@@ -4530,26 +4530,31 @@ spec:
         - fieldPath: .spec.queueName
           message: immutable while quota is reserved; set spec.active to false and
             wait for the release
-          rule: self.spec.?queueName.orValue("") == oldSelf.spec.?queueName.orValue("")
-            || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
-            c.type == 'QuotaReserved' && c.status == 'True') && has(self.status) &&
-            has(self.status.conditions) && self.status.conditions.exists(c, c.type
-            == 'QuotaReserved' && c.status == 'True'))
+          rule: '(has(self.spec.queueName) ? has(oldSelf.spec.queueName) && self.spec.queueName
+            == oldSelf.spec.queueName : !has(oldSelf.spec.queueName)) || !(has(oldSelf.status)
+            && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
+            c.type == ''QuotaReserved'' && c.status == ''True'') && has(self.status)
+            && has(self.status.conditions) && self.status.conditions.exists(c, c.type
+            == ''QuotaReserved'' && c.status == ''True''))'
         - fieldPath: .spec.maximumExecutionTimeSeconds
           message: immutable while admitted; set spec.active to false and wait for
             the release
-          rule: self.spec.?maximumExecutionTimeSeconds.orValue(0) == oldSelf.spec.?maximumExecutionTimeSeconds.orValue(0)
-            || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
-            c.type == 'Admitted' && c.status == 'True') && has(self.status) && has(self.status.conditions)
-            && self.status.conditions.exists(c, c.type == 'Admitted' && c.status ==
-            'True'))
+          rule: '(has(self.spec.maximumExecutionTimeSeconds) ? has(oldSelf.spec.maximumExecutionTimeSeconds)
+            && self.spec.maximumExecutionTimeSeconds == oldSelf.spec.maximumExecutionTimeSeconds
+            : !has(oldSelf.spec.maximumExecutionTimeSeconds)) || !(has(oldSelf.status)
+            && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
+            c.type == ''Admitted'' && c.status == ''True'') && has(self.status) &&
+            has(self.status.conditions) && self.status.conditions.exists(c, c.type
+            == ''Admitted'' && c.status == ''True''))'
         - fieldPath: .spec.priorityClassName
           message: while quota is reserved, only the name of a WorkloadPriorityClass
             can change, and not priorityClassSource; edit spec.priority instead
-          rule: 'self.spec.?priorityClassSource.orValue("") == oldSelf.spec.?priorityClassSource.orValue("")
-            && (self.spec.?priorityClassSource.orValue("") == ''kueue.x-k8s.io/workloadpriorityclass''
+          rule: '(has(oldSelf.spec.priorityClassSource) ? self.spec.priorityClassSource
+            == oldSelf.spec.priorityClassSource : size(self.spec.priorityClassSource)
+            == 0) && (self.spec.priorityClassSource == ''kueue.x-k8s.io/workloadpriorityclass''
             ? has(self.spec.priorityClassName) == has(oldSelf.spec.priorityClassName)
-            : self.spec.?priorityClassName.orValue("") == oldSelf.spec.?priorityClassName.orValue(""))
+            : (has(self.spec.priorityClassName) ? has(oldSelf.spec.priorityClassName)
+            && self.spec.priorityClassName == oldSelf.spec.priorityClassName : !has(oldSelf.spec.priorityClassName)))
             || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
             c.type == ''QuotaReserved'' && c.status == ''True''))'
     served: true
@@ -5386,19 +5391,22 @@ spec:
         - fieldPath: .spec.queueName
           message: immutable while quota is reserved; set spec.active to false and
             wait for the release
-          rule: self.spec.?queueName.orValue("") == oldSelf.spec.?queueName.orValue("")
-            || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
-            c.type == 'QuotaReserved' && c.status == 'True') && has(self.status) &&
-            has(self.status.conditions) && self.status.conditions.exists(c, c.type
-            == 'QuotaReserved' && c.status == 'True'))
+          rule: '(has(self.spec.queueName) ? has(oldSelf.spec.queueName) && self.spec.queueName
+            == oldSelf.spec.queueName : !has(oldSelf.spec.queueName)) || !(has(oldSelf.status)
+            && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
+            c.type == ''QuotaReserved'' && c.status == ''True'') && has(self.status)
+            && has(self.status.conditions) && self.status.conditions.exists(c, c.type
+            == ''QuotaReserved'' && c.status == ''True''))'
         - fieldPath: .spec.maximumExecutionTimeSeconds
           message: immutable while admitted; set spec.active to false and wait for
             the release
-          rule: self.spec.?maximumExecutionTimeSeconds.orValue(0) == oldSelf.spec.?maximumExecutionTimeSeconds.orValue(0)
-            || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
-            c.type == 'Admitted' && c.status == 'True') && has(self.status) && has(self.status.conditions)
-            && self.status.conditions.exists(c, c.type == 'Admitted' && c.status ==
-            'True'))
+          rule: '(has(self.spec.maximumExecutionTimeSeconds) ? has(oldSelf.spec.maximumExecutionTimeSeconds)
+            && self.spec.maximumExecutionTimeSeconds == oldSelf.spec.maximumExecutionTimeSeconds
+            : !has(oldSelf.spec.maximumExecutionTimeSeconds)) || !(has(oldSelf.status)
+            && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
+            c.type == ''Admitted'' && c.status == ''True'') && has(self.status) &&
+            has(self.status.conditions) && self.status.conditions.exists(c, c.type
+            == ''Admitted'' && c.status == ''True''))'
         - fieldPath: .spec.priorityClassRef
           message: while quota is reserved, only the name of a WorkloadPriorityClass
             can change; edit spec.priority instead

@@ -23,6 +23,7 @@ import (
 	kueuev1beta2 "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/version"
+	"allot.dev/allot/pkg/internal/webhook"
 )
 
 // Run runs the manager with the given command-line arguments until ctx ends.
@@ -110,5 +111,5 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 }
 
 func setUp(mgr ctrl.Manager, options config.Options) error {
-	return nil
+	return webhook.Setup(mgr)
 }

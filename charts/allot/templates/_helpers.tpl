@@ -54,13 +54,6 @@ service:
 {{- end }}
 {{- end }}
 
-{{/* The CRDs whose versions differ, and so need the conversion webhook, as a YAML list. */}}
-{{- define "allot.convertedCRDs" -}}
-{{- range list "clusterqueues" "cohorts" "localqueues" "multikueueclusters" "workloads" }}
-- {{ . }}.kueue.x-k8s.io
-{{- end }}
-{{- end }}
-
 {{/* The manager's configuration file. */}}
 {{- define "allot.config" -}}
 {{- $prefix := include "allot.prefix" . -}}

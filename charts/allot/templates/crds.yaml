@@ -1,16 +1,11 @@
-{{- $converted := include "allot.convertedCRDs" . | fromYamlArray }}
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- /* Deleting a CRD deletes every object of its kind, so they outlive the release. */}}
 {{- $_ := merge $crd.metadata (dict
   "annotations" (dict "helm.sh/resource-policy" "keep")
   "labels" (include "allot.labels" $ | fromYaml)) }}
-{{- if has $crd.metadata.name $converted }}
-{{- $_ := set $crd.spec "conversion" (dict
-  "strategy" "Webhook"
-  "webhook" (dict
-    "conversionReviewVersions" (list "v1")
-    "clientConfig" (include "allot.clientConfig" (list $ "/convert") | fromYaml))) }}
+{{- with dig "spec" "conversion" "webhook" false $crd }}
+{{- $_ := set . "clientConfig" (include "allot.clientConfig" (list $ "/convert") | fromYaml) }}
 {{- end }}
 ---
 {{ toYaml $crd }}

@@ -79,8 +79,11 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
-      {{- range include "allot.convertedCRDs" . | fromYamlArray }}
-      - {{ . }}
+      {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
+      {{- $crd := $.Files.Get $path | fromYaml }}
+      {{- if dig "spec" "conversion" "webhook" false $crd }}
+      - {{ $crd.metadata.name }}
+      {{- end }}
       {{- end }}
     verbs: [patch]
   {{- with .Values.extraRules }}
