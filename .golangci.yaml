@@ -128,6 +128,7 @@ linters:
             - math$
             - math/big$
             - math/bits$
+            - reflect$
             - slices$
             - sort$
             - strconv$
