@@ -2,6 +2,7 @@
 package quota
 
 import (
+	"encoding/binary"
 	"math"
 	"math/big"
 	"math/bits"
@@ -119,6 +120,22 @@ func (a Amount) Max(b Amount) Amount {
 		return b
 	}
 	return a
+}
+
+// Above returns how far a exceeds b, or 0.
+func (a Amount) Above(b Amount) Amount {
+	if d := a.Sub(b); d.hi >= 0 {
+		return d
+	}
+	return Amount{}
+}
+
+// Float returns a, which is not negative, to within a rounding error.
+func (a Amount) Float() float64 { return float64(a.hi)*(1<<64) + float64(a.lo) }
+
+// AppendKey appends bytes that identify a.
+func (a Amount) AppendKey(key []byte) []byte {
+	return binary.AppendUvarint(binary.AppendVarint(key, a.hi), a.lo)
 }
 
 // Int64 returns a, and whether it fits in 64 bits.

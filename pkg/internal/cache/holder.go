@@ -1,0 +1,180 @@
+package cache
+
+import (
+	"slices"
+
+	"github.com/google/btree"
+
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/queue"
+	"allot.dev/allot/pkg/internal/quota"
+)
+
+// State says in which ledgers a holder counts.
+type State uint8
+
+// The states of a holder.
+const (
+	// Gone counts nowhere.
+	Gone State = iota
+	// Running counts everywhere.
+	Running
+	// Stopping counts only in Held.
+	Stopping
+	// Claiming counts in full in Planned, and in Held with what has been kept for it.
+	Claiming
+)
+
+// Holder is an admission or a claim. Its fields may change only while it is Gone.
+type Holder struct {
+	// Rank has an Account whether or not the queue is ordered by usage. It counts only against a rank that has one too.
+	queue.Rank
+	// At is in whole seconds, as stored, so that a restart does not change the victim order.
+	At      model.Time
+	Queue   *Queue
+	Charges []model.Charge
+
+	// Use is Charges in the queue's tree, without zeros and pairs that the tree lacks.
+	Use   quota.Use
+	kept  quota.Use
+	state State
+}
+
+// Victim is a holder that must give way.
+type Victim struct {
+	*Holder
+	Reason model.PreemptionReason
+}
+
+// Cheaper is the victim order: lower priority, more recent, then smaller ID.
+func Cheaper(a, b *Holder) bool {
+	switch {
+	case a.Priority != b.Priority:
+		return a.Priority < b.Priority
+	case a.At != b.At:
+		return a.At > b.At
+	}
+	return a.ID < b.ID
+}
+
+func (c *Cache) newOrder() *btree.BTreeG[*Holder] {
+	const degree = 16
+	return btree.NewWithFreeListG(degree, Cheaper, c.spare)
+}
+
+// State returns the holder's state.
+func (h *Holder) State() State { return h.state }
+
+// Become changes the holder's state, and the ledgers with it.
+func (h *Holder) Become(state State) {
+	q := h.Queue
+	if h.state != Gone {
+		h.discharge()
+		q.order(h.state).Delete(h)
+		if h.state == Claiming {
+			i := slices.Index(q.Claims, h)
+			q.Claims = slices.Delete(q.Claims, i, i+1)
+		}
+	}
+	if h.state = state; state != Gone {
+		q.order(state).ReplaceOrInsert(h)
+		if state == Claiming {
+			q.Claims = append(q.Claims, h)
+		}
+		h.charge()
+	}
+}
+
+func (q *Queue) order(s State) *btree.BTreeG[*Holder] {
+	if s == Stopping {
+		return q.stopping
+	}
+	return q.standing
+}
+
+func (h *Holder) charge() {
+	n := h.Queue.Node
+	if n == nil {
+		return
+	}
+	h.Use, h.kept = make(quota.Use, 0, len(h.Charges)), nil
+	for _, c := range h.Charges {
+		if column, ok := n.Tree.Column(quota.Pair{Flavor: c.Flavor, Resource: c.Resource}); ok && !c.Amount.IsZero() {
+			h.Use = h.Use.Plus(column, c.Amount)
+		}
+	}
+	n.Add(quota.Held, h.held())
+	if h.state == Stopping {
+		n.Tree.stopping.ReplaceOrInsert(h)
+		return
+	}
+	n.Add(quota.Planned, h.Use)
+	n.Add(quota.Round, h.Use)
+	for ; n != nil; n = n.Parent {
+		if n.firstKnown && (n.first == nil || Cheaper(h, n.first)) {
+			n.first = h
+		}
+	}
+}
+
+func (h *Holder) discharge() {
+	n := h.Queue.Node
+	if n == nil {
+		return
+	}
+	n.Sub(quota.Held, h.held())
+	if h.state == Stopping {
+		n.Tree.stopping.Delete(h)
+		return
+	}
+	n.Sub(quota.Planned, h.Use)
+	n.Sub(quota.Round, h.Use)
+	for ; n != nil; n = n.Parent {
+		if n.first == h {
+			n.first, n.firstKnown = nil, false
+		}
+	}
+}
+
+func (h *Holder) held() quota.Use {
+	if h.state == Claiming {
+		return h.kept
+	}
+	return h.Use
+}
+
+// Kept returns the part of a claim that counts in Held.
+func (h *Holder) Kept() quota.Use { return h.kept }
+
+// Keep sets the part of a claim that counts in Held.
+func (h *Holder) Keep(u quota.Use) {
+	h.Queue.Node.Sub(quota.Held, h.kept)
+	h.kept = u
+	h.Queue.Node.Add(quota.Held, u)
+}
+
+// Cheapest returns the first in victim order of all that run or claim under the node, or nil.
+// It lets a search for victims pass over a whole subtree.
+func (n *Node) Cheapest() *Holder {
+	if n.firstKnown {
+		return n.first
+	}
+	if n.Queue != nil {
+		n.first, _ = n.Queue.standing.Min()
+	}
+	for _, child := range n.Children {
+		if h := child.Cheapest(); h != nil && (n.first == nil || Cheaper(h, n.first)) {
+			n.first = h
+		}
+	}
+	n.firstKnown = true
+	return n.first
+}
+
+// Standing visits what runs or claims in the queue in victim order, starting at from, until visit returns false.
+func (q *Queue) Standing(from *Holder, visit func(*Holder) bool) {
+	q.standing.AscendGreaterOrEqual(from, visit)
+}
+
+// Stopping visits what is stopping in the tree in victim order, until visit returns false.
+func (t *Tree) Stopping(visit func(*Holder) bool) { t.stopping.Ascend(visit) }

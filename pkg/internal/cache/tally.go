@@ -1,0 +1,91 @@
+package cache
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/queue"
+	"allot.dev/allot/pkg/internal/quota"
+)
+
+// Tally sums the admissions of a ClusterQueue or a LocalQueue, for its status.
+// Unlike a ledger it is by name, so it needs no tree. The zero value is empty.
+type Tally struct {
+	Reserving, Admitted int32
+	sums                []model.Usage
+}
+
+// Add counts an admission.
+func (t *Tally) Add(charges []model.Charge, admitted bool) {
+	t.shift(charges, admitted, 1, quota.Amount.Add)
+}
+
+// Sub undoes Add.
+func (t *Tally) Sub(charges []model.Charge, admitted bool) {
+	t.shift(charges, admitted, -1, quota.Amount.Sub)
+}
+
+func (t *Tally) shift(charges []model.Charge, admitted bool, count int32, op func(a, b quota.Amount) quota.Amount) {
+	t.Reserving += count
+	if admitted {
+		t.Admitted += count
+	}
+	for _, c := range charges {
+		i := t.find(c.Flavor, c.Resource)
+		if i < 0 {
+			i, t.sums = len(t.sums), append(t.sums, model.Usage{Flavor: c.Flavor, Resource: c.Resource})
+		}
+		sum := &t.sums[i]
+		sum.Reserved = op(sum.Reserved, c.Amount)
+		if admitted {
+			sum.Admitted = op(sum.Admitted, c.Amount)
+		}
+	}
+}
+
+func (t *Tally) find(flavor string, resource corev1.ResourceName) int {
+	for i := range t.sums {
+		if t.sums[i].Resource == resource && t.sums[i].Flavor == flavor {
+			return i
+		}
+	}
+	return -1
+}
+
+// Of returns the usage of one pair.
+func (t *Tally) Of(flavor string, resource corev1.ResourceName) model.Usage {
+	if i := t.find(flavor, resource); i >= 0 {
+		return t.sums[i]
+	}
+	return model.Usage{Flavor: flavor, Resource: resource}
+}
+
+// Usage lists every pair of the groups: flavors in their order, resources by name.
+func (t *Tally) Usage(groups []model.ResourceGroup) []model.Usage {
+	var usage []model.Usage
+	for _, g := range groups {
+		resources := slices.Sorted(slices.Values(g.Resources))
+		for _, f := range g.Flavors {
+			for _, r := range resources {
+				usage = append(usage, t.Of(f.Flavor, r))
+			}
+		}
+	}
+	return usage
+}
+
+// Totals returns what is admitted, and what is only reserved.
+func (t *Tally) Totals() (admitted, reserved queue.Totals) {
+	admitted, reserved = queue.Totals{}, queue.Totals{}
+	for _, s := range t.sums {
+		unit := 1.0
+		if s.Resource == corev1.ResourceCPU {
+			unit = 1000
+		}
+		admitted[s.Resource] += s.Admitted.Float() / unit
+		reserved[s.Resource] += s.Reserved.Sub(s.Admitted).Float() / unit
+	}
+	return admitted, reserved
+}

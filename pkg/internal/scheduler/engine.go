@@ -1,0 +1,157 @@
+// Package scheduler is the engine: a deterministic state machine that decides who starts and who is evicted.
+//
+// Events change its inputs and mark the cohort trees they concern. A step then runs rounds in each marked tree:
+// every queue puts forward its head, the heads are planned against the same state, ordered, and carried out.
+// A tree is at rest when a round changes nothing, and only then do its waiting workloads get their reasons.
+//
+// Start with round.go. claims.go keeps freed quota for preemptors, and loops.go ends preemption loops.
+package scheduler
+
+import (
+	"slices"
+
+	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/scheduler/flavor"
+	"allot.dev/allot/pkg/internal/scheduler/preempt"
+)
+
+// Engine decides admissions and evictions. It is not safe for concurrent use.
+type Engine struct {
+	options    model.Options
+	cache      *cache.Cache
+	queues     map[string]*clusterQueue
+	locals     map[model.LocalQueueID]*localQueue
+	namespaces map[string]*namespace
+	workloads  map[model.WorkloadID]*workload
+
+	now model.Time
+	// busy lists the trees that have work to do, in turn order.
+	busy []*tree
+	// unready counts the admissions whose pods are not ready, and held lists the trees that wait for them.
+	unready int
+	held    []*tree
+	// expiring lists the claims whose victims have all gone.
+	expiring []*claim
+	// nextSample is when usage is next sampled, and entered lists the queues with admissions since the last step.
+	nextSample model.Time
+	entered    []*localQueue
+	// tick orders displacements and outside changes. See loops.go.
+	tick uint64
+
+	// What the next Output reports.
+	out           model.Output
+	touchedQueues []*clusterQueue
+	touchedLocals []*localQueue
+	unrouted      []*workload
+
+	// Scratch space.
+	assigner flavor.Assigner
+	searcher preempt.Searcher
+	heads    []*head
+	shape    []byte
+}
+
+// New returns an engine that knows no objects.
+func New(options model.Options) *Engine {
+	return &Engine{
+		options:    options,
+		cache:      cache.New(),
+		queues:     map[string]*clusterQueue{},
+		locals:     map[model.LocalQueueID]*localQueue{},
+		namespaces: map[string]*namespace{},
+		workloads:  map[model.WorkloadID]*workload{},
+		assigner:   flavor.Assigner{FairSharing: len(options.FairSharing) > 0},
+		searcher:   preempt.Searcher{Options: options},
+	}
+}
+
+// Apply takes in one change. It decides nothing.
+func (e *Engine) Apply(event model.Event) {
+	switch ev := event.(type) {
+	case *model.Workload:
+		e.setWorkload(ev)
+	case model.DeleteWorkload:
+		e.deleteWorkload(model.WorkloadID(ev))
+	case *model.LocalQueue:
+		e.setLocalQueue(ev.ID, ev)
+	case model.DeleteLocalQueue:
+		e.setLocalQueue(model.LocalQueueID(ev), nil)
+	case *model.ClusterQueue:
+		e.cache.SetQueue(e.clusterQueue(ev.Name).Queue, ev)
+	case model.DeleteClusterQueue:
+		if q := e.queues[string(ev)]; q != nil {
+			e.cache.SetQueue(q.Queue, nil)
+		}
+	case *model.Cohort:
+		e.cache.SetCohort(ev.Name, ev)
+	case model.DeleteCohort:
+		e.cache.SetCohort(string(ev), nil)
+	case *model.Flavor:
+		e.cache.SetFlavor(ev.Name, ev)
+	case model.DeleteFlavor:
+		e.cache.SetFlavor(string(ev), nil)
+	case *model.Check:
+		e.cache.SetCheck(ev.Name, ev)
+	case model.DeleteCheck:
+		e.cache.SetCheck(string(ev), nil)
+	case *model.Namespace:
+		e.setNamespace(ev.Name, ev)
+	case model.DeleteNamespace:
+		e.setNamespace(string(ev), nil)
+	}
+}
+
+// Step decides what can be decided at this time. It stops after the round in which it has tried budget heads,
+// so it always runs one. How the work is split among steps changes no decision within a tree.
+func (e *Engine) Step(now model.Time, budget int) model.Output {
+	e.now = now
+	e.refresh()
+	e.sample()
+	e.expire()
+	if e.options.BlockAdmission {
+		e.orderTrees()
+	}
+	for tried := 0; len(e.busy) > 0 && tried < max(budget, 1); {
+		t := e.busy[0]
+		e.busy[0], e.busy = nil, e.busy[1:]
+		if t.Stale {
+			continue
+		}
+		heads, more := e.advance(t)
+		if tried += heads; more {
+			e.busy = append(e.busy, t)
+		} else {
+			t.busy = false
+			e.report(t)
+		}
+	}
+	e.reportUnrouted()
+	e.reportTouched()
+	out := e.out
+	e.out = model.Output{}
+	out.More, out.Wake = len(e.busy) > 0, e.nextWake()
+	return out
+}
+
+func (e *Engine) decide(w *workload, d model.Decision) {
+	d.Workload = w.ID
+	e.out.Decisions = append(e.out.Decisions, d)
+}
+
+func (e *Engine) nextWake() model.Time {
+	e.expiring = slices.DeleteFunc(e.expiring, func(c *claim) bool { return c.State() == cache.Gone })
+	wake := e.nextSample
+	for _, c := range e.expiring {
+		if wake == 0 || c.expires < wake {
+			wake = c.expires
+		}
+	}
+	return wake
+}
+
+// blocked reports whether reservations must wait for pods to become ready.
+func (e *Engine) blocked() bool { return e.options.BlockAdmission && e.unready > 0 }
+
+// seconds rounds a time down to what the API stores.
+func seconds(t model.Time) model.Time { return t - t%model.Time(model.Second) }

@@ -1,0 +1,75 @@
+package flavor
+
+import (
+	"slices"
+
+	"allot.dev/allot/pkg/internal/quota"
+)
+
+// MaxTries bounds the flavors that one search through combinations may judge.
+const MaxTries = 512
+
+// backtrack looks for a viable plan where the greedy one failed: an early pod set may have taken the only
+// flavor that a later one can use, or the best flavor for each pair may have no victims for the whole.
+// It takes the first combination that is free now or, failing that, the first that is viable.
+func (a *Assigner) backtrack(p *Plan) {
+	finder, start := a.finder, Plan{cut: a.cut}
+	if len(a.demand.choices) > 1 { // with one choice, the greedy scan misses nothing that is free
+		a.finder, a.tries = nil, MaxTries
+		found := a.extend(p, &start)
+		if a.finder = finder; found {
+			return
+		}
+	}
+	if finder != nil && (len(a.demand.choices) > 1 || p.Mode == NoVictims && a.promising) {
+		a.tries = MaxTries
+		a.extend(p, &start)
+	}
+}
+
+// extend completes a partial plan, depth first, and copies the first viable one to out.
+func (a *Assigner) extend(out, partial *Plan) bool {
+	if len(partial.picks) == len(a.demand.choices) {
+		if a.finish(partial); partial.Viable() {
+			out.set(partial)
+		}
+		return partial.Viable()
+	}
+	c := &a.demand.choices[len(partial.picks)]
+	var next Plan
+	for i := range c.options {
+		if a.tries--; a.tries < 0 {
+			return false
+		}
+		if v := a.judge(c, &c.options[i], partial.Use); v.mode < NoVictims {
+			next.set(partial)
+			if a.take(&next, c, i, v); a.extend(out, &next) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// possible reports whether the fewest pods allowed could fit in an empty tree. If the search runs out, they may.
+func (d *Demand) possible() bool {
+	tries := MaxTries
+	var place func(choices []choice, taken quota.Use) bool
+	place = func(choices []choice, taken quota.Use) bool {
+		if len(choices) == 0 {
+			return true
+		}
+		c := &choices[0]
+		return slices.ContainsFunc(c.options, func(o option) bool {
+			if tries--; tries < 0 {
+				return true
+			}
+			use := slices.Clone(taken)
+			for i, column := range o.columns {
+				use = use.Plus(column, d.amount(&c.needs[i], d.slack))
+			}
+			return !slices.ContainsFunc(use, func(p quota.Part) bool { return exceeds(d.Node, p) }) && place(choices[1:], use)
+		})
+	}
+	return place(d.choices, nil)
+}

@@ -1,0 +1,209 @@
+// Package flavor chooses the flavors, and the number of pods, with which a workload runs.
+package flavor
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+)
+
+// Demand is a shape of workload worked out against one queue: all of flavor choice that does not
+// depend on usage. It holds until the queue's tree is rebuilt.
+type Demand struct {
+	Node    *cache.Node
+	choices []choice
+	// slack is how many pods partial admission may leave out.
+	slack uint64
+	// Flaw, if set, is why the queue could never hold the workload.
+	Flaw model.Cause
+	// Flexible is true if there is more than one way to assign flavors.
+	Flexible bool
+	// Uncovered lists the requested resources that the queue has no quota for.
+	Uncovered []corev1.ResourceName
+	// Excluded lists the flavors that a pod set cannot use.
+	Excluded []Exclusion
+	podSets  []model.PodSet
+}
+
+// Exclusion is a flavor that a pod set cannot use.
+type Exclusion struct {
+	PodSet, Flavor string
+	// Why completes a sentence that starts with the flavor.
+	Why string
+}
+
+// choice is the decision on which flavor serves one resource group, for one pod set or one group of them.
+type choice struct {
+	needs   []need
+	options []option
+	podSet  string
+}
+
+// need is a choice's request for one resource.
+type need struct {
+	// full is the total when no pod is left out.
+	full     quota.Amount
+	resource corev1.ResourceName
+	askers   []asker
+}
+
+type asker struct {
+	podSet int
+	perPod quota.Amount
+}
+
+// option is an eligible flavor, with the column of each need.
+type option struct {
+	columns []int
+	flavor  string
+}
+
+// NewDemand works out pod sets against an active queue.
+func NewDemand(c *cache.Cache, q *cache.Queue, podSets []model.PodSet, ignoreUndeclared bool) *Demand {
+	d := &Demand{Node: q.Node, podSets: podSets}
+	for i := range podSets {
+		p := &podSets[i]
+		d.slack += spare(p)
+		for _, r := range p.Requests {
+			covers := func(g model.ResourceGroup) bool { return slices.Contains(g.Resources, r.Resource) }
+			if !ignoreUndeclared && !r.Amount.Times(p.Count).IsZero() &&
+				!slices.ContainsFunc(q.Spec.Groups, covers) && !slices.Contains(d.Uncovered, r.Resource) {
+				d.Uncovered = append(d.Uncovered, r.Resource)
+			}
+		}
+		if members := unit(podSets, i); members[0] == i {
+			for _, g := range q.Spec.Groups {
+				d.addChoice(c, g, members)
+			}
+		}
+	}
+	switch {
+	case len(d.Uncovered) > 0:
+		d.Flaw = model.ResourceNotCovered
+	case slices.ContainsFunc(d.choices, func(c choice) bool { return len(c.options) == 0 }):
+		d.Flaw = model.NoMatchingFlavor
+	case !d.possible():
+		d.Flaw = model.ExceedsMaximumQuota
+	}
+	return d
+}
+
+// unit returns the pod sets that take the same flavors as pod set i.
+func unit(podSets []model.PodSet, i int) []int {
+	var members []int
+	for j := range podSets {
+		if j == i || podSets[i].Group != "" && podSets[j].Group == podSets[i].Group {
+			members = append(members, j)
+		}
+	}
+	return members
+}
+
+func (d *Demand) addChoice(c *cache.Cache, g model.ResourceGroup, members []int) {
+	ch := choice{podSet: d.podSets[members[0]].Name}
+	for _, resource := range g.Resources {
+		n := need{resource: resource}
+		for _, i := range members {
+			if perPod, asks := request(&d.podSets[i], resource); asks {
+				n.askers = append(n.askers, asker{i, perPod})
+				n.full = n.full.Add(perPod.Times(d.podSets[i].Count))
+			}
+		}
+		if len(n.askers) > 0 {
+			ch.needs = append(ch.needs, n)
+		}
+	}
+	if len(ch.needs) == 0 {
+		return
+	}
+	for _, f := range g.Flavors {
+		if !d.eligible(c.Flavor(f.Flavor), members) {
+			continue
+		}
+		o := option{flavor: f.Flavor, columns: make([]int, len(ch.needs))}
+		for i, n := range ch.needs {
+			o.columns[i], _ = d.Node.Tree.Column(quota.Pair{Flavor: f.Flavor, Resource: n.resource})
+		}
+		ch.options = append(ch.options, o)
+	}
+	d.Flexible = d.Flexible || len(ch.options) > 1
+	d.choices = append(d.choices, ch)
+}
+
+func request(p *model.PodSet, resource corev1.ResourceName) (quota.Amount, bool) {
+	if resource == corev1.ResourcePods {
+		return quota.Units(1), true
+	}
+	for _, r := range p.Requests {
+		if r.Resource == resource {
+			return r.Amount, true
+		}
+	}
+	return quota.Amount{}, false
+}
+
+func (d *Demand) eligible(f *model.Flavor, members []int) bool {
+	for _, i := range members {
+		if why := exclusion(&d.podSets[i], f); why != "" {
+			d.Excluded = append(d.Excluded, Exclusion{d.podSets[i].Name, f.Name, why})
+			return false
+		}
+	}
+	return true
+}
+
+func spare(p *model.PodSet) uint64 {
+	if p.MinCount <= 0 || p.MinCount >= p.Count {
+		return 0
+	}
+	return uint64(p.Count - p.MinCount) //nolint:gosec // positive
+}
+
+// count returns the size of a pod set when cut pods are left out, shared among those that can shrink.
+func (d *Demand) count(podSet int, cut uint64) int32 {
+	p := &d.podSets[podSet]
+	if cut == 0 {
+		return p.Count
+	}
+	hi, lo := bits.Mul64(spare(p), cut)
+	left, _ := bits.Div64(hi, lo, d.slack)
+	return p.Count - int32(left) //nolint:gosec // at most the spare pods
+}
+
+func (d *Demand) amount(n *need, cut uint64) quota.Amount {
+	if cut == 0 {
+		return n.full
+	}
+	var total quota.Amount
+	for _, a := range n.askers {
+		total = total.Add(a.perPod.Times(d.count(a.podSet, cut)))
+	}
+	return total
+}
+
+// Assignments spells out a plan that was made for this demand.
+func (d *Demand) Assignments(p *Plan) []model.Assignment {
+	out := make([]model.Assignment, len(d.podSets))
+	for i := range out {
+		out[i] = model.Assignment{Name: d.podSets[i].Name, Count: d.count(i, p.cut)}
+	}
+	for i, c := range d.choices {
+		flavor := c.options[p.picks[i]].flavor
+		for _, n := range c.needs {
+			for _, a := range n.askers {
+				to := &out[a.podSet]
+				to.Charges = append(to.Charges, model.Charge{Flavor: flavor, Resource: n.resource, Amount: a.perPod.Times(to.Count)})
+			}
+		}
+	}
+	for _, a := range out {
+		slices.SortFunc(a.Charges, func(x, y model.Charge) int { return cmp.Compare(x.Resource, y.Resource) })
+	}
+	return out
+}

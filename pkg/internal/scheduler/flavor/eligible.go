@@ -1,0 +1,72 @@
+package flavor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"allot.dev/allot/pkg/internal/model"
+)
+
+// exclusion says why a pod set cannot run on a flavor's nodes, or returns "".
+// Only labels that the flavor defines are compared: it says nothing about the others.
+func exclusion(p *model.PodSet, f *model.Flavor) string {
+	for _, taint := range f.Taints {
+		tolerated := func(t corev1.Toleration) bool { return tolerates(t, taint) }
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule &&
+			!slices.ContainsFunc(p.Tolerations, tolerated) && !slices.ContainsFunc(f.Tolerations, tolerated) {
+			return fmt.Sprintf("has the taint %s, which the job does not tolerate", taint.ToString())
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.NodeSelector)) {
+		if value, defined := f.NodeLabels[key]; defined && value != p.NodeSelector[key] {
+			return fmt.Sprintf("has %s=%s, and the job's nodeSelector wants %s", key, value, p.NodeSelector[key])
+		}
+	}
+	if !attracts(p.Affinity, f.NodeLabels) {
+		return "does not match the job's required node affinity"
+	}
+	return ""
+}
+
+// tolerates follows Toleration.ToleratesTaint, which cannot be called without a logger.
+func tolerates(t corev1.Toleration, taint corev1.Taint) bool {
+	if t.Effect != "" && t.Effect != taint.Effect || t.Key != "" && t.Key != taint.Key {
+		return false
+	}
+	switch t.Operator {
+	case corev1.TolerationOpExists:
+		return true
+	case corev1.TolerationOpLt, corev1.TolerationOpGt:
+		bound, boundErr := strconv.ParseInt(t.Value, 10, 64)
+		value, valueErr := strconv.ParseInt(taint.Value, 10, 64)
+		return boundErr == nil && valueErr == nil && value != bound && (value < bound) == (t.Operator == corev1.TolerationOpLt)
+	default:
+		return t.Value == taint.Value
+	}
+}
+
+func attracts(affinity *corev1.NodeSelector, labels map[string]string) bool {
+	if affinity == nil || len(affinity.NodeSelectorTerms) == 0 {
+		return true
+	}
+	var known corev1.NodeSelector
+	for _, term := range affinity.NodeSelectorTerms {
+		expressions := slices.DeleteFunc(slices.Clone(term.MatchExpressions), func(e corev1.NodeSelectorRequirement) bool {
+			_, defined := labels[e.Key]
+			return !defined
+		})
+		if len(expressions) == 0 {
+			return true
+		}
+		known.NodeSelectorTerms = append(known.NodeSelectorTerms, corev1.NodeSelectorTerm{MatchExpressions: expressions})
+	}
+	// A malformed term matches no node, as in the cluster's scheduler.
+	matches, _ := nodeaffinity.NewLazyErrorNodeSelector(&known).Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: labels}})
+	return matches
+}

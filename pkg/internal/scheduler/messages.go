@@ -1,0 +1,176 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/scheduler/flavor"
+)
+
+// maxListed keeps a message to one readable line, however many flavors there are.
+const maxListed = 6
+
+// compose words a cause, with the amounts of this moment, for a workload that has a way into a ClusterQueue.
+func (e *Engine) compose(w *workload, cause model.Cause) *model.Reason {
+	q := w.local.path.into
+	r := &model.Reason{Verdict: model.Wait, Cause: cause}
+	switch cause {
+	case model.VictimsStopping:
+		r.Message = fmt.Sprintf("it has claimed %s in ClusterQueue %s, and starts when the jobs that are stopping have released that",
+			spellCharges(w.claim.Charges), q.Name)
+	case model.OthersNotReady:
+		r.Message = fmt.Sprintf("nothing is admitted until the pods of every admitted job are ready (blockAdmission); jobs not ready: %d", e.unready)
+	case model.BehindOthers:
+		r.Message = fmt.Sprintf("it is behind other jobs in ClusterQueue %s", q.Name)
+		if q.strict() {
+			r.Message += ", which admits strictly in order (StrictFIFO)"
+		}
+	case model.InsufficientQuota:
+		r.Message = e.shortage(w, q)
+	default:
+		r.Verdict, r.Message = model.NeverFits, e.flaw(w, q)
+	}
+	return r
+}
+
+func (w *workload) notes() *notes {
+	if w.claim != nil {
+		return &w.claim.notes
+	}
+	return &w.Class.Notes
+}
+
+func (e *Engine) flaw(w *workload, q *clusterQueue) string {
+	d := e.demand(q, w.notes(), w)
+	var items []string
+	switch d.Flaw {
+	case model.ResourceNotCovered:
+		for _, name := range d.Uncovered {
+			items = append(items, string(name))
+		}
+		return fmt.Sprintf("ClusterQueue %s has no quota for %s; add that to its coveredResources, or drop the request", q.Name, list(items, ", "))
+	case model.NoMatchingFlavor:
+		return fmt.Sprintf("no flavor of ClusterQueue %s suits the job: %s", q.Name, list(exclusions(w, d), "; "))
+	}
+	for _, f := range e.assigner.Survey(d, nil, true) {
+		if f.Capacity.Less(f.Need) || !f.Need.Less(quota.Ceiling()) {
+			items = append(items, fmt.Sprintf("%s, and the queue can hold at most %s", needs(w, f), spell(f.Resource, f.Capacity)))
+		}
+	}
+	if len(items) == 0 {
+		items = append(items, "its pod sets together need more than the queue can hold")
+	}
+	return fmt.Sprintf("it can never fit in ClusterQueue %s: %s", q.Name, list(append(items, exclusions(w, d)...), "; "))
+}
+
+func exclusions(w *workload, d *flavor.Demand) (items []string) {
+	for _, x := range d.Excluded {
+		item := fmt.Sprintf("flavor %s %s", x.Flavor, x.Why)
+		if len(w.spec.PodSets) > 1 {
+			item = fmt.Sprintf("for pod set %s, %s", x.PodSet, item)
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+func (e *Engine) shortage(w *workload, q *clusterQueue) string {
+	finder := e.finder(&head{workload: w, queue: q})
+	findings := e.assigner.Survey(e.demand(q, w.notes(), w), finder, true)
+	var items []string
+	for _, f := range findings {
+		switch {
+		case f.Mode == flavor.Fit:
+		case f.Capacity.Less(f.Need):
+			items = append(items, fmt.Sprintf("%s, and the queue can hold at most %s", needs(w, f), spell(f.Resource, f.Capacity)))
+		default:
+			items = append(items, fmt.Sprintf("%s, with %s free (the queue uses %s of its %s)",
+				needs(w, f), spell(f.Resource, f.Free), spell(f.Resource, f.Used), spell(f.Resource, f.Nominal)))
+		}
+	}
+	if len(items) == 0 {
+		for _, f := range findings {
+			items = append(items, needs(w, f))
+		}
+		return fmt.Sprintf("not enough quota in ClusterQueue %s: %s; what is free is held for the blocked head of another queue",
+			q.Name, list(items, "; "))
+	}
+	return fmt.Sprintf("not enough quota in ClusterQueue %s: %s%s", q.Name, list(items, "; "), e.obstacle(q, findings, finder.Curbed))
+}
+
+// obstacle says why preemption is no help, where a reader would expect it to be.
+func (e *Engine) obstacle(q *clusterQueue, findings []flavor.Finding, curbed bool) string {
+	policy := q.Spec.Preemption
+	borrowing := func(f flavor.Finding) bool { return f.Nominal.Less(f.Used.Add(f.Need)) }
+	for _, short := range findings {
+		if short.Mode != flavor.Reclaim || borrowing(short) || policy.WhileBorrowing || len(e.options.FairSharing) > 0 {
+			continue
+		}
+		for _, f := range findings {
+			if borrowing(f) && (f.Flavor == short.Flavor || !inOneGroup(q, f.Resource, short.Resource)) {
+				return fmt.Sprintf("; it cannot reclaim the queue's %s because it must also borrow %s, and borrowWithinCohort is Never",
+					short.Resource, f.Resource)
+			}
+		}
+	}
+	has := func(mode flavor.Mode) bool {
+		return slices.ContainsFunc(findings, func(f flavor.Finding) bool { return f.Mode == mode })
+	}
+	switch {
+	case curbed:
+		return "; it may not preempt a job that has just displaced it"
+	case has(flavor.Await):
+		return "; jobs that are stopping still hold quota"
+	case has(flavor.NoVictims) && (policy.WithinQueue != model.Never || policy.Reclaim != model.Never):
+		return "; the jobs that it may preempt would not free enough"
+	}
+	return ""
+}
+
+func inOneGroup(q *clusterQueue, a, b corev1.ResourceName) bool {
+	return slices.ContainsFunc(q.Spec.Groups, func(g model.ResourceGroup) bool {
+		return slices.Contains(g.Resources, a) && slices.Contains(g.Resources, b)
+	})
+}
+
+func needs(w *workload, f flavor.Finding) string {
+	who, least := "it", ""
+	if len(w.spec.PodSets) > 1 {
+		who = "up to pod set " + f.PodSet + " it"
+	}
+	if slices.ContainsFunc(w.spec.PodSets, func(p model.PodSet) bool { return p.MinCount > 0 && p.MinCount < p.Count }) ||
+		!f.Need.Less(quota.Ceiling()) {
+		least = "at least "
+	}
+	return fmt.Sprintf("%s needs %s%s %s in flavor %s", who, least, spell(f.Resource, f.Need), f.Resource, f.Flavor)
+}
+
+func spell(resource corev1.ResourceName, a quota.Amount) string {
+	q := a.Quantity(resource)
+	return q.String()
+}
+
+func spellCharges(charges []model.Charge) string {
+	items := make([]string, len(charges))
+	for i, c := range charges {
+		items[i] = fmt.Sprintf("%s %s in flavor %s", spell(c.Resource, c.Amount), c.Resource, c.Flavor)
+	}
+	return list(items, ", ")
+}
+
+func list(items []string, separator string) string {
+	if len(items) > maxListed {
+		items = append(items[:maxListed:maxListed], fmt.Sprintf("and %d more", len(items)-maxListed))
+	}
+	return strings.Join(items, separator)
+}
+
+// clause fits a message from elsewhere into a one-line reason.
+func clause(message string) string {
+	return strings.TrimSuffix(strings.Join(strings.Fields(message), " "), ".")
+}

@@ -1,0 +1,134 @@
+package preempt
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/model"
+)
+
+// cursor is a search's place in one node. A queue's candidates are read a few at a time,
+// so a search costs what it takes, not what runs.
+type cursor struct {
+	node  *cache.Node
+	stamp uint64
+	// ceiling is the highest priority that may qualify.
+	ceiling int64
+	read    []*cache.Holder
+	taken   int
+	// unread is where reading resumes, or nil at the end.
+	unread *cache.Holder
+
+	// bound, in a classic search, is the next candidate or a holder no later than it.
+	bound *cache.Holder
+
+	// In a fair search: the first candidate that failed the first strategy, and the pass that is done with the node.
+	setAside  *cache.Holder
+	exhausted pass
+}
+
+// Before implements queue.Ordered.
+func (c *cursor) Before(other *cursor) bool { return cache.Cheaper(c.bound, other.bound) }
+
+// Moved implements queue.Ordered.
+func (*cursor) Moved(int) {}
+
+// cursor returns the search's place in a node. It is new, and reported so, on the first call in a search.
+func (s *Searcher) cursor(n *cache.Node) (c *cursor, isNew bool) {
+	c = &s.cursors[n.Index]
+	if c.stamp == s.stamp {
+		return c, false
+	}
+	*c = cursor{node: n, stamp: s.stamp, read: c.read[:0], ceiling: s.ceiling(n)}
+	if h := n.Cheapest(); h != nil && int64(h.Priority) <= c.ceiling && (n.Queue == nil || n.Queue.Inactive == nil) {
+		c.unread = h
+	}
+	return c, true
+}
+
+func (s *Searcher) ceiling(n *cache.Node) int64 {
+	policy := s.Queue.Spec.Preemption.Reclaim
+	if n == s.Queue.Node {
+		if policy = s.Queue.Spec.Preemption.WithinQueue; len(s.Queue.Claims) > 0 {
+			return math.MaxInt64
+		}
+	}
+	switch {
+	case policy == model.Never || s.claimsOnly:
+		return math.MinInt64
+	case policy == model.LowerPriority:
+		return int64(s.Priority) - 1
+	case policy == model.LowerOrNewerEqualPriority:
+		return int64(s.Priority)
+	}
+	return math.MaxInt64
+}
+
+// peek returns a queue's next candidate, or nil.
+func (s *Searcher) peek(c *cursor) *cache.Holder {
+	if c.taken == len(c.read) && c.unread != nil {
+		s.readMore(c)
+	}
+	if c.taken == len(c.read) {
+		return nil
+	}
+	return c.read[c.taken]
+}
+
+func (s *Searcher) readMore(c *cursor) {
+	q, from, enough := c.node.Queue, c.unread, 2*len(c.read)+2
+	byUsage := s.byUsage(q)
+	c.unread = nil
+	q.Standing(from, func(h *cache.Holder) bool {
+		switch {
+		case int64(h.Priority) > c.ceiling:
+			return false
+		case len(c.read) == enough && !byUsage:
+			c.unread = h
+			return false
+		case s.qualifies(h):
+			c.read = append(c.read, h)
+		}
+		return true
+	})
+	if byUsage {
+		slices.SortStableFunc(c.read, func(a, b *cache.Holder) int { return cmp.Compare(b.Account.Usage(), a.Account.Usage()) })
+	}
+}
+
+func (s *Searcher) byUsage(q *cache.Queue) bool {
+	return s.Options.AdmissionFairSharing != nil && q.Spec.OrderByUsage
+}
+
+func (s *Searcher) qualifies(h *cache.Holder) bool {
+	if !h.Use.Touches(s.contested) {
+		return false
+	}
+	var permitted bool
+	switch policy := &s.Queue.Spec.Preemption; {
+	case h.Queue != s.Queue:
+		permitted = s.permits(policy.Reclaim, h)
+	case h.State() == cache.Claiming && s.Precedes(&h.Rank):
+		permitted = true
+	default:
+		permitted = !s.claimsOnly && s.permits(policy.WithinQueue, h)
+	}
+	if permitted && s.Spared[h.ID] {
+		s.Curbed = true
+		return false
+	}
+	return permitted
+}
+
+func (s *Searcher) permits(policy model.Policy, h *cache.Holder) bool {
+	switch policy {
+	case model.LowerPriority:
+		return h.Priority < s.Priority
+	case model.LowerOrNewerEqualPriority:
+		return h.Priority < s.Priority || h.Priority == s.Priority && h.QueuedAt > s.QueuedAt
+	default:
+		return policy == model.Any
+	}
+}

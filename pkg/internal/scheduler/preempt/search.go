@@ -1,0 +1,135 @@
+// Package preempt chooses victims. It works on the Planned ledger, in which all that is stopping has
+// already gone and a claim stands for its preemptor, so quota that is on its way back always counts first.
+package preempt
+
+import (
+	"slices"
+
+	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/queue"
+	"allot.dev/allot/pkg/internal/quota"
+)
+
+// Preemptor is the workload for which victims are sought.
+type Preemptor struct {
+	*queue.Rank
+	Queue *cache.Queue
+	// Spared lists the workloads that it may not displace, whatever the policy.
+	Spared map[model.WorkloadID]bool
+}
+
+// Searcher finds victims for its Preemptor. It changes no ledger for longer than a call.
+type Searcher struct {
+	Options model.Options
+	Preemptor
+	// Curbed is set when a search passes over a workload only because it is Spared.
+	Curbed bool
+
+	// The search in progress.
+	use        quota.Use
+	contested  []int
+	claimsOnly bool
+	mayBorrow  bool
+	victims    []cache.Victim
+	// cursors is indexed by node. Those whose stamp is old count as new.
+	cursors  []cursor
+	stamp    uint64
+	frontier queue.Heap[*cursor]
+}
+
+// Find returns holders of the contested columns without which use fits, or nil if there are not enough.
+// Invariant: with any one of them spared, it would not fit. With claimsOnly, it takes only claims of its own queue.
+func (s *Searcher) Find(use quota.Use, contested []int, claimsOnly bool) []cache.Victim {
+	policy := &s.Queue.Spec.Preemption
+	if len(s.Queue.Claims) == 0 && (claimsOnly || policy.WithinQueue == model.Never && policy.Reclaim == model.Never) {
+		return nil
+	}
+	s.use, s.contested, s.claimsOnly = use, contested, claimsOnly
+	if len(s.Options.FairSharing) > 0 {
+		return s.attempt(true, s.fair)
+	}
+	return s.classic()
+}
+
+// attempt lets remove take candidates until it reports a fit, then puts back those not needed.
+func (s *Searcher) attempt(mayBorrow bool, remove func() bool) []cache.Victim {
+	tree := s.Queue.Node.Tree
+	defer tree.Undo(tree.Mark())
+	s.restart()
+	if s.mayBorrow = mayBorrow; !remove() {
+		return nil
+	}
+	for i := len(s.victims) - 2; i >= 0; i-- {
+		v, mark := s.victims[i], tree.Mark()
+		if v.Queue.Node.TryAdd(quota.Planned, v.Use); s.fits() {
+			s.victims = slices.Delete(s.victims, i, i+1)
+		} else {
+			tree.Undo(mark)
+		}
+	}
+	return slices.Clone(s.victims)
+}
+
+func (s *Searcher) restart() {
+	s.stamp++
+	s.victims = s.victims[:0]
+	if nodes := len(s.Queue.Node.Tree.Nodes); len(s.cursors) < nodes {
+		s.cursors = make([]cursor, nodes)
+	}
+}
+
+func (s *Searcher) fits() bool {
+	n := s.Queue.Node
+	return n.Fits(quota.Planned, s.use) && (s.mayBorrow || n.Home(s.use) == n.Node)
+}
+
+// take makes a victim of h, unless that would break its queue's guarantee.
+func (s *Searcher) take(h *cache.Holder, reason model.PreemptionReason) bool {
+	if h.Queue != s.Queue && h.State() == cache.Running && s.borrowsOnlyByClaims(h.Queue) {
+		return false
+	}
+	h.Queue.Node.TrySub(quota.Planned, h.Use)
+	s.victims = append(s.victims, cache.Victim{Holder: h, Reason: reason})
+	return true
+}
+
+// borrowsOnlyByClaims reports whether what really runs in a queue with claims is within its quota.
+func (s *Searcher) borrowsOnlyByClaims(q *cache.Queue) bool {
+	if len(q.Claims) == 0 {
+		return false
+	}
+	defer q.Node.Tree.Undo(q.Node.Tree.Mark())
+	for _, claim := range q.Claims {
+		if !slices.ContainsFunc(s.victims, func(v cache.Victim) bool { return v.Holder == claim }) {
+			q.Node.TrySub(quota.Planned, claim.Use)
+		}
+	}
+	return !q.Node.Borrows(quota.Planned, s.contested)
+}
+
+// Entitled reports whether the preemptor could have evicted one of the stopping workloads whose quota it awaits.
+func (s *Searcher) Entitled(use quota.Use) (entitled bool) {
+	n, policy := s.Queue.Node, &s.Queue.Spec.Preemption
+	if policy.WithinQueue == model.Never && policy.Reclaim == model.Never {
+		return false
+	}
+	var short []int
+	for _, p := range use {
+		if n.Free(quota.Held, p.Column).Less(p.Amount) {
+			short = append(short, p.Column)
+		}
+	}
+	reclaims := n.Home(use) == n.Node
+	n.Tree.Stopping(func(h *cache.Holder) bool {
+		switch {
+		case !h.Use.Touches(short):
+		case h.Queue == s.Queue:
+			entitled = s.permits(policy.WithinQueue, h)
+		default:
+			entitled = reclaims && s.permits(policy.Reclaim, h) && h.Queue.Node.Borrows(quota.Held, short)
+		}
+		return !entitled
+	})
+	return entitled
+}

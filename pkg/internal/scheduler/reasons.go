@@ -1,0 +1,120 @@
+package scheduler
+
+import (
+	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/model"
+)
+
+// This file decides whose reason is reported. Rounds note only a class's cause; a message is
+// composed when a tree comes to rest, once for a class, and only if some workload's cause has changed.
+
+func (q *clusterQueue) needsReport() {
+	if !q.unreported {
+		q.unreported, q.tree.unreported = true, append(q.tree.unreported, q)
+	}
+}
+
+// blame notes why the first workload of a class did not start.
+func (q *clusterQueue) blame(c *class, cause model.Cause) {
+	if c.Notes.cause != cause {
+		c.Notes.cause, q.recaused = cause, append(q.recaused, c)
+		q.needsReport()
+	}
+}
+
+// report gives reasons in a tree that has come to rest.
+func (e *Engine) report(t *tree) {
+	for _, c := range t.claims {
+		if c.State() == cache.Claiming {
+			e.tell(c.owner, e.claimantCause(c), nil)
+		}
+	}
+	for _, q := range t.unreported {
+		q.unreported = false
+		e.reportQueue(q)
+	}
+	t.unreported = t.unreported[:0]
+}
+
+func (e *Engine) reportQueue(q *clusterQueue) {
+	var first *workload
+	if c := q.line.Head(); c != nil && q.strict() && !q.behindClaimant(c) {
+		first = c.Items()[0].Owner
+	}
+	if first != q.reportedHead {
+		q.newcomers, q.reportedHead = append(q.newcomers, q.reportedHead, first), first
+	}
+	if len(q.newcomers)+len(q.recaused) == 0 {
+		return
+	}
+	composed := map[composition]*model.Reason{}
+	look := func(w *workload) {
+		if w == nil || w.Class == nil || w.local.path.into != q {
+			return
+		}
+		cause := e.demand(q, &w.Class.Notes, w).Flaw
+		if cause == "" {
+			cause = w.Class.Notes.cause
+			if cause == "" || q.strict() && w != first {
+				cause = model.BehindOthers
+			}
+		}
+		e.tell(w, cause, composed)
+	}
+	for _, c := range q.recaused {
+		for _, item := range c.Items() {
+			look(item.Owner)
+		}
+	}
+	for _, w := range q.newcomers {
+		look(w)
+	}
+	q.newcomers, q.recaused = nil, nil
+}
+
+func (e *Engine) claimantCause(c *claim) model.Cause {
+	switch {
+	case len(c.victims) > 0:
+		return model.VictimsStopping
+	case !c.hasTurn():
+		return model.BehindOthers
+	case e.blocked():
+		return model.OthersNotReady
+	}
+	return model.VictimsStopping
+}
+
+// composition identifies the workloads that can share a message.
+type composition struct {
+	class *class
+	cause model.Cause
+}
+
+// tell reports a workload's reason if its cause is new. composed, if set, has the messages made so far.
+func (e *Engine) tell(w *workload, cause model.Cause, composed map[composition]*model.Reason) {
+	if w.reason != nil && w.reason.Cause == cause {
+		return
+	}
+	key := composition{w.Class, cause}
+	if w.reason = composed[key]; w.reason == nil {
+		w.reason = e.compose(w, cause)
+	}
+	if composed != nil {
+		composed[key] = w.reason
+	}
+	e.out.Reasons = append(e.out.Reasons, model.Waiting{Workload: w.ID, Reason: w.reason})
+}
+
+// reportUnrouted gives reasons to the workloads whose LocalQueue leads nowhere.
+// These hold no amounts, so a different message is a different mistake, and is reported too.
+func (e *Engine) reportUnrouted() {
+	for _, w := range e.unrouted {
+		p := w.local.path
+		if w.spec != nil && !w.spec.Paused && w.admission == nil && p.into == nil && (w.reason == nil || *w.reason != p.barrier) {
+			barrier := p.barrier
+			w.reason = &barrier
+			e.out.Reasons = append(e.out.Reasons, model.Waiting{Workload: w.ID, Reason: w.reason})
+		}
+	}
+	e.unrouted = nil
+}

@@ -1,0 +1,237 @@
+package scheduler
+
+import (
+	"slices"
+
+	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/scheduler/flavor"
+	"allot.dev/allot/pkg/internal/scheduler/preempt"
+)
+
+// head is the workload that a queue puts forward in a round, and its plan.
+type head struct {
+	*workload
+	queue  *clusterQueue
+	class  *class
+	demand *flavor.Demand
+	plan   flavor.Plan
+	// curbed is true if the rule against loops cost it a candidate.
+	curbed bool
+	// held is what it holds until the end of the round.
+	held quota.Use
+}
+
+// advance does a tree's next piece of work. It returns the number of heads tried, and whether there is more.
+func (e *Engine) advance(t *tree) (tried int, more bool) {
+	if t.claimsDue {
+		tried = e.serveClaims(t)
+	}
+	if t.woken && !Early {
+		t.unpark()
+	}
+	heads, progress := e.round(t, false)
+	if !progress && heads > 1 {
+		_, progress = e.round(t, true)
+	}
+	if !progress && t.woken {
+		t.unpark()
+		progress = true
+	}
+	return tried + heads, progress || t.woken || t.claimsDue
+}
+
+var Early, WakeAdmit bool
+
+// round tries one head of each queue. It reports whether it changed anything, without which
+// the next round would be the same. With divert, a head that others' holds keep from its flavors may take others.
+func (e *Engine) round(t *tree, divert bool) (tried int, progress bool) {
+	decided := len(e.out.Decisions)
+	heads, viable := e.heads[:0], false
+	active := t.active[:0]
+	for _, q := range t.active {
+		c := q.line.Head()
+		if q.active = c != nil && !q.behindClaimant(c); !q.active {
+			continue
+		}
+		active, tried = append(active, q), tried+1
+		h := &q.head
+		h.workload, h.queue, h.class = c.Items()[0].Owner, q, c
+		e.nominate(h, &c.Notes)
+		if h.plan.Mode == flavor.NoFit {
+			progress = e.fail(h, model.InsufficientQuota) || progress
+			continue
+		}
+		heads, viable = append(heads, h), viable || h.plan.Viable()
+	}
+	t.active, e.heads = active, heads
+	if !viable { // then neither order nor holds matter
+		for _, h := range heads {
+			progress = e.fail(h, model.InsufficientQuota) || progress
+		}
+		return tried, progress
+	}
+	mark := t.Mark()
+	for h := range e.inOrder(t, heads) {
+		progress = e.carryOut(h, len(e.out.Decisions) > decided, divert) || progress
+	}
+	t.Undo(mark)
+	return tried, progress || len(e.out.Decisions) > decided
+}
+
+// behindClaimant reports whether a StrictFIFO queue's turn belongs to a workload that waits for its victims.
+func (q *clusterQueue) behindClaimant(c *class) bool {
+	if len(q.Claims) == 0 || !q.strict() {
+		return false
+	}
+	for _, h := range q.Claims {
+		if h.Precedes(c.Rank()) {
+			return true
+		}
+	}
+	return false
+}
+
+// nominate plans for a head.
+func (e *Engine) nominate(h *head, n *notes) {
+	h.demand = e.demand(h.queue, n, h.workload)
+	e.assigner.Assign(&h.plan, h.demand, e.finder(h))
+	h.curbed = e.searcher.Curbed
+}
+
+func (e *Engine) finder(h *head) *preempt.Searcher {
+	e.searcher.Preemptor = preempt.Preemptor{Rank: &h.Rank, Queue: h.queue.Queue, Spared: h.spared()}
+	e.searcher.Curbed = false
+	return &e.searcher
+}
+
+// carryOut acts on a head's plan if it still holds. Otherwise the head keeps its place for the next round.
+// outdated says whether anything has been decided since the plan was made. The result is true if a class was parked.
+func (e *Engine) carryOut(h *head, outdated, divert bool) bool {
+	p, n := &h.plan, h.queue.Node
+	switch p.Mode {
+	case flavor.Fit:
+		switch {
+		case e.blocked():
+			return e.fail(h, model.OthersNotReady)
+		case n.Fits(quota.Round, p.Use) && n.Fits(quota.Held, p.Use), divert && e.assigner.Divert(p, h.demand):
+			e.admit(h.workload, h.queue, h.demand.Assignments(p))
+			return false
+		}
+	case flavor.Await:
+		switch {
+		case !e.finder(h).Entitled(p.Use):
+			return e.fail(h, model.InsufficientQuota)
+		case e.blocked():
+			return e.fail(h, model.OthersNotReady)
+		case n.Fits(quota.Round, p.Use):
+			e.preempt(h)
+			return false
+		}
+	case flavor.Preempt:
+		if (!outdated || e.revise(h)) && fitsWithout(n, quota.Round, p) {
+			if e.blocked() && !e.unblocks(p.Victims) {
+				return e.fail(h, model.OthersNotReady)
+			}
+			e.preempt(h)
+			return false
+		}
+	default:
+		h.holdForRound()
+		return e.fail(h, model.InsufficientQuota)
+	}
+	h.queue.blame(h.class, model.InsufficientQuota)
+	return false
+}
+
+// revise finds a plan's victims again after other decisions, so that each is still needed and still a borrower.
+// If an earlier head took them, it takes the next ones now: waiting a round for each would make a burst quadratic.
+func (e *Engine) revise(h *head) bool {
+	p, n := &h.plan, h.queue.Node
+	taken := false
+	for _, v := range p.Victims {
+		taken = taken || v.State() == cache.Gone || v.State() == cache.Stopping
+	}
+	if !taken && !fitsWithout(n, quota.Planned, p) || taken && SkipOverlap {
+		return false
+	}
+	for _, part := range p.Use {
+		if n.Free(quota.Planned, part.Column).Less(part.Amount) != slices.Contains(p.Contested, part.Column) {
+			return false
+		}
+	}
+	p.Victims = e.finder(h).Find(p.Use, p.Contested, p.ClaimsOnly)
+	return p.Victims != nil
+}
+
+var SkipOverlap bool
+
+func fitsWithout(n *cache.Node, l quota.Ledger, p *flavor.Plan) bool {
+	defer n.Tree.Undo(n.Tree.Mark())
+	for _, v := range p.Victims {
+		v.Queue.Node.TrySub(l, v.Use)
+	}
+	return n.Fits(l, p.Use)
+}
+
+// unblocks reports whether a victim's pods are not ready. Under blockAdmission, evicting others would only idle their nodes.
+func (e *Engine) unblocks(victims []cache.Victim) bool {
+	for _, v := range victims {
+		if a := e.workloads[v.ID].admission; a != nil && !a.ready {
+			return true
+		}
+	}
+	return false
+}
+
+// holdForRound keeps later heads of the round off quota that this one could not take back from them.
+func (h *head) holdForRound() {
+	if h.queue.Spec.Preemption.Reclaim == model.Any {
+		return
+	}
+	n := h.queue.Node
+	h.held = h.held[:0]
+	for _, p := range h.plan.Use {
+		bound, bounded := n.Limit(p.Column)
+		if h.plan.Level == 0 {
+			bound, bounded = n.Quota(p.Column), true
+		}
+		if bounded {
+			p.Amount = p.Amount.Min(bound.Above(n.Used(quota.Round, p.Column)))
+		}
+		h.held = append(h.held, p)
+	}
+	n.TryAdd(quota.Round, h.held)
+}
+
+// fail records why a head cannot start and, unless its queue is StrictFIFO, parks its class. It reports whether it did.
+func (e *Engine) fail(h *head, cause model.Cause) bool {
+	q := h.queue
+	if cause == model.OthersNotReady {
+		e.holdUntilReady(q.tree)
+	}
+	if h.curbed && !q.strict() && len(h.class.Items()) > 1 { // its classmates are not bound by its history
+		q.line.Remove(&h.Item)
+		q.line.Add(&h.Item, []byte("\x01"+h.ID))
+		q.recaused, h.class = append(q.recaused, h.Class), h.Class
+	}
+	q.tree.curbed = q.tree.curbed || h.curbed
+	if q.blame(h.class, cause); q.strict() {
+		return false
+	}
+	q.line.Park(h.class)
+	return true
+}
+
+// admit reserves quota for a waiting workload that has no claim.
+func (e *Engine) admit(w *workload, q *clusterQueue, podSets []model.Assignment) {
+	stored := &model.Admission{ClusterQueue: q.Name, PodSets: podSets, At: e.now}
+	e.serve(w, q)
+	e.stopWaiting(w)
+	e.hold(w, stored)
+	e.decide(w, model.Decision{Admit: stored})
+	if WakeAdmit {
+		e.wake(q.tree)
+	}
+}

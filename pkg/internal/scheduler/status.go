@@ -1,0 +1,135 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+)
+
+// ClusterQueueStatus returns the state of a ClusterQueue, if it exists.
+func (e *Engine) ClusterQueueStatus(name string) (model.QueueStatus, bool) {
+	e.refresh()
+	q := e.queues[name]
+	if q == nil || q.Spec == nil {
+		return model.QueueStatus{}, false
+	}
+	status := model.QueueStatus{
+		Inactive: q.Inactive, Reserving: q.Tally.Reserving, Admitted: q.Tally.Admitted,
+		Usage: q.Tally.Usage(q.Spec.Groups), Share: e.share(q.Node),
+	}
+	for _, l := range q.locals {
+		if !l.spec.Stopped {
+			status.Pending += l.pending()
+		}
+	}
+	for i := range status.Usage {
+		if u := &status.Usage[i]; q.Spec.Cohort != "" {
+			column, _ := q.tree.Column(quota.Pair{Flavor: u.Flavor, Resource: u.Resource})
+			u.ReservedBorrowed, u.AdmittedBorrowed = u.Reserved.Above(q.Node.Quota(column)), u.Admitted.Above(q.Node.Quota(column))
+		}
+	}
+	return status, true
+}
+
+// LocalQueueStatus returns the state of a LocalQueue, if it exists.
+func (e *Engine) LocalQueueStatus(id model.LocalQueueID) (model.QueueStatus, bool) {
+	e.refresh()
+	l := e.locals[id]
+	if l == nil || l.spec == nil {
+		return model.QueueStatus{}, false
+	}
+	status := model.QueueStatus{Pending: l.pending(), Reserving: l.tally.Reserving, Admitted: l.tally.Admitted, History: l.account.History}
+	q := l.queue
+	if q.Spec != nil {
+		status.Usage = l.tally.Usage(q.Spec.Groups)
+	}
+	switch {
+	case l.spec.Stopped:
+		status.Inactive = &model.Problem{Reason: "Stopped", Message: "it is stopped; set its stopPolicy to None"}
+	case q.Spec == nil:
+		status.Inactive = &model.Problem{Reason: "ClusterQueueDoesNotExist", Message: fmt.Sprintf("ClusterQueue %q does not exist", q.Name)}
+	case q.Inactive != nil:
+		status.Inactive = &model.Problem{Reason: "ClusterQueueIsInactive", Message: l.path.barrier.Message}
+	}
+	return status, true
+}
+
+func (l *localQueue) pending() int32 { return int32(len(l.waiting)) } //nolint:gosec // memory runs out first
+
+// CohortShare returns a cohort's weighted share. It is nil without fair sharing, and for a cohort that is in no tree.
+func (e *Engine) CohortShare(name string) *model.Share {
+	e.refresh()
+	if n := e.cache.Cohort(name); n != nil {
+		return e.share(n)
+	}
+	return nil
+}
+
+// share measures reservations alone, as the usage beside it does.
+func (e *Engine) share(n *cache.Node) *model.Share {
+	if len(e.options.FairSharing) == 0 {
+		return nil
+	}
+	defer n.Tree.Undo(n.Tree.Mark())
+	liftClaims(n)
+	ceiling, value := n.Share(quota.Held).Report()
+	return &model.Share{Ceiling: ceiling, Value: value}
+}
+
+func liftClaims(n *cache.Node) {
+	for _, child := range n.Children {
+		liftClaims(child)
+	}
+	if n.Queue != nil {
+		for _, h := range n.Queue.Claims {
+			n.TrySub(quota.Held, h.Kept())
+		}
+	}
+}
+
+func (e *Engine) touchQueue(q *clusterQueue) {
+	if !q.touched {
+		q.touched, e.touchedQueues = true, append(e.touchedQueues, q)
+	}
+}
+
+func (e *Engine) touchLocal(l *localQueue) {
+	if !l.touched {
+		l.touched, e.touchedLocals = true, append(e.touchedLocals, l)
+	}
+}
+
+func (e *Engine) touchWaiting(l *localQueue) {
+	if e.touchLocal(l); l.queue != nil {
+		e.touchQueue(l.queue)
+	}
+}
+
+// reportTouched lists the objects whose status may have changed, and forgets missing ones that nothing refers to.
+func (e *Engine) reportTouched() {
+	for _, l := range e.touchedLocals {
+		if l.touched = false; l.spec != nil {
+			e.out.LocalQueues = append(e.out.LocalQueues, l.id)
+		} else if len(l.waiting) == 0 && l.tally.Reserving == 0 {
+			l.namespace.locals = without(l.namespace.locals, l)
+			delete(e.locals, l.id)
+			e.forgetNamespace(l.id.Namespace)
+		}
+	}
+	for _, q := range e.touchedQueues {
+		if q.touched = false; q.Spec != nil {
+			e.out.ClusterQueues = append(e.out.ClusterQueues, q.Name)
+		} else if len(q.locals) == 0 && e.cache.Forget(q.Queue) {
+			delete(e.queues, q.Name)
+		}
+		for n := q.Node.Parent; n != nil && len(e.options.FairSharing) > 0; n = n.Parent {
+			e.out.Cohorts = append(e.out.Cohorts, n.Name)
+		}
+	}
+	slices.Sort(e.out.Cohorts)
+	e.out.Cohorts = slices.Compact(e.out.Cohorts)
+	e.touchedLocals, e.touchedQueues = e.touchedLocals[:0], e.touchedQueues[:0]
+}

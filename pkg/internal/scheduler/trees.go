@@ -1,0 +1,200 @@
+package scheduler
+
+import (
+	"slices"
+
+	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/queue"
+	"allot.dev/allot/pkg/internal/scheduler/flavor"
+)
+
+// tree is a cohort tree with its unfinished work.
+type tree struct {
+	*cache.Tree
+	queues []*clusterQueue
+	// active has every queue with a head, and perhaps some without.
+	active []*clusterQueue
+	claims []*claim
+	// unreported lists the queues in which a reason may have changed.
+	unreported []*clusterQueue
+	// brackets is the fair sharing tournament, by node.
+	brackets []bracket
+
+	// busy and held say whether the tree is in the engine's lists of those names.
+	busy, held bool
+	// woken is set while parked classes are due to return, and claimsDue while claims are due a look.
+	woken, claimsDue bool
+	// curbed is set while a class is parked because of the rule against loops.
+	curbed bool
+}
+
+// clusterQueue is a ClusterQueue with its waiting workloads.
+type clusterQueue struct {
+	*cache.Queue
+	// tree is nil until the first refresh.
+	tree   *tree
+	line   queue.Line[*workload, notes]
+	head   head
+	locals []*localQueue
+	// changedAt is the tick of the last outside change.
+	changedAt uint64
+
+	// What may need a new reason, and the StrictFIFO head when reasons were last given.
+	newcomers    []*workload
+	recaused     []*class
+	reportedHead *workload
+
+	// Whether the queue is in the lists of these names.
+	active, unreported, touched bool
+}
+
+type class = queue.Class[*workload, notes]
+
+// notes is what the engine remembers about a class.
+type notes struct {
+	demand *flavor.Demand
+	// cause is why its first workload last failed.
+	cause model.Cause
+}
+
+func (e *Engine) clusterQueue(name string) *clusterQueue {
+	q := e.queues[name]
+	if q == nil {
+		q = &clusterQueue{Queue: e.cache.Queue(name)}
+		e.queues[name] = q
+	}
+	return q
+}
+
+func (q *clusterQueue) strict() bool { return q.Spec != nil && q.Spec.StrictFIFO }
+
+// demand returns the class's shape worked out against the queue as it is now.
+func (e *Engine) demand(q *clusterQueue, n *notes, w *workload) *flavor.Demand {
+	if n.demand == nil || n.demand.Node != q.Node {
+		n.demand = flavor.NewDemand(e.cache, q.Queue, w.spec.PodSets, e.options.IgnoreUndeclared)
+	}
+	return n.demand
+}
+
+// refresh takes over the trees that edits have replaced. Everything in them is looked at again.
+func (e *Engine) refresh() {
+	for _, built := range e.cache.Refresh() {
+		t := &tree{Tree: built}
+		for _, n := range built.Nodes {
+			if n.Queue != nil {
+				e.plant(t, e.queues[n.Name])
+			} else {
+				e.out.Cohorts = append(e.out.Cohorts, n.Name)
+			}
+		}
+		e.wake(t)
+	}
+}
+
+func (e *Engine) plant(t *tree, q *clusterQueue) {
+	t.queues = append(t.queues, q)
+	q.tree, q.active, q.unreported = t, false, false
+	for _, h := range q.Claims {
+		c := e.workloads[h.ID].claim
+		c.podSets, t.claims = nil, append(t.claims, c)
+	}
+	e.outsideChange(q)
+	e.touchQueue(q)
+	for _, l := range q.locals {
+		e.route(l)
+		e.touchLocal(l)
+	}
+	q.recaused = slices.AppendSeq(q.recaused[:0], q.line.Classes())
+	q.needsReport()
+}
+
+// stir makes a tree take a turn.
+func (e *Engine) stir(t *tree) {
+	if !t.busy {
+		t.busy, e.busy = true, append(e.busy, t)
+	}
+}
+
+// wake has everything in a tree tried again. It follows any change that could let a failed workload succeed.
+func (e *Engine) wake(t *tree) {
+	if t != nil {
+		t.woken, t.claimsDue = true, true
+		e.stir(t)
+	}
+}
+
+// activate has a queue's head tried, after a change to its line.
+func (e *Engine) activate(q *clusterQueue) {
+	t := q.tree
+	if t == nil {
+		return
+	}
+	if !q.active {
+		q.active, t.active = true, append(t.active, q)
+	}
+	t.claimsDue = t.claimsDue || q.strict() && len(q.Claims) > 0
+	q.needsReport()
+	e.stir(t)
+}
+
+func (t *tree) unpark() {
+	t.woken, t.curbed = false, false
+	for _, q := range t.queues {
+		if q.line.Wake(); !q.active && q.line.Head() != nil {
+			q.active, t.active = true, append(t.active, q)
+		}
+	}
+}
+
+// holdUntilReady has a tree woken once no admission is unready.
+func (e *Engine) holdUntilReady(t *tree) {
+	if !t.held {
+		t.held, e.held = true, append(e.held, t)
+	}
+}
+
+// orderTrees gives the first turn to the tree with the best head. Only under blockAdmission do trees compete.
+func (e *Engine) orderTrees() {
+	if !e.blocked() {
+		for _, t := range e.held {
+			t.held = false
+			e.wake(t)
+		}
+		e.held = nil
+	}
+	best := map[*tree]*queue.Rank{}
+	for _, t := range e.busy {
+		if t.Stale {
+			continue
+		}
+		consider := func(r *queue.Rank) {
+			if best[t] == nil || r.Outranks(best[t]) {
+				best[t] = r
+			}
+		}
+		for _, c := range t.claims {
+			consider(&c.Rank)
+		}
+		for _, q := range t.queues {
+			for c := range q.line.Classes() {
+				consider(c.Rank())
+			}
+		}
+	}
+	slices.SortStableFunc(e.busy, func(a, b *tree) int {
+		return compare(best[a] != nil && (best[b] == nil || best[a].Outranks(best[b])),
+			best[b] != nil && (best[a] == nil || best[b].Outranks(best[a])))
+	})
+}
+
+// compare turns the two directions of an order into the result that sorting wants.
+func compare(before, after bool) int {
+	switch {
+	case before:
+		return -1
+	case after:
+		return 1
+	}
+	return 0
+}

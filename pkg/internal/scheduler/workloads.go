@@ -1,0 +1,249 @@
+package scheduler
+
+import (
+	"bytes"
+	"slices"
+
+	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/queue"
+)
+
+// workload either holds an admission or waits. One that waits is in its ClusterQueue's line,
+// unless it is paused, its LocalQueue leads nowhere, or it has a claim.
+type workload struct {
+	queue.Item[*workload, notes]
+	// spec is the last event. Its Admission and Claim are superseded by the fields below.
+	spec  *model.Workload
+	local *localQueue
+	// place is its index in local.waiting.
+	place int
+
+	admission *admission
+	claim     *claim
+	// reason is the last one reported.
+	reason *model.Reason
+
+	// displacedBy and served are for the rule against loops. See loops.go.
+	displacedBy []displacement
+	served      bool
+}
+
+// admission is quota that a workload holds.
+type admission struct {
+	cache.Holder
+	queue           *clusterQueue
+	admitted, ready bool
+	// awaited is true while a claim waits for its release.
+	awaited bool
+}
+
+func (e *Engine) setWorkload(spec *model.Workload) {
+	w := e.workloads[spec.ID]
+	switch {
+	case w == nil:
+		w = &workload{served: spec.Admission != nil}
+		w.Owner, e.workloads[spec.ID] = w, w
+	case w.admission != nil && w.holdsTheSame(spec):
+		w.spec = spec
+		e.setProgress(w, spec.Admission)
+		return
+	case w.admission == nil && e.waitsTheSame(w, spec):
+		w.spec = spec
+		e.setClaim(w, spec.Claim)
+		return
+	default:
+		// The release of a victim is the engine's own doing. Anything else is news.
+		if a := w.admission; a == nil || a.State() != cache.Stopping || spec.Admission != nil {
+			e.outsideChange(w.queue())
+		}
+		e.withdraw(w)
+	}
+	w.spec, w.local = spec, e.localQueue(spec.Queue)
+	w.Rank = queue.Rank{Priority: spec.Priority, QueuedAt: spec.QueuedAt, ID: spec.ID}
+	if spec.Admission != nil {
+		e.hold(w, spec.Admission)
+		e.wake(w.admission.queue.tree)
+		return
+	}
+	e.wait(w)
+	e.setClaim(w, spec.Claim)
+}
+
+func (e *Engine) deleteWorkload(id model.WorkloadID) {
+	w := e.workloads[id]
+	if w == nil {
+		return
+	}
+	if w.admission != nil {
+		e.outsideChange(w.admission.queue)
+	}
+	e.withdraw(w)
+	w.spec, w.displacedBy = nil, nil
+	delete(e.workloads, id)
+}
+
+// queue returns the ClusterQueue in which the workload holds quota or waits, or nil.
+func (w *workload) queue() *clusterQueue {
+	if w.admission != nil {
+		return w.admission.queue
+	}
+	return w.local.queue
+}
+
+func (w *workload) ranksTheSame(spec *model.Workload) bool {
+	return w.spec.Queue == spec.Queue && w.Priority == spec.Priority && w.QueuedAt == spec.QueuedAt
+}
+
+func (w *workload) holdsTheSame(spec *model.Workload) bool {
+	a := spec.Admission
+	if a == nil || !w.ranksTheSame(spec) || a.ClusterQueue != w.admission.queue.Name || seconds(a.At) != w.admission.At {
+		return false
+	}
+	rest := w.admission.Charges
+	for _, p := range a.PodSets {
+		if len(rest) < len(p.Charges) || !slices.Equal(rest[:len(p.Charges)], p.Charges) {
+			return false
+		}
+		rest = rest[len(p.Charges):]
+	}
+	return len(rest) == 0
+}
+
+func (e *Engine) waitsTheSame(w *workload, spec *model.Workload) bool {
+	if spec.Admission != nil || !w.ranksTheSame(spec) || w.spec.Paused != spec.Paused {
+		return false
+	}
+	e.shape = queue.AppendShape(e.shape[:0], w.spec.PodSets)
+	old := len(e.shape)
+	e.shape = queue.AppendShape(e.shape, spec.PodSets)
+	return bytes.Equal(e.shape[:old], e.shape[old:])
+}
+
+// withdraw takes back all that a workload holds, claims or waits for.
+func (e *Engine) withdraw(w *workload) {
+	a := w.admission
+	if a == nil {
+		e.setClaim(w, nil)
+		e.stopWaiting(w)
+		return
+	}
+	e.count(w, (*cache.Tally).Sub, -1)
+	a.Become(cache.Gone)
+	w.admission = nil
+	e.wake(a.queue.tree)
+}
+
+func (e *Engine) wait(w *workload) {
+	l := w.local
+	w.place, l.waiting = len(l.waiting), append(l.waiting, w)
+	e.touchWaiting(l)
+	e.enqueue(w)
+}
+
+func (e *Engine) stopWaiting(w *workload) {
+	e.dequeue(w)
+	l, last := w.local, len(w.local.waiting)-1
+	l.waiting[w.place], l.waiting[last].place = l.waiting[last], w.place
+	l.waiting[last], l.waiting = nil, l.waiting[:last]
+	e.touchWaiting(l)
+}
+
+// enqueue puts a waiting workload in line, if it belongs there, and has its reason looked at.
+func (e *Engine) enqueue(w *workload) {
+	p := &w.local.path
+	if w.Account = nil; p.byUsage {
+		w.Account = &w.local.account
+	}
+	switch {
+	case w.spec.Paused:
+		w.reason = nil
+	case p.into == nil:
+		e.unrouted = append(e.unrouted, w)
+	case w.claim == nil:
+		e.shape = queue.AppendShape(e.shape[:0], w.spec.PodSets)
+		p.into.line.Add(&w.Item, e.shape)
+		p.into.newcomers = append(p.into.newcomers, w)
+		e.activate(p.into)
+	}
+}
+
+func (e *Engine) dequeue(w *workload) {
+	if w.Class != nil {
+		q := w.local.path.into
+		q.line.Remove(&w.Item)
+		e.activate(q)
+	}
+}
+
+// holder returns a workload's entry for the ledgers, not yet charged.
+func (w *workload) holder(q *clusterQueue, at model.Time, charges []model.Charge) cache.Holder {
+	h := cache.Holder{Rank: w.Rank, At: seconds(at), Queue: q.Queue, Charges: charges}
+	h.Account = &w.local.account
+	return h
+}
+
+// hold charges an admission to a workload that does not wait.
+func (e *Engine) hold(w *workload, stored *model.Admission) {
+	q := e.clusterQueue(stored.ClusterQueue)
+	w.reason, w.admission = nil, &admission{
+		Holder: w.holder(q, stored.At, chargesOf(stored.PodSets)), queue: q, admitted: stored.Admitted, ready: stored.PodsReady,
+	}
+	w.admission.Become(stateOf(stored))
+	e.count(w, (*cache.Tally).Add, 1)
+}
+
+func chargesOf(podSets []model.Assignment) []model.Charge {
+	if len(podSets) == 1 {
+		return podSets[0].Charges
+	}
+	var charges []model.Charge
+	for _, p := range podSets {
+		charges = append(charges, p.Charges...)
+	}
+	return charges
+}
+
+func stateOf(a *model.Admission) cache.State {
+	if a.Evicted {
+		return cache.Stopping
+	}
+	return cache.Running
+}
+
+// setProgress takes in the flags of an admission whose quota is unchanged.
+func (e *Engine) setProgress(w *workload, stored *model.Admission) {
+	a := w.admission
+	if state := stateOf(stored); state != a.State() {
+		a.Become(state)
+		e.outsideChange(a.queue)
+		e.wake(a.queue.tree)
+	}
+	if a.admitted != stored.Admitted {
+		e.count(w, (*cache.Tally).Sub, -1)
+		a.admitted = stored.Admitted
+		if e.count(w, (*cache.Tally).Add, 1); a.admitted {
+			e.enter(w.local, a.Charges)
+		}
+	}
+	if a.ready != stored.PodsReady {
+		if a.ready = stored.PodsReady; a.ready {
+			e.unready--
+		} else {
+			e.unready++
+		}
+	}
+}
+
+// count adds an admission to everything that sums admissions, or takes it out.
+func (e *Engine) count(w *workload, op func(*cache.Tally, []model.Charge, bool), sign int) {
+	a := w.admission
+	op(&a.queue.Tally, a.Charges, a.admitted)
+	op(&w.local.tally, a.Charges, a.admitted)
+	if !a.ready {
+		e.unready += sign
+	}
+	e.weigh(w.local)
+	e.touchLocal(w.local)
+	e.touchQueue(a.queue)
+}
