@@ -10,7 +10,8 @@ NODES ?= true
 PINNED := go run ./test/tools/pinned
 GENERATORS := hack/generate-apis.sh $(filter-out hack/generate-apis.sh,$(sort $(wildcard hack/generate-*.sh)))
 
-# Built before the tests start, so that the time is not theirs and progress shows.
+# Built first, so that progress shows and the time does not count against a test.
+NODE_PROGRAMS := kube-controller-manager kube-scheduler kwok
 prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) etcd kube-apiserver kubectl $(1) >/dev/null)
 
 .PHONY: help demo sandbox build test test-e2e lint generate verify path
@@ -19,10 +20,12 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Show two teams sharing 8 GPUs in a throw-away cluster
+	$(call prebuild,$(NODE_PROGRAMS))
 	@go build -buildvcs=false -ldflags='-s -w' -o bin/sandbox/demo ./test/sandbox/demo
 	@exec bin/sandbox/demo
 
 sandbox: ## Run that cluster until Ctrl-C [CONFIG=manager.yaml] [NODES=false]
+	$(call prebuild)
 	@go build -buildvcs=false -ldflags='-s -w' -o bin/sandbox/up ./test/sandbox/up
 	@exec bin/sandbox/up -config="$${CONFIG:-}" -nodes="$(NODES)"
 
@@ -35,7 +38,7 @@ test: ## Run unit tests, and integration tests on a real API server [PKG=./some/
 	go test -tags=integration -count=1 -timeout=25m $(or $(PKG),./...)
 
 test-e2e: ## Run Jobs to completion on simulated nodes
-	$(call prebuild,kube-controller-manager kube-scheduler kwok)
+	$(call prebuild,$(NODE_PROGRAMS))
 	go test -tags=e2e -count=1 -timeout=25m ./test/e2e/...
 
 lint: ## Run golangci-lint on all code, tests too [PKG=./some/...]

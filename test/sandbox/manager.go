@@ -131,25 +131,29 @@ func (m *Manager) Configure(addition string) error {
 // version stands alone, since the same fields mean other things there.
 func mergeConfig(shipped, addition string, own map[string]any) ([]byte, error) {
 	var base, added metav1.TypeMeta
-	if err := errors.Join(yaml.Unmarshal([]byte(shipped), &base), yaml.Unmarshal([]byte(addition), &added)); err != nil {
+	patches, err := toJSON(addition)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if added.APIVersion != "" && added.APIVersion != base.APIVersion {
-		shipped = ""
+	case len(patches) > 1:
+		return nil, errors.New(`it must be one YAML document: remove the "---" between its parts`)
+	case len(patches) == 1:
+		if err := json.Unmarshal(patches[0], &added); err != nil {
+			return nil, err
+		}
 	}
 	settings, err := json.Marshal(own)
 	if err != nil {
 		return nil, err
 	}
-	config := []byte("{}")
-	for _, layer := range []string{shipped, addition, string(settings)} {
-		patch, err := yaml.YAMLToJSONStrict([]byte(layer))
-		if err != nil {
-			return nil, err
-		}
-		if string(patch) == "null" { // An empty file.
-			continue
-		}
+	config, err := yaml.YAMLToJSON([]byte(shipped))
+	if err := errors.Join(err, json.Unmarshal(config, &base)); err != nil {
+		return nil, err
+	}
+	if added.APIVersion != "" && added.APIVersion != base.APIVersion {
+		config = []byte("{}")
+	}
+	for _, patch := range append(patches, settings) {
 		if config, err = jsonpatch.MergePatch(config, patch); err != nil {
 			return nil, err
 		}

@@ -19,6 +19,8 @@ func TestMergeConfig(t *testing.T) {
 		"its own port":     {addition: "webhook: {port: 2}", want: untouched},
 		"another version":  {addition: "apiVersion: c/v1", want: "apiVersion: c/v1\nwebhook:\n  port: 1\n"},
 		"a repeated key":   {addition: "namespace: a\nnamespace: b", complaint: `"namespace" already set`},
+		"two documents":    {addition: "a: b\n---\nc: d", complaint: "one YAML document"},
+		"a closing line":   {addition: "leaderElection: {leaderElect: false}\n---\n", want: unelected},
 		"broken YAML":      {addition: "a: b\nc: [", complaint: "line 2"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -11,29 +11,56 @@ import (
 	"path/filepath"
 	"strings"
 
+	goyaml "go.yaml.in/yaml/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 )
 
 const kindCRD = "CustomResourceDefinition"
 
 // Decode reads the objects in a stream of YAML documents.
 func Decode(manifests string) ([]*unstructured.Unstructured, error) {
-	var objects []*unstructured.Unstructured
-	decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifests))
-	for document := 1; ; document++ {
-		var object *unstructured.Unstructured
-		switch err := decoder.Decode(&object); {
-		case errors.Is(err, io.EOF):
-			return objects, nil
-		case err != nil:
-			return nil, fmt.Errorf("YAML document %d: %w", document, err)
-		case object != nil:
-			objects = append(objects, object)
+	documents, err := toJSON(manifests)
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]*unstructured.Unstructured, len(documents))
+	for i, document := range documents {
+		objects[i] = &unstructured.Unstructured{}
+		if err := objects[i].UnmarshalJSON(document); err != nil {
+			return nil, fmt.Errorf("object %d: %w", i+1, err)
 		}
+	}
+	return objects, nil
+}
+
+// toJSON converts each YAML document that is not empty. The parser finds their
+// bounds: apimachinery's splitter knows fewer line endings, and drops the rest.
+func toJSON(text string) ([][]byte, error) {
+	decoder := goyaml.NewDecoder(strings.NewReader(text))
+	decoder.SetStrict(true)
+	var documents [][]byte
+	for {
+		var fields map[string]any
+		if err := decoder.Decode(&fields); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if fields == nil {
+			continue
+		}
+		document, err := goyaml.Marshal(fields)
+		if err != nil {
+			return nil, err
+		}
+		if document, err = yaml.YAMLToJSON(document); err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
 	}
 }
 

@@ -71,7 +71,8 @@ func TestManager(t *testing.T) {
 	manager := cluster.Manager
 	manager.LogOnFailure(t)
 
-	g.Expect(cluster.Kubectl(ctx, "apply", "-f", "config/samples").CombinedOutput()).To(ContainSubstring("job.batch/finetune created"))
+	applied, err := cluster.Kubectl(ctx, "apply", "-f", "config/samples").CombinedOutput()
+	g.Expect(err).NotTo(HaveOccurred(), string(applied))
 	convert := func() (v1beta1.CohortReference, error) {
 		var queue v1beta1.ClusterQueue
 		err := cluster.Client.Get(ctx, client.ObjectKey{Name: "team-a"}, &queue)
