@@ -7,8 +7,10 @@ import (
 	"net/http"
 	"path/filepath"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +21,8 @@ import (
 	"allot.dev/allot/pkg/internal/certs"
 	"allot.dev/allot/pkg/internal/config"
 )
+
+const scrapesPerSecond, scrapeBurst = 5, 100
 
 // certificateSource supplies the certificate of the webhook and metrics servers.
 type certificateSource interface {
@@ -59,7 +63,7 @@ func serverOptions(process config.Process, certificate certificateSource) ctrl.O
 		Metrics: metricsserver.Options{
 			BindAddress:    process.MetricsAddress,
 			SecureServing:  true,
-			FilterProvider: filters.WithAuthenticationAndAuthorization,
+			FilterProvider: guardMetrics,
 			TLSOpts:        secure,
 		},
 		HealthProbeBindAddress: process.HealthAddress,
@@ -67,4 +71,24 @@ func serverOptions(process config.Process, certificate certificateSource) ctrl.O
 		LivenessEndpointName:   process.LivenessPath,
 		PprofBindAddress:       process.PprofAddress,
 	}
+}
+
+// guardMetrics admits the callers that RBAC allows. Checking one costs requests
+// from the manager's shared limit, so unthrottled strangers could stall admissions.
+func guardMetrics(connection *rest.Config, web *http.Client) (metricsserver.Filter, error) {
+	authorize, err := filters.WithAuthenticationAndAuthorization(connection, web)
+	if err != nil {
+		return nil, err
+	}
+	scrapes := flowcontrol.NewTokenBucketPassiveRateLimiter(scrapesPerSecond, scrapeBurst)
+	return func(log logr.Logger, metrics http.Handler) (http.Handler, error) {
+		authorized, err := authorize(log, metrics)
+		return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if !scrapes.TryAccept() {
+				http.Error(w, "Too many scrapes", http.StatusTooManyRequests)
+				return
+			}
+			authorized.ServeHTTP(w, request)
+		}), err
+	}, nil
 }

@@ -86,7 +86,7 @@ func readDocument(path string) ([]byte, error) {
 			return nil, err
 		}
 		if document, err = yaml.YAMLToJSONStrict(document); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w; write plain YAML, with each key once, and ordinary spaces (no tabs) for indents and after colons", err)
 		}
 		if string(document) == "null" {
 			continue

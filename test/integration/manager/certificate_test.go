@@ -86,6 +86,23 @@ var _ = Describe("The manager's own certificate", func() {
 		awaitPublished(ctx)
 	})
 
+	It("survives an upgrade of the release", func(ctx context.Context) {
+		own := startCluster(ctx)
+		must(helm(ctx, own, "install", release, "charts/allot", "--create-namespace"))
+		r := launch(ctx, "", "--kubeconfig="+must(own.KubeconfigFor(ctx, namespace, account)))
+		r.awaitReady(ctx)
+		Expect(r.Stop()).To(Succeed())
+		must(helm(ctx, own, "upgrade", release, "charts/allot", "--set=config.waitForPodsReady.timeout=5m"))
+
+		trusted := func(resource, path string) []byte {
+			return must(own.Kubectl(ctx, "get", resource, "--namespace="+namespace, "--output=jsonpath={"+path+"}").Output())
+		}
+		bundle := trusted("secret/"+prefix+"webhook-server-cert", `.data.ca\.crt`)
+		Expect(bundle).NotTo(BeEmpty())
+		Expect(trusted("crd/workloads.kueue.x-k8s.io", ".spec.conversion.webhook.clientConfig.caBundle")).To(Equal(bundle))
+		Expect(trusted("mutatingwebhookconfiguration/"+prefix+"mutating-webhook-configuration", ".webhooks[0].clientConfig.caBundle")).To(Equal(bundle))
+	})
+
 	It("is replaced when its Secret is deleted", func(ctx context.Context) {
 		r := start(ctx, "")
 		before := secret(ctx)
@@ -153,5 +170,11 @@ subjects: [{kind: ServiceAccount, name: prometheus, namespace: default}]
 		Eventually(scrapeAs).WithArguments("prometheus").Should(ContainSubstring("rest_client_requests_total"))
 		Expect(scrapeAs("bystander")).Error().To(MatchError(HavePrefix("403")))
 		Expect(r.scrape(ctx, secret(ctx).Data["ca.crt"], "")).Error().To(MatchError(HavePrefix("401")))
+
+		By("turning away a caller that scrapes without pause")
+		Eventually(func() error {
+			_, err := r.scrape(ctx, secret(ctx).Data["ca.crt"], "")
+			return err
+		}).WithPolling(time.Millisecond).Should(MatchError(HavePrefix("429")))
 	})
 })
