@@ -37,7 +37,10 @@ type AdmissionCheckSpec struct {
 	// +required
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="immutable; create another AdmissionCheck"
 	ControllerName string `json:"controllerName"`
-	// retryDelayMinutes has no effect, and is not stored.// +kubebuilder:default=15RetryDelayMinutes *int64 `json:"retryDelayMinutes,omitempty"`
+
+	// retryDelayMinutes has no effect, and is not stored.
+	// +kubebuilder:default=15
+	RetryDelayMinutes *int64 `json:"retryDelayMinutes,omitempty"`
 
 	// parameters refers to an object that configures the check.
 	Parameters *AdmissionCheckParametersReference `json:"parameters,omitempty"`

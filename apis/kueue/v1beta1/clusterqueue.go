@@ -63,7 +63,10 @@ type ClusterQueueSpec struct {
 	// +kubebuilder:default={}
 	Preemption *ClusterQueuePreemption `json:"preemption,omitempty"`
 
-	// admissionChecks are checks that apply to all flavors. They are stored as admissionChecksStrategy,// and replace one that is given.AdmissionChecks []AdmissionCheckReference `json:"admissionChecks,omitempty"`
+	// admissionChecks are checks that apply to all flavors. They are stored as admissionChecksStrategy,
+	// and replace one that is given.
+	AdmissionChecks []AdmissionCheckReference `json:"admissionChecks,omitempty"`
+
 	// admissionChecksStrategy lists the checks that a Workload must pass after it gets quota.
 	AdmissionChecksStrategy *AdmissionChecksStrategy `json:"admissionChecksStrategy,omitempty"`
 
@@ -158,7 +161,9 @@ type ClusterQueueStatus struct {
 	// admittedWorkloads counts the Workloads that are admitted and not finished.
 	AdmittedWorkloads int32 `json:"admittedWorkloads"`
 
-	// pendingWorkloadsStatus is not stored.PendingWorkloadsStatus *ClusterQueuePendingWorkloadsStatus `json:"pendingWorkloadsStatus,omitempty"`
+	// pendingWorkloadsStatus is not stored.
+	PendingWorkloadsStatus *ClusterQueuePendingWorkloadsStatus `json:"pendingWorkloadsStatus,omitempty"`
+
 	// fairSharing is the queue's present share, when fair sharing is on.
 	FairSharing *FairSharingStatus `json:"fairSharing,omitempty"`
 }

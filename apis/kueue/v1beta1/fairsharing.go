@@ -11,7 +11,9 @@ type FairSharingStatus struct {
 	// weight and rounded up. It is 0 within nominal quota, and 2^63-1 when borrowing with weight 0.
 	// +required
 	WeightedShare int64 `json:"weightedShare"`
-	// admissionFairSharingStatus is past usage. It is stored only on a LocalQueue.AdmissionFairSharingStatus *AdmissionFairSharingStatus `json:"admissionFairSharingStatus,omitempty"`
+
+	// admissionFairSharingStatus is past usage. It is stored only on a LocalQueue.
+	AdmissionFairSharingStatus *AdmissionFairSharingStatus `json:"admissionFairSharingStatus,omitempty"`
 }
 
 // AdmissionFairSharingStatus is a record of past usage that fades with time.

@@ -64,7 +64,12 @@ type LocalQueueStatus struct {
 	// +kubebuilder:validation:MaxItems=64
 	FlavorUsage []LocalQueueFlavorUsage `json:"flavorUsage,omitempty"`
 
-	// flavors is not stored.// +listType=map// +listMapKey=name// +kubebuilder:validation:MaxItems=64Flavors []LocalQueueFlavorStatus `json:"flavors,omitempty"`
+	// flavors is not stored.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=64
+	Flavors []LocalQueueFlavorStatus `json:"flavors,omitempty"`
+
 	// fairSharing is the queue's past usage, under admission fair sharing.
 	FairSharing *FairSharingStatus `json:"fairSharing,omitempty"`
 }
