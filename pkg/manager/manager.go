@@ -22,6 +22,7 @@ import (
 	kueuev1beta1 "allot.dev/allot/apis/kueue/v1beta1"
 	kueuev1beta2 "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/controller"
 	"allot.dev/allot/pkg/internal/version"
 	"allot.dev/allot/pkg/internal/webhook"
 )
@@ -111,5 +112,5 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 }
 
 func setUp(mgr ctrl.Manager, options config.Options) error {
-	return webhook.Setup(mgr)
+	return errors.Join(webhook.Setup(mgr), webhook.SetupJobs(mgr, options), controller.Setup(mgr, options))
 }

@@ -73,6 +73,13 @@ type Note struct {
 	Message string
 }
 
+// Edit returns the patch that change makes to a copy of old.
+func Edit[T client.Object](lane Lane, table store.Objects, old T, change func(T), notes ...Note) Write {
+	next, _ := old.DeepCopyObject().(T)
+	change(next)
+	return Write{Lane: lane, Verb: Patch, Table: table, Old: old, New: next, Notes: notes}
+}
+
 // Subject returns the object that w is about.
 func (w *Write) Subject() client.Object {
 	if w.Old != nil {

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,12 +35,21 @@ type Objects interface {
 	Example() client.Object
 	// Lookup is Get for any kind.
 	Lookup(Key) (client.Object, bool)
+	// OnNew calls f for each key that the table has now or gains later.
+	OnNew(f func(Key))
 	// Observe takes an object from the watch, which must deliver in the server's order.
 	Observe(obj client.Object, deleted bool)
 	// Replace takes a complete list, read at the given resourceVersion.
 	Replace(list []client.Object, version string)
 	// Learn takes an object from a reply, which may be ahead of the watch or behind it.
 	Learn(client.Object)
+}
+
+// Blank returns an empty object of the table's kind.
+func Blank(table Objects) client.Object {
+	obj, _ := reflect.New(reflect.TypeOf(table.Example()).Elem()).Interface().(client.Object)
+	obj.GetObjectKind().SetGroupVersionKind(table.Resource().Kind)
+	return obj
 }
 
 // Table holds the objects of one kind. An object never goes back to an older version:
@@ -73,7 +83,7 @@ func (t *Table[T]) Spec(key Key) T {
 	return t.objects[key]
 }
 
-// OnNew calls f for each key that the table has now or gains later.
+// OnNew implements Objects.
 func (t *Table[T]) OnNew(f func(Key)) {
 	t.onNew = append(t.onNew, f)
 	for _, key := range sorted(t.objects) {

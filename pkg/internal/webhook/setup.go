@@ -12,6 +12,7 @@ import (
 
 	"gomodules.xyz/jsonpatch/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -66,8 +67,12 @@ func leaveAsWritten(context.Context, admission.Request) admission.Response {
 
 func validateObject(_ context.Context, request admission.Request) admission.Response {
 	warnings, errs := validate.Object(request.Kind.Kind, request.Object.Raw, request.OldObject.Raw)
+	return verdict(errs).WithWarnings(warnings...)
+}
+
+func verdict(errs field.ErrorList) admission.Response {
 	if len(errs) == 0 {
-		return admission.Allowed("").WithWarnings(warnings...)
+		return admission.Allowed("")
 	}
 	var messages []string
 	for _, err := range errs[:min(len(errs), maxErrorsShown)] {
@@ -76,5 +81,5 @@ func validateObject(_ context.Context, request admission.Request) admission.Resp
 	if hidden := len(errs) - len(messages); hidden > 0 {
 		messages = append(messages, fmt.Sprintf("and %d more", hidden))
 	}
-	return admission.Denied(strings.Join(messages, "\n")).WithWarnings(warnings...)
+	return admission.Denied(strings.Join(messages, "\n"))
 }

@@ -1,0 +1,145 @@
+package queues
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/store"
+)
+
+const (
+	// statusInterval is the least time between two writes of one object's status.
+	statusInterval = 500 * time.Millisecond
+	// maxStatusFlavors is the schema's limit, which is below the spec's.
+	maxStatusFlavors = 64
+)
+
+// report keeps each object's status what status says, which returns a copy with that changed.
+func report[T object](l *loop.Loop, table *store.Table[T], changed *store.Signals[store.Key], status func(T, time.Time) T) {
+	loop.Each(l, table, func(key store.Key) func(*loop.Turn, T) {
+		var written time.Time
+		return func(t *loop.Turn, stored T) {
+			if stored == *new(T) || !t.Reached(written.Add(statusInterval)) {
+				return
+			}
+			changed.Await(key)
+			if next := status(stored, t.Now); !equality.Semantic.DeepEqual(next, stored) {
+				t.Write(commit.Write{
+					Lane: commit.Statuses, Verb: commit.UpdateStatus, Table: table, Old: stored, New: next,
+					Then: func(client.Object) { written = t.Now },
+				})
+			}
+		}
+	})
+}
+
+func (c *controller) clusterQueueStatus(stored *kueue.ClusterQueue, now time.Time) *kueue.ClusterQueue {
+	s, _ := c.engine.ClusterQueueStatus(stored.Name)
+	next := *stored
+	next.Status = kueue.ClusterQueueStatus{
+		Conditions:       withActive(stored.Status.Conditions, s.Inactive, stored.Generation, now),
+		PendingWorkloads: s.Pending, ReservingWorkloads: s.Reserving, AdmittedWorkloads: s.Admitted,
+		FairSharing: share(s.Share),
+	}
+	for _, usages := range byFlavor(s.Usage) {
+		reserved := kueue.FlavorUsage{Name: kueue.ResourceFlavorReference(usages[0].Flavor)}
+		admitted := reserved
+		for _, u := range usages {
+			name := u.Resource
+			reserved.Resources = append(reserved.Resources,
+				kueue.ResourceUsage{Name: name, Total: u.Reserved.Quantity(name), Borrowed: u.ReservedBorrowed.Quantity(name)})
+			admitted.Resources = append(admitted.Resources,
+				kueue.ResourceUsage{Name: name, Total: u.Admitted.Quantity(name), Borrowed: u.AdmittedBorrowed.Quantity(name)})
+		}
+		next.Status.FlavorsReservation = append(next.Status.FlavorsReservation, reserved)
+		next.Status.FlavorsUsage = append(next.Status.FlavorsUsage, admitted)
+	}
+	return &next
+}
+
+func (c *controller) localQueueStatus(stored *kueue.LocalQueue, now time.Time) *kueue.LocalQueue {
+	s, _ := c.engine.LocalQueueStatus(model.LocalQueueID(store.KeyOf(stored)))
+	next := *stored
+	next.Status = kueue.LocalQueueStatus{
+		Conditions:       withActive(stored.Status.Conditions, s.Inactive, stored.Generation, now),
+		PendingWorkloads: s.Pending, ReservingWorkloads: s.Reserving, AdmittedWorkloads: s.Admitted,
+		FairSharing: history(s.History),
+	}
+	for _, usages := range byFlavor(s.Usage) {
+		reserved := kueue.LocalQueueFlavorUsage{Name: kueue.ResourceFlavorReference(usages[0].Flavor)}
+		admitted := reserved
+		for _, u := range usages {
+			reserved.Resources = append(reserved.Resources, kueue.LocalQueueResourceUsage{Name: u.Resource, Total: u.Reserved.Quantity(u.Resource)})
+			admitted.Resources = append(admitted.Resources, kueue.LocalQueueResourceUsage{Name: u.Resource, Total: u.Admitted.Quantity(u.Resource)})
+		}
+		next.Status.FlavorsReservation = append(next.Status.FlavorsReservation, reserved)
+		next.Status.FlavorsUsage = append(next.Status.FlavorsUsage, admitted)
+	}
+	return &next
+}
+
+func (c *controller) cohortStatus(stored *kueue.Cohort, _ time.Time) *kueue.Cohort {
+	next := *stored
+	next.Status = kueue.CohortStatus{FairSharing: share(c.engine.CohortShare(stored.Name))}
+	return &next
+}
+
+func withActive(stored []metav1.Condition, problem *model.Problem, generation int64, now time.Time) []metav1.Condition {
+	active := metav1.Condition{
+		Type: kueue.ClusterQueueActive, Status: metav1.ConditionTrue, Reason: kueue.ClusterQueueActiveReasonReady,
+		Message: "The queue admits workloads", ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now),
+	}
+	if problem != nil {
+		active.Status, active.Reason, active.Message = metav1.ConditionFalse, problem.Reason, problem.Message
+	}
+	conditions := slices.Clone(stored)
+	meta.SetStatusCondition(&conditions, active)
+	return conditions
+}
+
+// byFlavor splits usage into one run for each flavor.
+func byFlavor(usage []model.Usage) [][]model.Usage {
+	var runs [][]model.Usage
+	for len(usage) > 0 && len(runs) < maxStatusFlavors {
+		end := slices.IndexFunc(usage, func(u model.Usage) bool { return u.Flavor != usage[0].Flavor })
+		if end < 0 {
+			end = len(usage)
+		}
+		runs, usage = append(runs, usage[:end]), usage[end:]
+	}
+	return runs
+}
+
+func share(s *model.Share) *kueue.FairSharingStatus {
+	if s == nil {
+		return nil
+	}
+	return &kueue.FairSharingStatus{WeightedShare: s.Ceiling}
+}
+
+func history(h *model.History) *kueue.LocalQueueFairSharingStatus {
+	if h == nil {
+		return nil
+	}
+	status := &kueue.LocalQueueAdmissionFairSharingStatus{
+		ConsumedResources: corev1.ResourceList{}, LastUpdate: metav1.NewTime(time.Unix(0, int64(h.At)).Truncate(time.Second)),
+	}
+	for name, amount := range h.Consumed {
+		if q, err := resource.ParseQuantity(strconv.FormatFloat(min(amount, 1e18), 'f', 3, 64)); err == nil {
+			status.ConsumedResources[name] = q
+		}
+	}
+	return &kueue.LocalQueueFairSharingStatus{AdmissionFairSharingStatus: status}
+}

@@ -1,0 +1,126 @@
+package workloads
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// pass is one look at one Workload. It gathers every change of status into one write.
+type pass struct {
+	*controller
+	*loop.Turn
+	*record
+	stored *kueue.Workload
+	next   workload.Draft
+	// job is nil if the Workload's owner is not a job that we manage.
+	job *jobs.Report
+
+	lane  commit.Lane
+	notes []commit.Note
+	// podSets and obstacle are known only while the Workload waits.
+	podSets  []model.PodSet
+	obstacle *model.Reason
+}
+
+func newPass(c *controller, t *loop.Turn, r *record, stored *kueue.Workload) *pass {
+	return &pass{controller: c, Turn: t, record: r, stored: stored, next: workload.Edit(stored, t.Now), lane: commit.Reasons}
+}
+
+func (p *pass) run() {
+	if workload.Reserved(p.stored) {
+		p.admit, p.claim, p.claimDecided = nil, nil, false
+	}
+	if workload.Finished(p.stored) {
+		p.retire()
+		p.tell()
+		return
+	}
+	p.job = p.jobs.Report(p.Turn, p.stored)
+	switch {
+	case p.stored.DeletionTimestamp != nil || p.job != nil && p.job.End != nil:
+		p.withdraw()
+		p.end()
+	case !workload.Active(p.stored) || workload.True(p.stored, kueue.WorkloadDeactivationTarget) != nil:
+		p.withdraw()
+		p.deactivate()
+	case workload.Reserved(p.stored):
+		p.followClass()
+		p.hold()
+	default:
+		p.followClass()
+		p.wait()
+	}
+	p.write()
+	p.tell()
+}
+
+func (p *pass) changed() bool { return !equality.Semantic.DeepEqual(&p.next.Status, &p.stored.Status) }
+
+func (p *pass) write() {
+	if !p.changed() {
+		return
+	}
+	refusal := p.Write(commit.Write{
+		Lane: p.lane, Verb: commit.UpdateStatus, Table: p.Workloads, Old: p.stored, New: p.next.Workload, Notes: p.notes,
+	})
+	if refusal != nil && refusal.Until.After(p.Now) && !workload.Reserved(p.stored) && p.lane < commit.Creations {
+		// Others must not wait behind an admission or a claim that cannot be stored.
+		p.withdraw()
+		p.refusal = refusal
+		p.obstacle = p.refused()
+	}
+}
+
+// withdraw takes back the decisions that were not stored, and any claim.
+func (p *pass) withdraw() {
+	if p.claim != nil {
+		p.decided.Raise(p.id) // its victims are waiting for the claim to be stored
+	}
+	p.admit, p.evict, p.claim, p.claimDecided = nil, nil, nil, true
+	p.next.SetClaim(nil)
+}
+
+// tell gives the engine the stored Workload, with what takes quota counted before it is stored
+// and what frees quota only after. So writes may land in any order, or not at all.
+func (p *pass) tell() {
+	waits := workload.Queued(p.stored) && p.podSets != nil
+	if !waits && !workload.HoldsQuota(p.stored) {
+		if p.told != nil {
+			p.Apply(model.DeleteWorkload(p.id))
+		}
+		p.told = nil
+		return
+	}
+	w := translate.Workload(p.stored, p.options.PodsReady != nil && p.options.PodsReady.RequeueByEviction)
+	w.PodSets, w.Paused = p.podSets, p.obstacle != nil
+	if p.claimDecided {
+		w.Claim = p.claim
+	}
+	if p.admit != nil {
+		w.Admission, w.Claim = new(*p.admit), nil
+	}
+	if w.Admission != nil {
+		ending := p.job != nil && p.job.End != nil
+		w.Admission.Evicted = ending || p.evict != nil || workload.Stopping(p.next.Workload) || !workload.Reserved(p.next.Workload)
+	}
+	p.told = w
+	p.Apply(w)
+}
+
+// urge raises the urgency of the status write.
+func (p *pass) urge(lane commit.Lane) { p.lane = min(p.lane, lane) }
+
+func (p *pass) note(reason, format string, args ...any) {
+	warning := slices.Contains([]string{kueue.WorkloadPending, checkRejected, kueue.WorkloadMaximumExecutionTimeExceeded}, reason)
+	p.notes = append(p.notes, commit.Note{Warning: warning, Reason: reason, Message: fmt.Sprintf(format, args...)})
+}

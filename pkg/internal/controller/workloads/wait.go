@@ -1,0 +1,219 @@
+package workloads
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// reasonDelay spares a job that waits only for a moment the writes that say so.
+const reasonDelay = 500 * time.Millisecond
+
+// wait advances a Workload that has no quota.
+func (p *pass) wait() {
+	p.next.Unadmit()
+	p.reclaim()
+	if !workload.Queued(p.stored) {
+		p.withdraw()
+		if gates := workload.Gates(p.stored); gates != "" {
+			p.explain(workload.Waiting(workload.AdmissionGated, "the job is kept out of the queue by "+gates))
+		}
+		return
+	}
+	if gated := workload.False(p.stored, kueue.WorkloadQuotaReserved); gated != nil && gated.Reason == kueue.WorkloadAdmissionGated {
+		p.next.Set(kueue.WorkloadQuotaReserved, false, kueue.WorkloadPending, "The job has joined the queue")
+		p.note("AdmissionGateCleared", "The job has joined the queue")
+	}
+	local := p.localQueue()
+	var queue *kueue.ClusterQueue
+	if local != nil {
+		queue = p.ClusterQueues.Spec(store.Key{Name: string(local.Spec.ClusterQueue)})
+	}
+	p.podSets, p.obstacle = translate.PodSets(p.stored, p.environment())
+	p.obstacle = cmp.Or(p.requeue(local, queue), p.obstacle, p.failedCheck(), p.refused())
+	if p.job != nil {
+		p.obstacle = cmp.Or(p.job.Obstacle, p.obstacle)
+	}
+
+	if p.obstacle != nil || p.admit != nil && p.outdated(local) {
+		p.withdraw()
+	}
+	if p.admit != nil && p.reserve() {
+		return
+	}
+	p.evict = nil
+	if queue != nil {
+		p.next.MirrorChecks(queue)
+	}
+	p.storeClaim()
+	if p.obstacle != nil {
+		p.explain(p.obstacle)
+	} else if p.reason != nil {
+		p.explain(p.reason)
+	}
+}
+
+// outdated reports whether the admission was decided for something other than the Workload now is.
+func (p *pass) outdated(local *kueue.LocalQueue) bool {
+	return local == nil || local.Name != p.told.Queue.Name || string(local.Spec.ClusterQueue) != p.admit.ClusterQueue ||
+		!reflect.DeepEqual(p.podSets, p.told.PodSets)
+}
+
+// reserve stores the engine's admission, and reports whether it still stands.
+func (p *pass) reserve() bool {
+	queue := p.ClusterQueues.Spec(store.Key{Name: p.admit.ClusterQueue})
+	// A victim that never got its quota need not be told to give it up.
+	if p.evict != nil || p.closed(queue) != nil {
+		p.withdraw()
+		return false
+	}
+	p.urge(commit.Admissions)
+	p.unexplained = time.Time{}
+	p.next.Reserve(translate.StoredAdmission(p.admit))
+	p.note(kueue.WorkloadQuotaReserved, "Quota reserved in ClusterQueue %s after %s", queue.Name, p.waited())
+	p.admitChecked(queue)
+	p.followPods()
+	return true
+}
+
+func (p *pass) storeClaim() {
+	if !p.claimDecided {
+		return
+	}
+	if workload.HasClaim(p.stored, p.claim) {
+		p.claim, p.claimDecided = nil, false
+		return
+	}
+	p.next.SetClaim(p.claim)
+	p.urge(commit.Releases)
+}
+
+// requeue ends an evicted Workload's time out of the queue, or says why it goes on.
+// Until the end is stored, the Workload is not tried.
+func (p *pass) requeue(local *kueue.LocalQueue, queue *kueue.ClusterQueue) *model.Reason {
+	if state := p.next.Status.RequeueState; state != nil && state.RequeueAt != nil {
+		if !p.Reached(state.RequeueAt.Time) {
+			return workload.Waiting(workload.Backoff, "the job joins the queue again at "+state.RequeueAt.UTC().Format(time.RFC3339))
+		}
+		if state.RequeueAt = nil; state.Count == nil {
+			p.next.Status.RequeueState = nil
+		}
+	}
+	out := workload.False(p.stored, kueue.WorkloadRequeued)
+	if out == nil {
+		return nil
+	}
+	reason := kueue.WorkloadBackoffFinished
+	switch {
+	case strings.HasPrefix(out.Reason, kueue.WorkloadDeactivated):
+		reason = kueue.WorkloadReactivated
+	case out.Reason == kueue.WorkloadEvictedByLocalQueueStopped:
+		reason = kueue.WorkloadLocalQueueRestarted
+	case out.Reason == kueue.WorkloadEvictedByClusterQueueStopped:
+		reason = kueue.WorkloadClusterQueueRestarted
+	}
+	// While a queue is stopped the engine admits nothing from it, and says so itself.
+	stopped := local == nil || queue == nil || translate.Stopped(local.Spec.StopPolicy) || translate.Stopped(queue.Spec.StopPolicy)
+	if !stopped || reason == kueue.WorkloadBackoffFinished || reason == kueue.WorkloadReactivated {
+		p.next.Set(kueue.WorkloadRequeued, true, reason, "The job has joined the queue again")
+		p.urge(commit.Admissions)
+	}
+	return nil
+}
+
+func (p *pass) failedCheck() *model.Reason {
+	check := cmp.Or(workload.CheckIn(p.stored, kueue.CheckStateRejected), workload.CheckIn(p.stored, kueue.CheckStateRetry))
+	if check == nil {
+		return nil
+	}
+	return workload.Blocked(workload.AdmissionChecks, fmt.Sprintf("admission check %s says %s: %s", check.Name, check.State, check.Message))
+}
+
+func (p *pass) refused() *model.Reason {
+	if p.refusal == nil || p.Reached(p.refusal.Until) {
+		return nil
+	}
+	return workload.Blocked(workload.WriteRefused, "the API server will not store the Workload's admission: "+p.refusal.Err.Error())
+}
+
+// explain stores why the Workload waits, if that is news.
+func (p *pass) explain(reason *model.Reason) {
+	// Of the engine's reasons to wait only the kind counts, as the amounts change all the time.
+	own := reason != p.reason
+	dated := !own && reason.Verdict == model.Wait
+	if !own && !dated {
+		reason = p.current(reason)
+	}
+	requests := translate.StoredRequests(p.podSets)
+	stored := workload.Reason(p.stored)
+	if stored != nil && stored.Verdict == reason.Verdict && stored.Cause == reason.Cause && (dated || stored.Message == reason.Message) &&
+		(requests == nil || equality.Semantic.DeepEqual(requests, p.stored.Status.ResourceRequests)) {
+		p.unexplained = time.Time{}
+		return
+	}
+	if p.unexplained.IsZero() {
+		p.unexplained = p.Now
+	}
+	if !p.changed() && !p.Reached(p.unexplained.Add(reasonDelay)) {
+		return
+	}
+	if dated {
+		reason = p.current(reason)
+	}
+	p.next.SetReason(reason, dated)
+	if requests != nil {
+		p.next.Status.ResourceRequests = requests
+	}
+	p.followPods()
+	if reason.Cause == workload.AdmissionGated {
+		p.note(kueue.WorkloadAdmissionGated, "%s", workload.Spell(reason))
+	} else {
+		p.note(kueue.WorkloadPending, "%s", workload.Spell(reason))
+	}
+}
+
+// current returns the engine's reason with its amounts and names as they are now.
+func (p *pass) current(reason *model.Reason) *model.Reason {
+	if now := p.engine.Explain(p.id).Reason; now != nil && now.Cause == reason.Cause {
+		return now
+	}
+	return reason
+}
+
+func (p *pass) environment() *translate.Environment {
+	return &translate.Environment{
+		Resources:   p.options.Resources,
+		LimitRanges: p.LimitRangesByNamespace.List(p.stored.Namespace),
+		Overhead: func(name string) corev1.ResourceList {
+			if class := p.RuntimeClasses.Get(store.Key{Name: name}); class != nil && class.Overhead != nil {
+				return class.Overhead.PodFixed
+			}
+			return nil
+		},
+	}
+}
+
+func (p *pass) localQueue() *kueue.LocalQueue {
+	return p.LocalQueues.Spec(store.Key{Namespace: p.stored.Namespace, Name: string(p.stored.Spec.QueueName)})
+}
+
+// waited returns the time since the Workload last joined the queue.
+func (p *pass) waited() time.Duration {
+	since := p.stored.CreationTimestamp
+	if requeued := workload.Condition(p.stored, kueue.WorkloadRequeued); requeued != nil {
+		since = requeued.LastTransitionTime
+	}
+	return max(0, p.Now.Sub(since.Time)).Truncate(time.Second)
+}

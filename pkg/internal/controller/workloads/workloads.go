@@ -1,0 +1,100 @@
+// Package workloads takes each Workload through its life: it tells the engine what is stored,
+// and stores what the engine, the job and the clock decide.
+package workloads
+
+import (
+	"time"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/scheduler"
+	"allot.dev/allot/pkg/internal/store"
+)
+
+type controller struct {
+	*store.Cluster
+	engine  *scheduler.Engine
+	jobs    *jobs.Registry
+	options config.Options
+	records map[model.WorkloadID]*record
+	// decided is raised when a record's decisions or reason change.
+	decided *store.Signals[model.WorkloadID]
+}
+
+// record is what is known about a Workload and not stored. None of it need survive a restart:
+// a decision that was never stored is made again.
+type record struct {
+	id  model.WorkloadID
+	key store.Key
+	// told is what the engine last heard, or nil.
+	told *model.Workload
+
+	// The engine's decisions that are not stored yet. A decided claim of nil ends the stored one.
+	admit        *model.Admission
+	evict        *model.Eviction
+	claim        *model.Claim
+	claimDecided bool
+
+	// refusal is the server's, of an admission or a claim.
+	refusal *commit.Refusal
+
+	// reason is the engine's latest; unexplained is since when the stored one has differed.
+	reason      *model.Reason
+	unexplained time.Time
+	// classValue is the first value seen of a class that the Workload has no record of.
+	classValue *int32
+}
+
+// Setup adds the controller to the loop.
+func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, options config.Options) {
+	c := &controller{
+		Cluster: cluster, engine: l.Engine, jobs: registry, options: options,
+		records: map[model.WorkloadID]*record{}, decided: store.NewSignals[model.WorkloadID](l.Tracker),
+	}
+	l.OnStep(c.stepped)
+	loop.Each(l, c.Workloads, func(key store.Key) func(*loop.Turn, *kueue.Workload) {
+		var r *record
+		return func(t *loop.Turn, stored *kueue.Workload) {
+			if r != nil && (stored == nil || r.id != model.WorkloadID(stored.UID)) {
+				t.Apply(model.DeleteWorkload(r.id))
+				delete(c.records, r.id)
+				r = nil
+			}
+			if stored == nil {
+				return
+			}
+			if r == nil {
+				r = &record{id: model.WorkloadID(stored.UID), key: key}
+				c.records[r.id] = r
+			}
+			c.decided.Await(r.id)
+			// While a write's outcome is open, the engine must go on charging what it last heard.
+			if r.told == nil || !t.Busy(c.Workloads, key) {
+				newPass(c, t, r, stored).run()
+			}
+		}
+	})
+}
+
+func (c *controller) stepped(output *model.Output) {
+	for _, d := range output.Decisions {
+		r := c.records[d.Workload]
+		switch {
+		case d.Admit != nil:
+			r.admit, r.claim, r.claimDecided = d.Admit, nil, false
+		case d.Evict != nil:
+			r.evict = d.Evict
+		default:
+			r.claim, r.claimDecided = d.Claim, true
+		}
+		c.decided.Raise(r.id)
+	}
+	for _, waiting := range output.Reasons {
+		c.records[waiting.Workload].reason = waiting.Reason
+		c.decided.Raise(waiting.Workload)
+	}
+}

@@ -1,0 +1,208 @@
+package jobs
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// StatusAnnotation says on a job why it is not running.
+const StatusAnnotation = "allot.dev/status"
+
+// life is one look at one job.
+type life struct {
+	*Registry
+	*loop.Turn
+	kind     *registered
+	job      Job
+	sighting *sighting
+	// obstacle is what only the job can say, as its Workload is missing or does not know.
+	obstacle *model.Reason
+}
+
+// advance asks for the writes that take the job one step on.
+//
+// A job runs only while its stored Workload says that it may. Quota is released only when that
+// Workload has said "stop" and the job has stopped, so the two can never cross.
+func (l *life) advance() {
+	obj := l.job.Object()
+	if obj.GetDeletionTimestamp() != nil {
+		return
+	}
+	wl, duplicates := l.workloadOf(obj)
+	if l.job.Progress().End != nil {
+		l.say("")
+		return
+	}
+	ns := l.cluster.Namespaces.Spec(store.Key{Name: obj.GetNamespace()})
+	if ns == nil {
+		return
+	}
+	for _, duplicate := range duplicates {
+		l.discard(duplicate, "the job has another")
+	}
+	// A job that holds quota stays managed whatever its labels say.
+	if scope := (Scope{l.options, ns.Labels}); !scope.Manages(obj) && (wl == nil || !workload.HoldsQuota(wl)) {
+		l.leave(scope, wl)
+		return
+	}
+
+	switch {
+	case wl != nil && workload.MayRun(wl):
+		l.run(wl)
+	case l.stop(wl):
+		return
+	case wl == nil:
+		l.enqueue()
+	default:
+		l.follow(wl)
+	}
+	switch {
+	case l.obstacle != nil:
+		l.say(workload.Spell(l.obstacle))
+	case wl != nil && !workload.MayRun(wl):
+		// Until the Workload has something to say, what the job says stands.
+		l.say(cmp.Or(workload.Summary(wl), obj.GetAnnotations()[StatusAnnotation]))
+	case wl != nil && !l.job.Held():
+		l.say("")
+	}
+}
+
+// run starts a job that has been admitted.
+func (l *life) run(wl *kueue.Workload) {
+	if !l.follow(wl) || !l.job.Held() {
+		return
+	}
+	podSets, problem := l.placed(l.job, wl)
+	if problem != nil {
+		l.obstacle = problem
+		return
+	}
+	note := commit.Note{Reason: "Started", Message: "Admitted by ClusterQueue " + string(wl.Status.Admission.ClusterQueue)}
+	if refusal, _ := l.move(commit.Admissions, State{PodSets: podSets}, "", note); refusal != nil {
+		l.obstacle = workload.Blocked(workload.WriteRefused, "the job is admitted, but the API server will not start it: "+refusal.Err.Error())
+	}
+}
+
+// stop holds the job and takes out what starting it put in. It reports whether that is still under way.
+func (l *life) stop(wl *kueue.Workload) bool {
+	state := State{Held: true}
+	if injected(l.job) {
+		state.PodSets = original(l.job, wl)
+	}
+	if l.job.Held() && state.PodSets == nil {
+		return false
+	}
+	status, why := l.job.Object().GetAnnotations()[StatusAnnotation], "The job has no admission"
+	if wl != nil {
+		status = workload.Summary(wl)
+		if why = cmp.Or(status, why); wl.DeletionTimestamp != nil {
+			why = "The job's Workload was deleted"
+		}
+	}
+	lane := commit.Releases
+	if l.job.Held() { // the quota does not wait for the rest
+		lane = commit.Creations
+	}
+	refusal, moving := l.move(lane, state, status, commit.Note{Reason: "Stopped", Message: why})
+	if refusal != nil {
+		l.say(workload.Spell(workload.Blocked(workload.WriteRefused, "the API server will not stop the job: "+refusal.Err.Error())))
+	}
+	return moving
+}
+
+// move asks for the next write towards the state, if one is needed. The note goes with the
+// write that holds or frees the job.
+func (l *life) move(lane commit.Lane, state State, status string, note commit.Note) (refusal *commit.Refusal, moving bool) {
+	next, statusOnly := l.job.Toward(state)
+	if next == nil {
+		return nil, false
+	}
+	w := commit.Write{Lane: lane, Verb: commit.PatchStatus, Table: l.kind.table, Old: l.job.Object(), New: next}
+	if !statusOnly {
+		w.Verb = commit.Patch
+		Annotate(next, StatusAnnotation, status)
+		if l.kind.Job(next).Held() != l.job.Held() {
+			w.Notes = []commit.Note{note}
+		}
+	}
+	return l.Write(w), true
+}
+
+// say keeps the job's status annotation current, and tells of each change in an Event.
+func (l *life) say(status string) {
+	obj := l.job.Object()
+	if obj.GetAnnotations()[StatusAnnotation] == status {
+		return
+	}
+	w := commit.Edit(commit.Reasons, l.kind.table, obj, func(next client.Object) { Annotate(next, StatusAnnotation, status) })
+	if verdict, _, found := strings.Cut(status, " "); found {
+		warning := verdict == string(model.Blocked) || verdict == string(model.NeverFits)
+		w.Notes = []commit.Note{{Warning: warning, Reason: verdict, Message: status}}
+	}
+	l.Write(w)
+}
+
+// leave lets go of a job that is not managed, unless its namespace's default queue takes it.
+func (l *life) leave(scope Scope, wl *kueue.Workload) {
+	obj := l.job.Object()
+	if wl == nil && QueueName(obj) == "" && scope.Covers(obj) && l.missedDefaultQueue() {
+		w := commit.Edit(commit.Releases, l.kind.table, obj, func(client.Object) {})
+		if held, _ := l.job.Toward(State{Held: true}); held != nil {
+			w.New = held
+		}
+		Label(w.New, kueue.QueueLabel, string(kueue.DefaultLocalQueueName))
+		l.Write(w)
+		return
+	}
+	if wl != nil {
+		if injected(l.job) && l.stop(wl) {
+			return
+		}
+		l.discard(wl, "the job is no longer managed")
+	}
+	l.say("")
+}
+
+// sighting remembers whether a job was first seen, new, with its namespace's default queue in place.
+type sighting struct {
+	uid        types.UID
+	afterQueue bool
+}
+
+// missedDefaultQueue reports whether the job was created after its namespace's default queue.
+// The webhook labels such jobs, but is only called once the namespace has been marked for it.
+func (l *life) missedDefaultQueue() bool {
+	obj := l.job.Object()
+	created := obj.GetCreationTimestamp().Time
+	queue := l.cluster.LocalQueues.Spec(store.Key{Namespace: obj.GetNamespace(), Name: string(kueue.DefaultLocalQueueName)})
+	if l.sighting.uid != obj.GetUID() {
+		*l.sighting = sighting{uid: obj.GetUID(), afterQueue: queue != nil && l.Now.Sub(created) < 2*time.Second}
+	}
+	// Creation times are whole seconds. Within one, the order in which we saw the two decides.
+	return queue != nil && (created.After(queue.CreationTimestamp.Time) || created.Equal(queue.CreationTimestamp.Time) && l.sighting.afterQueue)
+}
+
+// discard deletes one of the job's Workloads. Its finalizer keeps the quota until the job has stopped.
+func (l *life) discard(wl *kueue.Workload, why string) {
+	if wl.DeletionTimestamp == nil {
+		l.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: l.cluster.Workloads, Old: wl,
+			Notes: l.note("DeletedWorkload", "Deleted Workload %s, as %s", wl.Name, why)})
+	}
+}
+
+// note returns an Event about the job, for a write to its Workload.
+func (l *life) note(reason, format string, args ...any) []commit.Note {
+	return []commit.Note{{Table: l.kind.table, Object: l.job.Object(), Reason: reason, Message: fmt.Sprintf(format, args...)}}
+}

@@ -1,0 +1,147 @@
+package jobs
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// injected reports whether the job still carries what an admission put into it.
+func injected(job Job) bool {
+	return job.Object().GetAnnotations()[kueue.StoppingAnnotation] != "" || StartedBy(job) != ""
+}
+
+// StartedBy returns the Workload whose admission has been put into the job, or "".
+func StartedBy(job Job) string {
+	for _, podSet := range job.PodSets() {
+		if name := podSet.Template.Annotations[kueue.WorkloadAnnotation]; name != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// original returns a copy of the job's pod sets as they were before it was started.
+// Without the Workload of that start, only our own labels and annotations can be told from the user's.
+func original(job Job, wl *kueue.Workload) []kueue.PodSet {
+	source := job.PodSets()
+	if wl != nil && injected(job) && len(wl.Spec.PodSets) == len(source) && !malformed(wl) {
+		source = wl.Spec.PodSets
+	}
+	podSets := make([]kueue.PodSet, len(source))
+	for i := range source {
+		source[i].DeepCopyInto(&podSets[i])
+		template := &podSets[i].Template
+		delete(template.Annotations, kueue.WorkloadAnnotation)
+		for _, label := range []string{kueue.PodSetLabel, kueue.LocalQueueLabel, kueue.ClusterQueueLabel} {
+			delete(template.Labels, label)
+		}
+	}
+	return podSets
+}
+
+func malformed(wl *kueue.Workload) bool {
+	return slices.ContainsFunc(wl.Spec.PodSets, func(p kueue.PodSet) bool { return p.Template.Annotations[workload.MalformedAnnotation] != "" })
+}
+
+// placed returns the job's pod sets as they are to run under wl's admission. They depend only on
+// the original ones and that admission, so it does not matter how far an earlier stop or start got.
+func (r *Registry) placed(job Job, wl *kueue.Workload) ([]kueue.PodSet, *model.Reason) {
+	podSets := original(job, wl)
+	for i := range podSets {
+		name := wl.Spec.PodSets[i].Name
+		assignment := workload.Assignment(wl, name)
+		if assignment == nil {
+			return nil, failedToStart("the admission has no pod set %s", name)
+		}
+		if podSets[i].MinCount = wl.Spec.PodSets[i].MinCount; podSets[i].MinCount != nil && assignment.Count != nil {
+			podSets[i].Count = *assignment.Count
+		}
+		updates, obstacle := r.updatesFor(wl, assignment)
+		if obstacle != nil {
+			return nil, obstacle
+		}
+		for _, u := range updates {
+			if err := u.applyTo(&podSets[i].Template); err != nil {
+				return nil, failedToStart("in pod set %s, %v", name, err)
+			}
+		}
+	}
+	return podSets, nil
+}
+
+func failedToStart(format string, args ...any) *model.Reason {
+	return workload.Blocked(kueue.WorkloadFinishedReasonFailedToStart, fmt.Sprintf(format, args...))
+}
+
+// update is what one party wants in a pod template.
+type update struct {
+	from string
+	kueue.PodSetUpdate
+}
+
+func (r *Registry) updatesFor(wl *kueue.Workload, assignment *kueue.PodSetAssignment) ([]update, *model.Reason) {
+	own := update{from: "the admission"}
+	own.Annotations = map[string]string{kueue.WorkloadAnnotation: wl.Name}
+	own.Labels = map[string]string{kueue.PodSetLabel: string(assignment.Name)}
+	if queue := string(wl.Spec.QueueName); len(validation.IsValidLabelValue(queue)) == 0 {
+		own.Labels[kueue.LocalQueueLabel] = queue
+	}
+	if queue := string(wl.Status.Admission.ClusterQueue); len(validation.IsDNS1123Label(queue)) == 0 {
+		own.Labels[kueue.ClusterQueueLabel] = queue
+	}
+	updates := []update{own}
+
+	for _, name := range slices.Compact(slices.Sorted(maps.Values(assignment.Flavors))) {
+		flavor := r.cluster.Flavors.Spec(store.Key{Name: string(name)})
+		if flavor == nil {
+			return nil, workload.Blocked(workload.FlavorNotFound, fmt.Sprintf("the job is admitted to ResourceFlavor %s, which does not exist; create it", name))
+		}
+		updates = append(updates, update{"ResourceFlavor " + flavor.Name,
+			kueue.PodSetUpdate{NodeSelector: flavor.Spec.NodeLabels, Tolerations: flavor.Spec.Tolerations}})
+	}
+	for _, check := range wl.Status.AdmissionChecks {
+		for _, u := range check.PodSetUpdates {
+			if u.Name == assignment.Name {
+				updates = append(updates, update{"AdmissionCheck " + string(check.Name), u})
+			}
+		}
+	}
+	return updates, nil
+}
+
+func (u *update) applyTo(template *corev1.PodTemplateSpec) error {
+	for _, part := range []struct {
+		name string
+		to   *map[string]string
+		from map[string]string
+	}{
+		{"label", &template.Labels, u.Labels},
+		{"annotation", &template.Annotations, u.Annotations},
+		{"node selector", &template.Spec.NodeSelector, u.NodeSelector},
+	} {
+		for _, key := range slices.Sorted(maps.Keys(part.from)) {
+			if existing, set := (*part.to)[key]; set && existing != part.from[key] {
+				return fmt.Errorf("%s needs the %s %s=%s, which is already set to %q", u.from, part.name, key, part.from[key], existing)
+			}
+			if *part.to == nil {
+				*part.to = map[string]string{}
+			}
+			(*part.to)[key] = part.from[key]
+		}
+	}
+	for _, toleration := range u.Tolerations {
+		if !slices.ContainsFunc(template.Spec.Tolerations, func(t corev1.Toleration) bool { return t.MatchToleration(&toleration) }) {
+			template.Spec.Tolerations = append(template.Spec.Tolerations, toleration)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package jobs
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// enqueue gives a held job its Workload, once nothing is left of an earlier run.
+func (l *life) enqueue() {
+	obj := l.job.Object()
+	if name := PrebuiltName(obj); name != "" {
+		l.adopt(name)
+		return
+	}
+	name := workload.Name(l.kind.table.Resource().Kind.GroupKind(), obj.GetName(), obj.GetUID(), "", l.options.ShortWorkloadNames)
+	key := store.Key{Namespace: obj.GetNamespace(), Name: name}
+	if l.job.Progress().Active || !l.PodsGone(l.Turn, key) {
+		return
+	}
+	if other := l.cluster.Workloads.Get(key); other != nil {
+		l.obstacle = workload.Blocked(workload.WriteRefused, fmt.Sprintf("Workload %s exists and is not this job's; delete it", name))
+		return
+	}
+	priority, obstacle := l.priorityOf(l.job)
+	if l.obstacle = obstacle; obstacle != nil {
+		return
+	}
+	wl := &kueue.Workload{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+	l.own(wl)
+	l.describe(wl)
+	priority.applyTo(wl)
+	for _, key := range l.options.LabelKeysToCopy {
+		if value, set := obj.GetLabels()[key]; set {
+			metav1.SetMetaDataLabel(&wl.ObjectMeta, key, value)
+		}
+	}
+	for key, value := range obj.GetAnnotations() {
+		if strings.HasPrefix(key, kueue.ProvReqAnnotationPrefix) || key == kueue.AdmissionGatedByAnnotation {
+			Annotate(wl, key, value)
+		}
+	}
+	w := commit.Write{Lane: commit.Creations, Verb: commit.Create, Table: l.cluster.Workloads, New: wl,
+		Notes: l.note("CreatedWorkload", "Created Workload %s", name)}
+	if refusal := l.Write(w); refusal != nil {
+		l.obstacle = workload.Blocked(workload.WriteRefused, "the API server will not create the job's Workload: "+refusal.Err.Error())
+	}
+}
+
+// adopt makes the job the owner of a Workload that someone else made for it.
+func (l *life) adopt(name string) {
+	wl := l.cluster.Workloads.Get(store.Key{Namespace: l.job.Object().GetNamespace(), Name: name})
+	switch {
+	case wl == nil || wl.DeletionTimestamp != nil:
+		l.obstacle = workload.Blocked(workload.WorkloadNotFound, fmt.Sprintf("the prebuilt Workload %s does not exist; create it", name))
+	case metav1.GetControllerOfNoCopy(wl) != nil:
+		l.obstacle = workload.Blocked(workload.WorkloadNotFound, fmt.Sprintf("the prebuilt Workload %s belongs to %s; name another", name, workload.Subject(wl)))
+	default:
+		l.Write(commit.Edit(commit.Creations, l.cluster.Workloads, wl, l.own))
+	}
+}
+
+func (l *life) own(wl *kueue.Workload) {
+	obj := l.job.Object()
+	wl.OwnerReferences = slices.DeleteFunc(wl.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == obj.GetUID() })
+	wl.OwnerReferences = append(wl.OwnerReferences, *metav1.NewControllerRef(obj, l.kind.table.Resource().Kind))
+	Label(wl, kueue.JobUIDLabel, string(obj.GetUID()))
+	controllerutil.AddFinalizer(wl, kueue.ResourceInUseFinalizerName)
+}
+
+// describe writes what the job asks for into the Workload.
+func (l *life) describe(wl *kueue.Workload) {
+	obj := l.job.Object()
+	wl.Spec.PodSets, wl.Spec.QueueName, wl.Spec.MaximumExecutionTimeSeconds = l.podSetsOf(l.job), QueueName(obj), timeLimit(obj)
+}
+
+// follow brings edits of the job over to its Workload, and reports whether the Workload still stands for it.
+func (l *life) follow(wl *kueue.Workload) bool {
+	obj := l.job.Object()
+	if wl.DeletionTimestamp != nil {
+		return false
+	}
+	matches := l.matches(l.job, wl)
+	if name := PrebuiltName(obj); name != "" {
+		if name != wl.Name {
+			l.discard(wl, "the job names another")
+		}
+		return matches && name == wl.Name
+	}
+	if !matches && (workload.Reserved(wl) || workload.Finished(wl)) {
+		// An eviction ends the reservation anyway, and then the Workload can be edited and keep its place.
+		if !workload.Evicted(wl) || workload.Finished(wl) {
+			l.discard(wl, "the job has changed")
+		}
+		return false
+	}
+
+	priority, _ := l.priorityOf(l.job)
+	repriced := priority != nil && priority.replaces(wl)
+	gates := obj.GetAnnotations()[kueue.AdmissionGatedByAnnotation]
+	if matches && !repriced && gates == workload.Gates(wl) {
+		return true
+	}
+	w := commit.Edit(commit.Creations, l.cluster.Workloads, wl, func(next *kueue.Workload) {
+		if !matches {
+			l.describe(next)
+		}
+		if repriced {
+			priority.applyTo(next)
+		}
+		Annotate(next, kueue.AdmissionGatedByAnnotation, gates)
+	}, l.note("UpdatedWorkload", "Updated Workload %s to match the job", wl.Name)...)
+	if refusal := l.Write(w); refusal != nil {
+		l.obstacle = workload.Blocked(workload.WriteRefused, "the API server will not update the job's Workload: "+refusal.Err.Error())
+	}
+	return matches
+}
+
+// podSetsOf returns the job's pod sets as its Workload stores them.
+func (r *Registry) podSetsOf(job Job) []kueue.PodSet {
+	podSets := job.PodSets()
+	for i := range podSets {
+		spec := &podSets[i].Template.Spec
+		spec.InitContainers, spec.Containers = withDistinctEnv(spec.InitContainers), withDistinctEnv(spec.Containers)
+		if !r.options.PartialAdmission {
+			podSets[i].MinCount = nil
+		}
+	}
+	return podSets
+}
+
+// withDistinctEnv keeps, of each variable, the last definition in the place of the first.
+// Kueue's schema allows a name only once, and it stops a job whose Workload differs from what it would build.
+func withDistinctEnv(containers []corev1.Container) []corev1.Container {
+	result := containers
+	for i := range containers {
+		env := containers[i].Env
+		if len(env) < 2 {
+			continue
+		}
+		places, distinct := make(map[string]int, len(env)), make([]corev1.EnvVar, 0, len(env))
+		for _, variable := range env {
+			if at, seen := places[variable.Name]; seen {
+				distinct[at] = variable
+			} else {
+				places[variable.Name], distinct = len(distinct), append(distinct, variable)
+			}
+		}
+		if len(distinct) < len(env) {
+			result = slices.Clone(result)
+			result[i].Env = distinct
+		}
+	}
+	return result
+}
+
+// timeLimit returns the job's limit in seconds, or nil if it has none that is valid.
+func timeLimit(job metav1.Object) *int32 {
+	seconds, err := strconv.ParseInt(job.GetLabels()[kueue.MaxExecTimeSecondsLabel], 10, 32)
+	if err != nil || seconds <= 0 {
+		return nil
+	}
+	return ptr.To(int32(seconds))
+}

@@ -1,0 +1,72 @@
+// Package kube is the loop's link to a real API server.
+package kube
+
+import (
+	"fmt"
+	"net/http"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/dynamic"
+	builtin "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/pkg/internal/store"
+)
+
+// Server implements loop.Server.
+type Server struct {
+	config *rest.Config
+	http   *http.Client
+	codecs runtime.NegotiatedSerializer
+
+	mu      sync.Mutex
+	clients map[store.Objects]*rest.RESTClient
+}
+
+// NewServer returns a server for the kinds of the scheme, and for unstructured ones.
+func NewServer(config *rest.Config, httpClient *http.Client, scheme *runtime.Scheme) *Server {
+	return &Server{
+		config: config, http: httpClient, clients: map[store.Objects]*rest.RESTClient{},
+		codecs: serializer.NewCodecFactory(scheme).WithoutConversion(),
+	}
+}
+
+func (s *Server) client(table store.Objects) (*rest.RESTClient, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.clients[table]; c != nil {
+		return c, nil
+	}
+	kind := table.Resource().Kind
+	config := rest.CopyConfig(s.config)
+	switch _, untyped := table.Example().(*unstructured.Unstructured); {
+	case untyped:
+		config = dynamic.ConfigFor(config)
+	case builtin.Scheme.Recognizes(kind):
+		config.NegotiatedSerializer, config.ContentType = s.codecs, runtime.ContentTypeProtobuf
+	default:
+		config.NegotiatedSerializer, config.ContentType = quarantining{s.codecs}, runtime.ContentTypeJSON
+	}
+	config.GroupVersion, config.APIPath = new(kind.GroupVersion()), "/apis"
+	if kind.Group == "" {
+		config.APIPath = "/api"
+	}
+	c, err := rest.RESTClientForConfigAndClient(config, s.http)
+	if err != nil {
+		return nil, fmt.Errorf("making a client for %s: %w", kind.Kind, err)
+	}
+	s.clients[table] = c
+	return c, nil
+}
+
+// strip drops what the manager does not need from an object that was just decoded.
+func strip(table store.Objects, obj client.Object) {
+	obj.SetManagedFields(nil)
+	if more := table.Resource().Strip; more != nil {
+		more(obj)
+	}
+}

@@ -1,0 +1,143 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/store"
+)
+
+// inboxSize is how far the watches may run ahead of the loop before they have to wait.
+const inboxSize = 1024
+
+// Server is the API server.
+type Server interface {
+	// Watch reports a consistent list of the table's objects, then each change in order,
+	// and a new list whenever it may have missed one. It returns when ctx ends.
+	Watch(ctx context.Context, table store.Objects, listed func([]client.Object, string), changed func(obj client.Object, deleted bool))
+	// Do makes one attempt at a write, and returns the object as the server then has it, if it says.
+	Do(ctx context.Context, w *commit.Write) (client.Object, error)
+}
+
+// Driver connects a Loop to a server and a clock. All its goroutines but one only wait for the network.
+type Driver struct {
+	loop    *Loop
+	server  Server
+	elected <-chan struct{}
+
+	inbox   chan func()
+	watches map[store.Objects]context.CancelFunc
+	running sync.WaitGroup
+	synced  atomic.Bool
+}
+
+// NewDriver returns a driver that follows until elected is closed, and leads from then on.
+func NewDriver(l *Loop, server Server, elected <-chan struct{}) *Driver {
+	return &Driver{
+		loop: l, server: server, elected: elected,
+		inbox: make(chan func(), inboxSize), watches: map[store.Objects]context.CancelFunc{},
+	}
+}
+
+// NeedLeaderElection is false: a follower keeps its state warm.
+func (d *Driver) NeedLeaderElection() bool { return false }
+
+// Ready is a readiness check that passes once the cluster has been read.
+func (d *Driver) Ready(*http.Request) error {
+	if !d.synced.Load() {
+		return errors.New("still reading queues, workloads and jobs")
+	}
+	return nil
+}
+
+// Start runs the loop until ctx ends.
+func (d *Driver) Start(ctx context.Context) error {
+	defer d.running.Wait()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-d.elected:
+			d.elected = nil
+			d.loop.Lead()
+			d.keepWatches(ctx, nil)
+		case <-timer.C:
+		case take := <-d.inbox:
+			take()
+			for range len(d.inbox) {
+				(<-d.inbox)()
+			}
+		}
+		// Stored times have no monotonic reading, so none may.
+		send, next := d.loop.Advance(time.Now().Round(0))
+		for _, request := range send {
+			d.running.Go(func() { d.send(ctx, request) })
+		}
+		d.keepWatches(ctx, d.loop.Tables())
+		if d.loop.Synced() {
+			d.synced.Store(true)
+		}
+		if timer.Stop(); !next.IsZero() {
+			timer.Reset(time.Until(next))
+		}
+	}
+}
+
+// keepWatches makes the running watches those of the tables.
+func (d *Driver) keepWatches(ctx context.Context, tables []store.Objects) {
+	for table, cancel := range d.watches {
+		if !slices.Contains(tables, table) {
+			cancel()
+			delete(d.watches, table)
+		}
+	}
+	for _, table := range tables {
+		if d.watches[table] != nil {
+			continue
+		}
+		ctx, cancel := context.WithCancel(ctx) //nolint:gosec // kept in d.watches
+		d.watches[table] = cancel
+		d.running.Go(func() {
+			d.server.Watch(ctx, table,
+				func(list []client.Object, version string) {
+					d.post(ctx, func() { d.loop.Listed(table, list, version) })
+				},
+				func(obj client.Object, deleted bool) { d.post(ctx, func() { table.Observe(obj, deleted) }) })
+		})
+	}
+}
+
+func (d *Driver) send(ctx context.Context, r *commit.Request) {
+	reply, err := d.server.Do(ctx, &r.Write)
+	if err != nil && ctx.Err() == nil {
+		log := d.loop.log.WithValues("kind", r.Table.Resource().Kind.Kind, "object", store.KeyOf(r.Subject()), "lane", r.Lane)
+		if r.Lane == commit.Events || apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err) {
+			log = log.V(2)
+		}
+		log.Info("A write did not succeed", "error", err.Error())
+	}
+	d.post(ctx, func() { d.loop.Answered(time.Now().Round(0), r, reply, err) })
+}
+
+// post has the loop's goroutine call take, unless ctx has ended by then.
+func (d *Driver) post(ctx context.Context, take func()) {
+	select {
+	case d.inbox <- func() {
+		if ctx.Err() == nil {
+			take()
+		}
+	}:
+	case <-ctx.Done():
+	}
+}

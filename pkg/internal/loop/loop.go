@@ -1,0 +1,154 @@
+// Package loop is the manager's single writer. One Loop owns the engine, the store and the
+// commit pipeline, and runs every controller in turn, so none of them needs a lock or can act on
+// a state that another has already changed. The Loop itself has no threads or clock; Driver adds them.
+package loop
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/google/btree"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/scheduler"
+	"allot.dev/allot/pkg/internal/store"
+)
+
+// stepBudget bounds one step of the engine, so that its first decisions are written while it makes more.
+const stepBudget = 256
+
+// Loop is a deterministic state machine: objects and answers go in, requests come out.
+type Loop struct {
+	Tracker *store.Tracker
+	// Engine may be asked about its state. Events reach it through Turn.Apply.
+	Engine *scheduler.Engine
+
+	log      logr.Logger
+	pipeline *commit.Pipeline
+	onStep   []func(*model.Output)
+
+	tables []store.Objects
+	// unlisted are the tables whose list must arrive before anything is decided.
+	unlisted []store.Objects
+	leading  bool
+
+	woken  []*task
+	timers *btree.BTreeG[*task]
+	tasks  uint64
+	// stepAt is when the engine next has work; zero for never.
+	stepAt time.Time
+}
+
+// New returns a loop that follows: it keeps its state current, but decides and writes nothing.
+func New(log logr.Logger, options model.Options) *Loop {
+	return &Loop{
+		Tracker:  &store.Tracker{},
+		Engine:   scheduler.New(options),
+		log:      log,
+		pipeline: commit.NewPipeline(),
+		timers:   btree.NewG(16, dueBefore),
+	}
+}
+
+// Watch asks for the tables to be kept current. Nothing runs until they have been listed.
+func (l *Loop) Watch(tables ...store.Objects) {
+	l.tables = append(l.tables, tables...)
+	l.unlisted = append(l.unlisted, tables...)
+}
+
+// Tables returns the tables to keep current.
+func (l *Loop) Tables() []store.Objects { return l.tables }
+
+// OnStep calls f with each output of the engine.
+func (l *Loop) OnStep(f func(*model.Output)) { l.onStep = append(l.onStep, f) }
+
+// Lead lets the loop decide and write, once every table has been listed afresh:
+// a follower's watches may lag behind the last leader's writes.
+func (l *Loop) Lead() {
+	l.leading = true
+	l.unlisted = slices.Clone(l.tables)
+}
+
+// Listed takes a complete, consistent list of a table's objects.
+func (l *Loop) Listed(table store.Objects, list []client.Object, version string) {
+	table.Replace(list, version)
+	l.unlisted = slices.DeleteFunc(l.unlisted, func(t store.Objects) bool { return t == table })
+}
+
+// Synced reports whether every table has been listed.
+func (l *Loop) Synced() bool { return len(l.unlisted) == 0 }
+
+// Answered takes the answer to a request that Advance returned.
+func (l *Loop) Answered(now time.Time, r *commit.Request, reply client.Object, err error) {
+	l.pipeline.Complete(now, r, reply, err)
+}
+
+// Depth returns how many writes wait in the lane.
+func (l *Loop) Depth(lane commit.Lane) int { return l.pipeline.Depth(lane) }
+
+// Advance does all the work that is due. It returns the requests to send, and when to call it
+// again if nothing arrives first (zero for never).
+//
+// Every woken task runs before the engine steps, so no decision is made before each stored
+// reservation is charged; and again before anything is sent, so no write rests on an old state.
+func (l *Loop) Advance(now time.Time) (send []*commit.Request, next time.Time) {
+	if !l.Synced() {
+		return nil, time.Time{}
+	}
+	settleAt := l.pipeline.Settle(now)
+	for t, ok := l.timers.Min(); ok && !t.due.After(now); t, ok = l.timers.Min() {
+		t.schedule(time.Time{})
+		t.wake()
+	}
+	l.runWoken(now)
+	if l.leading {
+		l.step(now)
+		l.runWoken(now)
+		send = l.pipeline.Dispatch(now)
+		next = earliest(l.stepAt, settleAt)
+	}
+	if t, ok := l.timers.Min(); ok {
+		next = earliest(next, t.due)
+	}
+	return send, next
+}
+
+func (l *Loop) runWoken(now time.Time) {
+	for i := 0; i < len(l.woken); i++ {
+		l.woken[i].run(now)
+	}
+	clear(l.woken)
+	l.woken = l.woken[:0]
+}
+
+func (l *Loop) step(now time.Time) {
+	if l.stepAt.IsZero() || l.stepAt.After(now) {
+		return
+	}
+	output := l.Engine.Step(model.Time(now.UnixNano()), stepBudget)
+	switch {
+	case output.More:
+		l.stepAt = atOnce
+	case output.Wake != 0:
+		l.stepAt = time.Unix(0, int64(output.Wake))
+	default:
+		l.stepAt = time.Time{}
+	}
+	for _, f := range l.onStep {
+		f(&output)
+	}
+}
+
+// atOnce is in the past even if the clock steps back.
+var atOnce = time.Unix(0, 0)
+
+// earliest returns the earlier of two times, of which zero means never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
