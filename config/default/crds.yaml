@@ -81,6 +81,11 @@ spec:
                 - kind
                 - name
                 type: object
+              retryDelayMinutes:
+                default: 15
+                description: retryDelayMinutes has no effect, and is not stored.
+                format: int64
+                type: integer
             required:
             - controllerName
             type: object
@@ -371,10 +376,19 @@ spec:
           spec:
             description: spec is the desired state.
             properties:
-              admissionChecksStrategy:
+              admissionChecks:
                 description: |-
-                  admissionChecks are checks that apply to all flavors. They are stored as admissionChecksStrategy,// and replace one that is given.AdmissionChecks []AdmissionCheckReference `json:"admissionChecks,omitempty"`
-                  admissionChecksStrategy lists the checks that a Workload must pass after it gets quota.
+                  admissionChecks are checks that apply to all flavors. They are stored as admissionChecksStrategy,
+                  and replace one that is given.
+                items:
+                  description: AdmissionCheckReference is the name of an AdmissionCheck.
+                  maxLength: 316
+                  minLength: 1
+                  type: string
+                type: array
+              admissionChecksStrategy:
+                description: admissionChecksStrategy lists the checks that a Workload
+                  must pass after it gets quota.
                 properties:
                   admissionChecks:
                     description: admissionChecks has one rule for each check.
@@ -773,10 +787,30 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               fairSharing:
-                description: |-
-                  pendingWorkloadsStatus is not stored.PendingWorkloadsStatus *ClusterQueuePendingWorkloadsStatus `json:"pendingWorkloadsStatus,omitempty"`
-                  fairSharing is the queue's present share, when fair sharing is on.
+                description: fairSharing is the queue's present share, when fair sharing
+                  is on.
                 properties:
+                  admissionFairSharingStatus:
+                    description: admissionFairSharingStatus is past usage. It is stored
+                      only on a LocalQueue.
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: consumedResources is the moving average of usage.
+                        type: object
+                      lastUpdate:
+                        description: lastUpdate is when the average was last sampled.
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
                   weightedShare:
                     description: |-
                       weightedShare is the largest fraction borrowed of any resource, in thousandths, divided by the
@@ -899,6 +933,35 @@ spec:
                 description: pendingWorkloads counts the Workloads that wait for quota.
                 format: int32
                 type: integer
+              pendingWorkloadsStatus:
+                description: pendingWorkloadsStatus is not stored.
+                properties:
+                  clusterQueuePendingWorkload:
+                    description: clusterQueuePendingWorkload is the list, in queue
+                      order.
+                    items:
+                      description: ClusterQueuePendingWorkload identifies a waiting
+                        Workload.
+                      properties:
+                        name:
+                          description: name is the Workload's name.
+                          type: string
+                        namespace:
+                          description: namespace is the Workload's namespace.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  lastChangeTime:
+                    description: lastChangeTime is when the list last changed.
+                    format: date-time
+                    type: string
+                required:
+                - lastChangeTime
+                type: object
               reservingWorkloads:
                 description: reservingWorkloads counts the Workloads that hold quota,
                   admitted ones included.
@@ -1728,6 +1791,27 @@ spec:
                 description: fairSharing is the cohort's present share, when fair
                   sharing is on.
                 properties:
+                  admissionFairSharingStatus:
+                    description: admissionFairSharingStatus is past usage. It is stored
+                      only on a LocalQueue.
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: consumedResources is the moving average of usage.
+                        type: object
+                      lastUpdate:
+                        description: lastUpdate is when the average was last sampled.
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
                   weightedShare:
                     description: |-
                       weightedShare is the largest fraction borrowed of any resource, in thousandths, divided by the
@@ -2099,10 +2183,30 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               fairSharing:
-                description: |-
-                  flavors is not stored.// +listType=map// +listMapKey=name// +kubebuilder:validation:MaxItems=64Flavors []LocalQueueFlavorStatus `json:"flavors,omitempty"`
-                  fairSharing is the queue's past usage, under admission fair sharing.
+                description: fairSharing is the queue's past usage, under admission
+                  fair sharing.
                 properties:
+                  admissionFairSharingStatus:
+                    description: admissionFairSharingStatus is past usage. It is stored
+                      only on a LocalQueue.
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: consumedResources is the moving average of usage.
+                        type: object
+                      lastUpdate:
+                        description: lastUpdate is when the average was last sampled.
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
                   weightedShare:
                     description: |-
                       weightedShare is the largest fraction borrowed of any resource, in thousandths, divided by the
@@ -2151,6 +2255,94 @@ spec:
                   required:
                   - name
                   - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              flavors:
+                description: flavors is not stored.
+                items:
+                  description: LocalQueueFlavorStatus describes a flavor that a LocalQueue
+                    can use.
+                  properties:
+                    name:
+                      description: name is the ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    nodeLabels:
+                      additionalProperties:
+                        type: string
+                      description: nodeLabels are the labels of the flavor's nodes.
+                      maxProperties: 8
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    nodeTaints:
+                      description: nodeTaints are the taints of the flavor's nodes.
+                      items:
+                        description: |-
+                          The node this Taint is attached to has the "effect" on
+                          any pod that does not tolerate the Taint.
+                        properties:
+                          effect:
+                            description: |-
+                              Required. The effect of the taint on pods
+                              that do not tolerate the taint.
+                              Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                            type: string
+                          key:
+                            description: Required. The taint key to be applied to
+                              a node.
+                            type: string
+                          timeAdded:
+                            description: TimeAdded represents the time at which the
+                              taint was added.
+                            format: date-time
+                            type: string
+                          value:
+                            description: The taint value corresponding to the taint
+                              key.
+                            type: string
+                        required:
+                        - effect
+                        - key
+                        type: object
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    resources:
+                      description: resources are those with quota in the flavor.
+                      items:
+                        description: ResourceName is the name identifying various
+                          resources in a ResourceList.
+                        type: string
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: set
+                    topology:
+                      description: topology is the flavor's Topology.
+                      properties:
+                        levels:
+                          description: levels are its node labels, widest first.
+                          items:
+                            type: string
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        name:
+                          description: name is the Topology.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - levels
+                      - name
+                      type: object
+                  required:
+                  - name
                   type: object
                 maxItems: 64
                 type: array
@@ -4549,12 +4741,13 @@ spec:
         - fieldPath: .spec.priorityClassName
           message: while quota is reserved, only the name of a WorkloadPriorityClass
             can change, and not priorityClassSource; edit spec.priority instead
-          rule: '(has(oldSelf.spec.priorityClassSource) ? self.spec.priorityClassSource
-            == oldSelf.spec.priorityClassSource : size(self.spec.priorityClassSource)
-            == 0) && (self.spec.priorityClassSource == ''kueue.x-k8s.io/workloadpriorityclass''
-            ? has(self.spec.priorityClassName) == has(oldSelf.spec.priorityClassName)
-            : (has(self.spec.priorityClassName) ? has(oldSelf.spec.priorityClassName)
-            && self.spec.priorityClassName == oldSelf.spec.priorityClassName : !has(oldSelf.spec.priorityClassName)))
+          rule: '(has(self.spec.priorityClassSource) ? self.spec.priorityClassSource
+            : "") == (has(oldSelf.spec.priorityClassSource) ? oldSelf.spec.priorityClassSource
+            : "") && (has(self.spec.priorityClassSource) && self.spec.priorityClassSource
+            == ''kueue.x-k8s.io/workloadpriorityclass'' ? has(self.spec.priorityClassName)
+            == has(oldSelf.spec.priorityClassName) : (has(self.spec.priorityClassName)
+            ? has(oldSelf.spec.priorityClassName) && self.spec.priorityClassName ==
+            oldSelf.spec.priorityClassName : !has(oldSelf.spec.priorityClassName)))
             || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
             c.type == ''QuotaReserved'' && c.status == ''True''))'
     served: true

@@ -75,6 +75,11 @@ spec:
                 - kind
                 - name
                 type: object
+              retryDelayMinutes:
+                default: 15
+                description: retryDelayMinutes has no effect, and is not stored.
+                format: int64
+                type: integer
             required:
             - controllerName
             type: object

@@ -63,10 +63,19 @@ spec:
           spec:
             description: spec is the desired state.
             properties:
-              admissionChecksStrategy:
+              admissionChecks:
                 description: |-
-                  admissionChecks are checks that apply to all flavors. They are stored as admissionChecksStrategy,// and replace one that is given.AdmissionChecks []AdmissionCheckReference `json:"admissionChecks,omitempty"`
-                  admissionChecksStrategy lists the checks that a Workload must pass after it gets quota.
+                  admissionChecks are checks that apply to all flavors. They are stored as admissionChecksStrategy,
+                  and replace one that is given.
+                items:
+                  description: AdmissionCheckReference is the name of an AdmissionCheck.
+                  maxLength: 316
+                  minLength: 1
+                  type: string
+                type: array
+              admissionChecksStrategy:
+                description: admissionChecksStrategy lists the checks that a Workload
+                  must pass after it gets quota.
                 properties:
                   admissionChecks:
                     description: admissionChecks has one rule for each check.
@@ -465,10 +474,30 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               fairSharing:
-                description: |-
-                  pendingWorkloadsStatus is not stored.PendingWorkloadsStatus *ClusterQueuePendingWorkloadsStatus `json:"pendingWorkloadsStatus,omitempty"`
-                  fairSharing is the queue's present share, when fair sharing is on.
+                description: fairSharing is the queue's present share, when fair sharing
+                  is on.
                 properties:
+                  admissionFairSharingStatus:
+                    description: admissionFairSharingStatus is past usage. It is stored
+                      only on a LocalQueue.
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: consumedResources is the moving average of usage.
+                        type: object
+                      lastUpdate:
+                        description: lastUpdate is when the average was last sampled.
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
                   weightedShare:
                     description: |-
                       weightedShare is the largest fraction borrowed of any resource, in thousandths, divided by the
@@ -591,6 +620,35 @@ spec:
                 description: pendingWorkloads counts the Workloads that wait for quota.
                 format: int32
                 type: integer
+              pendingWorkloadsStatus:
+                description: pendingWorkloadsStatus is not stored.
+                properties:
+                  clusterQueuePendingWorkload:
+                    description: clusterQueuePendingWorkload is the list, in queue
+                      order.
+                    items:
+                      description: ClusterQueuePendingWorkload identifies a waiting
+                        Workload.
+                      properties:
+                        name:
+                          description: name is the Workload's name.
+                          type: string
+                        namespace:
+                          description: namespace is the Workload's namespace.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  lastChangeTime:
+                    description: lastChangeTime is when the list last changed.
+                    format: date-time
+                    type: string
+                required:
+                - lastChangeTime
+                type: object
               reservingWorkloads:
                 description: reservingWorkloads counts the Workloads that hold quota,
                   admitted ones included.

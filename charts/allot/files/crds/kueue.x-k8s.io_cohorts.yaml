@@ -177,6 +177,27 @@ spec:
                 description: fairSharing is the cohort's present share, when fair
                   sharing is on.
                 properties:
+                  admissionFairSharingStatus:
+                    description: admissionFairSharingStatus is past usage. It is stored
+                      only on a LocalQueue.
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: consumedResources is the moving average of usage.
+                        type: object
+                      lastUpdate:
+                        description: lastUpdate is when the average was last sampled.
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
                   weightedShare:
                     description: |-
                       weightedShare is the largest fraction borrowed of any resource, in thousandths, divided by the

@@ -165,10 +165,30 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               fairSharing:
-                description: |-
-                  flavors is not stored.// +listType=map// +listMapKey=name// +kubebuilder:validation:MaxItems=64Flavors []LocalQueueFlavorStatus `json:"flavors,omitempty"`
-                  fairSharing is the queue's past usage, under admission fair sharing.
+                description: fairSharing is the queue's past usage, under admission
+                  fair sharing.
                 properties:
+                  admissionFairSharingStatus:
+                    description: admissionFairSharingStatus is past usage. It is stored
+                      only on a LocalQueue.
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: consumedResources is the moving average of usage.
+                        type: object
+                      lastUpdate:
+                        description: lastUpdate is when the average was last sampled.
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
                   weightedShare:
                     description: |-
                       weightedShare is the largest fraction borrowed of any resource, in thousandths, divided by the
@@ -217,6 +237,94 @@ spec:
                   required:
                   - name
                   - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              flavors:
+                description: flavors is not stored.
+                items:
+                  description: LocalQueueFlavorStatus describes a flavor that a LocalQueue
+                    can use.
+                  properties:
+                    name:
+                      description: name is the ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    nodeLabels:
+                      additionalProperties:
+                        type: string
+                      description: nodeLabels are the labels of the flavor's nodes.
+                      maxProperties: 8
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    nodeTaints:
+                      description: nodeTaints are the taints of the flavor's nodes.
+                      items:
+                        description: |-
+                          The node this Taint is attached to has the "effect" on
+                          any pod that does not tolerate the Taint.
+                        properties:
+                          effect:
+                            description: |-
+                              Required. The effect of the taint on pods
+                              that do not tolerate the taint.
+                              Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                            type: string
+                          key:
+                            description: Required. The taint key to be applied to
+                              a node.
+                            type: string
+                          timeAdded:
+                            description: TimeAdded represents the time at which the
+                              taint was added.
+                            format: date-time
+                            type: string
+                          value:
+                            description: The taint value corresponding to the taint
+                              key.
+                            type: string
+                        required:
+                        - effect
+                        - key
+                        type: object
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    resources:
+                      description: resources are those with quota in the flavor.
+                      items:
+                        description: ResourceName is the name identifying various
+                          resources in a ResourceList.
+                        type: string
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: set
+                    topology:
+                      description: topology is the flavor's Topology.
+                      properties:
+                        levels:
+                          description: levels are its node labels, widest first.
+                          items:
+                            type: string
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        name:
+                          description: name is the Topology.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - levels
+                      - name
+                      type: object
+                  required:
+                  - name
                   type: object
                 maxItems: 64
                 type: array

@@ -693,12 +693,13 @@ spec:
         - fieldPath: .spec.priorityClassName
           message: while quota is reserved, only the name of a WorkloadPriorityClass
             can change, and not priorityClassSource; edit spec.priority instead
-          rule: '(has(oldSelf.spec.priorityClassSource) ? self.spec.priorityClassSource
-            == oldSelf.spec.priorityClassSource : size(self.spec.priorityClassSource)
-            == 0) && (self.spec.priorityClassSource == ''kueue.x-k8s.io/workloadpriorityclass''
-            ? has(self.spec.priorityClassName) == has(oldSelf.spec.priorityClassName)
-            : (has(self.spec.priorityClassName) ? has(oldSelf.spec.priorityClassName)
-            && self.spec.priorityClassName == oldSelf.spec.priorityClassName : !has(oldSelf.spec.priorityClassName)))
+          rule: '(has(self.spec.priorityClassSource) ? self.spec.priorityClassSource
+            : "") == (has(oldSelf.spec.priorityClassSource) ? oldSelf.spec.priorityClassSource
+            : "") && (has(self.spec.priorityClassSource) && self.spec.priorityClassSource
+            == ''kueue.x-k8s.io/workloadpriorityclass'' ? has(self.spec.priorityClassName)
+            == has(oldSelf.spec.priorityClassName) : (has(self.spec.priorityClassName)
+            ? has(oldSelf.spec.priorityClassName) && self.spec.priorityClassName ==
+            oldSelf.spec.priorityClassName : !has(oldSelf.spec.priorityClassName)))
             || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
             c.type == ''QuotaReserved'' && c.status == ''True''))'
     served: true
