@@ -103,7 +103,7 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 	group.Go(func() error { return certificate.Start(ctx) })
 	group.Go(func() error { return warm.await(ctx, process.CacheSyncTimeout) })
 	group.Go(func() error {
-		if err := mgr.Start(ctx); err != nil {
+		if err := warm.Start(ctx); err != nil {
 			return err
 		}
 		return resign(context.WithoutCancel(ctx), managerOptions.LeaderElectionResourceLockInterface)

@@ -25,15 +25,36 @@ type warmUp struct {
 }
 
 func newWarmUp(mgr ctrl.Manager) *warmUp {
-	informers := func(request *http.Request) error {
-		ctx, cancel := context.WithTimeout(request.Context(), 200*time.Millisecond)
-		defer cancel()
-		if !mgr.GetCache().WaitForCacheSync(ctx) {
+	w := &warmUp{Manager: mgr, checks: map[string]healthz.Checker{}}
+	w.checks["informers"] = func(request *http.Request) error {
+		if !w.cacheFull(request.Context()) {
 			return errors.New("still reading the cluster")
 		}
 		return nil
 	}
-	return &warmUp{Manager: mgr, checks: map[string]healthz.Checker{"informers": informers}}
+	return w
+}
+
+func (w *warmUp) cacheFull(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	return w.GetCache().WaitForCacheSync(ctx)
+}
+
+// Start runs the manager, which by itself would never return if ctx ended while
+// its cache was filling. No controller has started by then, so there is nothing to wait for.
+func (w *warmUp) Start(ctx context.Context) error {
+	stopped := make(chan error, 1)
+	go func() { stopped <- w.Manager.Start(ctx) }()
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
+	}
+	if !w.cacheFull(context.WithoutCancel(ctx)) {
+		return nil
+	}
+	return <-stopped
 }
 
 func (w *warmUp) AddReadyzCheck(name string, check healthz.Checker) error {

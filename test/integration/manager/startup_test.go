@@ -81,10 +81,14 @@ var _ = Describe("Start-up", func() {
 		Entry("read the cluster", "workloads"),
 	)
 
-	It("gives up on reading the cluster after controller.cacheSyncTimeout", func(ctx context.Context) {
-		withhold(ctx, "workloads")
-		Expect(launch(ctx, "controller: {cacheSyncTimeout: 2000000000}").failure()).To(ContainSubstring("controller.cacheSyncTimeout: not ready after 2s"))
-	})
+	DescribeTable("gives up on reading the cluster after controller.cacheSyncTimeout",
+		func(ctx context.Context, resource string) {
+			withhold(ctx, resource)
+			Expect(launch(ctx, "controller: {cacheSyncTimeout: 2000000000}").failure()).To(ContainSubstring("controller.cacheSyncTimeout: not ready after 2s"))
+		},
+		Entry("for the controllers", "workloads"),
+		Entry("for the webhooks", "namespaces"),
+	)
 
 	It("stops when told to, even if it never became ready", func(ctx context.Context) {
 		withhold(ctx, "namespaces")
