@@ -184,21 +184,24 @@ linters:
         layer-commit:
           files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store}/**", "!$test"]
           deny: [{pkg: allot.dev/allot/pkg/internal/commit, desc: *one-way}]
-        layer-loop:
+        layer-kube:
           files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit}/**", "!$test"]
+          deny: [{pkg: allot.dev/allot/pkg/internal/kube, desc: *one-way}]
+        layer-loop:
+          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube}/**", "!$test"]
           deny: [{pkg: allot.dev/allot/pkg/internal/loop, desc: *one-way}]
         layer-jobs:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,loop}/**", "!$test"]
+          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop}/**", "!$test"]
           deny: [{pkg: allot.dev/allot/pkg/internal/jobs$, desc: *one-way}]
         layer-jobs-parts:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,loop}/**", "**/pkg/internal/jobs/*.go", "!$test"]
+          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop}/**", "**/pkg/internal/jobs/*.go", "!$test"]
           deny: [{pkg: allot.dev/allot/pkg/internal/jobs/, desc: *one-way}]
         layer-controller-parts:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,loop,jobs}/**", "!$test"]
+          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop,jobs}/**", "!$test"]
           deny: [{pkg: allot.dev/allot/pkg/internal/controller/, desc: *one-way}]
         layer-controller:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,loop,jobs}/**", "**/pkg/internal/controller/*/**", "!$test"]
+          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop,jobs}/**", "**/pkg/internal/controller/*/**", "!$test"]
           deny: [{pkg: allot.dev/allot/pkg/internal/controller$, desc: *one-way}]
         layer-webhook:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,loop,jobs,controller}/**", "!$test"]
+          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop,jobs,controller}/**", "!$test"]
           deny: [{pkg: allot.dev/allot/pkg/internal/webhook, desc: *one-way}]

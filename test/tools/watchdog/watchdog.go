@@ -20,9 +20,12 @@ type Watchdog struct {
 	release sync.Once
 }
 
+// SIGHUP comes first, so that nothing writes to the folder as it is removed.
+const script = `read -r _; trap '' HUP; kill -s HUP 0; rm -rf -- "$1"; kill -s KILL 0`
+
 // Start starts a watchdog that will remove dir.
 func Start(dir string) (*Watchdog, error) {
-	shell := exec.Command("/bin/sh", "-c", `read -r _; rm -rf -- "$1"; kill -s KILL 0`, "allot-watchdog", dir) //nolint:noctx // It outlives every context.
+	shell := exec.Command("/bin/sh", "-c", script, "allot-watchdog", dir) //nolint:noctx // It outlives every context.
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	pipe, err := shell.StdinPipe()
 	if err != nil {
