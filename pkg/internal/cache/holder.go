@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/google/btree"
@@ -30,7 +31,9 @@ type Holder struct {
 	// Rank has an Account whether or not the queue is ordered by usage. It counts only against a rank that has one too.
 	queue.Rank
 	// At is in whole seconds, as stored, so that a restart does not change the victim order.
-	At      model.Time
+	At model.Time
+	// idStart is the first bytes of ID, which settle most ties without a cache miss.
+	idStart uint64
 	Queue   *Queue
 	Charges []model.Charge
 
@@ -54,7 +57,7 @@ func Cheaper(a, b *Holder) bool {
 	case a.At != b.At:
 		return a.At > b.At
 	}
-	return a.ID < b.ID
+	return a.idStart < b.idStart || a.idStart == b.idStart && a.ID < b.ID
 }
 
 func (c *Cache) newOrder() *btree.BTreeG[*Holder] {
@@ -77,6 +80,9 @@ func (h *Holder) Become(state State) {
 		}
 	}
 	if h.state = state; state != Gone {
+		var start [8]byte
+		copy(start[:], h.ID)
+		h.idStart = binary.BigEndian.Uint64(start[:])
 		q.order(state).ReplaceOrInsert(h)
 		if state == Claiming {
 			q.Claims = append(q.Claims, h)

@@ -53,8 +53,9 @@ func (i *Item[W, S]) Moved(index int) { i.index = index }
 
 // Class is the items that differ only in time and ID. If its first does not fit, none does.
 type Class[W, S any] struct {
-	// first copies the first item's rank, to spare comparisons two cache misses.
+	// first and owner copy the first item's, to spare two cache misses.
 	first  Rank
+	owner  W
 	index  int
 	parked bool
 	Notes  S
@@ -76,6 +77,9 @@ func (c *Class[W, S]) Moved(index int) { c.index = index }
 
 // Items returns the members, the first in front and the rest in no order.
 func (c *Class[W, S]) Items() []*Item[W, S] { return c.items }
+
+// First returns the first member's workload.
+func (c *Class[W, S]) First() W { return c.owner }
 
 // Rank returns the rank of the first member.
 func (c *Class[W, S]) Rank() *Rank { return &c.first }
@@ -103,7 +107,7 @@ func (l *Line[W, S]) Add(item *Item[W, S], shape []byte) {
 	c.items.Push(item)
 	if item.index == 0 {
 		l.detach(c)
-		c.first, c.parked = item.Rank, false
+		c.first, c.owner, c.parked = item.Rank, item.Owner, false
 		l.ready.Push(c)
 	}
 }
@@ -118,7 +122,7 @@ func (l *Line[W, S]) Remove(item *Item[W, S]) {
 		delete(l.classes, c.key)
 		return
 	}
-	if c.first = c.items[0].Rank; !c.parked {
+	if c.first, c.owner = c.items[0].Rank, c.items[0].Owner; !c.parked {
 		l.ready.Fix(c.index)
 	}
 }
@@ -150,14 +154,16 @@ func (l *Line[W, S]) Park(c *Class[W, S]) {
 	l.parked = append(l.parked, c)
 }
 
-// Wake returns the parked classes to their places.
-func (l *Line[W, S]) Wake() {
+// Wake returns the parked classes to their places, and reports whether there were any.
+func (l *Line[W, S]) Wake() bool {
+	woke := len(l.parked) > 0
 	for _, c := range l.parked {
 		c.parked = false
 		l.ready.Push(c)
 	}
 	clear(l.parked)
 	l.parked = l.parked[:0]
+	return woke
 }
 
 // Reorder must follow any change to the usage of an account in the line.

@@ -133,6 +133,9 @@ func (a Amount) Above(b Amount) Amount {
 // Float returns a, which is not negative, to within a rounding error.
 func (a Amount) Float() float64 { return float64(a.hi)*(1<<64) + float64(a.lo) }
 
+// MarshalText spells a in its own units, for logs and dumps.
+func (a Amount) MarshalText() ([]byte, error) { return a.Big().MarshalText() }
+
 // AppendKey appends bytes that identify a.
 func (a Amount) AppendKey(key []byte) []byte {
 	return binary.AppendUvarint(binary.AppendVarint(key, a.hi), a.lo)

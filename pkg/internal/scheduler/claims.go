@@ -98,7 +98,7 @@ func (e *Engine) preempt(h *head) {
 	}
 	// Victims may free more than is claimed, and others may have been refused only because of earlier claims.
 	if len(evictions) > 0 && slices.ContainsFunc(t.claims, func(c *claim) bool { return c.State() != cache.Gone }) {
-		e.wake(t)
+		t.again = everybody
 	}
 	stored := &model.Claim{ClusterQueue: h.queue.Name, Charges: summed(chargesOf(podSets)), Since: e.now}
 	e.decide(w, model.Decision{Claim: stored})
@@ -219,10 +219,10 @@ func overdrawn(claims []*claim) (broken []*claim) {
 
 // mend plans anew for the workload of a claim that has just ended, before anyone else can take what was freed for it.
 func (e *Engine) mend(c *claim) {
-	h := &head{workload: c.owner, queue: c.queue}
+	h := newHead(c.owner, c.queue)
 	e.wake(c.queue.tree)
 	e.nominate(h, &c.notes)
-	if h.plan.Viable() && c.hasTurn() {
+	if h.plan.Viable() && c.hasTurn() && !e.finder(h).Premature(h.plan.Victims, h.plan.Contested) {
 		e.preempt(h)
 		return
 	}
@@ -275,9 +275,8 @@ func (e *Engine) start(c *claim) bool {
 		return true
 	}
 	e.unclaim(c)
-	if e.admit(w, q, podSets); !slices.Equal(summed(chargesOf(podSets)), c.Charges) {
-		e.wake(q.tree)
-	}
+	e.admit(w, q, podSets)
+	e.wake(q.tree)
 	return true
 }
 

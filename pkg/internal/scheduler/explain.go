@@ -53,7 +53,7 @@ func (e *Engine) Explain(id model.WorkloadID) Explanation {
 		n.TrySub(quota.Planned, c.Use)
 		n.TrySub(quota.Held, c.Kept())
 	}
-	h := &head{workload: w, queue: q}
+	h := newHead(w, q)
 	if w.claim != nil {
 		h.demand = e.demand(q, w.notes(), w)
 		x.Plan = w.claim.podSets
@@ -87,8 +87,6 @@ func (e *Engine) causeOf(h *head) model.Cause {
 		return h.Class.Notes.cause
 	case e.blocked():
 		return model.OthersNotReady
-	case h.plan.Mode == flavor.Await:
-		return model.InsufficientQuota
 	}
 	return model.BehindOthers
 }

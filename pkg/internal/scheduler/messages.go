@@ -57,13 +57,11 @@ func (e *Engine) flaw(w *workload, q *clusterQueue) string {
 	case model.NoMatchingFlavor:
 		return fmt.Sprintf("no flavor of ClusterQueue %s suits the job: %s", q.Name, list(exclusions(w, d), "; "))
 	}
-	for _, f := range e.assigner.Survey(d, nil, true) {
-		if f.Capacity.Less(f.Need) || !f.Need.Less(quota.Ceiling()) {
-			items = append(items, fmt.Sprintf("%s, and the queue can hold at most %s", needs(w, f), spell(f.Resource, f.Capacity)))
-		}
+	for _, f := range d.Excesses() {
+		items = append(items, excess(w, f))
 	}
 	if len(items) == 0 {
-		items = append(items, "its pod sets together need more than the queue can hold")
+		items = append(items, "each pod set would fit alone, but no choice of flavors holds them all")
 	}
 	return fmt.Sprintf("it can never fit in ClusterQueue %s: %s", q.Name, list(append(items, exclusions(w, d)...), "; "))
 }
@@ -80,14 +78,14 @@ func exclusions(w *workload, d *flavor.Demand) (items []string) {
 }
 
 func (e *Engine) shortage(w *workload, q *clusterQueue) string {
-	finder := e.finder(&head{workload: w, queue: q})
+	finder := e.finder(newHead(w, q))
 	findings := e.assigner.Survey(e.demand(q, w.notes(), w), finder, true)
 	var items []string
 	for _, f := range findings {
 		switch {
 		case f.Mode == flavor.Fit:
 		case f.Capacity.Less(f.Need):
-			items = append(items, fmt.Sprintf("%s, and the queue can hold at most %s", needs(w, f), spell(f.Resource, f.Capacity)))
+			items = append(items, excess(w, f))
 		default:
 			items = append(items, fmt.Sprintf("%s, with %s free (the queue uses %s of its %s)",
 				needs(w, f), spell(f.Resource, f.Free), spell(f.Resource, f.Used), spell(f.Resource, f.Nominal)))
@@ -138,13 +136,19 @@ func inOneGroup(q *clusterQueue, a, b corev1.ResourceName) bool {
 	})
 }
 
+func excess(w *workload, f flavor.Finding) string {
+	if !f.Need.Less(quota.Ceiling()) {
+		return fmt.Sprintf("it needs more %s than can be counted", f.Resource)
+	}
+	return fmt.Sprintf("%s, and the queue can hold at most %s", needs(w, f), spell(f.Resource, f.Capacity))
+}
+
 func needs(w *workload, f flavor.Finding) string {
 	who, least := "it", ""
 	if len(w.spec.PodSets) > 1 {
-		who = "up to pod set " + f.PodSet + " it"
+		who = "with pod set " + f.PodSet + " it"
 	}
-	if slices.ContainsFunc(w.spec.PodSets, func(p model.PodSet) bool { return p.MinCount > 0 && p.MinCount < p.Count }) ||
-		!f.Need.Less(quota.Ceiling()) {
+	if slices.ContainsFunc(w.spec.PodSets, func(p model.PodSet) bool { return p.MinCount > 0 && p.MinCount < p.Count }) {
 		least = "at least "
 	}
 	return fmt.Sprintf("%s needs %s%s %s in flavor %s", who, least, spell(f.Resource, f.Need), f.Resource, f.Flavor)

@@ -39,7 +39,7 @@ func (e *Engine) report(t *tree) {
 func (e *Engine) reportQueue(q *clusterQueue) {
 	var first *workload
 	if c := q.line.Head(); c != nil && q.strict() && !q.behindClaimant(c) {
-		first = c.Items()[0].Owner
+		first = c.First()
 	}
 	if first != q.reportedHead {
 		q.newcomers, q.reportedHead = append(q.newcomers, q.reportedHead, first), first

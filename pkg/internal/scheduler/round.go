@@ -5,6 +5,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/queue"
 	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/scheduler/flavor"
 	"allot.dev/allot/pkg/internal/scheduler/preempt"
@@ -13,36 +14,34 @@ import (
 // head is the workload that a queue puts forward in a round, and its plan.
 type head struct {
 	*workload
+	// Rank is the workload's. Most heads fail, and with this copy they do so without a visit to the workload's memory.
+	queue.Rank
 	queue  *clusterQueue
 	class  *class
 	demand *flavor.Demand
 	plan   flavor.Plan
-	// curbed is true if the rule against loops cost it a candidate.
+	// curbed is true if the plan would be viable but for the rule against loops.
 	curbed bool
 	// held is what it holds until the end of the round.
 	held quota.Use
 }
+
+func newHead(w *workload, q *clusterQueue) *head { return &head{workload: w, Rank: w.Rank, queue: q} }
 
 // advance does a tree's next piece of work. It returns the number of heads tried, and whether there is more.
 func (e *Engine) advance(t *tree) (tried int, more bool) {
 	if t.claimsDue {
 		tried = e.serveClaims(t)
 	}
-	if t.woken && !Early {
+	if t.woken {
 		t.unpark()
 	}
 	heads, progress := e.round(t, false)
-	if !progress && heads > 1 {
+	if !progress && t.refused {
 		_, progress = e.round(t, true)
 	}
-	if !progress && t.woken {
-		t.unpark()
-		progress = true
-	}
-	return tried + heads, progress || t.woken || t.claimsDue
+	return tried + heads, progress || t.woken || t.claimsDue || t.secondLook()
 }
-
-var Early, WakeAdmit bool
 
 // round tries one head of each queue. It reports whether it changed anything, without which
 // the next round would be the same. With divert, a head that others' holds keep from its flavors may take others.
@@ -50,14 +49,20 @@ func (e *Engine) round(t *tree, divert bool) (tried int, progress bool) {
 	decided := len(e.out.Decisions)
 	heads, viable := e.heads[:0], false
 	active := t.active[:0]
+	t.refused = false
 	for _, q := range t.active {
 		c := q.line.Head()
 		if q.active = c != nil && !q.behindClaimant(c); !q.active {
+			q.sitsOut = false
 			continue
 		}
-		active, tried = append(active, q), tried+1
+		if active = append(active, q); q.sitsOut {
+			q.sitsOut, progress = false, true
+			continue
+		}
+		tried++
 		h := &q.head
-		h.workload, h.queue, h.class = c.Items()[0].Owner, q, c
+		h.workload, h.Rank, h.queue, h.class = c.First(), *c.Rank(), q, c
 		e.nominate(h, &c.Notes)
 		if h.plan.Mode == flavor.NoFit {
 			progress = e.fail(h, model.InsufficientQuota) || progress
@@ -96,13 +101,28 @@ func (q *clusterQueue) behindClaimant(c *class) bool {
 // nominate plans for a head.
 func (e *Engine) nominate(h *head, n *notes) {
 	h.demand = e.demand(h.queue, n, h.workload)
-	e.assigner.Assign(&h.plan, h.demand, e.finder(h))
-	h.curbed = e.searcher.Curbed
+	finder := e.finder(h)
+	e.plan(&h.plan, h.demand, finder)
+	if h.curbed = false; finder.Curbed && !h.plan.Viable() {
+		var unbound flavor.Plan
+		finder.Spared = nil
+		e.plan(&unbound, h.demand, finder)
+		h.curbed = unbound.Viable()
+	}
+}
+
+func (e *Engine) plan(p *flavor.Plan, d *flavor.Demand, finder *preempt.Searcher) {
+	e.assigner.Assign(p, d, finder)
+	if p.Mode == flavor.Await && !finder.Entitled(p.Use) { // it can claim nothing, so it makes do with what is free
+		e.assigner.Assign(p, d, nil)
+	}
 }
 
 func (e *Engine) finder(h *head) *preempt.Searcher {
-	e.searcher.Preemptor = preempt.Preemptor{Rank: &h.Rank, Queue: h.queue.Queue, Spared: h.spared()}
-	e.searcher.Curbed = false
+	e.searcher.Preemptor, e.searcher.Curbed = preempt.Preemptor{Rank: &h.Rank, Queue: h.queue.Queue}, false
+	if e.searcher.MayDisplace() {
+		e.searcher.Spared = h.spared()
+	}
 	return &e.searcher
 }
 
@@ -121,8 +141,6 @@ func (e *Engine) carryOut(h *head, outdated, divert bool) bool {
 		}
 	case flavor.Await:
 		switch {
-		case !e.finder(h).Entitled(p.Use):
-			return e.fail(h, model.InsufficientQuota)
 		case e.blocked():
 			return e.fail(h, model.OthersNotReady)
 		case n.Fits(quota.Round, p.Use):
@@ -131,6 +149,9 @@ func (e *Engine) carryOut(h *head, outdated, divert bool) bool {
 		}
 	case flavor.Preempt:
 		if (!outdated || e.revise(h)) && fitsWithout(n, quota.Round, p) {
+			if e.finder(h).Premature(p.Victims, p.Contested) {
+				return e.fail(h, model.InsufficientQuota)
+			}
 			if e.blocked() && !e.unblocks(p.Victims) {
 				return e.fail(h, model.OthersNotReady)
 			}
@@ -142,6 +163,7 @@ func (e *Engine) carryOut(h *head, outdated, divert bool) bool {
 		return e.fail(h, model.InsufficientQuota)
 	}
 	h.queue.blame(h.class, model.InsufficientQuota)
+	h.queue.tree.refused = true
 	return false
 }
 
@@ -153,7 +175,7 @@ func (e *Engine) revise(h *head) bool {
 	for _, v := range p.Victims {
 		taken = taken || v.State() == cache.Gone || v.State() == cache.Stopping
 	}
-	if !taken && !fitsWithout(n, quota.Planned, p) || taken && SkipOverlap {
+	if !taken && !fitsWithout(n, quota.Planned, p) {
 		return false
 	}
 	for _, part := range p.Use {
@@ -164,8 +186,6 @@ func (e *Engine) revise(h *head) bool {
 	p.Victims = e.finder(h).Find(p.Use, p.Contested, p.ClaimsOnly)
 	return p.Victims != nil
 }
-
-var SkipOverlap bool
 
 func fitsWithout(n *cache.Node, l quota.Ledger, p *flavor.Plan) bool {
 	defer n.Tree.Undo(n.Tree.Mark())
@@ -211,7 +231,7 @@ func (e *Engine) fail(h *head, cause model.Cause) bool {
 	if cause == model.OthersNotReady {
 		e.holdUntilReady(q.tree)
 	}
-	if h.curbed && !q.strict() && len(h.class.Items()) > 1 { // its classmates are not bound by its history
+	if h.curbed && !q.strict() { // its classmates are not bound by its history
 		q.line.Remove(&h.Item)
 		q.line.Add(&h.Item, []byte("\x01"+h.ID))
 		q.recaused, h.class = append(q.recaused, h.Class), h.Class
@@ -231,7 +251,5 @@ func (e *Engine) admit(w *workload, q *clusterQueue, podSets []model.Assignment)
 	e.stopWaiting(w)
 	e.hold(w, stored)
 	e.decide(w, model.Decision{Admit: stored})
-	if WakeAdmit {
-		e.wake(q.tree)
-	}
+	q.tree.charged(&w.admission.Holder)
 }

@@ -6,6 +6,7 @@ import (
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/queue"
+	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/scheduler/flavor"
 )
 
@@ -27,7 +28,18 @@ type tree struct {
 	woken, claimsDue bool
 	// curbed is set while a class is parked because of the rule against loops.
 	curbed bool
+	// again says who is due a second look, and refused is set if the last round turned down a viable plan.
+	again   audience
+	refused bool
 }
+
+type audience uint8
+
+const (
+	nobody audience = iota
+	reclaimers
+	everybody
+)
 
 // clusterQueue is a ClusterQueue with its waiting workloads.
 type clusterQueue struct {
@@ -39,6 +51,8 @@ type clusterQueue struct {
 	locals []*localQueue
 	// changedAt is the tick of the last outside change.
 	changedAt uint64
+	// returned is set if a victim has come back since the last wake, and sitsOut if the queue skips the next round.
+	returned, sitsOut bool
 
 	// What may need a new reason, and the StrictFIFO head when reasons were last given.
 	newcomers    []*workload
@@ -99,6 +113,9 @@ func (e *Engine) plant(t *tree, q *clusterQueue) {
 		c := e.workloads[h.ID].claim
 		c.podSets, t.claims = nil, append(t.claims, c)
 	}
+	if q.strict() { // it may just have become so, and then nothing may be parked when its claimants ask for their turn
+		q.line.Wake()
+	}
 	e.outsideChange(q)
 	e.touchQueue(q)
 	for _, l := range q.locals {
@@ -138,13 +155,47 @@ func (e *Engine) activate(q *clusterQueue) {
 	e.stir(t)
 }
 
+// unpark returns the parked classes to their lines. Their queues join after one round, which belongs to those that were
+// never parked: StrictFIFO heads and returning victims. Kueue's decisions depend on this lead, which there lasts a second.
 func (t *tree) unpark() {
-	t.woken, t.curbed = false, false
+	t.woken, t.curbed, t.again = false, false, nobody
 	for _, q := range t.queues {
-		if q.line.Wake(); !q.active && q.line.Head() != nil {
-			q.active, t.active = true, append(t.active, q)
+		q.sitsOut, q.returned = t.wakeQueue(q) && !q.returned && !q.strict(), false
+	}
+}
+
+func (t *tree) wakeQueue(q *clusterQueue) bool {
+	woke := q.line.Wake()
+	if !q.active && q.line.Head() != nil {
+		q.active, t.active = true, append(t.active, q)
+	}
+	return woke
+}
+
+// charged notes a new admission or claim. If it borrows, it may have made candidates of its neighbours.
+func (t *tree) charged(h *cache.Holder) {
+	for n := h.Queue.Node; n.Parent != nil && t.again == nobody; n = n.Parent {
+		for _, p := range h.Use {
+			if n.Quota(p.Column).Less(n.Used(quota.Planned, p.Column)) {
+				t.again = reclaimers
+			}
 		}
 	}
+}
+
+// secondLook wakes those that the engine's own decisions may have helped, and reports whether there were any.
+// It waits until the rounds have run dry, or a blocked class would cost its queue a turn after every decision.
+func (t *tree) secondLook() (woke bool) {
+	if t.again == nobody {
+		return false
+	}
+	for _, q := range t.queues {
+		if q.Spec != nil && (t.again == everybody || q.Spec.Preemption.Reclaim != model.Never) {
+			woke = t.wakeQueue(q) || woke
+		}
+	}
+	t.claimsDue, t.again = t.again == everybody, nobody
+	return woke || t.claimsDue
 }
 
 // holdUntilReady has a tree woken once no admission is unready.

@@ -56,6 +56,8 @@ func (e *Engine) setWorkload(spec *model.Workload) {
 		// The release of a victim is the engine's own doing. Anything else is news.
 		if a := w.admission; a == nil || a.State() != cache.Stopping || spec.Admission != nil {
 			e.outsideChange(w.queue())
+		} else {
+			a.queue.returned = true
 		}
 		e.withdraw(w)
 	}

@@ -95,10 +95,10 @@ func (a *Assigner) Assign(p *Plan, d *Demand, f Finder) {
 	}
 }
 
-// AssignWhole makes a plan for all pods from what is free now.
+// AssignWhole makes a plan for all pods from what is free now, unless the queue might rather have preempted.
 func (a *Assigner) AssignWhole(p *Plan, d *Demand) {
 	a.begin(d, nil, quota.Planned)
-	if p.Mode = NoFit; d.Flaw == "" {
+	if p.Mode = NoFit; d.Flaw == "" && a.prefersFree() {
 		a.attempt(p, 0)
 	}
 }
@@ -124,7 +124,7 @@ func (a *Assigner) Survey(d *Demand, f Finder, fewest bool) []Finding {
 func (a *Assigner) attempt(p *Plan, cut uint64) bool {
 	a.cut = cut
 	a.greedy(p)
-	if !p.Viable() && a.demand.Flexible {
+	if p.Mode != Fit && a.demand.Flexible && (!p.Viable() || a.prefersFree()) {
 		a.backtrack(p)
 	}
 	return p.Viable()

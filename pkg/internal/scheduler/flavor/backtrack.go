@@ -9,7 +9,7 @@ import (
 // MaxTries bounds the flavors that one search through combinations may judge.
 const MaxTries = 512
 
-// backtrack looks for a viable plan where the greedy one failed: an early pod set may have taken the only
+// backtrack looks for a better plan where the greedy one cannot start now: an early pod set may have taken the only
 // flavor that a later one can use, or the best flavor for each pair may have no victims for the whole.
 // It takes the first combination that is free now or, failing that, the first that is viable.
 func (a *Assigner) backtrack(p *Plan) {
@@ -21,7 +21,7 @@ func (a *Assigner) backtrack(p *Plan) {
 			return
 		}
 	}
-	if finder != nil && (len(a.demand.choices) > 1 || p.Mode == NoVictims && a.promising) {
+	if finder != nil && !p.Viable() && (len(a.demand.choices) > 1 || p.Mode == NoVictims && a.promising) {
 		a.tries = MaxTries
 		a.extend(p, &start)
 	}
@@ -72,4 +72,24 @@ func (d *Demand) possible() bool {
 		})
 	}
 	return place(d.choices, nil)
+}
+
+// Excesses lists what the first pod set that fits no flavor even on its own asks beyond the queue's capacity.
+func (d *Demand) Excesses() []Finding {
+	for _, c := range d.choices {
+		var found []Finding
+		fits := slices.ContainsFunc(c.options, func(o option) bool {
+			before := len(found)
+			for i, column := range o.columns {
+				if p := (quota.Part{Column: column, Amount: d.amount(&c.needs[i], d.slack)}); exceeds(d.Node, p) {
+					found = append(found, d.finding(&c, p, NoFit))
+				}
+			}
+			return len(found) == before
+		})
+		if !fits {
+			return found
+		}
+	}
+	return nil
 }

@@ -46,9 +46,10 @@ func tolerates(t corev1.Toleration, taint corev1.Taint) bool {
 		bound, boundErr := strconv.ParseInt(t.Value, 10, 64)
 		value, valueErr := strconv.ParseInt(taint.Value, 10, 64)
 		return boundErr == nil && valueErr == nil && value != bound && (value < bound) == (t.Operator == corev1.TolerationOpLt)
-	default:
+	case corev1.TolerationOpEqual, "":
 		return t.Value == taint.Value
 	}
+	return false
 }
 
 func attracts(affinity *corev1.NodeSelector, labels map[string]string) bool {

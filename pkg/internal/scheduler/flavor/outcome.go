@@ -54,6 +54,11 @@ func (a *Assigner) goodEnough(o outcome) bool {
 	return o.mode < NoVictims && (o.mode == Fit || f.StopWhenPreempting) && (o.level == 0 || !f.TryNextWhenBorrowing)
 }
 
+// prefersFree reports whether the queue always takes free quota over preempting.
+func (a *Assigner) prefersFree() bool {
+	return !a.queue.Fungibility.StopWhenPreempting && !a.queue.Fungibility.PreemptionOverBorrowing
+}
+
 // Finding records how one resource of one flavor was judged.
 type Finding struct {
 	PodSet, Flavor string
@@ -95,7 +100,7 @@ func (a *Assigner) judge(c *choice, o *option, taken quota.Use) verdict {
 			v.contested |= 1 << min(i, 63)
 		}
 		if a.findings != nil {
-			a.record(c, part, got.mode)
+			*a.findings = append(*a.findings, a.demand.finding(c, part, got.mode))
 		} else if got.mode == NoFit {
 			break
 		}
@@ -152,12 +157,12 @@ func (a *Assigner) withoutVictims(p quota.Part, victims []cache.Victim) outcome 
 	return outcome{Reclaim, level}
 }
 
-func (a *Assigner) record(c *choice, p quota.Part, mode Mode) {
-	n := a.demand.Node
+func (d *Demand) finding(c *choice, p quota.Part, mode Mode) Finding {
+	n := d.Node
 	pair := n.Tree.Pairs[p.Column]
-	*a.findings = append(*a.findings, Finding{
+	return Finding{
 		PodSet: c.podSet, Flavor: pair.Flavor, Resource: pair.Resource, Mode: mode, Need: p.Amount,
 		Free: n.Free(quota.Held, p.Column).Min(n.Free(quota.Planned, p.Column)),
 		Used: n.Used(quota.Planned, p.Column), Nominal: n.Quota(p.Column), Capacity: n.Capacity(p.Column),
-	})
+	}
 }

@@ -47,7 +47,7 @@ func (s *Searcher) takeInOrder(home *cache.Node) bool {
 	n := s.Queue.Node
 	s.open(home, n.Tree.Root, math.MaxInt64)
 	for h := s.next(); h != nil; h = s.next() {
-		if s.take(h, model.InCohortReclamation) && s.fits() {
+		if s.take(h, model.InCohortReclamation); s.fits() {
 			return true
 		}
 	}
@@ -62,13 +62,13 @@ func (s *Searcher) takeInOrder(home *cache.Node) bool {
 		if int64(h.Priority) <= threshold {
 			reason = model.InCohortReclaimWhileBorrowing
 		}
-		if s.take(h, reason) && s.fits() {
+		if s.take(h, reason); s.fits() {
 			return true
 		}
 	}
 	own, _ := s.cursor(n)
 	for ; s.peek(own) != nil; own.taken++ {
-		if s.take(s.peek(own), model.InClusterQueue) && s.fits() {
+		if s.take(s.peek(own), model.InClusterQueue); s.fits() {
 			return true
 		}
 	}

@@ -1,6 +1,8 @@
 package preempt
 
 import (
+	"cmp"
+
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
@@ -31,13 +33,16 @@ func (s *Searcher) fair() bool {
 			return true
 		}
 	}
-	if len(s.Options.FairSharing) < 2 || entitled {
+	if len(s.Options.FairSharing) < 2 || !s.anyAside {
 		return false
 	}
 	for c := s.target(n.Tree.Root, secondPass, false); c != nil; c = s.target(n.Tree.Root, secondPass, false) {
 		h := s.offer(c, secondPass)
 		c.exhausted = secondPass
-		if s.justified(model.LessThanInitialShare, h) && s.take(h, model.InCohortFairSharing) && fits() {
+		if !s.justified(model.LessThanInitialShare, h) {
+			continue
+		}
+		if s.take(h, model.InCohortFairSharing); fits() {
 			return true
 		}
 	}
@@ -50,14 +55,16 @@ func (s *Searcher) takeFirstFair(c *cursor, entitled bool) bool {
 		c.taken++
 		switch {
 		case h.Queue == s.Queue:
-			return s.take(h, model.InClusterQueue)
+			s.take(h, model.InClusterQueue)
 		case entitled:
-			return s.take(h, model.InCohortReclamation)
+			s.take(h, model.InCohortReclamation)
 		case s.justified(s.Options.FairSharing[0], h):
-			return s.take(h, model.InCohortFairSharing)
-		case c.setAside == nil:
-			c.setAside = h
+			s.take(h, model.InCohortFairSharing)
+		default:
+			c.setAside, s.anyAside = cmp.Or(c.setAside, h), true
+			continue
 		}
+		return true
 	}
 	return false
 }
@@ -89,11 +96,14 @@ func (s *Searcher) target(n *cache.Node, p pass, entitled bool) *cursor {
 		return c
 	}
 	ours := s.ourSide(n)
+	// A share below our side's would come up only once ours was final, and then no strategy lets us take from it.
+	var floor quota.Share
+	if ours != nil && !entitled {
+		floor = ours.Share(quota.Planned)
+	}
 	for n.Queue == nil {
-		best := s.richest(n, ours, p)
-		// Our side would have come first if it had anything left to give, so its share is final,
-		// and no strategy lets it take from a lower one.
-		if best == nil || ours != nil && !entitled && best.Share(quota.Planned).Compare(ours.Share(quota.Planned)) < 0 {
+		best := s.richest(n, ours, floor, p)
+		if best == nil {
 			break
 		}
 		if found := s.target(best, p, entitled); found != nil {
@@ -104,17 +114,20 @@ func (s *Searcher) target(n *cache.Node, p pass, entitled bool) *cursor {
 	return nil
 }
 
-// richest returns the child with the highest share among ours and those that borrow, unless all are exhausted.
-func (s *Searcher) richest(n, ours *cache.Node, p pass) *cache.Node {
+// richest returns the child with the highest share, of at least floor, among ours and those that borrow; or nil.
+func (s *Searcher) richest(n, ours *cache.Node, floor quota.Share, p pass) *cache.Node {
 	var best *cursor
-	var highest quota.Share
+	highest := floor
 	for _, child := range n.Children {
 		if child != ours && s.Queue.Spec.Preemption.Reclaim == model.Never {
 			continue
 		}
 		share := child.Share(quota.Planned)
+		if share.IsZero() && child != ours {
+			continue
+		}
 		order := share.Compare(highest)
-		if order < 0 || share.IsZero() && child != ours {
+		if order < 0 {
 			continue
 		}
 		c := s.fairCursor(child)
@@ -132,9 +145,11 @@ func (s *Searcher) richest(n, ours *cache.Node, p pass) *cache.Node {
 }
 
 // winsTie prefers a cohort to a queue, another queue to our own, then the cheaper candidate.
-// Cohorts come first among children, in a fixed order.
+// Cohorts come first among children, and tie by name.
 func (s *Searcher) winsTie(c, best *cursor, p pass) bool {
 	switch {
+	case c.node.Queue == nil:
+		return c.node.Name < best.node.Name
 	case best.node.Queue == nil || c.node.Queue == s.Queue:
 		return false
 	case best.node.Queue == s.Queue:

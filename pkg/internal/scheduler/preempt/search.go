@@ -19,6 +19,12 @@ type Preemptor struct {
 	Spared map[model.WorkloadID]bool
 }
 
+// MayDisplace reports whether the preemptor's queue lets it evict anyone, or has a claim that it might take over.
+func (p *Preemptor) MayDisplace() bool {
+	policy := &p.Queue.Spec.Preemption
+	return policy.WithinQueue != model.Never || policy.Reclaim != model.Never || len(p.Queue.Claims) > 0
+}
+
 // Searcher finds victims for its Preemptor. It changes no ledger for longer than a call.
 type Searcher struct {
 	Options model.Options
@@ -31,6 +37,7 @@ type Searcher struct {
 	contested  []int
 	claimsOnly bool
 	mayBorrow  bool
+	anyAside   bool
 	victims    []cache.Victim
 	// cursors is indexed by node. Those whose stamp is old count as new.
 	cursors  []cursor
@@ -41,8 +48,7 @@ type Searcher struct {
 // Find returns holders of the contested columns without which use fits, or nil if there are not enough.
 // Invariant: with any one of them spared, it would not fit. With claimsOnly, it takes only claims of its own queue.
 func (s *Searcher) Find(use quota.Use, contested []int, claimsOnly bool) []cache.Victim {
-	policy := &s.Queue.Spec.Preemption
-	if len(s.Queue.Claims) == 0 && (claimsOnly || policy.WithinQueue == model.Never && policy.Reclaim == model.Never) {
+	if !s.MayDisplace() || claimsOnly && len(s.Queue.Claims) == 0 {
 		return nil
 	}
 	s.use, s.contested, s.claimsOnly = use, contested, claimsOnly
@@ -73,7 +79,7 @@ func (s *Searcher) attempt(mayBorrow bool, remove func() bool) []cache.Victim {
 
 func (s *Searcher) restart() {
 	s.stamp++
-	s.victims = s.victims[:0]
+	s.victims, s.anyAside = s.victims[:0], false
 	if nodes := len(s.Queue.Node.Tree.Nodes); len(s.cursors) < nodes {
 		s.cursors = make([]cursor, nodes)
 	}
@@ -84,28 +90,34 @@ func (s *Searcher) fits() bool {
 	return n.Fits(quota.Planned, s.use) && (s.mayBorrow || n.Home(s.use) == n.Node)
 }
 
-// take makes a victim of h, unless that would break its queue's guarantee.
-func (s *Searcher) take(h *cache.Holder, reason model.PreemptionReason) bool {
-	if h.Queue != s.Queue && h.State() == cache.Running && s.borrowsOnlyByClaims(h.Queue) {
-		return false
-	}
+func (s *Searcher) take(h *cache.Holder, reason model.PreemptionReason) {
 	h.Queue.Node.TrySub(quota.Planned, h.Use)
 	s.victims = append(s.victims, cache.Victim{Holder: h, Reason: reason})
-	return true
 }
 
-// borrowsOnlyByClaims reports whether what really runs in a queue with claims is within its quota.
-func (s *Searcher) borrowsOnlyByClaims(q *cache.Queue) bool {
-	if len(q.Claims) == 0 {
-		return false
-	}
-	defer q.Node.Tree.Undo(q.Node.Tree.Mark())
-	for _, claim := range q.Claims {
-		if !slices.ContainsFunc(s.victims, func(v cache.Victim) bool { return v.Holder == claim }) {
-			q.Node.TrySub(quota.Planned, claim.Use)
+// Premature reports whether a victim's queue is a borrower only if its claims count: what really runs there is
+// within its quota. The preemptor then waits for the claimant to start. Evicting another would let timing decide.
+func (s *Searcher) Premature(victims []cache.Victim, contested []int) bool {
+	tree := s.Queue.Node.Tree
+	defer tree.Undo(tree.Mark())
+	var lifted []*cache.Queue
+	for _, v := range victims {
+		q := v.Queue
+		if q == s.Queue || len(q.Claims) == 0 || v.State() != cache.Running {
+			continue
 		}
+		if !slices.Contains(lifted, q) {
+			lifted = append(lifted, q)
+			for _, claim := range q.Claims {
+				q.Node.TrySub(quota.Planned, claim.Use)
+			}
+		}
+		if !q.Node.Borrows(quota.Planned, contested) {
+			return true
+		}
+		q.Node.TrySub(quota.Planned, v.Use)
 	}
-	return !q.Node.Borrows(quota.Planned, s.contested)
+	return false
 }
 
 // Entitled reports whether the preemptor could have evicted one of the stopping workloads whose quota it awaits.
