@@ -1,0 +1,101 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+)
+
+// The operators that the sandbox can run.
+var (
+	// KubeRay runs without its webhooks, as it does by default, and with a simulated Ray.
+	KubeRay = &Operator{
+		Name:     "kuberay",
+		module:   "github.com/ray-project/kuberay/ray-operator",
+		crds:     "config/crd/bases/*.yaml",
+		settings: kubeRaySettings,
+	}
+	JobSet = &Operator{
+		Name:     "jobset",
+		module:   "sigs.k8s.io/jobset",
+		crds:     "config/components/crd/bases/*.yaml",
+		webhooks: "config/components/webhook",
+		settings: configured("config.jobset.x-k8s.io/v1alpha1"),
+	}
+	LWS = &Operator{
+		Name:     "lws",
+		module:   "sigs.k8s.io/lws",
+		crds:     "config/crd/bases/*.yaml",
+		webhooks: "config/webhook",
+		settings: configured("config.lws.x-k8s.io/v1alpha1"),
+	}
+	// Trainer needs JobSet to run before it.
+	Trainer = &Operator{
+		Name:     "trainer",
+		module:   "github.com/kubeflow/trainer/v2",
+		crds:     "manifests/base/crds/trainer.*.yaml",
+		webhooks: "manifests/base/webhook",
+		settings: trainerSettings,
+	}
+)
+
+// These listen on every interface, whatever their settings, so only their CRDs
+// are installed. Both define mpijobs.kubeflow.org: a cluster has one of them.
+var (
+	TrainingOperator = &Operator{
+		Name:   "training-operator",
+		module: "github.com/kubeflow/training-operator",
+		crds:   "manifests/base/crds/kubeflow.org_*.yaml",
+	}
+	MPIOperator = &Operator{
+		Name:   "mpi-operator",
+		module: "github.com/kubeflow/mpi-operator",
+		crds:   "manifests/base/kubeflow.org_*.yaml",
+	}
+)
+
+// The oldest releases whose objects Allot takes, for their CRDs and samples.
+var (
+	OldKubeRay = &Operator{Name: "kuberay-1.1", module: KubeRay.module + "@v1.1.0", crds: KubeRay.crds}
+	OldLWS     = &Operator{Name: "lws-0.4", module: LWS.module + "@v0.4.2", crds: LWS.crds}
+)
+
+func kubeRaySettings(ctx context.Context, s *Sandbox, health, _ Port) (settings, error) {
+	ray, err := s.serveRay(ctx)
+	return settings{
+		flags: []string{"--enable-leader-election=false", "--metrics-addr=0", "--health-probe-bind-address=" + health.Address()},
+		// Go never sends a request for loopback to a proxy, so the API server is still reached.
+		env: []string{"ENABLE_WEBHOOKS=false", "HTTP_PROXY=" + ray, "HTTPS_PROXY=" + ray, "NO_PROXY=", "no_proxy="},
+	}, err
+}
+
+// configured is for JobSet and LWS, whose Configuration files have one shape.
+func configured(apiVersion string) func(context.Context, *Sandbox, Port, Port) (settings, error) {
+	return func(_ context.Context, s *Sandbox, health, webhooks Port) (settings, error) {
+		return s.configFile(health, fmt.Sprintf(`
+apiVersion: %s
+internalCertManagement: {enable: false}
+webhook: {host: %s, port: %d, certDir: %q}`, apiVersion, loopback, webhooks, s.CertDir))
+	}
+}
+
+func trainerSettings(_ context.Context, s *Sandbox, health, webhooks Port) (settings, error) {
+	// Trainer looks for its certificate only here, under TMPDIR.
+	if err := os.CopyFS(s.path("k8s-webhook-server/serving-certs"), os.DirFS(s.CertDir)); err != nil {
+		return settings{}, err
+	}
+	return s.configFile(health, fmt.Sprintf(`
+apiVersion: config.trainer.kubeflow.org/v1alpha1
+certManagement: {enable: false}
+webhook: {host: %s, port: %d}`, loopback, webhooks))
+}
+
+func (s *Sandbox) configFile(health Port, particulars string) (settings, error) {
+	name := fmt.Sprintf("operator-%d.yaml", health)
+	return settings{flags: []string{"--config=" + s.path(name)}}, s.write(name, fmt.Appendf(nil, `%s
+kind: Configuration
+leaderElection: {leaderElect: false}
+metrics: {bindAddress: "0"}
+health: {healthProbeBindAddress: %q}
+`, particulars, health.Address()))
+}
