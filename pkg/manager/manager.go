@@ -23,6 +23,7 @@ import (
 	kueuev1beta2 "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/controller"
+	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/version"
 	"allot.dev/allot/pkg/internal/webhook"
 )
@@ -112,5 +113,6 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 }
 
 func setUp(mgr ctrl.Manager, options config.Options) error {
-	return errors.Join(webhook.Setup(mgr), webhook.SetupJobs(mgr, options), controller.Setup(mgr, options))
+	kinds := &jobs.Directory{}
+	return errors.Join(webhook.Setup(mgr), webhook.SetupJobs(mgr, options, kinds), controller.Setup(mgr, options, kinds))
 }

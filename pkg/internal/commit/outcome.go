@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,6 +38,16 @@ type Refusal struct {
 	// Until is when to try again.
 	Until time.Time
 	count int
+}
+
+// String returns the server's words, without the middle if they quote a whole object.
+func (r *Refusal) String() string {
+	const end = 160
+	text := r.Err.Error()
+	if len(text) <= 4*end {
+		return text
+	}
+	return strings.ToValidUTF8(text[:end]+" ... "+text[len(text)-end:], "")
 }
 
 // attempt is what makes two writes alike.

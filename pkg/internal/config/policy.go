@@ -23,8 +23,26 @@ const (
 
 // frameworks are the kinds of job that Allot can manage, by their name in the file.
 var frameworks = map[string]schema.GroupKind{
-	defaultFramework: {Group: batchv1.GroupName, Kind: "Job"},
+	defaultFramework:         {Group: batchv1.GroupName, Kind: "Job"},
+	"pod":                    {Kind: "Pod"},
+	"deployment":             {Group: "apps", Kind: "Deployment"},
+	"statefulset":            {Group: "apps", Kind: "StatefulSet"},
+	"jobset.x-k8s.io/jobset": {Group: "jobset.x-k8s.io", Kind: "JobSet"},
+	"leaderworkerset.x-k8s.io/leaderworkerset": {Group: "leaderworkerset.x-k8s.io", Kind: "LeaderWorkerSet"},
+	"kubeflow.org/jaxjob":                      {Group: "kubeflow.org", Kind: "JAXJob"},
+	"kubeflow.org/mpijob":                      {Group: "kubeflow.org", Kind: "MPIJob"},
+	"kubeflow.org/paddlejob":                   {Group: "kubeflow.org", Kind: "PaddleJob"},
+	"kubeflow.org/pytorchjob":                  {Group: "kubeflow.org", Kind: "PyTorchJob"},
+	"kubeflow.org/tfjob":                       {Group: "kubeflow.org", Kind: "TFJob"},
+	"kubeflow.org/xgboostjob":                  {Group: "kubeflow.org", Kind: "XGBoostJob"},
+	"trainer.kubeflow.org/trainjob":            {Group: "trainer.kubeflow.org", Kind: "TrainJob"},
+	"ray.io/raycluster":                        {Group: "ray.io", Kind: "RayCluster"},
+	"ray.io/rayjob":                            {Group: "ray.io", Kind: "RayJob"},
+	"ray.io/rayservice":                        {Group: "ray.io", Kind: "RayService"},
 }
+
+// appWrapper is listed in the file that Kueue ships, which must start as it is.
+const appWrapper = "workload.codeflare.dev/appwrapper"
 
 func (r *resolver) options(namespace string) Options {
 	options := defaultsIn(namespace)
@@ -62,7 +80,9 @@ func (r *resolver) jobs(jobs *Jobs, namespace string) {
 	for i, name := range jobs.Frameworks {
 		field := fmt.Sprintf("integrations.frameworks[%d]", i)
 		kind, supported := frameworks[name]
-		if !supported {
+		if name == appWrapper {
+			r.warn(field, "Allot does not queue AppWrappers, and one that has a queue label is not held")
+		} else if !supported {
 			r.refuse(field, "Allot cannot manage %q; remove it, or use one of: %s", name, strings.Join(slices.Sorted(maps.Keys(frameworks)), ", "))
 		} else if managed[kind] {
 			r.refuse(field, "%q is listed twice; remove one", name)

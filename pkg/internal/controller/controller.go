@@ -16,23 +16,25 @@ import (
 )
 
 // NewLoop returns a loop with every controller on it.
-func NewLoop(log logr.Logger, options config.Options) *loop.Loop {
+func NewLoop(log logr.Logger, options config.Options, directory *jobs.Directory) *loop.Loop {
 	l := loop.New(log, options.Scheduling)
 	cluster := store.NewCluster(l.Tracker)
 	l.Watch(cluster.Tables...)
-	registry := jobs.NewRegistry(l, cluster, options.Jobs)
-	if len(options.Jobs.Frameworks) > 0 {
-		registry.Add(batch.Kind{})
+	registry := jobs.NewRegistry(l, cluster, options.Jobs, directory)
+	var job jobs.Kind
+	if jobs.Enabled(options.Jobs, "batch/job") {
+		job = batch.Kind{}
 	}
+	registry.Set(batch.GroupKind, job)
 	queues.Setup(l, cluster, options.Jobs)
 	workloads.Setup(l, cluster, registry, options)
 	return l
 }
 
 // Setup has the manager run the controllers.
-func Setup(mgr ctrl.Manager, options config.Options) error {
+func Setup(mgr ctrl.Manager, options config.Options, directory *jobs.Directory) error {
 	server := kube.NewServer(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetScheme())
-	driver := loop.NewDriver(NewLoop(mgr.GetLogger().WithName("loop"), options), server, mgr.Elected())
+	driver := loop.NewDriver(NewLoop(mgr.GetLogger().WithName("loop"), options, directory), server, mgr.Elected())
 	if err := mgr.AddReadyzCheck("cluster-read", driver.Ready); err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ package jobs
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -11,21 +13,36 @@ import (
 	"allot.dev/allot/pkg/internal/store"
 )
 
-// Kind is a kind of job.
+// Kind is a kind of job. Webhooks call it too, so it must be safe for concurrent use.
 type Kind interface {
 	// Table returns a new, empty table for the kind's objects.
 	Table(*store.Tracker) store.Objects
-	// Job returns the view of one of them.
-	Job(client.Object) Job
+	// Reads lists the other kinds that its jobs look at.
+	Reads() []store.Resource
+	// Job returns the view of one object, for use by one goroutine and for a moment.
+	Job(client.Object, Related) Job
+}
+
+// Related reads the kinds that Kind.Reads lists. Results are shared, and must not be changed.
+type Related interface {
+	// Get returns the object, or nil.
+	Get(kind schema.GroupKind, key store.Key) *unstructured.Unstructured
+	// Owned returns the objects that owner controls, by name.
+	Owned(kind schema.GroupKind, owner client.Object) []*unstructured.Unstructured
 }
 
 // Job is one object, as the life cycle sees it. No method changes the object.
 type Job interface {
 	Object() client.Object
+	Traits() Traits
 	// Held reports whether the job is told not to make pods.
 	Held() bool
-	// PodSets returns the job's pods as they now stand in it. The result shares memory with the object.
+	// PodSets returns the job's pods as they now stand in it, and as Kueue would list them.
+	// The slice is the caller's; what it points to may be shared.
 	PodSets() []kueue.PodSet
+	// Charged returns the same pod sets with the counts and containers that the operator really
+	// runs. It is nil for kinds where the two never differ. Starting and stopping must not change it.
+	Charged() []kueue.PodSet
 	Progress() Progress
 	// Toward returns the object after the next write that brings the job to the state, or nil
 	// if it is there. It is called again after each write, so any of them may be the last before a crash.
@@ -34,6 +51,18 @@ type Job interface {
 	Validate() field.ErrorList
 	// ValidateUpdate returns the edits, since old, that this kind does not allow.
 	ValidateUpdate(old Job) field.ErrorList
+}
+
+// Traits are what sets a job apart.
+type Traits struct {
+	// Problem, if set, is why the job's pods cannot be counted. Such a job does not run.
+	Problem error
+	// Exempt jobs make no pods that need quota. They are never held.
+	Exempt bool
+	// Resizable jobs may be elastic. An elastic job's counts are those that it wants now.
+	Resizable bool
+	// PriorityClass is the job's own setting, which goes before its pods'.
+	PriorityClass string
 }
 
 // State is what the life cycle sets in a job.

@@ -40,33 +40,42 @@ func (l *life) advance() {
 	if obj.GetDeletionTimestamp() != nil {
 		return
 	}
-	wl, duplicates := l.workloadOf(obj)
 	if l.job.Progress().End != nil {
 		l.say("")
 		return
 	}
-	ns := l.cluster.Namespaces.Spec(store.Key{Name: obj.GetNamespace()})
-	if ns == nil {
-		return
+	o := l.ownedBy(obj)
+	wl := o.current
+	for _, spare := range o.spare {
+		l.discard(spare, "the job has another")
 	}
-	for _, duplicate := range duplicates {
-		l.discard(duplicate, "the job has another")
+	if o.next != nil && !workload.MayRun(wl) {
+		l.discard(o.next, "the job is not running")
 	}
-	// A job that holds quota stays managed whatever its labels say.
-	if scope := (Scope{l.options, ns.Labels}); !scope.Manages(obj) && (wl == nil || !workload.HoldsQuota(wl)) {
-		l.leave(scope, wl)
-		return
+	// A job that holds quota stays managed whatever its labels and owners say.
+	if wl == nil || !workload.HoldsQuota(wl) {
+		scope, known := l.Scope(obj)
+		if !known {
+			return
+		}
+		if !scope.Manages(obj) || l.job.Traits().Exempt {
+			l.leave(scope, wl)
+			return
+		}
+	}
+	if problem := l.job.Traits().Problem; problem != nil {
+		l.obstacle = workload.Blocked(workload.InvalidJob, problem.Error())
 	}
 
 	switch {
 	case wl != nil && workload.MayRun(wl):
-		l.run(wl)
+		l.run(o)
 	case l.stop(wl):
 		return
-	case wl == nil:
+	case wl != nil:
+		l.follows(wl)
+	case l.obstacle == nil:
 		l.enqueue()
-	default:
-		l.follow(wl)
 	}
 	switch {
 	case l.obstacle != nil:
@@ -74,14 +83,23 @@ func (l *life) advance() {
 	case wl != nil && !workload.MayRun(wl):
 		// Until the Workload has something to say, what the job says stands.
 		l.say(cmp.Or(workload.Summary(wl), obj.GetAnnotations()[StatusAnnotation]))
+	case o.next != nil:
+		l.say(workload.Summary(o.next))
 	case wl != nil && !l.job.Held():
 		l.say("")
 	}
 }
 
 // run starts a job that has been admitted.
-func (l *life) run(wl *kueue.Workload) {
-	if !l.follow(wl) || !l.job.Held() {
+func (l *life) run(o owned) {
+	wl := o.current
+	if !l.follows(wl) {
+		return
+	}
+	if Elastic(l.job.Object()) {
+		l.resize(o)
+	}
+	if !l.job.Held() {
 		return
 	}
 	podSets, problem := l.placed(l.job, wl)
@@ -91,7 +109,7 @@ func (l *life) run(wl *kueue.Workload) {
 	}
 	note := commit.Note{Reason: "Started", Message: "Admitted by ClusterQueue " + string(wl.Status.Admission.ClusterQueue)}
 	if refusal, _ := l.move(commit.Admissions, State{PodSets: podSets}, "", note); refusal != nil {
-		l.obstacle = workload.Blocked(workload.WriteRefused, "the job is admitted, but the API server will not start it: "+refusal.Err.Error())
+		l.obstacle = workload.Blocked(workload.WriteRefused, "the job is admitted, but the API server will not start it: "+refusal.String())
 	}
 }
 
@@ -103,6 +121,10 @@ func (l *life) stop(wl *kueue.Workload) bool {
 	}
 	if l.job.Held() && state.PodSets == nil {
 		return false
+	}
+	// The API server, like most operators, lets a template change only once the pods have stopped.
+	if l.job.Held() && l.job.Progress().Active {
+		return true
 	}
 	status, why := l.job.Object().GetAnnotations()[StatusAnnotation], "The job has no admission"
 	if wl != nil {
@@ -117,7 +139,7 @@ func (l *life) stop(wl *kueue.Workload) bool {
 	}
 	refusal, moving := l.move(lane, state, status, commit.Note{Reason: "Stopped", Message: why})
 	if refusal != nil {
-		l.say(workload.Spell(workload.Blocked(workload.WriteRefused, "the API server will not stop the job: "+refusal.Err.Error())))
+		l.say(workload.Spell(workload.Blocked(workload.WriteRefused, "the API server will not stop the job: "+refusal.String())))
 	}
 	return moving
 }
@@ -133,31 +155,32 @@ func (l *life) move(lane commit.Lane, state State, status string, note commit.No
 	if !statusOnly {
 		w.Verb = commit.Patch
 		Annotate(next, StatusAnnotation, status)
-		if l.kind.Job(next).Held() != l.job.Held() {
+		if l.kind.job(next).Held() != l.job.Held() {
 			w.Notes = []commit.Note{note}
 		}
 	}
 	return l.Write(w), true
 }
 
-// say keeps the job's status annotation current, and tells of each change in an Event.
-func (l *life) say(status string) {
-	obj := l.job.Object()
+func (l *life) say(status string) { Say(l.Turn, l.kind.table, l.job.Object(), status) }
+
+// Say keeps an object's status annotation current, and tells of each change in an Event.
+func Say(t *loop.Turn, table store.Objects, obj client.Object, status string) {
 	if obj.GetAnnotations()[StatusAnnotation] == status {
 		return
 	}
-	w := commit.Edit(commit.Reasons, l.kind.table, obj, func(next client.Object) { Annotate(next, StatusAnnotation, status) })
+	w := commit.Edit(commit.Reasons, table, obj, func(next client.Object) { Annotate(next, StatusAnnotation, status) })
 	if verdict, _, found := strings.Cut(status, " "); found {
 		warning := verdict == string(model.Blocked) || verdict == string(model.NeverFits)
 		w.Notes = []commit.Note{{Warning: warning, Reason: verdict, Message: status}}
 	}
-	l.Write(w)
+	t.Write(w)
 }
 
 // leave lets go of a job that is not managed, unless its namespace's default queue takes it.
 func (l *life) leave(scope Scope, wl *kueue.Workload) {
 	obj := l.job.Object()
-	if wl == nil && QueueName(obj) == "" && scope.Covers(obj) && l.missedDefaultQueue() {
+	if wl == nil && scope.TakesDefaultQueue(obj) && !l.job.Traits().Exempt && l.missedDefaultQueue() {
 		w := commit.Edit(commit.Releases, l.kind.table, obj, func(client.Object) {})
 		if held, _ := l.job.Toward(State{Held: true}); held != nil {
 			w.New = held
@@ -171,6 +194,10 @@ func (l *life) leave(scope Scope, wl *kueue.Workload) {
 			return
 		}
 		l.discard(wl, "the job is no longer managed")
+	}
+	if scope.Ancestor != nil {
+		l.restrain(scope)
+		return
 	}
 	l.say("")
 }

@@ -16,13 +16,21 @@ func (r *Registry) matches(job Job, wl *kueue.Workload) bool {
 	if queue := QueueName(obj); !prebuilt && queue != wl.Spec.QueueName && (queue != "" || !workload.Reserved(wl)) {
 		return false
 	}
-	podSets := r.podSetsOf(job)
-	if len(podSets) != len(wl.Spec.PodSets) || !ptr.Equal(timeLimit(obj), wl.Spec.MaximumExecutionTimeSeconds) {
+	podSets := r.Stored(job.PodSets())
+	if job.Traits().Problem != nil || len(podSets) != len(wl.Spec.PodSets) || !ptr.Equal(TimeLimit(obj), wl.Spec.MaximumExecutionTimeSeconds) {
 		return false
 	}
 	started := injected(job)
+	// An elastic job's size is followed by resizing, from its admission on.
+	resized := Elastic(obj) && (started || workload.Admitted(wl))
+	if !sameCorrections(job, wl, resized) {
+		return false
+	}
 	for i := range podSets {
 		actual, stored := &podSets[i], &wl.Spec.PodSets[i]
+		if resized {
+			actual.Count = stored.Count
+		}
 		var same bool
 		switch {
 		case started:
@@ -39,6 +47,20 @@ func (r *Registry) matches(job Job, wl *kueue.Workload) bool {
 		}
 	}
 	return true
+}
+
+func sameCorrections(job Job, wl *kueue.Workload, resized bool) bool {
+	// An admission that another manager made, and so has no corrections, stands.
+	if job.Charged() == nil || workload.Reserved(wl) && wl.Annotations[workload.CorrectionsAnnotation] == "" {
+		return true
+	}
+	actual, stored := sizesOf(job), workload.Charged(wl)
+	for i := range min(len(actual), len(stored)) {
+		if resized {
+			actual[i].Count = stored[i].Count
+		}
+	}
+	return wl.Annotations[workload.CorrectionsAnnotation] != "" && equality.Semantic.DeepEqual(actual, stored)
 }
 
 // sameSize compares the counts of a job that has been started, perhaps with fewer pods than it asked for.

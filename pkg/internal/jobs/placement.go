@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/model"
@@ -41,6 +42,7 @@ func original(job Job, wl *kueue.Workload) []kueue.PodSet {
 		source[i].DeepCopyInto(&podSets[i])
 		template := &podSets[i].Template
 		delete(template.Annotations, kueue.WorkloadAnnotation)
+		delete(template.Annotations, kueue.WorkloadSliceNameAnnotation)
 		for _, label := range []string{kueue.PodSetLabel, kueue.LocalQueueLabel, kueue.ClusterQueueLabel} {
 			delete(template.Labels, label)
 		}
@@ -57,25 +59,35 @@ func malformed(wl *kueue.Workload) bool {
 func (r *Registry) placed(job Job, wl *kueue.Workload) ([]kueue.PodSet, *model.Reason) {
 	podSets := original(job, wl)
 	for i := range podSets {
-		name := wl.Spec.PodSets[i].Name
-		assignment := workload.Assignment(wl, name)
-		if assignment == nil {
-			return nil, failedToStart("the admission has no pod set %s", name)
-		}
-		if podSets[i].MinCount = wl.Spec.PodSets[i].MinCount; podSets[i].MinCount != nil && assignment.Count != nil {
-			podSets[i].Count = *assignment.Count
-		}
-		updates, obstacle := r.updatesFor(wl, assignment)
-		if obstacle != nil {
+		stored := &wl.Spec.PodSets[i]
+		if obstacle := r.Inject(&podSets[i].Template, wl, stored.Name); obstacle != nil {
 			return nil, obstacle
 		}
-		for _, u := range updates {
-			if err := u.applyTo(&podSets[i].Template); err != nil {
-				return nil, failedToStart("in pod set %s, %v", name, err)
-			}
+		if podSets[i].MinCount = stored.MinCount; stored.MinCount != nil {
+			podSets[i].Count = ptr.Deref(workload.Assignment(wl, stored.Name).Count, stored.Count)
 		}
 	}
 	return podSets, nil
+}
+
+// Inject adds to a template what wl's admission means for the named pod set, or says why it cannot.
+// An obstacle whose cause is FailedToStart will never pass.
+func (r *Registry) Inject(template *corev1.PodTemplateSpec, wl *kueue.Workload, podSet kueue.PodSetReference) *model.Reason {
+	assignment := workload.Assignment(wl, podSet)
+	if assignment == nil {
+		return failedToStart("the admission has no pod set %s", podSet)
+	}
+	updates, obstacle := r.updatesFor(wl, assignment)
+	for _, u := range updates {
+		if err := u.applyTo(template); err != nil {
+			return failedToStart("in pod set %s, %v", podSet, err)
+		}
+	}
+	if Elastic(wl) {
+		gate(template)
+		Annotate(template, kueue.WorkloadSliceNameAnnotation, workload.Chain(wl).Name)
+	}
+	return obstacle
 }
 
 func failedToStart(format string, args ...any) *model.Reason {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -15,42 +16,47 @@ import (
 	"allot.dev/allot/pkg/internal/workload"
 )
 
-type priority struct {
+// Priority is a value and the class that it comes from.
+type Priority struct {
 	class *kueue.PriorityClassRef // nil for none
 	value int32
 }
 
-// priorityOf returns the job's priority, or which class is missing.
-func (r *Registry) priorityOf(job Job) (*priority, *model.Reason) {
+func (r *Registry) priorityOf(job Job) (*Priority, *model.Reason) {
+	return r.Priority(job.Object(), job.PodSets(), job.Traits().PriorityClass)
+}
+
+// Priority returns the priority of an object with those pod sets and that class of its own, or which class is missing.
+func (r *Registry) Priority(obj metav1.Object, podSets []kueue.PodSet, class string) (*Priority, *model.Reason) {
 	missing := func(kind kueue.PriorityClassKind, name string) *model.Reason {
 		return workload.Blocked(workload.PriorityClassNotFound, fmt.Sprintf("%s %s does not exist; create it, or name another", kind, name))
 	}
-	if name := job.Object().GetLabels()[kueue.WorkloadPriorityClassLabel]; name != "" {
+	if name := obj.GetLabels()[kueue.WorkloadPriorityClassLabel]; name != "" {
 		class := r.cluster.WorkloadPriorityClasses.Spec(store.Key{Name: name})
 		if class == nil {
 			return nil, missing(kueue.WorkloadPriorityClassKind, name)
 		}
-		return &priority{kueue.NewWorkloadPriorityClassRef(name), class.Value}, nil
+		return &Priority{kueue.NewWorkloadPriorityClassRef(name), class.Value}, nil
 	}
-	for _, podSet := range job.PodSets() {
-		if name := podSet.Template.Spec.PriorityClassName; name != "" {
+	for i := range podSets {
+		if name := cmp.Or(class, podSets[i].Template.Spec.PriorityClassName); name != "" {
 			class := r.cluster.PriorityClasses.Get(store.Key{Name: name})
 			if class == nil {
 				return nil, missing(kueue.PodPriorityClassKind, name)
 			}
-			return &priority{kueue.NewPodPriorityClassRef(name), class.Value}, nil
+			return &Priority{kueue.NewPodPriorityClassRef(name), class.Value}, nil
 		}
 	}
 	if defaults := r.globalDefaults.List(""); len(defaults) > 0 {
 		class := slices.MinFunc(defaults, func(a, b *schedulingv1.PriorityClass) int { return cmp.Compare(a.Value, b.Value) })
-		return &priority{kueue.NewPodPriorityClassRef(class.Name), class.Value}, nil
+		return &Priority{kueue.NewPodPriorityClassRef(class.Name), class.Value}, nil
 	}
-	return &priority{}, nil
+	return &Priority{}, nil
 }
 
-// replaces reports whether p is of another class than wl has, and may take its place. Values are
+// Replaces reports whether p is of another class than wl has, and may take its place. Values are
 // not compared, so one that was set by hand stands.
-func (p *priority) replaces(wl *kueue.Workload) bool {
+func (p *Priority) Replaces(wl *kueue.Workload) bool {
 	current := wl.Spec.PriorityClassRef
 	if ptr.Equal(p.class, current) {
 		return false
@@ -58,7 +64,8 @@ func (p *priority) replaces(wl *kueue.Workload) bool {
 	return !workload.Reserved(wl) || isWorkloadClass(p.class) && isWorkloadClass(current)
 }
 
-func (p *priority) applyTo(wl *kueue.Workload) {
+// ApplyTo gives wl the priority.
+func (p *Priority) ApplyTo(wl *kueue.Workload) {
 	wl.Spec.PriorityClassRef, wl.Spec.Priority = p.class, new(p.value)
 	if delete(wl.Annotations, workload.ClassValueAnnotation); isWorkloadClass(p.class) {
 		Annotate(wl, workload.ClassValueAnnotation, strconv.Itoa(int(p.value)))

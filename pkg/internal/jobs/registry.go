@@ -1,37 +1,40 @@
 package jobs
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
-// Registry runs the life cycle for the kinds that are added to it.
+// Registry runs the life cycle for the kinds that are set in it.
 type Registry struct {
-	cluster *store.Cluster
-	loop    *loop.Loop
-	options config.Jobs
-	kinds   map[schema.GroupKind]*registered
+	cluster   *store.Cluster
+	loop      *loop.Loop
+	options   config.Jobs
+	directory *Directory
+
+	kinds       map[schema.GroupKind]*registered
+	kindChanged *store.Signals[schema.GroupKind]
+	reporters   []func(*loop.Turn, *kueue.Workload) *Report
 	// globalDefaults lists the default PriorityClasses under the empty value.
 	globalDefaults *store.Index[*schedulingv1.PriorityClass]
 }
 
-type registered struct {
-	Kind
-	table store.Objects
-}
-
-// NewRegistry returns a registry without kinds.
-func NewRegistry(l *loop.Loop, cluster *store.Cluster, options config.Jobs) *Registry {
+// NewRegistry returns a registry without kinds, which lists those it gets in the directory.
+func NewRegistry(l *loop.Loop, cluster *store.Cluster, options config.Jobs, directory *Directory) *Registry {
 	return &Registry{
-		cluster: cluster, loop: l, options: options, kinds: map[schema.GroupKind]*registered{},
+		cluster: cluster, loop: l, options: options, directory: directory,
+		kinds: map[schema.GroupKind]*registered{}, kindChanged: store.NewSignals[schema.GroupKind](l.Tracker),
 		globalDefaults: cluster.PriorityClasses.Index(func(class *schedulingv1.PriorityClass) []string {
 			if class.GlobalDefault {
 				return []string{""}
@@ -41,71 +44,124 @@ func NewRegistry(l *loop.Loop, cluster *store.Cluster, options config.Jobs) *Reg
 	}
 }
 
-// Add starts managing a kind's jobs.
-func (r *Registry) Add(kind Kind) {
-	k := &registered{Kind: kind, table: kind.Table(r.loop.Tracker)}
-	name := k.table.Resource().Kind
-	r.kinds[name.GroupKind()] = k
-	r.loop.Watch(k.table)
+// Set starts managing a kind's jobs, in place of any earlier description. Nil says that they are
+// not managed. Each call reads them all anew, so make one only for a change.
+func (r *Registry) Set(name schema.GroupKind, kind Kind) {
+	if old := r.kinds[name]; old != nil {
+		for _, table := range old.tables {
+			r.loop.Unwatch(table)
+		}
+		delete(r.kinds, name)
+	}
+	r.directory.kinds.Store(name, listing{kind})
+	r.kindChanged.Raise(name)
+	if kind == nil {
+		return
+	}
+	k := register(kind, r.loop.Tracker)
+	r.kinds[name] = k
+	for _, table := range k.tables {
+		r.loop.WatchOptional(table)
+	}
+	if isExternal(kind) {
+		return
+	}
 	k.table.OnNew(r.loop.Spawner(name.Kind, func(key store.Key) loop.Task {
 		var sighting sighting
 		return func(t *loop.Turn) bool {
 			obj, exists := k.table.Lookup(key)
-			if exists {
-				(&life{Registry: r, Turn: t, kind: k, job: k.Job(obj), sighting: &sighting}).advance()
+			alive := exists && r.kind(name) == k
+			if alive && k.listed() {
+				(&life{Registry: r, Turn: t, kind: k, job: k.job(obj), sighting: &sighting}).advance()
 			}
-			return exists
+			return alive
 		}
 	}).Ensure)
 }
 
-// ownerOf returns wl's controlling owner, and its kind if that is one of ours.
-func (r *Registry) ownerOf(wl *kueue.Workload) (*metav1.OwnerReference, *registered) {
-	owner := metav1.GetControllerOfNoCopy(wl)
-	if owner == nil {
-		return nil, nil
-	}
-	return owner, r.kinds[schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()]
+// AddReporter adds a source of reports, for jobs that are not one object of a Kind.
+// It returns nil for a Workload that is not its own.
+func (r *Registry) AddReporter(reporter func(*loop.Turn, *kueue.Workload) *Report) {
+	r.reporters = append(r.reporters, reporter)
 }
 
-// workloadOf returns the job's Workload, or nil, and any others that the job owns.
-// They are found by owner, never by name: a name proves nothing, and another manager may have chosen it.
-func (r *Registry) workloadOf(job metav1.Object) (chosen *kueue.Workload, others []*kueue.Workload) {
-	rank := func(wl *kueue.Workload) int {
-		switch {
-		case wl.DeletionTimestamp == nil && workload.HoldsQuota(wl):
-			return 3
-		case workload.HoldsQuota(wl):
-			return 2
-		case wl.DeletionTimestamp == nil:
-			return 1
-		}
-		return 0
+func (r *Registry) kind(name schema.GroupKind) *registered {
+	r.kindChanged.Await(name)
+	return r.kinds[name]
+}
+
+// Scope returns the object's scope, following the owners that are of a Kind.
+// It reports false while the object's namespace or one of those owners is not in the store.
+func (r *Registry) Scope(obj metav1.Object) (Scope, bool) {
+	ns := r.cluster.Namespaces.Spec(store.Key{Name: obj.GetNamespace()})
+	if ns == nil {
+		return Scope{}, false
 	}
-	for _, wl := range r.cluster.WorkloadsByOwner.List(string(job.GetUID())) {
-		if wl.Namespace != job.GetNamespace() {
-			continue
+	known := true
+	scope, _ := NewScope(r.options, ns.Labels, obj, func(ref *metav1.OwnerReference) (metav1.Object, bool, error) {
+		k := r.kind(KindOf(ref))
+		if k == nil {
+			return nil, false, nil
 		}
-		if chosen == nil || rank(wl) > rank(chosen) {
-			chosen, wl = wl, chosen
+		var owner metav1.Object
+		if owner, known = k.table.Lookup(store.Key{Namespace: ns.Name, Name: ref.Name}); !known {
+			return nil, false, ErrOwnerNotFound
 		}
-		if wl != nil {
-			others = append(others, wl)
-		}
-	}
-	return chosen, others
+		return owner, true, nil
+	})
+	return scope, known
 }
 
 // PodsGone reports whether every pod that was started under the named Workload has ended or is past
 // its grace period. A job's own count leaves out pods that are terminating, and they still hold nodes.
 func (r *Registry) PodsGone(t *loop.Turn, wl store.Key) bool {
-	gone := func(pod *corev1.Pod) bool {
-		return pod.DeletionTimestamp != nil && t.Reached(pod.DeletionTimestamp.Time)
+	return !slices.ContainsFunc(r.cluster.PodsByWorkload.List(wl.String()), func(pod *corev1.Pod) bool { return !pastGrace(t, pod) })
+}
+
+func pastGrace(t *loop.Turn, pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil && t.Reached(pod.DeletionTimestamp.Time)
+}
+
+// registered is a kind with its tables.
+type registered struct {
+	Kind
+	table   store.Objects
+	related map[schema.GroupKind]relatedTable
+	tables  []store.Objects
+}
+
+type relatedTable struct {
+	*store.Table[*unstructured.Unstructured]
+	byOwner *store.Index[*unstructured.Unstructured]
+}
+
+func register(kind Kind, t *store.Tracker) *registered {
+	k := &registered{Kind: kind, table: kind.Table(t), related: map[schema.GroupKind]relatedTable{}}
+	k.tables = append(k.tables, k.table)
+	for _, resource := range kind.Reads() {
+		table := store.NewTable[*unstructured.Unstructured](t, resource)
+		k.related[resource.Kind.GroupKind()] = relatedTable{table, table.Index(store.ByOwner)}
+		k.tables = append(k.tables, table)
 	}
-	for _, pod := range r.cluster.PodsByWorkload.List(wl.String()) {
-		if !gone(pod) {
-			return false
-		}
+	return k
+}
+
+func (k *registered) listed() bool {
+	return !slices.ContainsFunc(k.tables, func(t store.Objects) bool { return !t.Listed() })
+}
+
+func (k *registered) job(obj client.Object) Job { return k.Job(obj, k) }
+
+func (k *registered) Get(kind schema.GroupKind, key store.Key) *unstructured.Unstructured {
+	if table, read := k.related[kind]; read {
+		return table.Get(key)
 	}
-	return true
+	return nil
+}
+
+func (k *registered) Owned(kind schema.GroupKind, owner client.Object) []*unstructured.Unstructured {
+	if table, read := k.related[kind]; read {
+		return table.byOwner.List(string(owner.GetUID()))
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -18,22 +19,47 @@ type Report struct {
 	Object client.Object
 	// Running is true unless the job is certain to make no more pods.
 	Running bool
+	// Podless is true if the job's pods are another Workload's to wait for.
+	Podless bool
 	// Placed is true while the job still needs the Workload, to have its own placement restored.
 	Placed bool
 	// Obstacle, if set, keeps the Workload from being admitted.
 	Obstacle *model.Reason
+	// Extends is the Workload whose quota an elastic job already has, while this one asks for more.
+	Extends *kueue.Workload
+
+	// OnHold keeps the Workload out of the queue, and gives up its quota once the pods are gone.
+	OnHold bool
+	// Replacing, if set, keeps the Workload out of the queue until lost pods have been replaced.
+	Replacing *End
+	// Spent is true if the job cannot run again once it has been stopped.
+	Spent bool
 }
 
 // Report returns the report of wl's job, or nil if wl is not one of ours: then its owner
 // stops the job and gives up the quota.
 func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	gone := &End{Reason: kueue.WorkloadFinishedReasonOwnerNotFound, Message: "The job was deleted"}
-	owner, kind := r.ownerOf(wl)
-	if kind == nil {
-		if wl.Labels[kueue.JobUIDLabel] != "" && len(wl.OwnerReferences) == 0 {
-			return &Report{Progress: Progress{End: gone}}
+	for _, reporter := range r.reporters {
+		if report := reporter(t, wl); report != nil {
+			return report
 		}
+	}
+	owner := metav1.GetControllerOfNoCopy(wl)
+	if len(wl.OwnerReferences) == 0 && wl.Labels[kueue.JobUIDLabel] != "" {
+		return &Report{Progress: Progress{End: gone}}
+	} else if owner == nil {
 		return nil
+	}
+	kind := r.kind(KindOf(owner))
+	if kind == nil || isExternal(kind.Kind) {
+		return nil
+	}
+	unknown := &Report{Running: true, Obstacle: workload.Waiting(workload.JobChanged, "the job cannot be read")}
+	// What is not known to have changed has not.
+	unknown.Ready, unknown.Reclaimable = workload.True(wl, kueue.WorkloadPodsReady) != nil, wl.Status.ReclaimablePods
+	if !kind.listed() {
+		return unknown
 	}
 	key := store.Key{Namespace: wl.Namespace, Name: owner.Name}
 	obj, exists := kind.table.Lookup(key)
@@ -41,16 +67,25 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 		if t.Absent(kind.table, key, owner.UID) {
 			return &Report{Progress: Progress{End: gone}}
 		}
-		return &Report{Running: true, Obstacle: workload.Waiting(workload.JobChanged, "the job cannot be found")}
+		return unknown
 	}
 
-	job := kind.Job(obj)
+	job, o := kind.job(obj), r.ownedBy(obj)
 	report := &Report{Progress: job.Progress(), Table: kind.table, Object: obj}
-	if !r.options.ReclaimablePods {
+	if !r.options.ReclaimablePods || Elastic(obj) {
 		report.Reclaimable = nil
 	}
-	if chosen, _ := r.workloadOf(obj); chosen != wl {
-		return &Report{Obstacle: workload.Waiting(workload.JobChanged, "the job has another Workload")}
+	switch {
+	case wl == o.current:
+	case wl == o.previous:
+		return &Report{Podless: true, Progress: Progress{End: &End{Reason: kueue.WorkloadSliceReplaced, Message: "Workload " + o.current.Name + " has taken over"}}}
+	case wl == o.next && report.End == nil && workload.MayRun(o.current):
+		return &Report{Extends: o.current, Podless: true}
+	default:
+		return &Report{Podless: true, Obstacle: workload.Waiting(workload.JobChanged, "the job has another Workload"), Progress: Progress{End: report.End}}
+	}
+	if o.previous != nil && workload.HoldsQuota(o.previous) {
+		report.Extends = o.previous
 	}
 	switch {
 	case report.End != nil:
@@ -58,7 +93,8 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 		report.End, report.Running = gone, report.Active
 	default:
 		// A start that is on the wire may yet land.
-		report.Running = !job.Held() || report.Active || workload.HoldsQuota(wl) && workload.Stopping(wl) && t.Busy(kind.table, key)
+		report.Running = !job.Held() || report.Active || o.next != nil ||
+			workload.HoldsQuota(wl) && workload.Stopping(wl) && t.Busy(kind.table, key)
 		report.Placed = injected(job)
 		report.End, report.Obstacle = r.judge(job, wl)
 	}
@@ -81,7 +117,7 @@ func (r *Registry) judge(job Job, wl *kueue.Workload) (*End, *model.Reason) {
 		}
 	case !workload.Reserved(wl) && !prebuilt:
 		priority, missing := r.priorityOf(job)
-		if missing == nil && priority.replaces(wl) {
+		if missing == nil && priority.Replaces(wl) {
 			return nil, workload.Waiting(workload.JobChanged, "the job's priority has changed, and its Workload has yet to follow")
 		}
 		// A class that is deleted leaves its value with the Workloads that have it.

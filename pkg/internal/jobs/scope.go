@@ -1,6 +1,8 @@
 package jobs
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,28 +13,82 @@ import (
 	"allot.dev/allot/pkg/internal/config"
 )
 
-// Scope says which jobs are managed. The webhook and the life cycle both ask it,
+// maxNesting is how many owners a job may have above it.
+const maxNesting = 10
+
+// ErrOwnerNotFound means that a job's owner is not there, or not yet.
+var ErrOwnerNotFound = errors.New("its owner does not exist")
+
+// Owners finds the owner that a reference names. It returns nil for a kind that it does not follow,
+// and ErrOwnerNotFound if there is none. An owner that cannot be queued itself is only passed through.
+type Owners func(ref *metav1.OwnerReference) (owner metav1.Object, queueable bool, err error)
+
+// Scope says whether one job is managed. The webhook and the life cycle both ask it,
 // so that one never holds a job that the other would not start.
 type Scope struct {
-	Options config.Jobs
-	// Namespace has the labels of the job's namespace.
-	Namespace labels.Set
+	// Ancestor is the topmost managed job above this one, whose admission pays for it; or nil.
+	Ancestor metav1.Object
+	// AncestorKind is its kind.
+	AncestorKind schema.GroupKind
+
+	options  config.Jobs
+	selected bool
+	// nested is true if any owner above the job could be queued.
+	nested bool
 }
 
-// Covers reports whether the job would be managed if it named a queue.
-func (s Scope) Covers(job metav1.Object) bool {
-	if owner := metav1.GetControllerOfNoCopy(job); owner != nil {
-		kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
-		if slices.ContainsFunc(s.Options.ExternalFrameworks, func(k schema.GroupVersionKind) bool { return k.GroupKind() == kind }) {
-			return false
+// NewScope returns the scope of a job in a namespace with those labels.
+func NewScope(options config.Jobs, namespace labels.Set, job metav1.Object, owners Owners) (Scope, error) {
+	s := Scope{options: options, selected: options.Namespaces.Matches(namespace)}
+	for depth := 0; s.selected; depth++ {
+		ref := metav1.GetControllerOfNoCopy(job)
+		if ref == nil {
+			break
 		}
+		owner, queueable, err := owners(ref)
+		if err != nil {
+			return s, fmt.Errorf("following the job's owners to %s %s: %w", ref.Kind, ref.Name, err)
+		}
+		if owner == nil || owner.GetUID() != ref.UID {
+			break
+		}
+		if depth == maxNesting {
+			return Scope{options: options, selected: true}, fmt.Errorf("the job has more than %d owners above it, or they form a cycle", maxNesting)
+		}
+		s.nested = s.nested || queueable
+		if queueable && s.asks(owner) {
+			s.Ancestor, s.AncestorKind = owner, KindOf(ref)
+		}
+		job = owner
 	}
-	return s.Options.Namespaces.Matches(s.Namespace)
+	return s, nil
 }
 
 // Manages reports whether the job may run only on an admission of its own.
-func (s Scope) Manages(job metav1.Object) bool {
-	return (QueueName(job) != "" || s.Options.ManageWithoutQueueName) && s.Covers(job)
+func (s Scope) Manages(job metav1.Object) bool { return s.selected && s.Ancestor == nil && s.asks(job) }
+
+// TakesDefaultQueue reports whether the job belongs in its namespace's default queue, if there is one.
+func (s Scope) TakesDefaultQueue(job metav1.Object) bool {
+	return s.selected && s.Ancestor == nil && !s.nested && QueueName(job) == ""
+}
+
+func (s Scope) asks(job metav1.Object) bool {
+	return QueueName(job) != "" || s.options.ManageWithoutQueueName
+}
+
+// Enabled reports whether the configuration lists the framework.
+func Enabled(options config.Jobs, framework string) bool {
+	return slices.Contains(options.Frameworks, framework)
+}
+
+// KindOf returns the kind that a reference names.
+func KindOf(ref *metav1.OwnerReference) schema.GroupKind {
+	return schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
+}
+
+// Elastic reports whether the job is resized without being stopped.
+func Elastic(job metav1.Object) bool {
+	return job.GetAnnotations()[kueue.ElasticJobAnnotation] == "true"
 }
 
 // QueueName returns the LocalQueue that the job names.

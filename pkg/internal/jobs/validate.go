@@ -1,13 +1,18 @@
 package jobs
 
 import (
+	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/translate"
 )
+
+const maxPodSets = 18
 
 var (
 	labelsPath      = field.NewPath("metadata", "labels")
@@ -22,8 +27,26 @@ var (
 
 // Validate returns what keeps a managed job from being queued.
 func Validate(job Job) field.ErrorList {
-	obj := job.Object()
+	obj, traits := job.Object(), job.Traits()
 	errs := job.Validate()
+	if traits.Problem != nil && len(errs) == 0 {
+		errs = append(errs, field.Forbidden(field.NewPath("spec"), traits.Problem.Error()))
+	}
+	podSets := job.PodSets()
+	if path := annotationsPath.Key(kueue.ElasticJobAnnotation); Elastic(obj) && !traits.Resizable {
+		errs = append(errs, field.Forbidden(path, "this kind of job cannot be resized while it runs; remove the annotation"))
+	} else if Elastic(obj) && (PrebuiltName(obj) != "" || slices.ContainsFunc(podSets, func(p kueue.PodSet) bool { return p.MinCount != nil })) {
+		errs = append(errs, field.Forbidden(path, "an elastic job cannot have a minimum parallelism or a prebuilt Workload; remove one or the other"))
+	}
+	return append(errs, ValidateRequest(obj, podSets)...)
+}
+
+// ValidateRequest returns what is wrong with the labels and pod sets by which an object asks to be queued.
+func ValidateRequest(obj metav1.Object, podSets []kueue.PodSet) field.ErrorList {
+	var errs field.ErrorList
+	if len(podSets) > maxPodSets {
+		errs = append(errs, field.Forbidden(field.NewPath("spec"), fmt.Sprintf("has %d kinds of pod, and a Workload holds %d; merge some", len(podSets), maxPodSets)))
+	}
 	name := func(path *field.Path, value, what string) {
 		if value != "" && len(validation.IsDNS1123Subdomain(value)) > 0 {
 			errs = append(errs, field.Invalid(path, value, "must be the name of "+what+": lower-case letters, digits, '-' and '.'"))
@@ -32,13 +55,14 @@ func Validate(job Job) field.ErrorList {
 	name(labelsPath.Key(kueue.QueueLabel), string(QueueName(obj)), "a LocalQueue")
 	name(labelsPath.Key(kueue.WorkloadPriorityClassLabel), obj.GetLabels()[kueue.WorkloadPriorityClassLabel], "a WorkloadPriorityClass")
 	name(annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation), PrebuiltName(obj), "a Workload")
-	if text, set := obj.GetLabels()[kueue.MaxExecTimeSecondsLabel]; set && timeLimit(obj) == nil {
+	if text, set := obj.GetLabels()[kueue.MaxExecTimeSecondsLabel]; set && TimeLimit(obj) == nil {
 		errs = append(errs, field.Invalid(labelsPath.Key(kueue.MaxExecTimeSecondsLabel), text, "must be a whole number of seconds, from 1 to 2147483647"))
 	}
-	if obj.GetAnnotations()[kueue.ElasticJobAnnotation] == "true" {
-		errs = append(errs, field.Forbidden(annotationsPath.Key(kueue.ElasticJobAnnotation), "Allot does not resize running jobs; remove the annotation"))
-	}
-	for _, podSet := range job.PodSets() {
+	var plain translate.Environment
+	for _, podSet := range podSets {
+		if _, err := plain.Requests(&podSet.Template.Spec); err != nil {
+			errs = append(errs, field.Forbidden(field.NewPath("spec"), fmt.Sprintf("in pod set %s, %v", podSet.Name, err)))
+		}
 		for _, key := range topologyAnnotations {
 			if _, set := podSet.Template.Annotations[key]; set {
 				errs = append(errs, field.Forbidden(annotationsPath.Key(key),
@@ -77,6 +101,7 @@ func ValidateUpdate(old, job Job, hasDefaultQueue bool) field.ErrorList {
 
 	forbid(was.GetLabels()[kueue.MaxExecTimeSecondsLabel] != is.GetLabels()[kueue.MaxExecTimeSecondsLabel] && (!old.Held() || !job.Held()),
 		labelsPath.Key(kueue.MaxExecTimeSecondsLabel), running)
+	forbid(Elastic(was) != Elastic(is), annotationsPath.Key(kueue.ElasticJobAnnotation), "cannot change; create the job anew")
 	forbid(PrebuiltName(was) != PrebuiltName(is) && !job.Held(), annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation), running)
 	return errs
 }

@@ -13,6 +13,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/workload"
 )
@@ -24,24 +25,44 @@ func (l *life) enqueue() {
 		l.adopt(name)
 		return
 	}
-	name := workload.Name(l.kind.table.Resource().Kind.GroupKind(), obj.GetName(), obj.GetUID(), "", l.options.ShortWorkloadNames)
-	key := store.Key{Namespace: obj.GetNamespace(), Name: name}
+	var extra string
+	if Elastic(obj) {
+		extra = strconv.FormatInt(obj.GetGeneration(), 10)
+	}
+	key := l.workloadKey(extra)
 	if l.job.Progress().Active || !l.PodsGone(l.Turn, key) {
 		return
 	}
-	if other := l.cluster.Workloads.Get(key); other != nil {
-		l.obstacle = workload.Blocked(workload.WriteRefused, fmt.Sprintf("Workload %s exists and is not this job's; delete it", name))
+	if l.cluster.Workloads.Get(key) != nil {
+		l.obstacle = workload.Blocked(workload.WriteRefused, fmt.Sprintf("Workload %s exists and is not this job's; delete it", key.Name))
 		return
 	}
-	priority, obstacle := l.priorityOf(l.job)
-	if l.obstacle = obstacle; obstacle != nil {
+	var wl *kueue.Workload
+	if wl, l.obstacle = l.Draft(key.Name, obj, l.job.PodSets(), l.job.Traits().PriorityClass); wl == nil {
 		return
 	}
-	wl := &kueue.Workload{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+	if Elastic(obj) {
+		Annotate(wl, kueue.ElasticJobAnnotation, "true")
+		Annotate(wl, kueue.WorkloadSliceNameAnnotation, wl.Name)
+	}
 	l.own(wl)
 	l.describe(wl)
-	priority.applyTo(wl)
-	for _, key := range l.options.LabelKeysToCopy {
+	l.create(wl)
+}
+
+// Draft returns a Workload for an object's pod sets, with all but its owners and corrections; or
+// why there can be none yet. The class is the object's own priority class, if it has such a setting.
+func (r *Registry) Draft(name string, obj metav1.Object, podSets []kueue.PodSet, class string) (*kueue.Workload, *model.Reason) {
+	priority, missing := r.Priority(obj, podSets, class)
+	if missing != nil {
+		return nil, missing
+	}
+	wl := &kueue.Workload{
+		ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: name, Finalizers: []string{kueue.ResourceInUseFinalizerName}},
+		Spec:       r.specOf(obj, podSets),
+	}
+	priority.ApplyTo(wl)
+	for _, key := range r.options.LabelKeysToCopy {
 		if value, set := obj.GetLabels()[key]; set {
 			metav1.SetMetaDataLabel(&wl.ObjectMeta, key, value)
 		}
@@ -51,10 +72,24 @@ func (l *life) enqueue() {
 			Annotate(wl, key, value)
 		}
 	}
+	return wl, nil
+}
+
+func (r *Registry) specOf(obj metav1.Object, podSets []kueue.PodSet) kueue.WorkloadSpec {
+	return kueue.WorkloadSpec{PodSets: r.Stored(podSets), QueueName: QueueName(obj), MaximumExecutionTimeSeconds: TimeLimit(obj)}
+}
+
+func (l *life) workloadKey(extra string) store.Key {
+	obj := l.job.Object()
+	name := workload.Name(l.kind.table.Resource().Kind.GroupKind(), obj.GetName(), obj.GetUID(), extra, l.options.ShortWorkloadNames)
+	return store.Key{Namespace: obj.GetNamespace(), Name: name}
+}
+
+func (l *life) create(wl *kueue.Workload) {
 	w := commit.Write{Lane: commit.Creations, Verb: commit.Create, Table: l.cluster.Workloads, New: wl,
-		Notes: l.note("CreatedWorkload", "Created Workload %s", name)}
+		Notes: l.note("CreatedWorkload", "Created Workload %s", wl.Name)}
 	if refusal := l.Write(w); refusal != nil {
-		l.obstacle = workload.Blocked(workload.WriteRefused, "the API server will not create the job's Workload: "+refusal.Err.Error())
+		l.obstacle = workload.Blocked(workload.WriteRefused, "the API server will not create the job's Workload: "+refusal.String())
 	}
 }
 
@@ -67,7 +102,10 @@ func (l *life) adopt(name string) {
 	case metav1.GetControllerOfNoCopy(wl) != nil:
 		l.obstacle = workload.Blocked(workload.WorkloadNotFound, fmt.Sprintf("the prebuilt Workload %s belongs to %s; name another", name, workload.Subject(wl)))
 	default:
-		l.Write(commit.Edit(commit.Creations, l.cluster.Workloads, wl, l.own))
+		l.Write(commit.Edit(commit.Creations, l.cluster.Workloads, wl, func(next *kueue.Workload) {
+			l.own(next)
+			Annotate(next, workload.CorrectionsAnnotation, corrections(l.job))
+		}))
 	}
 }
 
@@ -81,12 +119,20 @@ func (l *life) own(wl *kueue.Workload) {
 
 // describe writes what the job asks for into the Workload.
 func (l *life) describe(wl *kueue.Workload) {
-	obj := l.job.Object()
-	wl.Spec.PodSets, wl.Spec.QueueName, wl.Spec.MaximumExecutionTimeSeconds = l.podSetsOf(l.job), QueueName(obj), timeLimit(obj)
+	spec := l.specOf(l.job.Object(), l.job.PodSets())
+	wl.Spec.PodSets, wl.Spec.QueueName, wl.Spec.MaximumExecutionTimeSeconds = spec.PodSets, spec.QueueName, spec.MaximumExecutionTimeSeconds
+	Annotate(wl, workload.CorrectionsAnnotation, corrections(l.job))
 }
 
-// follow brings edits of the job over to its Workload, and reports whether the Workload still stands for it.
-func (l *life) follow(wl *kueue.Workload) bool {
+func corrections(job Job) string {
+	if job.Charged() == nil {
+		return ""
+	}
+	return workload.Encode(sizesOf(job))
+}
+
+// follows brings edits of the job over to its Workload, and reports whether the Workload still stands for it.
+func (l *life) follows(wl *kueue.Workload) bool {
 	obj := l.job.Object()
 	if wl.DeletionTimestamp != nil {
 		return false
@@ -98,16 +144,16 @@ func (l *life) follow(wl *kueue.Workload) bool {
 		}
 		return matches && name == wl.Name
 	}
-	if !matches && (workload.Reserved(wl) || workload.Finished(wl)) {
+	if !matches && (workload.Reserved(wl) || workload.Finished(wl) || l.job.Traits().Problem != nil || injected(l.job)) {
 		// An eviction ends the reservation anyway, and then the Workload can be edited and keep its place.
-		if !workload.Evicted(wl) || workload.Finished(wl) {
+		if !workload.Evicted(wl) || !workload.HoldsQuota(wl) {
 			l.discard(wl, "the job has changed")
 		}
 		return false
 	}
 
 	priority, _ := l.priorityOf(l.job)
-	repriced := priority != nil && priority.replaces(wl)
+	repriced := priority != nil && priority.Replaces(wl)
 	gates := obj.GetAnnotations()[kueue.AdmissionGatedByAnnotation]
 	if matches && !repriced && gates == workload.Gates(wl) {
 		return true
@@ -117,19 +163,19 @@ func (l *life) follow(wl *kueue.Workload) bool {
 			l.describe(next)
 		}
 		if repriced {
-			priority.applyTo(next)
+			priority.ApplyTo(next)
 		}
 		Annotate(next, kueue.AdmissionGatedByAnnotation, gates)
 	}, l.note("UpdatedWorkload", "Updated Workload %s to match the job", wl.Name)...)
 	if refusal := l.Write(w); refusal != nil {
-		l.obstacle = workload.Blocked(workload.WriteRefused, "the API server will not update the job's Workload: "+refusal.Err.Error())
+		l.obstacle = workload.Blocked(workload.WriteRefused, "the API server will not update the job's Workload: "+refusal.String())
 	}
 	return matches
 }
 
-// podSetsOf returns the job's pod sets as its Workload stores them.
-func (r *Registry) podSetsOf(job Job) []kueue.PodSet {
-	podSets := job.PodSets()
+// Stored returns pod sets as a Workload stores them.
+func (r *Registry) Stored(podSets []kueue.PodSet) []kueue.PodSet {
+	podSets = slices.Clone(podSets)
 	for i := range podSets {
 		spec := &podSets[i].Template.Spec
 		spec.InitContainers, spec.Containers = withDistinctEnv(spec.InitContainers), withDistinctEnv(spec.Containers)
@@ -165,8 +211,8 @@ func withDistinctEnv(containers []corev1.Container) []corev1.Container {
 	return result
 }
 
-// timeLimit returns the job's limit in seconds, or nil if it has none that is valid.
-func timeLimit(job metav1.Object) *int32 {
+// TimeLimit returns the job's limit in seconds, or nil if it has none that is valid.
+func TimeLimit(job metav1.Object) *int32 {
 	seconds, err := strconv.ParseInt(job.GetLabels()[kueue.MaxExecTimeSecondsLabel], 10, 32)
 	if err != nil || seconds <= 0 {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -46,7 +47,7 @@ func (s *Server) client(table store.Objects) (*rest.RESTClient, error) {
 	switch _, untyped := table.Example().(*unstructured.Unstructured); {
 	case untyped:
 		config = dynamic.ConfigFor(config)
-	case builtin.Scheme.Recognizes(kind):
+	case builtin.Scheme.Recognizes(kind) || kind.Group == apiextensionsv1.GroupName:
 		config.NegotiatedSerializer, config.ContentType = s.codecs, runtime.ContentTypeProtobuf
 	default:
 		config.NegotiatedSerializer, config.ContentType = quarantining{s.codecs}, runtime.ContentTypeJSON

@@ -17,8 +17,12 @@ import (
 	"allot.dev/allot/pkg/internal/store"
 )
 
-// stepBudget bounds one step of the engine, so that its first decisions are written while it makes more.
-const stepBudget = 256
+const (
+	// stepBudget bounds one step of the engine, so that its first decisions are written while it makes more.
+	stepBudget = 256
+	// listPatience is how long a new leader waits for optional tables.
+	listPatience = 10 * time.Second
+)
 
 // Loop is a deterministic state machine: objects and answers go in, requests come out.
 type Loop struct {
@@ -30,10 +34,12 @@ type Loop struct {
 	pipeline *commit.Pipeline
 	onStep   []func(*model.Output)
 
-	tables []store.Objects
-	// unlisted are the tables whose list must arrive before anything is decided.
-	unlisted []store.Objects
-	leading  bool
+	tables, optional []store.Objects
+	// unlisted and awaited are those of each whose list has yet to arrive.
+	unlisted, awaited []store.Objects
+	leading, deciding bool
+	// decideAt is when a new leader stops waiting for optional tables.
+	decideAt time.Time
 
 	woken  []*task
 	timers *btree.BTreeG[*task]
@@ -59,8 +65,24 @@ func (l *Loop) Watch(tables ...store.Objects) {
 	l.unlisted = append(l.unlisted, tables...)
 }
 
+// WatchOptional is Watch for a table that may never be listed, as its CRD is broken or we lack the
+// rights. A new leader waits a little for it, so that its jobs do not lose their turn; nothing else does.
+func (l *Loop) WatchOptional(table store.Objects) {
+	l.optional = append(l.optional, table)
+	l.awaited = append(l.awaited, table)
+}
+
+// Unwatch ends WatchOptional.
+func (l *Loop) Unwatch(table store.Objects) {
+	l.optional, l.awaited = without(l.optional, table), without(l.awaited, table)
+}
+
+func without(tables []store.Objects, table store.Objects) []store.Objects {
+	return slices.DeleteFunc(tables, func(t store.Objects) bool { return t == table })
+}
+
 // Tables returns the tables to keep current.
-func (l *Loop) Tables() []store.Objects { return l.tables }
+func (l *Loop) Tables() []store.Objects { return slices.Concat(l.tables, l.optional) }
 
 // OnStep calls f with each output of the engine.
 func (l *Loop) OnStep(f func(*model.Output)) { l.onStep = append(l.onStep, f) }
@@ -69,13 +91,13 @@ func (l *Loop) OnStep(f func(*model.Output)) { l.onStep = append(l.onStep, f) }
 // a follower's watches may lag behind the last leader's writes.
 func (l *Loop) Lead() {
 	l.leading = true
-	l.unlisted = slices.Clone(l.tables)
+	l.unlisted, l.awaited = slices.Clone(l.tables), slices.Clone(l.optional)
 }
 
 // Listed takes a complete, consistent list of a table's objects.
 func (l *Loop) Listed(table store.Objects, list []client.Object, version string) {
 	table.Replace(list, version)
-	l.unlisted = slices.DeleteFunc(l.unlisted, func(t store.Objects) bool { return t == table })
+	l.unlisted, l.awaited = without(l.unlisted, table), without(l.awaited, table)
 }
 
 // Synced reports whether every table has been listed.
@@ -104,7 +126,13 @@ func (l *Loop) Advance(now time.Time) (send []*commit.Request, next time.Time) {
 		t.wake()
 	}
 	l.runWoken(now)
-	if l.leading {
+	if l.leading && !l.deciding {
+		if l.decideAt.IsZero() {
+			l.decideAt = now.Add(listPatience)
+		}
+		l.deciding, next = len(l.awaited) == 0 || !l.decideAt.After(now), l.decideAt
+	}
+	if l.deciding {
 		l.step(now)
 		l.runWoken(now)
 		send = l.pipeline.Dispatch(now)

@@ -1,9 +1,12 @@
 package store
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,12 +28,14 @@ type Cluster struct {
 	RuntimeClasses          *Table[*nodev1.RuntimeClass]
 	Namespaces              *Table[*corev1.Namespace]
 	LimitRanges             *Table[*corev1.LimitRange]
+	// CRDs keep of each schema only the names of the fields, to a depth of three.
+	CRDs *Table[*apiextensionsv1.CustomResourceDefinition]
 	// Pods are those that were started under an admission and have not ended.
 	Pods *Table[*corev1.Pod]
 
 	// WorkloadsByOwner is keyed by the UID of the controlling owner.
 	WorkloadsByOwner *Index[*kueue.Workload]
-	// PodsByWorkload is keyed by the Workload's "namespace/name".
+	// PodsByWorkload is keyed by the "namespace/name" of the Workload, or of an elastic job's first one.
 	PodsByWorkload *Index[*corev1.Pod]
 	// LimitRangesByNamespace is keyed by the namespace's name.
 	LimitRangesByNamespace *Index[*corev1.LimitRange]
@@ -63,14 +68,13 @@ func NewCluster(t *Tracker) *Cluster {
 		Labels: kueue.PodSetLabel, Fields: "status.phase!=Succeeded,status.phase!=Failed",
 	})
 
-	c.WorkloadsByOwner = c.Workloads.Index(func(wl *kueue.Workload) []string {
-		if owner := metav1.GetControllerOfNoCopy(wl); owner != nil {
-			return []string{string(owner.UID)}
-		}
-		return nil
-	})
+	crds := resource(apiextensionsv1.SchemeGroupVersion, "CustomResourceDefinition", "customresourcedefinitions")
+	crds.Strip = stripCRD
+	add(c, t, &c.CRDs, crds)
+
+	c.WorkloadsByOwner = c.Workloads.Index(ByOwner)
 	c.PodsByWorkload = c.Pods.Index(func(pod *corev1.Pod) []string {
-		return []string{Key{Namespace: pod.Namespace, Name: pod.Annotations[kueue.WorkloadAnnotation]}.String()}
+		return []string{Key{Namespace: pod.Namespace, Name: startedUnder(pod)}.String()}
 	})
 	c.LimitRangesByNamespace = c.LimitRanges.Index(func(r *corev1.LimitRange) []string { return []string{r.Namespace} })
 	return c
@@ -81,12 +85,42 @@ func add[T client.Object](c *Cluster, t *Tracker, table **Table[T], resource Res
 	c.Tables = append(c.Tables, *table)
 }
 
+func startedUnder(pod *corev1.Pod) string {
+	return cmp.Or(pod.Annotations[kueue.WorkloadSliceNameAnnotation], pod.Annotations[kueue.WorkloadAnnotation])
+}
+
 func stripPod(obj client.Object) {
 	if pod, ok := obj.(*corev1.Pod); ok {
-		*pod = corev1.Pod{ObjectMeta: metav1.ObjectMeta{
-			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
-			DeletionTimestamp: pod.DeletionTimestamp,
-			Annotations:       map[string]string{kueue.WorkloadAnnotation: pod.Annotations[kueue.WorkloadAnnotation]},
-		}}
+		*pod = corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+				DeletionTimestamp: pod.DeletionTimestamp,
+				Labels:            map[string]string{kueue.PodSetLabel: pod.Labels[kueue.PodSetLabel]},
+				Annotations:       map[string]string{kueue.WorkloadAnnotation: startedUnder(pod)},
+			},
+			Spec: corev1.PodSpec{SchedulingGates: pod.Spec.SchedulingGates},
+		}
 	}
+}
+
+func stripCRD(obj client.Object) {
+	if crd, ok := obj.(*apiextensionsv1.CustomResourceDefinition); ok {
+		crd.Annotations = nil
+		for _, version := range crd.Spec.Versions {
+			if version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
+				*version.Schema.OpenAPIV3Schema = outline(version.Schema.OpenAPIV3Schema, 3)
+			}
+		}
+	}
+}
+
+func outline(schema *apiextensionsv1.JSONSchemaProps, depth int) apiextensionsv1.JSONSchemaProps {
+	result := apiextensionsv1.JSONSchemaProps{Type: schema.Type, XPreserveUnknownFields: schema.XPreserveUnknownFields}
+	if depth > 0 && len(schema.Properties) > 0 {
+		result.Properties = make(map[string]apiextensionsv1.JSONSchemaProps, len(schema.Properties))
+		for name, property := range schema.Properties {
+			result.Properties[name] = outline(&property, depth-1)
+		}
+	}
+	return result
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -68,4 +69,12 @@ func (i *Index[T]) move(key Key, from, to []string) {
 		}
 		i.changed.Raise(value)
 	}
+}
+
+// ByOwner derives the UID of an object's controlling owner.
+func ByOwner[T client.Object](obj T) []string {
+	if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
+		return []string{string(owner.UID)}
+	}
+	return nil
 }

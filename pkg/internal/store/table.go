@@ -35,6 +35,8 @@ type Objects interface {
 	Example() client.Object
 	// Lookup is Get for any kind.
 	Lookup(Key) (client.Object, bool)
+	// Listed reports whether the table has had its first list, and wakes the reader when it has.
+	Listed() bool
 	// OnNew calls f for each key that the table has now or gains later.
 	OnNew(f func(Key))
 	// Observe takes an object from the watch, which must deliver in the server's order.
@@ -91,6 +93,14 @@ func (t *Table[T]) OnNew(f func(Key)) {
 	}
 }
 
+// Listed implements Objects.
+func (t *Table[T]) Listed() bool {
+	if t.watched == "" {
+		t.changed.Await(Key{})
+	}
+	return t.watched != ""
+}
+
 // Resource implements Objects.
 func (t *Table[T]) Resource() Resource { return t.resource }
 
@@ -127,6 +137,7 @@ func (t *Table[T]) Replace(list []client.Object, version string) {
 		}
 	}
 	t.watched = version
+	t.changed.Raise(Key{})
 	missing := maps.Clone(t.objects)
 	slices.SortFunc(list, func(a, b client.Object) int { return compare(KeyOf(a), KeyOf(b)) })
 	for _, obj := range list {

@@ -25,7 +25,7 @@ func Workload(wl *kueue.Workload, requeueByEviction bool) *model.Workload {
 		QueuedAt: Time(workload.QueuedAt(wl, requeueByEviction)),
 	}
 	if workload.HoldsQuota(wl) {
-		w.Admission = admission(wl)
+		w.Admission = Admission(wl)
 	} else {
 		w.Claim = workload.Claim(wl)
 	}
@@ -39,11 +39,11 @@ func PodSets(wl *kueue.Workload, env *Environment) ([]model.PodSet, *model.Reaso
 	if len(podSets) == 0 {
 		obstacle = workload.Blocked(workload.InvalidRequests, "the Workload has no pod sets; add one to spec.podSets")
 	}
-	for i := range wl.Spec.PodSets {
+	for i, charged := range workload.Charged(wl) {
 		stored := &wl.Spec.PodSets[i]
 		spec := &stored.Template.Spec
-		requests, err := env.Requests(spec)
-		count := workload.Remaining(wl, stored)
+		requests, err := env.Requests(&charged.Spec)
+		count := workload.Remaining(wl, &charged)
 		podSets[i] = model.PodSet{
 			Name: string(stored.Name), Count: count, MinCount: min(ptr.Deref(stored.MinCount, 0), count), Requests: requests,
 			NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations,
@@ -80,9 +80,10 @@ func defect(podSet *kueue.PodSet, requests error) *model.Reason {
 	return nil
 }
 
-// admission reads usage from the stored admission, never from the spec: what the requests come
+// Admission returns the quota that a Workload holds.
+// It reads usage from the stored admission, never from the spec: what the requests come
 // to may have changed since. Pods that have done their work are no longer charged.
-func admission(wl *kueue.Workload) *model.Admission {
+func Admission(wl *kueue.Workload) *model.Admission {
 	result := &model.Admission{
 		ClusterQueue: string(wl.Status.Admission.ClusterQueue),
 		At:           Time(workload.True(wl, kueue.WorkloadQuotaReserved).LastTransitionTime.Time),
@@ -90,12 +91,13 @@ func admission(wl *kueue.Workload) *model.Admission {
 		PodsReady:    workload.True(wl, kueue.WorkloadPodsReady) != nil,
 		Evicted:      workload.Stopping(wl),
 	}
+	sizes := workload.Charged(wl)
 	for _, stored := range wl.Status.Admission.PodSetAssignments {
 		assigned := ptr.Deref(stored.Count, 0)
 		count := assigned
-		if at := slices.IndexFunc(wl.Spec.PodSets, func(p kueue.PodSet) bool { return p.Name == stored.Name }); at >= 0 {
-			assigned = ptr.Deref(stored.Count, wl.Spec.PodSets[at].Count)
-			count = min(assigned, workload.Remaining(wl, &wl.Spec.PodSets[at]))
+		if at := slices.IndexFunc(sizes, func(c workload.Correction) bool { return c.Name == stored.Name }); at >= 0 {
+			assigned = ptr.Deref(stored.Count, sizes[at].Count)
+			count = min(assigned, workload.Remaining(wl, &sizes[at]))
 		}
 		assignment := model.Assignment{Name: string(stored.Name), Count: count}
 		for _, name := range slices.Sorted(maps.Keys(stored.Flavors)) {

@@ -1,14 +1,17 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,156 +20,157 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/jobs/batch"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/webhook/validate"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
-// defaultPriorityClass is the WorkloadPriorityClass of jobs that name none, where that is turned on.
-const defaultPriorityClass = "default"
-
 // SetupJobs serves the webhooks that hold and check jobs.
-func SetupJobs(mgr ctrl.Manager, options config.Options) error {
+func SetupJobs(mgr ctrl.Manager, options config.Options, kinds *jobs.Directory) error {
 	// Asked for now, so that they fill at start-up and not during the first request.
 	for _, cached := range []client.Object{&corev1.Namespace{}, &kueue.LocalQueue{}} {
 		if _, err := mgr.GetCache().GetInformer(context.Background(), cached); err != nil {
 			return err
 		}
 	}
-	h := &jobHook{cached: mgr.GetCache(), live: mgr.GetAPIReader(), options: options.Jobs, kind: batch.Kind{}}
-	h.table = h.kind.Table(nil)
-	kind := h.table.Resource().Kind
-	path := strings.ReplaceAll(kind.Group, ".", "-") + "-" + kind.Version + "-" + strings.ToLower(kind.Kind)
-	mgr.GetWebhookServer().Register("/mutate-"+path, &admission.Webhook{Handler: h.handler(h.hold)})
-	mgr.GetWebhookServer().Register("/validate-"+path, &admission.Webhook{Handler: h.handler(h.check)})
+	s := &surroundings{cached: mgr.GetCache(), live: mgr.GetAPIReader(), options: options.Jobs, kinds: kinds}
+	hold, check := &admission.Webhook{Handler: s.jobHandler(s.holdJob)}, &admission.Webhook{Handler: s.jobHandler(s.checkJob)}
+	// Kinds come and go while we run, and a path cannot be registered twice. The request names its kind.
+	mgr.GetWebhookServer().Register("/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case strings.HasPrefix(r.URL.Path, "/mutate-"):
+			hold.ServeHTTP(w, r)
+		case strings.HasPrefix(r.URL.Path, "/validate-"):
+			check.ServeHTTP(w, r)
+		default:
+			http.NotFound(w, r)
+		}
+	}))
 	return nil
 }
 
-type jobHook struct {
-	cached, live client.Reader
-	options      config.Jobs
-	kind         jobs.Kind
-	table        store.Objects
+// jobReview is one request about a job.
+type jobReview struct {
+	// old is nil for a new job.
+	job, old  jobs.Job
+	view      func(client.Object) jobs.Job
+	namespace string
+	scope     jobs.Scope
 }
 
-// review is one request about a job. Old is nil for a new one.
-type review struct {
-	job, old        jobs.Job
-	scope           jobs.Scope
-	hasDefaultQueue bool
+func (r *jobReview) manages(job jobs.Job) bool {
+	return r.scope.Manages(job.Object()) && !job.Traits().Exempt
 }
 
-func (h *jobHook) handler(answer func(context.Context, *review) (admission.Response, error)) admission.HandlerFunc {
+func (s *surroundings) jobHandler(answer func(context.Context, *jobReview) (admission.Response, error)) admission.HandlerFunc {
 	return func(ctx context.Context, request admission.Request) admission.Response {
-		r, err := h.read(ctx, request)
+		kind, err := s.kinds.Await(ctx, schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind})
 		if err != nil {
-			return admission.Errored(http.StatusInternalServerError, err)
+			return admission.Errored(http.StatusServiceUnavailable, fmt.Errorf("the manager has not read the kind %s yet; try again", request.Kind.Kind))
+		} else if kind == nil {
+			return admission.Allowed("")
+		}
+		related, table := s.related(ctx, kind), kind.Table(nil)
+		r := &jobReview{namespace: request.Namespace, view: func(obj client.Object) jobs.Job { return kind.Job(obj, related) }}
+		obj, old := store.Blank(table), store.Blank(table)
+		if err := json.Unmarshal(request.Object.Raw, obj); err != nil {
+			return admission.Errored(http.StatusBadRequest, err)
+		}
+		if r.job = r.view(obj); len(request.OldObject.Raw) > 0 {
+			if err := json.Unmarshal(request.OldObject.Raw, old); err != nil {
+				return admission.Errored(http.StatusBadRequest, err)
+			}
+			r.old = r.view(old)
+		}
+		// A job whose owner has gone is about to go too, and nothing may stand in the way of that.
+		r.scope, err = s.scope(ctx, request.Namespace, obj, nil)
+		if r.old != nil && (errors.Is(err, jobs.ErrOwnerNotFound) || obj.GetDeletionTimestamp() != nil) {
+			return admission.Allowed("")
+		} else if err != nil {
+			return admission.Errored(http.StatusBadRequest, err)
 		}
 		response, err := answer(ctx, r)
-		if err != nil {
+		if err = cmp.Or(err, related.err); err != nil {
 			return admission.Errored(http.StatusInternalServerError, err)
 		}
 		return response
 	}
 }
 
-func (h *jobHook) read(ctx context.Context, request admission.Request) (*review, error) {
-	decode := func(raw []byte) (jobs.Job, error) {
-		if len(raw) == 0 {
-			return nil, nil //nolint:nilnil // a new job has no old one
-		}
-		obj := store.Blank(h.table)
-		return h.kind.Job(obj), json.Unmarshal(raw, obj)
-	}
-	job, err := decode(request.Object.Raw)
-	if err != nil {
-		return nil, err
-	}
-	old, err := decode(request.OldObject.Raw)
-	if err != nil {
-		return nil, err
-	}
-	// A job may follow its namespace faster than our watch does.
-	var ns corev1.Namespace
-	if key := (client.ObjectKey{Name: request.Namespace}); h.cached.Get(ctx, key, &ns) != nil {
-		if err := h.live.Get(ctx, key, &ns); err != nil {
-			return nil, err
-		}
-	}
-	hasQueue, err := h.exists(ctx, client.ObjectKey{Namespace: ns.Name, Name: string(kueue.DefaultLocalQueueName)}, &kueue.LocalQueue{})
-	return &review{job: job, old: old, scope: jobs.Scope{Options: h.options, Namespace: ns.Labels}, hasDefaultQueue: hasQueue}, err
-}
-
-func (h *jobHook) exists(ctx context.Context, key client.ObjectKey, obj client.Object) (bool, error) {
-	err := h.cached.Get(ctx, key, obj)
-	return err == nil, client.IgnoreNotFound(err)
-}
-
-// hold gives a new job its default labels, and suspends it if it is managed.
-func (h *jobHook) hold(ctx context.Context, r *review) (admission.Response, error) {
-	obj := r.job.Object()
-	before, err := json.Marshal(obj)
-	if err != nil || r.old != nil || !r.scope.Covers(obj) {
+// holdJob gives a new job its default labels, and suspends it if it is managed.
+func (s *surroundings) holdJob(ctx context.Context, r *jobReview) (admission.Response, error) {
+	before, err := json.Marshal(r.job.Object())
+	if err != nil || r.old != nil || r.job.Traits().Exempt {
 		return admission.Allowed(""), err
 	}
-	if jobs.QueueName(obj) == "" && r.hasDefaultQueue {
-		jobs.Label(obj, kueue.QueueLabel, string(kueue.DefaultLocalQueueName))
+	obj, _ := r.job.Object().DeepCopyObject().(client.Object)
+	if err := s.label(ctx, r.namespace, obj, r.scope); err != nil || !r.scope.Manages(obj) {
+		return admission.Allowed(""), err
 	}
-	if !r.scope.Manages(obj) {
-		return admission.Allowed(""), nil
+	states := []jobs.State{{Held: true}}
+	if traits := r.job.Traits(); jobs.Elastic(obj) && traits.Resizable && traits.Problem == nil {
+		states = append(states, jobs.State{Held: true, PodSets: jobs.Gated(r.job)})
 	}
-	if h.options.DefaultPriorityClass && obj.GetLabels()[kueue.WorkloadPriorityClassLabel] == "" {
-		exists, err := h.exists(ctx, client.ObjectKey{Name: defaultPriorityClass}, &kueue.WorkloadPriorityClass{})
-		if err != nil {
-			return admission.Response{}, err
-		} else if exists {
-			jobs.Label(obj, kueue.WorkloadPriorityClassLabel, defaultPriorityClass)
+	for _, state := range states {
+		if next, statusOnly := r.view(obj).Toward(state); next != nil && !statusOnly {
+			obj = next
 		}
-	}
-	if !r.job.Held() {
-		obj, _ = r.job.Toward(jobs.State{Held: true})
 	}
 	// Both sides have been through our types, so the patch says nothing of fields that we do not know.
 	after, err := json.Marshal(obj)
 	return admission.PatchResponseFromRaw(before, after), err
 }
 
-func (h *jobHook) check(ctx context.Context, r *review) (admission.Response, error) {
+func (s *surroundings) checkJob(ctx context.Context, r *jobReview) (admission.Response, error) {
 	obj := r.job.Object()
-	managed := r.scope.Manages(obj)
-	var errs field.ErrorList
 	switch {
-	case obj.GetDeletionTimestamp() != nil:
-	case r.old == nil && managed:
-		errs = append(jobs.Validate(r.job), validate.AdmissionGates(obj.GetAnnotations())...)
-	case r.old != nil && (managed || r.scope.Manages(r.old.Object())):
-		errs = append(jobs.ValidateUpdate(r.old, r.job, r.hasDefaultQueue),
-			validate.AdmissionGatesChange(obj.GetAnnotations(), r.old.Object().GetAnnotations())...)
-		if managed && r.old.Held() && !r.job.Held() {
-			admitted, err := h.admitted(ctx, r.job)
-			if err != nil {
-				return admission.Response{}, err
-			} else if !admitted {
-				errs = append(errs, field.Forbidden(field.NewPath("spec", "suspend"),
-					"the job has no quota yet, and Allot starts it when it has; leave it suspended, and see its annotation "+jobs.StatusAnnotation))
-			}
+	case r.old == nil && r.manages(r.job):
+		return verdict(append(jobs.Validate(r.job), validate.AdmissionGates(obj.GetAnnotations())...)), nil
+	case r.old != nil && r.scope.Ancestor != nil:
+		return s.checkChild(ctx, r)
+	case r.old == nil || !r.manages(r.job) && !r.manages(r.old):
+		return admission.Allowed(""), nil
+	}
+	hasDefaultQueue, err := s.hasDefaultQueue(ctx, r.namespace)
+	if err != nil {
+		return admission.Response{}, err
+	}
+	errs := append(jobs.ValidateUpdate(r.old, r.job, hasDefaultQueue),
+		validate.AdmissionGatesChange(obj.GetAnnotations(), r.old.Object().GetAnnotations())...)
+	if r.manages(r.job) && r.old.Held() && !r.job.Held() {
+		var wl *kueue.Workload
+		if wl, err = s.startedBy(ctx, r); wl == nil || !metav1.IsControlledBy(wl, obj) || !workload.MayRun(wl) {
+			errs = append(errs, field.Forbidden(field.NewPath("spec", "suspend"),
+				"the job has no quota yet, and Allot starts it when it has; leave it suspended, and see its annotation "+jobs.StatusAnnotation))
 		}
 	}
-	return verdict(errs), nil
+	return verdict(errs), err
 }
 
-// admitted asks the server, as our own start of a job may come right behind the admission.
-func (h *jobHook) admitted(ctx context.Context, job jobs.Job) (bool, error) {
-	key := client.ObjectKey{Namespace: job.Object().GetNamespace(), Name: jobs.StartedBy(job)}
-	if key.Name == "" {
-		return false, nil
+// checkChild refuses an edit that makes a child larger than its ancestor's admission.
+func (s *surroundings) checkChild(ctx context.Context, r *jobReview) (admission.Response, error) {
+	if r.job.Object().GetGeneration() == r.old.Object().GetGeneration() || r.job.Held() {
+		return admission.Allowed(""), nil
 	}
-	var wl kueue.Workload
-	if err := h.live.Get(ctx, key, &wl); apierrors.IsNotFound(err) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+	wl, err := s.startedBy(ctx, r)
+	if wl != nil && workload.HoldsQuota(wl) {
+		if excess := jobs.Excess(r.job, wl); excess != "" {
+			return verdict(field.ErrorList{field.Forbidden(field.NewPath("spec"), excess)}), nil
+		}
 	}
-	return metav1.IsControlledBy(&wl, job.Object()) && workload.MayRun(&wl), nil
+	return admission.Allowed(""), err
+}
+
+// startedBy returns the Workload whose admission is in the job, or nil. It asks the server,
+// as our own start of a job may come right behind the admission.
+func (s *surroundings) startedBy(ctx context.Context, r *jobReview) (*kueue.Workload, error) {
+	var wl *kueue.Workload
+	var err error
+	if name := jobs.StartedBy(r.job); name != "" {
+		found := &kueue.Workload{}
+		if err = s.live.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: name}, found); err == nil {
+			wl = found
+		}
+	}
+	return wl, client.IgnoreNotFound(err)
 }

@@ -2,11 +2,13 @@
 package workload
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -109,7 +111,7 @@ func DeactivatedByManager(wl *kueue.Workload) *metav1.Condition {
 }
 
 // Remaining returns how many of the pod set's pods have yet to do their work.
-func Remaining(wl *kueue.Workload, podSet *kueue.PodSet) int32 {
+func Remaining(wl *kueue.Workload, podSet *Correction) int32 {
 	for _, done := range wl.Status.ReclaimablePods {
 		if done.Name == podSet.Name {
 			return max(0, podSet.Count-done.Count)
@@ -137,4 +139,14 @@ func Subject(wl *kueue.Workload) string {
 		return owner.Kind + " " + owner.Name
 	}
 	return "Workload " + wl.Name
+}
+
+// Chain returns the name by which wl's pods know it: its own, or that of an elastic job's first Workload.
+func Chain(wl *kueue.Workload) types.NamespacedName {
+	return types.NamespacedName{Namespace: wl.Namespace, Name: cmp.Or(wl.Annotations[kueue.WorkloadSliceNameAnnotation], wl.Name)}
+}
+
+// Replaces reports whether wl was made to take over from old when their elastic job grew.
+func Replaces(wl, old *kueue.Workload) bool {
+	return wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation] == old.Namespace+"/"+old.Name
 }

@@ -25,6 +25,12 @@ func (p *pass) hold() {
 		}
 		return
 	}
+	if p.job != nil && p.job.OnHold && p.stopped() {
+		p.evict = nil
+		p.next.Unreserve(kueue.WorkloadOnHold, onHold)
+		p.urge(commit.Releases)
+		return
+	}
 	queue := p.ClusterQueues.Spec(store.Key{Name: string(p.stored.Status.Admission.ClusterQueue)})
 	if closed := p.closed(queue); closed != nil && !workload.Admitted(p.stored) {
 		p.evict = nil
@@ -67,6 +73,24 @@ func (p *pass) admitChecked(queue *kueue.ClusterQueue) {
 	}
 }
 
+const onHold = "The job asks for no pods"
+
+// followReplacements records whether the job is short of pods that someone must create anew.
+func (p *pass) followReplacements() {
+	stored := workload.True(p.stored, kueue.WorkloadWaitingForReplacementPods)
+	switch {
+	case p.job == nil:
+		return
+	case p.job.Replacing != nil && stored == nil:
+		p.next.Set(kueue.WorkloadWaitingForReplacementPods, true, p.job.Replacing.Reason, p.job.Replacing.Message)
+	case p.job.Replacing == nil && stored != nil:
+		p.next.Set(kueue.WorkloadWaitingForReplacementPods, false, kueue.WorkloadPodsReady, "No pod needs replacing")
+	default:
+		return
+	}
+	p.urge(commit.Creations)
+}
+
 // followPods records whether the job's pods are ready.
 func (p *pass) followPods() {
 	if p.job == nil || p.options.PodsReady == nil {
@@ -84,15 +108,14 @@ func (p *pass) followPods() {
 // reclaim records the pods that the job will not need again. Quota that has been freed
 // may have gone to others, so a count never falls while the reservation lasts.
 func (p *pass) reclaim() {
-	if p.job == nil {
+	if p.job == nil || len(p.job.Reclaimable)+len(p.stored.Status.ReclaimablePods) == 0 {
 		return
 	}
 	var counts []kueue.ReclaimablePod
-	for i := range p.stored.Spec.PodSets {
-		podSet := &p.stored.Spec.PodSets[i]
+	for _, podSet := range workload.Charged(p.stored) {
 		var count int32
 		if workload.Reserved(p.stored) {
-			count = podSet.Count - workload.Remaining(p.stored, podSet)
+			count = podSet.Count - workload.Remaining(p.stored, &podSet)
 		}
 		for _, reported := range p.job.Reclaimable {
 			if reported.Name == podSet.Name {
@@ -238,12 +261,15 @@ func (p *pass) noteEviction() {
 func (p *pass) release() {
 	if p.stopped() {
 		p.reclaim()
-		p.next.Release()
+		p.next.Release(p.job != nil && p.job.Spent)
 		p.followPods()
 		p.urge(commit.Releases)
 	}
 }
 
 func (p *pass) stopped() bool {
-	return (p.job == nil || !p.job.Running) && p.jobs.PodsGone(p.Turn, p.key)
+	if p.job != nil && (p.job.Running || p.job.Podless) {
+		return !p.job.Running
+	}
+	return p.jobs.PodsGone(p.Turn, workload.Chain(p.stored))
 }

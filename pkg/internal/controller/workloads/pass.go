@@ -28,8 +28,9 @@ type pass struct {
 	lane  commit.Lane
 	notes []commit.Note
 	// podSets and obstacle are known only while the Workload waits.
-	podSets  []model.PodSet
-	obstacle *model.Reason
+	// They are what the engine is asked for; whole is what the Workload states.
+	podSets, whole []model.PodSet
+	obstacle       *model.Reason
 }
 
 func newPass(c *controller, t *loop.Turn, r *record, stored *kueue.Workload) *pass {
@@ -55,9 +56,11 @@ func (p *pass) run() {
 		p.deactivate()
 	case workload.Reserved(p.stored):
 		p.followClass()
+		p.followReplacements()
 		p.hold()
 	default:
 		p.followClass()
+		p.followReplacements()
 		p.wait()
 	}
 	p.write()
@@ -106,6 +109,9 @@ func (p *pass) tell() {
 	if p.claimDecided {
 		w.Claim = p.claim
 	}
+	if held := p.extended(); held != nil && w.Admission != nil {
+		w.Admission = translate.Beyond(w.Admission, held)
+	}
 	if p.admit != nil {
 		w.Admission, w.Claim = new(*p.admit), nil
 	}
@@ -115,6 +121,14 @@ func (p *pass) tell() {
 	}
 	p.told = w
 	p.Apply(w)
+}
+
+// extended returns the admission that an elastic job already has, if this Workload asks for more.
+func (p *pass) extended() *model.Admission {
+	if p.job == nil || p.job.Extends == nil {
+		return nil
+	}
+	return translate.Admission(p.job.Extends)
 }
 
 // urge raises the urgency of the status write.

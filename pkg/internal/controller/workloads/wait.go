@@ -25,7 +25,16 @@ const reasonDelay = 500 * time.Millisecond
 func (p *pass) wait() {
 	p.next.Unadmit()
 	p.reclaim()
-	if !workload.Queued(p.stored) {
+	if p.job != nil {
+		unreserved := workload.False(p.stored, kueue.WorkloadQuotaReserved)
+		if held := unreserved != nil && unreserved.Reason == kueue.WorkloadOnHold; p.job.OnHold && !held {
+			p.next.Set(kueue.WorkloadQuotaReserved, false, kueue.WorkloadOnHold, onHold)
+		} else if held && !p.job.OnHold {
+			p.next.Set(kueue.WorkloadQuotaReserved, false, kueue.WorkloadPending, "The job has joined the queue")
+			p.urge(commit.Admissions)
+		}
+	}
+	if !workload.Queued(p.stored) || !workload.Queued(p.next.Workload) {
 		p.withdraw()
 		if gates := workload.Gates(p.stored); gates != "" {
 			p.explain(workload.Waiting(workload.AdmissionGated, "the job is kept out of the queue by "+gates))
@@ -41,7 +50,14 @@ func (p *pass) wait() {
 	if local != nil {
 		queue = p.ClusterQueues.Spec(store.Key{Name: string(local.Spec.ClusterQueue)})
 	}
-	p.podSets, p.obstacle = translate.PodSets(p.stored, p.environment())
+	p.whole, p.obstacle = translate.PodSets(p.stored, p.environment())
+	p.podSets = p.whole
+	if held := p.extended(); held != nil {
+		p.podSets = translate.Growth(p.whole, held)
+		if queue != nil && queue.Name != held.ClusterQueue {
+			p.obstacle = workload.Blocked(workload.JobChanged, "the job runs in ClusterQueue "+held.ClusterQueue+", and cannot grow in another")
+		}
+	}
 	p.obstacle = cmp.Or(p.requeue(local, queue), p.obstacle, p.failedCheck(), p.refused())
 	if p.job != nil {
 		p.obstacle = cmp.Or(p.job.Obstacle, p.obstacle)
@@ -81,7 +97,11 @@ func (p *pass) reserve() bool {
 	}
 	p.urge(commit.Admissions)
 	p.unexplained = time.Time{}
-	p.next.Reserve(translate.StoredAdmission(p.admit))
+	admission := p.admit
+	if p.extended() != nil {
+		admission = translate.Grown(p.whole, admission)
+	}
+	p.next.Reserve(translate.StoredAdmission(admission))
 	p.note(kueue.WorkloadQuotaReserved, "Quota reserved in ClusterQueue %s after %s", queue.Name, p.waited())
 	p.admitChecked(queue)
 	p.followPods()
@@ -115,6 +135,9 @@ func (p *pass) requeue(local *kueue.LocalQueue, queue *kueue.ClusterQueue) *mode
 	if out == nil {
 		return nil
 	}
+	if p.job != nil && p.job.Spent {
+		return workload.Blocked(workload.JobChanged, "the job was stopped and cannot run again; create it anew")
+	}
 	reason := kueue.WorkloadBackoffFinished
 	switch {
 	case strings.HasPrefix(out.Reason, kueue.WorkloadDeactivated):
@@ -145,7 +168,7 @@ func (p *pass) refused() *model.Reason {
 	if p.refusal == nil || p.Reached(p.refusal.Until) {
 		return nil
 	}
-	return workload.Blocked(workload.WriteRefused, "the API server will not store the Workload's admission: "+p.refusal.Err.Error())
+	return workload.Blocked(workload.WriteRefused, "the API server will not store the Workload's admission: "+p.refusal.String())
 }
 
 // explain stores why the Workload waits, if that is news.
@@ -156,7 +179,7 @@ func (p *pass) explain(reason *model.Reason) {
 	if !own && !dated {
 		reason = p.current(reason)
 	}
-	requests := translate.StoredRequests(p.podSets)
+	requests := translate.StoredRequests(p.whole)
 	stored := workload.Reason(p.stored)
 	if stored != nil && stored.Verdict == reason.Verdict && stored.Cause == reason.Cause && (dated || stored.Message == reason.Message) &&
 		(requests == nil || equality.Semantic.DeepEqual(requests, p.stored.Status.ResourceRequests)) {

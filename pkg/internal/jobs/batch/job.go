@@ -21,6 +21,9 @@ import (
 // generatedLabels are the API server's. A Workload leaves them out, and a restore keeps them.
 var generatedLabels = []string{"job-name", "controller-uid", batchv1.ControllerUidLabel}
 
+// GroupKind names the kind.
+var GroupKind = batchv1.SchemeGroupVersion.WithKind("Job").GroupKind()
+
 // Kind implements jobs.Kind.
 type Kind struct{}
 
@@ -29,8 +32,11 @@ func (Kind) Table(t *store.Tracker) store.Objects {
 	return store.NewTable[*batchv1.Job](t, store.Resource{Kind: batchv1.SchemeGroupVersion.WithKind("Job"), Plural: "jobs"})
 }
 
+// Reads implements jobs.Kind.
+func (Kind) Reads() []store.Resource { return nil }
+
 // Job implements jobs.Kind.
-func (Kind) Job(obj client.Object) jobs.Job {
+func (Kind) Job(obj client.Object, _ jobs.Related) jobs.Job {
 	typed, _ := obj.(*batchv1.Job)
 	return job{typed}
 }
@@ -38,6 +44,10 @@ func (Kind) Job(obj client.Object) jobs.Job {
 type job struct{ *batchv1.Job }
 
 func (j job) Object() client.Object { return j.Job }
+
+func (job) Traits() jobs.Traits { return jobs.Traits{Resizable: true} }
+
+func (job) Charged() []kueue.PodSet { return nil }
 
 func (j job) Held() bool { return ptr.Deref(j.Spec.Suspend, false) }
 
@@ -89,7 +99,8 @@ func (j job) Toward(state jobs.State) (client.Object, bool) {
 	if state.PodSets != nil {
 		job{next}.place(&state.PodSets[0])
 	}
-	if j.Status.StartTime != nil && !equality.Semantic.DeepEqual(&next.Spec.Template, &j.Spec.Template) {
+	stopping := j.Annotations[kueue.StoppingAnnotation] != ""
+	if j.Status.StartTime != nil && j.Held() && (stopping || !equality.Semantic.DeepEqual(&next.Spec.Template, &j.Spec.Template)) {
 		next = j.DeepCopy()
 		next.Status.StartTime = nil
 		return next, true

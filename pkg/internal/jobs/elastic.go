@@ -1,0 +1,127 @@
+package jobs
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+var elasticGate = corev1.PodSchedulingGate{Name: kueue.ElasticJobSchedulingGate}
+
+// Gated returns the job's pod sets with the gate that lets an elastic job's pods start one by one.
+func Gated(job Job) []kueue.PodSet {
+	podSets := job.PodSets()
+	for i := range podSets {
+		gate(&podSets[i].Template)
+	}
+	return podSets
+}
+
+func gate(template *corev1.PodTemplateSpec) {
+	if gates := template.Spec.SchedulingGates; !slices.Contains(gates, elasticGate) {
+		template.Spec.SchedulingGates = append(slices.Clip(gates), elasticGate)
+	}
+}
+
+// resize follows a running elastic job's size. Its pods start only as far as it is admitted, so it
+// need not stop to grow: a second Workload asks for the new size, and takes over once admitted.
+func (l *life) resize(o owned) {
+	admitted, wanted := counts(workload.Charged(o.current)), counts(sizesOf(l.job))
+	running := l.ungate(o.current, admitted, wanted)
+	grows := false
+	for i := range wanted {
+		// Pods that are still there keep their quota.
+		wanted[i] = max(wanted[i], min(running[i], admitted[i]))
+		grows = grows || wanted[i] > admitted[i]
+	}
+	switch {
+	case o.next != nil && (!grows || workload.Stopping(o.next)):
+		// The current one shrinks only after that, as the next was admitted for just the difference.
+		l.discard(o.next, "the job no longer asks for that size")
+	case o.next != nil:
+		if l.follows(o.next) && !workload.Reserved(o.next) && !slices.Equal(wanted, counts(workload.Charged(o.next))) {
+			l.Write(commit.Edit(commit.Creations, l.cluster.Workloads, o.next, func(wl *kueue.Workload) { l.setCounts(wl, wanted) }))
+		}
+	case grows:
+		l.grow(o.current, wanted)
+	case !slices.Equal(wanted, admitted):
+		l.Write(commit.Edit(commit.Releases, l.cluster.Workloads, o.current, func(wl *kueue.Workload) { l.setCounts(wl, wanted) },
+			l.note("UpdatedWorkload", "Shrank Workload %s to match the job", o.current.Name)...))
+	}
+}
+
+func (l *life) grow(current *kueue.Workload, wanted []int32) {
+	obj := l.job.Object()
+	key := l.workloadKey(strconv.FormatInt(obj.GetGeneration(), 10))
+	if l.cluster.Workloads.Get(key) != nil || key == workload.Chain(current) { // it has grown without a new generation
+		key = l.workloadKey(strconv.FormatInt(obj.GetGeneration(), 10) + "_" + string(current.UID))
+	}
+	wl := &kueue.Workload{Spec: *current.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
+		Namespace: key.Namespace, Name: key.Name, Labels: maps.Clone(current.Labels), Annotations: maps.Clone(current.Annotations),
+	}}
+	l.own(wl)
+	l.setCounts(wl, wanted)
+	Annotate(wl, kueue.WorkloadSliceNameAnnotation, workload.Chain(current).Name)
+	Annotate(wl, kueue.WorkloadSliceReplacementForAnnotation, store.KeyOf(current).String())
+	l.create(wl)
+}
+
+// setCounts makes wl charge for those numbers of pods.
+func (l *life) setCounts(wl *kueue.Workload, charged []int32) {
+	sizes, listed := sizesOf(l.job), l.job.PodSets()
+	for i := range sizes {
+		// Where the charge is a correction, the pod set keeps the count that Kueue would give it.
+		count := max(0, listed[i].Count+charged[i]-sizes[i].Count)
+		if workload.Reserved(wl) {
+			count = min(count, wl.Spec.PodSets[i].Count)
+		}
+		wl.Spec.PodSets[i].Count, sizes[i].Count = count, charged[i]
+	}
+	if l.job.Charged() != nil {
+		Annotate(wl, workload.CorrectionsAnnotation, workload.Encode(sizes))
+	}
+}
+
+// ungate starts pods as far as each pod set is both admitted and wanted, and returns how many have started.
+func (l *life) ungate(wl *kueue.Workload, admitted, wanted []int32) []int32 {
+	started, waiting := make([]int32, len(admitted)), make([][]*corev1.Pod, len(admitted))
+	for _, pod := range l.cluster.PodsByWorkload.List(workload.Chain(wl).String()) {
+		i := slices.IndexFunc(wl.Spec.PodSets, func(p kueue.PodSet) bool { return string(p.Name) == pod.Labels[kueue.PodSetLabel] })
+		switch {
+		case i < 0 || pastGrace(l.Turn, pod):
+		case !slices.Contains(pod.Spec.SchedulingGates, elasticGate) || l.Busy(l.cluster.Pods, store.KeyOf(pod)):
+			started[i]++
+		case pod.DeletionTimestamp == nil:
+			waiting[i] = append(waiting[i], pod)
+		}
+	}
+	// A shrink that is on the wire may yet land.
+	if l.Busy(l.cluster.Workloads, store.KeyOf(wl)) {
+		return started
+	}
+	for i, pods := range waiting {
+		room := max(0, min(admitted[i], wanted[i])-started[i])
+		for _, pod := range pods[:min(int(room), len(pods))] {
+			l.Write(commit.Edit(commit.Admissions, l.cluster.Pods, pod, func(next *corev1.Pod) {
+				next.Spec.SchedulingGates = slices.DeleteFunc(next.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g == elasticGate })
+			}))
+		}
+	}
+	return started
+}
+
+func counts(sizes []workload.Correction) []int32 {
+	result := make([]int32, len(sizes))
+	for i := range sizes {
+		result[i] = sizes[i].Count
+	}
+	return result
+}

@@ -1,0 +1,141 @@
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/store"
+)
+
+// defaultPriorityClass is the WorkloadPriorityClass of jobs that name none, where that is turned on.
+const defaultPriorityClass = "default"
+
+// surroundings is what the webhooks of all kinds of job read of the cluster.
+type surroundings struct {
+	cached, live client.Reader
+	options      config.Jobs
+	kinds        *jobs.Directory
+}
+
+// scope returns the scope of an object in the namespace. Its owners are followed if they are of a
+// jobs.Kind or among the others, where true means that the kind can be queued itself.
+func (s *surroundings) scope(ctx context.Context, namespace string, obj metav1.Object, others map[schema.GroupKind]bool) (jobs.Scope, error) {
+	// A job may follow its namespace faster than our watch does.
+	var ns corev1.Namespace
+	if key := (client.ObjectKey{Name: namespace}); s.cached.Get(ctx, key, &ns) != nil {
+		if err := s.live.Get(ctx, key, &ns); err != nil {
+			return jobs.Scope{}, err
+		}
+	}
+	return jobs.NewScope(s.options, ns.Labels, obj, func(ref *metav1.OwnerReference) (metav1.Object, bool, error) {
+		queueable, followed := others[jobs.KindOf(ref)]
+		if s.kinds.Follows(jobs.KindOf(ref)) {
+			queueable, followed = true, true
+		}
+		if !followed {
+			return nil, false, nil
+		}
+		owner := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: ref.APIVersion, Kind: ref.Kind}}
+		err := s.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, owner)
+		if apierrors.IsNotFound(err) {
+			err = jobs.ErrOwnerNotFound
+		}
+		return owner, queueable, err
+	})
+}
+
+func (s *surroundings) hasDefaultQueue(ctx context.Context, namespace string) (bool, error) {
+	return s.exists(ctx, client.ObjectKey{Namespace: namespace, Name: string(kueue.DefaultLocalQueueName)}, &kueue.LocalQueue{})
+}
+
+func (s *surroundings) exists(ctx context.Context, key client.ObjectKey, obj client.Object) (bool, error) {
+	err := s.cached.Get(ctx, key, obj)
+	return err == nil, client.IgnoreNotFound(err)
+}
+
+// label gives a new object its namespace's default queue and the default priority class, where they apply.
+func (s *surroundings) label(ctx context.Context, namespace string, obj metav1.Object, scope jobs.Scope) error {
+	if scope.TakesDefaultQueue(obj) {
+		if exists, err := s.hasDefaultQueue(ctx, namespace); err != nil {
+			return err
+		} else if exists {
+			jobs.Label(obj, kueue.QueueLabel, string(kueue.DefaultLocalQueueName))
+		}
+	}
+	if !s.options.DefaultPriorityClass || !scope.Manages(obj) || obj.GetLabels()[kueue.WorkloadPriorityClassLabel] != "" {
+		return nil
+	}
+	exists, err := s.exists(ctx, client.ObjectKey{Name: defaultPriorityClass}, &kueue.WorkloadPriorityClass{})
+	if exists {
+		jobs.Label(obj, kueue.WorkloadPriorityClassLabel, defaultPriorityClass)
+	}
+	return err
+}
+
+// liveRelated implements jobs.Related for one request. After a failed read, no answer may be trusted.
+type liveRelated struct {
+	get   func(client.ObjectKey, client.Object) error
+	list  func(client.ObjectList, string) error
+	reads []store.Resource
+	err   error
+}
+
+func (s *surroundings) related(ctx context.Context, kind jobs.Kind) *liveRelated {
+	return &liveRelated{
+		reads: kind.Reads(),
+		get:   func(key client.ObjectKey, obj client.Object) error { return s.live.Get(ctx, key, obj) },
+		list: func(list client.ObjectList, namespace string) error {
+			return s.live.List(ctx, list, client.InNamespace(namespace))
+		},
+	}
+}
+
+func (r *liveRelated) versioned(kind schema.GroupKind) (schema.GroupVersionKind, bool) {
+	at := slices.IndexFunc(r.reads, func(resource store.Resource) bool { return resource.Kind.GroupKind() == kind })
+	if at < 0 {
+		return schema.GroupVersionKind{}, false
+	}
+	return r.reads[at].Kind, true
+}
+
+func (r *liveRelated) Get(kind schema.GroupKind, key store.Key) *unstructured.Unstructured {
+	versioned, read := r.versioned(kind)
+	if !read || key.Name == "" {
+		return nil
+	}
+	obj := &unstructured.Unstructured{}
+	obj.SetGroupVersionKind(versioned)
+	if err := r.get(key, obj); err != nil {
+		r.err = cmp.Or(r.err, client.IgnoreNotFound(err))
+		return nil
+	}
+	return obj
+}
+
+func (r *liveRelated) Owned(kind schema.GroupKind, owner client.Object) []*unstructured.Unstructured {
+	versioned, read := r.versioned(kind)
+	if !read || owner.GetResourceVersion() == "" {
+		return nil
+	}
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(versioned)
+	r.err = cmp.Or(r.err, r.list(list, owner.GetNamespace()))
+	var owned []*unstructured.Unstructured
+	for i := range list.Items {
+		if metav1.IsControlledBy(&list.Items[i], owner) {
+			owned = append(owned, &list.Items[i])
+		}
+	}
+	return owned
+}
