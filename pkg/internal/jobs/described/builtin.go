@@ -1,0 +1,53 @@
+package described
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	allot "allot.dev/allot/apis/allot/v1alpha1"
+	"allot.dev/allot/pkg/internal/store"
+)
+
+//go:embed builtin/*.yaml
+var builtinFiles embed.FS
+
+var builtins = sync.OnceValue(func() []allot.JobKind {
+	var all []allot.JobKind
+	names, _ := fs.Glob(builtinFiles, "builtin/*.yaml")
+	for _, name := range names {
+		var list allot.JobKindList
+		data, _ := builtinFiles.ReadFile(name)
+		if err := yaml.UnmarshalStrict(data, &list); err != nil {
+			panic(fmt.Sprintf("%s: %v", name, err)) // part of the program, which any test of it reads
+		}
+		all = append(all, list.Items...)
+	}
+	return all
+})
+
+// Builtin returns the built-in descriptions of the resource that has the named CRD, one for each version.
+func Builtin(crd string) []allot.JobKind {
+	return slices.DeleteFunc(slices.Clone(builtins()), func(kind allot.JobKind) bool { return kind.Name != crd })
+}
+
+// CompileBuiltin returns a built-in kind, whether or not its CRD is installed.
+func CompileBuiltin(crd, version string) (*Kind, error) {
+	for _, description := range Builtin(crd) {
+		if description.Spec.Version == version {
+			plural, group, _ := strings.Cut(crd, ".")
+			kind := schema.GroupVersionKind{Group: group, Version: version, Kind: description.Labels[kindLabel]}
+			return Compile(&description.Spec, store.Resource{Kind: kind, Plural: plural})
+		}
+	}
+	return nil, fmt.Errorf("no built-in kind describes version %s of %s", version, crd)
+}
+
+// kindLabel gives a built-in description the kind that others take from their CRD.
+const kindLabel = "allot.dev/kind"
