@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -165,12 +166,8 @@ func (c *Cache) build(f *family) *Tree {
 		c.buildCohort(t, name)
 	}
 	for _, q := range f.queues {
-		switch {
-		case q.Spec == nil:
-			q.Node = t.add(q.Name, nil, model.DefaultWeight(), nil)
-		default:
-			q.Node = t.add(q.Name, c.nodes[q.Spec.Cohort], q.Spec.Weight, q.Spec.Groups)
-		}
+		spec := cmp.Or(q.Spec, &model.ClusterQueue{})
+		q.Node = t.add(q.Name, c.nodes[spec.Cohort], spec.Weight, spec.Groups)
 		q.Node.Queue = q
 	}
 	t.Tree = quota.NewTree(t.Root.Node)

@@ -1,5 +1,7 @@
 package queue
 
+import "slices"
+
 // Ordered is an element of a Heap.
 type Ordered[T any] interface {
 	// Before is a strict total order.
@@ -32,7 +34,7 @@ func (h *Heap[T]) Fix(i int) { h.down(h.up(i)) }
 
 // Init restores the order after any change.
 func (h *Heap[T]) Init() {
-	for i := len(*h) - 1; i >= 0; i-- {
+	for i := range slices.Backward(*h) {
 		h.down(i)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/scheduler"
@@ -252,10 +253,11 @@ func describe(decisions []model.Decision) (lines []string) {
 	return lines
 }
 
-func spellCharges(charges []model.Charge) (text string) {
+func spellCharges(charges []model.Charge) string {
+	var text strings.Builder
 	for _, c := range charges {
 		amount := c.Amount.Quantity(c.Resource)
-		text += fmt.Sprintf(" %s/%s=%s", c.Flavor, c.Resource, amount.String())
+		fmt.Fprintf(&text, " %s/%s=%s", c.Flavor, c.Resource, &amount)
 	}
-	return text
+	return text.String()
 }

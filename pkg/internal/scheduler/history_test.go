@@ -235,7 +235,12 @@ func (h *history) change(id model.WorkloadID, change func(*model.Workload)) {
 func (h *history) reboot() {
 	h.t.Logf("restart")
 	h.restart()
-	if h.reference, h.displaced = nil, false; !h.options.BlockAdmission && h.options.AdmissionFairSharing == nil {
+	// The reference runs trees one after the other, so it cannot follow what ties them together.
+	astray := slices.ContainsFunc(h.sorted(), func(w *model.Workload) bool {
+		l := h.locals[w.Queue]
+		return w.Claim != nil && (l == nil || l.ClusterQueue != w.Claim.ClusterQueue || h.queues[l.ClusterQueue] == nil)
+	})
+	if h.reference, h.displaced = nil, false; !astray && !h.options.BlockAdmission && h.options.AdmissionFairSharing == nil {
 		h.reference = newReference(h.stored)
 	}
 }
@@ -287,7 +292,9 @@ func (h *history) happen() {
 func (h *history) crash() {
 	h.submit()
 	decisions := h.decide(math.MaxInt).Decisions
-	for _, d := range decisions[:h.number(len(decisions)+1)] {
+	decisions = decisions[:h.number(len(decisions)+1)]
+	h.t.Logf("stored before a crash: %v", describe(decisions))
+	for _, d := range decisions {
 		h.put(h.after(d))
 	}
 	h.reboot()

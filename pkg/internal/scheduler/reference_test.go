@@ -250,6 +250,9 @@ func (r *reference) apply(event model.Event) {
 					r.wake(n)
 				}
 			}
+			for _, w := range r.claimants(r.nodes[ev.Name].root()) {
+				w.kept = vector{}
+			}
 		}
 	case model.DeleteWorkload:
 		w := r.entry(model.WorkloadID(ev))
@@ -370,11 +373,7 @@ func (r *reference) admit(w *entry, n *node, podSets []model.Assignment) {
 	w.Claim, w.Admission = nil, &model.Admission{ClusterQueue: n.name, PodSets: podSets, At: r.now}
 	r.lineChanged(n)
 	r.decide(w, model.Decision{Admit: w.Admission})
-	for u, at := r.planned(), n; at.parent != nil; at = at.parent {
-		if allPairs.any(func(p int) bool { return w.amount()[p] > 0 && u.borrows(at, 1<<p) }) {
-			r.flags(n).lookAgain = true
-		}
-	}
+	r.flags(n).lookAgain = true
 }
 
 func chargesOf(podSets []model.Assignment) (charges []model.Charge) {

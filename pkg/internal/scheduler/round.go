@@ -251,5 +251,6 @@ func (e *Engine) admit(w *workload, q *clusterQueue, podSets []model.Assignment)
 	e.stopWaiting(w)
 	e.hold(w, stored)
 	e.decide(w, model.Decision{Admit: stored})
-	q.tree.charged(&w.admission.Holder)
+	// More usage can mean more candidates: a queue has become a borrower, or another resource is now contested.
+	q.tree.again = max(q.tree.again, reclaimers)
 }

@@ -101,20 +101,21 @@ func tell(out model.Output) []string {
 func (s *script) status() (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.queues)) {
 		status, _ := s.engine.ClusterQueueStatus(name)
-		line := fmt.Sprintf("%s: %d pending, %d reserving,", name, status.Pending, status.Reserving)
+		var line strings.Builder
+		fmt.Fprintf(&line, "%s: %d pending, %d reserving,", name, status.Pending, status.Reserving)
 		for _, u := range status.Usage {
-			line += spellCharges([]model.Charge{{Flavor: u.Flavor, Resource: u.Resource, Amount: u.Reserved}})
+			line.WriteString(spellCharges([]model.Charge{{Flavor: u.Flavor, Resource: u.Resource, Amount: u.Reserved}}))
 			if borrowed := u.ReservedBorrowed.Quantity(u.Resource); !borrowed.IsZero() {
-				line += fmt.Sprintf(" (%s borrowed)", &borrowed)
+				fmt.Fprintf(&line, " (%s borrowed)", &borrowed)
 			}
 		}
 		if status.Share != nil {
-			line += fmt.Sprintf(", share %d", status.Share.Ceiling)
+			fmt.Fprintf(&line, ", share %d", status.Share.Ceiling)
 		}
 		if status.Inactive != nil {
-			line += fmt.Sprintf(", inactive: %s", status.Inactive.Reason)
+			fmt.Fprintf(&line, ", inactive: %s", status.Inactive.Reason)
 		}
-		lines = append(lines, line)
+		lines = append(lines, line.String())
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.cohorts)) {
 		if share := s.engine.CohortShare(name); share != nil {

@@ -6,7 +6,6 @@ import (
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/queue"
-	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/scheduler/flavor"
 )
 
@@ -170,17 +169,6 @@ func (t *tree) wakeQueue(q *clusterQueue) bool {
 		q.active, t.active = true, append(t.active, q)
 	}
 	return woke
-}
-
-// charged notes a new admission or claim. If it borrows, it may have made candidates of its neighbours.
-func (t *tree) charged(h *cache.Holder) {
-	for n := h.Queue.Node; n.Parent != nil && t.again == nobody; n = n.Parent {
-		for _, p := range h.Use {
-			if n.Quota(p.Column).Less(n.Used(quota.Planned, p.Column)) {
-				t.again = reclaimers
-			}
-		}
-	}
 }
 
 // secondLook wakes those that the engine's own decisions may have helped, and reports whether there were any.

@@ -40,9 +40,9 @@ func (p *Plan) reset(cut uint64) {
 }
 
 func (p *Plan) set(from *Plan) {
-	use, contested, picks := append(p.Use[:0], from.Use...), append(p.Contested[:0], from.Contested...), append(p.picks[:0], from.picks...)
-	*p = *from
-	p.Use, p.Contested, p.picks = use, contested, picks
+	p.reset(from.cut)
+	p.Use, p.Contested, p.picks = append(p.Use, from.Use...), append(p.Contested, from.Contested...), append(p.picks, from.picks...)
+	p.Mode, p.Level, p.ClaimsOnly, p.Victims = from.Mode, from.Level, from.ClaimsOnly, from.Victims
 }
 
 // Assigner makes plans. It changes no ledger for longer than a call.

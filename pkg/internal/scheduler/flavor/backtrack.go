@@ -13,16 +13,13 @@ const MaxTries = 512
 // flavor that a later one can use, or the best flavor for each pair may have no victims for the whole.
 // It takes the first combination that is free now or, failing that, the first that is viable.
 func (a *Assigner) backtrack(p *Plan) {
-	finder, start := a.finder, Plan{cut: a.cut}
-	if len(a.demand.choices) > 1 { // with one choice, the greedy scan misses nothing that is free
-		a.finder, a.tries = nil, MaxTries
-		found := a.extend(p, &start)
-		if a.finder = finder; found {
-			return
-		}
+	if len(a.demand.choices) == 1 && (p.Mode != NoVictims || !a.promising) { // then the scan has seen all there is
+		return
 	}
-	if finder != nil && !p.Viable() && (len(a.demand.choices) > 1 || p.Mode == NoVictims && a.promising) {
-		a.tries = MaxTries
+	finder, start := a.finder, Plan{cut: a.cut}
+	a.finder, a.tries = nil, MaxTries
+	found := a.extend(p, &start)
+	if a.finder, a.tries = finder, MaxTries; !found && finder != nil && !p.Viable() {
 		a.extend(p, &start)
 	}
 }
