@@ -28,6 +28,25 @@ config:
   integrations:
     frameworks:
       - batch/job
+      - jobset.x-k8s.io/jobset
+      - kubeflow.org/jaxjob
+      - kubeflow.org/mpijob
+      - kubeflow.org/paddlejob
+      - kubeflow.org/pytorchjob
+      - kubeflow.org/tfjob
+      - kubeflow.org/xgboostjob
+      - trainer.kubeflow.org/trainjob
+      - ray.io/raycluster
+      - ray.io/rayjob
+      - ray.io/rayservice
+      - leaderworkerset.x-k8s.io/leaderworkerset
+      - pod
+      - deployment
+      - statefulset
+
+# Kinds of job of your own: the spec of a JobKind, by the name of the kind's CRD.
+# Each gets its JobKind, webhooks and RBAC.
+jobKinds: {}
 
 # More flags for the manager, such as --zap-log-level=debug.
 extraArgs: []

@@ -10,6 +10,438 @@ metadata:
   labels:
     app.kubernetes.io/instance: allot
     app.kubernetes.io/name: allot
+  name: jobkinds.allot.dev
+spec:
+  group: allot.dev
+  names:
+    kind: JobKind
+    listKind: JobKindList
+    plural: jobkinds
+    singular: jobkind
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Active")].status
+      name: Active
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Active")].message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          JobKind tells Allot how to hold, count and follow the objects of a custom resource.
+          It has the name of that resource's CustomResourceDefinition, such as rayjobs.ray.io.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: JobKindSpec describes a kind of job.
+            properties:
+              additions:
+                description: Additions are what the operator puts into pods beyond
+                  their templates.
+                items:
+                  description: Addition is something that an operator adds to pods.
+                    Its expressions also see the pod set's name as `name`.
+                  properties:
+                    container:
+                      description: Container gives a container that is added.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    initContainer:
+                      description: InitContainer gives an init container that is added.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    minRequests:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: MinRequests raises the requests of the first container
+                        to at least these.
+                      type: object
+                    unlisted:
+                      description: Unlisted charges for the addition without showing
+                        it in the Workload's pod sets, where Kueue would not.
+                      type: boolean
+                    when:
+                      description: When selects the pod sets. The default is all.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              elastic:
+                description: Elastic lets jobs that are annotated kueue.x-k8s.io/elastic-job
+                  change their counts while they run.
+                type: boolean
+              embed:
+                description: Embed takes the first pod sets from the spec of a built-in
+                  kind that the job contains.
+                properties:
+                  kind:
+                    description: Kind is the name of the built-in kind's CustomResourceDefinition,
+                      such as rayclusters.ray.io.
+                    type: string
+                  live:
+                    description: |-
+                      Live gives the name of the object that the operator made from that spec, or "". While the
+                      job runs and owns such an object, counts are read from there: an autoscaler edits only that.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  path:
+                    description: Path leads to the spec.
+                    maxLength: 256
+                    pattern: ^[^.]+(\.[^.]+)*$
+                    type: string
+                required:
+                - kind
+                - path
+                type: object
+              exempt:
+                description: Exempt is true of a job that makes no pods of its own.
+                  It is never held and gets no Workload.
+                maxLength: 4096
+                minLength: 1
+                type: string
+              hold:
+                description: Hold is the field that tells the job's operator to run
+                  no pods.
+                properties:
+                  held:
+                    description: Held is the field's value while the job waits. The
+                      default is true.
+                    x-kubernetes-preserve-unknown-fields: true
+                  path:
+                    description: Path leads to the field.
+                    maxLength: 256
+                    pattern: ^[^.]+(\.[^.]+)*$
+                    type: string
+                  prompt:
+                    description: Prompt is for an operator that overlooks the hold
+                      in some state.
+                    properties:
+                      path:
+                        description: Path leads to a field under status.
+                        maxLength: 256
+                        pattern: ^[^.]+(\.[^.]+)*$
+                        type: string
+                      value:
+                        description: Value is written to that field.
+                        type: string
+                      when:
+                        description: When is true in the state in which the operator
+                          overlooks the hold.
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                    required:
+                    - path
+                    - value
+                    - when
+                    type: object
+                  released:
+                    description: Released is the value that starts the job. The default
+                      is false.
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - path
+                type: object
+              podSets:
+                description: PodSets say where the job's pod templates are, and how
+                  many pods each makes.
+                items:
+                  description: |-
+                    PodSetSource makes one pod set, or one for each item of a list or map. Its expressions also see
+                    that item as `item` (without forEach, the job), and all but `when` and `name` see the pod set's name as `name`.
+                  properties:
+                    count:
+                      description: Count gives the number of pods that the operator
+                        runs. The default is 1.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    defaultTemplate:
+                      description: |-
+                        DefaultTemplate gives the template that the operator uses where the job has none.
+                        It is written into the job while that runs.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    forEach:
+                      description: ForEach leads to a list, or to a map whose keys
+                        are roles.
+                      maxLength: 256
+                      pattern: ^[^.]+(\.[^.]+)*$
+                      type: string
+                    listedCount:
+                      description: |-
+                        ListedCount gives the count to list in the Workload, where Kueue would list another number
+                        than Count. Quota is charged by Count.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Name gives the pod set's name, which is then put
+                        in lower case. The default is the role, or "main".
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    readyCount:
+                      description: ReadyCount gives the number of pods that run or
+                        have ended. The job is not ready while that is below Count.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    reclaimable:
+                      description: Reclaimable gives the number of pods that have
+                        ended and will never run again.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    refusals:
+                      description: Refusals apply to each item, and their fields lead
+                        from it.
+                      items:
+                        description: Refusal is a reason not to queue a job.
+                        properties:
+                          field:
+                            description: Field is the field at fault.
+                            maxLength: 256
+                            pattern: ^[^.]+(\.[^.]+)*$
+                            type: string
+                          message:
+                            description: Message says what is wrong, and how to put
+                              it right.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          when:
+                            description: When is true of the jobs to refuse.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                        required:
+                        - field
+                        - message
+                        - when
+                        type: object
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    roles:
+                      description: Roles are the keys that the map may have, in any
+                        letter case, in the order of their pod sets.
+                      items:
+                        type: string
+                      maxItems: 18
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    template:
+                      description: Template leads from the item to its pod template.
+                      maxLength: 256
+                      pattern: ^[^.]+(\.[^.]+)*$
+                      type: string
+                    when:
+                      description: When, if false, leaves the pod set out.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                  required:
+                  - template
+                  type: object
+                maxItems: 18
+                type: array
+                x-kubernetes-list-type: atomic
+              priorityClass:
+                description: PriorityClass gives the name of the job's PriorityClass,
+                  or "" to use that of its pods.
+                maxLength: 4096
+                minLength: 1
+                type: string
+              progress:
+                description: Progress reads the job's status.
+                properties:
+                  active:
+                    description: |-
+                      Active is true while the operator may still run or make pods. A stopped job keeps its
+                      quota until this is false and its pods have ended.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  failed:
+                    description: Failed is true once the job has ended otherwise.
+                      Succeeded is asked first.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  message:
+                    description: Message gives the operator's words on how the job
+                      ended.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  ready:
+                    description: Ready is true while all the job's pods are ready
+                      or have done their work.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  succeeded:
+                    description: Succeeded is true once the job has ended well.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                required:
+                - ready
+                type: object
+              refusals:
+                description: Refusals name the jobs that cannot be held or counted.
+                items:
+                  description: Refusal is a reason not to queue a job.
+                  properties:
+                    field:
+                      description: Field is the field at fault.
+                      maxLength: 256
+                      pattern: ^[^.]+(\.[^.]+)*$
+                      type: string
+                    message:
+                      description: Message says what is wrong, and how to put it right.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    when:
+                      description: When is true of the jobs to refuse.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                  required:
+                  - field
+                  - message
+                  - when
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              version:
+                description: Version is the version of the resource that the paths
+                  and expressions are written for.
+                minLength: 1
+                type: string
+            required:
+            - hold
+            - progress
+            - version
+            type: object
+          status:
+            description: JobKindStatus says whether a JobKind is in force.
+            properties:
+              conditions:
+                description: Conditions holds the condition Active.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: allot/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: allot
+    app.kubernetes.io/name: allot
   name: admissionchecks.kueue.x-k8s.io
 spec:
   group: kueue.x-k8s.io

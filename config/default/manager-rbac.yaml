@@ -46,6 +46,16 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [admissionchecks/status, clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
     verbs: [update, patch]
+  - apiGroups: [allot.dev]
+    resources: [jobkinds]
+    verbs: [list, watch]
+  - apiGroups: [allot.dev]
+    resources: [jobkinds/status]
+    verbs: [update]
+  # A job's owners are followed through ReplicaSets.
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [get]
   - apiGroups: ["batch"]
     resources: [jobs]
     verbs: [get, list, watch, patch, delete]
@@ -54,6 +64,100 @@ rules:
     verbs: [patch]
   - apiGroups: ["batch"]
     resources: [jobs/finalizers]
+    verbs: [update]
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: [jobsets]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: [jobsets/finalizers]
+    verbs: [update]
+  - apiGroups: ["kubeflow.org"]
+    resources: [jaxjobs]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [jaxjobs/finalizers]
+    verbs: [update]
+  - apiGroups: ["kubeflow.org"]
+    resources: [mpijobs]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [mpijobs/finalizers]
+    verbs: [update]
+  - apiGroups: ["kubeflow.org"]
+    resources: [paddlejobs]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [paddlejobs/finalizers]
+    verbs: [update]
+  - apiGroups: ["kubeflow.org"]
+    resources: [pytorchjobs]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [pytorchjobs/finalizers]
+    verbs: [update]
+  - apiGroups: ["kubeflow.org"]
+    resources: [tfjobs]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [tfjobs/finalizers]
+    verbs: [update]
+  - apiGroups: ["kubeflow.org"]
+    resources: [xgboostjobs]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [xgboostjobs/finalizers]
+    verbs: [update]
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: [trainjobs]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: [trainjobs/finalizers]
+    verbs: [update]
+  - apiGroups:
+    - trainer.kubeflow.org
+    resources:
+    - clustertrainingruntimes
+    - trainingruntimes
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups: ["ray.io"]
+    resources: [rayclusters]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["ray.io"]
+    resources: [rayclusters/finalizers]
+    verbs: [update]
+  - apiGroups: ["ray.io"]
+    resources: [rayjobs]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["ray.io"]
+    resources: [rayjobs/status]
+    verbs: [patch]
+  - apiGroups: ["ray.io"]
+    resources: [rayjobs/finalizers]
+    verbs: [update]
+  - apiGroups:
+    - ray.io
+    resources:
+    - rayclusters
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups: ["ray.io"]
+    resources: [rayservices]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["ray.io"]
+    resources: [rayservices/finalizers]
     verbs: [update]
   # The manager looks for everything that calls it, but may give its CA only to this release's objects.
   - apiGroups: [admissionregistration.k8s.io]

@@ -46,6 +46,21 @@ data:
     integrations:
       frameworks:
       - batch/job
+      - jobset.x-k8s.io/jobset
+      - kubeflow.org/jaxjob
+      - kubeflow.org/mpijob
+      - kubeflow.org/paddlejob
+      - kubeflow.org/pytorchjob
+      - kubeflow.org/tfjob
+      - kubeflow.org/xgboostjob
+      - trainer.kubeflow.org/trainjob
+      - ray.io/raycluster
+      - ray.io/rayjob
+      - ray.io/rayservice
+      - leaderworkerset.x-k8s.io/leaderworkerset
+      - pod
+      - deployment
+      - statefulset
     internalCertManagement:
       enable: true
       webhookSecretName: allot-webhook-server-cert
@@ -127,7 +142,7 @@ spec:
         control-plane: controller-manager
       annotations:
         # The file is read once, so a change has to replace the pods.
-        allot.dev/config-checksum: "985e6f7289a9c2268795fc383bc8b4ba07444f1f969f83d7748d5de429586af3"
+        allot.dev/config-checksum: "9d26dba7192c12a51991dbb8decd142a6100d22d697289bf9a3b7b3636ba39c4"
     spec:
       serviceAccountName: allot-controller-manager
       terminationGracePeriodSeconds: 45

@@ -279,6 +279,509 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: allot-jobset-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: [jobsets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: [jobsets/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-jobset-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: [jobsets]
+    verbs: [get, list, watch]
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: [jobsets/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-jaxjob-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [jaxjobs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [jaxjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-jaxjob-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [jaxjobs]
+    verbs: [get, list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [jaxjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-mpijob-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [mpijobs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [mpijobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-mpijob-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [mpijobs]
+    verbs: [get, list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [mpijobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-paddlejob-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [paddlejobs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [paddlejobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-paddlejob-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [paddlejobs]
+    verbs: [get, list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [paddlejobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-pytorchjob-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [pytorchjobs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [pytorchjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-pytorchjob-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [pytorchjobs]
+    verbs: [get, list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [pytorchjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-tfjob-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [tfjobs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [tfjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-tfjob-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [tfjobs]
+    verbs: [get, list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [tfjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-xgboostjob-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [xgboostjobs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["kubeflow.org"]
+    resources: [xgboostjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-xgboostjob-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["kubeflow.org"]
+    resources: [xgboostjobs]
+    verbs: [get, list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [xgboostjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-trainjob-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: [trainjobs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: [trainjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-trainjob-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: [trainjobs]
+    verbs: [get, list, watch]
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: [trainjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-raycluster-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["ray.io"]
+    resources: [rayclusters]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["ray.io"]
+    resources: [rayclusters/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-raycluster-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["ray.io"]
+    resources: [rayclusters]
+    verbs: [get, list, watch]
+  - apiGroups: ["ray.io"]
+    resources: [rayclusters/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-rayjob-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["ray.io"]
+    resources: [rayjobs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["ray.io"]
+    resources: [rayjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-rayjob-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["ray.io"]
+    resources: [rayjobs]
+    verbs: [get, list, watch]
+  - apiGroups: ["ray.io"]
+    resources: [rayjobs/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-rayservice-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["ray.io"]
+    resources: [rayservices]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["ray.io"]
+    resources: [rayservices/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-rayservice-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["ray.io"]
+    resources: [rayservices]
+    verbs: [get, list, watch]
+  - apiGroups: ["ray.io"]
+    resources: [rayservices/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-leaderworkerset-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: ["leaderworkerset.x-k8s.io"]
+    resources: [leaderworkersets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["leaderworkerset.x-k8s.io"]
+    resources: [leaderworkersets/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-leaderworkerset-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["leaderworkerset.x-k8s.io"]
+    resources: [leaderworkersets]
+    verbs: [get, list, watch]
+  - apiGroups: ["leaderworkerset.x-k8s.io"]
+    resources: [leaderworkersets/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-jobkind-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+rules:
+  - apiGroups: ["allot.dev"]
+    resources: [jobkinds]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["allot.dev"]
+    resources: [jobkinds/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-jobkind-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: ["allot.dev"]
+    resources: [jobkinds]
+    verbs: [get, list, watch]
+  - apiGroups: ["allot.dev"]
+    resources: [jobkinds/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: allot-pending-workloads-cq-viewer-role
   labels:
     app.kubernetes.io/name: allot

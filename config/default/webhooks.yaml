@@ -118,6 +118,644 @@ webhooks:
         - key: allot.dev/manage-all-jobs
           operator: In
           values: ["true"]
+  - name: mjobset.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-jobset-x-k8s-io-v1alpha2-jobset
+    rules:
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: [v1alpha2]
+        operations: [CREATE]
+        resources: [jobsets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mjobset-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-jobset-x-k8s-io-v1alpha2-jobset
+    rules:
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: [v1alpha2]
+        operations: [CREATE]
+        resources: [jobsets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mjaxjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v1-jaxjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [jaxjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mjaxjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v1-jaxjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [jaxjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mmpijob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v2beta1-mpijob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v2beta1, v1]
+        operations: [CREATE]
+        resources: [mpijobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mmpijob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v2beta1-mpijob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v2beta1, v1]
+        operations: [CREATE]
+        resources: [mpijobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mpaddlejob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v1-paddlejob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [paddlejobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mpaddlejob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v1-paddlejob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [paddlejobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mpytorchjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v1-pytorchjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pytorchjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mpytorchjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v1-pytorchjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pytorchjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mtfjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v1-tfjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [tfjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mtfjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v1-tfjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [tfjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mxgboostjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v1-xgboostjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [xgboostjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mxgboostjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kubeflow-org-v1-xgboostjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [xgboostjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mtrainjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-trainer-kubeflow-org-v1alpha1-trainjob
+    rules:
+      - apiGroups: ["trainer.kubeflow.org"]
+        apiVersions: [v1alpha1]
+        operations: [CREATE]
+        resources: [trainjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mtrainjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-trainer-kubeflow-org-v1alpha1-trainjob
+    rules:
+      - apiGroups: ["trainer.kubeflow.org"]
+        apiVersions: [v1alpha1]
+        operations: [CREATE]
+        resources: [trainjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mraycluster.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-ray-io-v1-raycluster
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [rayclusters]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mraycluster-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-ray-io-v1-raycluster
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [rayclusters]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mrayjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-ray-io-v1-rayjob
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [rayjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mrayjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-ray-io-v1-rayjob
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [rayjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mrayservice.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-ray-io-v1-rayservice
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [rayservices]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mrayservice-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-ray-io-v1-rayservice
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [rayservices]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
 ---
 # Source: allot/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -261,6 +899,732 @@ webhooks:
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [jobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vjobset.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-jobset-x-k8s-io-v1alpha2-jobset
+    rules:
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: [v1alpha2]
+        operations: [CREATE, UPDATE]
+        resources: [jobsets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vjobset-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-jobset-x-k8s-io-v1alpha2-jobset
+    rules:
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: [v1alpha2]
+        operations: [CREATE, UPDATE]
+        resources: [jobsets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vjaxjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v1-jaxjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [jaxjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vjaxjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v1-jaxjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [jaxjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vmpijob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v2beta1-mpijob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v2beta1, v1]
+        operations: [CREATE, UPDATE]
+        resources: [mpijobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vmpijob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v2beta1-mpijob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v2beta1, v1]
+        operations: [CREATE, UPDATE]
+        resources: [mpijobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vpaddlejob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v1-paddlejob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [paddlejobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vpaddlejob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v1-paddlejob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [paddlejobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vpytorchjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v1-pytorchjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [pytorchjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vpytorchjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v1-pytorchjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [pytorchjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vtfjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v1-tfjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [tfjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vtfjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v1-tfjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [tfjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vxgboostjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v1-xgboostjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [xgboostjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vxgboostjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-kubeflow-org-v1-xgboostjob
+    rules:
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [xgboostjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vtrainjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-trainer-kubeflow-org-v1alpha1-trainjob
+    rules:
+      - apiGroups: ["trainer.kubeflow.org"]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [trainjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vtrainjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-trainer-kubeflow-org-v1alpha1-trainjob
+    rules:
+      - apiGroups: ["trainer.kubeflow.org"]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [trainjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vraycluster.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-ray-io-v1-raycluster
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [rayclusters]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vraycluster-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-ray-io-v1-raycluster
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [rayclusters]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vrayjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-ray-io-v1-rayjob
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [rayjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vrayjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-ray-io-v1-rayjob
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [rayjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vrayservice.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-ray-io-v1-rayservice
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [rayservices]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vrayservice-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-ray-io-v1-rayservice
+    rules:
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [rayservices]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'

@@ -258,6 +258,6 @@ const (
 	JobKindCRDNotFound = "CRDNotFound"
 	// JobKindConflict means that the manager's configuration already lists the kind.
 	JobKindConflict = "Conflict"
-	// JobKindForbidden means that the manager may not read the kind's objects.
-	JobKindForbidden = "Forbidden"
+	// JobKindUnreadable means that the manager has not been able to list the kind's objects.
+	JobKindUnreadable = "Unreadable"
 )

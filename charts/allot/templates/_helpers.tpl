@@ -43,14 +43,35 @@ service:
 {{- if ne . "0" }}{{ splitList ":" . | last }}{{ end -}}
 {{- end }}
 
-{{/* The enabled rows of the table of job kinds, as a YAML list. */}}
+{{/* The enabled rows of the table of job kinds, and a row for each of jobKinds, as a YAML list. */}}
 {{- define "allot.jobKinds" -}}
 {{- $table := .Files.Get "files/job-kinds.yaml" | fromYaml -}}
+{{- $names := list -}}
 {{- range .Values.config.integrations.frameworks }}
 {{- if not (hasKey $table .) }}
 {{- fail (printf "config.integrations.frameworks: %q is not supported; choose from %s" . (keys $table | sortAlpha | join ", ")) }}
 {{- end }}
-- {{ get $table . | toJson }}
+{{- $names = concat $names (list .) (dig "implies" list (get $table .)) }}
+{{- end }}
+{{- $taken := list }}
+{{- range uniq $names }}
+{{- $row := get $table . }}
+{{- if $row.kind }}
+{{- $taken = append $taken (print $row.resource "." $row.group) }}
+- {{ toJson $row }}
+{{- end }}
+{{- end }}
+{{- range $name, $spec := .Values.jobKinds }}
+{{- if has $name $taken }}
+{{- fail (printf "jobKinds: %s is built in; remove it here or from config.integrations.frameworks" $name) }}
+{{- end }}
+{{- $parts := splitn "." 2 $name }}
+{{- $row := dict "group" $parts._1 "version" $spec.version "kind" $name "resource" $parts._0 "writesStatus" (hasKey $spec.hold "prompt") }}
+{{- if dig "embed" "live" "" $spec }}
+{{- $live := splitn "." 2 $spec.embed.kind }}
+{{- $_ := set $row "rules" (list (dict "apiGroups" (list $live._1) "resources" (list $live._0) "verbs" (list "get" "list" "watch"))) }}
+{{- end }}
+- {{ toJson $row }}
 {{- end }}
 {{- end }}
 

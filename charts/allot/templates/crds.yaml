@@ -10,3 +10,23 @@
 ---
 {{ toYaml $crd }}
 {{- end }}
+
+{{- range $name, $spec := .Values.jobKinds }}
+---
+apiVersion: allot.dev/v1alpha1
+kind: JobKind
+metadata:
+  name: {{ quote $name }}
+  labels:
+    {{- include "allot.labels" $ | nindent 4 }}
+  {{- /* Helm cannot create a CRD and its objects in one step. The next upgrade adopts what this hook makes. */}}
+  {{- if not ($.Capabilities.APIVersions.Has "allot.dev/v1alpha1/JobKind") }}
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: post-install,post-upgrade
+    meta.helm.sh/release-name: {{ quote $.Release.Name }}
+    meta.helm.sh/release-namespace: {{ quote $.Release.Namespace }}
+  {{- end }}
+spec:
+  {{- toYaml $spec | nindent 2 }}
+{{- end }}

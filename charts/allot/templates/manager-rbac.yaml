@@ -52,16 +52,33 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [admissionchecks/status, clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
     verbs: [update, patch]
+  - apiGroups: [allot.dev]
+    resources: [jobkinds]
+    verbs: [list, watch]
+  - apiGroups: [allot.dev]
+    resources: [jobkinds/status]
+    verbs: [update]
+  # A job's owners are followed through ReplicaSets.
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [get]
   {{- range include "allot.jobKinds" . | fromYamlArray }}
+  {{- if not .podBased }}
   - apiGroups: [{{ quote .group }}]
     resources: [{{ .resource }}]
     verbs: [get, list, watch, patch, delete]
+  {{- if .writesStatus }}
   - apiGroups: [{{ quote .group }}]
     resources: [{{ .resource }}/status]
     verbs: [patch]
+  {{- end }}
   - apiGroups: [{{ quote .group }}]
     resources: [{{ .resource }}/finalizers]
     verbs: [update]
+  {{- end }}
+  {{- with .rules }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
   {{- end }}
   # The manager looks for everything that calls it, but may give its CA only to this release's objects.
   - apiGroups: [admissionregistration.k8s.io]

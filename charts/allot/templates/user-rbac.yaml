@@ -17,6 +17,7 @@
 {{- $kinds = append $kinds (merge . (dict "editor" (list $admin $user) "viewer" $everyone)) }}
 {{- end }}
 {{- $kinds = concat $kinds (list
+  (dict "kind" "jobkind" "group" "allot.dev" "resource" "jobkinds" "editor" (list $admin) "viewer" (list $admin $builtInAdmin))
   (dict "kind" "pending-workloads-cq" "group" "visibility.kueue.x-k8s.io" "resource" "clusterqueues/pendingworkloads" "viewer" (without $everyone $user))
   (dict "kind" "pending-workloads-lq" "group" "visibility.kueue.x-k8s.io" "resource" "localqueues/pendingworkloads" "viewer" $everyone)) }}
 

@@ -10,7 +10,7 @@
     {{- include "allot.clientConfig" (list .root $path) | nindent 4 }}
   rules:
     - apiGroups: [{{ quote .kind.group }}]
-      apiVersions: [{{ .kind.version }}]
+      apiVersions: [{{ prepend (.kind.also | default list) .kind.version | join ", " }}]
       operations: [CREATE{{ if $validates }}, UPDATE{{ end }}]
       resources: [{{ .kind.resource }}{{ if and $validates .kind.status }}, {{ .kind.resource }}/status{{ end }}]
   matchConditions:
@@ -75,6 +75,8 @@ webhooks:
   {{- include "allot.webhook" (dict "root" $ "verb" $verb "kind" $kind "suffix" "") | nindent 2 }}
   {{- end }}
   {{- range include "allot.jobKinds" $ | fromYamlArray }}
+  {{- if not .podBased }}
   {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" .) | trim | nindent 2 }}
+  {{- end }}
   {{- end }}
 {{- end }}

@@ -200,7 +200,8 @@ var _ = Describe("The chart", func() {
 				read = append(read, rule.Resources...)
 			}
 		}
-		Expect(write).To(ConsistOf("jobs"))
+		Expect(write).To(ContainElements("jobs", "rayjobs", "leaderworkersets"))
+		Expect(write).To(HaveEach(MatchRegexp(`jobs$|^jobsets$|^leaderworkersets$|^ray`)))
 		Expect(read).To(ContainElements("jobs", "localqueues", "workloads"))
 		Expect(read).NotTo(ContainElement("clusterqueues"))
 	})
