@@ -12,6 +12,7 @@ GENERATORS := hack/generate-apis.sh $(filter-out hack/generate-apis.sh,$(sort $(
 
 # Built first, so that progress shows and the time does not count against a test.
 NODE_PROGRAMS := kube-controller-manager kube-scheduler kwok
+OPERATOR_PROGRAMS := kuberay training-operator mpi-operator jobset lws trainer
 prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) etcd kube-apiserver kubectl $(1) >/dev/null)
 
 .PHONY: help demo sandbox build test test-e2e lint generate verify path
@@ -24,10 +25,10 @@ demo: ## Show two teams sharing 8 GPUs in a throw-away cluster
 	@go build -buildvcs=false -ldflags='-s -w' -o bin/sandbox/demo ./test/sandbox/demo
 	@exec bin/sandbox/demo
 
-sandbox: ## Run that cluster until Ctrl-C [CONFIG=manager.yaml] [NODES=false]
+sandbox: ## Run that cluster until Ctrl-C [CONFIG=manager.yaml] [NODES=false] [OPERATORS=kuberay,jobset]
 	$(call prebuild)
 	@go build -buildvcs=false -ldflags='-s -w' -o bin/sandbox/up ./test/sandbox/up
-	@exec bin/sandbox/up -config="$${CONFIG:-}" -nodes="$(NODES)"
+	@exec bin/sandbox/up -config="$${CONFIG:-}" -nodes="$(NODES)" -operators="$${OPERATORS:-}"
 
 build: ## Build bin/allot-manager and bin/allot [VERSION=v1.2.3]
 	go build $(if $(VERSION),-ldflags='-X allot.dev/allot/pkg/internal/version.release=$(VERSION)' )-o bin/ ./cmd/...
@@ -37,9 +38,10 @@ test: ## Run unit tests, and integration tests on a real API server [PKG=./some/
 	$(call prebuild)
 	go test -tags=integration -count=1 -timeout=25m $(or $(PKG),./...)
 
-test-e2e: ## Run Jobs to completion on simulated nodes
-	$(call prebuild,$(NODE_PROGRAMS))
-	go test -tags=e2e -count=1 -timeout=25m ./test/e2e/...
+# -p=1, because each suite runs a whole cluster.
+test-e2e: ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators]
+	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS))
+	go test -tags=e2e -count=1 -p=1 -timeout=25m $(or $(PKG),./test/e2e/...)
 
 lint: ## Run golangci-lint on all code, tests too [PKG=./some/...]
 	@lint=$${GOLANGCI_LINT:-$$($(PINNED) golangci-lint)}; "$$lint" run $(or $(PKG),./...)

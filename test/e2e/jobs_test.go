@@ -13,13 +13,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/test/e2e/internal/story"
 	"allot.dev/allot/test/sandbox"
 	"allot.dev/allot/test/sandbox/inspect"
 )
 
 var _ = Describe("With the sample queues", Ordered, ContinueOnFailure, func() {
 	// That plugin is on in OpenShift, and asks more of the manager's RBAC.
-	useCluster(sandbox.Options{Nodes: true, APIServerFlags: []string{"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"}})
+	story.UseCluster(&cluster, sandbox.Options{Nodes: true, APIServerFlags: []string{"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"}})
 	BeforeAll(func(ctx SpecContext) {
 		Expect(cluster.ApplyFile(ctx, "config/samples/1-queues.yaml")).To(Succeed())
 	})

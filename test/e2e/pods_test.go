@@ -12,11 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"allot.dev/allot/test/e2e/internal/story"
 	"allot.dev/allot/test/sandbox"
 )
 
 var _ = Describe("A simulated pod", Ordered, ContinueOnFailure, func() {
-	useCluster(sandbox.Options{Nodes: true, WithoutAllot: true})
+	story.UseCluster(&cluster, sandbox.Options{Nodes: true, WithoutAllot: true})
 
 	newPod := func(policy corev1.RestartPolicy, annotations map[string]string) *corev1.Pod {
 		return &corev1.Pod{

@@ -115,10 +115,8 @@ func (s *Sandbox) applyObjects(ctx context.Context, objects []*unstructured.Unst
 			return err
 		}
 	}
-	for _, crd := range crds {
-		if err := Await(ctx, func(context.Context) error { return s.served(crd) }, s.APIServer); err != nil {
-			return err
-		}
+	if err := s.awaitCRDs(ctx, crds); err != nil {
+		return err
 	}
 	for _, object := range others {
 		if err := s.applyObject(ctx, object); err != nil {
@@ -138,6 +136,15 @@ func (s *Sandbox) applyObject(ctx context.Context, object *unstructured.Unstruct
 	err := s.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("allot-sandbox"), client.ForceOwnership)
 	if err != nil {
 		return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
+	}
+	return nil
+}
+
+func (s *Sandbox) awaitCRDs(ctx context.Context, crds []*unstructured.Unstructured) error {
+	for _, crd := range crds {
+		if err := Await(ctx, func(context.Context) error { return s.served(crd) }, s.APIServer); err != nil {
+			return err
+		}
 	}
 	return nil
 }

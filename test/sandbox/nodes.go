@@ -16,6 +16,7 @@ import (
 const (
 	// RunFor is a pod annotation: the time until the pod succeeds, such as "30s",
 	// or Forever. The default is 5s, or Forever if its restartPolicy is Always.
+	// It also says, on a RayJob, how long its job runs in the simulated Ray.
 	// The time counts from the pod's latest change, so "0s" ends a running pod.
 	RunFor = "sandbox.allot.dev/run-for"
 	// StopAfter is a pod annotation: the time that the pod takes to end once it

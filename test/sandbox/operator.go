@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
@@ -25,7 +26,7 @@ type Operator struct {
 	crds     string // a pattern in the module
 	webhooks string // a kustomization in the module, if it serves any
 	// settings is nil for an operator that the sandbox does not run.
-	settings func(ctx context.Context, s *Sandbox, health, webhooks Port) (settings, error)
+	settings func(ctx context.Context, s *Sandbox, webhooks Port) (settings, error)
 }
 
 type settings struct{ flags, env []string }
@@ -73,12 +74,26 @@ func (s *Sandbox) InstallCRDs(ctx context.Context, operators ...*Operator) error
 			crds = append(crds, objects...)
 		}
 	}
-	return s.applyObjects(ctx, crds)
+	return s.createCRDs(ctx, crds)
+}
+
+// createCRDs avoids server-side apply, which takes seconds over CRDs of this size.
+func (s *Sandbox) createCRDs(ctx context.Context, crds []*unstructured.Unstructured) error {
+	for _, crd := range crds {
+		err := s.Client.Create(ctx, crd.DeepCopy())
+		if apierrors.IsAlreadyExists(err) {
+			err = s.applyObject(ctx, crd)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return s.awaitCRDs(ctx, crds)
 }
 
 // RunOperator installs an operator's CRDs and webhooks, runs it as the
-// administrator, and waits until it is ready. The garbage collector takes up to
-// 30 s to notice kinds that are installed after it has started.
+// administrator, and waits until its webhooks answer. Prefer Options.Operators: the
+// garbage collector takes up to 30 s to notice kinds that come after its start.
 func (s *Sandbox) RunOperator(ctx context.Context, o *Operator) (*Process, error) {
 	if err := s.InstallCRDs(ctx, o); err != nil {
 		return nil, err
@@ -94,11 +109,11 @@ func (s *Sandbox) startOperator(ctx context.Context, o *Operator) (*Process, err
 	if err != nil {
 		return nil, err
 	}
-	var health, webhooks Port
-	if err := s.ReservePorts(ctx, &health, &webhooks); err != nil {
+	var webhooks Port
+	if err := s.ReservePorts(ctx, &webhooks); err != nil {
 		return nil, err
 	}
-	settings, err := o.settings(ctx, s, health, webhooks)
+	settings, err := o.settings(ctx, s, webhooks)
 	if err != nil {
 		return nil, err
 	}
@@ -114,8 +129,8 @@ func (s *Sandbox) startOperator(ctx context.Context, o *Operator) (*Process, err
 	if err != nil {
 		return nil, err
 	}
-	// Some operators call themselves ready before their webhooks are registered.
-	for _, url := range append(urls, "http://"+health.Address()+"/readyz") {
+	// Their own readiness probes say little: some pass before any webhook is registered.
+	for _, url := range urls {
 		if err := Await(ctx, answersOK(prober, url), process); err != nil {
 			return nil, err
 		}

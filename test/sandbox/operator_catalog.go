@@ -2,8 +2,11 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 )
 
 // The operators that the sandbox can run.
@@ -37,20 +40,21 @@ var (
 		webhooks: "manifests/base/webhook",
 		settings: trainerSettings,
 	}
-)
-
-// These listen on every interface, whatever their settings, so only their CRDs
-// are installed. Both define mpijobs.kubeflow.org: a cluster has one of them.
-var (
+	// TrainingOperator and MPIOperator both define mpijobs.kubeflow.org, so a cluster has only one of them.
 	TrainingOperator = &Operator{
-		Name:   "training-operator",
-		module: "github.com/kubeflow/training-operator",
-		crds:   "manifests/base/crds/kubeflow.org_*.yaml",
+		Name:     "training-operator",
+		module:   "github.com/kubeflow/training-operator",
+		crds:     "manifests/base/crds/kubeflow.org_*.yaml",
+		webhooks: "manifests/base/webhook",
+		settings: func(_ context.Context, s *Sandbox, webhooks Port) (settings, error) {
+			return settings{flags: []string{fmt.Sprint("--webhook-port=", webhooks), "--cert-dir=" + s.CertDir}}, nil
+		},
 	}
 	MPIOperator = &Operator{
-		Name:   "mpi-operator",
-		module: "github.com/kubeflow/mpi-operator",
-		crds:   "manifests/base/kubeflow.org_*.yaml",
+		Name:     "mpi-operator",
+		module:   "github.com/kubeflow/mpi-operator",
+		crds:     "manifests/base/kubeflow.org_*.yaml",
+		settings: func(context.Context, *Sandbox, Port) (settings, error) { return settings{}, nil },
 	}
 )
 
@@ -60,42 +64,64 @@ var (
 	OldLWS     = &Operator{Name: "lws-0.4", module: LWS.module + "@v0.4.2", crds: LWS.crds}
 )
 
-func kubeRaySettings(ctx context.Context, s *Sandbox, health, _ Port) (settings, error) {
+// OperatorsNamed returns the operators in a list such as "kuberay,jobset".
+func OperatorsNamed(list string) ([]*Operator, error) {
+	known := []*Operator{KubeRay, TrainingOperator, MPIOperator, JobSet, LWS, Trainer}
+	var names []string
+	for _, o := range known {
+		names = append(names, o.Name)
+	}
+	wanted := strings.Fields(strings.ToLower(strings.ReplaceAll(list, ",", " ")))
+	for _, name := range wanted {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("no operator is called %q: choose from %s", name, strings.Join(names, ", "))
+		}
+	}
+	if slices.Contains(wanted, TrainingOperator.Name) && slices.Contains(wanted, MPIOperator.Name) {
+		return nil, errors.New("training-operator and mpi-operator both define mpijobs.kubeflow.org: choose one")
+	}
+	if slices.Contains(wanted, Trainer.Name) {
+		wanted = append(wanted, JobSet.Name)
+	}
+	return slices.DeleteFunc(known, func(o *Operator) bool { return !slices.Contains(wanted, o.Name) }), nil
+}
+
+func kubeRaySettings(ctx context.Context, s *Sandbox, _ Port) (settings, error) {
 	ray, err := s.serveRay(ctx)
 	return settings{
-		flags: []string{"--enable-leader-election=false", "--metrics-addr=0", "--health-probe-bind-address=" + health.Address()},
+		flags: []string{"--enable-leader-election=false", "--metrics-addr=0", "--health-probe-bind-address=0"},
 		// Go never sends a request for loopback to a proxy, so the API server is still reached.
 		env: []string{"ENABLE_WEBHOOKS=false", "HTTP_PROXY=" + ray, "HTTPS_PROXY=" + ray, "NO_PROXY=", "no_proxy="},
 	}, err
 }
 
 // configured is for JobSet and LWS, whose Configuration files have one shape.
-func configured(apiVersion string) func(context.Context, *Sandbox, Port, Port) (settings, error) {
-	return func(_ context.Context, s *Sandbox, health, webhooks Port) (settings, error) {
-		return s.configFile(health, fmt.Sprintf(`
+func configured(apiVersion string) func(context.Context, *Sandbox, Port) (settings, error) {
+	return func(_ context.Context, s *Sandbox, webhooks Port) (settings, error) {
+		return s.configFile(webhooks, fmt.Sprintf(`
 apiVersion: %s
 internalCertManagement: {enable: false}
 webhook: {host: %s, port: %d, certDir: %q}`, apiVersion, loopback, webhooks, s.CertDir))
 	}
 }
 
-func trainerSettings(_ context.Context, s *Sandbox, health, webhooks Port) (settings, error) {
+func trainerSettings(_ context.Context, s *Sandbox, webhooks Port) (settings, error) {
 	// Trainer looks for its certificate only here, under TMPDIR.
 	if err := os.CopyFS(s.path("k8s-webhook-server/serving-certs"), os.DirFS(s.CertDir)); err != nil {
 		return settings{}, err
 	}
-	return s.configFile(health, fmt.Sprintf(`
+	return s.configFile(webhooks, fmt.Sprintf(`
 apiVersion: config.trainer.kubeflow.org/v1alpha1
 certManagement: {enable: false}
 webhook: {host: %s, port: %d}`, loopback, webhooks))
 }
 
-func (s *Sandbox) configFile(health Port, particulars string) (settings, error) {
-	name := fmt.Sprintf("operator-%d.yaml", health)
+func (s *Sandbox) configFile(webhooks Port, particulars string) (settings, error) {
+	name := fmt.Sprintf("operator-%d.yaml", webhooks)
 	return settings{flags: []string{"--config=" + s.path(name)}}, s.write(name, fmt.Appendf(nil, `%s
 kind: Configuration
 leaderElection: {leaderElect: false}
 metrics: {bindAddress: "0"}
-health: {healthProbeBindAddress: %q}
-`, particulars, health.Address()))
+health: {healthProbeBindAddress: "0"}
+`, particulars))
 }

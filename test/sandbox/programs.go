@@ -63,6 +63,9 @@ func (s *Sandbox) findPrograms(ctx context.Context) (err error) {
 	if s.options.Nodes {
 		names = append(names, "kube-controller-manager", "kube-scheduler", "kwok")
 	}
+	for _, o := range s.options.Operators {
+		names = append(names, o.Name)
+	}
 	s.programs = map[string]string{}
 	for _, name := range names {
 		if s.programs[name], err = Program(ctx, s.options.Progress, name); err != nil {

@@ -27,6 +27,8 @@ type Options struct {
 	Nodes bool
 	// WithoutAllot installs nothing and starts no manager.
 	WithoutAllot bool
+	// Operators are run, in this order. Of CRDs, only the CRDs are installed.
+	Operators, CRDs []*Operator
 	// ManagerConfig is YAML to merge into the shipped Configuration.
 	ManagerConfig string
 	// ManagerFlags and APIServerFlags follow the sandbox's own flags.
@@ -56,6 +58,8 @@ type Sandbox struct {
 	APIServer *Process
 	// Manager is nil under Options.WithoutAllot.
 	Manager *Manager
+	// Operators has the processes of Options.Operators.
+	Operators map[*Operator]*Process
 
 	options  Options
 	programs map[string]string
@@ -72,7 +76,7 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	if options.Progress == nil {
 		options.Progress = os.Stderr
 	}
-	s := &Sandbox{options: options}
+	s := &Sandbox{options: options, Operators: map[*Operator]*Process{}}
 	if err := s.start(ctx); err != nil {
 		s.Stop()
 		return nil, err
@@ -95,6 +99,14 @@ func (s *Sandbox) start(ctx context.Context) (err error) {
 	}
 	if err := s.startControlPlane(ctx); err != nil {
 		return err
+	}
+	if err := s.InstallCRDs(ctx, slices.Concat(s.options.CRDs, s.options.Operators)...); err != nil {
+		return err
+	}
+	for _, o := range s.options.Operators {
+		if s.Operators[o], err = s.startOperator(ctx, o); err != nil {
+			return err
+		}
 	}
 	if !s.options.WithoutAllot {
 		if err := s.startAllot(ctx); err != nil {

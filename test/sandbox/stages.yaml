@@ -51,7 +51,11 @@ spec:
     matchExpressions:
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.phase, operator: In, values: [Running]}
-    - key: '.metadata.annotations["sandbox.allot.dev/run-for"] // .spec.restartPolicy'
+    # Ray's nodes are servers, and a submitter is ended by the simulated Ray.
+    - key: >-
+        .metadata.annotations["sandbox.allot.dev/run-for"] //
+        if (.metadata.labels["ray.io/node-type"] | . == "head" or . == "worker") or any(.spec.containers[0].env[]?; .name == "RAY_JOB_SUBMISSION_ID")
+        then "forever" else .spec.restartPolicy end
       operator: NotIn
       values: [forever, Always]
   delay:

@@ -41,7 +41,10 @@ func pinnedPrograms(dir string) (map[string]program, error) {
 			return nil, err
 		}
 		for _, tool := range mod.Tool {
-			p := newProgram(filepath.Dir(file), mod, tool)
+			p, err := newProgram(filepath.Dir(file), mod, tool)
+			if err != nil {
+				return nil, err
+			}
 			if other, taken := programs[p.name]; taken {
 				return nil, fmt.Errorf(`%s and %s are both called %s: add "// as NAME" to one tool line`, other.pkg, p.pkg, p.name)
 			}
@@ -59,7 +62,7 @@ func parseModule(file string) (*modfile.File, error) {
 	return modfile.Parse(file, text, nil)
 }
 
-func newProgram(dir string, mod *modfile.File, tool *modfile.Tool) program {
+func newProgram(dir string, mod *modfile.File, tool *modfile.Tool) (program, error) {
 	pins := sha256.New()
 	fmt.Fprintln(pins, runtime.GOOS, runtime.GOARCH)
 	var source module.Version
@@ -72,6 +75,14 @@ func newProgram(dir string, mod *modfile.File, tool *modfile.Tool) program {
 	for _, r := range mod.Replace {
 		fmt.Fprintln(pins, r.Old, r.New)
 	}
+	// A main of our own is pinned by its text too.
+	if folder, own := strings.CutPrefix(tool.Path, mod.Module.Mod.Path+"/"); own {
+		text, err := os.ReadFile(filepath.Join(dir, folder, "main.go"))
+		if err != nil {
+			return program{}, err
+		}
+		pins.Write(text)
+	}
 	return program{
 		name:    programName(tool),
 		version: source.Version,
@@ -79,7 +90,7 @@ func newProgram(dir string, mod *modfile.File, tool *modfile.Tool) program {
 		pkg:     tool.Path,
 		ldflags: stripped + versionStamps(source),
 		pins:    fmt.Sprintf("%.6x", pins.Sum(nil)),
-	}
+	}, nil
 }
 
 func programName(tool *modfile.Tool) string {

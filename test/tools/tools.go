@@ -61,7 +61,7 @@ func Path(ctx context.Context, progress io.Writer, name string) (string, error) 
 		return target, nil
 	}
 
-	defer report(progress, fmt.Sprintf("Building %s %s, once", name, p.version))()
+	defer report(progress, fmt.Sprintf("Building %s, once", strings.TrimSpace(name+" "+p.version)))()
 	unlock, err := lock(ctx, target)
 	if err != nil {
 		return "", err

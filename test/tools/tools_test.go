@@ -84,6 +84,17 @@ func TestAProgramIsBuiltOncePerSetOfPins(t *testing.T) {
 	}
 }
 
+func TestAMainOfOurOwnIsBuiltAgainWhenItChanges(t *testing.T) {
+	enterCheckout(t)
+	write(t, "go.mod", "module example.test/tools\n\ngo 1.26\n\ntool example.test/tools/greet\n")
+	for _, word := range []string{"first", "second"} {
+		write(t, "greet/main.go", `package main; func main() { print("`+word+`") }`)
+		if got := greeting(t, io.Discard); got != word {
+			t.Errorf("got %q, want %q", got, word)
+		}
+	}
+}
+
 func TestAnUnfinishedBuildLeavesNothingInTheWay(t *testing.T) {
 	enterCheckout(t)
 	write(t, "hello/main.go", "package main; func main() { missing() }")

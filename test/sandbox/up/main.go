@@ -18,18 +18,23 @@ import (
 func main() {
 	config := flag.String("config", "", "`file` to merge into the manager's shipped Configuration")
 	nodes := flag.Bool("nodes", true, "run simulated nodes, kube-scheduler and kube-controller-manager")
+	operators := flag.String("operators", "", "comma-separated `names` of operators to run")
 	flag.Parse()
-	if err := run(*config, *nodes); err != nil {
+	if err := run(*config, *operators, *nodes); err != nil {
 		fmt.Fprintln(os.Stderr, "sandbox:", err)
 		os.Exit(1)
 	}
 }
 
-func run(configFile string, nodes bool) error {
+func run(configFile, operatorNames string, nodes bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	options := sandbox.Options{Nodes: nodes}
+	operators, err := sandbox.OperatorsNamed(operatorNames)
+	if err != nil {
+		return err
+	}
+	options := sandbox.Options{Nodes: nodes, Operators: operators}
 	if configFile != "" {
 		config, err := os.ReadFile(configFile)
 		if err != nil {
