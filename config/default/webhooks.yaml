@@ -710,11 +710,15 @@ webhooks:
     rules:
       - apiGroups: ["ray.io"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [rayservices]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -741,11 +745,274 @@ webhooks:
     rules:
       - apiGroups: ["ray.io"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [rayservices]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mpod.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate--v1-pod
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() ||
+          object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+  - name: mpod-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate--v1-pod
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mdeployment.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-apps-v1-deployment
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [deployments]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mdeployment-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-apps-v1-deployment
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [deployments]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mstatefulset.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-apps-v1-statefulset
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [statefulsets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mstatefulset-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-apps-v1-statefulset
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [statefulsets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: mleaderworkerset.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-leaderworkerset-x-k8s-io-v1-leaderworkerset
+    rules:
+      - apiGroups: ["leaderworkerset.x-k8s.io"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [leaderworkersets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: mleaderworkerset-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-leaderworkerset-x-k8s-io-v1-leaderworkerset
+    rules:
+      - apiGroups: ["leaderworkerset.x-k8s.io"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [leaderworkersets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -1625,6 +1892,290 @@ webhooks:
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [rayservices]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vpod.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate--v1-pod
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [pods, pods/resize]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+      - name: managed
+        expression: >-
+          request.operation == 'CREATE' ?
+          object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
+          oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ?
+          object.spec != oldObject.spec || [object, oldObject].exists(pod,
+          pod.metadata.?labels.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
+          || pod.metadata.?annotations.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])) :
+          true && object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() &&
+          !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+  - name: vpod-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate--v1-pod
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [pods, pods/resize]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+      - name: managed
+        expression: >-
+          request.operation == 'CREATE' ?
+          object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
+          oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ?
+          object.spec != oldObject.spec || [object, oldObject].exists(pod,
+          pod.metadata.?labels.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
+          || pod.metadata.?annotations.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])) :
+          true && object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() &&
+          !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vdeployment.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-apps-v1-deployment
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [deployments]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vdeployment-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-apps-v1-deployment
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [deployments]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vstatefulset.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-apps-v1-statefulset
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [statefulsets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vstatefulset-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-apps-v1-statefulset
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [statefulsets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: In
+          values: ["true"]
+  - name: vleaderworkerset.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-leaderworkerset-x-k8s-io-v1-leaderworkerset
+    rules:
+      - apiGroups: ["leaderworkerset.x-k8s.io"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [leaderworkersets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - allot-system
+        - key: allot.dev/manage-all-jobs
+          operator: NotIn
+          values: ["true"]
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vleaderworkerset-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-leaderworkerset-x-k8s-io-v1-leaderworkerset
+    rules:
+      - apiGroups: ["leaderworkerset.x-k8s.io"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [leaderworkersets]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'

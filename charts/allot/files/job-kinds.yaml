@@ -1,11 +1,12 @@
 # The job kinds, by their name in integrations.frameworks. Each row that is
 # enabled yields its webhooks, the manager's rules and the user roles.
 #
-#   also          more versions of the resource
-#   writesStatus  stopping a job may take a write to its status
-#   rules         what else the manager needs for the kind
-#   implies       rows that this one enables, as their webhooks guard its children
-#   podBased      its pods are gated, and its webhooks and rules are not made from this table
+#   also            more versions of the resource
+#   writesStatus    stopping a job may take a write to its status
+#   mutatesUpdates  the mutating webhook sees edits too
+#   rules           what else the manager needs for the kind
+#   implies         rows that this one enables, as their webhooks guard its children
+#   podBased        its pods are gated, and its webhooks and rules are not made from this table
 batch/job: {group: batch, version: v1, kind: job, resource: jobs, writesStatus: true}
 jobset.x-k8s.io/jobset: {group: jobset.x-k8s.io, version: v1alpha2, kind: jobset, resource: jobsets}
 
@@ -34,7 +35,8 @@ ray.io/rayjob:
   writesStatus: true
   rules:
     - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get, list, watch]}
-ray.io/rayservice: {group: ray.io, version: v1, kind: rayservice, resource: rayservices, implies: [ray.io/raycluster]}
+ray.io/rayservice:
+  {group: ray.io, version: v1, kind: rayservice, resource: rayservices, mutatesUpdates: true, implies: [ray.io/raycluster]}
 
 # A row without a kind yields no user roles: Kubernetes has its own.
 pod: {podBased: true}

@@ -1,6 +1,7 @@
 {{- /* One webhook. Takes the root, "mutate" or "validate", a kind and an optional suffix for its name. */}}
 {{- define "allot.webhook" -}}
 {{- $validates := eq .verb "validate" -}}
+{{- $updates := or $validates .kind.mutatesUpdates -}}
 - name: {{ substr 0 1 .verb }}{{ .kind.kind }}{{ .suffix }}.kb.io
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -11,16 +12,21 @@
   rules:
     - apiGroups: [{{ quote .kind.group }}]
       apiVersions: [{{ prepend (.kind.also | default list) .kind.version | join ", " }}]
-      operations: [CREATE{{ if $validates }}, UPDATE{{ end }}]
-      resources: [{{ .kind.resource }}{{ if and $validates .kind.status }}, {{ .kind.resource }}/status{{ end }}]
+      operations: [CREATE{{ if $updates }}, UPDATE{{ end }}]
+      resources: [{{ .kind.resource }}{{ if and $validates .kind.status }}, {{ .kind.resource }}/status{{ end }}{{ if and $validates .kind.resize }}, {{ .kind.resource }}/resize{{ end }}]
   matchConditions:
     - name: not-the-manager
       expression: request.userInfo.username != 'system:serviceaccount:{{ .root.Release.Namespace }}:{{ include "allot.prefix" .root }}-controller-manager'
-    {{- if $validates }}
+    {{- if $updates }}
     - name: not-finishing-a-deletion
       expression: >-
         request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
         request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+    {{- end }}
+    {{- with .kind.selectedBy }}
+    - name: managed
+      expression: >-
+        {{- include . $ | trim | nindent 8 }}
     {{- end }}
 {{- end }}
 
@@ -39,7 +45,7 @@ its old labels or its new ones, so adding the queue label would call both.
 {{- $scopes = list (dict "suffix" "" "operator" "NotIn" "labelled" true) (dict "suffix" "-namespace" "operator" "In") }}
 {{- end }}
 {{- range $scopes }}
-{{ include "allot.webhook" (merge (pick . "suffix") $) }}
+{{ include "allot.webhook" (merge (pick . "suffix" "labelled") $) }}
   namespaceSelector:
     {{- with $managed.matchLabels }}
     matchLabels:
@@ -52,7 +58,7 @@ its old labels or its new ones, so adding the queue label would call both.
         operator: {{ . }}
         values: ["true"]
       {{- end }}
-  {{- if .labelled }}
+  {{- if and .labelled (not $.kind.selectedBy) }}
   objectSelector:
     matchExpressions:
       - key: kueue.x-k8s.io/queue-name
@@ -78,5 +84,8 @@ webhooks:
   {{- if not .podBased }}
   {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" .) | trim | nindent 2 }}
   {{- end }}
+  {{- end }}
+  {{- range include "allot.podKinds" $ | fromYamlArray }}
+  {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" .) | trim | nindent 2 }}
   {{- end }}
 {{- end }}
