@@ -31,7 +31,7 @@ func Decode[T any](value any, path *field.Path) (T, *field.Error) {
 }
 
 var (
-	quantityFields = []string{"requests", "limits", "overhead", "sizeLimit", "divisor"}
+	quantityFields = []string{"requests", "minRequests", "limits", "overhead", "sizeLimit", "divisor"}
 	// Parsing 1e-999999999 takes minutes, and a CRD's pattern lets it through.
 	slowQuantity = regexp.MustCompile(`^\s*[+-]?([\d.]*[eE][+-]?\d{3}|[\d.]{100})`)
 )

@@ -1,0 +1,23 @@
+# Two workers, with a GPU each.
+apiVersion: kubeflow.org/v1
+kind: JAXJob
+metadata:
+  name: jax
+  namespace: team-a
+  labels:
+    kueue.x-k8s.io/queue-name: main
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        metadata:
+          annotations:
+            sandbox.allot.dev/run-for: 10s
+        spec:
+          containers:
+          - name: jax
+            image: busybox:1.37
+            command: [sleep, "10"]
+            resources:
+              limits: {cpu: 2, memory: 8Gi, nvidia.com/gpu: 1}
