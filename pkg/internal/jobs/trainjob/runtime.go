@@ -1,0 +1,77 @@
+package trainjob
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"allot.dev/allot/pkg/internal/store"
+)
+
+const snapshotSuffix = "-runtime-snapshot"
+
+var (
+	clusterRuntimes    = store.Resource{Kind: version.WithKind("ClusterTrainingRuntime"), Plural: "clustertrainingruntimes"}
+	namespacedRuntimes = store.Resource{Kind: version.WithKind("TrainingRuntime"), Plural: "trainingruntimes"}
+	// Trainer puts no label on its snapshots, so the server cannot select them for us.
+	snapshots = store.Resource{Kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), Plural: "configmaps", Strip: stripUnlessSnapshot}
+
+	runtimePath = field.NewPath("spec", "runtimeRef")
+)
+
+func stripUnlessSnapshot(obj client.Object) {
+	if u, ok := obj.(*unstructured.Unstructured); ok && !strings.HasSuffix(u.GetName(), snapshotSuffix) {
+		u.Object = map[string]any{"metadata": map[string]any{
+			"namespace": u.GetNamespace(), "name": u.GetName(), "resourceVersion": u.GetResourceVersion(),
+		}}
+	}
+}
+
+// runtime returns the runtime that Trainer uses for the job: the copy that it took when it first
+// saw the job, or until then the one that the job names.
+func (j *job) runtime() (*trainingRuntime, *field.Error) {
+	ref, result := j.Spec.RuntimeRef, &trainingRuntime{}
+	unreadable := func(err error) *field.Error {
+		return field.Invalid(runtimePath, ref.Name, "cannot be read: "+err.Error())
+	}
+	snapshot := j.related.Get(snapshots.Kind.GroupKind(), store.Key{Namespace: j.obj.GetNamespace(), Name: j.obj.GetName() + snapshotSuffix})
+	if snapshot != nil && metav1.IsControlledBy(snapshot, j.obj) {
+		text, _, _ := unstructured.NestedString(snapshot.Object, "data", "runtime")
+		if err := yaml.Unmarshal([]byte(text), result); err != nil {
+			return nil, unreadable(fmt.Errorf("ConfigMap %s: %w", snapshot.GetName(), err))
+		}
+		return result, nil
+	}
+
+	resource, key := clusterRuntimes, store.Key{Name: ref.Name}
+	if ref.Kind == namespacedRuntimes.Kind.Kind {
+		resource, key.Namespace = namespacedRuntimes, j.obj.GetNamespace()
+	}
+	if kind := resource.Kind; cmp.Or(ref.Kind, kind.Kind) != kind.Kind || cmp.Or(ref.APIGroup, kind.Group) != kind.Group {
+		return nil, field.Invalid(runtimePath, ref.Kind+"."+ref.APIGroup, "must be a ClusterTrainingRuntime or TrainingRuntime of "+kind.Group)
+	}
+	live := j.related.Get(resource.Kind.GroupKind(), key)
+	if live == nil {
+		return nil, field.Invalid(runtimePath.Child("name"), ref.Name, "there is no such "+resource.Kind.Kind+"; create it, or name another")
+	}
+	if err := decode(live, result); err != nil {
+		return nil, unreadable(err)
+	}
+	return result, nil
+}
+
+func decode[T any](obj *unstructured.Unstructured, into *T) error {
+	data, err := json.Marshal(obj.Object)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
