@@ -4,6 +4,7 @@ package manager
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"flag"
 	"fmt"
@@ -18,13 +19,16 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	registry "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	kueuev1beta1 "allot.dev/allot/apis/kueue/v1beta1"
 	kueuev1beta2 "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/controller"
 	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/metrics"
 	"allot.dev/allot/pkg/internal/version"
+	"allot.dev/allot/pkg/internal/visibility"
 	"allot.dev/allot/pkg/internal/webhook"
 )
 
@@ -92,7 +96,7 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("certificate", certificate.Ready),
 		mgr.AddReadyzCheck("webhooks", mgr.GetWebhookServer().StartedChecker()),
-		setUp(warm, options),
+		setUp(warm, process, options, certificate),
 		warm.gateReadiness(ctx),
 	); err != nil {
 		return err
@@ -112,7 +116,17 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 	return group.Wait()
 }
 
-func setUp(mgr ctrl.Manager, options config.Options) error {
+func setUp(mgr ctrl.Manager, process config.Process, options config.Options, certificate certificateSource) error {
 	kinds := &jobs.Directory{}
-	return errors.Join(webhook.Setup(mgr), webhook.SetupJobs(mgr, options, kinds), controller.Setup(mgr, options, kinds))
+	controllers, err := controller.Setup(mgr, options, kinds)
+	if err != nil {
+		return err
+	}
+	if process.VisibilityAddress != "" {
+		server := &visibility.Server{Address: process.VisibilityAddress, TLS: &tls.Config{}, Cluster: mgr.GetConfig(), Line: controllers.Line} //nolint:gosec // set below
+		secured(process, certificate)(server.TLS)
+		err = mgr.Add(server)
+	}
+	return errors.Join(err, webhook.Setup(mgr), webhook.SetupJobs(mgr, options, kinds),
+		registry.Registry.Register(metrics.New(controllers, process.Metrics, process.Lease != nil)))
 }

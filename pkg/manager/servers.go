@@ -42,7 +42,7 @@ func newCertificateSource(connection *rest.Config, namespace string, process con
 	if own := process.Certificates; own != nil {
 		return certs.NewKeeper(connection,
 			client.ObjectKey{Namespace: namespace, Name: own.Service},
-			client.ObjectKey{Namespace: namespace, Name: own.Secret})
+			client.ObjectKey{Namespace: namespace, Name: own.Secret}, process.VisibilityAddress != "")
 	}
 	watcher, err := certwatcher.New(filepath.Join(process.CertDir, corev1.TLSCertKey), filepath.Join(process.CertDir, corev1.TLSPrivateKeyKey))
 	if err != nil {
@@ -51,13 +51,18 @@ func newCertificateSource(connection *rest.Config, namespace string, process con
 	return certificateFiles{watcher}, nil
 }
 
-func serverOptions(process config.Process, certificate certificateSource) ctrl.Options {
-	secure := []func(*tls.Config){func(c *tls.Config) {
+// secured sets up a server's TLS.
+func secured(process config.Process, certificate certificateSource) func(*tls.Config) {
+	return func(c *tls.Config) {
 		c.GetCertificate = certificate.GetCertificate
 		c.MinVersion = process.TLS.MinVersion
 		c.CipherSuites = process.TLS.CipherSuites
 		c.CurvePreferences = process.TLS.Curves
-	}}
+	}
+}
+
+func serverOptions(process config.Process, certificate certificateSource) ctrl.Options {
+	secure := []func(*tls.Config){secured(process, certificate)}
 	return ctrl.Options{
 		WebhookServer: webhook.NewServer(webhook.Options{Host: process.WebhookHost, Port: process.WebhookPort, TLSOpts: secure}),
 		Metrics: metricsserver.Options{

@@ -25,6 +25,7 @@ type Configuration struct {
 	InternalCertManagement *InternalCertManagement `json:"internalCertManagement,omitempty"`
 	TLS                    *TLS                    `json:"tls,omitempty"`
 	Metrics                Metrics                 `json:"metrics,omitzero"`
+	VisibilityServer       *VisibilityServer       `json:"visibilityServer,omitempty"`
 	Health                 Health                  `json:"health,omitzero"`
 	// PprofBindAddress serves profiles, unauthenticated. It is off by default.
 	PprofBindAddress string            `json:"pprofBindAddress,omitempty"`
@@ -86,15 +87,25 @@ type TLS struct {
 type Metrics struct {
 	// BindAddress defaults to ":8443". "0" turns it off.
 	BindAddress string `json:"bindAddress,omitempty"`
-	// EnableClusterQueueResources must be false.
+	// EnableClusterQueueResources adds each ClusterQueue's quota and usage.
 	EnableClusterQueueResources bool               `json:"enableClusterQueueResources,omitempty"`
 	LocalQueueMetrics           *LocalQueueMetrics `json:"localQueueMetrics,omitempty"`
 }
 
 // LocalQueueMetrics asks for metrics of each LocalQueue.
 type LocalQueueMetrics struct {
-	// Enable must be false.
+	// Enable is true only when the whole block is absent, or if set.
 	Enable bool `json:"enable,omitempty"`
+	// LocalQueueSelector limits them to LocalQueues with these labels.
+	LocalQueueSelector *metav1.LabelSelector `json:"localQueueSelector,omitempty"`
+}
+
+// VisibilityServer is where the visibility API listens. The block turns it on.
+type VisibilityServer struct {
+	// BindAddress is an IP address. It defaults to all.
+	BindAddress string `json:"bindAddress,omitempty"`
+	// BindPort defaults to 8082.
+	BindPort *int32 `json:"bindPort,omitempty"`
 }
 
 // Health is where the liveness and readiness probes are served.

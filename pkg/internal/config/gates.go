@@ -16,9 +16,13 @@ const (
 	quotaCheckStrategy      = "QuotaCheckStrategy"
 	reclaimablePods         = "ReclaimablePods"
 	shortWorkloadNames      = "ShortWorkloadNames"
+	cohortMetrics           = "MetricsForCohorts"
+	creationLatencyMetric   = "MetricForWorkloadCreationLatency"
+	localQueueMetrics       = "LocalQueueMetrics"
+	visibilityOnDemand      = "VisibilityOnDemand"
 )
 
-const kueueMetrics = "the kueue_* metrics"
+const customLabels = "custom labels on metrics"
 
 // gateGroup is a set of Kueue's gates that Allot treats alike.
 type gateGroup struct {
@@ -34,8 +38,9 @@ func lacking(feature string, names ...string) gateGroup {
 }
 
 var gateTable = []gateGroup{
-	{value: true, names: []string{admissionFairSharing, partialAdmission, quotaCheckStrategy, reclaimablePods}},
-	{value: false, names: []string{disablePodsReady, priorityClassDefaulting, shortWorkloadNames}},
+	{value: true, names: []string{admissionFairSharing, partialAdmission, quotaCheckStrategy, reclaimablePods,
+		cohortMetrics, creationLatencyMetric, localQueueMetrics}},
+	{value: false, names: []string{disablePodsReady, priorityClassDefaulting, shortWorkloadNames, visibilityOnDemand}},
 
 	// These choose among Kueue's internal techniques, so both values look the same from outside.
 	{names: []string{
@@ -56,8 +61,7 @@ var gateTable = []gateGroup{
 	}},
 	{fixed: "Allot keeps a job's quota until its pods have ended", names: []string{"FastQuotaReleaseInPodIntegration"}},
 
-	lacking("the visibility API", "VisibilityOnDemand"),
-	lacking(kueueMetrics, "CustomMetricLabels", "LocalQueueMetrics", "MetricForWorkloadCreationLatency", "MetricsForCohorts"),
+	lacking(customLabels, "CustomMetricLabels"),
 	lacking("ProvisioningRequests", "CleanupProvisioningRequestsOnEviction"),
 	lacking("the Spark integration", "SparkApplicationIntegration"),
 	lacking("quota for DRA devices",

@@ -88,6 +88,7 @@ func TestDefaults(t *testing.T) {
 			MetricsAddress: ":8443", HealthAddress: ":8081", PprofAddress: "0",
 			ReadinessPath: "/readyz", LivenessPath: "/healthz",
 			QPS: 300, Burst: 500,
+			Metrics: Metrics{Cohorts: true, CreationLatency: true, LocalQueues: labels.Everything()},
 			Lease: &Lease{
 				Namespace: "allot-system", Name: "c1f6bfd2.kueue.x-k8s.io",
 				Duration: 15 * time.Second, RenewDeadline: 10 * time.Second, RetryPeriod: 2 * time.Second,
@@ -152,7 +153,9 @@ func TestEveryField(t *testing.T) {
 			},
 			MetricsAddress: "0", HealthAddress: ":8091", PprofAddress: "127.0.0.1:6060",
 			ReadinessPath: "/ready", LivenessPath: "/live",
-			QPS: 50.5, Burst: 100, CacheSyncTimeout: 2 * time.Minute,
+			Metrics:           Metrics{ClusterQueueResources: true, Cohorts: true, CreationLatency: true, LocalQueues: labels.SelectorFromSet(labels.Set{"watched": "yes"})},
+			VisibilityAddress: "127.0.0.1:8083",
+			QPS:               50.5, Burst: 100, CacheSyncTimeout: 2 * time.Minute,
 			Lease: &Lease{Namespace: "kueue-system", Name: "leader", Duration: 30 * time.Second, RenewDeadline: 20 * time.Second, RetryPeriod: 4 * time.Second},
 		},
 	}, mustLoad(t, everything(t)))

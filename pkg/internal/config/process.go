@@ -33,6 +33,10 @@ type Process struct {
 	MetricsAddress, HealthAddress, PprofAddress string
 	ReadinessPath, LivenessPath                 string
 
+	Metrics Metrics
+	// VisibilityAddress is empty when that API is off.
+	VisibilityAddress string
+
 	// QPS is negative for no limit.
 	QPS   float32
 	Burst int
@@ -101,12 +105,7 @@ func (r *resolver) process(namespace string) Process {
 		r.warn("controller.groupKindConcurrency", "Allot has no pool of workers for each kind; clientConnection sets the pace of its writes")
 	}
 
-	if file.Metrics.EnableClusterQueueResources {
-		r.refuse("metrics.enableClusterQueueResources", "Allot does not have %s; set it to false", kueueMetrics)
-	}
-	if block(file.Metrics.LocalQueueMetrics).Enable {
-		r.refuse("metrics.localQueueMetrics.enable", "Allot does not have %s; set it to false", kueueMetrics)
-	}
+	process.Metrics, process.VisibilityAddress = r.metrics(), r.visibility()
 	return process
 }
 

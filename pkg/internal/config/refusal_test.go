@@ -78,12 +78,11 @@ func TestRefusedFields(t *testing.T) {
 		{"resources: {transformations: [{input: a, outputs: {b: 1GB}}]}", "resources.transformations[0].outputs.b", "4Gi"},
 		{"objectRetentionPolicies: {workloads: {afterFinished: -1s}}", "objectRetentionPolicies.workloads.afterFinished", "positive"},
 		{"multiKueue: {origin: a}", "multiKueue", "does not have MultiKueue"},
-		{"visibilityServer: {bindPort: 1}", "visibilityServer", "does not have the visibility API"},
+		{"visibilityServer: {bindPort: 0}", "visibilityServer.bindPort", "1 to 65535"},
+		{"visibilityServer: {bindAddress: 'localhost:1'}", "visibilityServer.bindAddress", "without a port"},
 		{"resources: {deviceClassMappings: [{name: a}]}", "resources.deviceClassMappings", "does not have quota for DRA"},
-		{"metrics: {enableClusterQueueResources: true}", "metrics.enableClusterQueueResources", "set it to false"},
-		{"metrics: {localQueueMetrics: {enable: true}}", "metrics.localQueueMetrics.enable", "set it to false"},
-		{"metrics: {localQueueMetrics: {localQueueSelector: {}}}", "metrics.localQueueMetrics.localQueueSelector", "kueue_*"},
-		{"metrics: {customLabels: [{name: a}]}", "metrics.customLabels", "kueue_*"},
+		{"metrics: {localQueueMetrics: {enable: true, localQueueSelector: {matchExpressions: [{key: a, operator: Near}]}}}", "metrics.localQueueMetrics.localQueueSelector", "In, NotIn"},
+		{"metrics: {customLabels: [{name: a}]}", "metrics.customLabels", "custom labels"},
 		{"featureGates: {Teleport: false}", "featureGates.Teleport", "remove it"},
 		{"featureGates: {partialadmission: false}", "featureGates.partialadmission", "write PartialAdmission"},
 		{"featureGates: {MultiKueue: true}", "featureGates.MultiKueue", "set it to false"},
@@ -127,8 +126,8 @@ func TestGatesFromTheFlag(t *testing.T) {
 	want.PodsReady, want.Jobs.PartialAdmission = nil, false
 	same(t, want, got.Options)
 
-	_, err = Load(Source{Gates: map[string]bool{"VisibilityOnDemand": true}})
-	refused(t, err, "--feature-gates VisibilityOnDemand", "set it to false")
+	_, err = Load(Source{Gates: map[string]bool{"MultiKueue": true}})
+	refused(t, err, "--feature-gates MultiKueue", "set it to false")
 	_, err = load(t, v1beta2File+"featureGates: {ReclaimablePods: true}", map[string]bool{"PartialAdmission": true})
 	refused(t, err, "featureGates", "one place")
 }

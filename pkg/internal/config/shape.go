@@ -15,11 +15,9 @@ import (
 
 // unbuiltFields are Kueue's fields that the file's types lack, with what each would need.
 var unbuiltFields = map[string]string{
-	"multiKueue":                                   "MultiKueue",
-	"visibilityServer":                             "the visibility API",
-	"resources.deviceClassMappings":                "quota for DRA devices",
-	"metrics.customLabels":                         kueueMetrics,
-	"metrics.localQueueMetrics.localQueueSelector": kueueMetrics,
+	"multiKueue":                    "MultiKueue",
+	"resources.deviceClassMappings": "quota for DRA devices",
+	"metrics.customLabels":          customLabels,
 }
 
 // v1beta1Fields are the fields that v1beta2 dropped, with what to do instead.

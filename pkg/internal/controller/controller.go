@@ -2,21 +2,37 @@
 package controller
 
 import (
+	"context"
+	"errors"
+
 	"github.com/go-logr/logr"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/controller/kinds"
 	"allot.dev/allot/pkg/internal/controller/queues"
 	"allot.dev/allot/pkg/internal/controller/workloads"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/batch"
+	"allot.dev/allot/pkg/internal/jobs/pods"
 	"allot.dev/allot/pkg/internal/kube"
 	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/store"
 )
 
-// NewLoop returns a loop with every controller on it.
-func NewLoop(log logr.Logger, options config.Options, directory *jobs.Directory) *loop.Loop {
+// Controllers are a loop and all that runs on it. Only the loop's goroutine may use them, but for the Driver.
+type Controllers struct {
+	Loop      *loop.Loop
+	Cluster   *store.Cluster
+	Jobs      *jobs.Registry
+	Workloads workloads.Viewer
+	// Driver is nil until the loop is connected to a server.
+	Driver *loop.Driver
+}
+
+// New returns a loop with every controller on it.
+func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Controllers {
 	l := loop.New(log, options.Scheduling)
 	cluster := store.NewCluster(l.Tracker)
 	l.Watch(cluster.Tables...)
@@ -26,17 +42,28 @@ func NewLoop(log logr.Logger, options config.Options, directory *jobs.Directory)
 		job = batch.Kind{}
 	}
 	registry.Set(batch.GroupKind, job)
+	pods.Setup(l, cluster, registry, options)
+	kinds.Setup(l, cluster, registry, options.Jobs)
 	queues.Setup(l, cluster, options.Jobs)
-	workloads.Setup(l, cluster, registry, options)
-	return l
+	return &Controllers{Loop: l, Cluster: cluster, Jobs: registry, Workloads: workloads.Setup(l, cluster, registry, options)}
 }
 
 // Setup has the manager run the controllers.
-func Setup(mgr ctrl.Manager, options config.Options, directory *jobs.Directory) error {
-	server := kube.NewServer(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetScheme())
-	driver := loop.NewDriver(NewLoop(mgr.GetLogger().WithName("loop"), options, directory), server, mgr.Elected())
-	if err := mgr.AddReadyzCheck("cluster-read", driver.Ready); err != nil {
-		return err
+func Setup(mgr ctrl.Manager, options config.Options, directory *jobs.Directory) (*Controllers, error) {
+	c := New(mgr.GetLogger().WithName("loop"), options, directory)
+	c.Driver = loop.NewDriver(c.Loop, kube.NewServer(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetScheme()), mgr.Elected())
+	return c, errors.Join(mgr.AddReadyzCheck("cluster-read", c.Driver.Ready), mgr.Add(c.Driver))
+}
+
+// Line is Workloads.Line for any goroutine.
+func (c *Controllers) Line(ctx context.Context, queue store.Key) ([]*kueue.Workload, bool, error) {
+	if err := c.Driver.Ready(nil); err != nil {
+		return nil, false, err
 	}
-	return mgr.Add(driver)
+	var line []*kueue.Workload
+	var exists bool
+	if err := c.Driver.Inspect(ctx, func() { line, exists = c.Workloads.Line(queue) }); err != nil {
+		return nil, false, err
+	}
+	return line, exists, nil
 }

@@ -71,8 +71,9 @@ func sameSize(actual, stored *kueue.PodSet, wl *kueue.Workload, held bool) bool 
 	if held { // the count is an earlier admission's, and is about to be replaced
 		return true
 	}
+	// Pods finish while the job runs, so a cut may no longer look like one.
 	assignment := workload.Assignment(wl, stored.Name)
-	return assignment != nil && actual.Count == ptr.Deref(assignment.Count, stored.Count)
+	return actual.Count == admittedCount(wl, stored) || assignment != nil && ptr.Equal(&actual.Count, assignment.Count)
 }
 
 // sameRequests compares what decides a pod's size and nodes, and that starting leaves alone.

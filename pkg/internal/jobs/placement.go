@@ -64,10 +64,20 @@ func (r *Registry) placed(job Job, wl *kueue.Workload) ([]kueue.PodSet, *model.R
 			return nil, obstacle
 		}
 		if podSets[i].MinCount = stored.MinCount; stored.MinCount != nil {
-			podSets[i].Count = ptr.Deref(workload.Assignment(wl, stored.Name).Count, stored.Count)
+			podSets[i].Count = admittedCount(wl, stored)
 		}
 	}
 	return podSets, nil
+}
+
+// admittedCount returns the size that a pod set with a minimum is to run at. An admission of all
+// the pods that are still needed is no cut, however many have done their work.
+func admittedCount(wl *kueue.Workload, podSet *kueue.PodSet) int32 {
+	assignment := workload.Assignment(wl, podSet.Name)
+	if assignment == nil || ptr.Deref(assignment.Count, podSet.Count) >= workload.Remaining(wl, &workload.Correction{Name: podSet.Name, Count: podSet.Count}) {
+		return podSet.Count
+	}
+	return *assignment.Count
 }
 
 // Inject adds to a template what wl's admission means for the named pod set, or says why it cannot.

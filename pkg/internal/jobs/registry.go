@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -79,6 +80,12 @@ func (r *Registry) Set(name schema.GroupKind, kind Kind) {
 	}).Ensure)
 }
 
+// Listed reports whether the kind's objects have been read, and wakes the reader when that changes.
+func (r *Registry) Listed(name schema.GroupKind) bool {
+	k := r.kind(name)
+	return k != nil && k.listed()
+}
+
 // AddReporter adds a source of reports, for jobs that are not one object of a Kind.
 // It returns nil for a Workload that is not its own.
 func (r *Registry) AddReporter(reporter func(*loop.Turn, *kueue.Workload) *Report) {
@@ -88,6 +95,26 @@ func (r *Registry) AddReporter(reporter func(*loop.Turn, *kueue.Workload) *Repor
 func (r *Registry) kind(name schema.GroupKind) *registered {
 	r.kindChanged.Await(name)
 	return r.kinds[name]
+}
+
+// Owner returns the job that controls wl, or nil if it is not of a Kind or not in the store.
+func (r *Registry) Owner(wl *kueue.Workload) client.Object {
+	ref := metav1.GetControllerOfNoCopy(wl)
+	if ref == nil || r.kind(KindOf(ref)) == nil {
+		return nil
+	}
+	if job, exists := r.kind(KindOf(ref)).table.Lookup(store.Key{Namespace: wl.Namespace, Name: ref.Name}); exists && job.GetUID() == ref.UID {
+		return job
+	}
+	return nil
+}
+
+// Current returns the Workload that wl's job runs on now: wl, unless another has taken over.
+func (r *Registry) Current(wl *kueue.Workload) *kueue.Workload {
+	if job := r.Owner(wl); job != nil {
+		return cmp.Or(r.ownedBy(job).current, wl)
+	}
+	return wl
 }
 
 // Scope returns the object's scope, following the owners that are of a Kind.

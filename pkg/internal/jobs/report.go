@@ -1,6 +1,8 @@
 package jobs
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,6 +27,8 @@ type Report struct {
 	Placed bool
 	// Obstacle, if set, keeps the Workload from being admitted.
 	Obstacle *model.Reason
+	// Outgrown is true if the job needs pods again whose quota it has given back.
+	Outgrown bool
 	// Extends is the Workload whose quota an elastic job already has, while this one asks for more.
 	Extends *kueue.Workload
 
@@ -70,8 +74,17 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 		return unknown
 	}
 
-	job, o := kind.job(obj), r.ownedBy(obj)
+	job := kind.job(obj)
+	o := r.workloadsOf(job)
+	if u, upgrades := job.(Upgrader); upgrades && wl != o.current {
+		return reportBeside(u, o, wl, t.Busy(kind.table, key))
+	}
 	report := &Report{Progress: job.Progress(), Table: kind.table, Object: obj}
+	report.Outgrown = slices.ContainsFunc(wl.Status.ReclaimablePods, func(freed kueue.ReclaimablePod) bool {
+		return freed.Count > 0 && !slices.ContainsFunc(report.Reclaimable, func(done kueue.ReclaimablePod) bool {
+			return done.Name == freed.Name && done.Count >= freed.Count
+		})
+	})
 	if !r.options.ReclaimablePods || Elastic(obj) {
 		report.Reclaimable = nil
 	}

@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -36,6 +37,7 @@ type Driver struct {
 
 	inbox   chan func()
 	watches map[store.Objects]context.CancelFunc
+	readers []func()
 	running sync.WaitGroup
 	synced  atomic.Bool
 }
@@ -84,6 +86,10 @@ func (d *Driver) Start(ctx context.Context) error {
 		for _, request := range send {
 			d.running.Go(func() { d.send(ctx, request) })
 		}
+		for _, read := range d.readers {
+			read()
+		}
+		d.readers = nil
 		d.keepWatches(ctx, d.loop.Tables())
 		if d.loop.Synced() {
 			d.synced.Store(true)
@@ -91,6 +97,19 @@ func (d *Driver) Start(ctx context.Context) error {
 		if timer.Stop(); !next.IsZero() {
 			timer.Reset(time.Until(next))
 		}
+	}
+}
+
+// Inspect calls read on the loop's goroutine, between two turns, when every task has seen the store as it is.
+// After an error, read may yet be called.
+func (d *Driver) Inspect(ctx context.Context, read func()) error {
+	done := make(chan struct{})
+	d.post(ctx, func() { d.readers = append(d.readers, func() { read(); close(done) }) })
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for the loop: %w", ctx.Err())
 	}
 }
 

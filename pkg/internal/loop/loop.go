@@ -30,9 +30,10 @@ type Loop struct {
 	// Engine may be asked about its state. Events reach it through Turn.Apply.
 	Engine *scheduler.Engine
 
-	log      logr.Logger
-	pipeline *commit.Pipeline
-	onStep   []func(*model.Output)
+	log        logr.Logger
+	pipeline   *commit.Pipeline
+	beforeStep []func()
+	onStep     []func(*model.Output)
 
 	tables, optional []store.Objects
 	// unlisted and awaited are those of each whose list has yet to arrive.
@@ -84,6 +85,9 @@ func without(tables []store.Objects, table store.Objects) []store.Objects {
 // Tables returns the tables to keep current.
 func (l *Loop) Tables() []store.Objects { return slices.Concat(l.tables, l.optional) }
 
+// BeforeStep calls f before each step of the engine.
+func (l *Loop) BeforeStep(f func()) { l.beforeStep = append(l.beforeStep, f) }
+
 // OnStep calls f with each output of the engine.
 func (l *Loop) OnStep(f func(*model.Output)) { l.onStep = append(l.onStep, f) }
 
@@ -99,6 +103,12 @@ func (l *Loop) Listed(table store.Objects, list []client.Object, version string)
 	table.Replace(list, version)
 	l.unlisted, l.awaited = without(l.unlisted, table), without(l.awaited, table)
 }
+
+// Leading reports whether Lead has been called.
+func (l *Loop) Leading() bool { return l.leading }
+
+// Deciding reports whether the loop leads and has caught up.
+func (l *Loop) Deciding() bool { return l.deciding }
 
 // Synced reports whether every table has been listed.
 func (l *Loop) Synced() bool { return len(l.unlisted) == 0 }
@@ -155,6 +165,9 @@ func (l *Loop) runWoken(now time.Time) {
 func (l *Loop) step(now time.Time) {
 	if l.stepAt.IsZero() || l.stepAt.After(now) {
 		return
+	}
+	for _, f := range l.beforeStep {
+		f()
 	}
 	output := l.Engine.Step(model.Time(now.UnixNano()), stepBudget)
 	switch {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -65,6 +66,7 @@ type Table[T client.Object] struct {
 	changed, specChanged *Signals[Key]
 	indexes              []*Index[T]
 	onNew                []func(Key)
+	onChange             []func(old, obj T)
 }
 
 // NewTable returns an empty table.
@@ -92,6 +94,12 @@ func (t *Table[T]) OnNew(f func(Key)) {
 		f(key)
 	}
 }
+
+// OnChange calls f after each later change. Old is nil for a new object, and obj for one that is gone.
+func (t *Table[T]) OnChange(f func(old, obj T)) { t.onChange = append(t.onChange, f) }
+
+// All returns every object, in no order. It wakes nobody, so it is not for tasks.
+func (t *Table[T]) All() iter.Seq[T] { return maps.Values(t.objects) }
 
 // Listed implements Objects.
 func (t *Table[T]) Listed() bool {
@@ -184,6 +192,9 @@ func (t *Table[T]) put(untyped client.Object) {
 			f(key)
 		}
 	}
+	for _, f := range t.onChange {
+		f(old, obj)
+	}
 }
 
 // remove drops the object unless it is newer than version: we may have created it again since.
@@ -198,6 +209,9 @@ func (t *Table[T]) remove(key Key, version string) {
 	}
 	t.changed.Raise(key)
 	t.specChanged.Raise(key)
+	for _, f := range t.onChange {
+		f(old, *new(T))
+	}
 }
 
 func sameSpec(a, b client.Object) bool {

@@ -150,3 +150,11 @@ func Chain(wl *kueue.Workload) types.NamespacedName {
 func Replaces(wl, old *kueue.Workload) bool {
 	return wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation] == old.Namespace+"/"+old.Name
 }
+
+// QueuedSince returns when wl last joined the queue.
+func QueuedSince(wl *kueue.Workload) metav1.Time {
+	if requeued := Condition(wl, kueue.WorkloadRequeued); requeued != nil {
+		return requeued.LastTransitionTime
+	}
+	return wl.CreationTimestamp
+}

@@ -14,9 +14,14 @@ tls:
   curvePreferences: [29, 23]
 metrics:
   bindAddress: "0"
-  enableClusterQueueResources: false
+  enableClusterQueueResources: true
   localQueueMetrics:
-    enable: false
+    enable: true
+    localQueueSelector:
+      matchLabels: {watched: "yes"}
+visibilityServer:
+  bindAddress: 127.0.0.1
+  bindPort: 8083
 health:
   healthProbeBindAddress: :8091
   readinessEndpointName: ready
@@ -84,4 +89,4 @@ featureGates:
   ReclaimablePods: false
   ShortWorkloadNames: true
   WorkloadPriorityClassDefaulting: true
-  VisibilityOnDemand: false
+  VisibilityOnDemand: true

@@ -51,8 +51,12 @@ func (p *pass) retire() {
 	if p.removeFinalizer(commit.Creations) {
 		return
 	}
-	if keep := p.options.Retention.AfterFinished; keep != nil && p.stored.DeletionTimestamp == nil &&
-		p.Reached(workload.True(p.stored, kueue.WorkloadFinished).LastTransitionTime.Add(*keep)) {
+	keep, finished := p.options.Retention.AfterFinished, workload.True(p.stored, kueue.WorkloadFinished)
+	// A job that could not start would only get a new Workload, and fail again.
+	if keep == nil || p.stored.DeletionTimestamp != nil || finished.Reason == kueue.WorkloadFinishedReasonFailedToStart && p.jobs.Owner(p.stored) != nil {
+		return
+	}
+	if p.Reached(finished.LastTransitionTime.Add(*keep)) {
 		p.Write(commit.Write{Lane: commit.Creations, Verb: commit.Delete, Table: p.Workloads, Old: p.stored,
 			Notes: []commit.Note{{Reason: "Deleted", Message: "Deleted " + keep.String() + " after it finished"}}})
 	}

@@ -40,7 +40,7 @@ func (p *pass) hold() {
 	}
 	p.reclaim()
 	p.followPods()
-	if p.enforceChecks() || p.enforceDrain(queue) || p.enforceTimeLimit() || p.enforceReadiness() || p.preempt() {
+	if p.enforceChecks() || p.enforceDrain(queue) || p.enforceSize() || p.enforceTimeLimit() || p.enforceReadiness() || p.preempt() {
 		p.urge(commit.Releases)
 		return
 	}
@@ -160,6 +160,15 @@ func (p *pass) enforceDrain(queue *kueue.ClusterQueue) bool {
 	return true
 }
 
+// enforceSize requeues a job at its full size, if that is no longer what it holds.
+func (p *pass) enforceSize() bool {
+	if p.job == nil || !p.job.Outgrown {
+		return false
+	}
+	p.stop("ReclaimedPodsNeeded", "", "the job is running pods again whose quota it had given back")
+	return true
+}
+
 func (p *pass) enforceTimeLimit() bool {
 	admitted, limit := workload.True(p.stored, kueue.WorkloadAdmitted), p.stored.Spec.MaximumExecutionTimeSeconds
 	if admitted == nil || limit == nil {
@@ -230,20 +239,13 @@ func (p *pass) preempt() bool {
 	if preemptor.Namespace == p.stored.Namespace {
 		winner, loser = workload.Subject(preemptor), workload.Subject(p.stored)
 	}
-	message := fmt.Sprintf("preempted by %s in ClusterQueue %s, %s", winner, p.evict.ClusterQueue, grounds[p.evict.Reason])
+	message := workload.PreemptionMessage(winner, p.evict)
 	p.stop(kueue.WorkloadEvictedByPreemption, "", message)
 	p.next.Set(kueue.WorkloadPreempted, true, string(p.evict.Reason), message)
 	p.note(kueue.WorkloadPreempted, "%s", message)
 	p.notes = append(p.notes, commit.Note{Table: p.Workloads, Object: preemptor, Reason: "PreemptedWorkload",
 		Message: fmt.Sprintf("Preempted %s in ClusterQueue %s", loser, p.stored.Status.Admission.ClusterQueue)})
 	return true
-}
-
-var grounds = map[model.PreemptionReason]string{
-	model.InClusterQueue:                "which goes first in that queue",
-	model.InCohortReclamation:           "which takes back quota that this job's queue had borrowed",
-	model.InCohortFairSharing:           "which has the smaller share of the cohort",
-	model.InCohortReclaimWhileBorrowing: "which has the higher priority for borrowed quota",
 }
 
 // stop evicts the Workload.

@@ -25,8 +25,10 @@ type pass struct {
 	// job is nil if the Workload's owner is not a job that we manage.
 	job *jobs.Report
 
-	lane  commit.Lane
-	notes []commit.Note
+	// leaving is true if the job has ended, and its quota is known to be on its way back.
+	leaving bool
+	lane    commit.Lane
+	notes   []commit.Note
 	// podSets and obstacle are known only while the Workload waits.
 	// They are what the engine is asked for; whole is what the Workload states.
 	podSets, whole []model.PodSet
@@ -49,8 +51,11 @@ func (p *pass) run() {
 	p.job = p.jobs.Report(p.Turn, p.stored)
 	switch {
 	case p.stored.DeletionTimestamp != nil || p.job != nil && p.job.End != nil:
+		victim := p.evict != nil || p.told != nil && p.told.Admission != nil && p.told.Admission.Evicted
 		p.withdraw()
 		p.end()
+		// A job that ends at once is simply released, and its quota goes to whoever's turn it is.
+		p.leaving = victim || !workload.Finished(p.next.Workload)
 	case !workload.Active(p.stored) || workload.True(p.stored, kueue.WorkloadDeactivationTarget) != nil:
 		p.withdraw()
 		p.deactivate()
@@ -116,8 +121,7 @@ func (p *pass) tell() {
 		w.Admission, w.Claim = new(*p.admit), nil
 	}
 	if w.Admission != nil {
-		ending := p.job != nil && p.job.End != nil
-		w.Admission.Evicted = ending || p.evict != nil || workload.Stopping(p.next.Workload) || !workload.Reserved(p.next.Workload)
+		w.Admission.Evicted = p.leaving || p.evict != nil || workload.Stopping(p.next.Workload) || !workload.Reserved(p.next.Workload)
 	}
 	p.told = w
 	p.Apply(w)

@@ -209,7 +209,7 @@ func (p *pass) explain(reason *model.Reason) {
 
 // current returns the engine's reason with its amounts and names as they are now.
 func (p *pass) current(reason *model.Reason) *model.Reason {
-	if now := p.engine.Explain(p.id).Reason; now != nil && now.Cause == reason.Cause {
+	if now := p.engine.Reason(p.id); now != nil && now.Cause == reason.Cause {
 		return now
 	}
 	return reason
@@ -234,9 +234,5 @@ func (p *pass) localQueue() *kueue.LocalQueue {
 
 // waited returns the time since the Workload last joined the queue.
 func (p *pass) waited() time.Duration {
-	since := p.stored.CreationTimestamp
-	if requeued := workload.Condition(p.stored, kueue.WorkloadRequeued); requeued != nil {
-		since = requeued.LastTransitionTime
-	}
-	return max(0, p.Now.Sub(since.Time)).Truncate(time.Second)
+	return max(0, p.Now.Sub(workload.QueuedSince(p.stored).Time)).Truncate(time.Second)
 }

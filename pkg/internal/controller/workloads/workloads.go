@@ -50,7 +50,7 @@ type record struct {
 }
 
 // Setup adds the controller to the loop.
-func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, options config.Options) {
+func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, options config.Options) Viewer {
 	c := &controller{
 		Cluster: cluster, engine: l.Engine, jobs: registry, options: options,
 		records: map[model.WorkloadID]*record{}, decided: store.NewSignals[model.WorkloadID](l.Tracker),
@@ -78,6 +78,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, option
 			}
 		}
 	})
+	return Viewer{c}
 }
 
 func (c *controller) stepped(output *model.Output) {

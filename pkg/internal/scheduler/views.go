@@ -1,0 +1,66 @@
+package scheduler
+
+import (
+	"slices"
+
+	"allot.dev/allot/pkg/internal/model"
+)
+
+// Reason returns the reason last reported for a waiting workload, with its amounts as they are now.
+// Unlike Explain, it costs the same however many wait.
+func (e *Engine) Reason(id model.WorkloadID) *model.Reason {
+	e.refresh()
+	w := e.workloads[id]
+	switch {
+	case w == nil || w.reason == nil || w.admission != nil || w.spec.Paused:
+		return nil
+	case w.local.path.into == nil:
+		return new(w.local.path.barrier)
+	case w.claim != nil || w.queue().tree.busy: // the cause may be about to change
+		return w.reason
+	}
+	return e.compose(w, w.reason.Cause)
+}
+
+// Order returns the workloads that wait in a ClusterQueue, first in line first.
+func (e *Engine) Order(clusterQueue string) []model.WorkloadID {
+	e.refresh()
+	q := e.queues[clusterQueue]
+	if q == nil {
+		return nil
+	}
+	var waiting []*workload
+	for _, l := range q.locals {
+		if !l.spec.Stopped {
+			waiting = append(waiting, l.waiting...)
+		}
+	}
+	slices.SortFunc(waiting, func(a, b *workload) int { return compare(a.Precedes(&b.Rank), a != b) })
+	ids := make([]model.WorkloadID, len(waiting))
+	for i, w := range waiting {
+		ids[i] = w.ID
+	}
+	return ids
+}
+
+// CohortQuota returns a cohort's own quota and what its members lend it.
+func (e *Engine) CohortQuota(name string) []model.Charge {
+	e.refresh()
+	n := e.cache.Cohort(name)
+	if n == nil {
+		return nil
+	}
+	quotas := make([]model.Charge, len(n.Tree.Pairs))
+	for column, pair := range n.Tree.Pairs {
+		quotas[column] = model.Charge{Flavor: pair.Flavor, Resource: pair.Resource, Amount: n.Quota(column)}
+	}
+	return quotas
+}
+
+// PastUsage returns the figure by which admission fair sharing orders a LocalQueue.
+func (e *Engine) PastUsage(id model.LocalQueueID) float64 {
+	if l := e.locals[id]; l != nil {
+		return l.account.Usage()
+	}
+	return 0
+}
