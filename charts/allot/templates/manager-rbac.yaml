@@ -80,6 +80,9 @@ rules:
   {{- toYaml . | nindent 2 }}
   {{- end }}
   {{- end }}
+  {{- with include "allot.podRules" . | trim }}
+  {{- . | nindent 2 }}
+  {{- end }}
   # The manager looks for everything that calls it, but may give its CA only to this release's objects.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

@@ -1,0 +1,77 @@
+{{/* The enabled kinds that are held by gating pods, as a YAML list of rows for their webhooks. */}}
+{{- define "allot.podKinds" -}}
+{{- $on := .Values.config.integrations.frameworks }}
+{{- $lws := has "leaderworkerset.x-k8s.io/leaderworkerset" $on }}
+{{- if or (has "pod" $on) (has "deployment" $on) (has "statefulset" $on) $lws }}
+- {group: "", version: v1, kind: pod, resource: pods, resize: true, selectedBy: allot.managedPod}
+{{- end }}
+{{- range list "deployment" "statefulset" }}
+{{- if has . $on }}
+- {group: apps, version: v1, kind: {{ . }}, resource: {{ . }}s, mutatesUpdates: true}
+{{- end }}
+{{- end }}
+{{- if $lws }}
+- {group: leaderworkerset.x-k8s.io, version: v1, kind: leaderworkerset, resource: leaderworkersets, mutatesUpdates: true}
+{{- end }}
+{{- end }}
+
+{{- /*
+Which requests about pods reach the manager. A label selector cannot say it: a
+StatefulSet's pods have only an annotation, and the many edits that do not touch
+a pod's spec or our keys must go through while the manager is down.
+*/}}
+{{- define "allot.managedPod" -}}
+{{- $plain := has "pod" .root.Values.config.integrations.frameworks }}
+{{- if eq .verb "validate" }}
+request.operation == 'CREATE' ?
+object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
+oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ?
+object.spec != oldObject.spec || [object, oldObject].exists(pod,
+{{- range $i, $part := list "labels" "annotations" }}
+{{ if $i }}|| {{ end }}pod.metadata.?{{ $part }}.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+object.metadata.?{{ $part }}[?key] != oldObject.metadata.?{{ $part }}[?key])
+{{- end }}) :
+{{ $plain }} && object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() &&
+!oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
+{{- else if and $plain (not .labelled) }}
+!object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
+{{- else }}
+object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue()
+{{- if $plain }} ||
+object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The manager's rules for those kinds. */}}
+{{- define "allot.podRules" -}}
+{{- $on := .Values.config.integrations.frameworks }}
+{{- if include "allot.podKinds" . | trim }}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [patch, delete]
+- apiGroups: [""]
+  resources: [pods/status]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [pods/finalizers]
+  verbs: [update]
+# To find a pod's topmost owner.
+- apiGroups: [apps]
+  resources: [deployments, replicasets, statefulsets]
+  verbs: [get]
+{{- end }}
+{{- if has "statefulset" $on }}
+- apiGroups: [apps]
+  resources: [statefulsets]
+  verbs: [list, watch, patch]
+{{- end }}
+{{- if has "leaderworkerset.x-k8s.io/leaderworkerset" $on }}
+- apiGroups: [apps]
+  resources: [statefulsets]
+  verbs: [list, watch]
+- apiGroups: [leaderworkerset.x-k8s.io]
+  resources: [leaderworkersets]
+  verbs: [get, list, watch, patch]
+{{- end }}
+{{- end }}

@@ -1,0 +1,127 @@
+// Package pods manages the kinds that have no suspend field: plain pods, groups of them, Deployments,
+// StatefulSets and LeaderWorkerSets. Their pods are created behind a scheduling gate, which is lifted
+// on admission. A gate cannot be put back, so to stop a job is to delete its pods.
+//
+// All of them come down to one thing, a group of pods that share a Workload. They differ only in
+// who says what the group should be: the pods themselves, or their parent.
+package pods
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/store"
+)
+
+type controller struct {
+	cluster  *store.Cluster
+	registry *jobs.Registry
+	options  config.Options
+
+	pods *store.Table[*corev1.Pod]
+	// sets has a table for StatefulSets and one for LeaderWorkerSets. A Deployment's pods need none.
+	sets map[*Family]*sets
+	// podsOf and workloadsOf are keyed by id; workloadsOfSet, by the id of a parent's first group.
+	podsOf                      *store.Index[*corev1.Pod]
+	workloadsOf, workloadsOfSet *store.Index[*kueue.Workload]
+
+	groups *loop.Spawner
+	// statuses has what each waiting group of a parent says, for the parent to repeat.
+	statuses      map[id]string
+	statusChanged *store.Signals[id]
+}
+
+// Setup adds the controllers to the loop, if any of their kinds is enabled.
+func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, options config.Options) {
+	if !AnyEnabled(options.Jobs) {
+		return
+	}
+	c := &controller{
+		cluster: cluster, registry: registry, options: options,
+		pods: store.NewTable[*corev1.Pod](l.Tracker, store.Resource{
+			Kind: Pod.Kind, Plural: Pod.plural, Labels: kueue.ManagedByKueueLabel + "=true", Strip: stripPod,
+		}),
+		sets:     map[*Family]*sets{StatefulSet: newSets(l, StatefulSet), LeaderWorkerSet: newSets(l, LeaderWorkerSet)},
+		statuses: map[id]string{}, statusChanged: store.NewSignals[id](l.Tracker),
+	}
+	c.podsOf = c.pods.Index(func(pod *corev1.Pod) []string { return c.valuesOf(idOfPod(pod)) })
+	c.workloadsOf = cluster.Workloads.Index(func(wl *kueue.Workload) []string { return c.valuesOf(idOfWorkload(wl)) })
+	c.workloadsOfSet = cluster.Workloads.Index(func(wl *kueue.Workload) []string {
+		i, ok := idOfWorkload(wl)
+		i.index = 0
+		return c.valuesOf(i, ok && i.family() != nil)
+	})
+	c.groups = l.Spawner("pod group", func(key store.Key) loop.Task {
+		i := idOfKey(key)
+		return func(t *loop.Turn) bool { return c.look(t, i).advance() }
+	})
+	registry.AddReporter(c.report)
+
+	l.Watch(c.pods)
+	loop.Each(l, c.pods, func(store.Key) func(*loop.Turn, *corev1.Pod) {
+		return func(_ *loop.Turn, pod *corev1.Pod) {
+			if pod == nil {
+				return
+			}
+			if i, ok := idOfPod(pod); ok && c.serves(i) {
+				c.groups.Ensure(i.key())
+			}
+		}
+	})
+	// A LeaderWorkerSet's surge shows in its StatefulSet of leaders.
+	if StatefulSet.Enabled(options.Jobs) || LeaderWorkerSet.Enabled(options.Jobs) {
+		l.Watch(c.sets[StatefulSet].Table)
+		c.sets[StatefulSet].served = true
+	}
+	for _, family := range []*Family{StatefulSet, LeaderWorkerSet} {
+		if family.Enabled(options.Jobs) {
+			c.followSets(l, family)
+		}
+	}
+	if LeaderWorkerSet.Enabled(options.Jobs) {
+		c.followCRD(l, c.sets[LeaderWorkerSet])
+	}
+}
+
+// serves reports whether the group is ours. The pods of a kind that has been turned off are left as they are.
+func (c *controller) serves(i id) bool {
+	return i.family() == nil || i.family().Enabled(c.options.Jobs)
+}
+
+func (c *controller) valuesOf(i id, ok bool) []string {
+	if !ok || !c.serves(i) {
+		return nil
+	}
+	return []string{i.String()}
+}
+
+// followCRD watches a kind for as long as its CRD is served.
+func (c *controller) followCRD(l *loop.Loop, s *sets) {
+	kind := s.family.Kind
+	l.Spawner("CustomResourceDefinition", func(key store.Key) loop.Task {
+		return func(*loop.Turn) bool {
+			crd := c.cluster.CRDs.Get(key)
+			served := crd != nil &&
+				slices.ContainsFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+					return v.Name == kind.Version && v.Served
+				}) &&
+				slices.ContainsFunc(crd.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
+					return c.Type == apiextensionsv1.Established && c.Status == apiextensionsv1.ConditionTrue
+				})
+			if served && !s.served {
+				l.WatchOptional(s.Table)
+			} else if !served && s.served {
+				l.Unwatch(s.Table)
+				s.Replace(nil, "")
+			}
+			s.served = served
+			return true
+		}
+	}).Ensure(store.Key{Name: s.family.plural + "." + kind.Group})
+}

@@ -1,0 +1,204 @@
+package pods
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// keepWorkload makes, edits or deletes the group's Workload, and reports whether it is current.
+func (g *group) keepWorkload(podSets []kueue.PodSet, outdated bool) bool {
+	subject, _ := g.subject()
+	wanted := g.id.index < g.declared(g.parent) || g.has(live)
+	switch {
+	case subject == nil:
+	case g.wl == nil && g.prebuilt() != "" && g.has(waiting):
+		g.adopt(g.prebuilt())
+	case g.wl == nil && podSets != nil && wanted:
+		g.create(subject, podSets)
+	case g.wl == nil || g.wl.DeletionTimestamp != nil:
+	case !wanted && !g.has(g.occupies):
+		g.discard("the group no longer exists")
+	case workload.Finished(g.wl):
+		if g.supersedes(outdated) {
+			g.discard("it has finished, and there are new pods")
+		}
+	case outdated && g.prebuilt() != "": // the report ends it
+	case outdated && workload.Reserved(g.wl):
+		// An eviction ends the reservation anyway, and then the Workload can be edited and keep its place.
+		if !workload.Evicted(g.wl) {
+			g.discard("the job has changed")
+		}
+	default:
+		return g.follow(subject, podSets, outdated) && !g.onHold()
+	}
+	return false
+}
+
+// supersedes reports whether a finished Workload is in the way of a new one.
+func (g *group) supersedes(outdated bool) bool {
+	if g.parent != nil {
+		return outdated || workload.True(g.wl, kueue.WorkloadFinished).Reason != kueue.WorkloadFinishedReasonFailedToStart
+	}
+	// The pods of the earlier group must not count towards the new one.
+	return g.id.grouping == byName && g.prebuilt() == "" && !g.has(ended) &&
+		g.has(func(pod *corev1.Pod) bool { return waiting(pod) && !ownedBy(g.wl, pod.UID) })
+}
+
+func (g *group) workloadName(subject client.Object) string {
+	family, name := g.id.family(), subject.GetName()
+	switch g.id.grouping {
+	case byName:
+		return g.id.name
+	case alone:
+		family = Pod
+	case byReplica:
+		name += "-" + strconv.Itoa(g.id.index)
+	}
+	return workload.Name(family.Kind.GroupKind(), name, subject.GetUID(), "", g.options.Jobs.ShortWorkloadNames)
+}
+
+func (g *group) create(subject client.Object, podSets []kueue.PodSet) {
+	name := g.workloadName(subject)
+	if g.cluster.Workloads.Get(store.Key{Namespace: g.id.namespace, Name: name}) != nil {
+		g.obstacle = workload.Blocked("WorkloadNameConflict", fmt.Sprintf("Workload %s exists and is not this job's; delete it, or use another name", name))
+		return
+	}
+	var wl *kueue.Workload
+	if wl, g.obstacle = g.registry.Draft(name, subject, podSets, ""); wl == nil {
+		return
+	}
+	g.own(wl, subject)
+	g.store(commit.Write{Lane: commit.Creations, Verb: commit.Create, Table: g.cluster.Workloads, New: wl,
+		Notes: g.note("CreatedWorkload", "Created Workload "+name)})
+}
+
+// adopt makes the pods the owners of a Workload that someone else made for them.
+func (g *group) adopt(name string) {
+	switch wl := g.cluster.Workloads.Get(store.Key{Namespace: g.id.namespace, Name: name}); {
+	case wl == nil || wl.DeletionTimestamp != nil:
+		g.obstacle = workload.Blocked(workload.WorkloadNotFound, fmt.Sprintf("the prebuilt Workload %s does not exist; create it", name))
+	case g.id.grouping == byName:
+		g.obstacle = workload.Blocked(workload.WorkloadNotFound,
+			fmt.Sprintf(`the prebuilt Workload %s is not a group's; give it the annotation %s: "true", and no other owner`, name, kueue.IsGroupWorkloadAnnotation))
+	case metav1.GetControllerOfNoCopy(wl) != nil || wl.Annotations[kueue.IsGroupWorkloadAnnotation] != "":
+		g.obstacle = workload.Blocked(workload.WorkloadNotFound, fmt.Sprintf("the prebuilt Workload %s belongs to another job; name another", name))
+	default:
+		g.store(commit.Edit(commit.Creations, g.cluster.Workloads, wl, func(next *kueue.Workload) { g.own(next, g.members[0]) }))
+	}
+}
+
+// own ties the Workload to the group.
+func (g *group) own(wl *kueue.Workload, subject client.Object) {
+	controllerutil.AddFinalizer(wl, kueue.ResourceInUseFinalizerName)
+	if g.id.grouping != byName || wl.Labels[kueue.JobUIDLabel] == "" {
+		jobs.Label(wl, kueue.JobUIDLabel, string(subject.GetUID()))
+	}
+	if g.id.grouping == alone {
+		wl.OwnerReferences = slices.DeleteFunc(wl.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == subject.GetUID() })
+		wl.OwnerReferences = append(wl.OwnerReferences, *metav1.NewControllerRef(subject, Pod.Kind))
+		return
+	}
+	wl.OwnerReferences = append(wl.OwnerReferences, g.missingOwners(wl)...)
+	jobs.Annotate(wl, kueue.IsGroupWorkloadAnnotation, "true")
+	if g.parent != nil {
+		jobs.Annotate(wl, kueue.JobOwnerGVKAnnotation, g.parent.family.Kind.String())
+		jobs.Annotate(wl, kueue.JobOwnerNameAnnotation, g.id.name)
+	}
+	if g.id.grouping == byReplica {
+		jobs.Annotate(wl, kueue.ComponentWorkloadIndexAnnotation, strconv.Itoa(g.id.index))
+	}
+}
+
+// missingOwners returns the references that wl lacks. The garbage collector deletes
+// it with its last owner, so a group's replacements must become owners before they start.
+func (g *group) missingOwners(wl *kueue.Workload) (missing []metav1.OwnerReference) {
+	owners := make(map[types.UID]bool, len(wl.OwnerReferences))
+	for _, ref := range wl.OwnerReferences {
+		owners[ref.UID] = true
+	}
+	add := func(family *Family, obj metav1.Object) {
+		if !owners[obj.GetUID()] {
+			missing = append(missing, metav1.OwnerReference{
+				APIVersion: family.Kind.GroupVersion().String(), Kind: family.Kind.Kind, Name: obj.GetName(), UID: obj.GetUID(),
+			})
+		}
+	}
+	if g.parent != nil {
+		add(g.parent.family, g.parent)
+		return missing
+	}
+	for _, pod := range g.those(live) {
+		add(Pod, pod)
+	}
+	return missing
+}
+
+// follow brings edits of the group over to its Workload, and reports whether pods may start under it meanwhile.
+func (g *group) follow(subject client.Object, podSets []kueue.PodSet, outdated bool) bool {
+	wl := g.wl
+	priority, _ := g.registry.Priority(subject, wl.Spec.PodSets, "")
+	own := g.prebuilt() == ""
+	repriced := own && priority != nil && priority.Replaces(wl)
+	gates := subject.GetAnnotations()[kueue.AdmissionGatedByAnnotation]
+	// Gates can only go, or a late pod would have an admitted Workload taken out of the queue.
+	regated := own && gates != workload.Gates(wl) && !workload.Reserved(wl)
+	disowned := len(g.missingOwners(wl)) > 0
+	// A StatefulSet that shrinks through its scale subresource gives back quota as its pods go.
+	shrunk := !outdated && g.id.grouping == byStatefulSet && len(podSets) == 1 &&
+		podSets[0].Count < wl.Spec.PodSets[0].Count && g.tallies()[0].occupying <= podSets[0].Count
+	if !outdated && !repriced && !regated && !disowned && !shrunk {
+		return true
+	}
+	w := commit.Edit(commit.Creations, g.cluster.Workloads, wl, func(next *kueue.Workload) {
+		g.own(next, subject)
+		if outdated {
+			next.Spec.PodSets, next.Spec.QueueName = g.registry.Stored(podSets), jobs.QueueName(subject)
+			next.Spec.MaximumExecutionTimeSeconds = jobs.TimeLimit(subject)
+		}
+		if shrunk {
+			next.Spec.PodSets[0].Count = podSets[0].Count
+		}
+		if repriced {
+			priority.ApplyTo(next)
+		}
+		if regated {
+			jobs.Annotate(next, kueue.AdmissionGatedByAnnotation, gates)
+		}
+	})
+	if outdated || repriced || regated || shrunk {
+		w.Notes = g.note("UpdatedWorkload", "Updated Workload "+wl.Name+" to match the job")
+	}
+	g.store(w)
+	return !outdated && !disowned
+}
+
+func (g *group) store(w commit.Write) {
+	if refusal := g.Write(w); refusal != nil {
+		g.obstacle = workload.Blocked(workload.WriteRefused, "the API server will not store the job's Workload: "+refusal.String())
+	}
+}
+
+// discard deletes the Workload. Its finalizer keeps the quota until the pods have stopped.
+func (g *group) discard(why string) {
+	g.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: g.cluster.Workloads, Old: g.wl,
+		Notes: g.note("DeletedWorkload", fmt.Sprintf("Deleted Workload %s, as %s", g.wl.Name, why))})
+}
+
+// note returns an Event about the group's subject, for a write to its Workload.
+func (g *group) note(reason, message string) []commit.Note {
+	subject, table := g.subject()
+	return []commit.Note{{Table: table, Object: subject, Reason: reason, Message: message}}
+}
