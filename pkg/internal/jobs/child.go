@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/workload"
 )
@@ -30,8 +32,17 @@ func (l *life) unpaid(scope Scope) *model.Reason {
 	ancestor, _ := scope.Ancestor.(client.Object)
 	kind, wl := l.Registry.kind(scope.AncestorKind), l.ownedBy(ancestor).current
 	notAdmitted := workload.Waiting(workload.ParentNotAdmitted, fmt.Sprintf("%s %s has no admission", scope.AncestorKind.Kind, ancestor.GetName()))
+	if ancestor.GetDeletionTimestamp() != nil || !kind.listed() || l.ownerIsGoing() { // an operator may clean up with a job
+		return nil
+	}
+	if parent, upgrades := kind.job(ancestor).(Upgrader); upgrades && metav1.IsControlledBy(l.job.Object(), ancestor) {
+		own := l.cluster.Workloads.Get(store.Key{Namespace: ancestor.GetNamespace(), Name: StartedBy(l.job)})
+		if why := Uncovered(parent, l.job, own); why != "" {
+			return workload.Waiting(workload.ParentNotAdmitted, why)
+		}
+		return nil
+	}
 	switch {
-	case ancestor.GetDeletionTimestamp() != nil || !kind.listed(): // an operator may clean up with a job
 	case wl != nil && workload.MayRun(wl):
 		if excess := Excess(l.job, wl); excess != "" {
 			return workload.Blocked(workload.ExceedsParent, excess)
@@ -44,6 +55,13 @@ func (l *life) unpaid(scope Scope) *model.Reason {
 		return notAdmitted
 	}
 	return nil
+}
+
+func (l *life) ownerIsGoing() bool {
+	obj := l.job.Object()
+	ref := metav1.GetControllerOfNoCopy(obj)
+	owner, exists := l.Registry.kind(KindOf(ref)).table.Lookup(store.Key{Namespace: obj.GetNamespace(), Name: ref.Name})
+	return exists && owner.GetDeletionTimestamp() != nil
 }
 
 // Excess says how a child is larger than the pod sets that its ancestor's Workload pays for, or "".

@@ -44,7 +44,7 @@ func (l *life) advance() {
 		l.say("")
 		return
 	}
-	o := l.ownedBy(obj)
+	o := l.workloadsOf(l.job)
 	wl := o.current
 	for _, spare := range o.spare {
 		l.discard(spare, "the job has another")
@@ -70,7 +70,7 @@ func (l *life) advance() {
 	switch {
 	case wl != nil && workload.MayRun(wl):
 		l.run(o)
-	case l.stop(wl):
+	case settling(l.job, o) || l.stop(wl):
 		return
 	case wl != nil:
 		l.follows(wl)
@@ -85,6 +85,10 @@ func (l *life) advance() {
 		l.say(cmp.Or(workload.Summary(wl), obj.GetAnnotations()[StatusAnnotation]))
 	case o.next != nil:
 		l.say(workload.Summary(o.next))
+	case o.successor != nil:
+		if !workload.MayRun(o.successor) {
+			l.say(workload.Summary(o.successor))
+		}
 	case wl != nil && !l.job.Held():
 		l.say("")
 	}
@@ -93,7 +97,7 @@ func (l *life) advance() {
 // run starts a job that has been admitted.
 func (l *life) run(o owned) {
 	wl := o.current
-	if !l.follows(wl) {
+	if l.upgrade(o) || !l.follows(wl) {
 		return
 	}
 	if Elastic(l.job.Object()) {
@@ -117,7 +121,7 @@ func (l *life) run(o owned) {
 func (l *life) stop(wl *kueue.Workload) bool {
 	state := State{Held: true}
 	if injected(l.job) {
-		state.PodSets = original(l.job, wl)
+		state.PodSets = l.restored(wl)
 	}
 	if l.job.Held() && state.PodSets == nil {
 		return false

@@ -16,7 +16,9 @@ type owned struct {
 	current *kueue.Workload
 	// next asks for an elastic job's larger size; previous is the one that current took over from.
 	next, previous *kueue.Workload
-	spare          []*kueue.Workload
+	// successor asks for quota for an Upgrader's next child.
+	successor *kueue.Workload
+	spare     []*kueue.Workload
 }
 
 func (r *Registry) ownedBy(job metav1.Object) owned {

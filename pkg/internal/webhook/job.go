@@ -34,6 +34,7 @@ func SetupJobs(mgr ctrl.Manager, options config.Options, kinds *jobs.Directory) 
 		}
 	}
 	s := &surroundings{cached: mgr.GetCache(), live: mgr.GetAPIReader(), options: options.Jobs, kinds: kinds}
+	s.setupPods(mgr)
 	hold, check := &admission.Webhook{Handler: s.jobHandler(s.holdJob)}, &admission.Webhook{Handler: s.jobHandler(s.checkJob)}
 	// Kinds come and go while we run, and a path cannot be registered twice. The request names its kind.
 	mgr.GetWebhookServer().Register("/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -99,8 +100,11 @@ func (s *surroundings) jobHandler(answer func(context.Context, *jobReview) (admi
 
 // holdJob gives a new job its default labels, and suspends it if it is managed.
 func (s *surroundings) holdJob(ctx context.Context, r *jobReview) (admission.Response, error) {
+	if r.old != nil {
+		return s.keepPlacement(ctx, r)
+	}
 	before, err := json.Marshal(r.job.Object())
-	if err != nil || r.old != nil || r.job.Traits().Exempt {
+	if err != nil || r.job.Traits().Exempt {
 		return admission.Allowed(""), err
 	}
 	obj, _ := r.job.Object().DeepCopyObject().(client.Object)
@@ -122,6 +126,9 @@ func (s *surroundings) holdJob(ctx context.Context, r *jobReview) (admission.Res
 }
 
 func (s *surroundings) checkJob(ctx context.Context, r *jobReview) (admission.Response, error) {
+	if why, err := s.uncovered(ctx, r); why != "" || err != nil {
+		return verdict(field.ErrorList{field.Forbidden(field.NewPath("spec"), why)}), err
+	}
 	obj := r.job.Object()
 	switch {
 	case r.old == nil && r.manages(r.job):
