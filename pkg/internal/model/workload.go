@@ -40,6 +40,10 @@ type PodSet struct {
 	Requests []Request
 	// Group, if set, makes pod sets of the same group take the same flavors.
 	Group string
+	// Running is how many more pods an elastic job already has quota for, and Flavors, sorted, where.
+	// Its further pods must join them.
+	Running int32
+	Flavors []string
 
 	NodeSelector map[string]string
 	// Affinity is the required node affinity.

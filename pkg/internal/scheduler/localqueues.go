@@ -127,6 +127,8 @@ func (e *Engine) pathOf(l *localQueue) path {
 		return path{barrier: model.Reason{Verdict: model.Blocked, Cause: cause, Message: fmt.Sprintf(format, args...)}}
 	}
 	switch q := l.queue; {
+	case l.id.Name == "":
+		return barred(model.LocalQueueNotFound, "the job names no queue; set its label kueue.x-k8s.io/queue-name to a LocalQueue of its namespace")
 	case l.spec == nil:
 		return barred(model.LocalQueueNotFound,
 			"LocalQueue %q does not exist in namespace %s; create it, or name another queue", l.id.Name, l.id.Namespace)

@@ -16,7 +16,13 @@ import (
 func Growth(whole []model.PodSet, held *model.Admission) []model.PodSet {
 	extra := slices.Clone(whole)
 	for i := range min(len(extra), len(held.PodSets)) {
-		extra[i].Count = max(0, extra[i].Count-held.PodSets[i].Count)
+		extra[i].Running = min(extra[i].Count, held.PodSets[i].Count)
+		extra[i].Count -= extra[i].Running
+		for _, charge := range held.PodSets[i].Charges {
+			extra[i].Flavors = append(extra[i].Flavors, charge.Flavor)
+		}
+		slices.Sort(extra[i].Flavors)
+		extra[i].Flavors = slices.Compact(extra[i].Flavors)
 	}
 	return extra
 }

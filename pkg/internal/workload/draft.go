@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -108,21 +109,27 @@ func (d Draft) Unreserve(reason, message string) {
 
 // Unadmit ends the run of a Workload that has no reservation, and adds it to the time used.
 func (d Draft) Unadmit() {
-	admitted := True(d.Workload, kueue.WorkloadAdmitted)
-	if admitted == nil {
+	if True(d.Workload, kueue.WorkloadAdmitted) == nil {
 		return
 	}
 	// A job that used up its time starts afresh if someone reactivates it.
 	if evicted := True(d.Workload, kueue.WorkloadEvicted); evicted == nil || evicted.Reason != deactivatedDueTo+kueue.WorkloadMaximumExecutionTimeExceeded {
-		run := max(0, d.now.Sub(admitted.LastTransitionTime.Time)/time.Second)
-		total := min(int64(ptr.Deref(d.Status.AccumulatedPastExecutionTimeSeconds, 0))+int64(run), 1<<31-1)
-		d.Status.AccumulatedPastExecutionTimeSeconds = new(int32(total)) //nolint:gosec // bounded above
+		d.Status.AccumulatedPastExecutionTimeSeconds = d.TimeUsedBy(d.Workload)
 	}
 	reason := kueue.WorkloadNoReservation
 	if len(Unready(d.Workload)) > 0 {
 		reason = kueue.WorkloadNoReservationUnsatisfiedChecks
 	}
 	d.Set(kueue.WorkloadAdmitted, false, reason, "The Workload holds no quota")
+}
+
+// TimeUsedBy returns the whole seconds for which wl has been admitted, in all its runs so far.
+func (d Draft) TimeUsedBy(wl *kueue.Workload) *int32 {
+	total := int64(ptr.Deref(wl.Status.AccumulatedPastExecutionTimeSeconds, 0))
+	if admitted := True(wl, kueue.WorkloadAdmitted); admitted != nil {
+		total += int64(max(0, d.now.Sub(admitted.LastTransitionTime.Time)/time.Second))
+	}
+	return new(int32(min(total, math.MaxInt32))) //nolint:gosec // bounded
 }
 
 // Deactivate evicts a Workload whose spec says that it is inactive, and reports whether that is news.

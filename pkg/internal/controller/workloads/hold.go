@@ -68,6 +68,9 @@ func (p *pass) closed(queue *kueue.ClusterQueue) *model.Reason {
 func (p *pass) admitChecked(queue *kueue.ClusterQueue) {
 	p.next.MirrorChecks(queue)
 	if p.next.Admit() {
+		if p.job != nil && p.job.Extends != nil {
+			p.next.Status.AccumulatedPastExecutionTimeSeconds = p.next.TimeUsedBy(p.job.Extends)
+		}
 		p.urge(commit.Admissions)
 		p.note(kueue.WorkloadAdmitted, "Admitted by ClusterQueue %s after %s", queue.Name, p.waited())
 	}
@@ -162,7 +165,9 @@ func (p *pass) enforceDrain(queue *kueue.ClusterQueue) bool {
 
 // enforceSize requeues a job at its full size, if that is no longer what it holds.
 func (p *pass) enforceSize() bool {
-	if p.job == nil || !p.job.Outgrown {
+	// A job that was cut to fewer pods counts what it can spare from that size, and never grows again.
+	cut := slices.ContainsFunc(p.stored.Spec.PodSets, func(s kueue.PodSet) bool { return s.MinCount != nil })
+	if p.job == nil || !p.job.Outgrown || cut {
 		return false
 	}
 	p.stop("ReclaimedPodsNeeded", "", "the job is running pods again whose quota it had given back")

@@ -173,9 +173,9 @@ func (p *pass) refused() *model.Reason {
 
 // explain stores why the Workload waits, if that is news.
 func (p *pass) explain(reason *model.Reason) {
-	// Of the engine's reasons to wait only the kind counts, as the amounts change all the time.
+	// Of the engine's reasons about quota only the kind counts, as the amounts change all the time.
 	own := reason != p.reason
-	dated := !own && reason.Verdict == model.Wait
+	dated := !own && (reason.Verdict == model.Wait || reason.Cause == model.ExceedsMaximumQuota)
 	if !own && !dated {
 		reason = p.current(reason)
 	}

@@ -66,6 +66,16 @@ type option struct {
 
 // NewDemand works out pod sets against an active queue.
 func NewDemand(c *cache.Cache, q *cache.Queue, podSets []model.PodSet, ignoreUndeclared bool) *Demand {
+	// Whether a job can ever grow depends on its whole size.
+	if slices.ContainsFunc(podSets, func(p model.PodSet) bool { return p.Running > 0 }) {
+		whole := slices.Clone(podSets)
+		for i := range whole {
+			whole[i].Count, whole[i].Running = whole[i].Count+whole[i].Running, 0
+		}
+		if d := NewDemand(c, q, whole, ignoreUndeclared); d.Flaw != "" {
+			return d
+		}
+	}
 	d := &Demand{Node: q.Node, podSets: podSets}
 	for i := range podSets {
 		p := &podSets[i]

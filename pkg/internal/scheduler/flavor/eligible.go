@@ -16,6 +16,9 @@ import (
 // exclusion says why a pod set cannot run on a flavor's nodes, or returns "".
 // Only labels that the flavor defines are compared: it says nothing about the others.
 func exclusion(p *model.PodSet, f *model.Flavor) string {
+	if len(p.Flavors) > 0 && !slices.Contains(p.Flavors, f.Name) {
+		return "is not where the job's other pods run"
+	}
 	for _, taint := range f.Taints {
 		tolerated := func(t corev1.Toleration) bool { return tolerates(t, taint) }
 		if taint.Effect != corev1.TaintEffectPreferNoSchedule &&
