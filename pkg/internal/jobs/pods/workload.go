@@ -153,7 +153,7 @@ func (g *group) follow(subject client.Object, podSets []kueue.PodSet, outdated b
 	own := g.prebuilt() == ""
 	repriced := own && priority != nil && priority.Replaces(wl)
 	gates := subject.GetAnnotations()[kueue.AdmissionGatedByAnnotation]
-	// Gates can only go, or a late pod would have an admitted Workload taken out of the queue.
+	// The gates of a pod that comes late cannot undo a reservation.
 	regated := own && gates != workload.Gates(wl) && !workload.Reserved(wl)
 	disowned := len(g.missingOwners(wl)) > 0
 	// A StatefulSet that shrinks through its scale subresource gives back quota as its pods go.
