@@ -16,7 +16,7 @@ func NewCommand() *cobra.Command {
 		Short:        "The command line of Allot, a job queue and quota scheduler for Kubernetes",
 		SilenceUsage: true,
 	}
-	root.AddCommand(newVersionCommand())
+	root.AddCommand(newHandBackCommand(), newRemoveFinalizersCommand(), newVersionCommand())
 	return root
 }
 

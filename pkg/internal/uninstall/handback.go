@@ -1,0 +1,119 @@
+package uninstall
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// These would go stale under another manager. Allot derives them again if it returns.
+var workloadAnnotations = []string{workload.CorrectionsAnnotation, workload.ClassValueAnnotation}
+
+// HandBack leaves every Workload, and its job, as if Kueue had written it. It can be repeated.
+func (c Cluster) HandBack(ctx context.Context) error {
+	if _, err := c.Client.RESTMapper().RESTMapping(workloadKind.GroupKind(), workloadKind.Version); meta.IsNoMatchError(err) {
+		return errors.New("this cluster has no Workload CRD, so there is nothing to hand back")
+	}
+	changed, err := c.changeAll(ctx, workloadKind, func(ctx context.Context, wl *object) (string, error) {
+		var done []string
+		// The job comes last, as only the writes to the Workload can conflict.
+		for _, step := range []change{c.dropClaim, c.handOverFields, c.dropJobStatus} {
+			what, err := step(ctx, wl)
+			if err != nil {
+				return "", err
+			}
+			if what != "" {
+				done = append(done, what)
+			}
+		}
+		return strings.Join(done, "; "), nil
+	})
+	if err != nil {
+		return err
+	}
+	c.say("Workloads handed back: %d", changed)
+	return nil
+}
+
+// dropClaim brings wl up to date with its write.
+func (c Cluster) dropClaim(ctx context.Context, wl *object) (string, error) {
+	before := &unstructured.Unstructured{}
+	before.SetGroupVersionKind(workloadKind)
+	if err := c.Client.Get(ctx, client.ObjectKeyFromObject(wl), before); err != nil {
+		return "", err
+	}
+	all, _, _ := unstructured.NestedSlice(before.Object, "status", "conditions")
+	others := slices.DeleteFunc(slices.Clone(all), func(condition any) bool {
+		fields, _ := condition.(map[string]any)
+		return fields["type"] == workload.ClaimCondition
+	})
+	if len(others) == len(all) {
+		return "", nil
+	}
+	after := before.DeepCopy()
+	if err := unstructured.SetNestedSlice(after.Object, others, "status", "conditions"); err != nil {
+		return "", err
+	}
+	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+	if err := c.writer().Status().Patch(ctx, after, patch, client.FieldOwner(allotFieldManager)); err != nil {
+		return "", err
+	}
+	wl.ResourceVersion, wl.ManagedFields, wl.Annotations = after.GetResourceVersion(), after.GetManagedFields(), after.GetAnnotations()
+	return "dropped its claim", nil
+}
+
+func (c Cluster) handOverFields(ctx context.Context, before *object) (_ string, err error) {
+	after := before.DeepCopy()
+	if after.ManagedFields, err = bequeath(before.ManagedFields); err != nil {
+		return "", err
+	}
+	for _, key := range workloadAnnotations {
+		delete(after.Annotations, key)
+	}
+	if equality.Semantic.DeepEqual(before, after) {
+		return "", nil
+	}
+	return "handed over its fields", c.edit(ctx, before, after)
+}
+
+// dropJobStatus removes the reason for waiting, which would otherwise stay on a job that runs.
+func (c Cluster) dropJobStatus(ctx context.Context, wl *object) (string, error) {
+	var done []string
+	for _, owner := range wl.OwnerReferences {
+		kind := metav1.TypeMeta{APIVersion: owner.APIVersion, Kind: owner.Kind}
+		before := &object{TypeMeta: kind}
+		err := c.Client.Get(ctx, client.ObjectKey{Namespace: wl.Namespace, Name: owner.Name}, before)
+		switch {
+		case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
+			continue
+		case apierrors.IsForbidden(err):
+			// Another controller's Workload may have an owner that Allot's manager never read.
+			done = append(done, fmt.Sprintf("may not read its %s, so left that alone", owner.Kind))
+			continue
+		case err != nil:
+			return "", err
+		case !metav1.HasAnnotation(before.ObjectMeta, jobs.StatusAnnotation):
+			continue
+		}
+		before.TypeMeta = kind
+		patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {%q: null}}}`, jobs.StatusAnnotation))
+		if err := c.writer().Patch(ctx, before.DeepCopy(), patch); client.IgnoreNotFound(err) != nil {
+			return "", err
+		}
+		done = append(done, "removed "+jobs.StatusAnnotation+" from "+describe(before))
+	}
+	return strings.Join(done, "; "), nil
+}
