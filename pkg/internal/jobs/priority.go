@@ -22,10 +22,6 @@ type Priority struct {
 	value int32
 }
 
-func (r *Registry) priorityOf(job Job) (*Priority, *model.Reason) {
-	return r.Priority(job.Object(), job.PodSets(), job.Traits().PriorityClass)
-}
-
 // Priority returns the priority of an object with those pod sets and that class of its own, or which class is missing.
 func (r *Registry) Priority(obj metav1.Object, podSets []kueue.PodSet, class string) (*Priority, *model.Reason) {
 	missing := func(kind kueue.PriorityClassKind, name string) *model.Reason {
@@ -52,6 +48,19 @@ func (r *Registry) Priority(obj metav1.Object, podSets []kueue.PodSet, class str
 		return &Priority{kueue.NewPodPriorityClassRef(class.Name), class.Value}, nil
 	}
 	return &Priority{}, nil
+}
+
+// Unpriced returns why wl must not be admitted with the priority that it has, or nil. The other arguments are Priority's.
+func (r *Registry) Unpriced(wl *kueue.Workload, obj metav1.Object, podSets []kueue.PodSet, class string) *model.Reason {
+	priority, missing := r.Priority(obj, podSets, class)
+	if missing == nil && priority.Replaces(wl) {
+		return workload.Waiting(workload.JobChanged, "the job's priority has changed, and its Workload has yet to follow")
+	}
+	// A class that is deleted leaves its value with the Workloads that have it.
+	if named, ref := obj.GetLabels()[kueue.WorkloadPriorityClassLabel], wl.Spec.PriorityClassRef; named != "" && (ref == nil || ref.Name != named) {
+		return missing
+	}
+	return nil
 }
 
 // Replaces reports whether p is of another class than wl has, and may take its place. Values are

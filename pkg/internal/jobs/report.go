@@ -36,8 +36,6 @@ type Report struct {
 	OnHold bool
 	// Replacing, if set, keeps the Workload out of the queue until lost pods have been replaced.
 	Replacing *End
-	// Spent is true if the job cannot run again once it has been stopped.
-	Spent bool
 }
 
 // Report returns the report of wl's job, or nil if wl is not one of ours: then its owner
@@ -129,15 +127,7 @@ func (r *Registry) judge(job Job, wl *kueue.Workload) (*End, *model.Reason) {
 			return &End{Reason: string(problem.Cause), Message: problem.Message}, nil
 		}
 	case !workload.Reserved(wl) && !prebuilt:
-		priority, missing := r.priorityOf(job)
-		if missing == nil && priority.Replaces(wl) {
-			return nil, workload.Waiting(workload.JobChanged, "the job's priority has changed, and its Workload has yet to follow")
-		}
-		// A class that is deleted leaves its value with the Workloads that have it.
-		if named := job.Object().GetLabels()[kueue.WorkloadPriorityClassLabel]; named != "" &&
-			(wl.Spec.PriorityClassRef == nil || wl.Spec.PriorityClassRef.Name != named) {
-			return nil, missing
-		}
+		return nil, r.Unpriced(wl, job.Object(), job.PodSets(), job.Traits().PriorityClass)
 	}
 	return nil, nil
 }

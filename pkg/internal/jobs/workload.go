@@ -152,7 +152,7 @@ func (l *life) follows(wl *kueue.Workload) bool {
 		return false
 	}
 
-	priority, _ := l.priorityOf(l.job)
+	priority, _ := l.Priority(obj, l.job.PodSets(), l.job.Traits().PriorityClass)
 	repriced := priority != nil && priority.Replaces(wl)
 	gates := obj.GetAnnotations()[kueue.AdmissionGatedByAnnotation]
 	if matches && !repriced && gates == workload.Gates(wl) {

@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/translate"
 )
 
 // Cluster holds all that the manager reads, but for jobs, whose kinds vary.
@@ -78,6 +80,20 @@ func NewCluster(t *Tracker) *Cluster {
 	})
 	c.LimitRangesByNamespace = c.LimitRanges.Index(func(r *corev1.LimitRange) []string { return []string{r.Namespace} })
 	return c
+}
+
+// Environment returns what decides the requests of the namespace's pods, besides the pods.
+func (c *Cluster) Environment(namespace string, resources config.Resources) *translate.Environment {
+	return &translate.Environment{
+		Resources:   resources,
+		LimitRanges: c.LimitRangesByNamespace.List(namespace),
+		Overhead: func(name string) corev1.ResourceList {
+			if class := c.RuntimeClasses.Get(Key{Name: name}); class != nil && class.Overhead != nil {
+				return class.Overhead.PodFixed
+			}
+			return nil
+		},
+	}
 }
 
 func add[T client.Object](c *Cluster, t *Tracker, table **Table[T], resource Resource) {

@@ -89,14 +89,13 @@ func (d Draft) Evict(reason string, cause kueue.EvictionUnderlyingCause, message
 	d.Set(kueue.WorkloadEvicted, true, reason, message)
 }
 
-// Release gives up an evicted Workload's quota. Only a job that was not at fault,
-// and is not spent by being stopped, is tried again at once.
-func (d Draft) Release(spent bool) {
+// Release gives up an evicted Workload's quota. Only a job that was not at fault is tried again at once.
+func (d Draft) Release() {
 	evicted := *True(d.Workload, kueue.WorkloadEvicted)
 	d.Unreserve(kueue.WorkloadPending, evicted.Message)
 	atOnce := evicted.Reason == kueue.WorkloadEvictedByPreemption || evicted.Reason == kueue.WorkloadEvictedDueToNodeFailures
 	d.Remove(kueue.WorkloadRequeued) // waits are measured from its time
-	d.Set(kueue.WorkloadRequeued, atOnce && !spent, evicted.Reason, evicted.Message)
+	d.Set(kueue.WorkloadRequeued, atOnce, evicted.Reason, evicted.Message)
 }
 
 // Unreserve gives up the Workload's quota.

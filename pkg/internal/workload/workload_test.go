@@ -112,7 +112,7 @@ func TestWhatFollowsAnEviction(t *testing.T) {
 			g.Expect(workload.MayRun(admitted)).To(BeTrue(), "a draft must leave its original alone")
 			g.Expect([]bool{workload.MayRun(evicted), workload.Admitted(evicted), workload.Queued(evicted)}).To(Equal([]bool{false, true, false}))
 
-			released := after(35, evicted, func(d workload.Draft) { d.Release(false) })
+			released := after(35, evicted, workload.Draft.Release)
 			g.Expect(workload.HoldsQuota(released)).To(BeFalse())
 			g.Expect(released.Status.AccumulatedPastExecutionTimeSeconds).To(HaveValue(BeEquivalentTo(25)))
 			g.Expect(workload.True(released, kueue.WorkloadRequeued) != nil).To(Equal(want.atOnce))

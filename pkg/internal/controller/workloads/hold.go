@@ -268,7 +268,7 @@ func (p *pass) noteEviction() {
 func (p *pass) release() {
 	if p.stopped() {
 		p.reclaim()
-		p.next.Release(p.job != nil && p.job.Spent)
+		p.next.Release()
 		p.followPods()
 		p.urge(commit.Releases)
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -50,7 +49,7 @@ func (p *pass) wait() {
 	if local != nil {
 		queue = p.ClusterQueues.Spec(store.Key{Name: string(local.Spec.ClusterQueue)})
 	}
-	p.whole, p.obstacle = translate.PodSets(p.stored, p.environment())
+	p.whole, p.obstacle = translate.PodSets(p.stored, p.Environment(p.stored.Namespace, p.options.Resources))
 	p.podSets = p.whole
 	if held := p.extended(); held != nil {
 		p.podSets = translate.Growth(p.whole, held)
@@ -135,9 +134,6 @@ func (p *pass) requeue(local *kueue.LocalQueue, queue *kueue.ClusterQueue) *mode
 	if out == nil {
 		return nil
 	}
-	if p.job != nil && p.job.Spent {
-		return workload.Blocked(workload.JobChanged, "the job was stopped and cannot run again; create it anew")
-	}
 	reason := kueue.WorkloadBackoffFinished
 	switch {
 	case strings.HasPrefix(out.Reason, kueue.WorkloadDeactivated):
@@ -213,19 +209,6 @@ func (p *pass) current(reason *model.Reason) *model.Reason {
 		return now
 	}
 	return reason
-}
-
-func (p *pass) environment() *translate.Environment {
-	return &translate.Environment{
-		Resources:   p.options.Resources,
-		LimitRanges: p.LimitRangesByNamespace.List(p.stored.Namespace),
-		Overhead: func(name string) corev1.ResourceList {
-			if class := p.RuntimeClasses.Get(store.Key{Name: name}); class != nil && class.Overhead != nil {
-				return class.Overhead.PodFixed
-			}
-			return nil
-		},
-	}
 }
 
 func (p *pass) localQueue() *kueue.LocalQueue {

@@ -13,8 +13,6 @@ import (
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
-	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -120,16 +118,7 @@ func (g *group) widen(podSets []kueue.PodSet, pods []*corev1.Pod) {
 // requests returns what one such pod is charged.
 func (g *group) requests(spec *corev1.PodSpec) []model.Request {
 	if g.environment == nil {
-		g.environment = &translate.Environment{
-			Resources:   g.options.Resources,
-			LimitRanges: g.cluster.LimitRangesByNamespace.List(g.id.namespace),
-			Overhead: func(name string) corev1.ResourceList {
-				if class := g.cluster.RuntimeClasses.Get(store.Key{Name: name}); class != nil && class.Overhead != nil {
-					return class.Overhead.PodFixed
-				}
-				return nil
-			},
-		}
+		g.environment = g.cluster.Environment(g.id.namespace, g.options.Resources)
 	}
 	requests, _ := g.environment.Requests(spec) // the Workload says what is wrong with them
 	return requests

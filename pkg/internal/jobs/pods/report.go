@@ -1,7 +1,6 @@
 package pods
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,7 +9,6 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/loop"
-	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -54,7 +52,10 @@ func (c *controller) report(t *loop.Turn, wl *kueue.Workload) *jobs.Report {
 	case workload.MayRun(wl):
 		report.End = g.failedToStart(report.Running)
 	case !workload.Reserved(wl):
-		report.Obstacle = cmp.Or(obstacle, g.unpriced())
+		report.Obstacle = obstacle
+		if subject, _ := g.subject(); obstacle == nil && subject != nil && g.prebuilt() == "" {
+			report.Obstacle = c.registry.Unpriced(wl, subject, wl.Spec.PodSets, "")
+		}
 	}
 	if !outdated {
 		report.Replacing = g.replacing(tallies)
@@ -105,23 +106,6 @@ func (g *group) failedToStart(running bool) *jobs.End {
 		if problem := g.registry.Inject(template, g.wl, podSet.Name); problem != nil && problem.Cause == kueue.WorkloadFinishedReasonFailedToStart {
 			return &jobs.End{Reason: string(problem.Cause), Message: problem.Message}
 		}
-	}
-	return nil
-}
-
-// unpriced returns why the Workload must not be admitted with the priority that it has.
-func (g *group) unpriced() *model.Reason {
-	subject, _ := g.subject()
-	if subject == nil || g.prebuilt() != "" {
-		return nil
-	}
-	priority, missing := g.registry.Priority(subject, g.wl.Spec.PodSets, "")
-	if missing == nil && priority.Replaces(g.wl) {
-		return workload.Waiting(workload.JobChanged, "the job's priority has changed, and its Workload has yet to follow")
-	}
-	// A class that is deleted leaves its value with the Workloads that have it.
-	if named, ref := subject.GetLabels()[kueue.WorkloadPriorityClassLabel], g.wl.Spec.PriorityClassRef; named != "" && (ref == nil || ref.Name != named) {
-		return missing
 	}
 	return nil
 }
