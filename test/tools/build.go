@@ -36,7 +36,7 @@ func (p program) build(ctx context.Context, target string) error {
 	// Go skips linking if the output is current, and otherwise writes a new file.
 	_ = os.Link(target, output)
 
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags="+p.ldflags, "-o", output, p.pkg)
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags="+p.ldflags, "-tags="+p.tags, "-o", output, p.pkg)
 	cmd.Dir = p.dir
 	cmd.Env = append(os.Environ(), "GOWORK=off", "GOTMPDIR="+scratch)
 	cmd.WaitDelay = time.Second

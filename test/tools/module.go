@@ -21,6 +21,7 @@ type program struct {
 	dir     string // of the module that it is built in
 	pkg     string
 	ldflags string
+	tags    string
 	pins    string // digest of all that decides what the module builds
 }
 
@@ -75,6 +76,8 @@ func newProgram(dir string, mod *modfile.File, tool *modfile.Tool) (program, err
 	for _, r := range mod.Replace {
 		fmt.Fprintln(pins, r.Old, r.New)
 	}
+	tags := remark(tool, "tags")
+	pins.Write([]byte(tags))
 	// A main of our own is pinned by its text too.
 	if folder, own := strings.CutPrefix(tool.Path, mod.Module.Mod.Path+"/"); own {
 		text, err := os.ReadFile(filepath.Join(dir, folder, "main.go"))
@@ -89,15 +92,24 @@ func newProgram(dir string, mod *modfile.File, tool *modfile.Tool) (program, err
 		dir:     dir,
 		pkg:     tool.Path,
 		ldflags: stripped + versionStamps(source),
+		tags:    tags,
 		pins:    fmt.Sprintf("%.6x", pins.Sum(nil)),
 	}, nil
 }
 
-func programName(tool *modfile.Tool) string {
+// remark returns the rest of a comment on the tool's line that begins with a word.
+func remark(tool *modfile.Tool, word string) string {
 	for _, comment := range tool.Syntax.Suffix {
-		if name, ok := strings.CutPrefix(comment.Token, "// as "); ok {
-			return strings.TrimSpace(name)
+		if rest, ok := strings.CutPrefix(comment.Token, "// "+word+" "); ok {
+			return strings.TrimSpace(rest)
 		}
+	}
+	return ""
+}
+
+func programName(tool *modfile.Tool) string {
+	if name := remark(tool, "as"); name != "" {
+		return name
 	}
 	withoutMajor, _, _ := module.SplitPathVersion(tool.Path)
 	return path.Base(withoutMajor)

@@ -6,6 +6,8 @@
 //
 //	tool go.etcd.io/etcd/server/v3 // as etcd
 //
+// A comment "// tags LIST" there gives build tags instead.
+//
 // Scripts get a program's path from "go run ./test/tools/pinned NAME".
 package tools
 

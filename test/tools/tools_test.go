@@ -133,3 +133,18 @@ func TestAnUnknownNameListsTheKnownOnes(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestBuildTagsArePartOfThePins(t *testing.T) {
+	enterCheckout(t)
+	write(t, "hello/tagged.go", "//go:build polite\n\npackage main; func init() { print(\"well, \") }")
+	for comment, want := range map[string]string{"": "hello", "// tags polite": "well, hello"} {
+		write(t, "go.mod", strings.Replace(helloModule, "// as greet", comment, 1))
+		path, err := Path(t.Context(), io.Discard, "hello")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := exec.CommandContext(t.Context(), path).CombinedOutput(); err != nil || string(got) != want {
+			t.Errorf("with %q: got %q (%v), want %q", comment, got, err, want)
+		}
+	}
+}
