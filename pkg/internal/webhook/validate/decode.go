@@ -26,7 +26,7 @@ func decode[T any](raw []byte, into *T) field.ErrorList {
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(raw, &tree); err != nil {
 		return field.ErrorList{field.Invalid(field.NewPath("<root>"), field.OmitValueType{}, err.Error())}
 	}
-	errs := slices.Concat(screenQuantities(tree["spec"], specPath, false), screenQuantities(tree["status"], statusPath, false))
+	errs := Quantities(tree)
 	templates := takeTemplates(tree)
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(tree, into); err != nil {
 		return append(errs, field.Invalid(field.NewPath("<root>"), field.OmitValueType{}, err.Error()))
@@ -37,6 +37,11 @@ func decode[T any](raw []byte, into *T) field.ErrorList {
 		}
 	}
 	return errs
+}
+
+// Quantities reports, and replaces with zero, an object's quantities that are not safe to decode.
+func Quantities(object map[string]any) field.ErrorList {
+	return slices.Concat(screenQuantities(object["spec"], specPath, false), screenQuantities(object["status"], statusPath, false))
 }
 
 // takeTemplates removes the pod sets' templates, so that each can be decoded, and fail, on its own.

@@ -1,0 +1,29 @@
+// Package spelling finds the name that a misspelt one was meant to be.
+package spelling
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest returns the other name that is most like the given one, or "" if none is near.
+// Near is up to two slips, other letter case, or a name cut short.
+func Nearest(name string, others []string) string {
+	nearest, least := "", 3
+	if len(name) < 4 {
+		least = 2
+	}
+	for _, other := range slices.Sorted(slices.Values(others)) {
+		a, b := strings.ToLower(name), strings.ToLower(other)
+		distance := levenshtein.ComputeDistance(a, b)
+		if len(a) >= 3 && strings.HasPrefix(b, a) {
+			distance = min(distance, 2)
+		}
+		if distance < least && other != name {
+			nearest, least = other, distance
+		}
+	}
+	return nearest
+}
