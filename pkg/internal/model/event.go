@@ -3,7 +3,7 @@ package model
 // Event is a change to one of the engine's inputs. It carries the object's whole state,
 // so a repeat is harmless, and objects may arrive in any order.
 //
-// A pointer to a Flavor, Check, Namespace, Cohort, ClusterQueue, LocalQueue or Workload
+// A pointer to a Flavor, Check, Namespace, Cohort, ClusterQueue, QueuePolicy, LocalQueue or Workload
 // sets that object; the types below delete one.
 type Event interface{ event() }
 
@@ -14,6 +14,7 @@ type (
 	DeleteNamespace    string
 	DeleteCohort       string
 	DeleteClusterQueue string
+	DeleteQueuePolicy  string
 	DeleteLocalQueue   LocalQueueID
 	DeleteWorkload     WorkloadID
 )
@@ -23,6 +24,7 @@ func (*Check) event()        {}
 func (*Namespace) event()    {}
 func (*Cohort) event()       {}
 func (*ClusterQueue) event() {}
+func (*QueuePolicy) event()  {}
 func (*LocalQueue) event()   {}
 func (*Workload) event()     {}
 
@@ -31,5 +33,6 @@ func (DeleteCheck) event()        {}
 func (DeleteNamespace) event()    {}
 func (DeleteCohort) event()       {}
 func (DeleteClusterQueue) event() {}
+func (DeleteQueuePolicy) event()  {}
 func (DeleteLocalQueue) event()   {}
 func (DeleteWorkload) event()     {}

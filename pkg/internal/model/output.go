@@ -15,7 +15,7 @@ import (
 type Output struct {
 	// Decisions are in the order made.
 	Decisions []Decision
-	// Reasons lists the waiting workloads whose verdict or cause changed, or that have their first.
+	// Reasons lists the waiting workloads whose verdict, cause or booked start changed, or that have their first.
 	Reasons []Waiting
 	// The queues and cohorts whose status may have changed since the last step.
 	ClusterQueues []string
@@ -72,6 +72,8 @@ type Reason struct {
 	// Message is one line with the amounts, or the mistake and its fix. It begins in lower case,
 	// has no full stop, and names no workload of another namespace.
 	Message string
+	// Start is the time that a Booked workload's message names.
+	Start Time
 }
 
 // Verdict separates what time will cure from what a person must.
@@ -96,6 +98,11 @@ const (
 	BehindOthers         Cause = "BehindOthers"
 	VictimsStopping      Cause = "VictimsStopping"
 	OthersNotReady       Cause = "OthersNotReady"
+	Booked               Cause = "Booked"
+	SavingUp             Cause = "SavingUp"
+	BookedForOthers      Cause = "BookedForOthers"
+	VictimsProtected     Cause = "VictimsProtected"
+	BudgetSpent          Cause = "BudgetSpent"
 	LocalQueueNotFound   Cause = "LocalQueueNotFound"
 	LocalQueueStopped    Cause = "LocalQueueStopped"
 	ClusterQueueNotFound Cause = "ClusterQueueNotFound"

@@ -22,6 +22,9 @@ type Workload struct {
 	PodSets []PodSet
 	// Paused workloads count as waiting, but are not tried and get no Reason: the caller knows why.
 	Paused bool
+	// Limit, if above 0, is how long it may run from its start before it is stopped.
+	// Grace is how long its pods may then take to end.
+	Limit, Grace Duration
 
 	// Admission is set while the workload holds quota.
 	Admission *Admission
@@ -70,6 +73,8 @@ type Admission struct {
 	// PodSets are in the workload's order.
 	PodSets []Assignment
 	At      Time
+	// Started is when its time began to run: 0 for At, and Forever while admission checks are pending.
+	Started Time
 
 	// Admitted is true once every admission check has passed.
 	Admitted bool

@@ -1,0 +1,80 @@
+package model
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// QueuePolicy is how a ClusterQueue takes time into account. The zero value changes no decision.
+type QueuePolicy struct {
+	ClusterQueue string
+	// Backfill replaces the queue's strategy. ExpressLimit counts only with it.
+	Backfill     bool
+	ExpressLimit Duration
+	// DefaultTimeLimit is for whoever makes new workloads. The engine does not read it.
+	DefaultTimeLimit Duration
+	MinimumRuntime   Duration
+	Budgets          []Budget
+}
+
+// Budget bounds the resource-hours of a ClusterQueue in each period.
+type Budget struct {
+	Resource corev1.ResourceName
+	// Flavor is empty for all flavors together.
+	Flavor string
+	// Hours and Used are in cores, bytes or whole units, times hours.
+	Hours  float64
+	Period Period
+	// Hold admits nothing that uses the resource while the budget is spent.
+	Hold bool
+	// Used is what the period that holds At had used by then. The engine counts on from there,
+	// or from its next step if At is 0.
+	Used float64
+	At   Time
+}
+
+// Covers reports whether the budget counts a resource in a flavor.
+func (b *Budget) Covers(flavor string, resource corev1.ResourceName) bool {
+	return b.Resource == resource && (b.Flavor == "" || b.Flavor == flavor)
+}
+
+// Spent reports whether nothing is left.
+func (b *Budget) Spent() bool { return b.Used >= b.Hours }
+
+// Period is a kind of span of the calendar, in UTC.
+type Period string
+
+// The periods. A week starts on Monday.
+const (
+	Day   Period = "Day"
+	Week  Period = "Week"
+	Month Period = "Month"
+)
+
+// Around returns the start of the period that holds t, and of the next.
+func (p Period) Around(t Time) (start, end Time) {
+	date := t.UTC()
+	year, month, day := date.Date()
+	months, days := 0, 1
+	switch p {
+	case Week:
+		day, days = day-int(date.Weekday()+6)%7, 7
+	case Month:
+		day, months, days = 1, 1, 0
+	case Day:
+	}
+	first := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+	return Time(first.UnixNano()), Time(first.AddDate(0, months, days).UnixNano())
+}
+
+// UTC returns the time as a date.
+func (t Time) UTC() time.Time { return time.Unix(0, int64(t)).UTC() }
+
+// Estimate is when a waiting workload would start if every job ran to its limit and none arrived.
+type Estimate struct {
+	// Start is Forever if that is unknown.
+	Start Time
+	// Unlimited then lists the jobs without a limit that would hold what it needs, if that is why.
+	Unlimited []WorkloadID
+}
