@@ -61,6 +61,15 @@ func (d *Driver) Ready(*http.Request) error {
 	return nil
 }
 
+// Alive is a liveness check that fails if the loop takes no turn while the prober waits.
+// A leader whose loop is stuck would otherwise keep its lease for ever.
+func (d *Driver) Alive(probe *http.Request) error {
+	if !d.synced.Load() {
+		return nil
+	}
+	return d.Inspect(probe.Context(), func() {})
+}
+
 // Start runs the loop until ctx ends.
 func (d *Driver) Start(ctx context.Context) error {
 	defer d.running.Wait()

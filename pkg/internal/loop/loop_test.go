@@ -2,6 +2,7 @@ package loop_test
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -240,6 +241,30 @@ func TestTheDriverWritesOnlyAsLeaderAndAfterAFreshList(t *testing.T) {
 		cancel()
 		if err := <-ended; err != nil {
 			t.Error(err)
+		}
+	})
+}
+
+func TestTheDriverIsNotAliveWhileItsLoopIsStuck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, stuck := &server{allow: make(chan struct{})}, make(chan struct{})
+		driver := loop.NewDriver(newFixture(t, func(*fixture, *loop.Turn, *corev1.Pod) {}).Loop, s, nil)
+
+		var alive []bool
+		for _, step := range []func(){
+			func() {},
+			func() { close(s.allow); go driver.Start(t.Context()) },
+			func() { go driver.Inspect(t.Context(), func() { <-stuck }) },
+			func() { close(stuck) },
+		} {
+			step()
+			synctest.Wait()
+			probe, cancel := context.WithTimeout(t.Context(), time.Second)
+			alive = append(alive, driver.Alive(new(http.Request).WithContext(probe)) == nil)
+			cancel()
+		}
+		if !slices.Equal(alive, []bool{true, true, false, true}) {
+			t.Errorf("after each step, alive: %v", alive)
 		}
 	})
 }
