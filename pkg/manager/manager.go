@@ -17,7 +17,6 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	registry "sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -93,7 +92,6 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 
 	warm := newWarmUp(mgr)
 	if err := errors.Join(
-		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("certificate", certificate.Ready),
 		mgr.AddReadyzCheck("webhooks", mgr.GetWebhookServer().StartedChecker()),
 		setUp(warm, process, options, certificate),
@@ -123,10 +121,19 @@ func setUp(mgr ctrl.Manager, process config.Process, options config.Options, cer
 		return err
 	}
 	if process.VisibilityAddress != "" {
-		server := &visibility.Server{Address: process.VisibilityAddress, TLS: &tls.Config{}, Cluster: mgr.GetConfig(), Line: controllers.Line} //nolint:gosec // set below
-		secured(process, certificate)(server.TLS)
-		err = mgr.Add(server)
+		err = setUpVisibility(mgr, process, certificate, controllers.Line)
 	}
 	return errors.Join(err, webhook.Setup(mgr), webhook.SetupJobs(mgr, options, kinds),
+		mgr.AddHealthzCheck("loop", controllers.Driver.Alive),
 		registry.Registry.Register(metrics.New(controllers, process.Metrics, process.Lease != nil)))
+}
+
+func setUpVisibility(mgr ctrl.Manager, process config.Process, certificate certificateSource, line visibility.Line) error {
+	registration, err := visibility.NewRegistration(mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	server := &visibility.Server{Address: process.VisibilityAddress, TLS: &tls.Config{}, Cluster: mgr.GetConfig(), Line: line} //nolint:gosec // set below
+	secured(process, certificate)(server.TLS)
+	return errors.Join(mgr.Add(server), mgr.Add(registration))
 }

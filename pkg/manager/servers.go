@@ -42,7 +42,7 @@ func newCertificateSource(connection *rest.Config, namespace string, process con
 	if own := process.Certificates; own != nil {
 		return certs.NewKeeper(connection,
 			client.ObjectKey{Namespace: namespace, Name: own.Service},
-			client.ObjectKey{Namespace: namespace, Name: own.Secret}, process.VisibilityAddress != "")
+			client.ObjectKey{Namespace: namespace, Name: own.Secret})
 	}
 	watcher, err := certwatcher.New(filepath.Join(process.CertDir, corev1.TLSCertKey), filepath.Join(process.CertDir, corev1.TLSPrivateKeyKey))
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	registrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -19,16 +18,10 @@ type callerKind struct {
 	list   client.ObjectList
 }
 
-func callerKinds(aggregated bool) []callerKind {
-	kinds := []callerKind{
-		{&admissionv1.MutatingWebhookConfiguration{}, &admissionv1.MutatingWebhookConfigurationList{}},
-		{&admissionv1.ValidatingWebhookConfiguration{}, &admissionv1.ValidatingWebhookConfigurationList{}},
-		{&apiextensionsv1.CustomResourceDefinition{}, &apiextensionsv1.CustomResourceDefinitionList{}},
-	}
-	if aggregated {
-		kinds = append(kinds, callerKind{&registrationv1.APIService{}, &registrationv1.APIServiceList{}})
-	}
-	return kinds
+var callerKinds = []callerKind{
+	{&admissionv1.MutatingWebhookConfiguration{}, &admissionv1.MutatingWebhookConfigurationList{}},
+	{&admissionv1.ValidatingWebhookConfiguration{}, &admissionv1.ValidatingWebhookConfigurationList{}},
+	{&apiextensionsv1.CustomResourceDefinition{}, &apiextensionsv1.CustomResourceDefinitionList{}},
 }
 
 // bundlesFor returns the CA bundles by which an object trusts a Service.
@@ -46,10 +39,6 @@ func bundlesFor(service client.ObjectKey, object client.Object) (bundles []*[]by
 	case *admissionv1.ValidatingWebhookConfiguration:
 		for i := range object.Webhooks {
 			admission(&object.Webhooks[i].ClientConfig)
-		}
-	case *registrationv1.APIService:
-		if to := object.Spec.Service; to != nil && to.Namespace == service.Namespace && to.Name == service.Name {
-			bundles = append(bundles, &object.Spec.CABundle)
 		}
 	case *apiextensionsv1.CustomResourceDefinition:
 		if conversion := object.Spec.Conversion; conversion != nil && conversion.Webhook != nil && conversion.Webhook.ClientConfig != nil {
@@ -73,7 +62,7 @@ func dropSchemas(object any) (any, error) {
 // publish gives the bundle to everything that calls the Service. One failure does not stop the rest.
 func (k *Keeper) publish(ctx context.Context, bundle []byte) error {
 	var failures []error
-	for _, kind := range k.callers {
+	for _, kind := range callerKinds {
 		list := kind.list.DeepCopyObject().(client.ObjectList)
 		if err := k.cache.List(ctx, list); err != nil {
 			return err

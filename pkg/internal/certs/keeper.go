@@ -26,7 +26,6 @@ import (
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
-	registrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -40,7 +39,6 @@ type Keeper struct {
 	service, secret client.ObjectKey
 	client          client.Client
 	cache           cache.Cache
-	callers         []callerKind
 
 	certificate atomic.Pointer[tls.Certificate]
 	trusted     atomic.Bool
@@ -49,10 +47,9 @@ type Keeper struct {
 }
 
 // NewKeeper returns a Keeper of a certificate for the Service, stored in the Secret.
-// Aggregated says that the Service also serves an aggregated API.
-func NewKeeper(config *rest.Config, service, secret client.ObjectKey, aggregated bool) (*Keeper, error) {
+func NewKeeper(config *rest.Config, service, secret client.ObjectKey) (*Keeper, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), registrationv1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	direct, err := client.New(config, client.Options{Scheme: scheme})
@@ -71,7 +68,7 @@ func NewKeeper(config *rest.Config, service, secret client.ObjectKey, aggregated
 	if err != nil {
 		return nil, err
 	}
-	return &Keeper{service: service, secret: secret, client: direct, cache: watched, callers: callerKinds(aggregated)}, nil
+	return &Keeper{service: service, secret: secret, client: direct, cache: watched}, nil
 }
 
 // GetCertificate is for tls.Config.
@@ -105,7 +102,7 @@ func (k *Keeper) Start(ctx context.Context) error {
 		}
 	}
 	watched := []client.Object{&corev1.Secret{}}
-	for _, kind := range k.callers {
+	for _, kind := range callerKinds {
 		watched = append(watched, kind.object)
 	}
 	for _, object := range watched {

@@ -41,7 +41,7 @@ func (r *resolver) metrics() Metrics {
 	return metrics
 }
 
-// visibility is off unless asked for: while an aggregated API is down, Kubernetes deletes no namespace.
+// visibility is off unless asked for, as it takes another port and the right to register an API.
 func (r *resolver) visibility() string {
 	const field = "visibilityServer"
 	asked := r.file.VisibilityServer != nil

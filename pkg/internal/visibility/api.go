@@ -21,6 +21,9 @@ import (
 
 const defaultLimit, maxLimit = 1000, 100000
 
+// versions are in order of preference.
+var versions = []string{api.GroupVersion.Version, "v1beta1"}
+
 // Line returns the waiting Workloads of a ClusterQueue, in order, and whether the queue exists.
 // A key with a namespace names a LocalQueue, and stands for its ClusterQueue.
 type Line func(ctx context.Context, queue store.Key) ([]*kueue.Workload, bool, error)
@@ -30,7 +33,7 @@ type Line func(ctx context.Context, queue store.Key) ([]*kueue.Workload, bool, e
 func routes(line Line) http.Handler {
 	mux := http.NewServeMux()
 	group := metav1.APIGroup{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroup"}, Name: api.GroupVersion.Group}
-	for _, version := range []string{api.GroupVersion.Version, "v1beta1"} {
+	for _, version := range versions {
 		name := schema.GroupVersion{Group: group.Name, Version: version}.String()
 		group.Versions = append(group.Versions, metav1.GroupVersionForDiscovery{GroupVersion: name, Version: version})
 		mux.HandleFunc("GET /apis/"+name, always(resources(name)))

@@ -27,9 +27,16 @@ const (
 	// trustConfigMap is where the API server says how to recognise it and its clients.
 	trustConfigMap = "extension-apiserver-authentication"
 	patience       = 10 * time.Second
-	// Checking a caller takes requests. They have a limit of their own, so that they cannot delay admissions.
-	reviewsPerSecond, reviewBurst = 50, 100
+
+	requestsPerSecond, requestBurst = 50, 100
 )
+
+// apart gives this API's requests a limit of their own, so that neither they nor admissions delay the other.
+func apart(connection *rest.Config) *rest.Config {
+	config := rest.CopyConfig(connection)
+	config.RateLimiter, config.QPS, config.Burst = nil, requestsPerSecond, requestBurst
+	return config
+}
 
 // Server serves the API to callers whom the cluster authenticates and authorises.
 type Server struct {
@@ -63,9 +70,7 @@ func (s *Server) Start(ctx context.Context) error {
 
 // guard puts an aggregated API server's authentication and authorisation before the handler.
 func (s *Server) guard(ctx context.Context, handler http.Handler) (http.Handler, error) {
-	config := rest.CopyConfig(s.Cluster)
-	config.RateLimiter, config.QPS, config.Burst = nil, reviewsPerSecond, reviewBurst
-	cluster, err := kubernetes.NewForConfig(config)
+	cluster, err := kubernetes.NewForConfig(apart(s.Cluster))
 	if err != nil {
 		return nil, err
 	}
