@@ -63,6 +63,27 @@ resources:
 podDisruptionBudget:
   enabled: true
 
+# Have cert-manager make and renew the certificate, in place of the manager.
+certManager:
+  enabled: false
+  # By default the chart makes a CA. Another issuer must put ca.crt in the Secret.
+  issuerRef: {}
+
+# For the Prometheus Operator. The labels are those by which your Prometheus selects them.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's sidecar. It turns on config.metrics.enableClusterQueueResources.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
 podAnnotations: {}
 podLabels: {}
 priorityClassName: ""

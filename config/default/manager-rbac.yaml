@@ -20,10 +20,11 @@ metadata:
     app.kubernetes.io/instance: "allot"
 rules:
   - apiGroups: [""]
-    resources: [limitranges, pods]
+    resources: [limitranges]
     verbs: [get, list, watch]
+  # The pods of an elastic job are gated, whatever its kind.
   - apiGroups: [""]
-    resources: [namespaces]
+    resources: [namespaces, pods]
     verbs: [get, list, watch, patch]
   - apiGroups: [""]
     resources: [events]
@@ -161,7 +162,7 @@ rules:
     verbs: [update]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [patch, delete]
+    verbs: [delete]
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
@@ -181,6 +182,9 @@ rules:
   - apiGroups: [leaderworkerset.x-k8s.io]
     resources: [leaderworkersets]
     verbs: [get, list, watch, patch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
   # The manager looks for everything that calls it, but may give its CA only to this release's objects.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -191,9 +195,6 @@ rules:
       - allot-mutating-webhook-configuration
       - allot-validating-webhook-configuration
     verbs: [patch]
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    verbs: [get, list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:

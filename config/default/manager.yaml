@@ -102,6 +102,7 @@ metadata:
   labels:
     app.kubernetes.io/name: allot
     app.kubernetes.io/instance: "allot"
+    app.kubernetes.io/component: metrics
   namespace: "allot-system"
 spec:
   selector:

@@ -30,6 +30,26 @@ metadata:
   namespace: {{ (first .).Release.Namespace | quote }}
 {{- end }}
 
+{{/* The annotations by which an object that calls the manager gets cert-manager's CA. */}}
+{{- define "allot.trust" -}}
+{{- if .Values.certManager.enabled -}}
+cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "allot.prefix" . }}-serving-cert
+{{- end }}
+{{- end }}
+
+{{/* The Secret with the serving certificate. cert-manager gets one of its own, so that turning it on or off leaves no keys of the other's. */}}
+{{- define "allot.certificateSecret" -}}
+{{ include "allot.prefix" . }}-{{ ternary "serving-cert" "webhook-server-cert" .Values.certManager.enabled }}
+{{- end }}
+
+{{/* The port of the visibility API, or nothing if it is off. */}}
+{{- define "allot.visibilityPort" -}}
+{{- $config := .Values.config }}
+{{- if dig "VisibilityOnDemand" (kindIs "map" $config.visibilityServer) ($config.featureGates | default dict) }}
+{{- dig "bindPort" 8082 ($config.visibilityServer | default dict) }}
+{{- end }}
+{{- end }}
+
 {{/* Where the API server calls the manager. Takes the root and the path. */}}
 {{- define "allot.clientConfig" -}}
 service:
@@ -86,6 +106,9 @@ service:
     "enable" true
     "webhookServiceName" (print $prefix "-webhook-service")
     "webhookSecretName" (print $prefix "-webhook-server-cert")) -}}
+{{- if .Values.certManager.enabled }}
+{{- $_ := set $own "internalCertManagement" (dict "enable" false) }}
+{{- end }}
 {{- range $field, $value := $own }}
 {{- if and (hasKey $.Values.config $field) (not (deepEqual (get $.Values.config $field) $value)) }}
 {{- fail (printf "config.%s: the chart sets this to %s; remove it" $field (toJson $value)) }}
@@ -94,5 +117,38 @@ service:
 {{- if and (not .Values.config.leaderElection.leaderElect) (gt (int .Values.replicas) 1) }}
 {{- fail "config.leaderElection.leaderElect: two managers would give out the same quota; set it to true, or replicas to 1" }}
 {{- end }}
+{{- if contains "VisibilityOnDemand" (join " " .Values.extraArgs) }}
+{{- fail "extraArgs: ports and RBAC depend on VisibilityOnDemand; set it in config.featureGates" }}
+{{- end }}
+{{- if .Values.certManager.enabled }}
+{{- if .Values.config.webhook.certDir }}
+{{- fail "config.webhook.certDir: under certManager.enabled the chart sets this; remove it" }}
+{{- end }}
+{{- $_ := set $own "webhook" (dict "certDir" "/etc/allot-certificate") }}
+{{- end }}
+{{- if .Values.dashboard.enabled }}
+{{- if not (dig "enableClusterQueueResources" true .Values.config.metrics) }}
+{{- fail "config.metrics.enableClusterQueueResources: the dashboard shows these metrics; remove the field, or turn the dashboard off" }}
+{{- end }}
+{{- $_ := set $own "metrics" (dict "enableClusterQueueResources" true) }}
+{{- end }}
 {{- merge $own .Values.config | toYaml }}
+{{- end }}
+
+{{/* Grants a role. Takes the root, Role or ClusterRole, the role's name, a Role's namespace, and the account if not the manager's. */}}
+{{- define "allot.binding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+{{ include "allot.clusterMetadata" (list .root (print .name "binding")) }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ .kind }}
+  name: {{ include "allot.prefix" .root }}-{{ .name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "allot.prefix" .root }}-{{ .account | default "controller-manager" }}
+    namespace: {{ .root.Release.Namespace | quote }}
 {{- end }}

@@ -49,7 +49,7 @@ object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
 {{- if include "allot.podKinds" . | trim }}
 - apiGroups: [""]
   resources: [pods]
-  verbs: [patch, delete]
+  verbs: [delete]
 - apiGroups: [""]
   resources: [pods/status]
   verbs: [patch]

@@ -6,6 +6,7 @@
   "labels" (include "allot.labels" $ | fromYaml)) }}
 {{- with dig "spec" "conversion" "webhook" false $crd }}
 {{- $_ := set . "clientConfig" (include "allot.clientConfig" (list $ "/convert") | fromYaml) }}
+{{- $_ := merge $crd.metadata.annotations (include "allot.trust" $ | fromYaml) }}
 {{- end }}
 ---
 {{ toYaml $crd }}

@@ -1,21 +1,3 @@
-{{- /* Grants a role to the manager. Takes the root, Role or ClusterRole, the role's name and a Role's namespace. */}}
-{{- define "allot.binding" -}}
-apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ .kind }}Binding
-{{ include "allot.clusterMetadata" (list .root (print .name "binding")) }}
-  {{- with .namespace }}
-  namespace: {{ quote . }}
-  {{- end }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: {{ .kind }}
-  name: {{ include "allot.prefix" .root }}-{{ .name }}
-subjects:
-  - kind: ServiceAccount
-    name: {{ include "allot.prefix" .root }}-controller-manager
-    namespace: {{ .root.Release.Namespace | quote }}
-{{- end }}
-
 {{- $prefix := include "allot.prefix" . }}
 apiVersion: v1
 kind: ServiceAccount
@@ -26,10 +8,11 @@ kind: ClusterRole
 {{ include "allot.clusterMetadata" (list . "manager-role") }}
 rules:
   - apiGroups: [""]
-    resources: [limitranges, pods]
+    resources: [limitranges]
     verbs: [get, list, watch]
+  # The pods of an elastic job are gated, whatever its kind.
   - apiGroups: [""]
-    resources: [namespaces]
+    resources: [namespaces, pods]
     verbs: [get, list, watch, patch]
   - apiGroups: [""]
     resources: [events]
@@ -53,11 +36,14 @@ rules:
     resources: [admissionchecks/status, clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
     verbs: [update, patch]
   - apiGroups: [allot.dev]
-    resources: [jobkinds]
+    resources: [jobkinds, queuepolicies]
     verbs: [list, watch]
   - apiGroups: [allot.dev]
-    resources: [jobkinds/status]
+    resources: [jobkinds/status, queuepolicies/status]
     verbs: [update]
+  - apiGroups: [allot.dev]
+    resources: [usagerecords]
+    verbs: [list, watch, create, patch, delete]
   # A job's owners are followed through ReplicaSets.
   - apiGroups: [apps]
     resources: [replicasets]
@@ -83,6 +69,10 @@ rules:
   {{- with include "allot.podRules" . | trim }}
   {{- . | nindent 2 }}
   {{- end }}
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  {{- if not .Values.certManager.enabled }}
   # The manager looks for everything that calls it, but may give its CA only to this release's objects.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -95,9 +85,6 @@ rules:
     verbs: [patch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get, list, watch]
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
     resourceNames:
       {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
       {{- $crd := $.Files.Get $path | fromYaml }}
@@ -106,11 +93,13 @@ rules:
       {{- end }}
       {{- end }}
     verbs: [patch]
+  {{- end }}
   {{- with .Values.extraRules }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
 ---
 {{ include "allot.binding" (dict "root" . "kind" "ClusterRole" "name" "manager-role") }}
+{{- if not .Values.certManager.enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -122,6 +111,7 @@ rules:
     verbs: [get, list, watch, create, update, patch]
 ---
 {{ include "allot.binding" (dict "root" . "kind" "Role" "name" "manager-secret-role" "namespace" .Release.Namespace) }}
+{{- end }}
 {{- $election := .Values.config.leaderElection }}
 {{- if $election.leaderElect }}
 {{- $namespace := $election.resourceNamespace | default .Release.Namespace }}

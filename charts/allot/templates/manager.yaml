@@ -2,17 +2,20 @@
 {{- $config := .Values.config }}
 {{- $metricsPort := include "allot.port" $config.metrics.bindAddress }}
 {{- $healthPort := include "allot.port" $config.health.healthProbeBindAddress }}
+{{- $visibilityPort := include "allot.visibilityPort" . }}
 apiVersion: v1
 kind: ConfigMap
 {{ include "allot.metadata" (list . "manager-config") }}
 data:
   controller_manager_config.yaml: |
     {{- include "allot.config" . | nindent 4 }}
+{{- if not .Values.certManager.enabled }}
 ---
 # The manager fills this in.
 apiVersion: v1
 kind: Secret
 {{ include "allot.metadata" (list . "webhook-server-cert") }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -64,6 +67,10 @@ spec:
             - name: metrics
               containerPort: {{ . }}
             {{- end }}
+            {{- with $visibilityPort }}
+            - name: visibility
+              containerPort: {{ . }}
+            {{- end }}
           {{- with $healthPort }}
             - name: health
               containerPort: {{ . }}
@@ -99,7 +106,17 @@ spec:
             - name: config
               mountPath: /etc/allot
               readOnly: true
+            {{- if .Values.certManager.enabled }}
+            - name: certificate
+              mountPath: /etc/allot-certificate
+              readOnly: true
+            {{- end }}
       volumes:
+        {{- if .Values.certManager.enabled }}
+        - name: certificate
+          secret:
+            secretName: {{ include "allot.certificateSecret" . }}
+        {{- end }}
         - name: config
           configMap:
             name: {{ $prefix }}-manager-config
@@ -127,11 +144,18 @@ spec:
     - name: https
       port: 443
       targetPort: webhook
+    {{- if $visibilityPort }}
+    - name: visibility
+      port: 8082
+      targetPort: visibility
+    {{- end }}
 {{- if $metricsPort }}
 ---
 apiVersion: v1
 kind: Service
-{{ include "allot.metadata" (list . "controller-manager-metrics-service") }}
+{{ include "allot.clusterMetadata" (list . "controller-manager-metrics-service") }}
+    app.kubernetes.io/component: metrics
+  namespace: {{ .Release.Namespace | quote }}
 spec:
   selector:
     {{- include "allot.podLabels" . | nindent 4 }}

@@ -18,6 +18,8 @@
 {{- end }}
 {{- $kinds = concat $kinds (list
   (dict "kind" "jobkind" "group" "allot.dev" "resource" "jobkinds" "editor" (list $admin) "viewer" (list $admin $builtInAdmin))
+  (dict "kind" "queuepolicy" "group" "allot.dev" "resource" "queuepolicies" "editor" (list $admin) "viewer" (list $admin $builtInAdmin))
+  (dict "kind" "usagerecord" "group" "allot.dev" "resource" "usagerecords" "viewer" (list $admin $builtInAdmin))
   (dict "kind" "pending-workloads-cq" "group" "visibility.kueue.x-k8s.io" "resource" "clusterqueues/pendingworkloads" "viewer" (without $everyone $user))
   (dict "kind" "pending-workloads-lq" "group" "visibility.kueue.x-k8s.io" "resource" "localqueues/pendingworkloads" "viewer" $everyone)) }}
 
@@ -46,7 +48,7 @@ rules:
   - apiGroups: [{{ quote $kind.group }}]
     resources: [{{ $kind.resource }}]
     verbs: [{{ join ", " $verbs }}]
-  {{- if not (or (eq $kind.kind "cohort") (contains "/" $kind.resource)) }}
+  {{- if not (or (eq $kind.kind "cohort" "usagerecord") (contains "/" $kind.resource)) }}
   - apiGroups: [{{ quote $kind.group }}]
     resources: [{{ $kind.resource }}/status]
     verbs: [get]

@@ -75,6 +75,10 @@ its old labels or its new ones, so adding the queue label would call both.
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ title $adjective }}WebhookConfiguration
 {{ include "allot.clusterMetadata" (list $ (print $adjective "-webhook-configuration")) }}
+  {{- with include "allot.trust" $ }}
+  annotations:
+    {{ . }}
+  {{- end }}
 webhooks:
   {{- range get $kinds $verb }}
   {{- $kind := dict "group" "kueue.x-k8s.io" "version" "v1beta2" "kind" . "resource" (print . "s") "status" (eq . "workload") }}

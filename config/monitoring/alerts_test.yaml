@@ -1,0 +1,94 @@
+# For "promtool test rules".
+rule_files: [alerts.yaml]
+tests:
+  - name: no leader, through a takeover, with only followers, and with no replica
+    interval: 1m
+    input_series:
+      - {series: 'allot_leader{instance="a", replica_role="leader"}', values: 1x4 stale}
+      - {series: 'allot_leader{instance="b", replica_role="follower"}', values: 0x5 stale _x3 0x9 stale}
+      - {series: 'allot_leader{instance="b", replica_role="leader"}', values: _x6 1x3 stale}
+      - {series: 'allot_leader{instance="c", replica_role="standalone"}', values: _x30 1x5}
+    alert_rule_test:
+      - {alertname: AllotNoLeader, eval_time: 5m}
+      - {alertname: AllotNoLeader, eval_time: 9m}
+      - alertname: AllotNoLeader
+        eval_time: 14m
+        exp_alerts: &no-leader
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No replica of Allot leads, so no job is admitted.
+              description: Either no manager runs, none can take the lease, or Prometheus cannot scrape the one that leads.
+      - {alertname: AllotNoLeader, eval_time: 29m, exp_alerts: *no-leader}
+      - {alertname: AllotNoLeader, eval_time: 31m}
+
+  - name: an inactive queue, once, and across a change of leader
+    interval: 1m
+    input_series:
+      - {series: 'kueue_cluster_queue_status{instance="a", replica_role="leader", cluster_queue="broken", status="pending"}', values: 1x20 stale}
+      - {series: 'kueue_cluster_queue_status{instance="b", replica_role="leader", cluster_queue="broken", status="pending"}', values: _x23 1x6 0x20}
+      - {series: 'kueue_cluster_queue_status{instance="b", replica_role="follower", cluster_queue="sound", status="pending"}', values: 1x50}
+      - {series: 'kueue_cluster_queue_status{instance="a", replica_role="leader", cluster_queue="sound", status="pending"}', values: 1x5 0x45}
+      - {series: 'kueue_cluster_queue_status{instance="a", replica_role="leader", cluster_queue="sound", status="active"}', values: 0x5 1x45}
+    alert_rule_test:
+      - {alertname: AllotQueueInactive, eval_time: 14m}
+      - alertname: AllotQueueInactive
+        eval_time: 16m
+        exp_alerts: &inactive
+          - exp_labels: {severity: warning, cluster_queue: broken}
+            exp_annotations:
+              summary: ClusterQueue broken admits nothing.
+              description: Its Active condition says why. Run "kubectl describe clusterqueue broken".
+      - {alertname: AllotQueueInactive, eval_time: 22m, exp_alerts: *inactive}
+      - {alertname: AllotQueueInactive, eval_time: 40m}
+
+  - name: jobs that can never fit, but not those that only wait or are soon mended
+    interval: 1m
+    input_series:
+      - {series: 'allot_waiting_workloads{instance="a", replica_role="leader", cluster_queue="small", verdict="NeverFits", cause="ExceedsMaximumQuota"}', values: 2x20 stale}
+      - {series: 'allot_waiting_workloads{instance="b", replica_role="leader", cluster_queue="small", verdict="NeverFits", cause="ExceedsMaximumQuota"}', values: 2x20 stale}
+      - {series: 'allot_waiting_workloads{instance="a", replica_role="leader", cluster_queue="busy", verdict="Waiting", cause="InsufficientQuota"}', values: 90x30}
+      - {series: 'allot_waiting_workloads{instance="a", replica_role="leader", cluster_queue="busy", verdict="NeverFits", cause="NoMatchingFlavor"}', values: 1x9 0x20}
+    alert_rule_test:
+      - {alertname: AllotJobNeverFits, eval_time: 14m}
+      - alertname: AllotJobNeverFits
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster_queue: small, cause: ExceedsMaximumQuota}
+            exp_annotations:
+              summary: "Jobs that can never fit in ClusterQueue small: 2 (ExceedsMaximumQuota)."
+              description: Each job's annotation allot.dev/status says what to change, in the job or in the queue.
+      - {alertname: AllotJobNeverFits, eval_time: 30m}
+
+  - name: starvation, but not a long queue that moves
+    interval: 1m
+    input_series:
+      - {series: 'allot_oldest_wait_seconds{replica_role="leader", cluster_queue="starved"}', values: 0+60x420 0x20}
+      - {series: 'allot_oldest_wait_seconds{replica_role="leader", cluster_queue="moving"}', values: 3600x440}
+    alert_rule_test:
+      - {alertname: AllotJobStarving, eval_time: 6h}
+      - alertname: AllotJobStarving
+        eval_time: 7h
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster_queue: starved}
+            exp_annotations:
+              summary: A job has waited 7h 0m 0s in ClusterQueue starved.
+              description: The queue is short of quota, or other jobs keep passing this one. Its annotation allot.dev/status says which.
+      - {alertname: AllotJobStarving, eval_time: 7h10m}
+
+  - name: an eviction storm, but not one large preemption, a trickle or a restart
+    interval: 1m
+    input_series:
+      - {series: 'kueue_evicted_workloads_total{cluster_queue="stormy", reason="Preempted", priority_class="low"}', values: 1+2x40 81x20}
+      - {series: 'kueue_evicted_workloads_total{cluster_queue="stormy", reason="Preempted", priority_class="high"}', values: 1+1x40 41x20}
+      - {series: 'kueue_evicted_workloads_total{cluster_queue="once", reason="Preempted"}', values: 1x9 500x50}
+      - {series: 'kueue_evicted_workloads_total{cluster_queue="trickle", reason="Preempted"}', values: 900+1x9 1+1x50}
+    alert_rule_test:
+      - {alertname: AllotEvictionStorm, eval_time: 15m}
+      - alertname: AllotEvictionStorm
+        eval_time: 26m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster_queue: stormy, reason: Preempted}
+            exp_annotations:
+              summary: Jobs in ClusterQueue stormy keep being evicted (Preempted).
+              description: About 30 were evicted in the last 10 minutes. Each loses the work that it has not saved.
+      - {alertname: AllotEvictionStorm, eval_time: 50m}
