@@ -18,10 +18,10 @@ prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) etcd kube-apiserver kubectl $(1
 .PHONY: help demo sandbox build test test-e2e lint generate verify path
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: ## Show two teams sharing 8 GPUs in a throw-away cluster
-	$(call prebuild,$(NODE_PROGRAMS))
+demo: ## Show two teams sharing 8 GPUs, a RayJob and a PyTorchJob in a throw-away cluster
+	$(call prebuild,$(NODE_PROGRAMS) kuberay training-operator)
 	@go build -buildvcs=false -ldflags='-s -w' -o bin/sandbox/demo ./test/sandbox/demo
 	@exec bin/sandbox/demo
 
@@ -35,18 +35,18 @@ build: ## Build bin/allot-manager and bin/allot [VERSION=v1.2.3]
 
 # -count=1, because Go's test cache cannot see the manager that a sandbox builds.
 test: ## Run unit tests, and integration tests on a real API server [PKG=./some/...]
-	$(call prebuild)
+	$(call prebuild,helm)
 	go test -tags=integration -count=1 -timeout=25m $(or $(PKG),./...)
 
-# -p=1, because each suite runs a whole cluster.
+# -p=1, because each suite runs a whole cluster. Within one, scenes mostly wait, so many run at once.
 test-e2e: ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators]
-	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS))
-	go test -tags=e2e -count=1 -p=1 -timeout=25m $(or $(PKG),./test/e2e/...)
+	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS) helm prometheus promtool)
+	go test -tags=e2e -count=1 -p=1 -parallel=8 -timeout=25m $(or $(PKG),./test/e2e/...)
 
 lint: ## Run golangci-lint on all code, tests too [PKG=./some/...]
 	@lint=$${GOLANGCI_LINT:-$$($(PINNED) golangci-lint)}; "$$lint" run $(or $(PKG),./...)
 
-generate: ## Regenerate API code, CRDs and the install manifests
+generate: ## Regenerate API code, CRDs, the client, the dashboard, the install manifests and the reference
 	@for script in $(GENERATORS); do echo "$$script"; "$$script"; done
 
 verify: ## Check that generated files and go.mod files are current
@@ -54,9 +54,11 @@ verify: ## Check that generated files and go.mod files are current
 	tar -c --exclude=./.git --exclude=./bin --exclude=./dist . | tar -x -C "$$copy"; \
 	$(MAKE) -C "$$copy" generate; \
 	diff -ru -x .git -x bin -x dist . "$$copy" || { echo 'Generated files are out of date: run "make generate".' >&2; exit 1; }
-	@for module in . $(dir $(wildcard test/tools/*/go.mod)); do \
+	@for module in . $(dir $(wildcard test/tools/*/go.mod hack/*/go.mod)); do \
 		go -C "$$module" mod tidy -diff || { echo "Run \"go -C $$module mod tidy\"." >&2; exit 1; }; \
 	done
 
 path: ## Print the path of a pinned program, building it if need be: TOOL=kubectl
 	@$(PINNED) $(TOOL)
+
+include hack/release.mk
