@@ -2,6 +2,8 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - bases/allot.dev_jobkinds.yaml
+  - bases/allot.dev_queuepolicies.yaml
+  - bases/allot.dev_usagerecords.yaml
   - bases/kueue.x-k8s.io_admissionchecks.yaml
   - bases/kueue.x-k8s.io_clusterqueues.yaml
   - bases/kueue.x-k8s.io_cohorts.yaml

@@ -97,6 +97,13 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              deadline:
+                description: |-
+                  Deadline leads to the number of seconds after which the operator ends a run of the job, such as
+                  spec.activeDeadlineSeconds. It is the time limit of a job that has no max-exec-time-seconds label.
+                maxLength: 256
+                pattern: ^[^.]+(\.[^.]+)*$
+                type: string
               elastic:
                 description: Elastic lets jobs that are annotated kueue.x-k8s.io/elastic-job
                   change their counts while they run.
@@ -431,6 +438,413 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+# Source: allot/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: allot
+    app.kubernetes.io/name: allot
+  name: queuepolicies.allot.dev
+spec:
+  group: allot.dev
+  names:
+    kind: QueuePolicy
+    listKind: QueuePolicyList
+    plural: queuepolicies
+    shortNames:
+    - qp
+    singular: queuepolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Active")].status
+      name: Active
+      type: string
+    - jsonPath: .spec.backfill.expressLimit
+      name: Express
+      type: string
+    - jsonPath: .spec.defaultTimeLimit
+      name: Default Limit
+      type: string
+    - jsonPath: .spec.minimumRuntime
+      name: Min Runtime
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="BudgetSpent")].status
+      name: Budget Spent
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Active")].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: QueuePolicy has a ClusterQueue take time into account. It has
+          the name of that ClusterQueue.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: QueuePolicySpec is what a ClusterQueue does with time. Each
+              part is off unless it is set.
+            properties:
+              backfill:
+                description: |-
+                  Backfill books quota for the first blocked job, and starts later jobs that do not delay it.
+                  It replaces the queue's queueingStrategy. Write `backfill: {}` for backfill without an express lane.
+                properties:
+                  expressLimit:
+                    description: ExpressLimit lets jobs whose time limit is no longer
+                      go ahead of older jobs of their priority that are no smaller.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s, in hours, minutes and seconds,
+                        such as 90s, 1h30m or 48h; for none, leave the field out
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$')
+                        && self != '' && duration(self) >= duration('1s')
+                type: object
+              budgets:
+                description: Budgets bound the queue's resource-hours.
+                items:
+                  description: Budget is how much of one resource a ClusterQueue may
+                    hold, over time, in each period.
+                  properties:
+                    flavor:
+                      description: Flavor counts one ResourceFlavor only. Without
+                        it, all count together.
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be the name of a ResourceFlavor; for all flavors,
+                          leave the field out
+                        rule: self.matches('^[-.a-z0-9]+$')
+                    hours:
+                      allOf:
+                      - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      - pattern: ^([1-9][0-9]{0,17}([.][0-9]{1,9})?|0?[.]0{0,8}[1-9][0-9]{0,8})([umkMGTPE]|[KMGTPE]i)?$
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: 'Hours is the resource''s quantity times hours:
+                        5000 for as many GPU-hours, 10Ti for 1Ti of memory during
+                        10 hours.'
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be a quantity above 0 and without an h, such
+                          as 5000, '0.5' or 10Ti
+                        rule: 'type(self) == int ? self > 0 : self != ''0'' && isQuantity(self)'
+                    period:
+                      description: Period is when the count starts anew.
+                      enum:
+                      - Day
+                      - Week
+                      - Month
+                      type: string
+                    resource:
+                      description: Resource is what is counted, such as nvidia.com/gpu.
+                      maxLength: 317
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be the name of a resource, such as cpu or nvidia.com/gpu
+                        rule: self.matches('^([-.a-z0-9]+/)?[-_.A-Za-z0-9]+$')
+                    whenExhausted:
+                      default: Hold
+                      description: WhenExhausted is what happens once the budget is
+                        spent. Running jobs are never stopped.
+                      enum:
+                      - Hold
+                      - Warn
+                      type: string
+                  required:
+                  - hours
+                  - period
+                  - resource
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: two budgets have the same resource, flavor, period and
+                    whenExhausted; keep one
+                  rule: self.all(a, self.exists_one(b, a.resource == b.resource &&
+                    a.period == b.period && a.whenExhausted == b.whenExhausted &&
+                    has(a.flavor) == has(b.flavor) && (!has(a.flavor) || a.flavor
+                    == b.flavor)))
+              defaultTimeLimit:
+                description: DefaultTimeLimit is the time limit of jobs that are submitted
+                  from now on and state none.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 1s, in hours, minutes and seconds, such
+                    as 90s, 1h30m or 48h; for none, leave the field out
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$')
+                    && self != '' && duration(self) >= duration('1s')
+              minimumRuntime:
+                description: MinimumRuntime is how long a job runs before it may be
+                  preempted.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 1s, in hours, minutes and seconds, such
+                    as 90s, 1h30m or 48h; for none, leave the field out
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$')
+                    && self != '' && duration(self) >= duration('1s')
+            type: object
+          status:
+            description: QueuePolicyStatus says whether a policy is in force, and
+              what is left of its budgets.
+            properties:
+              budgets:
+                description: Budgets are in the order of the spec's.
+                items:
+                  description: BudgetStatus is the state of one budget in its current
+                    period.
+                  properties:
+                    flavor:
+                      description: Flavor is the budget's.
+                      type: string
+                    leftHours:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: LeftHours is 0 once the budget is spent.
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    period:
+                      description: Period is the budget's.
+                      enum:
+                      - Day
+                      - Week
+                      - Month
+                      type: string
+                    resetsAt:
+                      description: ResetsAt is the end of the period. It is absent
+                        while nothing has been used.
+                      format: date-time
+                      type: string
+                    resource:
+                      description: Resource is the budget's.
+                      type: string
+                    usedHours:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: UsedHours may exceed the budget, as running jobs
+                        run on.
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                  required:
+                  - leftHours
+                  - period
+                  - resource
+                  - usedHours
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: Conditions holds Active and, if there are budgets, BudgetSpent.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              countedAt:
+                description: CountedAt is the time of the figures in Budgets.
+                format: date-time
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: allot/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: allot
+    app.kubernetes.io/name: allot
+  name: usagerecords.allot.dev
+spec:
+  group: allot.dev
+  names:
+    kind: UsageRecord
+    listKind: UsageRecordList
+    plural: usagerecords
+    singular: usagerecord
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .day
+      name: Day
+      type: string
+    - jsonPath: .until
+      name: Until
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          UsageRecord is how much quota queues held during one day. The manager writes it, and deletes it
+          after 13 months. A day with more than 1,000 totals has several, and each total is in one of them.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          day:
+            description: Day is the date in UTC, as in 2026-03-31.
+            format: date
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          totals:
+            description: Totals are in the order in which they were first counted.
+            items:
+              description: UsageTotal is what the Workloads of one LocalQueue held
+                of one resource in one flavor.
+              properties:
+                clusterQueue:
+                  description: ClusterQueue gave the quota.
+                  type: string
+                flavor:
+                  description: Flavor is the ResourceFlavor.
+                  type: string
+                localQueue:
+                  description: LocalQueue is the Workloads'.
+                  type: string
+                namespace:
+                  description: Namespace is the Workloads'.
+                  type: string
+                resource:
+                  description: Resource is what was held.
+                  type: string
+                seconds:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  description: 'Seconds is the quantity held times the seconds for
+                    which it was: 7200 for two GPUs during an hour.'
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+              required:
+              - clusterQueue
+              - flavor
+              - localQueue
+              - namespace
+              - resource
+              - seconds
+              type: object
+            maxItems: 1000
+            type: array
+            x-kubernetes-list-type: atomic
+          until:
+            description: Until is the time up to which the totals count. Nothing before
+              it is added to them again.
+            format: date-time
+            type: string
+        required:
+        - day
+        - until
+        type: object
+    served: true
+    storage: true
+    subresources: {}
 ---
 # Source: allot/templates/crds.yaml
 apiVersion: apiextensions.k8s.io/v1

@@ -782,6 +782,56 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: allot-queuepolicy-editor-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+rules:
+  - apiGroups: ["allot.dev"]
+    resources: [queuepolicies]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: ["allot.dev"]
+    resources: [queuepolicies/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-queuepolicy-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: ["allot.dev"]
+    resources: [queuepolicies]
+    verbs: [get, list, watch]
+  - apiGroups: ["allot.dev"]
+    resources: [queuepolicies/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-usagerecord-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: ["allot.dev"]
+    resources: [usagerecords]
+    verbs: [get, list, watch]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: allot-pending-workloads-cq-viewer-role
   labels:
     app.kubernetes.io/name: allot

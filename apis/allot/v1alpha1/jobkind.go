@@ -79,6 +79,10 @@ type JobKindSpec struct {
 	// PriorityClass gives the name of the job's PriorityClass, or "" to use that of its pods.
 	PriorityClass Expression `json:"priorityClass,omitempty"`
 
+	// Deadline leads to the number of seconds after which the operator ends a run of the job, such as
+	// spec.activeDeadlineSeconds. It is the time limit of a job that has no max-exec-time-seconds label.
+	Deadline Path `json:"deadline,omitempty"`
+
 	// Exempt is true of a job that makes no pods of its own. It is never held and gets no Workload.
 	Exempt Expression `json:"exempt,omitempty"`
 

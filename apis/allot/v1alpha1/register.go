@@ -26,7 +26,7 @@ func Resource(resource string) schema.GroupResource {
 }
 
 func addKnownTypes(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &JobKind{}, &JobKindList{})
+	scheme.AddKnownTypes(GroupVersion, &JobKind{}, &JobKindList{}, &QueuePolicy{}, &QueuePolicyList{}, &UsageRecord{}, &UsageRecordList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

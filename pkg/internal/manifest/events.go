@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/translate"
@@ -17,6 +18,7 @@ var translators = map[schema.GroupVersionKind]func(*Object) (model.Event, error)
 	kueue.GroupVersion.WithKind("Cohort"):           through(translate.Cohort),
 	kueue.GroupVersion.WithKind("ClusterQueue"):     through(translate.ClusterQueue),
 	kueue.GroupVersion.WithKind("LocalQueue"):       through(translate.LocalQueue),
+	allot.GroupVersion.WithKind("QueuePolicy"):      through(translate.QueuePolicy),
 }
 
 func through[T any, E model.Event](translate func(*T) E) func(*Object) (model.Event, error) {

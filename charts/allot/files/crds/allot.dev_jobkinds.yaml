@@ -91,6 +91,13 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              deadline:
+                description: |-
+                  Deadline leads to the number of seconds after which the operator ends a run of the job, such as
+                  spec.activeDeadlineSeconds. It is the time limit of a job that has no max-exec-time-seconds label.
+                maxLength: 256
+                pattern: ^[^.]+(\.[^.]+)*$
+                type: string
               elastic:
                 description: Elastic lets jobs that are annotated kueue.x-k8s.io/elastic-job
                   change their counts while they run.
