@@ -1,8 +1,9 @@
 package jobs
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -11,7 +12,6 @@ import (
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -25,7 +25,25 @@ func (l *life) restrain(scope Scope) {
 		l.say("")
 		return
 	}
-	l.move(commit.Releases, State{Held: true}, workload.Spell(reason), commit.Note{Reason: "Suspended", Message: reason.Message})
+	next, _ := l.job.Toward(State{Held: true})
+	Annotate(next, StatusAnnotation, workload.Spell(reason))
+	// An operator resumes the children of a running job, and only the webhook can end that tug of war.
+	// It is called for jobs with a queue label.
+	if queue := QueueName(scope.Ancestor); reason.Cause == workload.ExceedsParent && queue != "" {
+		Label(next, kueue.QueueLabel, string(queue))
+	}
+	l.Write(commit.Write{Lane: commit.Releases, Verb: commit.Patch, Table: l.kind.table, Old: l.job.Object(), New: next,
+		Notes: []commit.Note{{Reason: "Suspended", Message: reason.Message}}})
+}
+
+// Restrained reports whether a child has been held for exceeding its ancestor's admission.
+func Restrained(child Job) bool {
+	return child.Held() && strings.HasPrefix(child.Object().GetAnnotations()[StatusAnnotation], workload.Spell(workload.Blocked(workload.ExceedsParent, "")))
+}
+
+// Stranger says what is wrong with a child that was not made from the templates of its ancestor, the subject.
+func Stranger(subject string) string {
+	return "its pods are not among those that " + subject + " is admitted for; remove the owner reference, and queue it on its own"
 }
 
 func (l *life) unpaid(scope Scope) *model.Reason {
@@ -44,8 +62,12 @@ func (l *life) unpaid(scope Scope) *model.Reason {
 	}
 	switch {
 	case wl != nil && workload.MayRun(wl):
-		if excess := Excess(l.job, wl); excess != "" {
+		if excess := cmp.Or(NewAllowance(wl).Take(l.job), l.families.excess(l.job.Object())); excess != "" {
 			return workload.Blocked(workload.ExceedsParent, excess)
+		}
+		// An external controller need not mark its templates, and so its children, as we do.
+		if StartedBy(l.job) == "" && len(l.job.PodSets()) > 0 && !isExternal(kind.Kind) && StartedBy(kind.job(ancestor)) != "" {
+			return workload.Blocked(workload.ExceedsParent, Stranger(workload.Subject(wl)))
 		}
 	case isExternal(kind.Kind):
 		if wl == nil || !workload.Admitted(wl) {
@@ -62,35 +84,6 @@ func (l *life) ownerIsGoing() bool {
 	ref := metav1.GetControllerOfNoCopy(obj)
 	owner, exists := l.Registry.kind(KindOf(ref)).table.Lookup(store.Key{Namespace: obj.GetNamespace(), Name: ref.Name})
 	return exists && owner.GetDeletionTimestamp() != nil
-}
-
-// Excess says how a child is larger than the pod sets that its ancestor's Workload pays for, or "".
-// An elastic job's pods are counted one by one instead, as they are ungated.
-func Excess(child Job, wl *kueue.Workload) string {
-	paid, podSets := workload.Charged(wl), child.PodSets()
-	var plain translate.Environment
-	for i, size := range sizesOf(child) {
-		name := kueue.PodSetReference(podSets[i].Template.Labels[kueue.PodSetLabel])
-		at := slices.IndexFunc(paid, func(c workload.Correction) bool { return c.Name == name })
-		if at < 0 {
-			if size.Count > 0 && StartedBy(child) != "" {
-				return fmt.Sprintf("pod set %s is not among those that %s is admitted for; change that job instead", size.Name, workload.Subject(wl))
-			}
-			continue
-		}
-		if size.Count > paid[at].Count && !Elastic(wl) {
-			return fmt.Sprintf("pod set %s has %d pods, and %s is admitted for %d; change that job instead", name, size.Count, workload.Subject(wl), paid[at].Count)
-		}
-		wanted, _ := plain.Requests(&size.Spec)
-		allowed, _ := plain.Requests(&paid[at].Spec)
-		for _, want := range wanted {
-			covers := func(r model.Request) bool { return r.Resource == want.Resource && !r.Amount.Less(want.Amount) }
-			if !want.Amount.IsZero() && !slices.ContainsFunc(allowed, covers) {
-				return fmt.Sprintf("pod set %s requests more %s than %s is admitted for; change that job instead", name, want.Resource, workload.Subject(wl))
-			}
-		}
-	}
-	return ""
 }
 
 // sizesOf returns the job's pod sets as they are charged.

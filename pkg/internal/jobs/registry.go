@@ -27,13 +27,17 @@ type Registry struct {
 	kinds       map[schema.GroupKind]*registered
 	kindChanged *store.Signals[schema.GroupKind]
 	reporters   []func(*loop.Turn, *kueue.Workload) *Report
+	families    *families
 	// globalDefaults lists the default PriorityClasses under the empty value.
 	globalDefaults *store.Index[*schedulingv1.PriorityClass]
 }
 
+// anyKind is signalled along with each kind.
+var anyKind schema.GroupKind
+
 // NewRegistry returns a registry without kinds, which lists those it gets in the directory.
 func NewRegistry(l *loop.Loop, cluster *store.Cluster, options config.Jobs, directory *Directory) *Registry {
-	return &Registry{
+	r := &Registry{
 		cluster: cluster, loop: l, options: options, directory: directory,
 		kinds: map[schema.GroupKind]*registered{}, kindChanged: store.NewSignals[schema.GroupKind](l.Tracker),
 		globalDefaults: cluster.PriorityClasses.Index(func(class *schedulingv1.PriorityClass) []string {
@@ -43,6 +47,8 @@ func NewRegistry(l *loop.Loop, cluster *store.Cluster, options config.Jobs, dire
 			return nil
 		}),
 	}
+	r.families = newFamilies(r)
+	return r
 }
 
 // Set starts managing a kind's jobs, in place of any earlier description. Nil says that they are
@@ -56,6 +62,7 @@ func (r *Registry) Set(name schema.GroupKind, kind Kind) {
 	}
 	r.directory.kinds.Store(name, listing{kind})
 	r.kindChanged.Raise(name)
+	r.kindChanged.Raise(anyKind)
 	if kind == nil {
 		return
 	}

@@ -50,7 +50,7 @@ func Uncovered(parent Upgrader, child Job, wl *kueue.Workload) string {
 	if first := ChildOf(parent, wl.Name); first != nil && first.Object().GetName() != child.Object().GetName() {
 		return fmt.Sprintf("%s has quota for %s, and is waiting for more to run this beside it", subject, first.Object().GetName())
 	}
-	return Excess(child, wl)
+	return NewAllowance(wl).Take(child)
 }
 
 // workloadsOf is ownedBy for any job. An Upgrader's current Workload is the one that it names.

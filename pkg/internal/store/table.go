@@ -36,6 +36,8 @@ type Objects interface {
 	Example() client.Object
 	// Lookup is Get for any kind.
 	Lookup(Key) (client.Object, bool)
+	// Owned returns the objects that the owner controls, by name, and wakes the reader when any changes.
+	Owned(owner types.UID) []client.Object
 	// Listed reports whether the table has had its first list, and wakes the reader when it has.
 	Listed() bool
 	// OnNew calls f for each key that the table has now or gains later.
@@ -65,6 +67,7 @@ type Table[T client.Object] struct {
 
 	changed, specChanged *Signals[Key]
 	indexes              []*Index[T]
+	byOwner              *Index[T] // made on first use
 	onNew                []func(Key)
 	onChange             []func(old, obj T)
 }
@@ -120,6 +123,17 @@ func (t *Table[T]) Lookup(key Key) (client.Object, bool) {
 	t.changed.Await(key)
 	obj, ok := t.objects[key]
 	return obj, ok
+}
+
+// Owned implements Objects.
+func (t *Table[T]) Owned(owner types.UID) (owned []client.Object) {
+	if t.byOwner == nil {
+		t.byOwner = t.Index(ByOwner)
+	}
+	for _, obj := range t.byOwner.List(string(owner)) {
+		owned = append(owned, obj)
+	}
+	return owned
 }
 
 // Observe implements Objects.

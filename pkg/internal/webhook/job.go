@@ -55,6 +55,7 @@ type jobReview struct {
 	// old is nil for a new job.
 	job, old  jobs.Job
 	view      func(client.Object) jobs.Job
+	table     store.Objects
 	namespace string
 	scope     jobs.Scope
 }
@@ -72,7 +73,7 @@ func (s *surroundings) jobHandler(answer func(context.Context, *jobReview) (admi
 			return admission.Allowed("")
 		}
 		related, table := s.related(ctx, kind), kind.Table(nil)
-		r := &jobReview{namespace: request.Namespace, view: func(obj client.Object) jobs.Job { return kind.Job(obj, related) }}
+		r := &jobReview{namespace: request.Namespace, table: table, view: func(obj client.Object) jobs.Job { return kind.Job(obj, related) }}
 		obj, old := store.Blank(table), store.Blank(table)
 		if err := json.Unmarshal(request.Object.Raw, obj); err != nil {
 			return admission.Errored(http.StatusBadRequest, err)
@@ -152,20 +153,6 @@ func (s *surroundings) checkJob(ctx context.Context, r *jobReview) (admission.Re
 		}
 	}
 	return verdict(errs), err
-}
-
-// checkChild refuses an edit that makes a child larger than its ancestor's admission.
-func (s *surroundings) checkChild(ctx context.Context, r *jobReview) (admission.Response, error) {
-	if r.job.Object().GetGeneration() == r.old.Object().GetGeneration() || r.job.Held() {
-		return admission.Allowed(""), nil
-	}
-	wl, err := s.startedBy(ctx, r)
-	if wl != nil && workload.HoldsQuota(wl) {
-		if excess := jobs.Excess(r.job, wl); excess != "" {
-			return verdict(field.ErrorList{field.Forbidden(field.NewPath("spec"), excess)}), nil
-		}
-	}
-	return admission.Allowed(""), err
 }
 
 // startedBy returns the Workload whose admission is in the job, or nil. It asks the server,

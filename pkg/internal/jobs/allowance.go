@@ -1,0 +1,89 @@
+package jobs
+
+import (
+	"fmt"
+	"slices"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// Allowance is what is left of a Workload's admission for the children of its job.
+type Allowance struct {
+	wl    *kueue.Workload
+	paid  []workload.Correction
+	taken []int64
+}
+
+// NewAllowance returns all that wl pays for.
+func NewAllowance(wl *kueue.Workload) *Allowance {
+	paid := workload.Charged(wl)
+	return &Allowance{wl: wl, paid: paid, taken: make([]int64, len(paid))}
+}
+
+// Take is Count that also compares what each pod requests.
+func (a *Allowance) Take(child Job) string {
+	var plain translate.Environment
+	podSets := child.PodSets()
+	for i, size := range sizesOf(child) {
+		at := a.find(&podSets[i])
+		if at < 0 {
+			continue
+		}
+		wanted, _ := plain.Requests(&size.Spec)
+		allowed, _ := plain.Requests(&a.paid[at].Spec)
+		for _, want := range wanted {
+			covers := func(r model.Request) bool { return r.Resource == want.Resource && !r.Amount.Less(want.Amount) }
+			if !want.Amount.IsZero() && !slices.ContainsFunc(allowed, covers) {
+				return instead("pod set %s requests more %s than %s is admitted for", a.paid[at].Name, want.Resource, workload.Subject(a.wl))
+			}
+		}
+	}
+	return a.Count(child)
+}
+
+// Count takes the child's pods out of the allowance, or takes none and says how they exceed it.
+func (a *Allowance) Count(child Job) string {
+	taken, podSets := slices.Clone(a.taken), child.PodSets()
+	charged := child.Charged()
+	if charged == nil {
+		charged = podSets
+	}
+	for i := range podSets {
+		switch at := a.find(&podSets[i]); {
+		case charged[i].Count == 0:
+		case at < 0 && StartedBy(child) != "":
+			return instead("pod set %s is not among those that %s is admitted for", podSets[i].Name, workload.Subject(a.wl))
+		case at < 0:
+		case Elastic(a.wl) && slices.Contains(podSets[i].Template.Spec.SchedulingGates, elasticGate): // counted as they are ungated
+		default:
+			if taken[at] += int64(charged[i].Count); taken[at] > int64(a.paid[at].Count) {
+				return instead("pod set %s would have %d pods in all, and %s is admitted for %d", a.paid[at].Name, taken[at], workload.Subject(a.wl), a.paid[at].Count)
+			}
+		}
+	}
+	a.taken = taken
+	return ""
+}
+
+// find returns which of the ancestor's pod sets a child's was made from, or -1.
+func (a *Allowance) find(podSet *kueue.PodSet) int {
+	name := kueue.PodSetReference(podSet.Template.Labels[kueue.PodSetLabel])
+	return slices.IndexFunc(a.paid, func(c workload.Correction) bool { return c.Name == name })
+}
+
+func instead(format string, args ...any) string {
+	return fmt.Sprintf(format, args...) + "; change that job instead"
+}
+
+// Runs reports whether a child may make pods.
+func Runs(child Job) bool {
+	return !child.Held() && child.Object().GetDeletionTimestamp() == nil && child.Progress().End == nil
+}
+
+// Grew reports whether an edit asks for more pods of any pod set.
+func Grew(old, job Job) bool {
+	return !slices.EqualFunc(sizesOf(old), sizesOf(job), func(was, is workload.Correction) bool { return is.Count <= was.Count })
+}
