@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	registry "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueuev1beta1 "allot.dev/allot/apis/kueue/v1beta1"
 	kueuev1beta2 "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
@@ -70,7 +71,7 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 	}
 
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, kueuev1beta1.AddToScheme, kueuev1beta2.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, kueuev1beta1.AddToScheme, kueuev1beta2.AddToScheme, allot.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}

@@ -69,6 +69,10 @@ func (l *life) grow(current *kueue.Workload, wanted []int32) {
 	}}
 	l.own(wl)
 	l.setCounts(wl, wanted)
+	if limit := workload.TimeLimit(current); limit.Deadline { // growing does not start a new run
+		ran := l.Now.Sub(workload.True(current, kueue.WorkloadAdmitted).LastTransitionTime.Time)
+		Annotate(wl, workload.DeadlineAnnotation, workload.Seconds(max(1, int64((limit.Left-ran).Seconds())+1)))
+	}
 	Annotate(wl, kueue.WorkloadSliceNameAnnotation, workload.Chain(current).Name)
 	Annotate(wl, kueue.WorkloadSliceReplacementForAnnotation, store.KeyOf(current).String())
 	l.create(wl)

@@ -63,6 +63,8 @@ type Traits struct {
 	Resizable bool
 	// PriorityClass is the job's own setting, which goes before its pods'.
 	PriorityClass string
+	// Deadline, if above 0, is the seconds after which the job's own controller ends a run.
+	Deadline int64
 }
 
 // State is what the life cycle sets in a job.

@@ -21,6 +21,10 @@ func (r *Registry) matches(job Job, wl *kueue.Workload) bool {
 		return false
 	}
 	started := injected(job)
+	// A run keeps the deadline that it was admitted with, as others have been planned around it.
+	if !started && !prebuilt && workload.Queued(wl) && deadline(job) != wl.Annotations[workload.DeadlineAnnotation] {
+		return false
+	}
 	// An elastic job's size is followed by resizing, from its admission on.
 	resized := Elastic(obj) && (started || workload.Admitted(wl))
 	if !sameCorrections(job, wl, resized) {

@@ -15,6 +15,7 @@ import (
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -62,6 +63,7 @@ func (r *Registry) Draft(name string, obj metav1.Object, podSets []kueue.PodSet,
 		Spec:       r.specOf(obj, podSets),
 	}
 	priority.ApplyTo(wl)
+	r.limitByDefault(wl)
 	for _, key := range r.options.LabelKeysToCopy {
 		if value, set := obj.GetLabels()[key]; set {
 			metav1.SetMetaDataLabel(&wl.ObjectMeta, key, value)
@@ -73,6 +75,18 @@ func (r *Registry) Draft(name string, obj metav1.Object, podSets []kueue.PodSet,
 		}
 	}
 	return wl, nil
+}
+
+// Move puts a waiting Workload in a queue. One that comes from another is new there.
+func (r *Registry) Move(wl *kueue.Workload, queue kueue.LocalQueueName) {
+	if wl.Spec.QueueName != queue {
+		wl.Spec.QueueName = queue
+		r.limitByDefault(wl)
+	}
+}
+
+func (r *Registry) limitByDefault(wl *kueue.Workload) {
+	Annotate(wl, workload.DefaultLimitAnnotation, translate.DefaultLimit(r.cluster.PolicyFor(wl)))
 }
 
 func (r *Registry) specOf(obj metav1.Object, podSets []kueue.PodSet) kueue.WorkloadSpec {
@@ -105,6 +119,7 @@ func (l *life) adopt(name string) {
 		l.Write(commit.Edit(commit.Creations, l.cluster.Workloads, wl, func(next *kueue.Workload) {
 			l.own(next)
 			Annotate(next, workload.CorrectionsAnnotation, corrections(l.job))
+			Annotate(next, workload.DeadlineAnnotation, deadline(l.job))
 		}))
 	}
 }
@@ -120,9 +135,13 @@ func (l *life) own(wl *kueue.Workload) {
 // describe writes what the job asks for into the Workload.
 func (l *life) describe(wl *kueue.Workload) {
 	spec := l.specOf(l.job.Object(), l.job.PodSets())
-	wl.Spec.PodSets, wl.Spec.QueueName, wl.Spec.MaximumExecutionTimeSeconds = spec.PodSets, spec.QueueName, spec.MaximumExecutionTimeSeconds
+	wl.Spec.PodSets, wl.Spec.MaximumExecutionTimeSeconds = spec.PodSets, spec.MaximumExecutionTimeSeconds
+	l.Move(wl, spec.QueueName)
 	Annotate(wl, workload.CorrectionsAnnotation, corrections(l.job))
+	Annotate(wl, workload.DeadlineAnnotation, deadline(l.job))
 }
+
+func deadline(job Job) string { return workload.Seconds(job.Traits().Deadline) }
 
 func corrections(job Job) string {
 	if job.Charged() == nil {

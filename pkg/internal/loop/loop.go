@@ -39,6 +39,8 @@ type Loop struct {
 	// unlisted and awaited are those of each whose list has yet to arrive.
 	unlisted, awaited []store.Objects
 	leading, deciding bool
+	// began is raised when deciding becomes true.
+	began *store.Signals[struct{}]
 	// decideAt is when a new leader stops waiting for optional tables.
 	decideAt time.Time
 
@@ -51,8 +53,10 @@ type Loop struct {
 
 // New returns a loop that follows: it keeps its state current, but decides and writes nothing.
 func New(log logr.Logger, options model.Options) *Loop {
+	tracker := &store.Tracker{}
 	return &Loop{
-		Tracker:  &store.Tracker{},
+		Tracker:  tracker,
+		began:    store.NewSignals[struct{}](tracker),
 		Engine:   scheduler.New(options),
 		log:      log,
 		pipeline: commit.NewPipeline(),
@@ -141,6 +145,10 @@ func (l *Loop) Advance(now time.Time) (send []*commit.Request, next time.Time) {
 			l.decideAt = now.Add(listPatience)
 		}
 		l.deciding, next = len(l.awaited) == 0 || !l.decideAt.After(now), l.decideAt
+		if l.deciding {
+			l.began.Raise(struct{}{})
+			l.runWoken(now)
+		}
 	}
 	if l.deciding {
 		l.step(now)

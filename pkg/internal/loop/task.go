@@ -133,6 +133,15 @@ func (t *Turn) Apply(event model.Event) {
 	l.stepAt = atOnce
 }
 
+// Deciding reports whether the loop decides. If not, the task runs again just before its first decision.
+func (t *Turn) Deciding() bool {
+	l := t.task.spawner.loop
+	if !l.deciding {
+		l.began.Await(struct{}{})
+	}
+	return l.deciding
+}
+
 // Write asks for a write. If the server refused the last one like it, Write returns that
 // refusal, and holds the new one back until the refusal's time is up.
 func (t *Turn) Write(w commit.Write) *commit.Refusal {

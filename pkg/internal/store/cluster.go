@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/translate"
@@ -23,6 +24,7 @@ type Cluster struct {
 	Topologies              *Table[*kueue.Topology]
 	Cohorts                 *Table[*kueue.Cohort]
 	ClusterQueues           *Table[*kueue.ClusterQueue]
+	QueuePolicies           *Table[*allot.QueuePolicy]
 	LocalQueues             *Table[*kueue.LocalQueue]
 	Workloads               *Table[*kueue.Workload]
 	WorkloadPriorityClasses *Table[*kueue.WorkloadPriorityClass]
@@ -58,6 +60,7 @@ func NewCluster(t *Tracker) *Cluster {
 	add(c, t, &c.Topologies, resource(kueue.GroupVersion, "Topology", "topologies"))
 	add(c, t, &c.Cohorts, resource(kueue.GroupVersion, "Cohort", "cohorts"))
 	add(c, t, &c.ClusterQueues, resource(kueue.GroupVersion, "ClusterQueue", "clusterqueues"))
+	add(c, t, &c.QueuePolicies, resource(allot.GroupVersion, "QueuePolicy", "queuepolicies"))
 	add(c, t, &c.LocalQueues, resource(kueue.GroupVersion, "LocalQueue", "localqueues"))
 	add(c, t, &c.Workloads, resource(kueue.GroupVersion, "Workload", "workloads"))
 	add(c, t, &c.WorkloadPriorityClasses, resource(kueue.GroupVersion, "WorkloadPriorityClass", "workloadpriorityclasses"))
@@ -94,6 +97,17 @@ func (c *Cluster) Environment(namespace string, resources config.Resources) *tra
 			return nil
 		},
 	}
+}
+
+// PolicyFor returns the QueuePolicy of the Workload's ClusterQueue, or nil.
+func (c *Cluster) PolicyFor(wl *kueue.Workload) *allot.QueuePolicy {
+	if wl.Status.Admission != nil {
+		return c.QueuePolicies.Spec(Key{Name: string(wl.Status.Admission.ClusterQueue)})
+	}
+	if local := c.LocalQueues.Spec(Key{Namespace: wl.Namespace, Name: string(wl.Spec.QueueName)}); local != nil {
+		return c.QueuePolicies.Spec(Key{Name: string(local.Spec.ClusterQueue)})
+	}
+	return nil
 }
 
 func add[T client.Object](c *Cluster, t *Tracker, table **Table[T], resource Resource) {

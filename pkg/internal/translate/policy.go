@@ -5,6 +5,7 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // QueuePolicy translates a QueuePolicy. Its budgets are unused: the usage ledger knows better than its status.
@@ -23,6 +24,14 @@ func QueuePolicy(qp *allot.QueuePolicy) *model.QueuePolicy {
 		})
 	}
 	return policy
+}
+
+// DefaultLimit returns the value of workload.DefaultLimitAnnotation under a policy, which may be nil.
+func DefaultLimit(qp *allot.QueuePolicy) string {
+	if qp == nil {
+		return ""
+	}
+	return workload.Seconds(int64(duration(qp.Spec.DefaultTimeLimit) / model.Second))
 }
 
 func duration(d *metav1.Duration) model.Duration {

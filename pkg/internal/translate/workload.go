@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -23,6 +24,10 @@ func Workload(wl *kueue.Workload, requeueByEviction bool) *model.Workload {
 		Queue:    model.LocalQueueID{Namespace: wl.Namespace, Name: string(wl.Spec.QueueName)},
 		Priority: ptr.Deref(wl.Spec.Priority, 0),
 		QueuedAt: Time(workload.QueuedAt(wl, requeueByEviction)),
+		Grace:    model.Duration(workload.Grace(wl)),
+	}
+	if limit := workload.TimeLimit(wl); limit.Whole > 0 {
+		w.Limit = model.Duration(max(limit.Left, time.Second))
 	}
 	if workload.HoldsQuota(wl) {
 		w.Admission = Admission(wl)
@@ -87,9 +92,13 @@ func Admission(wl *kueue.Workload) *model.Admission {
 	result := &model.Admission{
 		ClusterQueue: string(wl.Status.Admission.ClusterQueue),
 		At:           Time(workload.True(wl, kueue.WorkloadQuotaReserved).LastTransitionTime.Time),
+		Started:      model.Forever,
 		Admitted:     workload.Admitted(wl),
 		PodsReady:    workload.True(wl, kueue.WorkloadPodsReady) != nil,
 		Evicted:      workload.Stopping(wl),
+	}
+	if admitted := workload.True(wl, kueue.WorkloadAdmitted); admitted != nil {
+		result.Started = Time(admitted.LastTransitionTime.Time)
 	}
 	sizes := workload.Charged(wl)
 	for _, stored := range wl.Status.Admission.PodSetAssignments {

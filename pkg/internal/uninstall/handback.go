@@ -19,8 +19,8 @@ import (
 	"allot.dev/allot/pkg/internal/workload"
 )
 
-// These would go stale under another manager. Allot derives them again if it returns.
-var workloadAnnotations = []string{workload.CorrectionsAnnotation, workload.ClassValueAnnotation}
+// These would go stale under another manager. If Allot returns, it derives again those that it can.
+var workloadAnnotations = []string{workload.CorrectionsAnnotation, workload.ClassValueAnnotation, workload.DeadlineAnnotation, workload.DefaultLimitAnnotation}
 
 // HandBack leaves every Workload, and its job, as if Kueue had written it. It can be repeated.
 func (c Cluster) HandBack(ctx context.Context) error {

@@ -51,11 +51,16 @@ func Reason(wl *kueue.Workload) *model.Reason {
 	if c == nil {
 		return nil
 	}
-	parts := spelled.FindStringSubmatch(c.Message)
+	return Parse(c.Message)
+}
+
+// Parse undoes Spell. It returns nil for any other text.
+func Parse(text string) *model.Reason {
+	parts := spelled.FindStringSubmatch(text)
 	if parts == nil {
 		return nil
 	}
-	return &model.Reason{Verdict: model.Verdict(parts[1]), Cause: model.Cause(parts[2]), Message: c.Message[len(parts[0]):]}
+	return &model.Reason{Verdict: model.Verdict(parts[1]), Cause: model.Cause(parts[2]), Message: text[len(parts[0]):]}
 }
 
 // SetReason stores why the Workload has no quota. Amounts in a wait for quota are not kept

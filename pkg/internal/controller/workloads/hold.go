@@ -3,7 +3,6 @@ package workloads
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"k8s.io/utils/ptr"
 
@@ -171,22 +170,6 @@ func (p *pass) enforceSize() bool {
 		return false
 	}
 	p.stop("ReclaimedPodsNeeded", "", "the job is running pods again whose quota it had given back")
-	return true
-}
-
-func (p *pass) enforceTimeLimit() bool {
-	admitted, limit := workload.True(p.stored, kueue.WorkloadAdmitted), p.stored.Spec.MaximumExecutionTimeSeconds
-	if admitted == nil || limit == nil {
-		return false
-	}
-	left := time.Duration(*limit-ptr.Deref(p.stored.Status.AccumulatedPastExecutionTimeSeconds, 0)) * time.Second
-	if !p.Reached(admitted.LastTransitionTime.Add(left)) {
-		return false
-	}
-	message := fmt.Sprintf("the job has used up its time limit of %s", time.Duration(*limit)*time.Second)
-	p.next.Status.AccumulatedPastExecutionTimeSeconds = nil
-	p.next.Set(kueue.WorkloadDeactivationTarget, true, kueue.WorkloadMaximumExecutionTimeExceeded, message)
-	p.note(kueue.WorkloadMaximumExecutionTimeExceeded, "%s", message)
 	return true
 }
 

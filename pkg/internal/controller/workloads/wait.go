@@ -57,7 +57,7 @@ func (p *pass) wait() {
 			p.obstacle = workload.Blocked(workload.JobChanged, "the job runs in ClusterQueue "+held.ClusterQueue+", and cannot grow in another")
 		}
 	}
-	p.obstacle = cmp.Or(p.requeue(local, queue), p.obstacle, p.failedCheck(), p.refused())
+	p.obstacle = cmp.Or(p.requeue(local, queue), p.obstacle, p.failedCheck(), p.refused(), p.limitByDefault())
 	if p.job != nil {
 		p.obstacle = cmp.Or(p.job.Obstacle, p.obstacle)
 	}
@@ -83,7 +83,7 @@ func (p *pass) wait() {
 // outdated reports whether the admission was decided for something other than the Workload now is.
 func (p *pass) outdated(local *kueue.LocalQueue) bool {
 	return local == nil || local.Name != p.told.Queue.Name || string(local.Spec.ClusterQueue) != p.admit.ClusterQueue ||
-		!reflect.DeepEqual(p.podSets, p.told.PodSets)
+		!reflect.DeepEqual(p.podSets, p.told.PodSets) || translate.Workload(p.stored, false).Limit != p.told.Limit
 }
 
 // reserve stores the engine's admission, and reports whether it still stands.
@@ -177,7 +177,10 @@ func (p *pass) explain(reason *model.Reason) {
 	}
 	requests := translate.StoredRequests(p.whole)
 	stored := workload.Reason(p.stored)
-	if stored != nil && stored.Verdict == reason.Verdict && stored.Cause == reason.Cause && (dated || stored.Message == reason.Message) &&
+	// A booking names its start, and the engine reports it again only when that has moved enough.
+	booked := !own && reason.Cause == model.Booked
+	if stored != nil && stored.Verdict == reason.Verdict && stored.Cause == reason.Cause &&
+		(stored.Message == reason.Message || dated && (!booked || strings.HasPrefix(stored.Message, reason.Message))) &&
 		(requests == nil || equality.Semantic.DeepEqual(requests, p.stored.Status.ResourceRequests)) {
 		p.unexplained = time.Time{}
 		return
@@ -188,7 +191,7 @@ func (p *pass) explain(reason *model.Reason) {
 	if !p.changed() && !p.Reached(p.unexplained.Add(reasonDelay)) {
 		return
 	}
-	if dated {
+	if dated && !booked {
 		reason = p.current(reason)
 	}
 	p.next.SetReason(reason, dated)

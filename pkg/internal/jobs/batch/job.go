@@ -45,7 +45,9 @@ type job struct{ *batchv1.Job }
 
 func (j job) Object() client.Object { return j.Job }
 
-func (job) Traits() jobs.Traits { return jobs.Traits{Resizable: true} }
+func (j job) Traits() jobs.Traits {
+	return jobs.Traits{Resizable: true, Deadline: ptr.Deref(j.Spec.ActiveDeadlineSeconds, 0)}
+}
 
 func (job) Charged() []kueue.PodSet { return nil }
 

@@ -71,6 +71,7 @@ func (j *job) Held() bool { return place{}.then(j.spec.Hold.Path).get(j.object.O
 
 func (j *job) Traits() jobs.Traits {
 	traits := jobs.Traits{Exempt: ask[bool](j, j.spec.Exempt), Resizable: j.spec.Elastic, PriorityClass: ask[string](j, j.spec.PriorityClass)}
+	traits.Deadline, _ = place{}.then(j.spec.Deadline).get(j.object.Object).(int64)
 	if errs := j.census().errs; len(errs) > 0 {
 		traits.Problem = errs[0]
 	}

@@ -81,8 +81,20 @@ func (g *group) create(subject client.Object, podSets []kueue.PodSet) {
 		return
 	}
 	g.own(wl, subject)
+	jobs.Annotate(wl, workload.DeadlineAnnotation, workload.Seconds(g.deadline()))
 	g.store(commit.Write{Lane: commit.Creations, Verb: commit.Create, Table: g.cluster.Workloads, New: wl,
 		Notes: g.note("CreatedWorkload", "Created Workload "+name)})
+}
+
+// deadline returns the longest activeDeadlineSeconds of the group's pods, or 0 if any has none.
+func (g *group) deadline() (longest int64) {
+	for _, pod := range g.those(live) {
+		if pod.Spec.ActiveDeadlineSeconds == nil {
+			return 0
+		}
+		longest = max(longest, *pod.Spec.ActiveDeadlineSeconds)
+	}
+	return longest
 }
 
 // adopt makes the pods the owners of a Workload that someone else made for them.
@@ -165,8 +177,8 @@ func (g *group) follow(subject client.Object, podSets []kueue.PodSet, outdated b
 	w := commit.Edit(commit.Creations, g.cluster.Workloads, wl, func(next *kueue.Workload) {
 		g.own(next, subject)
 		if outdated {
-			next.Spec.PodSets, next.Spec.QueueName = g.registry.Stored(podSets), jobs.QueueName(subject)
-			next.Spec.MaximumExecutionTimeSeconds = jobs.TimeLimit(subject)
+			next.Spec.PodSets, next.Spec.MaximumExecutionTimeSeconds = g.registry.Stored(podSets), jobs.TimeLimit(subject)
+			g.registry.Move(next, jobs.QueueName(subject))
 		}
 		if shrunk {
 			next.Spec.PodSets[0].Count = podSets[0].Count

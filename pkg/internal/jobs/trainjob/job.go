@@ -63,7 +63,8 @@ func (j *job) Traits() jobs.Traits {
 	if _, problem := j.stages(); problem != nil {
 		return jobs.Traits{Problem: problem}
 	}
-	return jobs.Traits{}
+	deadline, _, _ := unstructured.NestedInt64(j.obj.Object, "spec", "activeDeadlineSeconds")
+	return jobs.Traits{Deadline: deadline}
 }
 
 // Held does not depend on the rest of the object being readable.

@@ -24,6 +24,7 @@ items:
           initContainer: "{'name': 'init-pytorch', 'resources': {'requests': {'cpu': '50m', 'memory': '10Mi'}}}"
           unlisted: true
       priorityClass: &priorityClass object.spec.runPolicy.schedulingPolicy.priorityClass
+      deadline: &deadline spec.runPolicy.activeDeadlineSeconds
       progress: &progress
         active: object.status.replicaStatuses.exists(role, object.status.replicaStatuses[role].?active.orValue(0) > 0)
         ready: "'Running' in conditions"
@@ -46,6 +47,7 @@ items:
       podSets:
         - {forEach: spec.tfReplicaSpecs, roles: [Chief, Master, PS, Worker, Evaluator], <<: *role}
       priorityClass: *priorityClass
+      deadline: *deadline
       progress: *progress
 
   - apiVersion: allot.dev/v1alpha1
@@ -59,6 +61,7 @@ items:
       podSets:
         - {forEach: spec.xgbReplicaSpecs, roles: [Master, Worker], <<: *role}
       priorityClass: *priorityClass
+      deadline: *deadline
       progress: *progress
 
   - apiVersion: allot.dev/v1alpha1
@@ -72,6 +75,7 @@ items:
       podSets:
         - {forEach: spec.paddleReplicaSpecs, roles: [Master, Worker], <<: *role}
       priorityClass: *priorityClass
+      deadline: *deadline
       progress: *progress
 
   - apiVersion: allot.dev/v1alpha1
@@ -85,6 +89,7 @@ items:
       podSets:
         - {forEach: spec.jaxReplicaSpecs, roles: [Worker], <<: *role}
       priorityClass: *priorityClass
+      deadline: *deadline
       progress: *progress
 
   # Neither operator has a webhook for MPIJob, and an invalid one neither starts nor fails.
@@ -118,6 +123,7 @@ items:
             {'name': 'kubectl-delivery', 'resources': {'requests': {'cpu': '100m', 'memory': '512Mi', 'ephemeral-storage': '5Gi'}}}
           unlisted: true
       priorityClass: *priorityClass
+      deadline: *deadline
       progress: *progress
       refusals:
         - &exactRoles
@@ -141,6 +147,7 @@ items:
               field: replicas
               message: must be at least 1; for no workers, remove the role
       priorityClass: *priorityClass
+      deadline: *deadline
       progress: *progress
       refusals:
         - *exactRoles

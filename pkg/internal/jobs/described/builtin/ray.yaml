@@ -79,6 +79,7 @@ items:
           value: Suspending
       elastic: true
       exempt: size(object.spec.?clusterSelector.orValue({})) > 0 && !has(object.spec.rayClusterSpec)
+      deadline: spec.activeDeadlineSeconds
       embed:
         kind: rayclusters.ray.io
         path: spec.rayClusterSpec

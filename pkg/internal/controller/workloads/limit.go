@@ -1,0 +1,72 @@
+package workloads
+
+import (
+	"fmt"
+	"time"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// deadlinePatience lets a job's own controller, whose clock starts a moment after ours, be the one to end it.
+const deadlinePatience = 5 * time.Second
+
+func (p *pass) enforceTimeLimit() bool {
+	admitted, limit := workload.True(p.stored, kueue.WorkloadAdmitted), workload.TimeLimit(p.stored)
+	if admitted == nil || limit.Whole == 0 {
+		return false
+	}
+	message := fmt.Sprintf("the job has used up its time limit of %s", limit.Whole)
+	switch {
+	case limit.Deadline:
+		// Only bookings depend on a deadline. Elsewhere the job's owner is free to move it.
+		if policy := p.PolicyFor(p.stored); policy == nil || policy.Spec.Backfill == nil {
+			return false
+		}
+		limit.Left += deadlinePatience
+		message += ", the deadline that it started with; in a queue with backfill, a running job cannot extend it"
+	case p.stored.Spec.MaximumExecutionTimeSeconds == nil:
+		message += ", its queue's default; for more, set the label " + kueue.MaxExecTimeSecondsLabel
+	}
+	if !p.Reached(admitted.LastTransitionTime.Add(limit.Left)) {
+		return false
+	}
+	p.next.Status.AccumulatedPastExecutionTimeSeconds = nil
+	p.next.Set(kueue.WorkloadDeactivationTarget, true, kueue.WorkloadMaximumExecutionTimeExceeded, message)
+	p.note(kueue.WorkloadMaximumExecutionTimeExceeded, "%s", message)
+	return true
+}
+
+// limitByDefault gives its queue's default time limit to a new Workload that was made without it:
+// by another controller, or before its LocalQueue. It returns why the Workload waits meanwhile.
+func (p *pass) limitByDefault() *model.Reason {
+	if p.admit != nil || p.stored.Annotations[workload.DefaultLimitAnnotation] != "" || !p.newcomer() {
+		return nil
+	}
+	policy := p.PolicyFor(p.stored)
+	limit := translate.DefaultLimit(policy)
+	if limit == "" || p.stored.CreationTimestamp.Before(&policy.CreationTimestamp) {
+		return nil
+	}
+	if refusal := p.Write(commit.Edit(commit.Creations, p.Workloads, p.stored, func(next *kueue.Workload) {
+		jobs.Annotate(next, workload.DefaultLimitAnnotation, limit)
+	})); refusal != nil {
+		return workload.Blocked(workload.WriteRefused, "the API server will not store the queue's default time limit in the Workload: "+refusal.String())
+	}
+	return workload.Waiting(workload.JobChanged, "the job is being given its queue's default time limit")
+}
+
+// newcomer reports whether the Workload's job has yet to wait for quota, or have any.
+func (p *pass) newcomer() bool {
+	if p.stored.Status.SchedulingStats != nil || p.stored.Annotations[kueue.WorkloadSliceReplacementForAnnotation] != "" {
+		return false
+	}
+	if reason := workload.Reason(p.stored); reason != nil {
+		return reason.Cause == model.LocalQueueNotFound || reason.Cause == workload.JobChanged || reason.Cause == workload.WriteRefused
+	}
+	return workload.Condition(p.stored, kueue.WorkloadQuotaReserved) == nil
+}

@@ -1,0 +1,65 @@
+package workload
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+)
+
+// The time limits that are not in a Workload's spec, in whole seconds. They cannot go into
+// maximumExecutionTimeSeconds, as Kueue stops a job whose label says otherwise.
+const (
+	// DeadlineAnnotation is the job's own activeDeadlineSeconds. It does not follow edits while the Workload holds quota.
+	DeadlineAnnotation = "allot.dev/deadline-seconds"
+	// DefaultLimitAnnotation is the defaultTimeLimit that the queue had when the job joined it.
+	DefaultLimitAnnotation = "allot.dev/default-time-limit-seconds"
+)
+
+// Limit is how long a job may be admitted. The zero value is no limit.
+type Limit struct {
+	// Left is what earlier runs have left of Whole. It may be 0 or less.
+	Whole, Left time.Duration
+	// Deadline is true if the job's own controller enforces the limit, anew for each run.
+	Deadline bool
+}
+
+// TimeLimit returns the first that wl has of: its own limit, its job's deadline, and its queue's default.
+func TimeLimit(wl *kueue.Workload) Limit {
+	whole := seconds(wl.Annotations[DefaultLimitAnnotation])
+	if own := wl.Spec.MaximumExecutionTimeSeconds; own != nil {
+		whole = time.Duration(*own) * time.Second
+	} else if deadline := seconds(wl.Annotations[DeadlineAnnotation]); deadline > 0 {
+		return Limit{Whole: deadline, Left: deadline, Deadline: true}
+	}
+	return Limit{Whole: whole, Left: whole - time.Duration(ptr.Deref(wl.Status.AccumulatedPastExecutionTimeSeconds, 0))*time.Second}
+}
+
+// Grace returns how long the slowest of wl's pods may take to end.
+func Grace(wl *kueue.Workload) time.Duration {
+	var longest int64
+	for i := range wl.Spec.PodSets {
+		longest = max(longest, ptr.Deref(wl.Spec.PodSets[i].Template.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
+	}
+	return time.Duration(min(longest, math.MaxInt32)) * time.Second
+}
+
+// Seconds returns the value of a limit's annotation, which is empty for none.
+func Seconds(n int64) string {
+	if n <= 0 {
+		return ""
+	}
+	return strconv.FormatInt(min(n, math.MaxInt32), 10)
+}
+
+func seconds(text string) time.Duration {
+	if text == "" { // spares making an error
+		return 0
+	}
+	n, _ := strconv.ParseInt(text, 10, 32) // 0 if malformed, and the nearest if out of range
+	return time.Duration(max(0, n)) * time.Second
+}
