@@ -16,6 +16,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/apis/kueue/v1beta1"
 	"allot.dev/allot/apis/kueue/v1beta2"
 )
@@ -25,6 +26,7 @@ var kinds = runtime.NewSchemeBuilder(
 	apiextensionsv1.AddToScheme,
 	v1beta1.AddToScheme,
 	v1beta2.AddToScheme,
+	v1alpha1.AddToScheme,
 )
 
 func newClient(config *rest.Config) (client.WithWatch, error) {

@@ -58,7 +58,7 @@ type QueuePolicySpec struct {
 
 	// Budgets bound the queue's resource-hours.
 	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:MaxItems=12
 	// +kubebuilder:validation:XValidation:rule=`self.all(a, self.exists_one(b, a.resource == b.resource && a.period == b.period && a.whenExhausted == b.whenExhausted && has(a.flavor) == has(b.flavor) && (!has(a.flavor) || a.flavor == b.flavor)))`,message="two budgets have the same resource, flavor, period and whenExhausted; keep one"
 	Budgets []Budget `json:"budgets,omitempty"`
 }
@@ -151,12 +151,12 @@ type BudgetStatus struct {
 	// Period is the budget's.
 	// +required
 	Period BudgetPeriod `json:"period"`
-	// UsedHours may exceed the budget, as running jobs run on.
+	// UsedHours is a quantity with up to three decimals, such as 12.5 or 640Gi. It may exceed the budget, as running jobs run on.
 	// +required
-	UsedHours resource.Quantity `json:"usedHours"`
-	// LeftHours is 0 once the budget is spent.
+	UsedHours string `json:"usedHours"`
+	// LeftHours is written likewise. It is 0 once the budget is spent.
 	// +required
-	LeftHours resource.Quantity `json:"leftHours"`
+	LeftHours string `json:"leftHours"`
 	// ResetsAt is the end of the period. It is absent while nothing has been used.
 	ResetsAt *metav1.Time `json:"resetsAt,omitempty"`
 }

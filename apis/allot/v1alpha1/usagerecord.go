@@ -29,6 +29,9 @@ type UsageRecord struct {
 
 	// Until is the time up to which the totals count. Nothing before it is added to them again.
 	// +required
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Format=date-time
+	// +kubebuilder:validation:Pattern=`^[0-9-]{10}T[0-9:]{8}Z$`
 	Until metav1.Time `json:"until"`
 
 	// Totals are in the order in which they were first counted.

@@ -22,6 +22,12 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 	// Group=allot.dev, Version=v1alpha1
 	case v1alpha1.SchemeGroupVersion.WithKind("Addition"):
 		return &allotv1alpha1.AdditionApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("Backfill"):
+		return &allotv1alpha1.BackfillApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("Budget"):
+		return &allotv1alpha1.BudgetApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("BudgetStatus"):
+		return &allotv1alpha1.BudgetStatusApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Embed"):
 		return &allotv1alpha1.EmbedApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Hold"):
@@ -38,8 +44,18 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &allotv1alpha1.ProgressApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Prompt"):
 		return &allotv1alpha1.PromptApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("QueuePolicy"):
+		return &allotv1alpha1.QueuePolicyApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("QueuePolicySpec"):
+		return &allotv1alpha1.QueuePolicySpecApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("QueuePolicyStatus"):
+		return &allotv1alpha1.QueuePolicyStatusApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Refusal"):
 		return &allotv1alpha1.RefusalApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("UsageRecord"):
+		return &allotv1alpha1.UsageRecordApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("UsageTotal"):
+		return &allotv1alpha1.UsageTotalApplyConfiguration{}
 
 		// Group=kueue.x-k8s.io, Version=v1beta1
 	case v1beta1.SchemeGroupVersion.WithKind("Admission"):

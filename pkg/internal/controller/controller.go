@@ -11,6 +11,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/controller/kinds"
+	"allot.dev/allot/pkg/internal/controller/policies"
 	"allot.dev/allot/pkg/internal/controller/queues"
 	"allot.dev/allot/pkg/internal/controller/workloads"
 	"allot.dev/allot/pkg/internal/jobs"
@@ -27,6 +28,7 @@ type Controllers struct {
 	Cluster   *store.Cluster
 	Jobs      *jobs.Registry
 	Workloads workloads.Viewer
+	Meter     *policies.Meter
 	// Driver is nil until the loop is connected to a server.
 	Driver *loop.Driver
 }
@@ -45,7 +47,8 @@ func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Co
 	pods.Setup(l, cluster, registry, options)
 	kinds.Setup(l, cluster, registry, options.Jobs)
 	queues.Setup(l, cluster, options.Jobs)
-	return &Controllers{Loop: l, Cluster: cluster, Jobs: registry, Workloads: workloads.Setup(l, cluster, registry, options)}
+	meter := policies.Setup(l, cluster)
+	return &Controllers{Loop: l, Cluster: cluster, Jobs: registry, Meter: meter, Workloads: workloads.Setup(l, cluster, registry, meter, options)}
 }
 
 // Setup has the manager run the controllers.

@@ -55,6 +55,7 @@ func newCounters(collector *Collector) *counters {
 	c.stepTime = c.histogram("allot_step_duration_seconds", "Duration of each step of the engine.", prometheus.ExponentialBuckets(1e-5, 4, 10))
 
 	c.follow()
+	c.followUsage()
 	return c
 }
 

@@ -76,6 +76,7 @@ func (s *scrape) read() {
 		s.cohort(name, total)
 	}
 	s.waiting("", clusterQueues.of(store.Key{}))
+	s.budgets()
 }
 
 // tally sums up one queue's Workloads.

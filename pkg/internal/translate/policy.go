@@ -1,10 +1,18 @@
 package translate
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/spelling"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -24,6 +32,34 @@ func QueuePolicy(qp *allot.QueuePolicy) *model.QueuePolicy {
 		})
 	}
 	return policy
+}
+
+// UnmatchedBudgets returns the budgets that count nothing, as the queue has no such quota.
+func UnmatchedBudgets(qp *allot.QueuePolicy, cq *kueue.ClusterQueue) (faults field.ErrorList) {
+	flavors := map[string][]string{} // by resource
+	for _, group := range cq.Spec.ResourceGroups {
+		for _, flavor := range group.Flavors {
+			for _, quota := range flavor.Resources {
+				flavors[string(quota.Name)] = append(flavors[string(quota.Name)], string(flavor.Name))
+			}
+		}
+	}
+	for i, b := range qp.Spec.Budgets {
+		fault := func(name, value, lacks string, others []string) {
+			detail := fmt.Sprintf("ClusterQueue %s %s", cq.Name, lacks)
+			if len(others) > 0 {
+				detail += "; name one that it has, such as " + cmp.Or(spelling.Nearest(value, others), others[0])
+			}
+			faults = append(faults, field.Invalid(field.NewPath("spec", "budgets").Index(i).Child(name), value, detail))
+		}
+		switch offered := flavors[string(b.Resource)]; {
+		case offered == nil:
+			fault("resource", string(b.Resource), "has no quota of this resource", slices.Sorted(maps.Keys(flavors)))
+		case b.Flavor != "" && !slices.Contains(offered, b.Flavor):
+			fault("flavor", b.Flavor, "has no "+string(b.Resource)+" in this flavor", offered)
+		}
+	}
+	return faults
 }
 
 // DefaultLimit returns the value of workload.DefaultLimitAnnotation under a policy, which may be nil.

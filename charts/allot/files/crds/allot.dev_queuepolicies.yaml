@@ -138,7 +138,7 @@ spec:
                   - period
                   - resource
                   type: object
-                maxItems: 16
+                maxItems: 12
                 type: array
                 x-kubernetes-list-type: atomic
                 x-kubernetes-validations:
@@ -183,12 +183,9 @@ spec:
                       description: Flavor is the budget's.
                       type: string
                     leftHours:
-                      anyOf:
-                      - type: integer
-                      - type: string
-                      description: LeftHours is 0 once the budget is spent.
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                      x-kubernetes-int-or-string: true
+                      description: LeftHours is written likewise. It is 0 once the
+                        budget is spent.
+                      type: string
                     period:
                       description: Period is the budget's.
                       enum:
@@ -205,13 +202,10 @@ spec:
                       description: Resource is the budget's.
                       type: string
                     usedHours:
-                      anyOf:
-                      - type: integer
-                      - type: string
-                      description: UsedHours may exceed the budget, as running jobs
-                        run on.
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                      x-kubernetes-int-or-string: true
+                      description: UsedHours is a quantity with up to three decimals,
+                        such as 12.5 or 640Gi. It may exceed the budget, as running
+                        jobs run on.
+                      type: string
                   required:
                   - leftHours
                   - period

@@ -93,6 +93,7 @@ spec:
             description: Until is the time up to which the totals count. Nothing before
               it is added to them again.
             format: date-time
+            pattern: ^[0-9-]{10}T[0-9:]{8}Z$
             type: string
         required:
         - day

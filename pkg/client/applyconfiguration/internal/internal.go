@@ -95,6 +95,9 @@ var schemaYAML = typed.YAMLObject(`types:
                       type:
                         scalar: string
                 elementRelationship: atomic
+          - name: deadline
+            type:
+              scalar: string
           - name: elastic
             type:
               scalar: boolean
@@ -284,6 +287,224 @@ var schemaYAML = typed.YAMLObject(`types:
                 elementRelationship: associative
                 keys:
                 - type
+- name: dev.allot.allot.apis.allot.v1alpha1.QueuePolicy
+  map:
+    fields:
+    - name: apiVersion
+      type:
+        scalar: string
+    - name: kind
+      type:
+        scalar: string
+    - name: metadata
+      type:
+        map:
+          fields:
+          - name: finalizers
+            type:
+              list:
+                elementType:
+                  scalar: string
+                elementRelationship: associative
+          - name: ownerReferences
+            type:
+              list:
+                elementType:
+                  map:
+                    fields:
+                    - name: uid
+                      type:
+                        scalar: string
+                    elementType:
+                      namedType: __untyped_deduced_
+                    elementRelationship: atomic
+                elementRelationship: associative
+                keys:
+                - uid
+          elementType:
+            namedType: __untyped_deduced_
+    - name: spec
+      type:
+        map:
+          fields:
+          - name: backfill
+            type:
+              map:
+                fields:
+                - name: expressLimit
+                  type:
+                    scalar: string
+          - name: budgets
+            type:
+              list:
+                elementType:
+                  map:
+                    fields:
+                    - name: flavor
+                      type:
+                        scalar: string
+                    - name: hours
+                      type:
+                        scalar: untyped
+                        list:
+                          elementType:
+                            namedType: __untyped_atomic_
+                          elementRelationship: atomic
+                        map:
+                          elementType:
+                            namedType: __untyped_deduced_
+                          elementRelationship: separable
+                    - name: period
+                      type:
+                        scalar: string
+                    - name: resource
+                      type:
+                        scalar: string
+                    - name: whenExhausted
+                      type:
+                        scalar: string
+                      default: Hold
+                elementRelationship: atomic
+          - name: defaultTimeLimit
+            type:
+              scalar: string
+          - name: minimumRuntime
+            type:
+              scalar: string
+    - name: status
+      type:
+        map:
+          fields:
+          - name: budgets
+            type:
+              list:
+                elementType:
+                  map:
+                    fields:
+                    - name: flavor
+                      type:
+                        scalar: string
+                    - name: leftHours
+                      type:
+                        scalar: string
+                    - name: period
+                      type:
+                        scalar: string
+                    - name: resetsAt
+                      type:
+                        scalar: string
+                    - name: resource
+                      type:
+                        scalar: string
+                    - name: usedHours
+                      type:
+                        scalar: string
+                elementRelationship: atomic
+          - name: conditions
+            type:
+              list:
+                elementType:
+                  map:
+                    fields:
+                    - name: lastTransitionTime
+                      type:
+                        scalar: string
+                    - name: message
+                      type:
+                        scalar: string
+                    - name: observedGeneration
+                      type:
+                        scalar: numeric
+                    - name: reason
+                      type:
+                        scalar: string
+                    - name: status
+                      type:
+                        scalar: string
+                    - name: type
+                      type:
+                        scalar: string
+                elementRelationship: associative
+                keys:
+                - type
+          - name: countedAt
+            type:
+              scalar: string
+- name: dev.allot.allot.apis.allot.v1alpha1.UsageRecord
+  map:
+    fields:
+    - name: apiVersion
+      type:
+        scalar: string
+    - name: day
+      type:
+        scalar: string
+    - name: kind
+      type:
+        scalar: string
+    - name: metadata
+      type:
+        map:
+          fields:
+          - name: finalizers
+            type:
+              list:
+                elementType:
+                  scalar: string
+                elementRelationship: associative
+          - name: ownerReferences
+            type:
+              list:
+                elementType:
+                  map:
+                    fields:
+                    - name: uid
+                      type:
+                        scalar: string
+                    elementType:
+                      namedType: __untyped_deduced_
+                    elementRelationship: atomic
+                elementRelationship: associative
+                keys:
+                - uid
+          elementType:
+            namedType: __untyped_deduced_
+    - name: totals
+      type:
+        list:
+          elementType:
+            map:
+              fields:
+              - name: clusterQueue
+                type:
+                  scalar: string
+              - name: flavor
+                type:
+                  scalar: string
+              - name: localQueue
+                type:
+                  scalar: string
+              - name: namespace
+                type:
+                  scalar: string
+              - name: resource
+                type:
+                  scalar: string
+              - name: seconds
+                type:
+                  scalar: untyped
+                  list:
+                    elementType:
+                      namedType: __untyped_atomic_
+                    elementRelationship: atomic
+                  map:
+                    elementType:
+                      namedType: __untyped_deduced_
+                    elementRelationship: separable
+          elementRelationship: atomic
+    - name: until
+      type:
+        scalar: string
 - name: dev.allot.allot.apis.kueue.v1beta1.AdmissionCheck
   map:
     fields:

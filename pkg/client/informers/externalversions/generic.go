@@ -41,6 +41,10 @@ func (f *sharedInformerFactory) ForResource(resource schema.GroupVersionResource
 	// Group=allot.dev, Version=v1alpha1
 	case v1alpha1.SchemeGroupVersion.WithResource("jobkinds"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Allot().V1alpha1().JobKinds().Informer()}, nil
+	case v1alpha1.SchemeGroupVersion.WithResource("queuepolicies"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Allot().V1alpha1().QueuePolicies().Informer()}, nil
+	case v1alpha1.SchemeGroupVersion.WithResource("usagerecords"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Allot().V1alpha1().UsageRecords().Informer()}, nil
 
 		// Group=kueue.x-k8s.io, Version=v1beta1
 	case v1beta1.SchemeGroupVersion.WithResource("admissionchecks"):

@@ -101,6 +101,7 @@ func (p *pass) withdraw() {
 // tell gives the engine the stored Workload, with what takes quota counted before it is stored
 // and what frees quota only after. So writes may land in any order, or not at all.
 func (p *pass) tell() {
+	p.count()
 	waits := workload.Queued(p.stored) && p.podSets != nil
 	if !waits && !workload.HoldsQuota(p.stored) {
 		if p.told != nil {
@@ -125,6 +126,21 @@ func (p *pass) tell() {
 	}
 	p.told = w
 	p.Apply(w)
+}
+
+// count gives the meter what the stored Workload holds, with the stored times, so that a recount agrees.
+func (p *pass) count() {
+	if workload.Reserved(p.stored) {
+		admission := translate.Admission(p.stored)
+		if held := p.extended(); held != nil {
+			admission = translate.Beyond(admission, held)
+		}
+		p.meter.Hold(p.stored, admission, p.Now)
+	} else if released := workload.False(p.stored, kueue.WorkloadQuotaReserved); released != nil {
+		p.meter.Release(p.stored.UID, released.LastTransitionTime.Time)
+	} else {
+		p.meter.Release(p.stored.UID, p.Now)
+	}
 }
 
 // extended returns the admission that an elastic job already has, if this Workload asks for more.

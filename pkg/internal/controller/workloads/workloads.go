@@ -5,9 +5,12 @@ package workloads
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/controller/policies"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/model"
@@ -19,6 +22,7 @@ type controller struct {
 	*store.Cluster
 	engine  *scheduler.Engine
 	jobs    *jobs.Registry
+	meter   *policies.Meter
 	options config.Options
 	records map[model.WorkloadID]*record
 	// decided is raised when a record's decisions or reason change.
@@ -50,9 +54,9 @@ type record struct {
 }
 
 // Setup adds the controller to the loop.
-func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, options config.Options) Viewer {
+func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, meter *policies.Meter, options config.Options) Viewer {
 	c := &controller{
-		Cluster: cluster, engine: l.Engine, jobs: registry, options: options,
+		Cluster: cluster, engine: l.Engine, jobs: registry, meter: meter, options: options,
 		records: map[model.WorkloadID]*record{}, decided: store.NewSignals[model.WorkloadID](l.Tracker),
 	}
 	l.OnStep(c.stepped)
@@ -61,6 +65,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, option
 		return func(t *loop.Turn, stored *kueue.Workload) {
 			if r != nil && (stored == nil || r.id != model.WorkloadID(stored.UID)) {
 				t.Apply(model.DeleteWorkload(r.id))
+				meter.Release(types.UID(r.id), t.Now)
 				delete(c.records, r.id)
 				r = nil
 			}

@@ -25,6 +25,9 @@ type JobKindSpecApplyConfiguration struct {
 	Progress *ProgressApplyConfiguration `json:"progress,omitempty"`
 	// PriorityClass gives the name of the job's PriorityClass, or "" to use that of its pods.
 	PriorityClass *allotv1alpha1.Expression `json:"priorityClass,omitempty"`
+	// Deadline leads to the number of seconds after which the operator ends a run of the job, such as
+	// spec.activeDeadlineSeconds. It is the time limit of a job that has no max-exec-time-seconds label.
+	Deadline *allotv1alpha1.Path `json:"deadline,omitempty"`
 	// Exempt is true of a job that makes no pods of its own. It is never held and gets no Workload.
 	Exempt *allotv1alpha1.Expression `json:"exempt,omitempty"`
 	// Elastic lets jobs that are annotated kueue.x-k8s.io/elastic-job change their counts while they run.
@@ -102,6 +105,14 @@ func (b *JobKindSpecApplyConfiguration) WithProgress(value *ProgressApplyConfigu
 // If called multiple times, the PriorityClass field is set to the value of the last call.
 func (b *JobKindSpecApplyConfiguration) WithPriorityClass(value allotv1alpha1.Expression) *JobKindSpecApplyConfiguration {
 	b.PriorityClass = &value
+	return b
+}
+
+// WithDeadline sets the Deadline field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Deadline field is set to the value of the last call.
+func (b *JobKindSpecApplyConfiguration) WithDeadline(value allotv1alpha1.Path) *JobKindSpecApplyConfiguration {
+	b.Deadline = &value
 	return b
 }
 

@@ -5,3 +5,11 @@ package v1alpha1
 // JobKindListerExpansion allows custom methods to be added to
 // JobKindLister.
 type JobKindListerExpansion interface{}
+
+// QueuePolicyListerExpansion allows custom methods to be added to
+// QueuePolicyLister.
+type QueuePolicyListerExpansion interface{}
+
+// UsageRecordListerExpansion allows custom methods to be added to
+// UsageRecordLister.
+type UsageRecordListerExpansion interface{}

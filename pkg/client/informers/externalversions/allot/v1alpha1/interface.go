@@ -10,6 +10,10 @@ import (
 type Interface interface {
 	// JobKinds returns a JobKindInformer.
 	JobKinds() JobKindInformer
+	// QueuePolicies returns a QueuePolicyInformer.
+	QueuePolicies() QueuePolicyInformer
+	// UsageRecords returns a UsageRecordInformer.
+	UsageRecords() UsageRecordInformer
 }
 
 type version struct {
@@ -26,4 +30,14 @@ func New(f internalinterfaces.SharedInformerFactory, namespace string, tweakList
 // JobKinds returns a JobKindInformer.
 func (v *version) JobKinds() JobKindInformer {
 	return &jobKindInformer{factory: v.factory, tweakListOptions: v.tweakListOptions}
+}
+
+// QueuePolicies returns a QueuePolicyInformer.
+func (v *version) QueuePolicies() QueuePolicyInformer {
+	return &queuePolicyInformer{factory: v.factory, tweakListOptions: v.tweakListOptions}
+}
+
+// UsageRecords returns a UsageRecordInformer.
+func (v *version) UsageRecords() UsageRecordInformer {
+	return &usageRecordInformer{factory: v.factory, tweakListOptions: v.tweakListOptions}
 }

@@ -13,6 +13,8 @@ import (
 type AllotV1alpha1Interface interface {
 	RESTClient() rest.Interface
 	JobKindsGetter
+	QueuePoliciesGetter
+	UsageRecordsGetter
 }
 
 // AllotV1alpha1Client is used to interact with features provided by the allot.dev group.
@@ -22,6 +24,14 @@ type AllotV1alpha1Client struct {
 
 func (c *AllotV1alpha1Client) JobKinds() JobKindInterface {
 	return newJobKinds(c)
+}
+
+func (c *AllotV1alpha1Client) QueuePolicies() QueuePolicyInterface {
+	return newQueuePolicies(c)
+}
+
+func (c *AllotV1alpha1Client) UsageRecords() UsageRecordInterface {
+	return newUsageRecords(c)
 }
 
 // NewForConfig creates a new AllotV1alpha1Client for the given config.

@@ -3,3 +3,7 @@
 package v1alpha1
 
 type JobKindExpansion interface{}
+
+type QueuePolicyExpansion interface{}
+
+type UsageRecordExpansion interface{}

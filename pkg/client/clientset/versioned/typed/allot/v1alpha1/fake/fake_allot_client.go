@@ -16,6 +16,14 @@ func (c *FakeAllotV1alpha1) JobKinds() v1alpha1.JobKindInterface {
 	return newFakeJobKinds(c)
 }
 
+func (c *FakeAllotV1alpha1) QueuePolicies() v1alpha1.QueuePolicyInterface {
+	return newFakeQueuePolicies(c)
+}
+
+func (c *FakeAllotV1alpha1) UsageRecords() v1alpha1.UsageRecordInterface {
+	return newFakeUsageRecords(c)
+}
+
 // RESTClient returns a RESTClient that is used to communicate
 // with API server by this client implementation.
 func (c *FakeAllotV1alpha1) RESTClient() rest.Interface {

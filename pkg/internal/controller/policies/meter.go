@@ -1,0 +1,127 @@
+package policies
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	allot "allot.dev/allot/apis/allot/v1alpha1"
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/usage"
+)
+
+const (
+	// recordInterval is the time between writes of a record. With recordLag, it is what a crash can lose.
+	recordInterval = 45 * time.Second
+	// recordLag keeps the records behind the writes that are on the wire, whose times have passed already.
+	recordLag = 2 * time.Second
+)
+
+// Meter counts what Workloads hold, and stores it. Followers count too, so that a failover loses nothing.
+type Meter struct {
+	Ledger  *usage.Ledger
+	Records *store.Table[*allot.UsageRecord]
+	// changed is raised for a ClusterQueue when its usage changes other than with time.
+	changed *store.Signals[string]
+	news    *store.Signals[news]
+
+	// The records are being brought up to until. The next round begins at next.
+	until, next time.Time
+	pending     bool
+}
+
+type news uint8
+
+const (
+	quotaHeld news = iota
+	recordChanged
+)
+
+func newMeter(l *loop.Loop) *Meter {
+	m := &Meter{
+		Ledger: usage.NewLedger(), changed: store.NewSignals[string](l.Tracker), news: store.NewSignals[news](l.Tracker),
+		Records: store.NewTable[*allot.UsageRecord](l.Tracker, store.Resource{
+			Kind: allot.GroupVersion.WithKind("UsageRecord"), Plural: "usagerecords", Strip: stripClosed,
+		}),
+	}
+	l.Watch(m.Records)
+	m.Records.OnChange(m.recordChanged)
+	loop.Each(l, m.Records, func(store.Key) func(*loop.Turn, *allot.UsageRecord) { return m.age })
+	l.Spawner("UsageRecord", func(store.Key) loop.Task { return m.record }).Ensure(store.Key{})
+	return m
+}
+
+// Hold takes what a Workload holds, or held until it finished.
+func (m *Meter) Hold(wl *kueue.Workload, admission *model.Admission, now time.Time) {
+	if m.Ledger.Hold(wl, admission, now) {
+		m.changed.Raise(admission.ClusterQueue)
+		m.news.Raise(quotaHeld)
+	}
+}
+
+// Release takes the time from which a Workload has held nothing.
+func (m *Meter) Release(uid types.UID, at time.Time) { m.changed.Raise(m.Ledger.Release(uid, at)) }
+
+func (m *Meter) recordChanged(old, record *allot.UsageRecord) {
+	m.Ledger.SetRecord(old, record)
+	m.news.Raise(recordChanged)
+	for _, r := range []*allot.UsageRecord{old, record} {
+		for i := 0; r != nil && i < len(r.Totals); i++ {
+			m.changed.Raise(r.Totals[i].ClusterQueue)
+		}
+	}
+}
+
+// record brings the records up to date, in rounds.
+func (m *Meter) record(t *loop.Turn) bool {
+	m.news.Await(recordChanged)
+	began := !m.pending
+	if m.pending = m.Ledger.Trim(t.Now) && t.Deciding(); !m.pending {
+		if t.Deciding() {
+			m.news.Await(quotaHeld)
+		}
+		return true
+	}
+	if soonest := t.Now.Add(recordLag + time.Second); began && m.next.Before(soonest) {
+		m.next = soonest
+	}
+	if t.Reached(m.next) || m.next.Sub(t.Now) > recordInterval { // or the clock has stepped back
+		m.until, m.next = t.Now.Add(-recordLag), t.Now.Add(recordInterval)
+		t.Reached(m.next)
+	}
+	for _, change := range m.Ledger.Changes(m.until) {
+		w := commit.Write{Lane: commit.Creations, Verb: commit.Create, Table: m.Records, New: change.New}
+		if change.Old != nil {
+			w.Verb, w.Old = commit.Patch, change.Old
+		}
+		t.Write(w)
+	}
+	return true
+}
+
+// age drops from memory the totals that no budget counts any more, and in the end deletes the record.
+func (m *Meter) age(t *loop.Turn, record *allot.UsageRecord) {
+	if record == nil || !t.Reached(usage.Closes(record)) {
+		return
+	}
+	if record.Totals != nil {
+		m.Ledger.SetRecord(record, nil)
+		record.Totals = nil // in place, which only this package's own table allows
+		m.Ledger.SetRecord(nil, record)
+	}
+	if t.Reached(usage.Expires(record)) {
+		t.Write(commit.Write{Lane: commit.Statuses, Verb: commit.Delete, Table: m.Records, Old: record})
+	}
+}
+
+// stripClosed keeps a year of totals from being in memory even for the moment of a list.
+func stripClosed(obj client.Object) {
+	if record, ok := obj.(*allot.UsageRecord); ok && time.Now().After(usage.Closes(record)) {
+		record.Totals = nil
+	}
+}

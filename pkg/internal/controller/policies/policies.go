@@ -1,0 +1,76 @@
+// Package policies keeps the usage records, and tells the engine of QueuePolicies and of what their budgets have used.
+package policies
+
+import (
+	"slices"
+	"time"
+
+	allot "allot.dev/allot/apis/allot/v1alpha1"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/usage"
+)
+
+// recountInterval spares a busy queue a recount for each job. In between, the engine counts on by itself.
+const recountInterval = time.Second
+
+// Setup adds the controllers to the loop. The meter must be told what Workloads hold.
+func Setup(l *loop.Loop, cluster *store.Cluster) *Meter {
+	meter := newMeter(l)
+	loop.Each(l, cluster.QueuePolicies, func(key store.Key) func(*loop.Turn, *allot.QueuePolicy) {
+		return (&keeper{Cluster: cluster, meter: meter, key: key}).run
+	})
+	return meter
+}
+
+// keeper looks after one policy.
+type keeper struct {
+	*store.Cluster
+	meter *Meter
+	key   store.Key
+	// heeded is when it last asked to hear of changes in usage.
+	heeded time.Time
+}
+
+func (k *keeper) run(t *loop.Turn, stored *allot.QueuePolicy) {
+	if stored == nil {
+		t.Apply(model.DeleteQueuePolicy(k.key.Name))
+		return
+	}
+	policy := translate.QueuePolicy(stored)
+	held := k.meter.Ledger.Count(policy, t.Now)
+	t.Apply(policy)
+	// A new leader counts again before its first decision, when every Workload has been seen.
+	if !t.Deciding() {
+		return
+	}
+	if len(policy.Budgets) > 0 && elapsed(t, k.heeded, recountInterval) {
+		k.heeded = t.Now
+		k.meter.changed.Await(k.key.Name)
+	}
+	for i := range policy.Budgets {
+		awaitTurn(t, &policy.Budgets[i], held[i])
+	}
+	next := *stored
+	next.Status = status(stored, k.ClusterQueues.Spec(k.key), policy, t.Now)
+	if worthWriting(t, &stored.Status, &next.Status, policy, slices.ContainsFunc(held, func(n float64) bool { return n > 0 })) {
+		t.Write(commit.Write{Lane: commit.Statuses, Verb: commit.UpdateStatus, Table: k.QueuePolicies, Old: stored, New: &next})
+	}
+}
+
+// awaitTurn has the task run when the budget is next spent or renewed.
+func awaitTurn(t *loop.Turn, b *model.Budget, held float64) {
+	resets := usage.Resets(b)
+	t.Reached(resets)
+	if hours := usage.Left(b) / held; !b.Spent() && hours < resets.Sub(t.Now).Hours() {
+		t.Reached(t.Now.Add(time.Duration(hours*float64(time.Hour)) + time.Millisecond))
+	}
+}
+
+// elapsed is Turn.Reached for the end of a pause, which a clock that steps back must not prolong.
+func elapsed(t *loop.Turn, since time.Time, pause time.Duration) bool {
+	return since.After(t.Now) || t.Reached(since.Add(pause))
+}
