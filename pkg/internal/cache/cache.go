@@ -28,6 +28,8 @@ type Queue struct {
 	Name string
 	// Spec is nil if the queue is missing.
 	Spec *model.ClusterQueue
+	// Policy has only the budgets that now hold the queue back, and of those not the amount used.
+	Policy model.QueuePolicy
 	// Node and Inactive are as of the last Refresh.
 	Node     *Node
 	Inactive *model.Problem
@@ -67,9 +69,9 @@ func (c *Cache) Queue(name string) *Queue {
 	return q
 }
 
-// Forget drops a queue if it is missing and holds nothing, and reports whether it did.
+// Forget drops a queue if it is missing, has no policy and holds nothing, and reports whether it did.
 func (c *Cache) Forget(q *Queue) bool {
-	if q.Spec != nil || q.standing.Len()+q.stopping.Len() > 0 {
+	if q.Spec != nil || q.Policy.ClusterQueue != "" || q.standing.Len()+q.stopping.Len() > 0 {
 		return false
 	}
 	delete(c.queues, q.Name)
@@ -82,6 +84,28 @@ func (c *Cache) SetQueue(q *Queue, spec *model.ClusterQueue) {
 		q.Spec = spec
 		c.invalidate(q.Node)
 	}
+}
+
+// SetPolicy sets a queue's Policy.
+func (c *Cache) SetPolicy(q *Queue, policy model.QueuePolicy) {
+	if !reflect.DeepEqual(q.Policy, policy) {
+		q.Policy = policy
+		c.invalidate(q.Node)
+	}
+}
+
+// Events returns the flavors, checks and cohorts, in no order.
+func (c *Cache) Events() (events []model.Event) {
+	for _, f := range c.flavors {
+		events = append(events, f)
+	}
+	for _, check := range c.checks {
+		events = append(events, check)
+	}
+	for _, cohort := range c.cohorts {
+		events = append(events, cohort)
+	}
+	return events
 }
 
 // SetCohort sets a cohort, or with nil deletes it.

@@ -26,6 +26,8 @@ type Tree struct {
 	// Stale is set once the tree is out of date. The next Refresh replaces it.
 	Stale    bool
 	stopping *btree.BTreeG[*Holder]
+	// ending has all that runs or claims, by its latest end. It is nil unless a queue backfills.
+	ending *btree.BTreeG[*Holder]
 }
 
 // Node is a queue's or a cohort's place in a tree.
@@ -168,7 +170,9 @@ func (c *Cache) build(f *family) *Tree {
 	for _, q := range f.queues {
 		spec := cmp.Or(q.Spec, &model.ClusterQueue{})
 		q.Node = t.add(q.Name, c.nodes[spec.Cohort], spec.Weight, spec.Groups)
-		q.Node.Queue = q
+		if q.Node.Queue = q; q.Policy.Backfill && t.ending == nil {
+			t.ending = btree.NewWithFreeListG(degree, endsBefore, c.spare)
+		}
 	}
 	t.Tree = quota.NewTree(t.Root.Node)
 	recount := func(h *Holder) bool {

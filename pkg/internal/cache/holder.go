@@ -36,6 +36,11 @@ type Holder struct {
 	idStart uint64
 	Queue   *Queue
 	Charges []model.Charge
+	// Started is when it began to run, and Ends when its Limit guarantees that it is gone. Either may be Forever.
+	Started, Ends model.Time
+	Limit         model.Duration
+	// Ended is set while a Timeline looks at a time without it.
+	Ended bool
 
 	// Use is Charges in the queue's tree, without zeros and pairs that the tree lacks.
 	Use   quota.Use
@@ -60,8 +65,9 @@ func Cheaper(a, b *Holder) bool {
 	return a.idStart < b.idStart || a.idStart == b.idStart && a.ID < b.ID
 }
 
+const degree = 16
+
 func (c *Cache) newOrder() *btree.BTreeG[*Holder] {
-	const degree = 16
 	return btree.NewWithFreeListG(degree, Cheaper, c.spare)
 }
 
@@ -115,7 +121,9 @@ func (h *Holder) charge() {
 		return
 	}
 	n.Add(quota.Planned, h.Use)
-	n.Add(quota.Round, h.Use)
+	if n.Add(quota.Round, h.Use); n.Tree.ending != nil {
+		n.Tree.ending.ReplaceOrInsert(h)
+	}
 	for ; n != nil; n = n.Parent {
 		if n.firstKnown && (n.first == nil || Cheaper(h, n.first)) {
 			n.first = h
@@ -134,7 +142,9 @@ func (h *Holder) discharge() {
 		return
 	}
 	n.Sub(quota.Planned, h.Use)
-	n.Sub(quota.Round, h.Use)
+	if n.Sub(quota.Round, h.Use); n.Tree.ending != nil {
+		n.Tree.ending.Delete(h)
+	}
 	for ; n != nil; n = n.Parent {
 		if n.first == h {
 			n.first, n.firstKnown = nil, false

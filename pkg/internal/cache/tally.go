@@ -80,12 +80,25 @@ func (t *Tally) Usage(groups []model.ResourceGroup) []model.Usage {
 func (t *Tally) Totals() (admitted, reserved queue.Totals) {
 	admitted, reserved = queue.Totals{}, queue.Totals{}
 	for _, s := range t.sums {
-		unit := 1.0
-		if s.Resource == corev1.ResourceCPU {
-			unit = 1000
-		}
-		admitted[s.Resource] += s.Admitted.Float() / unit
-		reserved[s.Resource] += s.Reserved.Sub(s.Admitted).Float() / unit
+		admitted[s.Resource] += s.Admitted.Float() / unit(s.Resource)
+		reserved[s.Resource] += s.Reserved.Sub(s.Admitted).Float() / unit(s.Resource)
 	}
 	return admitted, reserved
+}
+
+// Against returns how much of what a budget counts is reserved.
+func (t *Tally) Against(b *model.Budget) (sum float64) {
+	for _, s := range t.sums {
+		if b.Covers(s.Flavor, s.Resource) {
+			sum += s.Reserved.Float() / unit(s.Resource)
+		}
+	}
+	return sum
+}
+
+func unit(resource corev1.ResourceName) float64 {
+	if resource == corev1.ResourceCPU {
+		return 1000
+	}
+	return 1
 }

@@ -40,7 +40,7 @@ func (b *Budget) Covers(flavor string, resource corev1.ResourceName) bool {
 }
 
 // Spent reports whether nothing is left.
-func (b *Budget) Spent() bool { return b.Used >= b.Hours }
+func (b *Budget) Spent() bool { return b.Used >= b.Hours*(1-1e-12) } // Used is a long sum of floats
 
 // Period is a kind of span of the calendar, in UTC.
 type Period string
@@ -70,6 +70,9 @@ func (p Period) Around(t Time) (start, end Time) {
 
 // UTC returns the time as a date.
 func (t Time) UTC() time.Time { return time.Unix(0, int64(t)).UTC() }
+
+// Stamp spells the time for a message.
+func (t Time) Stamp() string { return t.UTC().Format(time.RFC3339) }
 
 // Estimate is when a waiting workload would start if every job ran to its limit and none arrived.
 type Estimate struct {

@@ -19,10 +19,17 @@ type Rank struct {
 
 // Precedes orders by lower usage, higher priority, earlier time, then smaller ID.
 func (r *Rank) Precedes(other *Rank) bool {
-	if r.Account != other.Account && r.Account != nil && other.Account != nil && r.Account.usage != other.Account.usage {
+	if r.usageDiffers(other) {
 		return r.Account.usage < other.Account.usage
 	}
 	return r.Outranks(other)
+}
+
+// Peer reports whether only time and ID order the two.
+func (r *Rank) Peer(other *Rank) bool { return r.Priority == other.Priority && !r.usageDiffers(other) }
+
+func (r *Rank) usageDiffers(other *Rank) bool {
+	return r.Account != other.Account && r.Account != nil && other.Account != nil && r.Account.usage != other.Account.usage
 }
 
 // Outranks is Precedes without usage, for workloads of different ClusterQueues.
@@ -39,11 +46,24 @@ func (r *Rank) Outranks(other *Rank) bool {
 // Item is a workload in a line. W is the caller's workload, and S its notes on a class.
 type Item[W, S any] struct {
 	Rank
+	// Limit is the workload's time limit, or 0.
+	Limit model.Duration
 	Owner W
 	// Class is nil while the item is in no line.
-	Class *Class[W, S]
-	index int
+	Class               *Class[W, S]
+	index, limitedIndex int
 }
+
+// limited is an Item as ordered by its time limit.
+type limited[W, S any] Item[W, S]
+
+// Before implements Ordered.
+func (i *limited[W, S]) Before(other *limited[W, S]) bool {
+	return i.Limit < other.Limit || i.Limit == other.Limit && i.Outranks(&other.Rank)
+}
+
+// Moved implements Ordered.
+func (i *limited[W, S]) Moved(index int) { i.limitedIndex = index }
 
 // Before implements Ordered. The items of a class share an account.
 func (i *Item[W, S]) Before(other *Item[W, S]) bool { return i.Outranks(&other.Rank) }
@@ -51,7 +71,7 @@ func (i *Item[W, S]) Before(other *Item[W, S]) bool { return i.Outranks(&other.R
 // Moved implements Ordered.
 func (i *Item[W, S]) Moved(index int) { i.index = index }
 
-// Class is the items that differ only in time and ID. If its first does not fit, none does.
+// Class is the items that differ only in time, time limit and ID. If its first does not fit, none does.
 type Class[W, S any] struct {
 	// first and owner copy the first item's, to spare two cache misses.
 	first  Rank
@@ -60,7 +80,9 @@ type Class[W, S any] struct {
 	parked bool
 	Notes  S
 	items  Heap[*Item[W, S]]
-	key    classKey
+	// limited has the items with a time limit.
+	limited Heap[*limited[W, S]]
+	key     classKey
 }
 
 type classKey struct {
@@ -80,6 +102,14 @@ func (c *Class[W, S]) Items() []*Item[W, S] { return c.items }
 
 // First returns the first member's workload.
 func (c *Class[W, S]) First() W { return c.owner }
+
+// Shortest returns the workload with the shortest time limit or, if none has one, the first.
+func (c *Class[W, S]) Shortest() W {
+	if len(c.limited) == 0 {
+		return c.owner
+	}
+	return c.limited[0].Owner
+}
 
 // Rank returns the rank of the first member.
 func (c *Class[W, S]) Rank() *Rank { return &c.first }
@@ -104,7 +134,9 @@ func (l *Line[W, S]) Add(item *Item[W, S], shape []byte) {
 		l.ready.Push(c)
 	}
 	item.Class = c
-	c.items.Push(item)
+	if c.items.Push(item); item.Limit > 0 {
+		c.limited.Push((*limited[W, S])(item))
+	}
 	if item.index == 0 {
 		l.detach(c)
 		c.first, c.owner, c.parked = item.Rank, item.Owner, false
@@ -116,7 +148,9 @@ func (l *Line[W, S]) Add(item *Item[W, S], shape []byte) {
 func (l *Line[W, S]) Remove(item *Item[W, S]) {
 	c := item.Class
 	item.Class = nil
-	c.items.Remove(item.index)
+	if c.items.Remove(item.index); item.Limit > 0 {
+		c.limited.Remove(item.limitedIndex)
+	}
 	if len(c.items) == 0 {
 		l.detach(c)
 		delete(l.classes, c.key)
@@ -146,6 +180,9 @@ func (l *Line[W, S]) Head() *Class[W, S] {
 	}
 	return l.ready[0]
 }
+
+// Empty reports whether nobody is in line.
+func (l *Line[W, S]) Empty() bool { return len(l.classes) == 0 }
 
 // Park passes over a class until Wake.
 func (l *Line[W, S]) Park(c *Class[W, S]) {

@@ -38,6 +38,27 @@ func (u Use) Plus(column int, amount Amount) Use {
 	return append(u, Part{column, amount})
 }
 
+// Limit lowers a column's amount to most, or adds the column with that amount. Like append, it may change u.
+func (u Use) Limit(column int, most Amount) Use {
+	for i := range u {
+		if u[i].Column == column {
+			u[i].Amount = u[i].Amount.Min(most)
+			return u
+		}
+	}
+	return append(u, Part{column, most})
+}
+
+// Forbids reports whether u, read as limits, has p's column with less than p.
+func (u Use) Forbids(p Part) bool {
+	for _, limit := range u {
+		if limit.Column == p.Column {
+			return limit.Amount.Less(p.Amount)
+		}
+	}
+	return false
+}
+
 // Touches reports whether u has more than nothing in one of the columns.
 func (u Use) Touches(columns []int) bool {
 	for _, column := range columns {

@@ -5,6 +5,7 @@
 // A tree is at rest when a round changes nothing, and only then do its waiting workloads get their reasons.
 //
 // Start with round.go. claims.go keeps freed quota for preemptors, and loops.go ends preemption loops.
+// bookings.go and backfill.go are what a queue does instead of its strategy when its policy asks for backfill.
 package scheduler
 
 import (
@@ -33,6 +34,9 @@ type Engine struct {
 	held    []*tree
 	// expiring lists the claims whose victims have all gone.
 	expiring []*claim
+	// alarmed lists the trees that wait for a time, and budgeted the queues with a budget.
+	alarmed  []*tree
+	budgeted []*clusterQueue
 	// nextSample is when usage is next sampled, and entered lists the queues with admissions since the last step.
 	nextSample model.Time
 	entered    []*localQueue
@@ -49,6 +53,8 @@ type Engine struct {
 	assigner flavor.Assigner
 	searcher preempt.Searcher
 	heads    []*head
+	timeline cache.Timeline
+	classes  []*class
 	shape    []byte
 }
 
@@ -83,6 +89,12 @@ func (e *Engine) Apply(event model.Event) {
 		if q := e.queues[string(ev)]; q != nil {
 			e.cache.SetQueue(q.Queue, nil)
 		}
+	case *model.QueuePolicy:
+		e.setPolicy(e.clusterQueue(ev.ClusterQueue), *ev)
+	case model.DeleteQueuePolicy:
+		if q := e.queues[string(ev)]; q != nil {
+			e.setPolicy(q, model.QueuePolicy{})
+		}
 	case *model.Cohort:
 		e.cache.SetCohort(ev.Name, ev)
 	case model.DeleteCohort:
@@ -106,9 +118,11 @@ func (e *Engine) Apply(event model.Event) {
 // so it always runs one. How the work is split among steps changes no decision within a tree.
 func (e *Engine) Step(now model.Time, budget int) model.Output {
 	e.now = now
+	e.meter()
 	e.refresh()
 	e.sample()
 	e.expire()
+	e.ring()
 	if e.options.BlockAdmission {
 		e.orderTrees()
 	}
@@ -130,7 +144,13 @@ func (e *Engine) Step(now model.Time, budget int) model.Output {
 	e.reportTouched()
 	out := e.out
 	e.out = model.Output{}
-	out.More, out.Wake = len(e.busy) > 0, e.nextWake()
+	e.readRates()
+	if out.More, out.Wake = len(e.busy) > 0, e.nextAlarm(); e.nextSample != 0 {
+		out.Wake = min(out.Wake, e.nextSample)
+	}
+	if out.Wake == model.Forever {
+		out.Wake = 0
+	}
 	return out
 }
 
@@ -139,13 +159,15 @@ func (e *Engine) decide(w *workload, d model.Decision) {
 	e.out.Decisions = append(e.out.Decisions, d)
 }
 
-func (e *Engine) nextWake() model.Time {
+// nextAlarm returns when the mere passing of time may next change a decision or a reason.
+func (e *Engine) nextAlarm() model.Time {
 	e.expiring = slices.DeleteFunc(e.expiring, func(c *claim) bool { return c.State() == cache.Gone })
-	wake := e.nextSample
+	wake := e.nextBudgetChange()
 	for _, c := range e.expiring {
-		if wake == 0 || c.expires < wake {
-			wake = c.expires
-		}
+		wake = min(wake, c.expires)
+	}
+	for _, t := range e.alarmed {
+		wake = min(wake, t.alarm)
 	}
 	return wake
 }

@@ -47,6 +47,7 @@ func (e *Engine) Explain(id model.WorkloadID) Explanation {
 		x.Reason = &barrier
 		return x
 	}
+	e.book(q.tree)
 	if c := w.claim; c != nil {
 		n := c.queue.Node
 		defer n.Tree.Undo(n.Tree.Mark())
@@ -74,15 +75,19 @@ func (e *Engine) Explain(id model.WorkloadID) Explanation {
 
 // causeOf is the cause that a step would report for a head, if it did not start.
 func (e *Engine) causeOf(h *head) model.Cause {
-	switch {
+	switch booked := h.queue.booking(h.workload); {
 	case h.claim != nil:
 		return e.claimantCause(h.claim)
 	case h.demand.Flaw != "":
 		return h.demand.Flaw
-	case h.queue.strict() && !h.queue.leads(h.workload):
+	case h.queue.strict() && !h.queue.leads(h.workload), h.queue.Policy.Backfill && booked == nil:
 		return model.BehindOthers
+	case booked != nil && h.plan.Viable() && e.blocked():
+		return model.OthersNotReady
+	case booked != nil:
+		return booked.cause(h.cause)
 	case !h.plan.Viable():
-		return model.InsufficientQuota
+		return h.cause
 	case h.Class.Notes.cause != "" && !h.queue.tree.busy:
 		return h.Class.Notes.cause
 	case e.blocked():

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,13 +30,54 @@ func (e *Engine) compose(w *workload, cause model.Cause) *model.Reason {
 		r.Message = fmt.Sprintf("it is behind other jobs in ClusterQueue %s", q.Name)
 		if q.strict() {
 			r.Message += ", which admits strictly in order (StrictFIFO)"
+		} else if q.Policy.Backfill {
+			r.Message += ", and may pass them only if it cannot delay the first"
+			if w.Limit == 0 {
+				r.Message += "; a time limit would let it use more gaps"
+			}
 		}
+	case model.Booked, model.SavingUp:
+		r.Message, r.Start = e.spellBooking(q.booking(w), q)
+	case model.BookedForOthers:
+		r.Message = fmt.Sprintf("the quota that ClusterQueue %s could borrow is booked for a job of the queue that owns it", q.Name)
+	case model.VictimsProtected:
+		r.Message = fmt.Sprintf("it can preempt in ClusterQueue %s at %s, when the jobs in its way have had their minimum runtime",
+			q.Name, e.unprotected(w, q).Stamp())
+	case model.BudgetSpent:
+		b := e.demand(q, w.notes(), w).Spent
+		_, end := b.Period.Around(e.now)
+		r.Message = fmt.Sprintf("ClusterQueue %s has spent the %s hours of %s in its budget for the %s; the next begins at %s",
+			q.Name, strconv.FormatFloat(b.Hours, 'f', -1, 64), b.Resource, strings.ToLower(string(b.Period)), end.Stamp())
 	case model.InsufficientQuota:
 		r.Message = e.shortage(w, q)
 	default:
 		r.Verdict, r.Message = model.NeverFits, e.flaw(w, q)
 	}
 	return r
+}
+
+func (e *Engine) spellBooking(b *booking, q *clusterQueue) (message string, start model.Time) {
+	var charges []model.Charge
+	for _, p := range b.use {
+		if pair := q.tree.Pairs[p.Column]; !p.Amount.IsZero() {
+			charges = append(charges, model.Charge{Flavor: pair.Flavor, Resource: pair.Resource, Amount: p.Amount})
+		}
+	}
+	if b.saving {
+		return fmt.Sprintf("ClusterQueue %s is saving up %s for it; it cannot say until when, as jobs without a time limit hold that",
+			q.Name, spellCharges(charges)), 0
+	}
+	return fmt.Sprintf("it has booked %s in ClusterQueue %s, and starts by %s, going by the running jobs' time limits",
+		spellCharges(charges), q.Name, b.start.Stamp()), b.start
+}
+
+// unprotected returns when minimum runtimes no longer keep a workload from preempting.
+func (e *Engine) unprotected(w *workload, q *clusterQueue) model.Time {
+	finder := e.finder(newHead(w, q))
+	for !e.viable(e.demand(q, w.notes(), w), finder) && finder.Protected != model.Forever {
+		finder.Now, finder.Protected = finder.Protected, model.Forever
+	}
+	return finder.Now
 }
 
 func (w *workload) notes() *notes {

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
 )
@@ -29,6 +31,9 @@ func (e *Engine) report(t *tree) {
 			e.tell(c.owner, e.claimantCause(c), nil)
 		}
 	}
+	for _, q := range t.backfilling {
+		q.needsReport()
+	}
 	for _, q := range t.unreported {
 		q.unreported = false
 		e.reportQueue(q)
@@ -37,29 +42,30 @@ func (e *Engine) report(t *tree) {
 }
 
 func (e *Engine) reportQueue(q *clusterQueue) {
-	var first *workload
-	if c := q.line.Head(); c != nil && q.strict() && !q.behindClaimant(c) {
-		first = c.First()
-	}
-	if first != q.reportedHead {
-		q.newcomers, q.reportedHead = append(q.newcomers, q.reportedHead, first), first
+	first := q.first()
+	if q.Policy.Backfill || !slices.Equal(first, q.reportedFirst) {
+		q.newcomers, q.reportedFirst = slices.Concat(q.newcomers, q.reportedFirst, first), first
 	}
 	if len(q.newcomers)+len(q.recaused) == 0 {
 		return
 	}
 	composed := map[composition]*model.Reason{}
 	look := func(w *workload) {
-		if w == nil || w.Class == nil || w.local.path.into != q {
+		if w.Class == nil || w.local.path.into != q {
 			return
 		}
 		cause := e.demand(q, &w.Class.Notes, w).Flaw
 		if cause == "" {
 			cause = w.Class.Notes.cause
-			if cause == "" || q.strict() && w != first {
+			if cause == "" || !q.parks() && !slices.Contains(first, w) {
 				cause = model.BehindOthers
 			}
 		}
-		e.tell(w, cause, composed)
+		if b := q.booking(w); b != nil {
+			e.tellBooked(b, cause)
+		} else {
+			e.tell(w, cause, composed)
+		}
 	}
 	for _, c := range q.recaused {
 		for _, item := range c.Items() {
@@ -70,6 +76,30 @@ func (e *Engine) reportQueue(q *clusterQueue) {
 		look(w)
 	}
 	q.newcomers, q.recaused = nil, nil
+}
+
+// first returns the workloads that are first in line in a queue that keeps the others behind them.
+func (q *clusterQueue) first() (first []*workload) {
+	if c := q.line.Head(); c != nil && q.strict() && !q.behindClaimant(c) {
+		first = append(first, c.First())
+	}
+	for i := range q.bookings {
+		first = append(first, q.bookings[i].owner)
+	}
+	return first
+}
+
+// tellBooked also reports a start that has moved by more than a tenth of the wait that was left.
+func (e *Engine) tellBooked(b *booking, cause model.Cause) {
+	w := b.owner
+	w.saved = w.saved || b.saving
+	if r := w.reason; r != nil && r.Cause == model.Booked {
+		told := max(r.Start, e.now)
+		if max(b.start-told, told-b.start) > (told-e.now)/10 {
+			w.reason = nil
+		}
+	}
+	e.tell(w, b.cause(cause), nil)
 }
 
 func (e *Engine) claimantCause(c *claim) model.Cause {

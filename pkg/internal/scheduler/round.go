@@ -22,6 +22,11 @@ type head struct {
 	plan   flavor.Plan
 	// curbed is true if the plan would be viable but for the rule against loops.
 	curbed bool
+	// cause is why the plan is not viable, and protected when a minimum runtime that it met ends.
+	cause     model.Cause
+	protected model.Time
+	// bound is true if the plan has to leave room for a booking.
+	bound bool
 	// held is what it holds until the end of the round.
 	held quota.Use
 }
@@ -50,6 +55,7 @@ func (e *Engine) round(t *tree, divert bool) (tried int, progress bool) {
 	heads, viable := e.heads[:0], false
 	active := t.active[:0]
 	t.refused = false
+	e.book(t)
 	for _, q := range t.active {
 		c := q.line.Head()
 		if q.active = c != nil && !q.behindClaimant(c); !q.active {
@@ -62,10 +68,16 @@ func (e *Engine) round(t *tree, divert bool) (tried int, progress bool) {
 		}
 		tried++
 		h := &q.head
+		if q.Policy.Backfill {
+			if e.backfill(q) {
+				heads, viable = append(heads, h), true
+			}
+			continue
+		}
 		h.workload, h.Rank, h.queue, h.class = c.First(), *c.Rank(), q, c
 		e.nominate(h, &c.Notes)
 		if h.plan.Mode == flavor.NoFit {
-			progress = e.fail(h, model.InsufficientQuota) || progress
+			progress = e.fail(h, h.cause) || progress
 			continue
 		}
 		heads, viable = append(heads, h), viable || h.plan.Viable()
@@ -73,7 +85,7 @@ func (e *Engine) round(t *tree, divert bool) (tried int, progress bool) {
 	t.active, e.heads = active, heads
 	if !viable { // then neither order nor holds matter
 		for _, h := range heads {
-			progress = e.fail(h, model.InsufficientQuota) || progress
+			progress = e.fail(h, h.cause) || progress
 		}
 		return tried, progress
 	}
@@ -103,12 +115,28 @@ func (e *Engine) nominate(h *head, n *notes) {
 	h.demand = e.demand(h.queue, n, h.workload)
 	finder := e.finder(h)
 	e.plan(&h.plan, h.demand, finder)
-	if h.curbed = false; finder.Curbed && !h.plan.Viable() {
-		var unbound flavor.Plan
-		finder.Spared = nil
-		e.plan(&unbound, h.demand, finder)
-		h.curbed = unbound.Viable()
+	h.cause, h.curbed, h.bound = model.InsufficientQuota, false, false
+	if h.plan.Viable() && h.Class != nil && len(h.queue.tree.backfilling) > 0 {
+		e.respectBookings(h, finder)
 	}
+	if h.protected = finder.Protected; h.plan.Viable() || h.bound {
+		return
+	}
+	if h.protected != model.Forever {
+		if finder.Now = model.Forever; e.viable(h.demand, finder) {
+			h.cause = model.VictimsProtected
+		}
+	}
+	if finder.Curbed {
+		finder.Spared = nil
+		h.curbed = e.viable(h.demand, finder)
+	}
+}
+
+func (e *Engine) viable(d *flavor.Demand, finder *preempt.Searcher) bool {
+	var p flavor.Plan
+	e.plan(&p, d, finder)
+	return p.Viable()
 }
 
 func (e *Engine) plan(p *flavor.Plan, d *flavor.Demand, finder *preempt.Searcher) {
@@ -120,6 +148,7 @@ func (e *Engine) plan(p *flavor.Plan, d *flavor.Demand, finder *preempt.Searcher
 
 func (e *Engine) finder(h *head) *preempt.Searcher {
 	e.searcher.Preemptor, e.searcher.Curbed = preempt.Preemptor{Rank: &h.Rank, Queue: h.queue.Queue}, false
+	e.searcher.Now, e.searcher.Protected = e.now, model.Forever
 	if e.searcher.MayDisplace() {
 		e.searcher.Spared = h.spared()
 	}
@@ -130,12 +159,15 @@ func (e *Engine) finder(h *head) *preempt.Searcher {
 // outdated says whether anything has been decided since the plan was made. The result is true if a class was parked.
 func (e *Engine) carryOut(h *head, outdated, divert bool) bool {
 	p, n := &h.plan, h.queue.Node
+	if h.bound && outdated { // the room beside the bookings may have gone
+		return false
+	}
 	switch p.Mode {
 	case flavor.Fit:
 		switch {
 		case e.blocked():
 			return e.fail(h, model.OthersNotReady)
-		case n.Fits(quota.Round, p.Use) && n.Fits(quota.Held, p.Use), divert && e.assigner.Divert(p, h.demand):
+		case n.Fits(quota.Round, p.Use) && n.Fits(quota.Held, p.Use), divert && !h.bound && e.assigner.Divert(p, h.demand):
 			e.admit(h.workload, h.queue, h.demand.Assignments(p))
 			return false
 		}
@@ -160,7 +192,7 @@ func (e *Engine) carryOut(h *head, outdated, divert bool) bool {
 		}
 	default:
 		h.holdForRound()
-		return e.fail(h, model.InsufficientQuota)
+		return e.fail(h, h.cause)
 	}
 	h.queue.blame(h.class, model.InsufficientQuota)
 	h.queue.tree.refused = true
@@ -225,21 +257,23 @@ func (h *head) holdForRound() {
 	n.TryAdd(quota.Round, h.held)
 }
 
-// fail records why a head cannot start and, unless its queue is StrictFIFO, parks its class. It reports whether it did.
+// fail records why a head cannot start and, in a BestEffortFIFO queue, parks its class. It reports whether it did.
 func (e *Engine) fail(h *head, cause model.Cause) bool {
 	q := h.queue
 	if cause == model.OthersNotReady {
 		e.holdUntilReady(q.tree)
 	}
-	if h.curbed && !q.strict() { // its classmates are not bound by its history
+	if h.curbed && q.parks() { // its classmates are not bound by its history
 		q.line.Remove(&h.Item)
 		q.line.Add(&h.Item, []byte("\x01"+h.ID))
 		q.recaused, h.class = append(q.recaused, h.Class), h.Class
 	}
 	q.tree.curbed = q.tree.curbed || h.curbed
-	if q.blame(h.class, cause); q.strict() {
+	e.setAlarm(q.tree, h.protected)
+	if q.blame(h.class, cause); !q.parks() {
 		return false
 	}
+	q.tree.yielded = q.tree.yielded || cause == model.BookedForOthers
 	q.line.Park(h.class)
 	return true
 }
@@ -247,6 +281,10 @@ func (e *Engine) fail(h *head, cause model.Cause) bool {
 // admit reserves quota for a waiting workload that has no claim.
 func (e *Engine) admit(w *workload, q *clusterQueue, podSets []model.Assignment) {
 	stored := &model.Admission{ClusterQueue: q.Name, PodSets: podSets, At: e.now}
+	if len(q.Spec.Checks) > 0 {
+		stored.Started = model.Forever
+	}
+	w.saved = false
 	e.serve(w, q)
 	e.stopWaiting(w)
 	e.hold(w, stored)

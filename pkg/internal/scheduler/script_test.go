@@ -56,7 +56,7 @@ func (s *script) run(d *datadriven.TestData) []string {
 		return s.status()
 	case "explain":
 		x := s.engine.Explain(model.WorkloadID(d.CmdArgs[0].Key))
-		lines := []string{fmt.Sprintf("%+v", x.Reason), fmt.Sprintf("ahead %d, viable %v, victims %v", x.Ahead, x.Plan != nil, x.Victims)}
+		lines := []string{fmt.Sprintf("%s, %s: %s", x.Reason.Verdict, x.Reason.Cause, x.Reason.Message), fmt.Sprintf("ahead %d, viable %v, victims %v", x.Ahead, x.Plan != nil, x.Victims)}
 		for _, f := range x.Findings {
 			lines = append(lines, fmt.Sprintf("%s/%s: %v", f.Flavor, f.Resource, f.Mode))
 		}

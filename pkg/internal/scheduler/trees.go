@@ -20,6 +20,10 @@ type tree struct {
 	unreported []*clusterQueue
 	// brackets is the fair sharing tournament, by node.
 	brackets []bracket
+	// backfilling lists the queues that backfill.
+	backfilling []*clusterQueue
+	// alarm, if not 0, is when a minimum runtime ends that a waiting workload has met.
+	alarm model.Time
 
 	// busy and held say whether the tree is in the engine's lists of those names.
 	busy, held bool
@@ -27,6 +31,8 @@ type tree struct {
 	woken, claimsDue bool
 	// curbed is set while a class is parked because of the rule against loops.
 	curbed bool
+	// yielded is set while a class is parked because of another queue's booking.
+	yielded bool
 	// again says who is due a second look, and refused is set if the last round turned down a viable plan.
 	again   audience
 	refused bool
@@ -44,19 +50,23 @@ const (
 type clusterQueue struct {
 	*cache.Queue
 	// tree is nil until the first refresh.
-	tree   *tree
-	line   queue.Line[*workload, notes]
-	head   head
-	locals []*localQueue
+	tree    *tree
+	line    queue.Line[*workload, notes]
+	head    head
+	locals  []*localQueue
+	budgets []budget
+	// bookings and offers are in order, and as of the last round.
+	bookings []booking
+	offers   []offer
 	// changedAt is the tick of the last outside change.
 	changedAt uint64
 	// returned is set if a victim has come back since the last wake, and sitsOut if the queue skips the next round.
 	returned, sitsOut bool
 
-	// What may need a new reason, and the StrictFIFO head when reasons were last given.
-	newcomers    []*workload
-	recaused     []*class
-	reportedHead *workload
+	// What may need a new reason, and who was first in line when reasons were last given.
+	newcomers     []*workload
+	recaused      []*class
+	reportedFirst []*workload
 
 	// Whether the queue is in the lists of these names.
 	active, unreported, touched bool
@@ -80,7 +90,10 @@ func (e *Engine) clusterQueue(name string) *clusterQueue {
 	return q
 }
 
-func (q *clusterQueue) strict() bool { return q.Spec != nil && q.Spec.StrictFIFO }
+func (q *clusterQueue) strict() bool { return q.Spec != nil && q.Spec.StrictFIFO && !q.Policy.Backfill }
+
+// parks reports whether a class that fails is passed over until the tree is woken.
+func (q *clusterQueue) parks() bool { return !q.strict() && !q.Policy.Backfill }
 
 // demand returns the class's shape worked out against the queue as it is now.
 func (e *Engine) demand(q *clusterQueue, n *notes, w *workload) *flavor.Demand {
@@ -112,7 +125,10 @@ func (e *Engine) plant(t *tree, q *clusterQueue) {
 		c := e.workloads[h.ID].claim
 		c.podSets, t.claims = nil, append(t.claims, c)
 	}
-	if q.strict() { // it may just have become so, and then nothing may be parked when its claimants ask for their turn
+	if q.bookings = nil; q.Policy.Backfill {
+		t.backfilling = append(t.backfilling, q)
+	}
+	if !q.parks() { // it may just have become so, and then nothing may be parked when its claimants ask for their turn
 		q.line.Wake()
 	}
 	e.outsideChange(q)
@@ -150,14 +166,38 @@ func (e *Engine) activate(q *clusterQueue) {
 		q.active, t.active = true, append(t.active, q)
 	}
 	t.claimsDue = t.claimsDue || q.strict() && len(q.Claims) > 0
+	if t.yielded && q.Policy.Backfill { // its bookings may have changed
+		t.yielded, t.again = false, everybody
+	}
 	q.needsReport()
 	e.stir(t)
+}
+
+// setAlarm has a tree woken at a time, or before.
+func (e *Engine) setAlarm(t *tree, at model.Time) {
+	switch {
+	case at == model.Forever:
+	case t.alarm == 0:
+		t.alarm, e.alarmed = at, append(e.alarmed, t)
+	default:
+		t.alarm = min(t.alarm, at)
+	}
+}
+
+func (e *Engine) ring() {
+	e.alarmed = slices.DeleteFunc(e.alarmed, func(t *tree) bool {
+		if !t.Stale && t.alarm <= e.now {
+			t.alarm = 0
+			e.wake(t)
+		}
+		return t.Stale || t.alarm == 0
+	})
 }
 
 // unpark returns the parked classes to their lines. Their queues join after one round, which belongs to those that were
 // never parked: StrictFIFO heads and returning victims. Kueue's decisions depend on this lead, which there lasts a second.
 func (t *tree) unpark() {
-	t.woken, t.curbed, t.again = false, false, nobody
+	t.woken, t.curbed, t.yielded, t.again = false, false, false, nobody
 	for _, q := range t.queues {
 		q.sitsOut, q.returned = t.wakeQueue(q) && !q.returned && !q.strict(), false
 	}

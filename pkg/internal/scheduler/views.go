@@ -18,6 +18,8 @@ func (e *Engine) Reason(id model.WorkloadID) *model.Reason {
 		return new(w.local.path.barrier)
 	case w.claim != nil || w.queue().tree.busy: // the cause may be about to change
 		return w.reason
+	case w.reason.Cause == model.Booked || w.reason.Cause == model.SavingUp: // these are reported anew when they change
+		return w.reason
 	}
 	return e.compose(w, w.reason.Cause)
 }

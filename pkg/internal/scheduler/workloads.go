@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"allot.dev/allot/pkg/internal/cache"
@@ -27,12 +28,15 @@ type workload struct {
 	// displacedBy and served are for the rule against loops. See loops.go.
 	displacedBy []displacement
 	served      bool
+	// saved is set once quota has been saved up for it. See bookings.go.
+	saved bool
 }
 
 // admission is quota that a workload holds.
 type admission struct {
 	cache.Holder
 	queue           *clusterQueue
+	podSets         []model.Assignment
 	admitted, ready bool
 	// awaited is true while a claim waits for its release.
 	awaited bool
@@ -62,7 +66,7 @@ func (e *Engine) setWorkload(spec *model.Workload) {
 		e.withdraw(w)
 	}
 	w.spec, w.local = spec, e.localQueue(spec.Queue)
-	w.Rank = queue.Rank{Priority: spec.Priority, QueuedAt: spec.QueuedAt, ID: spec.ID}
+	w.Rank, w.Limit = queue.Rank{Priority: spec.Priority, QueuedAt: spec.QueuedAt, ID: spec.ID}, spec.Limit
 	if spec.Admission != nil {
 		e.hold(w, spec.Admission)
 		e.wake(w.admission.queue.tree)
@@ -113,7 +117,7 @@ func (w *workload) holdsTheSame(spec *model.Workload) bool {
 }
 
 func (e *Engine) waitsTheSame(w *workload, spec *model.Workload) bool {
-	if spec.Admission != nil || !w.ranksTheSame(spec) || w.spec.Paused != spec.Paused {
+	if spec.Admission != nil || !w.ranksTheSame(spec) || w.spec.Paused != spec.Paused || w.Limit != spec.Limit || w.spec.Grace != spec.Grace {
 		return false
 	}
 	e.shape = queue.AppendShape(e.shape[:0], w.spec.PodSets)
@@ -180,7 +184,7 @@ func (e *Engine) dequeue(w *workload) {
 
 // holder returns a workload's entry for the ledgers, not yet charged.
 func (w *workload) holder(q *clusterQueue, at model.Time, charges []model.Charge) cache.Holder {
-	h := cache.Holder{Rank: w.Rank, At: seconds(at), Queue: q.Queue, Charges: charges}
+	h := cache.Holder{Rank: w.Rank, At: seconds(at), Queue: q.Queue, Charges: charges, Started: model.Forever, Ends: model.Forever}
 	h.Account = &w.local.account
 	return h
 }
@@ -189,10 +193,34 @@ func (w *workload) holder(q *clusterQueue, at model.Time, charges []model.Charge
 func (e *Engine) hold(w *workload, stored *model.Admission) {
 	q := e.clusterQueue(stored.ClusterQueue)
 	w.reason, w.admission = nil, &admission{
-		Holder: w.holder(q, stored.At, chargesOf(stored.PodSets)), queue: q, admitted: stored.Admitted, ready: stored.PodsReady,
+		Holder: w.holder(q, stored.At, chargesOf(stored.PodSets)), queue: q, podSets: stored.PodSets,
+		admitted: stored.Admitted, ready: stored.PodsReady,
 	}
-	w.admission.Become(stateOf(stored))
+	w.setTimes(stored)
 	e.count(w, (*cache.Tally).Add, 1)
+}
+
+// setTimes gives an admission the times and the state that are stored.
+func (w *workload) setTimes(stored *model.Admission) {
+	a := w.admission
+	a.Become(cache.Gone)
+	a.Started, a.Ends, a.Limit = started(stored), w.endFrom(started(stored)), w.spec.Limit
+	a.Become(stateOf(stored))
+}
+
+func started(a *model.Admission) model.Time {
+	if a.Started == model.Forever {
+		return a.Started
+	}
+	return seconds(cmp.Or(a.Started, a.At))
+}
+
+// endFrom returns when the workload's pods are gone at the latest, if it starts then.
+func (w *workload) endFrom(start model.Time) model.Time {
+	if w.spec.Limit <= 0 {
+		return model.Forever
+	}
+	return start.Add(w.spec.Limit).Add(w.spec.Grace)
 }
 
 func chargesOf(podSets []model.Assignment) []model.Charge {
@@ -220,6 +248,11 @@ func (e *Engine) setProgress(w *workload, stored *model.Admission) {
 		a.Become(state)
 		e.outsideChange(a.queue)
 		e.wake(a.queue.tree)
+	}
+	if start := started(stored); a.Started != start || a.Ends != w.endFrom(start) {
+		if w.setTimes(stored); a.queue.Policy.MinimumRuntime > 0 || a.queue.tree != nil && len(a.queue.tree.backfilling) > 0 {
+			e.wake(a.queue.tree)
+		}
 	}
 	if a.admitted != stored.Admitted {
 		e.count(w, (*cache.Tally).Sub, -1)

@@ -48,6 +48,8 @@ func (p *Plan) set(from *Plan) {
 // Assigner makes plans. It changes no ledger for longer than a call.
 type Assigner struct {
 	FairSharing bool
+	// Caps are the most that a plan may take of the columns that they list.
+	Caps quota.Use
 
 	// The call in progress.
 	demand *Demand

@@ -20,7 +20,7 @@ type Demand struct {
 	choices []choice
 	// slack is how many pods partial admission may leave out.
 	slack uint64
-	// Flaw, if set, is why the queue could never hold the workload.
+	// Flaw, if set, is why the queue could not hold the workload even if nothing else ran.
 	Flaw model.Cause
 	// Flexible is true if there is more than one way to assign flavors.
 	Flexible bool
@@ -28,7 +28,9 @@ type Demand struct {
 	Uncovered []corev1.ResourceName
 	// Excluded lists the flavors that a pod set cannot use.
 	Excluded []Exclusion
-	podSets  []model.PodSet
+	// Spent is a budget that rules out a flavor, or nil.
+	Spent   *model.Budget
+	podSets []model.PodSet
 }
 
 // Exclusion is a flavor that a pod set cannot use.
@@ -100,8 +102,70 @@ func NewDemand(c *cache.Cache, q *cache.Queue, podSets []model.PodSet, ignoreUnd
 		d.Flaw = model.NoMatchingFlavor
 	case !d.possible():
 		d.Flaw = model.ExceedsMaximumQuota
+	case d.dropSpent(q.Policy.Budgets) && !d.possible():
+		d.Flaw = model.BudgetSpent
 	}
 	return d
+}
+
+// dropSpent takes out the options that would draw on a spent budget, and reports whether there were any.
+func (d *Demand) dropSpent(budgets []model.Budget) bool {
+	for i := range budgets {
+		b := &budgets[i]
+		for j := range d.choices {
+			c := &d.choices[j]
+			c.options = slices.DeleteFunc(c.options, func(o option) bool {
+				draws := slices.ContainsFunc(c.needs, func(n need) bool { return b.Covers(o.flavor, n.resource) && !n.full.IsZero() })
+				if draws {
+					d.Spent = cmp.Or(d.Spent, b)
+					d.Excluded = append(d.Excluded, Exclusion{c.podSet, o.flavor, "is held by a spent budget for " + string(b.Resource)})
+				}
+				return draws
+			})
+		}
+	}
+	return d.Spent != nil
+}
+
+// Avoids reports whether the workload has a choice of flavors that needs none of the columns.
+func (d *Demand) Avoids(columns []int) bool {
+	return !slices.ContainsFunc(d.choices, func(c choice) bool {
+		return !slices.ContainsFunc(c.options, func(o option) bool {
+			for i, column := range o.columns {
+				if !c.needs[i].full.IsZero() && slices.Contains(columns, column) {
+					return false
+				}
+			}
+			return true
+		})
+	})
+}
+
+// Wants reports whether the workload could take some of what u has.
+func (d *Demand) Wants(u quota.Use) bool {
+	return slices.ContainsFunc(d.choices, func(c choice) bool {
+		return slices.ContainsFunc(c.options, func(o option) bool { return u.Touches(o.columns) })
+	})
+}
+
+// Within reports whether the workload asks for no more of any resource than the other.
+func (d *Demand) Within(other *Demand) bool {
+	for i := range d.choices {
+		for _, n := range d.choices[i].needs {
+			if other.total(n.resource).Less(d.total(n.resource)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (d *Demand) total(resource corev1.ResourceName) (sum quota.Amount) {
+	for i := range d.podSets {
+		perPod, _ := request(&d.podSets[i], resource)
+		sum = sum.Add(perPod.Times(d.podSets[i].Count))
+	}
+	return sum
 }
 
 // unit returns the pod sets that take the same flavors as pod set i.

@@ -110,7 +110,7 @@ func (a *Assigner) judge(c *choice, o *option, taken quota.Use) verdict {
 
 func (a *Assigner) judgePart(p quota.Part) (o outcome, claimsOnly bool) {
 	n := a.demand.Node
-	if exceeds(n, p) {
+	if exceeds(n, p) || a.Caps.Forbids(p) {
 		return outcome{mode: NoFit}, false
 	}
 	level, belowRoot := n.Level(p)

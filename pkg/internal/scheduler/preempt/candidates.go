@@ -103,7 +103,7 @@ func (s *Searcher) byUsage(q *cache.Queue) bool {
 }
 
 func (s *Searcher) qualifies(h *cache.Holder) bool {
-	if !h.Use.Touches(s.contested) {
+	if h.Ended || !h.Use.Touches(s.contested) {
 		return false
 	}
 	var permitted bool
@@ -115,11 +115,28 @@ func (s *Searcher) qualifies(h *cache.Holder) bool {
 	default:
 		permitted = !s.claimsOnly && s.permits(policy.WithinQueue, h)
 	}
-	if permitted && s.Spared[h.ID] {
+	if !permitted {
+		return false
+	}
+	if s.Spared[h.ID] {
 		s.Curbed = true
 		return false
 	}
-	return permitted
+	if until := s.protectedUntil(h); s.Now < until {
+		s.Protected = min(s.Protected, until)
+		return false
+	}
+	return true
+}
+
+// protectedUntil returns when a workload has had its minimum runtime. Against another queue it has at most
+// that queue's own, or a borrower could keep the owner of the quota waiting for as long as it liked.
+func (s *Searcher) protectedUntil(h *cache.Holder) model.Time {
+	runtime := min(h.Queue.Policy.MinimumRuntime, s.Queue.Policy.MinimumRuntime)
+	if runtime <= 0 || h.Started == model.Forever {
+		return math.MinInt64
+	}
+	return h.Started.Add(runtime)
 }
 
 func (s *Searcher) permits(policy model.Policy, h *cache.Holder) bool {

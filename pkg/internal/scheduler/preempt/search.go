@@ -31,6 +31,9 @@ type Searcher struct {
 	Preemptor
 	// Curbed is set when a search passes over a workload only because it is Spared.
 	Curbed bool
+	// Now is when the victims would be evicted. Protected is lowered to the end of
+	// the minimum runtime of each workload that a search passes over only for that.
+	Now, Protected model.Time
 
 	// The search in progress.
 	use        quota.Use
