@@ -38,6 +38,18 @@ groups:
           summary: A job has waited {{ $value | humanizeDuration }} in ClusterQueue {{ $labels.cluster_queue }}.
           description: The queue is short of quota, or other jobs keep passing this one. Its annotation allot.dev/status says which.
 
+      - alert: AllotBudgetLow
+        expr: |-
+          min by (cluster_queue, resource, flavor, period, when_exhausted) (
+            allot_budget_left_hours{replica_role!="follower"} / allot_budget_hours{replica_role!="follower"}
+          ) <= 0.1
+        for: 5m
+        keep_firing_for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: ClusterQueue {{ $labels.cluster_queue }} has {{ $value | humanizePercentage }} of a budget for {{ $labels.resource }} left.
+          description: Once a budget with Hold is spent, jobs that use the resource wait for the next period. Run "allot usage --clusterqueue {{ $labels.cluster_queue }}".
+
       # It must last longer than its window, so one large preemption is no storm.
       - alert: AllotEvictionStorm
         expr: sum by (cluster_queue, reason) (increase(kueue_evicted_workloads_total[10m])) > 20

@@ -92,3 +92,21 @@ tests:
               summary: Jobs in ClusterQueue stormy keep being evicted (Preempted).
               description: About 30 were evicted in the last 10 minutes. Each loses the work that it has not saved.
       - {alertname: AllotEvictionStorm, eval_time: 50m}
+
+  - name: a budget that runs out, until it is renewed, but not one that lasts
+    interval: 1m
+    input_series:
+      - {series: 'allot_budget_hours{replica_role="leader", cluster_queue="eager", resource="nvidia.com/gpu", period="Day", when_exhausted="Hold"}', values: 100x60}
+      - {series: 'allot_budget_left_hours{replica_role="leader", cluster_queue="eager", resource="nvidia.com/gpu", period="Day", when_exhausted="Hold"}', values: 30-1x30 0x9 100x19}
+      - {series: 'allot_budget_hours{replica_role="leader", cluster_queue="frugal", resource="cpu", flavor="spot", period="Month", when_exhausted="Warn"}', values: 10x60}
+      - {series: 'allot_budget_left_hours{replica_role="leader", cluster_queue="frugal", resource="cpu", flavor="spot", period="Month", when_exhausted="Warn"}', values: 2x60}
+    alert_rule_test:
+      - {alertname: AllotBudgetLow, eval_time: 24m}
+      - alertname: AllotBudgetLow
+        eval_time: 26m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster_queue: eager, resource: nvidia.com/gpu, period: Day, when_exhausted: Hold}
+            exp_annotations:
+              summary: ClusterQueue eager has 4% of a budget for nvidia.com/gpu left.
+              description: Once a budget with Hold is spent, jobs that use the resource wait for the next period. Run "allot usage --clusterqueue eager".
+      - {alertname: AllotBudgetLow, eval_time: 50m}

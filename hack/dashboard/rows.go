@@ -6,6 +6,7 @@ const nominalQuota = "kueue_cluster_queue_nominal_quota"
 
 func rows() []row {
 	waiting := gauge("allot_waiting_workloads", "cluster_queue, verdict, cause", chosenQueues)
+	const budget = "cluster_queue, resource, flavor, period, when_exhausted"
 	const wait = "kueue_admission_wait_time_seconds"
 	return []row{
 		{"GPUs", quotaPanels("GPUs", `resource=~".+/gpu"`)},
@@ -44,6 +45,14 @@ func rows() []row {
 				{"{{cluster_queue}}", quantile(0.95, "kueue_workload_eviction_latency_seconds", chosenQueues, "cluster_queue")},
 			}},
 		}},
+		{"Usage and budgets", []panel{
+			{"GPU-hours", "GPUs that jobs held in each step, times the hours.", events, hoursOf(`resource=~".+/gpu"`)},
+			{"Hours of $resource", "What jobs held in each step, times the hours.", events, hoursOf(`resource="$resource"`)},
+			{"Budgets left", "The percentage of each budget that is left in its period.", amounts, []series{
+				{"{{cluster_queue}}: {{resource}} {{flavor}} each {{period}} ({{when_exhausted}})",
+					"100 * " + gauge("allot_budget_left_hours", budget, chosenQueues) + " / " + gauge("allot_budget_hours", budget, chosenQueues)},
+			}},
+		}},
 		{"Health", []panel{
 			{"Replicas", "Exactly one should lead.", amounts, []series{
 				{"leading", "sum(allot_leader)"},
@@ -60,6 +69,10 @@ func rows() []row {
 			}},
 		}},
 	}
+}
+
+func hoursOf(matcher string) []series {
+	return []series{{"{{cluster_queue}}", sum("cluster_queue", growth("allot_resource_hours_total", chosenQueues+", "+matcher))}}
 }
 
 // quotaPanels show the resources that a matcher selects.

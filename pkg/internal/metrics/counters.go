@@ -14,6 +14,7 @@ type counters struct {
 	all []*prometheus.MetricVec
 
 	attempts, evictedOnce, preempted, replaced, cohortAdmitted     *prometheus.CounterVec
+	resourceHours                                                  *prometheus.CounterVec
 	attemptTime, stepTime, readyToEvicted, evictionTime            *prometheus.HistogramVec
 	creationTime, ungatingTime                                     *prometheus.HistogramVec
 	reserved, admitted, finished, evicted                          twins[*prometheus.CounterVec]

@@ -76,7 +76,6 @@ func (s *scrape) read() {
 		s.cohort(name, total)
 	}
 	s.waiting("", clusterQueues.of(store.Key{}))
-	s.budgets()
 }
 
 // tally sums up one queue's Workloads.
@@ -159,6 +158,7 @@ func (s *scrape) counts(prefix string, status model.QueueStatus, t *tally, queue
 func (s *scrape) clusterQueue(cq *kueue.ClusterQueue, status model.QueueStatus, t *tally) {
 	s.counts("kueue_", status, t, clusterQueue, cq.Name)
 	s.waiting(cq.Name, t)
+	s.hours(cq.Name, status)
 	s.set("allot_oldest_wait_seconds", "The longest that any Workload with the verdict Waiting has been in the queue.", t.oldest, clusterQueue, cq.Name)
 	s.set("kueue_admission_cycle_preemption_skips", "Always 0: a preemptor whose victims another took is given others in the same step.", 0, clusterQueue, cq.Name)
 	terminating := cq.DeletionTimestamp != nil

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
+	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/translate"
@@ -13,7 +14,7 @@ import (
 // followUsage counts what the usage records gain, so the two agree.
 func (c *counters) followUsage() {
 	const help = "Quota held, times the hours for which it was."
-	byClusterQueue := c.counter("allot_resource_hours_total", help, clusterQueue, flavor, resource)
+	c.resourceHours = c.counter("allot_resource_hours_total", help, clusterQueue, flavor, resource)
 	byLocalQueue := c.counter("allot_local_queue_resource_hours_total", help, name, namespace, flavor, resource)
 	c.Meter.Records.OnChange(func(old, record *allot.UsageRecord) {
 		if record == nil || !c.Loop.Deciding() {
@@ -26,7 +27,7 @@ func (c *counters) followUsage() {
 		for _, t := range record.Totals {
 			gained := usage.Hours(t.Resource, usage.Seconds(&t).Above(before[usage.KeyOf(&t)]))
 			if c.Cluster.ClusterQueues.Get(store.Key{Name: t.ClusterQueue}) != nil {
-				byClusterQueue.WithLabelValues(t.ClusterQueue, t.Flavor, string(t.Resource)).Add(gained)
+				c.resourceHours.WithLabelValues(t.ClusterQueue, t.Flavor, string(t.Resource)).Add(gained)
 			}
 			if c.shows(c.Cluster.LocalQueues.Get(store.Key{Namespace: t.Namespace, Name: t.LocalQueue})) {
 				byLocalQueue.WithLabelValues(t.LocalQueue, t.Namespace, t.Flavor, string(t.Resource)).Add(gained)
@@ -35,18 +36,26 @@ func (c *counters) followUsage() {
 	})
 }
 
-func (s *scrape) budgets() {
-	now := time.Now()
-	for stored := range s.Cluster.QueuePolicies.All() {
-		policy := translate.QueuePolicy(stored)
-		s.Meter.Ledger.Count(policy, now)
-		for i, b := range policy.Budgets {
-			labels := []string{
-				clusterQueue, stored.Name, flavor, b.Flavor, resource, string(b.Resource),
-				"period", string(b.Period), "when_exhausted", string(stored.Spec.Budgets[i].WhenExhausted),
-			}
-			s.set("allot_budget_hours", "The resource-hours that a budget allows in each period.", b.Hours, labels...)
-			s.set("allot_budget_left_hours", "What is left of a budget in the current period.", usage.Left(&b), labels...)
+// hours sets a ClusterQueue's budgets.
+func (s *scrape) hours(queue string, status model.QueueStatus) {
+	for _, u := range status.Usage {
+		// A counter that starts at 0 shows its first gain to increase().
+		if !u.Reserved.IsZero() && s.Loop.Deciding() {
+			s.counters.resourceHours.WithLabelValues(queue, u.Flavor, string(u.Resource))
 		}
+	}
+	stored := s.Cluster.QueuePolicies.Get(store.Key{Name: queue})
+	if stored == nil {
+		return
+	}
+	policy := translate.QueuePolicy(stored)
+	s.Meter.Ledger.Count(policy, time.Now())
+	for i, b := range policy.Budgets {
+		labels := []string{
+			clusterQueue, queue, flavor, b.Flavor, resource, string(b.Resource),
+			"period", string(b.Period), "when_exhausted", string(stored.Spec.Budgets[i].WhenExhausted),
+		}
+		s.set("allot_budget_hours", "The resource-hours that a budget allows in each period.", b.Hours, labels...)
+		s.set("allot_budget_left_hours", "What is left of a budget in the current period.", usage.Left(&b), labels...)
 	}
 }
