@@ -42,7 +42,7 @@ type Report struct {
 // stops the job and gives up the quota.
 func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	gone := &End{Reason: kueue.WorkloadFinishedReasonOwnerNotFound, Message: "The job was deleted"}
-	for _, reporter := range r.reporters {
+	for _, reporter := range slices.Backward(r.reporters) { // a later one can stand in for the rest
 		if report := reporter(t, wl); report != nil {
 			return report
 		}
