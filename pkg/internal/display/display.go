@@ -1,0 +1,130 @@
+// Package display is how the command line's reports look: tables, colour, amounts and counts.
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"golang.org/x/term"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"allot.dev/allot/pkg/internal/quota"
+)
+
+// Colour is a terminal's code for one.
+type Colour int
+
+// The colours.
+const (
+	Red Colour = 31 + iota
+	Green
+	Yellow
+)
+
+// Page is a report's text. Its tables are aligned, and its colours added, when it is printed.
+type Page struct {
+	text    strings.Builder
+	colours []string
+}
+
+// Line adds a line. No control character in a name or a message reaches the terminal.
+func (p *Page) Line(format string, args ...any) { p.Row(fmt.Sprintf(format, args...)) }
+
+// Row adds a row of cells, which line up with those of the rows next to it.
+func (p *Page) Row(cells ...string) {
+	for i, cell := range cells {
+		if i > 0 {
+			p.text.WriteByte('\t')
+		}
+		p.text.WriteString(printers.EscapeTerminal(oneLine.Replace(cell)))
+	}
+	p.text.WriteByte('\n')
+}
+
+var oneLine = strings.NewReplacer("\n", " ", "\t", " ", "\f", " ", "\v", " ")
+
+// Paint gives the text a colour wherever it stands on the page.
+func (p *Page) Paint(text string, c Colour) {
+	p.colours = append(p.colours, text, fmt.Sprintf("\x1b[%dm%s\x1b[0m", c, text))
+}
+
+// String returns the page without colour.
+func (p *Page) String() string {
+	var aligned, trimmed strings.Builder
+	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, p.text.String())
+	_ = table.Flush() // a Builder takes anything
+	for line := range strings.Lines(aligned.String()) {
+		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return trimmed.String()
+}
+
+// Print writes the page, in colour if that is to a terminal.
+func (p *Page) Print(out io.Writer) error {
+	text := p.String()
+	if IsTerminal(out) && os.Getenv("NO_COLOR") == "" {
+		text = strings.NewReplacer(p.colours...).Replace(text)
+	}
+	_, err := io.WriteString(out, text)
+	return err
+}
+
+// IsTerminal reports whether out shows colours and can be redrawn.
+func IsTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// Amount spells an amount as the API does.
+func Amount(resource corev1.ResourceName, a quota.Amount) string {
+	return new(a.Quantity(resource)).String()
+}
+
+// Accelerator reports whether the resource is a vendor's, such as nvidia.com/gpu.
+func Accelerator(resource corev1.ResourceName) bool {
+	domain, _, qualified := strings.Cut(string(resource), "/")
+	return qualified && !strings.HasSuffix(domain, "kubernetes.io")
+}
+
+// ByImportance orders resources: accelerators first, then by name.
+func ByImportance(a, b corev1.ResourceName) int {
+	if Accelerator(a) != Accelerator(b) {
+		if Accelerator(a) {
+			return -1
+		}
+		return 1
+	}
+	return strings.Compare(string(a), string(b))
+}
+
+// Resources spells a list as in "2 nvidia.com/gpu, 8 cpu", leaving out zeros.
+func Resources(list corev1.ResourceList) string {
+	var items []string
+	for _, name := range slices.SortedFunc(maps.Keys(list), ByImportance) {
+		if amount := list[name]; !amount.IsZero() {
+			items = append(items, amount.String()+" "+string(name))
+		}
+	}
+	return cmp.Or(strings.Join(items, ", "), "no resources")
+}
+
+// Count is as in "1 job" and "2 jobs".
+func Count[N int | int32](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// Age is as in kubectl's AGE column.
+func Age(since, now time.Time) string { return duration.HumanDuration(max(0, now.Sub(since))) }
