@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/webhook/validate"
 )
 
@@ -86,7 +87,11 @@ func (o *Object) String() string {
 
 // Into decodes the object into a value of its Go type.
 func (o *Object) Into(typed any) error {
-	if defects := validate.Quantities(o.DeepCopy().Object); len(defects) > 0 {
+	screened := o.DeepCopy()
+	if !strings.HasPrefix(o.GetAPIVersion(), kueue.GroupVersion.Group) {
+		delete(screened.Object, "status") // the screen knows only the API's own
+	}
+	if defects := validate.Quantities(screened.Object); len(defects) > 0 {
 		return o.refusal(defects)
 	}
 	raw, err := json.Marshal(o.Object)
