@@ -2,7 +2,6 @@
 
 RELEASE_VERSION = $(or $(VERSION),$(shell sed -n 's/^appVersion: //p' charts/allot/Chart.yaml))
 HOST_PLATFORM = $(shell go env GOHOSTOS)/$(shell go env GOHOSTARCH)
-ARCHIVE_PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 # A tarball holds one image.
 IMAGE_PLATFORMS = $(if $(REPOSITORY),linux/amd64 linux/arm64,linux/$(shell go env GOHOSTARCH))
 # Without the C library and the checkout's path, programs run anywhere and come out the same everywhere.
@@ -17,11 +16,11 @@ release-tool = @go -C hack/release build -buildvcs=false -o "$(CURDIR)/bin/relea
 image: ## Build the manager's image into dist, or push it [REPOSITORY=registry.example.com/allot-manager]
 	$(release-tool) -platforms="$(or $(PLATFORMS),$(IMAGE_PLATFORMS))" -repository="$(REPOSITORY)" image
 
-release: ## Build archives, checksums and the krew manifest into dist [VERSION=v1.2.3] [URL=https://...]
-	$(release-tool) -platforms="$(or $(PLATFORMS),$(ARCHIVE_PLATFORMS))" -url="$(URL)" archives
+release: ## Build an archive, checksums and the krew manifest into dist [VERSION=v1.2.3] [URL=https://...] [PLATFORMS=...]
+	$(release-tool) -platforms="$(or $(PLATFORMS),$(HOST_PLATFORM))" -url="$(URL)" archives
 
 test-install: ## Run the demo on binaries from a release archive, and from a clone
-	@hack/release/test-install.sh "$(RELEASE_VERSION)" "$(HOST_PLATFORM)"
+	@hack/release/test-install.sh "$(RELEASE_VERSION)"
 
 test-peer: ## Move a cluster from Kueue and back: PEER_BIN=manager PEER_MANIFESTS=manifests.yaml
 	PEER_BIN="$(abspath $(PEER_BIN))" PEER_MANIFESTS="$(abspath $(PEER_MANIFESTS))" \

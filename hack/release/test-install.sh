@@ -2,7 +2,7 @@
 # Installs Allot outside the checkout in both ways, and has each manager tell the demo's story.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-version=$1 platform=$2
+version=$1
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -13,7 +13,7 @@ prove() {
 }
 
 echo '== From the release archive'
-make release VERSION="$version" PLATFORMS="$platform" DIST="$scratch/dist"
+make release VERSION="$version" PLATFORMS= DIST="$scratch/dist"
 (cd "$scratch/dist" && shasum -a 256 --check checksums.txt)
 mkdir "$scratch/unpacked"
 tar -xzf "$scratch"/dist/*.tar.gz -C "$scratch/unpacked"
