@@ -17,6 +17,7 @@ func NewCommand() *cobra.Command {
 		SilenceUsage: true,
 	}
 	root.AddCommand(newHandBackCommand(), newRemoveFinalizersCommand(), newVersionCommand())
+	root.AddCommand(newSimulateCommand())
 	return root
 }
 

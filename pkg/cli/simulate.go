@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"allot.dev/allot/pkg/internal/simulator"
+	"allot.dev/allot/pkg/internal/simulator/report"
+	"allot.dev/allot/pkg/internal/trace"
+)
+
+type simulateCommand struct {
+	inputs                  simulator.Inputs
+	limits                  []string
+	queue, resource         string
+	jobsOut, report, format string
+}
+
+func newSimulateCommand() *cobra.Command {
+	var c simulateCommand
+	cmd := &cobra.Command{
+		Use:   "simulate",
+		Short: "Play past jobs under one or more policies, and compare the waits",
+		Long: `Play a trace of jobs through Allot's scheduler on a virtual clock, and print waits,
+utilisation and evictions: overall, by queue and by size. No cluster is needed.
+With no flags it compares two policies on a built-in example.
+
+A trace is CSV, SWF or the output of sacct --parsable2. CSV has the columns submit
+(seconds, or a date and time) and duration (seconds, or as in 1h30m), a column for
+each resource that a pod asks for (cpu, memory, nvidia.com/gpu), and optionally name,
+queue, priority, pods and time_limit. "allot trace" writes one from a cluster.`,
+		Example: `  allot simulate --report example.html
+  allot simulate -f queues.yaml --compare proposal.yaml --trace jobs.csv
+  allot simulate -f queues.yaml --trace jobs.csv --column submit=timestamp --column nvidia.com/gpu=gpus`,
+		Args: cobra.NoArgs,
+		RunE: c.run,
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&c.inputs.Files, "filename", "f", nil, "A file or folder of the queues' manifests, or -; may be repeated")
+	flags.StringArrayVar(&c.inputs.Compare, "compare", nil, "A file or folder with another whole set of queues to try; may be repeated")
+	flags.StringVar(&c.inputs.Config, "config", "", "The manager's configuration file")
+	flags.StringVar(&c.inputs.CompareConfig, "compare-config", "", "Another configuration file to try: with the queues of --compare, or else those of -f")
+	flags.StringVar(&c.inputs.Trace, "trace", "", "The file of jobs, or -")
+	flags.StringArrayVar(&c.inputs.Columns, "column", nil, "FIELD=HEADER reads a field or resource from another column, and FIELD= leaves it out; may be repeated")
+	flags.StringSliceVar(&c.limits, "assume-limits", nil, "Give each job that has no time limit the shortest of these that it keeps to, as in 1h,4h,1d,7d")
+	flags.StringVar(&c.queue, "queue", "", "The LocalQueue, as NAME or NAMESPACE/NAME, of jobs that name none (default: the only one)")
+	flags.StringVar(&c.resource, "resource", "", "The resource to measure sizes and utilisation in (default: the commonest accelerator, else cpu)")
+	flags.StringVar(&c.jobsOut, "jobs-out", "", "Write each job's times, under the queues of -f, to this CSV file")
+	flags.StringVar(&c.report, "report", "", "Write charts to this HTML file")
+	flags.StringVarP(&c.format, "output", "o", "", "Print json or yaml")
+	return cmd
+}
+
+func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
+	if c.format != "" && c.format != "json" && c.format != "yaml" {
+		return fmt.Errorf("-o %s: write json or yaml", c.format)
+	}
+	if err := c.inputs.CheckOutputs(c.jobsOut, c.report); err != nil {
+		return err
+	}
+	limits, err := trace.ParseLimits(c.limits)
+	if err != nil {
+		return fmt.Errorf("--assume-limits: %w", err)
+	}
+	c.inputs.Stdin = cmd.InOrStdin()
+	setups, jobs, err := c.inputs.Load()
+	if err != nil {
+		return err
+	}
+	jobs.Assume(limits)
+	for _, note := range jobs.Notes {
+		cmd.PrintErrf("%s: %s\n", jobs.File, note)
+	}
+
+	bar := newProgressBar(cmd.ErrOrStderr(), len(setups)*len(jobs.Jobs))
+	options := simulator.Options{Queue: c.queue, Progress: func(ended int) { _ = bar.Add(ended) }}
+	results := make([]*simulator.Result, len(setups))
+	for i, setup := range setups {
+		if results[i], err = simulator.Simulate(cmd.Context(), setup, jobs, options); err != nil {
+			_ = bar.Clear()
+			return err
+		}
+	}
+	summary, err := simulator.Summarize(results, corev1.ResourceName(c.resource))
+	if err != nil {
+		return err
+	}
+
+	if err := simulator.Save(c.jobsOut, results[0].WriteJobs); err != nil {
+		return err
+	}
+	if err := simulator.Save(c.report, func(w io.Writer) error { return report.Write(w, summary, results) }); err != nil {
+		return err
+	}
+	if c.format != "" {
+		text, err := json.MarshalIndent(summary, "", "  ")
+		if text = append(text, '\n'); c.format == "yaml" {
+			text, err = yaml.JSONToYAML(text)
+		}
+		if err == nil {
+			_, err = cmd.OutOrStdout().Write(text)
+		}
+		return err
+	}
+	if c.inputs.IsExample() {
+		fmt.Fprintln(cmd.OutOrStdout(), simulator.ExampleIntroduction)
+	}
+	return summary.Print(cmd.OutOrStdout())
+}
+
+// newProgressBar returns a bar that shows only on a terminal, and goes away when it is full.
+func newProgressBar(w io.Writer, jobs int) *progressbar.ProgressBar {
+	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		w = io.Discard
+	}
+	return progressbar.NewOptions(jobs, progressbar.OptionSetWriter(w), progressbar.OptionSetDescription("Simulating"),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionShowCount())
+}

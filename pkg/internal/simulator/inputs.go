@@ -1,0 +1,159 @@
+package simulator
+
+import (
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/manifest"
+	"allot.dev/allot/pkg/internal/trace"
+)
+
+// Inputs names the files of a comparison. "-" is Stdin.
+type Inputs struct {
+	// Files together are the first set-up, and each of Compare is another.
+	Files, Compare []string
+	// Config applies to all set-ups, but CompareConfig, if set, to those after the first.
+	Config, CompareConfig string
+	Trace                 string
+	// Columns are FIELD=HEADER.
+	Columns []string
+	Stdin   io.Reader
+}
+
+// paths lists every file that is named.
+func (in *Inputs) paths() []string {
+	return slices.Concat(in.Files, in.Compare, []string{in.Config, in.CompareConfig, in.Trace})
+}
+
+// IsExample reports whether nothing is named, so that Load returns the built-in example.
+func (in *Inputs) IsExample() bool {
+	return strings.Join(in.paths(), "") == "" && len(in.Columns) == 0
+}
+
+// Load reads the set-ups and the trace.
+func (in *Inputs) Load() ([]*Setup, *trace.Trace, error) {
+	switch paths := in.paths(); {
+	case in.IsExample():
+		return example()
+	case len(in.Files) == 0:
+		return nil, nil, errors.New("there are no queues to simulate; name their manifests with -f")
+	case in.Trace == "":
+		return nil, nil, errors.New("there are no jobs to simulate; name a trace with --trace")
+	case slices.Contains(paths[slices.Index(paths, "-")+1:], "-"):
+		return nil, nil, errors.New("only one input can be -, the standard input; name a file for the others")
+	}
+	setups, err := in.setups()
+	if err != nil {
+		return nil, nil, err
+	}
+	options := trace.Options{Columns: map[string]string{}}
+	for _, s := range setups {
+		options.Resources = append(options.Resources, s.Resources()...)
+	}
+	for _, column := range in.Columns {
+		field, header, found := strings.Cut(column, "=")
+		if _, repeated := options.Columns[field]; !found || repeated {
+			return nil, nil, fmt.Errorf("--column %s: give each field once, as FIELD=HEADER, as in --column submit=timestamp", column)
+		}
+		options.Columns[field] = header
+	}
+	name, content := "the standard input", in.Stdin
+	if in.Trace != "-" {
+		file, err := os.Open(in.Trace)
+		if err != nil {
+			return nil, nil, fmt.Errorf("cannot read the trace: %w", err)
+		}
+		defer file.Close()
+		name, content = in.Trace, file
+	}
+	jobs, err := trace.Read(name, content, options)
+	return setups, jobs, err
+}
+
+func (in *Inputs) setups() ([]*Setup, error) {
+	var setups []*Setup
+	add := func(name string, objects []*manifest.Object, configuration string) error {
+		settings, err := config.Load(config.Source{Path: configuration})
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(setups, func(s *Setup) bool { return s.Name == name }) {
+			name = fmt.Sprintf("%s (%d)", name, len(setups)+1)
+		}
+		setup, err := NewSetup(name, objects, settings.Options)
+		setups = append(setups, setup)
+		return err
+	}
+	reader := manifest.Reader{Stdin: in.Stdin}
+	first, err := reader.Read(in.Files...)
+	if err != nil {
+		return nil, err
+	}
+	if err := add(policyName(in.Files...), first, in.Config); err != nil {
+		return nil, err
+	}
+	if len(in.Compare) == 0 && in.CompareConfig != "" {
+		err := add(policyName(in.CompareConfig), first, in.CompareConfig)
+		return setups, err
+	}
+	for _, path := range in.Compare {
+		objects, err := reader.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		if err := add(policyName(path), objects, cmp.Or(in.CompareConfig, in.Config)); err != nil {
+			return nil, err
+		}
+	}
+	return setups, nil
+}
+
+func policyName(paths ...string) string {
+	var names []string
+	for _, path := range paths {
+		if path == "-" {
+			path = "stdin"
+		}
+		names = append(names, filepath.Base(path))
+	}
+	return strings.Join(names, "+")
+}
+
+//go:embed example
+var exampleFiles embed.FS
+
+// ExampleIntroduction goes before the example's results.
+const ExampleIntroduction = `An example: a made-up fortnight of three teams that have 32 GPUs each.
+  separate  each team keeps to its own GPUs
+  shared    teams borrow each other's idle GPUs, and take their own back by eviction
+For your own jobs: allot simulate -f QUEUES.yaml --trace JOBS.csv. For charts, add --report FILE.html.
+`
+
+func example() ([]*Setup, *trace.Trace, error) {
+	open := func(name string) io.Reader {
+		file, _ := exampleFiles.Open("example/" + name) // it is built in
+		return file
+	}
+	var setups []*Setup
+	for _, name := range []string{"separate", "shared"} {
+		objects, err := manifest.Reader{}.Parse(name, open(name+".yaml"))
+		if err != nil {
+			return nil, nil, err
+		}
+		setup, err := NewSetup(name, objects, config.Default())
+		if err != nil {
+			return nil, nil, err
+		}
+		setups = append(setups, setup)
+	}
+	jobs, err := trace.Read("the example", open("jobs.csv"), trace.Options{})
+	return setups, jobs, err
+}

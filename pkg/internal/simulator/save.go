@@ -1,0 +1,81 @@
+package simulator
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// CheckOutputs finds out, before the work is done, whether files can be saved without harm to the inputs or each other.
+func (in *Inputs) CheckOutputs(paths ...string) error {
+	taken := in.paths()
+	for _, path := range paths {
+		if err := checkOutput(path, taken); path != "" && err != nil {
+			return err
+		}
+		taken = append(taken, path)
+	}
+	return nil
+}
+
+func checkOutput(path string, others []string) error {
+	existing, err := os.Stat(path)
+	if path == "-" || err == nil && existing.IsDir() {
+		return fmt.Errorf("cannot write %s: it is not a file; name one", path)
+	}
+	for _, other := range others {
+		if info, _ := os.Stat(other); filepath.Clean(other) == filepath.Clean(path) || err == nil && info != nil && os.SameFile(existing, info) {
+			return fmt.Errorf("cannot write %s: this command also uses it for something else; choose another name", path)
+		}
+	}
+	if folder, err := os.Stat(filepath.Dir(path)); err != nil || !folder.IsDir() {
+		return fmt.Errorf("cannot write %s: there is no folder %s; create it", path, filepath.Dir(path))
+	}
+	return nil
+}
+
+// Save writes a file whole, or leaves it as it was. Without a path it does nothing.
+func Save(path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	err := save(path, write)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok { // which would name the draft
+		err = cause.Err
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
+
+func save(path string, write func(io.Writer) error) error {
+	existing, _ := os.Stat(path)
+	if existing != nil && !existing.Mode().IsRegular() { // a pipe or a terminal is not to be replaced
+		stream, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(write(stream), stream.Close())
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	draft, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".allot-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	if existing != nil {
+		err = draft.Chmod(existing.Mode())
+	}
+	if err := cmp.Or(err, write(draft), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}

@@ -1,0 +1,180 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// numbers reads the numbers of one file, with a decimal point or a decimal comma.
+//
+// 1,234 can be either a fraction or a thousand and more. It is read as a fraction, and
+// the file is refused at its end unless some other number has shown that to be right.
+type numbers struct {
+	separator    rune
+	here         func(error) error
+	point, comma mark
+}
+
+// mark is what a file has shown of one punctuation mark.
+type mark struct {
+	decimal, groups bool
+	// doubt is about the first number that could be read either way.
+	doubt error
+}
+
+var (
+	digitSpacing = strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "", "'", "", "\u2019", "", "\u2212", "-")
+	// grouped matches thousands that are set off by commas or by points.
+	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+(?:\.\d+)?|(?:\.\d{3})+(?:,\d+)?)$`)
+	spaced  = regexp.MustCompile(`^[-+\x{2212}]?\d{1,3}(?:[ \x{a0}\x{202f}'\x{2019}]\d{3})*(?:[.,]\d+)?$`)
+)
+
+// plain returns a number as Go spells it. What is not a number stays as it is.
+func (n *numbers) plain(text string) string {
+	if strings.ContainsAny(text, " '\u00a0\u202f\u2019\u2212") && spaced.MatchString(text) {
+		text = digitSpacing.Replace(text)
+	}
+	last := strings.LastIndexAny(text, ".,")
+	if last < 0 {
+		return text
+	}
+	m, other := &n.point, &n.comma
+	if text[last] == ',' {
+		m, other = other, m
+	}
+	first := strings.IndexAny(text, ".,")
+	switch {
+	case first == last && (len(text)-last != 4 || !grouped.MatchString(text)):
+		m.decimal = true
+	case first == last:
+		if m.doubt == nil {
+			m.doubt = n.here(fmt.Errorf("%q may be a fraction or have a thousands separator; write numbers without those, or this one as %s0", text, text))
+		}
+	case !grouped.MatchString(text):
+		return text
+	case text[first] == text[last]:
+		m.groups = true
+		return strings.ReplaceAll(text, text[last:last+1], "")
+	default:
+		m.decimal, other.groups = true, true
+		text = strings.ReplaceAll(text, text[first:first+1], "")
+	}
+	return strings.Replace(text, ",", ".", 1)
+}
+
+// settle refuses a file that leaves a number in doubt.
+func (n *numbers) settle() error {
+	if n.separator != ';' && !n.comma.decimal { // only where commas are decimal do points set off thousands
+		n.point.decimal = true
+	}
+	for _, m := range []mark{n.point, n.comma} {
+		if m.doubt != nil && (m.groups || !m.decimal) {
+			return m.doubt
+		}
+	}
+	return nil
+}
+
+// isNumeric tells numbers from what else ParseFloat accepts, such as NaN, and from dates.
+func isNumeric(text string) bool {
+	return text != "" && strings.Trim(text, "0123456789.,+-eE '\u00a0\u202f\u2019\u2212") == ""
+}
+
+func (n *numbers) float(text string) (float64, bool) {
+	if !isNumeric(text) {
+		return 0, false
+	}
+	value, err := strconv.ParseFloat(n.plain(text), 64)
+	return value, err == nil
+}
+
+func (n *numbers) whole(text string, ifEmpty, least int32) (int32, error) {
+	if text == "" {
+		return ifEmpty, nil
+	}
+	value, ok := n.float(text)
+	if !ok || value != math.Trunc(value) || value < float64(least) || value > math.MaxInt32 {
+		return 0, fmt.Errorf("%.60q will not do; write a whole number from %d to %d", text, least, math.MaxInt32)
+	}
+	return int32(value), nil
+}
+
+// seconds rounds to microseconds, which is as much as a float holds of a Unix time.
+func seconds(value float64) time.Duration {
+	return time.Duration(math.Round(value*1e6)) * time.Microsecond
+}
+
+var (
+	clockLength = regexp.MustCompile(`^(?:(\d+)(?:-| days?,? ))?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$`)
+	unitLength  = regexp.MustCompile(`^(?:(\d+(?:\.\d+)?)d)?(.*)$`)
+)
+
+// length reads a length of time: 5400, 1h30m, 2d12h, 1:30:00 or 2-12:00:00.
+func (n *numbers) length(text string) (time.Duration, error) {
+	value, ok := n.float(text)
+	if !ok {
+		value, ok = spelledLength(strings.ToLower(text))
+	}
+	switch {
+	case text == "":
+		return 0, errors.New("the cell is empty; write how long the job ran, or remove the row")
+	case !ok && strings.Count(text, ":") == 1:
+		return 0, fmt.Errorf("%.60q may be hours and minutes, or minutes and seconds; write all three, as in 1:30:00", text)
+	case !ok || value < 0:
+		return 0, fmt.Errorf("%.60q is not a length of time; write seconds, as in 5400, or 1h30m or 1:30:00", text)
+	case value > maxLength.Seconds():
+		return 0, fmt.Errorf("%.60q is more than 10 years, the most that a job may take; write seconds, not a smaller unit", text)
+	}
+	return seconds(value), nil
+}
+
+func spelledLength(text string) (total float64, ok bool) {
+	if parts := clockLength.FindStringSubmatch(text); parts != nil {
+		for i, unit := range []float64{86400, 3600, 60, 1} {
+			count, _ := strconv.ParseFloat(parts[i+1], 64) // 0 for no days
+			total += count * unit
+		}
+		return total, true
+	}
+	parts := unitLength.FindStringSubmatch(strings.Join(strings.Fields(text), ""))
+	days, _ := strconv.ParseFloat(parts[1], 64)
+	rest, err := time.ParseDuration(parts[2])
+	return days*86400 + rest.Seconds(), err == nil || parts[1] != "" && parts[2] == ""
+}
+
+// withUnit bounds the digits and the exponent, as arithmetic on 1e999999999 does not end soon.
+var withUnit = regexp.MustCompile(`^(\+?[\d.,][\d.,' \x{a0}\x{202f}]{0,30}?(?:[eE][-+]?\d\d?)?) ?(?:([kKmMgGtTpP])([iI][bB]?)?)?$`)
+
+// quantity reads an amount as Kubernetes writes it. An empty cell is none.
+func (n *numbers) quantity(name corev1.ResourceName, text string) (resource.Quantity, error) {
+	if text == "" {
+		return resource.Quantity{}, nil
+	}
+	if parts := withUnit.FindStringSubmatch(text); parts != nil {
+		unit := parts[2]
+		switch {
+		case parts[3] != "":
+			unit = strings.ToUpper(unit) + "i"
+		case unit == "M" && name == corev1.ResourceCPU:
+			return resource.Quantity{}, fmt.Errorf("%q is millions of cores; write %sm for thousandths", text, parts[1])
+		case unit == "m" && name == corev1.ResourceMemory:
+			return resource.Quantity{}, fmt.Errorf("%q is thousandths of a byte; write %sMi", text, parts[1])
+		case unit == "k" || unit == "K":
+			unit = "k"
+		case unit != "m":
+			unit = strings.ToUpper(unit)
+		}
+		if amount, err := resource.ParseQuantity(n.plain(parts[1]) + unit); err == nil {
+			return amount, nil
+		}
+	}
+	return resource.Quantity{}, fmt.Errorf("%.60q is not an amount of %s; write what one pod asks for, as in 8, 500m or 16Gi", text, name)
+}

@@ -1,0 +1,217 @@
+package trace
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Options say how to understand a file's columns.
+type Options struct {
+	// Columns gives the header under which a field or resource is found. An empty header leaves the field out.
+	Columns map[string]string
+	// Resources are recognised as headers, beside cpu, memory and names such as nvidia.com/gpu.
+	Resources []corev1.ResourceName
+}
+
+// table is a file of any format, as rows of text.
+type table struct {
+	columns []column
+	// defaults is the format's own Options.Columns.
+	defaults map[string]string
+	// next returns the next job's row, which is valid until the next call, or io.EOF.
+	next func() ([]string, error)
+	// separator is the one between cells, which hints at the decimal mark.
+	separator rune
+	// omitted counts the rows that are not jobs to run, by the reason.
+	omitted map[string]int
+}
+
+func newTable(header []string, separator rune) *table {
+	t := &table{separator: separator, omitted: map[string]int{}}
+	for i, name := range header {
+		t.columns = append(t.columns, column{index: i, number: i + 1, header: strings.TrimSpace(name)})
+	}
+	return t
+}
+
+// Read reads a trace, whose format it tells from the content. file is the name to use in errors.
+func Read(file string, r io.Reader, options Options) (*Trace, error) {
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	trace, err := read(r, options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	trace.File = file
+	return trace, nil
+}
+
+func read(r io.Reader, options Options) (*Trace, error) {
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
+			return nil, errTooLarge
+		}
+	}
+	source := newLines(r)
+	t, err := findTable(source, options)
+	if err != nil {
+		return nil, err
+	}
+	trace := &Trace{}
+	if err := trace.bind(t, options); err != nil {
+		return nil, fmt.Errorf("line %d: %w", source.rowStart, err)
+	}
+	if err := trace.readJobs(t, source); err != nil {
+		return nil, err
+	}
+	for _, reason := range slices.Sorted(maps.Keys(t.omitted)) {
+		trace.Notes = append(trace.Notes, fmt.Sprintf("rows left out because %s: %d", reason, t.omitted[reason]))
+	}
+	if len(trace.Jobs) == 0 {
+		return nil, errors.New(strings.Join(append([]string{"there are no jobs in the file; it needs a row for each"}, trace.Notes...), "; "))
+	}
+	return trace, nil
+}
+
+// findTable reads past titles and comments, up to the header or, in a format that has none, the first row.
+func findTable(source *lines, options Options) (*table, error) {
+	var likeliest *table
+	var likeliestLine int
+	for source.number < maxPreamble {
+		line, err := source.next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil, noHeader(likeliest, likeliestLine, options)
+		case err != nil:
+			return nil, err
+		case strings.ContainsRune(line, 0):
+			return nil, fmt.Errorf("line %d: this is not text; unpack the file if it is compressed, or save it as CSV UTF-8", source.number)
+		case isSWF(line):
+			return swfTable(source, line), nil
+		}
+		for _, separator := range ",;\t|" {
+			header := splitHeader(line, separator)
+			if len(header) > MaxColumns {
+				return nil, fmt.Errorf("line %d: there are more than %d columns, the most that a trace may have; remove some", source.number, MaxColumns)
+			}
+			t := newTable(header, separator)
+			t.next = t.rows(source, header)
+			if isSacct(t) {
+				return t, t.fromSacct(source)
+			}
+			if len(t.missing(options)) == 0 {
+				return t, nil
+			}
+			if t.likelierThan(likeliest, options) {
+				likeliest, likeliestLine = t, source.number
+			}
+		}
+	}
+	return nil, noHeader(likeliest, likeliestLine, options)
+}
+
+func splitHeader(line string, separator rune) []string {
+	if !strings.ContainsRune(line, separator) {
+		return nil
+	}
+	parser := newParser(strings.NewReader(line), separator)
+	parser.LazyQuotes = true
+	header, _ := parser.Read() // what cannot be split is a title
+	return header
+}
+
+func newParser(r io.Reader, separator rune) *csv.Reader {
+	parser := csv.NewReader(r)
+	parser.Comma, parser.FieldsPerRecord, parser.ReuseRecord = separator, -1, true
+	parser.TrimLeadingSpace = separator != '\t'
+	return parser
+}
+
+// likelierThan reports whether t is a better guess than other at the header that the user meant.
+func (t *table) likelierThan(other *table, options Options) bool {
+	if other == nil {
+		return len(t.headers()) > 1
+	}
+	if ours, theirs := len(t.missing(options)), len(other.missing(options)); ours != theirs {
+		return ours < theirs
+	}
+	return len(t.headers()) > len(other.headers())
+}
+
+func noHeader(likeliest *table, line int, options Options) error {
+	if likeliest == nil {
+		return errors.New("there is no header row; a trace is CSV with the columns submit and duration, SWF, or the output of sacct --parsable2")
+	}
+	return fmt.Errorf("line %d: %w", line, likeliest.lacks(likeliest.missing(options)[0], options))
+}
+
+// rows returns a reader of the rows under a header. It passes over those that are blank, comments or the header again.
+func (t *table) rows(source *lines, header []string) func() ([]string, error) {
+	var parser *csv.Reader
+	split := func() ([]string, error) {
+		if parser == nil {
+			parser = newParser(source, t.separator)
+		}
+		source.beginRow()
+		row, err := parser.Read()
+		if _, malformed := errors.AsType[*csv.ParseError](err); malformed {
+			return nil, t.at(len(row)).fault(source.rowStart,
+				errors.New(`a quote is out of place or not closed; put the whole cell in quotes, and write "" for a quote within it`))
+		}
+		return row, err
+	}
+	if t.separator == '|' && isSacct(t) { // which quotes nothing
+		split = func() ([]string, error) {
+			line, err := source.next()
+			return strings.Split(line, "|"), err
+		}
+	}
+	return func() ([]string, error) {
+		for {
+			row, err := split()
+			if err != nil {
+				return nil, err
+			}
+			filled := trim(row)
+			switch {
+			case filled == 0, filled == 1 && strings.HasPrefix(row[0], "#"), repeats(row, t.columns[:len(header)]):
+			case filled > len(header):
+				return nil, column{}.fault(source.rowStart, fmt.Errorf("the row has %d cells and the header %d; quote or remove the %q within a cell",
+					filled, len(header), t.separator))
+			default:
+				return row[:min(len(row), len(header))], nil
+			}
+		}
+	}
+}
+
+// trim takes the spaces off each cell, and returns the number of cells up to the last that is not empty.
+func trim(row []string) (filled int) {
+	for i := range row {
+		if row[i] = strings.TrimSpace(row[i]); row[i] != "" {
+			filled = i + 1
+		}
+	}
+	return filled
+}
+
+// repeats reports whether a row is the header, as where files were joined.
+func repeats(row []string, header []column) bool {
+	return slices.EqualFunc(row, header, func(cell string, c column) bool { return strings.TrimPrefix(cell, "\ufeff") == c.header })
+}
+
+func (t *table) at(index int) column {
+	if index < len(t.columns) {
+		return t.columns[index]
+	}
+	return column{}
+}
