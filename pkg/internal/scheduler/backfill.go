@@ -159,14 +159,14 @@ func (e *Engine) capBorrowing(caps quota.Use, h *head, end model.Time, freed boo
 	}
 	booked := h.queue.booking(h.workload) != nil
 	for _, b := range all {
+		// Two booked workloads that both need to borrow would otherwise wait for each other for ever.
+		if booked && b.borrows && h.Outranks(&b.owner.Rank) {
+			continue
+		}
 		line.Advance(b.at)
 		held := slices.Clone(b.use)
 		for i, p := range held {
 			held[i].Amount = p.Amount.Min(ownRoom(b.queue.Node, p.Column))
-		}
-		// Two booked workloads that both need to borrow would otherwise wait for each other for ever.
-		if booked && h.Outranks(&b.owner.Rank) && !slices.Equal(held, b.use) {
-			continue
 		}
 		b.queue.Node.TryAdd(quota.Planned, held)
 		for _, p := range held {

@@ -19,6 +19,8 @@ type booking struct {
 	at, start model.Time
 	// saving is true if jobs without limits leave no such time. Then at is now.
 	saving bool
+	// borrows is true if the queue's nominal quota will not be enough.
+	borrows bool
 	// short lists the columns in which it waits. spare is what others may hold beyond at, in the columns of use.
 	short []int
 	spare quota.Use
@@ -90,7 +92,7 @@ func (e *Engine) bookFor(w *workload, q *clusterQueue, d *flavor.Demand) (b book
 	if line.Close(); !h.plan.Viable() {
 		return b, false
 	}
-	b = booking{owner: w, use: slices.Clone(h.plan.Use), at: at, start: at}
+	b = booking{owner: w, use: slices.Clone(h.plan.Use), at: at, start: at, borrows: h.plan.Level > 0}
 	b.open = at > e.now || !w.saved && e.now < firstSince.Add(q.Policy.ExpressLimit)
 	for _, p := range b.use {
 		if n.Free(quota.Planned, p.Column).Min(n.Free(quota.Held, p.Column)).Less(p.Amount) {

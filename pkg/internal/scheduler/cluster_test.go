@@ -25,6 +25,7 @@ type stored struct {
 	namespaces map[string]*model.Namespace
 	cohorts    map[string]*model.Cohort
 	queues     map[string]*model.ClusterQueue
+	policies   map[string]*model.QueuePolicy
 	locals     map[model.LocalQueueID]*model.LocalQueue
 	workloads  map[model.WorkloadID]*model.Workload
 }
@@ -34,6 +35,7 @@ func newStored(options model.Options) *stored {
 		options: options, flavors: map[string]*model.Flavor{}, checks: map[string]*model.Check{},
 		namespaces: map[string]*model.Namespace{}, cohorts: map[string]*model.Cohort{}, queues: map[string]*model.ClusterQueue{},
 		locals: map[model.LocalQueueID]*model.LocalQueue{}, workloads: map[model.WorkloadID]*model.Workload{},
+		policies: map[string]*model.QueuePolicy{},
 	}
 }
 
@@ -49,6 +51,8 @@ func (s *stored) put(event model.Event) {
 		s.cohorts[ev.Name] = ev
 	case *model.ClusterQueue:
 		s.queues[ev.Name] = ev
+	case *model.QueuePolicy:
+		s.policies[ev.ClusterQueue] = ev
 	case *model.LocalQueue:
 		s.locals[ev.ID] = ev
 	case *model.Workload:
@@ -63,6 +67,8 @@ func (s *stored) put(event model.Event) {
 		delete(s.cohorts, string(ev))
 	case model.DeleteClusterQueue:
 		delete(s.queues, string(ev))
+	case model.DeleteQueuePolicy:
+		delete(s.policies, string(ev))
 	case model.DeleteLocalQueue:
 		delete(s.locals, model.LocalQueueID(ev))
 	case model.DeleteWorkload:
@@ -80,7 +86,7 @@ func (s *stored) events() (events []model.Event) {
 	}) {
 		events = append(events, l)
 	}
-	return slices.Concat(events, byName(s.queues), byName(s.cohorts), byName(s.flavors), byName(s.checks), byName(s.namespaces))
+	return slices.Concat(events, byName(s.policies), byName(s.queues), byName(s.cohorts), byName(s.flavors), byName(s.checks), byName(s.namespaces))
 }
 
 func byName[T model.Event](objects map[string]T) (events []model.Event) {

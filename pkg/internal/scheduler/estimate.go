@@ -100,10 +100,23 @@ func (e *Engine) fork(t *tree) *future {
 	for _, id := range slices.Sorted(maps.Keys(e.workloads)) {
 		if w := e.workloads[id]; w.queue() != nil && w.queue().tree == t {
 			f.set(w.asEvent(f.now), false)
-			f.workloads[id].saved = w.saved
 		}
 	}
+	f.refresh()
+	for id, w := range f.workloads {
+		f.remember(w, e.workloads[id])
+	}
 	return f
+}
+
+// remember gives the copy of a workload what the engine knows of the original beyond its events.
+func (f *future) remember(w, original *workload) {
+	w.saved, w.served = original.saved, original.served
+	for _, d := range original.displacedBy {
+		if by := f.workloads[d.by.ID]; by != nil && !d.lapsed() {
+			w.displacedBy = append(w.displacedBy, displacement{by, f.clusterQueue(d.winner.Name), f.clusterQueue(d.loser.Name), f.tick})
+		}
+	}
 }
 
 // asEvent returns the workload with the engine's decisions applied, and running if it holds quota.
@@ -122,7 +135,7 @@ func (w *workload) asEvent(now model.Time) *model.Workload {
 	return &spec
 }
 
-// set applies a workload, and notes when its admission ends.
+// set applies a workload, and notes when its admission ends. With victim, one that is stopping will wait again.
 func (f *future) set(spec *model.Workload, victim bool) {
 	f.Apply(spec)
 	w := f.workloads[spec.ID]
@@ -140,7 +153,7 @@ func (f *future) set(spec *model.Workload, victim bool) {
 func (f *future) follow(decisions []model.Decision) {
 	for _, d := range decisions {
 		if d.Admit != nil || d.Evict != nil {
-			f.set(f.workloads[d.Workload].asEvent(f.now), d.Evict != nil)
+			f.set(f.workloads[d.Workload].asEvent(f.now), true)
 		}
 	}
 }

@@ -38,27 +38,35 @@ type history struct {
 	submitted int
 	// displaced is set once the engine may remember a displacement.
 	displaced bool
+	// timed is set if queues have policies that say something.
+	timed bool
 }
 
+// The reference knows neither time limits nor policies. So this also shows that without a policy, limits change no decision.
 func TestHistories(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		h := newHistory(t)
-		for range 12 + h.number(24) {
-			h.happen()
-			if h.number(4) > 0 {
-				h.checkedStep()
-			}
+	rapid.Check(t, func(t *rapid.T) { newHistory(t, false).unfold() })
+}
+
+func TestHistoriesWithPolicies(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) { newHistory(t, true).unfold() })
+}
+
+func (h *history) unfold() {
+	for range 12 + h.number(24) {
+		h.happen()
+		if h.number(4) > 0 {
+			h.checkedStep()
 		}
-		// Invariant 4: with no outside events, evictions stop.
-		for rounds := 0; h.checkedStep() > 0 || len(h.stopping()) > 0; rounds++ {
-			if rounds > 200 {
-				t.Fatalf("evictions do not stop")
-			}
-			if stopping := h.stopping(); len(stopping) > 0 {
-				h.change(pick(h, stopping...), func(w *model.Workload) { w.Admission = nil })
-			}
+	}
+	// Invariant 4: with no outside events, evictions stop.
+	for rounds := 0; h.checkedStep() > 0 || len(h.stopping()) > 0; rounds++ {
+		if rounds > 200 {
+			h.t.Fatalf("evictions do not stop")
 		}
-	})
+		if stopping := h.stopping(); len(stopping) > 0 {
+			h.change(pick(h, stopping...), func(w *model.Workload) { w.Admission = nil })
+		}
+	}
 }
 
 var anyNumber = rapid.Uint32()
@@ -76,8 +84,8 @@ func (h *history) oneIn(n int) bool { return h.number(n) == n-1 }
 
 func pick[T any](h *history, values ...T) T { return values[h.number(len(values))] }
 
-func newHistory(t *rapid.T) *history {
-	h := &history{t: t, cluster: newCluster(t, model.Options{})}
+func newHistory(t *rapid.T, timed bool) *history {
+	h := &history{t: t, cluster: newCluster(t, model.Options{}), timed: timed}
 	h.options = model.Options{
 		FairSharing:      pick(h, nil, nil, nil, bothStrategies, bothStrategies, bothStrategies[:1], bothStrategies[1:]),
 		IgnoreUndeclared: h.oneIn(8), BlockAdmission: h.oneIn(16),
@@ -96,13 +104,15 @@ func newHistory(t *rapid.T) *history {
 		}
 	}
 	for _, name := range []string{"a", "b", "c", "d", "e"}[:2+h.number(4)] {
-		h.put(h.clusterQueue(name, pick(h, cohorts...)))
+		if h.put(h.clusterQueue(name, pick(h, cohorts...))); !h.oneIn(3) {
+			h.put(h.policy(name))
+		}
 		for _, namespace := range []string{"x", "y"} {
 			h.put(&model.LocalQueue{ID: model.LocalQueueID{Namespace: namespace, Name: name}, ClusterQueue: name, Weight: model.DefaultWeight()})
 		}
 	}
 	h.t.Logf("%+v", h.options)
-	for _, event := range slices.Concat(byName(h.cohorts), byName(h.queues)) {
+	for _, event := range slices.Concat(byName(h.cohorts), byName(h.queues), byName(h.policies)) {
 		h.t.Logf("%T %v", event, lazyJSON{event})
 	}
 	h.reboot()
@@ -164,6 +174,14 @@ func (h *history) clusterQueue(name, cohort string) *model.ClusterQueue {
 	return q
 }
 
+func (h *history) policy(queue string) *model.QueuePolicy {
+	p := &model.QueuePolicy{ClusterQueue: queue}
+	if h.timed {
+		p.Backfill, p.ExpressLimit, p.MinimumRuntime = !h.oneIn(4), pick(h, 0, model.Minute), pick(h, 0, 0, 30*model.Second)
+	}
+	return p
+}
+
 func (h *history) podSet(name string) model.PodSet {
 	p := model.PodSet{Name: name, Count: pick[int32](h, 1, 1, 2)}
 	for i, resource := range resourceNames {
@@ -182,6 +200,7 @@ func (h *history) submit() {
 	w := &model.Workload{
 		ID: model.WorkloadID(fmt.Sprint("w", h.submitted)), Priority: int32(h.number(4)), QueuedAt: h.now,
 		Queue: model.LocalQueueID{Namespace: pick(h, "x", "y"), Name: h.queueName()}, PodSets: []model.PodSet{h.podSet("main")},
+		Limit: pick(h, 0, 20*model.Second, model.Minute, 3*model.Minute, 10*model.Minute), Grace: pick(h, 0, 0, 5*model.Second),
 	}
 	switch h.number(10) {
 	case 1:
@@ -240,7 +259,7 @@ func (h *history) reboot() {
 		l := h.locals[w.Queue]
 		return w.Claim != nil && (l == nil || l.ClusterQueue != w.Claim.ClusterQueue || h.queues[l.ClusterQueue] == nil)
 	})
-	if h.reference, h.displaced = nil, false; !astray && !h.options.BlockAdmission && h.options.AdmissionFairSharing == nil {
+	if h.reference, h.displaced = nil, false; !astray && !h.timed && !h.options.BlockAdmission && h.options.AdmissionFairSharing == nil {
 		h.reference = newReference(h.stored)
 	}
 }
@@ -248,6 +267,11 @@ func (h *history) reboot() {
 func (h *history) happen() {
 	h.now = h.now.Add(pick(h, 0, model.Second, model.Second, model.Second, 40*model.Second))
 	running := func(w *model.Workload) bool { return w.Admission != nil && !w.Admission.Evicted }
+	for _, w := range h.sorted() {
+		if h.timed && running(w) && w.Limit > 0 && w.Admission.At.Add(w.Limit) <= h.now { // the manager stops it
+			h.change(w.ID, func(w *model.Workload) { w.Admission.Evicted = true })
+		}
+	}
 	with := func(test func(*model.Workload) bool, change func(*model.Workload)) {
 		if w := h.some(test); w != nil {
 			h.change(w.ID, change)

@@ -154,6 +154,9 @@ func (h *history) checkRest() {
 		scratch = h.reference.awake()
 	case slices.ContainsFunc(h.sorted(), func(w *model.Workload) bool { return w.Claim != nil }):
 		return // what a claim keeps depends on whose victims are whose, which is not stored
+	case h.timed:
+		h.checkRestartAdmitsNothing()
+		return
 	default:
 		scratch = newReference(h.stored)
 		scratch.past = h.pastUsage()
@@ -161,6 +164,19 @@ func (h *history) checkRest() {
 	decisions := scratch.step(h.now)
 	if len(decisions) > 0 && (decisions[0].Admit != nil || len(h.stopping()) == 0 && (h.reference != nil || !h.displaced && scratch.past == nil)) {
 		h.t.Fatalf("at rest, a pass from scratch decides\n%s", strings.Join(describe(decisions), "\n"))
+	}
+}
+
+// checkRestartAdmitsNothing is invariant 3 where the reference cannot judge.
+func (h *history) checkRestartAdmitsNothing() {
+	restarted := &cluster{stored: h.stored, t: h.t, now: h.now}
+	restarted.restart()
+	if decisions := restarted.decide(math.MaxInt).Decisions; len(decisions) > 0 && decisions[0].Admit != nil {
+		// That quota was saved up for a job is forgotten, which may open the express lane within its bound.
+		d := decisions[0]
+		if p, limit := h.policies[d.Admit.ClusterQueue], h.workloads[d.Workload].Limit; p == nil || limit == 0 || limit > p.ExpressLimit {
+			h.t.Fatalf("at rest, a restart decides\n%s", strings.Join(describe(decisions), "\n"))
+		}
 	}
 }
 

@@ -46,8 +46,12 @@ func (e *Engine) compose(w *workload, cause model.Cause) *model.Reason {
 	case model.BudgetSpent:
 		b := e.demand(q, w.notes(), w).Spent
 		_, end := b.Period.Around(e.now)
-		r.Message = fmt.Sprintf("ClusterQueue %s has spent the %s hours of %s in its budget for the %s; the next begins at %s",
-			q.Name, strconv.FormatFloat(b.Hours, 'f', -1, 64), b.Resource, strings.ToLower(string(b.Period)), end.Stamp())
+		what := string(b.Resource)
+		if b.Flavor != "" {
+			what += " in flavor " + b.Flavor
+		}
+		r.Message = fmt.Sprintf("ClusterQueue %s has spent its budget for the %s (%s h of %s); the next begins at %s",
+			q.Name, strings.ToLower(string(b.Period)), strconv.FormatFloat(b.Hours, 'f', -1, 64), what, end.Stamp())
 	case model.InsufficientQuota:
 		r.Message = e.shortage(w, q)
 	default:

@@ -116,8 +116,9 @@ func (e *Engine) claimantCause(c *claim) model.Cause {
 
 // composition identifies the workloads that can share a message.
 type composition struct {
-	class *class
-	cause model.Cause
+	class   *class
+	cause   model.Cause
+	limited bool
 }
 
 // tell reports a workload's reason if its cause is new. composed, if set, has the messages made so far.
@@ -125,7 +126,7 @@ func (e *Engine) tell(w *workload, cause model.Cause, composed map[composition]*
 	if w.reason != nil && w.reason.Cause == cause {
 		return
 	}
-	key := composition{w.Class, cause}
+	key := composition{w.Class, cause, w.Limit > 0}
 	if w.reason = composed[key]; w.reason == nil {
 		w.reason = e.compose(w, cause)
 	}

@@ -75,7 +75,10 @@ func (e *Engine) round(t *tree, divert bool) (tried int, progress bool) {
 			continue
 		}
 		h.workload, h.Rank, h.queue, h.class = c.First(), *c.Rank(), q, c
-		e.nominate(h, &c.Notes)
+		if e.nominate(h, &c.Notes); h.cause == model.BookedForOthers && q.parks() { // a classmate may end in time
+			h.workload, h.Rank = c.Shortest(), c.Shortest().Rank
+			e.nominate(h, &c.Notes)
+		}
 		if h.plan.Mode == flavor.NoFit {
 			progress = e.fail(h, h.cause) || progress
 			continue

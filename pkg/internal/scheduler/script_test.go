@@ -52,6 +52,10 @@ func (s *script) run(d *datadriven.TestData) []string {
 		}
 		s.restart()
 		return slices.Concat(describe(decisions), []string{"(crash)"}, tell(s.step()))
+	case "play":
+		return s.playOut()
+	case "estimate":
+		return s.estimates(d.CmdArgs)
 	case "status":
 		return s.status()
 	case "explain":
@@ -122,6 +126,11 @@ func (s *script) status() (lines []string) {
 			lines = append(lines, fmt.Sprintf("cohort %s: share %d", name, share.Ceiling))
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(s.policies)) {
+		for _, b := range s.engine.Budgets(name) {
+			lines = append(lines, fmt.Sprintf("budget of %s: %.2f of %v hours of %s", name, b.Used, b.Hours, b.Resource))
+		}
+	}
 	for _, event := range s.events() {
 		if l, ok := event.(*model.LocalQueue); ok {
 			if status, _ := s.engine.LocalQueueStatus(l.ID); status.History != nil {
@@ -149,6 +158,8 @@ func (s *script) act(words []string) {
 		s.send(&model.Namespace{Name: "ns", Labels: must(labels.ConvertSelectorToLabelsMap(words[1]))(s.t)})
 	case "cohort", "queue":
 		s.queue(words[0], words[1], words[2:])
+	case "policy":
+		s.policy(words[1], words[2:])
 	case "local":
 		s.send(&model.LocalQueue{ID: model.LocalQueueID{Namespace: "ns", Name: words[1]}, ClusterQueue: words[2], Weight: model.DefaultWeight(), Stopped: len(words) > 3})
 	case "submit":
@@ -172,9 +183,16 @@ func (s *script) act(words []string) {
 			l.History = status.History
 			s.put(l)
 		}
+		for name, p := range s.policies {
+			p = new(*p)
+			p.Budgets = s.engine.Budgets(name)
+			s.put(p)
+		}
 		s.restart()
 	case "after":
-		s.now = s.now.Add(model.Duration(must(time.ParseDuration(words[1]))(s.t)))
+		s.now = s.now.Add(s.duration(words[1]))
+	case "at":
+		s.now = model.Time(must(time.Parse(time.RFC3339, words[1]))(s.t).UnixNano())
 	case "until-wake":
 		s.now = max(s.now, s.wake)
 	default:
@@ -271,6 +289,10 @@ func (s *script) submit(name, queue string, settings []string) {
 		switch key, value, _ := strings.Cut(setting, "="); key {
 		case "priority":
 			w.Priority = s.number(value)
+		case "limit":
+			w.Limit = s.duration(value)
+		case "grace":
+			w.Grace = s.duration(value)
 		case "times":
 			names = nil
 			for i := range s.number(value) {

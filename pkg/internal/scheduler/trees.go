@@ -166,7 +166,7 @@ func (e *Engine) activate(q *clusterQueue) {
 		q.active, t.active = true, append(t.active, q)
 	}
 	t.claimsDue = t.claimsDue || q.strict() && len(q.Claims) > 0
-	if t.yielded && q.Policy.Backfill { // its bookings may have changed
+	if t.yielded { // its bookings may have changed, or it may have a shorter job
 		t.yielded, t.again = false, everybody
 	}
 	q.needsReport()
@@ -198,8 +198,13 @@ func (e *Engine) ring() {
 // never parked: StrictFIFO heads and returning victims. Kueue's decisions depend on this lead, which there lasts a second.
 func (t *tree) unpark() {
 	t.woken, t.curbed, t.yielded, t.again = false, false, false, nobody
+	lead := false
 	for _, q := range t.queues {
 		q.sitsOut, q.returned = t.wakeQueue(q) && !q.returned && !q.strict(), false
+		lead = lead || q.sitsOut
+	}
+	for _, q := range t.backfilling { // they never park, and would borrow what its owner then has to reclaim
+		q.sitsOut = lead && q.active
 	}
 }
 
