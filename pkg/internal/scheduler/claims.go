@@ -257,11 +257,17 @@ func (e *Engine) start(c *claim) bool {
 	q.Node.TrySub(quota.Planned, c.Use)
 	q.Node.TrySub(quota.Held, c.Kept())
 	free := q.Node.Fits(quota.Held, c.Use)
+	if len(q.tree.backfilling) > 0 { // what it has not claimed may be booked
+		for column := range q.tree.Pairs {
+			e.assigner.Caps = e.assigner.Caps.Limit(column, c.Use.Of(column))
+		}
+	}
 	if free {
 		e.assigner.Assign(plan, demand, nil)
 	} else {
 		e.assigner.AssignWhole(plan, demand)
 	}
+	e.assigner.Caps = nil
 	q.tree.Undo(mark)
 
 	podSets := c.podSets

@@ -112,6 +112,9 @@ func (e *Engine) fork(t *tree) *future {
 // remember gives the copy of a workload what the engine knows of the original beyond its events.
 func (f *future) remember(w, original *workload) {
 	w.saved, w.served = original.saved, original.served
+	if c := original.claim; c != nil && c.expires != 0 {
+		w.claim.expires, f.expiring = c.expires, append(f.expiring, w.claim)
+	}
 	for _, d := range original.displacedBy {
 		if by := f.workloads[d.by.ID]; by != nil && !d.lapsed() {
 			w.displacedBy = append(w.displacedBy, displacement{by, f.clusterQueue(d.winner.Name), f.clusterQueue(d.loser.Name), f.tick})

@@ -154,6 +154,8 @@ func (h *history) checkRest() {
 		scratch = h.reference.awake()
 	case slices.ContainsFunc(h.sorted(), func(w *model.Workload) bool { return w.Claim != nil }):
 		return // what a claim keeps depends on whose victims are whose, which is not stored
+	case h.timed && h.options.AdmissionFairSharing != nil:
+		return // a restart here would forget past usage, which the manager stores
 	case h.timed:
 		h.checkRestartAdmitsNothing()
 		return

@@ -40,6 +40,9 @@ func (e *Engine) compose(w *workload, cause model.Cause) *model.Reason {
 		r.Message, r.Start = e.spellBooking(q.booking(w), q)
 	case model.BookedForOthers:
 		r.Message = fmt.Sprintf("the quota that ClusterQueue %s could borrow is booked for a job of the queue that owns it", q.Name)
+		if len(q.bookings) > 0 && q.bookings[0].owner != w {
+			r.Message = fmt.Sprintf("the quota that it could use is booked for a job ahead of it in ClusterQueue %s, or in the queue that owns it", q.Name)
+		}
 	case model.VictimsProtected:
 		r.Message = fmt.Sprintf("it can preempt in ClusterQueue %s at %s, when the jobs in its way have had their minimum runtime",
 			q.Name, e.unprotected(w, q).Stamp())

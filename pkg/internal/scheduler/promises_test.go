@@ -32,7 +32,7 @@ type busyDay struct {
 	*history
 	player  *player
 	express model.Duration
-	// slack is for victims, which count as gone from their eviction.
+	// slack is for victims, which count as gone from their eviction: those already stopping, and then its own.
 	slack model.Duration
 	// first is first in line in a, and must start by due.
 	first model.WorkloadID
@@ -50,7 +50,7 @@ func newBusyDay(t *rapid.T, express model.Duration) *busyDay {
 	for _, name := range []string{"a", "b"}[:1+h.number(2)] {
 		q := h.clusterQueue(name, "root")
 		if q.Groups = h.groups(8, false); preempts {
-			d.slack = longestGrace
+			d.slack = 2 * longestGrace
 		} else {
 			q.Preemption = model.Preemption{}
 		}
@@ -109,7 +109,7 @@ func (d *busyDay) check(out model.Output) {
 		d.t.Fatalf("%s was due to start by %s", d.first, d.due.Stamp())
 	}
 	for _, decision := range out.Decisions {
-		if w, first := d.workloads[decision.Workload], d.workloads[d.first]; first != nil && w.Queue == first.Queue && w.Priority > first.Priority {
+		if w, first := d.workloads[decision.Workload], d.workloads[d.first]; first != nil && w.Queue == first.Queue && ahead(w, first) < 0 {
 			d.first = "" // it was first itself, however briefly
 		}
 	}
@@ -120,13 +120,17 @@ func (d *busyDay) check(out model.Output) {
 		d.first = ""
 		return
 	}
-	w := slices.MinFunc(waiting, func(a, b *model.Workload) int { return cmp.Compare(b.Priority, a.Priority) })
+	w := slices.MinFunc(waiting, ahead)
 	if w.ID != d.first {
 		d.first, d.due = w.ID, d.bound(d.allGone())
 	}
 	if r := d.engine.Explain(w.ID).Reason; r.Cause == model.Booked {
 		d.due = min(d.due, d.bound(r.Start))
 	}
+}
+
+func ahead(a, b *model.Workload) int {
+	return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.QueuedAt, b.QueuedAt))
 }
 
 // bound is the manual's, given when there would be room if no later job started.
