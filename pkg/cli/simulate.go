@@ -112,7 +112,7 @@ func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	if c.inputs.IsExample() {
-		fmt.Fprintln(cmd.OutOrStdout(), simulator.ExampleIntroduction)
+		fmt.Fprint(cmd.OutOrStdout(), simulator.ExampleIntroduction, "\n")
 	}
 	return summary.Print(cmd.OutOrStdout())
 }

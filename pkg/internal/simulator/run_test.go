@@ -141,6 +141,19 @@ func TestJobsThatTheSetupCannotPlace(t *testing.T) {
 	}
 }
 
+func TestSetupsThatWouldMislead(t *testing.T) {
+	for manifests, want := range map[string]string{
+		queue("b", 1, "") + policy("backfill: {}"):                                      "queues.yaml:10: QueuePolicy a: there is no ClusterQueue of this name",
+		queue("a", 1, "") + policy("budgets: [{resource: cpu, hours: 4, period: Day}]"): "queues.yaml:10: QueuePolicy a: spec.budgets[0].resource",
+		"{apiVersion: v1, kind: Namespace, metadata: {name: team}}":                     "queues.yaml has no LocalQueue",
+	} {
+		objects := must(manifest.Reader{}.Parse("queues.yaml", strings.NewReader(manifests)))(t)
+		if _, err := simulator.NewSetup("queues.yaml", objects, config.Default()); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("error = %v, want %s", err, want)
+		}
+	}
+}
+
 func TestProgressAndCancellation(t *testing.T) {
 	setup, jobs := load(t, queue("a", 64, ""), randomJobs(3000))
 	ended, reports := 0, 0

@@ -10,11 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 
+	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/manifest"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/spelling"
+	"allot.dev/allot/pkg/internal/translate"
 )
 
 // Setup is one policy to try: a cluster's queues and its manager's configuration, with no jobs.
@@ -37,6 +39,9 @@ func NewSetup(name string, objects []*manifest.Object, options config.Options) (
 	if err := cmp.Or(eventsErr, podErr, classErr, limitErr); err != nil {
 		return nil, err
 	}
+	if err := checkPolicies(objects); err != nil {
+		return nil, err
+	}
 	slices.SortStableFunc(limits, func(a, b *corev1.LimitRange) int { return cmp.Compare(a.Name, b.Name) })
 	s := &Setup{Name: name, Options: options, Events: events, Priorities: map[string]int32{}, LimitRanges: limits}
 	for _, class := range podClasses {
@@ -57,6 +62,36 @@ func NewSetup(name string, objects []*manifest.Object, options config.Options) (
 		return nil, fmt.Errorf("%s has no LocalQueue for the jobs to be submitted to; add one", name)
 	}
 	return s, nil
+}
+
+// checkPolicies refuses a QueuePolicy that would do nothing. A cluster says so in its status; here it would pass for a result.
+func checkPolicies(objects []*manifest.Object) error {
+	all, err := manifest.All[kueue.ClusterQueue](objects, kueue.GroupVersion.WithKind("ClusterQueue"))
+	if err != nil {
+		return err
+	}
+	queues := map[string]*kueue.ClusterQueue{}
+	for _, queue := range all {
+		queues[queue.Name] = queue
+	}
+	for _, o := range objects {
+		if o.GroupVersionKind() != allot.GroupVersion.WithKind("QueuePolicy") {
+			continue
+		}
+		var policy allot.QueuePolicy
+		if err := o.Into(&policy); err != nil {
+			return err
+		}
+		queue := queues[policy.Name]
+		if queue == nil {
+			return fmt.Errorf("%s: %s: there is no ClusterQueue of this name%s; name the policy after its queue, or remove it",
+				o.Where("metadata.name"), o, nearest(policy.Name, slices.Collect(maps.Keys(queues))))
+		}
+		if faults := translate.UnmatchedBudgets(&policy, queue); len(faults) > 0 {
+			return fmt.Errorf("%s: %s: %w", o.Where(faults[0].Field), o, faults[0])
+		}
+	}
+	return nil
 }
 
 // localQueues returns the ClusterQueue of each LocalQueue.

@@ -104,7 +104,7 @@ func findTable(source *lines, options Options) (*table, error) {
 				return nil, fmt.Errorf("line %d: there are more than %d columns, the most that a trace may have; remove some", source.number, MaxColumns)
 			}
 			t := newTable(header, separator)
-			t.next = t.rows(source, header)
+			t.next = t.rows(source, header, strings.Contains(line, `"`))
 			if isSacct(t) {
 				return t, t.fromSacct(source)
 			}
@@ -155,7 +155,7 @@ func noHeader(likeliest *table, line int, options Options) error {
 }
 
 // rows returns a reader of the rows under a header. It passes over those that are blank, comments or the header again.
-func (t *table) rows(source *lines, header []string) func() ([]string, error) {
+func (t *table) rows(source *lines, header []string, quoted bool) func() ([]string, error) {
 	var parser *csv.Reader
 	split := func() ([]string, error) {
 		if parser == nil {
@@ -169,7 +169,7 @@ func (t *table) rows(source *lines, header []string) func() ([]string, error) {
 		}
 		return row, err
 	}
-	if t.separator == '|' && isSacct(t) { // which quotes nothing
+	if t.separator == '|' && !quoted && isSacct(t) { // which quotes nothing, unless a spreadsheet has saved it
 		split = func() ([]string, error) {
 			line, err := source.next()
 			return strings.Split(line, "|"), err

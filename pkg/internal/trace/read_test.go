@@ -153,6 +153,14 @@ func TestColumns(t *testing.T) {
 			"job-1 q= p=0 at=0s for=1m0s limit=0s 1x cpu=1", `columns not used: ["queue"]`,
 		},
 		{
+			"seconds that one row shows to be no dates", "submit,duration,cpu\n46095.5,1,1\n0,1,1\n", "",
+			"job-1 q= p=0 at=12h48m15.5s for=1s limit=0s 1x cpu=1\njob-2 q= p=0 at=0s for=1s limit=0s 1x cpu=1", "",
+		},
+		{
+			"sacct in quotes", `"JobID"|"Submit"|"Elapsed"|"AllocTRES"` + "\n" + `"1"|"2026-03-14T09:00:00"|"01:00"|"cpu=2"`, "",
+			"1 q= p=0 at=0s for=1m0s limit=0s 1x cpu=2 memory=0 nvidia.com/gpu=0", "",
+		},
+		{
 			"exact limits", "submit,duration,cpu\n7,59.5,1\n", "time_limit=duration",
 			"job-1 q= p=0 at=0s for=59.5s limit=1m0s 1x cpu=1", "",
 		},
@@ -195,6 +203,7 @@ func TestErrorsNameThePlaceAndTheFix(t *testing.T) {
 		{header + "1,2,3\n\n\nsoon,2,3\n", "", `jobs: line 5, column 1 (submit): "soon"`, "2026-03-14 09:30:00"},
 		{header + "1773480600000,2,3\n", "", "jobs: line 2, column 1 (submit)", "write seconds, not a smaller unit"},
 		{header + "03/04/2026,2,3\n", "", `jobs: line 2, column 1 (submit): "03/04/2026" may be in April or March`, "2026-04-03"},
+		{header + "46095,2,3\n46095.396,2,3\n", "", `jobs: line 3, column 1 (submit): "46095.396" may be seconds or`, "format the column as date"},
 		{header + "13/04/2026,2,3\n04/13/2026,2,3\n", "", "jobs: line 3, column 1 (submit)", "write all dates as in"},
 		{header + "2026-03-14 09:30,2,3\n2026-03-14T09:30:00Z,2,3\n", "", "jobs: line 3, column 1 (submit)", "write all times one way"},
 		{header + "1,,3\n", "", "jobs: line 2, column 2 (duration): the cell is empty", "remove the row"},

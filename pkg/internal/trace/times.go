@@ -3,6 +3,7 @@ package trace
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,9 @@ import (
 const lastYear = 2100
 
 var latest = time.Date(lastYear+1, 1, 1, 0, 0, 0, 0, time.UTC).Sub(time.Unix(0, 0))
+
+// Spreadsheets store a date as a number of days. These are the years 2000 and 2050.
+const firstSerial, lastSerial = 36526, 54789
 
 // notation is how a file gives its times. It keeps to one, or they could not be compared.
 type notation string
@@ -68,6 +72,9 @@ type times struct {
 	// swaps are the month-first readings of the dates that have two, and doubt is about the first of them.
 	swaps []swap
 	doubt error
+	// serial is about the first number that looks like a spreadsheet's date. One that cannot be clears them all.
+	serial  error
+	cleared bool
 }
 
 type swap struct {
@@ -85,6 +92,9 @@ func (t *times) read(text string, job int) (time.Duration, error) {
 	if value, ok := t.numbers.float(text); ok {
 		if value < 0 || value >= latest.Seconds() {
 			return 0, fmt.Errorf("%.60q is not between 0 and the year %d; write seconds, not a smaller unit, or a date and time", text, lastYear)
+		}
+		if t.cleared = t.cleared || value < firstSerial || value > lastSerial; !t.cleared && t.serial == nil && value != math.Trunc(value) {
+			t.serial = t.here(fmt.Errorf("%q may be seconds or a spreadsheet's number for a date; format the column as date and time, or count seconds from the first job", text))
 		}
 		return seconds(value), t.keepTo(inSeconds, text)
 	}
@@ -138,6 +148,9 @@ func (t *times) keepTo(n notation, text string) error {
 
 // settle picks the order of day and month, and counts submissions from the first.
 func (t *times) settle(tr *Trace) error {
+	if t.serial != nil && !t.cleared {
+		return t.serial
+	}
 	if t.monthFirst {
 		for _, s := range t.swaps {
 			tr.Jobs[s.job].Submit = s.submit

@@ -5,7 +5,7 @@ const queueColours = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d
 const policyColours = ["#9aa5b4", "#3b2f8f", "#b0567a", "#2a9d8f", "#c9a227"];
 const ink = "#1c2430";
 
-const number = (n) => n.toLocaleString("en", { maximumFractionDigits: 1 });
+const number = (n) => n.toLocaleString("en", { maximumFractionDigits: n < 0.1 ? 2 : 1 });
 const units = [[86400, "days"], [3600, "hours"], [60, "minutes"], [1, "seconds"]];
 const unitFor = (seconds) => units.find(([size]) => seconds >= 3 * size) ?? units.at(-1);
 
@@ -29,10 +29,11 @@ const timeAxis = {
 
 // roundUp leaves room above the highest value, and returns a top and a step for the axis.
 function roundUp(highest) {
-  const rough = Math.max(highest * 1.06, 1) / 5;
+  const top = Math.max(highest * 1.08, 1);
+  const rough = top / 6;
   const power = 10 ** Math.floor(Math.log10(rough));
   const interval = Math.max(1, power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough));
-  return { interval, max: interval * Math.ceil((5 * rough) / interval) };
+  return { interval, max: interval * Math.ceil(top / interval) };
 }
 
 // drawTimelines shows one ClusterQueue, or all. The policies share their scales, so that they can be compared by eye.
@@ -48,7 +49,7 @@ function drawTimelines(chosen) {
         color: queueColours[queueNames.indexOf(queue.name) % queueColours.length],
         data: [...queue[key], queue[key].at(-1)].map((value, i) => [timeOf(i), value]),
       }));
-      const legend = { show: key === "used", type: "scroll", top: 0, right: 0, left: 64, icon: "roundRect", itemWidth: 14, data: queues.map((queue) => queue.name) };
+      const legend = { show: key === "used" && queueNames.length > 1, type: "scroll", top: 0, right: 0, left: 64, icon: "roundRect", itemWidth: 14, data: queues.map((queue) => queue.name) };
       if (key === "used") {
         series.push({
           type: "line", data: [],
@@ -90,6 +91,7 @@ function drawWaits(statistic) {
 
 const picker = document.getElementById("queue");
 picker.append(...queueNames.map((name) => new Option(name)));
+picker.parentElement.hidden = queueNames.length < 2;
 picker.onchange = () => drawTimelines(picker.value);
 drawTimelines("");
 drawWaits("mean");
