@@ -153,7 +153,16 @@ func (s *Sandbox) served(crd *unstructured.Unstructured) error {
 	var kind schema.GroupKind
 	kind.Group, _, _ = unstructured.NestedString(crd.Object, "spec", "group")
 	kind.Kind, _, _ = unstructured.NestedString(crd.Object, "spec", "names", "kind")
-	_, err := s.Client.RESTMapper().RESTMapping(kind)
+	// Without versions, the mapper would answer from what it knows of a CRD that this one replaces.
+	var served []string
+	versions, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
+	list, _ := versions.([]any)
+	for _, version := range list {
+		if fields, _ := version.(map[string]any); fields["served"] == true {
+			served = append(served, fmt.Sprint(fields["name"]))
+		}
+	}
+	_, err := s.Client.RESTMapper().RESTMapping(kind, served...)
 	return err
 }
 
