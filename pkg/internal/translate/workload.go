@@ -28,6 +28,9 @@ func Workload(wl *kueue.Workload, requeueByEviction bool) *model.Workload {
 	}
 	if limit := workload.TimeLimit(wl); limit.Whole > 0 {
 		w.Limit = model.Duration(max(limit.Left, time.Second))
+		if limit.Deadline { // a booking must allow for the wait before it is stopped
+			w.Grace += model.Duration(workload.DeadlinePatience)
+		}
 	}
 	if workload.HoldsQuota(wl) {
 		w.Admission = Admission(wl)

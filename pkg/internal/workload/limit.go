@@ -20,6 +20,9 @@ const (
 	DefaultLimitAnnotation = "allot.dev/default-time-limit-seconds"
 )
 
+// DeadlinePatience lets a job's own controller, whose clock starts a moment after ours, be the one to end it.
+const DeadlinePatience = 5 * time.Second
+
 // Limit is how long a job may be admitted. The zero value is no limit.
 type Limit struct {
 	// Left is what earlier runs have left of Whole. It may be 0 or less.

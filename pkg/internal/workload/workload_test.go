@@ -130,3 +130,22 @@ func TestTheLatestRetryOfAllChecksSetsTheDelay(t *testing.T) {
 	wl = after(31, wl, func(d workload.Draft) { d.Evict(kueue.WorkloadEvictedByAdmissionCheck, "", "") })
 	NewWithT(t).Expect(wl.Status.RequeueState.RequeueAt.Time).To(Equal(start.Add(70 * time.Second)))
 }
+
+func TestTheTimeLimitsStoredFormat(t *testing.T) {
+	const deadline, byDefault = "allot.dev/deadline-seconds", "allot.dev/default-time-limit-seconds"
+	g := NewWithT(t)
+	limit := func(own *int32, annotations map[string]string) workload.Limit {
+		return workload.TimeLimit(&kueue.Workload{
+			ObjectMeta: metav1.ObjectMeta{Annotations: annotations}, Spec: kueue.WorkloadSpec{MaximumExecutionTimeSeconds: own},
+			Status: kueue.WorkloadStatus{AccumulatedPastExecutionTimeSeconds: new(int32(60))},
+		})
+	}
+	both := map[string]string{deadline: "600", byDefault: "3600"}
+	g.Expect(limit(new(int32(7200)), both)).To(Equal(workload.Limit{Whole: 2 * time.Hour, Left: 119 * time.Minute}))
+	g.Expect(limit(nil, both)).To(Equal(workload.Limit{Whole: 10 * time.Minute, Left: 10 * time.Minute, Deadline: true}))
+	for _, unusable := range []string{"", "0", "-5", "1h"} {
+		g.Expect(limit(nil, map[string]string{deadline: unusable, byDefault: "3600"})).To(Equal(workload.Limit{Whole: time.Hour, Left: 59 * time.Minute}), unusable)
+		g.Expect(limit(nil, map[string]string{byDefault: unusable}).Whole).To(BeZero(), unusable)
+	}
+	g.Expect([]string{workload.Seconds(600), workload.Seconds(0), workload.Seconds(1 << 40)}).To(Equal([]string{"600", "", "2147483647"}))
+}

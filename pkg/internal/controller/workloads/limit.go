@@ -2,7 +2,6 @@ package workloads
 
 import (
 	"fmt"
-	"time"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
@@ -11,9 +10,6 @@ import (
 	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/workload"
 )
-
-// deadlinePatience lets a job's own controller, whose clock starts a moment after ours, be the one to end it.
-const deadlinePatience = 5 * time.Second
 
 func (p *pass) enforceTimeLimit() bool {
 	admitted, limit := workload.True(p.stored, kueue.WorkloadAdmitted), workload.TimeLimit(p.stored)
@@ -27,7 +23,7 @@ func (p *pass) enforceTimeLimit() bool {
 		if policy := p.PolicyFor(p.stored); policy == nil || policy.Spec.Backfill == nil {
 			return false
 		}
-		limit.Left += deadlinePatience
+		limit.Left += workload.DeadlinePatience
 		message += ", the deadline that it started with; in a queue with backfill, a running job cannot extend it"
 	case p.stored.Spec.MaximumExecutionTimeSeconds == nil:
 		message += ", its queue's default; for more, set the label " + kueue.MaxExecTimeSecondsLabel
