@@ -18,7 +18,6 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
-	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -92,20 +91,6 @@ type holder struct {
 // NewLedger returns an empty ledger.
 func NewLedger() *Ledger {
 	return &Ledger{accounts: map[string]map[Key]*account{}, holders: map[types.UID]*holder{}, records: map[instant][]*allot.UsageRecord{}}
-}
-
-// Replay returns the ledger that a manager would have if it started on these objects.
-func Replay(records []*allot.UsageRecord, workloads []*kueue.Workload, now time.Time) *Ledger {
-	l := NewLedger()
-	for _, record := range records {
-		l.SetRecord(nil, record)
-	}
-	for _, wl := range workloads {
-		if workload.Reserved(wl) {
-			l.Hold(wl, translate.Admission(wl), now)
-		}
-	}
-	return l
 }
 
 // Hold takes what a Workload holds, or held until it finished. It reports whether that is news.

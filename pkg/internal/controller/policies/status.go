@@ -43,7 +43,7 @@ func status(stored *allot.QueuePolicy, queue *kueue.ClusterQueue, policy *model.
 	} else if faults := translate.UnmatchedBudgets(stored, queue); faults != nil {
 		set(allot.QueuePolicyActive, metav1.ConditionFalse, allot.QueuePolicyBudgetUnmatched, faults.ToAggregate().Error()+". The rest of the policy applies")
 	} else {
-		set(allot.QueuePolicyActive, metav1.ConditionTrue, allot.QueuePolicyReady, "The policy applies")
+		set(allot.QueuePolicyActive, metav1.ConditionTrue, allot.QueuePolicyReady, inForce(policy))
 	}
 	if len(policy.Budgets) == 0 {
 		meta.RemoveStatusCondition(&s.Conditions, allot.QueuePolicyBudgetSpent)
@@ -75,6 +75,25 @@ func status(stored *allot.QueuePolicy, queue *kueue.ClusterQueue, policy *model.
 		set(allot.QueuePolicyBudgetSpent, metav1.ConditionTrue, cmp.Or(holding, allot.QueuePolicyWarning), strings.Join(spent, ". "))
 	}
 	return s
+}
+
+// inForce lists the parts that are on. The API server drops a bare "backfill:" without a word, and this shows it.
+func inForce(policy *model.QueuePolicy) string {
+	var parts []string
+	add := func(on bool, part string) {
+		if on {
+			parts = append(parts, part)
+		}
+	}
+	add(policy.Backfill, "backfill")
+	add(policy.ExpressLimit > 0, "express lane")
+	add(policy.DefaultTimeLimit > 0, "default time limit")
+	add(policy.MinimumRuntime > 0, "minimum runtime")
+	add(len(policy.Budgets) > 0, "budgets")
+	if parts == nil {
+		return `The policy sets nothing; for backfill alone, write "backfill: {}"`
+	}
+	return "In force: " + strings.Join(parts, ", ")
 }
 
 // worthWriting reports whether a status is news enough. The figures of a running queue always differ.
