@@ -103,6 +103,8 @@ linters:
       forbid:
         - pattern: ^(fmt\.(Print|Scan).*|print|println)$
           msg: the core does no input or output
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTicker|NewTimer|Local|LoadLocation)$
+          msg: the core is told the time
         - pattern: ^v1\.Now(Micro)?$
           pkg: ^k8s\.io/apimachinery/
           msg: the core is told the time
@@ -133,6 +135,7 @@ linters:
             - sort$
             - strconv$
             - strings$
+            - time$ # for the calendar; its clock is forbidden above
             - unique$
             - allot.dev/allot/pkg/internal/cache
             - allot.dev/allot/pkg/internal/model
@@ -178,6 +181,9 @@ linters:
         layer-translate:
           files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload}/**", "!$test"]
           deny: [{pkg: allot.dev/allot/pkg/internal/translate, desc: *one-way}]
+        layer-usage:
+          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate}/**", "!$test"]
+          deny: [{pkg: allot.dev/allot/pkg/internal/usage, desc: *one-way}]
         layer-store:
           files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate}/**", "!$test"]
           deny: [{pkg: allot.dev/allot/pkg/internal/store, desc: *one-way}]
@@ -205,3 +211,30 @@ linters:
         layer-webhook:
           files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop,jobs,controller}/**", "!$test"]
           deny: [{pkg: allot.dev/allot/pkg/internal/webhook, desc: *one-way}]
+        layer-servers:
+          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,usage,store,commit,kube,loop,jobs,controller,webhook}/**", "!$test"]
+          deny:
+            - {pkg: allot.dev/allot/pkg/internal/certs, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/metrics, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/visibility, desc: *one-way}
+        layer-command:
+          files:
+            - "**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop,jobs,controller,webhook,certs,metrics,visibility}/**"
+            - "**/pkg/internal/usage/*.go"
+            - "**/pkg/manager/**"
+            - "!$test"
+          deny:
+            - {pkg: allot.dev/allot/pkg/internal/display, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/explain, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/lint, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/listing, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/manifest, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/overview, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/preview, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/rehearsal, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/shorthand, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/simulator, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/snapshot, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/trace, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/uninstall, desc: *one-way}
+            - {pkg: allot.dev/allot/pkg/internal/usage/statement, desc: *one-way}
