@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -16,6 +15,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/jobs/described"
 )
 
 // What LeaderWorkerSet puts on its pods and StatefulSets.
@@ -95,37 +95,32 @@ type parentStatus struct {
 	ReadyReplicas int32 `json:"readyReplicas"`
 }
 
-// parentFields is all that is read of any parent. LeaderWorkerSet has had its part since 0.4.
-type parentFields struct {
-	Spec struct {
-		Replicas *int32                 `json:"replicas"`
-		Template corev1.PodTemplateSpec `json:"template"`
-		Group    struct {
-			Size   *int32                  `json:"size"`
-			Leader *corev1.PodTemplateSpec `json:"leaderTemplate"`
-			Worker corev1.PodTemplateSpec  `json:"workerTemplate"`
-		} `json:"leaderWorkerTemplate"`
-	} `json:"spec"`
-	Status parentStatus `json:"status"`
+// parentSpec is all that is read of any parent's spec. LeaderWorkerSet has had its part since 0.4.
+type parentSpec struct {
+	Replicas *int32                 `json:"replicas"`
+	Template corev1.PodTemplateSpec `json:"template"`
+	Group    struct {
+		Size   *int32                  `json:"size"`
+		Leader *corev1.PodTemplateSpec `json:"leaderTemplate"`
+		Worker corev1.PodTemplateSpec  `json:"workerTemplate"`
+	} `json:"leaderWorkerTemplate"`
 }
 
 // Read returns the view of one of the family's objects.
 func (f *Family) Read(obj *unstructured.Unstructured) (*Parent, error) {
-	var fields parentFields
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &fields); err != nil {
+	spec, errSpec := described.Decode[parentSpec](obj.Object["spec"], specPath)
+	status, errStatus := described.Decode[parentStatus](obj.Object["status"], field.NewPath("status"))
+	if err := cmp.Or(errSpec, errStatus); err != nil {
 		return nil, err
 	}
-	group := &fields.Spec.Group
-	p := &Parent{
-		Unstructured: obj, family: f, status: fields.Status,
-		replicas: ptr.Deref(fields.Spec.Replicas, 1), size: ptr.Deref(group.Size, 1),
-	}
+	group := &spec.Group
+	p := &Parent{Unstructured: obj, family: f, status: status, replicas: ptr.Deref(spec.Replicas, 1), size: ptr.Deref(group.Size, 1)}
 	add := func(name kueue.PodSetReference, count int32, template *corev1.PodTemplateSpec, path ...string) {
 		p.roles = append(p.roles, role{kueue.PodSet{Name: name, Count: count, Template: *template}, path})
 	}
 	switch {
 	case f != LeaderWorkerSet:
-		add(mainRole, p.replicas, &fields.Spec.Template, "spec", "template")
+		add(mainRole, p.replicas, &spec.Template, "spec", "template")
 	case group.Leader == nil:
 		add(mainRole, p.size, &group.Worker, "spec", "leaderWorkerTemplate", "workerTemplate")
 	default:

@@ -2,6 +2,7 @@ package pods
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -126,5 +127,13 @@ spec: {future: 1, leaderWorkerTemplate: {size: 2, workerTemplate: {metadata: %s,
 		if diff := cmp.Diff(want, got.Object); diff != "" || err != nil {
 			t.Error(diff, err)
 		}
+	}
+}
+
+func TestAQuantityThatTakesMinutesToParseIsRefused(t *testing.T) {
+	set := decode[map[string]any](t, `spec: {leaderWorkerTemplate: {workerTemplate: {spec: {containers: [{resources: {limits: {cpu: "1e-999999999"}}}]}}}}`)
+	_, err := LeaderWorkerSet.Read(&unstructured.Unstructured{Object: *set})
+	if want := "workerTemplate.spec.containers[0].resources.limits.cpu"; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want an error about %s", err, want)
 	}
 }

@@ -11,25 +11,24 @@ import (
 // These types are the parts of Trainer's API that decide a job's pods. They are only read:
 // writes go to the unstructured object, so that other fields survive.
 
-type trainJob struct {
-	Spec struct {
-		RuntimeRef struct {
-			APIGroup string `json:"apiGroup"`
-			Kind     string `json:"kind"`
-			Name     string `json:"name"`
-		} `json:"runtimeRef"`
-		Initializer struct {
-			Dataset *initializer `json:"dataset"`
-			Model   *initializer `json:"model"`
-		} `json:"initializer"`
-		Trainer        trainer        `json:"trainer"`
-		RuntimePatches []runtimePatch `json:"runtimePatches"`
-		ManagedBy      string         `json:"managedBy"`
-	} `json:"spec"`
-	Status struct {
-		Conditions []metav1.Condition `json:"conditions"`
-		JobsStatus []jobsStatus       `json:"jobsStatus"`
-	} `json:"status"`
+type jobSpec struct {
+	RuntimeRef struct {
+		APIGroup string `json:"apiGroup"`
+		Kind     string `json:"kind"`
+		Name     string `json:"name"`
+	} `json:"runtimeRef"`
+	Initializer struct {
+		Dataset *initializer `json:"dataset"`
+		Model   *initializer `json:"model"`
+	} `json:"initializer"`
+	Trainer        trainer        `json:"trainer"`
+	RuntimePatches []runtimePatch `json:"runtimePatches"`
+	ManagedBy      string         `json:"managedBy"`
+}
+
+type jobStatus struct {
+	Conditions []metav1.Condition `json:"conditions"`
+	JobsStatus []jobsStatus       `json:"jobsStatus"`
 }
 
 // jobsStatus counts the Jobs of one replicated job, not their pods.
@@ -69,19 +68,17 @@ type runtimePatch struct {
 	} `json:"trainingRuntimeSpec"`
 }
 
-type trainingRuntime struct {
-	Spec struct {
-		MLPolicy *mlPolicy `json:"mlPolicy"`
-		Template struct {
-			Spec struct {
-				ReplicatedJobs []replicatedJob `json:"replicatedJobs"`
-				FailurePolicy  struct {
-					MaxRestarts int32      `json:"maxRestarts"`
-					Rules       []struct{} `json:"rules"`
-				} `json:"failurePolicy"`
-			} `json:"spec"`
-		} `json:"template"`
-	} `json:"spec"`
+type runtimeSpec struct {
+	MLPolicy *mlPolicy `json:"mlPolicy"`
+	Template struct {
+		Spec struct {
+			ReplicatedJobs []replicatedJob `json:"replicatedJobs"`
+			FailurePolicy  struct {
+				MaxRestarts int32      `json:"maxRestarts"`
+				Rules       []struct{} `json:"rules"`
+			} `json:"failurePolicy"`
+		} `json:"spec"`
+	} `json:"template"`
 }
 
 type mlPolicy struct {

@@ -16,6 +16,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/jobs/described"
 	"allot.dev/allot/pkg/internal/store"
 )
 
@@ -40,10 +41,12 @@ func (Kind) Reads() []store.Resource {
 func (Kind) Job(obj client.Object, related jobs.Related) jobs.Job {
 	j := &job{related: related}
 	j.obj, _ = obj.(*unstructured.Unstructured)
-	err := decode(j.obj, &j.trainJob)
+	var errSpec, errStatus *field.Error
+	j.Spec, errSpec = described.Decode[jobSpec](j.obj.Object["spec"], specPath)
+	j.Status, errStatus = described.Decode[jobStatus](j.obj.Object["status"], field.NewPath("status"))
 	j.stages = sync.OnceValues(func() ([]stage, *field.Error) {
-		if err != nil {
-			return nil, field.Invalid(field.NewPath("spec"), field.OmitValueType{}, "cannot be read: "+err.Error())
+		if err := cmp.Or(errSpec, errStatus); err != nil {
+			return nil, err
 		}
 		return j.render(j.Spec.RuntimePatches)
 	})
@@ -51,7 +54,8 @@ func (Kind) Job(obj client.Object, related jobs.Related) jobs.Job {
 }
 
 type job struct {
-	trainJob
+	Spec    jobSpec
+	Status  jobStatus
 	obj     *unstructured.Unstructured
 	related jobs.Related
 	stages  func() ([]stage, *field.Error)

@@ -135,7 +135,9 @@ func TestRefusals(t *testing.T) {
 		"ConfigMap j-runtime-snapshot":           jobOf("", "", torch, snapshotOf("u", "spec: 7")),
 		"spec.trainer.numNodes":                  jobOf("trainer: {numNodes: 0}", "", torch),
 		"spec.managedBy":                         jobOf("managedBy: kueue.x-k8s.io/multikueue", "", torch),
-		"spec: Invalid value: cannot be read":    jobOf("trainer: {resourcesPerNode: {limits: {cpu: many}}}", "", torch),
+		"spec: Invalid value: quantities must":   jobOf("trainer: {resourcesPerNode: {limits: {cpu: many}}}", "", torch),
+		"limits.cpu: Invalid value: is out of":   jobOf("trainer: {resourcesPerNode: {limits: {cpu: '1e-999999999'}}}", "", torch),
+		"cannot be read: spec.limits.cpu":        jobOf("", "", torch, snapshotOf("u", "spec: {limits: {cpu: '1e-999999999'}}")),
 		"the runtime has no such replicated job": jobOf("runtimePatches: [{trainingRuntimeSpec: {template: {spec: {replicatedJobs: [{name: x}]}}}}]", "", torch),
 		"must be a ClusterTrainingRuntime or":    Kind{}.Job(object(`{kind: TrainJob, spec: {runtimeRef: {name: r, kind: Other}}}`), objects{torch}),
 	} {

@@ -49,14 +49,14 @@ func (j *job) render(patches []runtimePatch) ([]stage, *field.Error) {
 	if problem != nil {
 		return nil, problem
 	}
-	replicated, policy := runtime.Spec.Template.Spec.ReplicatedJobs, runtime.Spec.MLPolicy
+	replicated, policy := runtime.Template.Spec.ReplicatedJobs, runtime.MLPolicy
 	if len(replicated) == 0 {
 		return nil, field.Invalid(runtimePath.Child("name"), j.Spec.RuntimeRef.Name, "has no replicated jobs; name another runtime")
 	}
 	if problem := applyPatches(replicated, patches); problem != nil {
 		return nil, problem
 	}
-	stages, onFailure := make([]stage, len(replicated)), runtime.Spec.Template.Spec.FailurePolicy
+	stages, onFailure := make([]stage, len(replicated)), runtime.Template.Spec.FailurePolicy
 	for i := range replicated {
 		r, s := &replicated[i], &stages[i]
 		*s = stage{name: r.Name, jobs: max(r.Replicas, 1), podsEach: j.podsEach(replicated, i, policy), listed: r.Template.Spec.Template}

@@ -2,7 +2,6 @@ package trainjob
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"allot.dev/allot/pkg/internal/jobs/described"
 	"allot.dev/allot/pkg/internal/store"
 )
 
@@ -24,7 +24,8 @@ var (
 	// Trainer puts no label on its snapshots, so the server cannot select them for us.
 	snapshots = store.Resource{Kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), Plural: "configmaps", Strip: stripUnlessSnapshot}
 
-	runtimePath = field.NewPath("spec", "runtimeRef")
+	specPath    = field.NewPath("spec")
+	runtimePath = specPath.Child("runtimeRef")
 )
 
 func stripUnlessSnapshot(obj client.Object) {
@@ -37,18 +38,26 @@ func stripUnlessSnapshot(obj client.Object) {
 
 // runtime returns the runtime that Trainer uses for the job: the copy that it took when it first
 // saw the job, or until then the one that the job names.
-func (j *job) runtime() (*trainingRuntime, *field.Error) {
-	ref, result := j.Spec.RuntimeRef, &trainingRuntime{}
-	unreadable := func(err error) *field.Error {
-		return field.Invalid(runtimePath, ref.Name, "cannot be read: "+err.Error())
+func (j *job) runtime() (*runtimeSpec, *field.Error) {
+	ref := j.Spec.RuntimeRef
+	unreadable := func(source *unstructured.Unstructured, err error) *field.Error {
+		return field.Invalid(runtimePath, ref.Name, fmt.Sprintf("%s %s cannot be read: %v", source.GetKind(), source.GetName(), err))
+	}
+	read := func(source *unstructured.Unstructured, content map[string]any) (*runtimeSpec, *field.Error) {
+		spec, invalid := described.Decode[runtimeSpec](content["spec"], specPath)
+		if invalid != nil {
+			return nil, unreadable(source, invalid)
+		}
+		return &spec, nil
 	}
 	snapshot := j.related.Get(snapshots.Kind.GroupKind(), store.Key{Namespace: j.obj.GetNamespace(), Name: j.obj.GetName() + snapshotSuffix})
 	if snapshot != nil && metav1.IsControlledBy(snapshot, j.obj) {
 		text, _, _ := unstructured.NestedString(snapshot.Object, "data", "runtime")
-		if err := yaml.Unmarshal([]byte(text), result); err != nil {
-			return nil, unreadable(fmt.Errorf("ConfigMap %s: %w", snapshot.GetName(), err))
+		var content map[string]any
+		if err := yaml.Unmarshal([]byte(text), &content); err != nil {
+			return nil, unreadable(snapshot, err)
 		}
-		return result, nil
+		return read(snapshot, content)
 	}
 
 	resource, key := clusterRuntimes, store.Key{Name: ref.Name}
@@ -62,16 +71,5 @@ func (j *job) runtime() (*trainingRuntime, *field.Error) {
 	if live == nil {
 		return nil, field.Invalid(runtimePath.Child("name"), ref.Name, "there is no such "+resource.Kind.Kind+"; create it, or name another")
 	}
-	if err := decode(live, result); err != nil {
-		return nil, unreadable(err)
-	}
-	return result, nil
-}
-
-func decode[T any](obj *unstructured.Unstructured, into *T) error {
-	data, err := json.Marshal(obj.Object)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, into)
+	return read(live, live.Object)
 }
