@@ -130,11 +130,15 @@ webhooks:
     rules:
       - apiGroups: ["jobset.x-k8s.io"]
         apiVersions: [v1alpha2]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [jobsets]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -161,11 +165,15 @@ webhooks:
     rules:
       - apiGroups: ["jobset.x-k8s.io"]
         apiVersions: [v1alpha2]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [jobsets]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -188,11 +196,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [jaxjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -219,11 +231,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [jaxjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -246,11 +262,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v2beta1, v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [mpijobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -277,11 +297,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v2beta1, v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [mpijobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -304,11 +328,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [paddlejobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -335,11 +363,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [paddlejobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -362,11 +394,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [pytorchjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -393,11 +429,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [pytorchjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -420,11 +460,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [tfjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -451,11 +495,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [tfjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -478,11 +526,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [xgboostjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -509,11 +561,15 @@ webhooks:
     rules:
       - apiGroups: ["kubeflow.org"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [xgboostjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -594,11 +650,15 @@ webhooks:
     rules:
       - apiGroups: ["ray.io"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [rayclusters]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -625,11 +685,15 @@ webhooks:
     rules:
       - apiGroups: ["ray.io"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [rayclusters]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -652,11 +716,15 @@ webhooks:
     rules:
       - apiGroups: ["ray.io"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [rayjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -683,11 +751,15 @@ webhooks:
     rules:
       - apiGroups: ["ray.io"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [rayjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name

@@ -155,6 +155,9 @@ func (l *life) move(lane commit.Lane, state State, status string, note commit.No
 	if next == nil {
 		return nil, false
 	}
+	if l.unplaceJobs(lane, state) {
+		return nil, true
+	}
 	w := commit.Write{Lane: lane, Verb: commit.PatchStatus, Table: l.kind.table, Old: l.job.Object(), New: next}
 	if !statusOnly {
 		w.Verb = commit.Patch

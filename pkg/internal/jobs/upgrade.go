@@ -3,10 +3,8 @@ package jobs
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -158,43 +156,4 @@ func (l *life) restored(wl *kueue.Workload) []kueue.PodSet {
 		}
 	}
 	return podSets
-}
-
-// KeepPlacement returns the pod sets of an edit of a running job, with wl's admission put back where the
-// edit dropped it. "kubectl apply" does so to every template in a list, and the operator would take that for an upgrade.
-func KeepPlacement(job, old Upgrader, wl *kueue.Workload) []kueue.PodSet {
-	podSets, source := job.PodSets(), cmp.Or[Job](ChildOf(old, wl.Name), old).PodSets()
-	for i := range podSets {
-		stored, started := podSetNamed(wl.Spec.PodSets, string(podSets[i].Name)), podSetNamed(source, string(podSets[i].Name))
-		if stored == nil || started == nil || podSets[i].Template.Annotations[kueue.WorkloadAnnotation] != "" {
-			continue
-		}
-		added, template := started.Template.DeepCopy(), podSets[i].Template.DeepCopy()
-		subtract(added, &stored.Template)
-		admission := update{PodSetUpdate: kueue.PodSetUpdate{
-			Labels: added.Labels, Annotations: added.Annotations, NodeSelector: added.Spec.NodeSelector, Tolerations: added.Spec.Tolerations,
-		}}
-		_ = admission.applyTo(template) // an edit that contradicts the admission is an upgrade anyway
-		podSets[i].Template = *template
-	}
-	return podSets
-}
-
-func podSetNamed(podSets []kueue.PodSet, name string) *kueue.PodSet {
-	if at := slices.IndexFunc(podSets, func(p kueue.PodSet) bool { return string(p.Name) == name }); at >= 0 {
-		return &podSets[at]
-	}
-	return nil
-}
-
-// subtract takes one template's placement out of another's.
-func subtract(from, part *corev1.PodTemplateSpec) {
-	for _, pair := range [][2]map[string]string{
-		{from.Labels, part.Labels}, {from.Annotations, part.Annotations}, {from.Spec.NodeSelector, part.Spec.NodeSelector},
-	} {
-		maps.DeleteFunc(pair[0], func(key, value string) bool { return contains(pair[1], map[string]string{key: value}) })
-	}
-	from.Spec.Tolerations = slices.DeleteFunc(from.Spec.Tolerations, func(t corev1.Toleration) bool {
-		return slices.ContainsFunc(part.Spec.Tolerations, func(other corev1.Toleration) bool { return other.MatchToleration(&t) })
-	})
 }

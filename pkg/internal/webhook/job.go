@@ -126,6 +126,24 @@ func (s *surroundings) holdJob(ctx context.Context, r *jobReview) (admission.Res
 	return admission.PatchResponseFromRaw(before, after), err
 }
 
+// keepPlacement puts a running job's admission back into the templates that an edit has replaced.
+func (s *surroundings) keepPlacement(ctx context.Context, r *jobReview) (admission.Response, error) {
+	if !r.manages(r.old) || r.job.Traits().Problem != nil || len(jobs.Displaced(r.job, r.old)) == 0 {
+		return admission.Allowed(""), nil
+	}
+	wl, err := s.startedBy(ctx, &jobReview{job: r.old, namespace: r.namespace})
+	if err != nil {
+		return admission.Response{}, err
+	}
+	next, _ := r.job.Toward(jobs.State{PodSets: jobs.KeepPlacement(r.job, r.old, wl)})
+	if next == nil {
+		return admission.Allowed(""), nil
+	}
+	before, errBefore := json.Marshal(r.job.Object())
+	after, errAfter := json.Marshal(next)
+	return admission.PatchResponseFromRaw(before, after), cmp.Or(errBefore, errAfter)
+}
+
 func (s *surroundings) checkJob(ctx context.Context, r *jobReview) (admission.Response, error) {
 	if why, err := s.uncovered(ctx, r); why != "" || err != nil {
 		return verdict(field.ErrorList{field.Forbidden(field.NewPath("spec"), why)}), err

@@ -5,34 +5,11 @@ import (
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/workload"
 )
-
-// keepPlacement puts a running Upgrader's admission back into the templates that an edit has replaced.
-func (s *surroundings) keepPlacement(ctx context.Context, r *jobReview) (admission.Response, error) {
-	job, upgrades := r.job.(jobs.Upgrader)
-	old, upgraded := r.old.(jobs.Upgrader)
-	if !upgrades || !upgraded || old.Held() || job.Held() || r.job.Traits().Problem != nil {
-		return admission.Allowed(""), nil
-	}
-	wl, err := s.startedBy(ctx, &jobReview{job: old, namespace: r.namespace})
-	if wl == nil || !metav1.IsControlledBy(wl, old.Object()) || !workload.MayRun(wl) {
-		return admission.Allowed(""), err
-	}
-	next, _ := job.Toward(jobs.State{PodSets: jobs.KeepPlacement(job, old, wl)})
-	if next == nil {
-		return admission.Allowed(""), nil
-	}
-	before, errBefore := json.Marshal(job.Object())
-	after, errAfter := json.Marshal(next)
-	return admission.PatchResponseFromRaw(before, after), cmp.Or(errBefore, errAfter)
-}
 
 // uncovered says why an Upgrader's child may not run. It is "" for any other job.
 func (s *surroundings) uncovered(ctx context.Context, r *jobReview) (string, error) {

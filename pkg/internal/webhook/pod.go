@@ -77,7 +77,7 @@ func (s *surroundings) holdPod(ctx context.Context, pod, old *corev1.Pod) (admis
 		return admission.Response{}, err
 	}
 	if parent := pods.ParentOf(pod); parent == nil || !parent.Enabled(s.options) {
-		if parent != nil || !pods.Pod.Enabled(s.options) {
+		if !pods.Pod.Enabled(s.options) {
 			return admission.Allowed(""), nil
 		}
 		scope, err := s.gatingScope(ctx, pod.Namespace, pod)
@@ -86,6 +86,9 @@ func (s *surroundings) holdPod(ctx context.Context, pod, old *corev1.Pod) (admis
 		}
 		if err := s.label(ctx, pod.Namespace, pod, scope); err != nil || !scope.Manages(pod) {
 			return admission.Allowed(""), err
+		}
+		if parent != nil { // nobody would start the pod on its behalf
+			delete(pod.Annotations, kueue.SuspendedByParentAnnotation)
 		}
 	}
 	// The API server would refuse the gate, with a message that names neither us nor the cure.

@@ -90,6 +90,14 @@ var _ = Describe("A plain pod", func() {
 		waiting.starts()
 	})
 
+	It("stays out of the queue until its admission gates are removed", func() {
+		team := cluster.Team("cpu=1")
+		p := submit(team, "gated", "cpu=1", rig.WithAnnotation(kueue.AdmissionGatedByAnnotation, "example.com/budget"))
+		p.Says("AdmissionGated", "example.com/budget")
+		p.Patch("metadata: {annotations: {%s: null}}", kueue.AdmissionGatedByAnnotation)
+		p.starts()
+	})
+
 	It("gives back an admission that contradicts its node selector, and says so", func() {
 		team := cluster.Team("cpu=1", "admissionChecksStrategy: {admissionChecks: [{name: placer}]}")
 		check := rig.Create(cluster, &kueue.AdmissionCheck{ObjectMeta: metav1.ObjectMeta{Name: "placer"}, Spec: kueue.AdmissionCheckSpec{ControllerName: "example.com/placer"}})

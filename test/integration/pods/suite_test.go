@@ -35,6 +35,10 @@ var _ = BeforeSuite(func() {
 
 var _ = BeforeEach(func() { cluster.Manager.LogOnFailure(GinkgoT()) })
 
+var _ = AfterEach(func() {
+	Expect(cluster.Manager.Log()).NotTo(ContainSubstring("is forbidden: User"), "the manager's rights must cover all that it does")
+})
+
 const preempts = "preemption: {withinClusterQueue: LowerPriority}"
 
 var urgent = rig.WithLabel(kueue.WorkloadPriorityClassLabel, "urgent")

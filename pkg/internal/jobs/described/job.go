@@ -244,5 +244,12 @@ func (j *job) Validate() field.ErrorList {
 	return errs
 }
 
-// ValidateUpdate allows every edit: one that changes the pod sets has the job queued again.
-func (*job) ValidateUpdate(jobs.Job) field.ErrorList { return nil }
+// ValidateUpdate refuses to move a running job's pods, as the stop that follows would undo the edit.
+// Any other that changes the pod sets has the job queued again.
+func (j *job) ValidateUpdate(old jobs.Job) (errs field.ErrorList) {
+	for _, i := range jobs.Displaced(j, old) {
+		errs = append(errs, field.Forbidden(j.census().members[i].template.field(),
+			"the node selector, tolerations and scheduling gates cannot change while the job runs; set spec.active of its Workload to false first"))
+	}
+	return errs
+}

@@ -182,6 +182,11 @@ func (e elastic) Charged() []kueue.PodSet {
 	return e.recount(e.service.Charged(), e.live(), jobs.Job.Charged)
 }
 
+// ValidateUpdate adds the rules of other jobs, as one admission covers the clusters before and after the edit.
+func (e elastic) ValidateUpdate(old jobs.Job) field.ErrorList {
+	return append(e.service.ValidateUpdate(old), e.Job.ValidateUpdate(old)...)
+}
+
 // recount sums the counts of running clusters: the autoscaler edits those, and never the service.
 func (e elastic) recount(podSets []kueue.PodSet, live []jobs.Job, of func(jobs.Job) []kueue.PodSet) []kueue.PodSet {
 	if e.Held() || len(live) == 0 {

@@ -3,6 +3,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -21,7 +22,7 @@ import (
 // Job is a batch Job. Nothing runs it: its methods play the Job controller and the kubelet.
 type Job struct {
 	Ref[*batchv1.Job]
-	// Pods are those of the latest call to RunPods.
+	// Pods are those that RunPods has made and RemovePods has not removed.
 	Pods []Ref[*corev1.Pod]
 }
 
@@ -113,20 +114,24 @@ func (j *Job) StaysHeld() {
 	Consistently(j.Get).Should(BeSuspended())
 }
 
-// RunPods waits for the Job's start, makes its pods on a node, and reports them ready.
+// RunPods waits for the Job's start, makes the pods that it lacks, and reports all ready.
+// A pod is on a node unless it has a scheduling gate.
 func (j *Job) RunPods() *Job {
 	GinkgoHelper()
 	job := j.Starts().Now()
-	j.Pods = nil
-	for range *job.Spec.Parallelism {
+	for len(j.Pods) < int(*job.Spec.Parallelism) {
 		template := job.Spec.Template.DeepCopy()
 		pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-		pod.Namespace, pod.Name, pod.Spec.NodeName = job.Namespace, j.cluster.Name(job.Name), "node"
+		pod.Namespace, pod.Name = job.Namespace, j.cluster.Name(job.Name)
+		if len(pod.Spec.SchedulingGates) == 0 {
+			pod.Spec.NodeName = "node"
+		}
 		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))}
 		j.Pods = append(j.Pods, Create(j.cluster, pod))
 	}
 	j.EditStatus(func(job *batchv1.Job) {
-		job.Status.Active, job.Status.Ready, job.Status.StartTime = *job.Spec.Parallelism, job.Spec.Parallelism, new(metav1.Now())
+		job.Status.Active, job.Status.Ready = *job.Spec.Parallelism, job.Spec.Parallelism
+		job.Status.StartTime = cmp.Or(job.Status.StartTime, new(metav1.Now()))
 	})
 	return j
 }

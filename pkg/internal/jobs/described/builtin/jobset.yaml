@@ -35,3 +35,7 @@ items:
         succeeded: "'Completed' in conditions"
         failed: "'Failed' in conditions"
         message: conditions[?'Completed'].or(conditions[?'Failed']).value().message
+      refusals:
+        - when: object.spec.?managedBy.orValue('') == 'kueue.x-k8s.io/multikueue'
+          field: spec.managedBy
+          message: Allot does not send jobs to other clusters; remove the field

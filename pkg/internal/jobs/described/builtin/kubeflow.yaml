@@ -32,6 +32,10 @@ items:
         failed: "'Failed' in conditions"
         message: conditions[?'Succeeded'].or(conditions[?'Failed']).value().message
       refusals:
+        - &elsewhere
+          when: object.spec.?runPolicy.?managedBy.orValue('') == 'kueue.x-k8s.io/multikueue'
+          field: spec.runPolicy.managedBy
+          message: Allot does not send jobs to other clusters; remove the field
         - when: object.spec.?elasticPolicy.?metrics.hasValue()
           field: spec.elasticPolicy.metrics
           message: an autoscaler would change the number of workers, and each change restarts a queued job; remove the metrics
@@ -49,6 +53,7 @@ items:
       priorityClass: *priorityClass
       deadline: *deadline
       progress: *progress
+      refusals: [*elsewhere]
 
   - apiVersion: allot.dev/v1alpha1
     kind: JobKind
@@ -63,6 +68,7 @@ items:
       priorityClass: *priorityClass
       deadline: *deadline
       progress: *progress
+      refusals: [*elsewhere]
 
   - apiVersion: allot.dev/v1alpha1
     kind: JobKind
@@ -77,6 +83,7 @@ items:
       priorityClass: *priorityClass
       deadline: *deadline
       progress: *progress
+      refusals: [*elsewhere]
 
   - apiVersion: allot.dev/v1alpha1
     kind: JobKind
@@ -91,6 +98,7 @@ items:
       priorityClass: *priorityClass
       deadline: *deadline
       progress: *progress
+      refusals: [*elsewhere]
 
   # Neither operator has a webhook for MPIJob, and an invalid one neither starts nor fails.
   - apiVersion: allot.dev/v1alpha1
@@ -126,6 +134,7 @@ items:
       deadline: *deadline
       progress: *progress
       refusals:
+        - *elsewhere
         - &exactRoles
           when: "!has(object.spec.mpiReplicaSpecs.Launcher) || object.spec.mpiReplicaSpecs.exists(role, !(role in ['Launcher', 'Worker']))"
           field: spec.mpiReplicaSpecs
@@ -150,6 +159,7 @@ items:
       deadline: *deadline
       progress: *progress
       refusals:
+        - *elsewhere
         - *exactRoles
         - when: >-
             !(object.metadata.name + '-worker-' + string(math.greatest(object.spec.mpiReplicaSpecs.?Worker.?replicas.orValue(1), 1) - 1))

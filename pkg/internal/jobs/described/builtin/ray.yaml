@@ -54,6 +54,10 @@ items:
             (object.metadata.?annotations[?'kueue.x-k8s.io/elastic-job'].orValue('') == 'true' ||
              (has(s.stateTransitionTimes) ? s.?readyWorkerReplicas : s.?availableWorkerReplicas).orValue(0) >= s.?desiredWorkerReplicas.orValue(0)))
       refusals:
+        - &elsewhere
+          when: object.spec.?managedBy.orValue('') == 'kueue.x-k8s.io/multikueue'
+          field: spec.managedBy
+          message: Allot does not send jobs to other clusters; remove the field
         - when: >-
             object.spec.?enableInTreeAutoscaling.orValue(false) &&
             object.metadata.?annotations[?'kueue.x-k8s.io/elastic-job'].orValue('') != 'true'
@@ -109,6 +113,7 @@ items:
         failed: object.status.jobDeploymentStatus in ['Complete', 'Failed', 'ValidationFailed']
         message: object.status.message
       refusals:
+        - *elsewhere
         - when: "!object.spec.?shutdownAfterJobFinishes.orValue(false)"
           field: spec.shutdownAfterJobFinishes
           message: must be true, or KubeRay will neither suspend the job nor remove its cluster
