@@ -37,17 +37,19 @@ spec:
   preemption:
     reclaimWithinCohort: Any
   resourceGroups:
-  - coveredResources: [cpu, memory, nvidia.com/gpu]
+  - coveredResources: [cpu, memory, ephemeral-storage, nvidia.com/gpu]
     flavors:
     - name: cpu
       resources:
       - {name: cpu, nominalQuota: 32}
       - {name: memory, nominalQuota: 128Gi}
+      - {name: ephemeral-storage, nominalQuota: 1Ti}
       - {name: nvidia.com/gpu, nominalQuota: 0}
     - name: gpu
       resources:
       - {name: cpu, nominalQuota: 32}
       - {name: memory, nominalQuota: 128Gi}
+      - {name: ephemeral-storage, nominalQuota: 1Ti}
       - {name: nvidia.com/gpu, nominalQuota: 4}
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
@@ -75,17 +77,19 @@ spec:
   preemption:
     reclaimWithinCohort: Any
   resourceGroups:
-  - coveredResources: [cpu, memory, nvidia.com/gpu]
+  - coveredResources: [cpu, memory, ephemeral-storage, nvidia.com/gpu]
     flavors:
     - name: cpu
       resources:
       - {name: cpu, nominalQuota: 32}
       - {name: memory, nominalQuota: 128Gi}
+      - {name: ephemeral-storage, nominalQuota: 1Ti}
       - {name: nvidia.com/gpu, nominalQuota: 0}
     - name: gpu
       resources:
       - {name: cpu, nominalQuota: 32}
       - {name: memory, nominalQuota: 128Gi}
+      - {name: ephemeral-storage, nominalQuota: 1Ti}
       - {name: nvidia.com/gpu, nominalQuota: 4}
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
