@@ -33,7 +33,7 @@ func (q quarantine) Decode(data []byte, defaults *schema.GroupVersionKind, into 
 	items, _ := content["items"].([]any)
 	for _, item := range append(items, content) {
 		if wl, ok := item.(map[string]any); ok {
-			markMalformed(wl)
+			MarkMalformed(wl)
 		}
 	}
 	if data, err = json.Marshal(content); err != nil {
@@ -42,8 +42,8 @@ func (q quarantine) Decode(data []byte, defaults *schema.GroupVersionKind, into 
 	return q.Decoder.Decode(data, defaults, into)
 }
 
-// markMalformed replaces each template that cannot be decoded by one that says why.
-func markMalformed(wl map[string]any) {
+// MarkMalformed replaces each template that cannot be decoded by one that says why.
+func MarkMalformed(wl map[string]any) {
 	field, _, _ := unstructured.NestedFieldNoCopy(wl, "spec", "podSets")
 	podSets, _ := field.([]any)
 	for _, item := range podSets {

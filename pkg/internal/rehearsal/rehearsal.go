@@ -1,0 +1,257 @@
+package rehearsal
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/scheduler"
+	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// Rehearsal is a manager that has read a snapshot's queues and Workloads. Their jobs are played:
+// each stops the moment it is told to, and is ready the moment it starts.
+type Rehearsal struct {
+	*store.Cluster
+	Engine *scheduler.Engine
+	// Evicted has each Workload that was told to stop during the rehearsal, as it was then.
+	Evicted map[types.UID]*kueue.Workload
+
+	stage *stage
+	from  *snapshot.Snapshot
+	// arrivals are the Workloads that are created after the snapshot's time, in order.
+	arrivals []*kueue.Workload
+	started  map[types.UID]bool
+	// successors is keyed by the Workload that an elastic job has outgrown.
+	successors *store.Index[*kueue.Workload]
+}
+
+// Load returns a rehearsal in which nothing has been decided yet, and no new job has arrived.
+func Load(s *snapshot.Snapshot) (*Rehearsal, error) {
+	st := newStage(s)
+	r := &Rehearsal{
+		Cluster: st.Cluster, Engine: st.Loop.Engine, Evicted: map[types.UID]*kueue.Workload{}, stage: st, from: s, started: map[types.UID]bool{},
+		successors: st.Cluster.Workloads.Index(func(wl *kueue.Workload) []string {
+			if old := wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation]; old != "" {
+				return []string{old}
+			}
+			return nil
+		}),
+	}
+	for _, e := range s.Entries() {
+		switch wl, _ := e.Object.(*kueue.Workload); {
+		case s.IsJob(e) || wl != nil && workload.Finished(wl):
+		case wl != nil && wl.CreationTimestamp.After(s.Now):
+			r.arrivals = append(r.arrivals, wl)
+		default:
+			st.include(e.Kind.GroupKind(), e.Object)
+		}
+	}
+	slices.SortStableFunc(r.arrivals, func(a, b *kueue.Workload) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	st.Jobs.AddReporter(r.play)
+	r.Workloads.OnChange(r.changed)
+	st.run(0)
+	return r, st.err
+}
+
+// Settle returns a rehearsal that has come to rest, with a reason on each Workload that waits.
+func Settle(s *snapshot.Snapshot) (*Rehearsal, error) { return settle(s, moment) }
+
+// Decide is Settle without the time and the work that reasons take.
+func Decide(s *snapshot.Snapshot) (*Rehearsal, error) { return settle(s, 0) }
+
+func settle(s *snapshot.Snapshot, within time.Duration) (*Rehearsal, error) {
+	r, err := Load(s)
+	if err != nil {
+		return nil, err
+	}
+	r.stage.lead()
+	r.stage.run(0)
+	// One at a time, as kubectl creates them.
+	for _, wl := range r.arrivals {
+		if wl.CreationTimestamp.After(r.stage.now) {
+			r.stage.now = wl.CreationTimestamp.Time
+		}
+		r.stage.store(r.Workloads, wl.DeepCopy())
+		r.stage.run(0)
+	}
+	r.stage.run(within)
+	return r, r.stage.err
+}
+
+// Present returns the cluster as it is; or, if some of its jobs have yet to be submitted, as it will be.
+func Present(s *snapshot.Snapshot) (*Rehearsal, error) {
+	if slices.ContainsFunc(s.Entries(snapshot.KindOf[*kueue.Workload]()), func(e *snapshot.Entry) bool { return e.Stored == nil }) && !s.Live {
+		return Settle(s)
+	}
+	return Load(s)
+}
+
+func (r *Rehearsal) changed(old, wl *kueue.Workload) {
+	switch {
+	case old == nil || wl == nil:
+	case workload.Reserved(wl) && !workload.Reserved(old), workload.Admitted(wl) && !workload.Admitted(old):
+		r.started[wl.UID] = true
+	case workload.HoldsQuota(wl) && workload.Evicted(wl) && !workload.Evicted(old):
+		r.Evicted[wl.UID] = wl
+	}
+}
+
+// play reports on a Workload's job, going by what the Workload says of it.
+func (r *Rehearsal) play(_ *loop.Turn, wl *kueue.Workload) *jobs.Report {
+	if slices.ContainsFunc(r.successors.List(store.KeyOf(wl).String()), workload.Admitted) {
+		return &jobs.Report{Podless: true, Progress: jobs.Progress{End: &jobs.End{Reason: kueue.WorkloadSliceReplaced}}}
+	}
+	report := &jobs.Report{Running: workload.MayRun(wl), Progress: jobs.Progress{
+		Ready: r.started[wl.UID] || workload.True(wl, kueue.WorkloadPodsReady) != nil, Reclaimable: wl.Status.ReclaimablePods,
+	}}
+	if namespace, name, found := strings.Cut(wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation], "/"); found {
+		if old := r.Workloads.Get(store.Key{Namespace: namespace, Name: name}); old != nil && workload.HoldsQuota(old) {
+			report.Extends = old
+		}
+	}
+	if unreserved := workload.False(wl, kueue.WorkloadQuotaReserved); unreserved != nil {
+		report.OnHold = unreserved.Reason == kueue.WorkloadOnHold
+	}
+	if replacing := workload.True(wl, kueue.WorkloadWaitingForReplacementPods); replacing != nil {
+		report.Replacing = &jobs.End{Reason: replacing.Reason, Message: replacing.Message}
+	}
+	if reason := workload.Reason(wl); reason != nil && slices.Contains(jobCauses, reason.Cause) {
+		report.Obstacle = reason
+	}
+	return report
+}
+
+// jobCauses are those that lie with a job or the API server, so that only the stored Workload can tell of them.
+var jobCauses = []model.Cause{workload.JobChanged, workload.PriorityClassNotFound, workload.InvalidJob, workload.WriteRefused}
+
+// Workload returns wl as it now stands, or nil.
+func (r *Rehearsal) Workload(wl *kueue.Workload) *kueue.Workload {
+	return r.Workloads.Get(store.KeyOf(wl))
+}
+
+// Reason returns why wl has no quota, with the amounts of this moment, or nil.
+func (r *Rehearsal) Reason(wl *kueue.Workload) *model.Reason {
+	if reason := r.Engine.Reason(model.WorkloadID(wl.UID)); reason != nil {
+		return reason
+	}
+	if current := r.Workload(wl); current != nil {
+		return workload.Reason(current)
+	}
+	return nil
+}
+
+// Budgets returns a ClusterQueue's budgets, with what they have used.
+func (r *Rehearsal) Budgets(clusterQueue string) []model.Budget {
+	stored := r.QueuePolicies.Get(store.Key{Name: clusterQueue})
+	if stored == nil {
+		return nil
+	}
+	policy := translate.QueuePolicy(stored)
+	r.stage.Meter.Ledger.Count(policy, r.stage.now)
+	return policy.Budgets
+}
+
+// PodSets returns what wl asks for.
+func (r *Rehearsal) PodSets(wl *kueue.Workload) []model.PodSet {
+	podSets, _ := translate.PodSets(wl, r.Environment(wl.Namespace, r.from.Options.Resources))
+	return podSets
+}
+
+// Snapshot returns the snapshot with its Workloads as they now stand.
+func (r *Rehearsal) Snapshot() *snapshot.Snapshot {
+	var changed, gone []client.Object
+	for _, wl := range snapshot.All[*kueue.Workload](r.from) {
+		if current := r.Workload(wl); current != nil && current != wl {
+			current = current.DeepCopy()
+			current.ResourceVersion = "" // the next rehearsal counts from the start again
+			changed = append(changed, current)
+		} else if current == nil && !workload.Finished(wl) && !slices.Contains(r.arrivals, wl) {
+			gone = append(gone, wl)
+		}
+	}
+	return r.from.Without(gone...).With(changed...).At(r.stage.now)
+}
+
+// Asks returns what wl holds or, if it has no quota, asks for in all.
+func (r *Rehearsal) Asks(wl *kueue.Workload) corev1.ResourceList {
+	totals := map[corev1.ResourceName]quota.Amount{}
+	if workload.Reserved(wl) {
+		for _, podSet := range translate.Admission(wl).PodSets {
+			for _, c := range podSet.Charges {
+				totals[c.Resource] = totals[c.Resource].Add(c.Amount)
+			}
+		}
+	} else {
+		for _, podSet := range r.PodSets(wl) {
+			for _, request := range podSet.Requests {
+				totals[request.Resource] = totals[request.Resource].Add(request.Amount.Times(podSet.Count))
+			}
+		}
+	}
+	list := corev1.ResourceList{}
+	for name, amount := range totals {
+		list[name] = amount.Quantity(name)
+	}
+	return list
+}
+
+// NeverFitting returns why each Workload that could not start even in an empty cluster cannot,
+// whether it waits or still holds quota from better days.
+func NeverFitting(s *snapshot.Snapshot) (map[types.UID]*model.Reason, error) {
+	var requeued []client.Object
+	for _, wl := range snapshot.All[*kueue.Workload](s) {
+		if workload.HoldsQuota(wl) {
+			wl = wl.DeepCopy()
+			wl.Status = kueue.WorkloadStatus{ReclaimablePods: wl.Status.ReclaimablePods}
+			requeued = append(requeued, wl)
+		}
+	}
+	r, err := Decide(s.With(requeued...))
+	if err != nil {
+		return nil, err
+	}
+	reasons := map[types.UID]*model.Reason{}
+	for wl := range r.Workloads.All() {
+		if reason := r.Engine.Reason(model.WorkloadID(wl.UID)); reason != nil && reason.Verdict == model.NeverFits {
+			reasons[wl.UID] = reason
+		}
+	}
+	return reasons, nil
+}
+
+// Flavors returns the flavors that wl holds quota in, by name.
+func Flavors(wl *kueue.Workload) []string {
+	flavors := sets.New[string]()
+	for _, podSet := range ptr.Deref(wl.Status.Admission, kueue.Admission{}).PodSetAssignments {
+		for _, flavor := range podSet.Flavors {
+			flavors.Insert(string(flavor))
+		}
+	}
+	return sets.List(flavors)
+}
+
+// ClusterQueue returns the name of the queue in which wl holds quota or waits, or "".
+func ClusterQueue(s *snapshot.Snapshot, wl *kueue.Workload) string {
+	if wl.Status.Admission != nil {
+		return string(wl.Status.Admission.ClusterQueue)
+	}
+	if local := snapshot.Get[*kueue.LocalQueue](s, wl.Namespace, string(wl.Spec.QueueName)); local != nil {
+		return string(local.Spec.ClusterQueue)
+	}
+	return ""
+}
