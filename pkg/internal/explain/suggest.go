@@ -1,0 +1,349 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/utils/ptr"
+
+	allot "allot.dev/allot/apis/allot/v1alpha1"
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/rehearsal"
+	"allot.dev/allot/pkg/internal/scheduler"
+	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/spelling"
+	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// maxQueuesTried bounds the rehearsals for a namespace with many LocalQueues.
+const maxQueuesTried = 5
+
+// Suggestion is a change that, in a rehearsal, got the job its quota.
+type Suggestion struct {
+	// Change says which of the next fields are set.
+	Change   string              `json:"change"`
+	Name     string              `json:"name,omitempty"`
+	PodSet   string              `json:"podSet,omitempty"`
+	Count    int32               `json:"count,omitempty"`
+	Flavor   string              `json:"flavor,omitempty"`
+	Amounts  corev1.ResourceList `json:"amounts,omitempty"`
+	Seconds  int32               `json:"seconds,omitempty"`
+	Preempts int                 `json:"preempts"`
+	Message  string              `json:"message"`
+}
+
+func inQueue(name string) Suggestion {
+	return Suggestion{Change: "LocalQueue", Name: name, Message: fmt.Sprintf("with the label %s=%s", kueue.QueueLabel, name)}
+}
+
+func withClass(name string) Suggestion {
+	return Suggestion{Change: "PriorityClass", Name: name, Message: fmt.Sprintf("with the label %s=%s", kueue.WorkloadPriorityClassLabel, name)}
+}
+
+// trials rehearses changes to one waiting Workload. After an error, none succeeds.
+type trials struct {
+	s   *snapshot.Snapshot
+	wl  *kueue.Workload
+	err error
+}
+
+// starts reports whether the Workload gets quota in the snapshot, and how many are evicted.
+func (t *trials) starts(s *snapshot.Snapshot) (started bool, evicted int) {
+	r, err := rehearsal.Decide(s)
+	if t.err = cmp.Or(t.err, err); t.err != nil {
+		return false, 0
+	}
+	wl := r.Workload(t.wl)
+	return wl != nil && workload.HoldsQuota(wl) && !workload.Stopping(wl), len(r.Evicted)
+}
+
+func (t *trials) offer(r *Report, suggestion Suggestion, s *snapshot.Snapshot) bool {
+	started, evicted := t.starts(s)
+	if suggestion.Preempts = evicted; evicted > 0 {
+		suggestion.Message += fmt.Sprintf(" (preempts %s)", display.Count(evicted, "job"))
+	}
+	if started {
+		r.Suggestions = append(r.Suggestions, suggestion)
+	}
+	return started
+}
+
+// edited returns the snapshot with a change to the Workload, whose pod sets are first given their true sizes.
+func (t *trials) edited(change func(*kueue.Workload)) *snapshot.Snapshot {
+	wl := t.wl.DeepCopy()
+	for i, size := range workload.Charged(wl) {
+		podSet := &wl.Spec.PodSets[i]
+		spec := &podSet.Template.Spec
+		podSet.Count, spec.Containers, spec.InitContainers, spec.Resources = size.Count, size.Spec.Containers, size.Spec.InitContainers, size.Spec.Resources
+	}
+	delete(wl.Annotations, workload.CorrectionsAnnotation)
+	change(wl)
+	return t.s.With(wl)
+}
+
+// reshaped is edited for a change to the pods. Most kinds must be submitted anew for that, and go to the back of the line.
+func (t *trials) reshaped(change func(*kueue.Workload)) *snapshot.Snapshot {
+	return t.edited(func(wl *kueue.Workload) {
+		change(wl)
+		wl.CreationTimestamp, wl.Status = metav1.NewTime(t.s.Now.Add(time.Millisecond)), kueue.WorkloadStatus{}
+	})
+}
+
+// offerShape offers a change to the pods, and says so if it works only for a job that keeps its place.
+func (t *trials) offerShape(r *Report, suggestion Suggestion, change func(*kueue.Workload)) {
+	if !t.offer(r, suggestion, t.reshaped(change)) {
+		suggestion.Message += ", if you edit the job: a new one would lose its place"
+		t.offer(r, suggestion, t.edited(change))
+	}
+}
+
+// largest returns the largest n from 1 to limit with which the Workload starts, or 0.
+func (t *trials) largest(limit int, change func(wl *kueue.Workload, n int)) int {
+	fails := func(i int) bool {
+		started, _ := t.starts(t.edited(func(wl *kueue.Workload) { change(wl, i+1) }))
+		return !started
+	}
+	if limit < 1 || fails(0) {
+		return 0
+	}
+	return 1 + sort.Search(limit-1, func(i int) bool { return fails(i + 1) })
+}
+
+// suggest tries what a user or an administrator could change.
+func (q *inquiry) suggest(wl *kueue.Workload, x *scheduler.Explanation) error {
+	t := &trials{s: q.s, wl: wl}
+	q.tryResuming(t)
+	if short := q.scarcest(); short != "" && len(q.PodSets) > 0 {
+		q.tryFewerPods(t, short)
+		q.trySmallerPods(t, short)
+	}
+	if q.Verdict == Waiting {
+		q.tryClasses(t)
+		q.tryTimeLimits(t)
+	}
+	if len(x.Excluded) > 0 {
+		q.tryPlacements(t, x)
+	}
+	queues := snapshot.Names[*kueue.LocalQueue](q.s, wl.Namespace)
+	if near := spelling.Nearest(q.LocalQueue, queues); near != "" && q.ClusterQueue == "" {
+		queues = []string{near}
+	}
+	queues = slices.DeleteFunc(queues, func(name string) bool { return name == q.LocalQueue })
+	for _, name := range queues[:min(len(queues), maxQueuesTried)] {
+		t.offer(q.Report, inQueue(name), t.edited(func(wl *kueue.Workload) { wl.Spec.QueueName = kueue.LocalQueueName(name) }))
+	}
+	if q.Verdict == NeverFits {
+		q.tryMoreQuota(t)
+	}
+	return t.err
+}
+
+// scarcest returns the resource of which the job had best ask for less.
+func (q *inquiry) scarcest() corev1.ResourceName {
+	var best *Flavor
+	for i := range q.Flavors {
+		if f := &q.Flavors[i]; len(f.Shortages) > 0 && (best == nil || len(f.Shortages) < len(best.Shortages)) {
+			best = f
+		}
+	}
+	if best == nil {
+		return ""
+	}
+	return best.Shortages[0].Resource
+}
+
+// heaviest returns the index of the pod set that asks for the most of a resource.
+func (q *inquiry) heaviest(name corev1.ResourceName) (index int) {
+	total := func(p PodSet) quota.Amount { return quota.FromQuantity(name, p.Requests[name]).Times(p.Count) }
+	for i, podSet := range q.PodSets {
+		if total(q.PodSets[index]).Less(total(podSet)) {
+			index = i
+		}
+	}
+	return index
+}
+
+func (q *inquiry) inPodSet(i int) string {
+	if len(q.PodSets) > 1 {
+		return " in pod set " + q.PodSets[i].Name
+	}
+	return ""
+}
+
+func (q *inquiry) tryFewerPods(t *trials, short corev1.ResourceName) {
+	i := q.heaviest(short)
+	cut := func(wl *kueue.Workload, n int) { wl.Spec.PodSets[i].Count, wl.Spec.PodSets[i].MinCount = int32(n), nil }
+	if n := int32(t.largest(int(q.PodSets[i].Count)-1, cut)); n > 0 {
+		t.offerShape(q.Report, Suggestion{
+			Change: "FewerPods", PodSet: q.PodSets[i].Name, Count: n, Message: "with at most " + display.Count(n, "pod") + q.inPodSet(i),
+		}, func(wl *kueue.Workload) { cut(wl, int(n)) })
+	}
+}
+
+// trySmallerPods lowers the request of the container that asks for the most, in round steps.
+func (q *inquiry) trySmallerPods(t *trials, short corev1.ResourceName) {
+	i := q.heaviest(short)
+	containers := workload.Charged(t.wl)[i].Spec.Containers
+	at, most := -1, resource.Quantity{}
+	for c, container := range containers {
+		request, stated := container.Resources.Requests[short]
+		if !stated {
+			request = container.Resources.Limits[short]
+		}
+		if request.Cmp(most) > 0 {
+			at, most = c, request
+		}
+	}
+	size, countable := quota.FromQuantity(short, most).Int64()
+	if at < 0 || !countable {
+		return
+	}
+	step := int64(1)
+	for _, round := range []int64{100, 1000, 1 << 20, 1 << 30} {
+		if size > round && !display.Accelerator(short) && (short == corev1.ResourceCPU) == (round <= 1000) {
+			step = round
+		}
+	}
+	amount := func(n int) resource.Quantity { return quota.Units(step * int64(n)).Quantity(short) }
+	cut := func(wl *kueue.Workload, n int) {
+		resources := &wl.Spec.PodSets[i].Template.Spec.Containers[at].Resources
+		for _, list := range []corev1.ResourceList{resources.Requests, resources.Limits} {
+			if _, stated := list[short]; stated {
+				list[short] = amount(n)
+			}
+		}
+	}
+	n := t.largest(int((size-1)/step), cut)
+	if n == 0 {
+		return
+	}
+	where := " a pod"
+	if len(containers) > 1 {
+		where = " for container " + containers[at].Name
+	}
+	amounts := corev1.ResourceList{short: amount(n)}
+	t.offerShape(q.Report, Suggestion{
+		Change: "SmallerPods", PodSet: q.PodSets[i].Name, Name: containers[at].Name, Amounts: amounts,
+		Message: "with at most " + display.Resources(amounts) + where + q.inPodSet(i),
+	}, func(wl *kueue.Workload) { cut(wl, n) })
+}
+
+// tryClasses offers the lowest priority class that is enough.
+func (q *inquiry) tryClasses(t *trials) {
+	classes := slices.DeleteFunc(snapshot.All[*kueue.WorkloadPriorityClass](q.s), func(class *kueue.WorkloadPriorityClass) bool {
+		return class.Value <= ptr.Deref(t.wl.Spec.Priority, 0)
+	})
+	slices.SortStableFunc(classes, func(a, b *kueue.WorkloadPriorityClass) int { return cmp.Compare(a.Value, b.Value) })
+	with := func(i int) *snapshot.Snapshot {
+		return t.edited(func(wl *kueue.Workload) {
+			wl.Spec.PriorityClassRef, wl.Spec.Priority = kueue.NewWorkloadPriorityClassRef(classes[i].Name), &classes[i].Value
+			delete(wl.Annotations, workload.ClassValueAnnotation)
+		})
+	}
+	if i := sort.Search(len(classes), func(i int) bool { started, _ := t.starts(with(i)); return started }); i < len(classes) {
+		t.offer(q.Report, withClass(classes[i].Name), with(i))
+	}
+}
+
+// timeLimits are in seconds. A limit that only just fits a gap would no longer do by the time it was set.
+var timeLimits = []int32{5 * 60, 10 * 60, 15 * 60, 30 * 60, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 12 * 3600, 24 * 3600, 48 * 3600, 7 * 24 * 3600}
+
+// tryTimeLimits offers the longest limit with which the job fits a gap before a booking.
+func (q *inquiry) tryTimeLimits(t *trials) {
+	if len(snapshot.Names[*allot.QueuePolicy](q.s, "")) == 0 {
+		return
+	}
+	limit := func(wl *kueue.Workload, n int) { wl.Spec.MaximumExecutionTimeSeconds = new(timeLimits[n-1]) }
+	if n := t.largest(len(timeLimits), limit); n > 0 {
+		seconds := timeLimits[n-1]
+		t.offer(q.Report, Suggestion{Change: "TimeLimit", Seconds: seconds, Message: fmt.Sprintf("with a time limit of %s: the label %s=%d",
+			duration.ShortHumanDuration(time.Duration(seconds)*time.Second), kueue.MaxExecTimeSecondsLabel, seconds),
+		}, t.edited(func(wl *kueue.Workload) { limit(wl, n) }))
+	}
+}
+
+// tryPlacements lifts each thing that keeps the job out of a flavor.
+func (q *inquiry) tryPlacements(t *trials, x *scheduler.Explanation) {
+	try := func(suggestion Suggestion, change func(*corev1.PodSpec)) {
+		t.offerShape(q.Report, suggestion, func(wl *kueue.Workload) {
+			for i := range wl.Spec.PodSets {
+				change(&wl.Spec.PodSets[i].Template.Spec)
+			}
+		})
+	}
+	has := func(test func(*corev1.PodSpec) bool) bool {
+		return slices.ContainsFunc(t.wl.Spec.PodSets, func(p kueue.PodSet) bool { return test(&p.Template.Spec) })
+	}
+	if has(func(spec *corev1.PodSpec) bool { return len(spec.NodeSelector) > 0 }) {
+		try(Suggestion{Change: "NoNodeSelector", Message: "without the nodeSelector"}, func(spec *corev1.PodSpec) { spec.NodeSelector = nil })
+	}
+	if has(func(spec *corev1.PodSpec) bool { return spec.Affinity != nil && spec.Affinity.NodeAffinity != nil }) {
+		try(Suggestion{Change: "NoNodeAffinity", Message: "without the node affinity"}, func(spec *corev1.PodSpec) { spec.Affinity = nil })
+	}
+	tried := map[string]bool{}
+	for _, e := range x.Excluded {
+		taints := snapshot.Get[*kueue.ResourceFlavor](q.s, "", e.Flavor).Spec.NodeTaints
+		if len(taints) == 0 || tried[e.Flavor] {
+			continue
+		}
+		tried[e.Flavor] = true
+		var spelled []string
+		var tolerations []corev1.Toleration
+		for _, taint := range taints {
+			spelled = append(spelled, taint.ToString())
+			tolerations = append(tolerations, corev1.Toleration{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+		}
+		try(Suggestion{Change: "Tolerations", Flavor: e.Flavor, Message: "with a toleration of " + strings.Join(spelled, " and ")},
+			func(spec *corev1.PodSpec) { spec.Tolerations = append(spec.Tolerations, tolerations...) })
+	}
+}
+
+// tryResuming undoes an "allot stop".
+func (q *inquiry) tryResuming(t *trials) {
+	resume := func(kind, name, flags string, s *snapshot.Snapshot) {
+		t.offer(q.Report, Suggestion{Change: "Resume" + kind, Name: name, Message: fmt.Sprintf(`after "allot resume %s %s%s"`, strings.ToLower(kind), name, flags)}, s)
+	}
+	if !workload.Active(t.wl) {
+		resume("Workload", t.wl.Name, " -n "+t.wl.Namespace, t.edited(func(wl *kueue.Workload) { wl.Spec.Active = nil }))
+	}
+	if local := snapshot.Get[*kueue.LocalQueue](q.s, t.wl.Namespace, q.LocalQueue).DeepCopy(); local != nil && translate.Stopped(local.Spec.StopPolicy) {
+		local.Spec.StopPolicy = nil
+		resume("LocalQueue", local.Name, " -n "+local.Namespace, q.s.With(local))
+	}
+	if queue := snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue).DeepCopy(); queue != nil && translate.Stopped(queue.Spec.StopPolicy) {
+		queue.Spec.StopPolicy = nil
+		resume("ClusterQueue", queue.Name, "", q.s.With(queue))
+	}
+}
+
+// tryMoreQuota gives the queue what a flavor lacks, in the first flavor where that is enough.
+func (q *inquiry) tryMoreQuota(t *trials) {
+	flavors := slices.DeleteFunc(slices.Clone(q.Flavors), func(f Flavor) bool { return f.Excluded })
+	// Best is a flavor that has some of what is missing already.
+	slices.SortStableFunc(flavors, func(a, b Flavor) int { return b.Shortages[0].Maximum.Sign() - a.Shortages[0].Maximum.Sign() })
+	for _, f := range flavors {
+		queue, amounts := snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue).DeepCopy(), corev1.ResourceList{}
+		for flavor, quota := range snapshot.Quotas(queue.Spec.ResourceGroups) {
+			if at := slices.IndexFunc(f.Shortages, func(s Shortage) bool { return s.Resource == quota.Name }); at >= 0 && flavor.Name == f.Name {
+				quota.NominalQuota.Add(f.Shortages[at].Needed)
+				quota.NominalQuota.Sub(f.Shortages[at].Free)
+				amounts[quota.Name] = quota.NominalQuota
+			}
+		}
+		message := fmt.Sprintf("if ClusterQueue %s gets a nominalQuota of %s in flavor %s", queue.Name, display.Resources(amounts), f.Name)
+		if t.offer(q.Report, Suggestion{Change: "MoreQuota", Name: queue.Name, Flavor: f.Name, Amounts: amounts, Message: message}, q.s.With(queue)) {
+			return
+		}
+	}
+}

@@ -1,0 +1,247 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/rehearsal"
+	"allot.dev/allot/pkg/internal/scheduler"
+	"allot.dev/allot/pkg/internal/scheduler/flavor"
+	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/spelling"
+	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// maxNamed keeps a list of names to one line.
+const maxNamed = 5
+
+// waits judges a Workload that has no quota.
+func (q *inquiry) waits(present *rehearsal.Rehearsal, wl *kueue.Workload) error {
+	if q.s.Denied != nil {
+		q.repeatStored(wl)
+		return nil
+	}
+	settled, err := rehearsal.Settle(q.s)
+	if err != nil {
+		return err
+	}
+	id := model.WorkloadID(wl.UID)
+	if now := settled.Workload(wl); now != nil && workload.Reserved(now) {
+		q.aboutToStart(present.Engine.Explain(id), wl)
+		return nil
+	}
+	reason := settled.Reason(wl)
+	if reason == nil {
+		q.repeatStored(wl)
+		return nil
+	}
+	q.conclude(Verdict(reason.Verdict), reason.Cause, reason.Message)
+	x := settled.Engine.Explain(id)
+	if order := settled.Engine.Order(q.ClusterQueue); reason.Verdict == model.Wait && x.Reason != nil {
+		if q.Position = slices.Index(order, id) + 1; q.Position > 1 && reason.Cause == model.BehindOthers {
+			q.nameFirst(settled, order[0])
+		}
+	}
+	q.itemize(settled, wl, &x)
+	q.spell(reason.Cause, wl)
+	if reason.Verdict == model.Wait {
+		q.foresee(settled, wl)
+	}
+	// What happens anyway is no doing of a suggestion's.
+	q.s = settled.Snapshot()
+	return q.suggest(cmp.Or(snapshot.Get[*kueue.Workload](q.s, wl.Namespace, wl.Name), wl), &x)
+}
+
+// repeatStored gives the manager's own reason, which names nothing of another namespace.
+func (q *inquiry) repeatStored(wl *kueue.Workload) {
+	if reason := workload.Reason(wl); reason != nil {
+		q.conclude(Verdict(reason.Verdict), reason.Cause, reason.Message)
+	} else if c := workload.False(wl, kueue.WorkloadQuotaReserved); c != nil && (c.Reason == kueue.WorkloadInadmissible || !workload.Active(wl)) {
+		q.conclude(Blocked, model.Cause(c.Reason), c.Message)
+	} else if c != nil {
+		q.conclude(Waiting, model.Cause(c.Reason), c.Message)
+	} else {
+		q.conclude(Waiting, undecided, "the manager has not said why yet; if that lasts, check that it is running")
+	}
+	if q.s.Denied != nil {
+		q.spell(q.Cause, wl)
+		q.Notes = append(q.Notes, "this is what the manager last wrote; with rights to read all queues and Workloads, you would also see what starts the job")
+	}
+}
+
+func (q *inquiry) aboutToStart(x scheduler.Explanation, wl *kueue.Workload) {
+	if workload.Claim(wl) != nil && x.Reason != nil {
+		q.conclude(Waiting, x.Reason.Cause, x.Reason.Message)
+		return
+	}
+	message := "nothing keeps it from starting"
+	if len(x.Victims) > 0 {
+		message = "it can start by preempting " + display.Count(len(x.Victims), "job")
+	} else if x.Reason != nil && x.Plan == nil || slices.ContainsFunc(x.Findings, func(f flavor.Finding) bool { return f.Mode == flavor.Await }) {
+		q.conclude(Waiting, model.InsufficientQuota, "it starts once the jobs that are stopping have released their quota")
+		return
+	}
+	q.conclude(Waiting, undecided, message+"; if it does not within seconds, the manager is not running, or is Kueue and decides differently")
+}
+
+func (q *inquiry) nameFirst(r *rehearsal.Rehearsal, first model.WorkloadID) {
+	for other := range r.Workloads.All() {
+		if model.WorkloadID(other.UID) == first && r.Reason(other) != nil {
+			who := "a job of another namespace"
+			if other.Namespace == q.Job.Namespace {
+				who = snapshot.JobOf(other).Short()
+			}
+			q.Notes = append(q.Notes, fmt.Sprintf("first in line is %s: %s", who, r.Reason(other).Message))
+		}
+	}
+}
+
+// spell looks for what a name that leads nowhere was meant to be.
+func (q *inquiry) spell(cause model.Cause, wl *kueue.Workload) {
+	switch queue := snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue); {
+	case q.ClusterQueue == "":
+		q.mention("LocalQueues", q.LocalQueue, snapshot.Names[*kueue.LocalQueue](q.s, wl.Namespace))
+	case cause == model.ClusterQueueNotFound:
+		q.mention("ClusterQueues", q.ClusterQueue, snapshot.Names[*kueue.ClusterQueue](q.s, ""))
+	case cause == model.ClusterQueueInactive && queue != nil:
+		flavors := snapshot.Names[*kueue.ResourceFlavor](q.s, "")
+		for _, group := range translate.ClusterQueue(queue).Groups {
+			for _, f := range group.Flavors {
+				if !slices.Contains(flavors, f.Flavor) {
+					q.mention("ResourceFlavors", f.Flavor, flavors)
+				}
+			}
+		}
+	}
+}
+
+// mention notes the name that is nearest to a missing one, or else those that there are.
+func (q *inquiry) mention(kinds, missing string, names []string) {
+	if near := spelling.Nearest(missing, names); near != "" && missing != "" {
+		q.Notes = append(q.Notes, fmt.Sprintf("did you mean %q for %q?", near, missing))
+	} else if len(names) > 0 {
+		q.Notes = append(q.Notes, fmt.Sprintf("there are these %s: %s", kinds, some(names)))
+	}
+}
+
+func some(items []string) string {
+	if len(items) > maxNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxNamed], ", "), len(items)-maxNamed)
+	}
+	return strings.Join(items, ", ")
+}
+
+// itemize says for each flavor what the engine found.
+func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *scheduler.Explanation) {
+	var order []string
+	short := map[string][]flavor.Finding{}
+	for _, f := range x.Findings {
+		if f.Free.Less(f.Need) {
+			if short[f.Flavor] == nil {
+				order = append(order, f.Flavor)
+			}
+			// A later pod set's need includes the earlier ones'.
+			short[f.Flavor] = append(slices.DeleteFunc(short[f.Flavor], func(e flavor.Finding) bool { return e.Resource == f.Resource }), f)
+		}
+	}
+	for _, name := range order {
+		q.Flavors = append(q.Flavors, q.shortIn(r, wl, name, short[name]))
+	}
+	for _, e := range x.Excluded {
+		message := "excluded: it " + e.Why
+		if len(wl.Spec.PodSets) > 1 {
+			message = fmt.Sprintf("excluded for pod set %s: it %s", e.PodSet, e.Why)
+		}
+		q.Flavors = append(q.Flavors, Flavor{Name: e.Flavor, Message: message, Excluded: true})
+	}
+	switch q.Cause {
+	case model.InsufficientQuota:
+		// The engine's last clause, if it begins so, is about neither amounts nor victims.
+		q.itemized = len(order) > 0 && !strings.Contains(q.Message, "; it cannot") && !strings.Contains(q.Message, "; it may not")
+	case model.ExceedsMaximumQuota:
+		q.itemized = slices.ContainsFunc(x.Findings, func(f flavor.Finding) bool { return f.Capacity.Less(f.Need) })
+	case model.NoMatchingFlavor:
+		q.itemized = true
+	}
+}
+
+func (q *inquiry) shortIn(r *rehearsal.Rehearsal, wl *kueue.Workload, name string, findings []flavor.Finding) Flavor {
+	slices.SortFunc(findings, func(a, b flavor.Finding) int { return display.ByImportance(a.Resource, b.Resource) })
+	result := Flavor{Name: name}
+	var never, now []string
+	for _, f := range findings {
+		spell := func(a quota.Amount) string { return display.Amount(f.Resource, a) }
+		result.Shortages = append(result.Shortages, Shortage{f.Resource, f.Need.Quantity(f.Resource), f.Free.Quantity(f.Resource), f.Capacity.Quantity(f.Resource)})
+		if f.Capacity.Less(f.Need) {
+			never = append(never, fmt.Sprintf("%s %s (%s short)", spell(f.Capacity), f.Resource, spell(f.Need.Sub(f.Capacity))))
+		}
+		now = append(now, fmt.Sprintf("%s %s free, %s short", spell(f.Free), f.Resource, spell(f.Need.Sub(f.Free))))
+	}
+	if len(never) > 0 {
+		result.Message = "too small: the queue can hold at most " + strings.Join(never, " and ")
+	} else {
+		result.Message = strings.Join(now, "; ") + ". " + q.holders(r, wl, findings[0])
+	}
+	return result
+}
+
+// holders says who has what a job lacks, in counts and amounts, and why it does not take it from them.
+func (q *inquiry) holders(r *rehearsal.Rehearsal, wl *kueue.Workload, f flavor.Finding) string {
+	spell := func(a quota.Amount) string { return display.Amount(f.Resource, a) }
+	facts := []string{fmt.Sprintf("%s uses %s of its %s", q.ClusterQueue, spell(f.Used), spell(f.Nominal))}
+	policy := translate.ClusterQueue(snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue)).Preemption
+	var borrowers []string
+	for _, other := range snapshot.All[*kueue.ClusterQueue](q.s) {
+		if other.Name == q.ClusterQueue || !r.Engine.SameTree(q.ClusterQueue, other.Name) {
+			continue
+		}
+		status, _ := r.Engine.ClusterQueueStatus(other.Name)
+		for _, u := range status.Usage {
+			if u.Flavor == f.Flavor && u.Resource == f.Resource && !u.ReservedBorrowed.IsZero() {
+				borrowers = append(borrowers, fmt.Sprintf("%s borrows %s", other.Name, spell(u.ReservedBorrowed)))
+			}
+		}
+	}
+	if len(borrowers) > 0 {
+		if facts = append(facts, some(borrowers)); policy.Reclaim == model.Never && f.Used.Less(f.Nominal) {
+			facts[1] += ", and reclaimWithinCohort is Never"
+		}
+	}
+	lower, others := 0, 0
+	for other := range r.Workloads.All() {
+		if workload.MayRun(other) && string(other.Status.Admission.ClusterQueue) == q.ClusterQueue && charged(other, f) {
+			if cmp.Less(ptr.Deref(other.Spec.Priority, 0), ptr.Deref(wl.Spec.Priority, 0)) {
+				lower++
+			} else {
+				others++
+			}
+		}
+	}
+	switch {
+	case f.Mode == flavor.Await:
+		facts = append(facts, "jobs that are stopping will free enough")
+	case q.Cause == model.VictimsProtected:
+	case lower > 0 && policy.WithinQueue == model.Never:
+		facts = append(facts, fmt.Sprintf("it may not preempt the %s of lower priority, as withinClusterQueue is Never", display.Count(lower, "running job")))
+	case lower > 0 && f.Mode >= flavor.NoVictims:
+		facts = append(facts, fmt.Sprintf("preempting the %s of lower priority would not do", display.Count(lower, "running job")))
+	case lower == 0 && others > 0 && policy.WithinQueue != model.Never:
+		facts = append(facts, fmt.Sprintf("it cannot preempt the %s of equal or higher priority", display.Count(others, "running job")))
+	}
+	return strings.Join(facts, "; ")
+}
+
+func charged(wl *kueue.Workload, f flavor.Finding) bool {
+	return slices.ContainsFunc(wl.Status.Admission.PodSetAssignments, func(a kueue.PodSetAssignment) bool {
+		return string(a.Flavors[f.Resource]) == f.Flavor && !new(a.ResourceUsage[f.Resource]).IsZero()
+	})
+}
