@@ -1,0 +1,70 @@
+package lint
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/snapshot"
+)
+
+// nodes holds each flavor's quota against its nodes. These are warnings, as an autoscaler may add more.
+func (c *checker) nodes() {
+	nodes := snapshot.All[*corev1.Node](c.s)
+	if len(nodes) == 0 {
+		if c.s.Live {
+			c.Notes = append(c.Notes, "no nodes could be read, so quota was not held against them")
+		}
+		return
+	}
+	promised := map[string]corev1.ResourceList{}
+	for _, groups := range c.quotaOwners() {
+		for flavor, q := range snapshot.Quotas(groups) {
+			promised[flavor.Name] = sum(promised[flavor.Name], corev1.ResourceList{q.Name: q.NominalQuota})
+		}
+	}
+	for _, flavor := range snapshot.All[*kueue.ResourceFlavor](c.s) {
+		where, selector := at(c, flavor, "spec.nodeLabels"), labels.SelectorFromValidatedSet(flavor.Spec.NodeLabels)
+		var held corev1.ResourceList
+		for _, node := range nodes {
+			if selector.Matches(labels.Set(node.Labels)) {
+				held = sum(held, node.Status.Allocatable)
+			}
+		}
+		if held == nil {
+			c.add(Warning, noMatchingNodes, where, "no node has the labels %s, so its jobs' pods stay Pending; correct them, unless an autoscaler adds such nodes", selector)
+			continue
+		}
+		for _, name := range slices.SortedFunc(maps.Keys(promised[flavor.Name]), display.ByImportance) {
+			if total, has := promised[flavor.Name][name], held[name]; total.Cmp(has) > 0 && !c.invented(name) {
+				c.add(Warning, quotaExceedsNodes, where, "its quotas come to %s %s, and its nodes hold %s, so admitted jobs may find no node; lower them, unless an autoscaler adds nodes",
+					&total, name, &has)
+			}
+		}
+	}
+}
+
+// invented reports whether the resource is one that the configuration charges, and no node need have.
+func (c *checker) invented(name corev1.ResourceName) bool {
+	return slices.ContainsFunc(c.s.Options.Resources.Transformations, func(t config.Transformation) bool {
+		_, output := t.Outputs[name]
+		return output
+	})
+}
+
+func sum(a, b corev1.ResourceList) corev1.ResourceList {
+	if a == nil {
+		a = corev1.ResourceList{}
+	}
+	for name, amount := range b {
+		total := a[name]
+		total.Add(amount)
+		a[name] = total
+	}
+	return a
+}

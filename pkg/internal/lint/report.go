@@ -1,0 +1,93 @@
+package lint
+
+import (
+	"fmt"
+
+	"allot.dev/allot/pkg/internal/display"
+)
+
+// Severity separates what does not work from what may not be meant.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// Rule is the kind of a finding. Scripts may rely on its name.
+type Rule string
+
+const (
+	invalid              Rule = "invalid"
+	missingReference     Rule = "missing-reference"
+	misspeltCohort       Rule = "misspelt-cohort"
+	noNamespaceSelector  Rule = "no-namespace-selector"
+	namespaceNotSelected Rule = "namespace-not-selected"
+	cohortCycle          Rule = "cohort-cycle"
+	inactiveQueue        Rule = "inactive-queue"
+	noQuota              Rule = "no-quota"
+	unitSlip             Rule = "unit-slip"
+	uncoveredResource    Rule = "uncovered-resource"
+	noReclaim            Rule = "no-reclaim"
+	reclaimDefeated      Rule = "reclaim-defeated"
+	noEffect             Rule = "no-effect"
+	quotaExceedsNodes    Rule = "quota-exceeds-nodes"
+	noMatchingNodes      Rule = "no-matching-nodes"
+	neverFits            Rule = "never-fits"
+	blockedJob           Rule = "blocked-job"
+	unsupported          Rule = "unsupported"
+	differs              Rule = "differs"
+)
+
+// Report is the answer. Its JSON is a stable interface.
+type Report struct {
+	Findings []Finding `json:"findings"`
+	// Notes say what could not be checked, or had to be assumed.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Finding is one mistake, with its fix.
+type Finding struct {
+	Severity Severity `json:"severity"`
+	Rule     Rule     `json:"rule"`
+	Object   string   `json:"object"`
+	Message  string   `json:"message"`
+	File     string   `json:"file,omitempty"`
+	Line     int      `json:"line,omitempty"`
+}
+
+// Errors counts the findings of that severity.
+func (r *Report) Errors() (count int) {
+	for _, f := range r.Findings {
+		if f.Severity == Error {
+			count++
+		}
+	}
+	return count
+}
+
+// Page gives each finding a line in the form of a compiler's, which editors can follow.
+func (r *Report) Page() *display.Page {
+	p := &display.Page{}
+	p.Paint("error:", display.Red)
+	p.Paint("warning:", display.Yellow)
+	for _, f := range r.Findings {
+		place := ""
+		if f.Line > 0 {
+			place = fmt.Sprintf("%s:%d: ", f.File, f.Line)
+		} else if f.File != "" {
+			place = f.File + ": "
+		}
+		p.Line("%s%s: %s: %s [%s]", place, f.Severity, f.Object, f.Message, f.Rule)
+	}
+	for _, note := range r.Notes {
+		p.Line("note: %s", note)
+	}
+	if len(r.Findings) == 0 {
+		p.Line("No findings.")
+	} else {
+		p.Line("%s, %s.", display.Count(r.Errors(), "error"), display.Count(len(r.Findings)-r.Errors(), "warning"))
+	}
+	return p
+}

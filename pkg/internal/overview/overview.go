@@ -1,0 +1,218 @@
+// Package overview says who has what: each queue's quota, use and backlog, in the tree of cohorts.
+package overview
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/rehearsal"
+	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/usage"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// Report is the answer. Its JSON is a stable interface.
+type Report struct {
+	Cohorts []Cohort `json:"cohorts,omitempty"`
+	// Queues are ClusterQueues or, for a user who may read only a namespace, its LocalQueues.
+	Queues []Queue  `json:"queues"`
+	Notes  []string `json:"notes,omitempty"`
+
+	now time.Time
+	// asked are the resources that the user named.
+	asked []corev1.ResourceName
+}
+
+// Cohort is an inner node of the tree.
+type Cohort struct {
+	Name   string `json:"name"`
+	Parent string `json:"parent,omitempty"`
+	// Quotas are those that it has of its own, beside its members'.
+	Quotas []Pool `json:"quotas,omitempty"`
+}
+
+// Pool is a cohort's own quota of one resource in one flavor.
+type Pool struct {
+	Flavor   string              `json:"flavor"`
+	Resource corev1.ResourceName `json:"resource"`
+	Quota    resource.Quantity   `json:"quota"`
+}
+
+// Queue is a leaf of the tree.
+type Queue struct {
+	snapshot.Ref
+	Cohort string `json:"cohort,omitempty"`
+	// Inactive says why it admits nothing.
+	Inactive string `json:"inactive,omitempty"`
+	// Running counts the jobs that hold quota.
+	Running int32 `json:"running"`
+	Waiting int32 `json:"waiting"`
+	// Demand is what the waiting jobs ask for in all, and Oldest is when the first of them began to wait.
+	Demand  corev1.ResourceList `json:"demand,omitempty"`
+	Oldest  *metav1.Time        `json:"oldest,omitempty"`
+	Usage   []Usage             `json:"usage,omitempty"`
+	Budgets []string            `json:"budgets,omitempty"`
+}
+
+// Usage is of one resource in one flavor. A LocalQueue has only Used.
+type Usage struct {
+	Flavor   string              `json:"flavor"`
+	Resource corev1.ResourceName `json:"resource"`
+	Used     resource.Quantity   `json:"used"`
+	Quota    *resource.Quantity  `json:"quota,omitempty"`
+	Borrowed *resource.Quantity  `json:"borrowed,omitempty"`
+	// Free includes what can be borrowed. Lent is the part of its quota that it has to wait or preempt for.
+	Free *resource.Quantity `json:"free,omitempty"`
+	Lent *resource.Quantity `json:"lent,omitempty"`
+	// Reclaims is true if its policy lets it preempt for what is lent.
+	Reclaims bool `json:"reclaims,omitempty"`
+
+	// unavailable is true for a quota of 0 that there is nobody to borrow from either.
+	unavailable bool
+}
+
+// Of reports on a snapshot's queues: on the given resources, or without any on all.
+func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceName) (*Report, error) {
+	s, _, err := rehearsal.Submit(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	r, err := rehearsal.Present(s)
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Queues: []Queue{}, Notes: s.Notes, now: s.Now, asked: resources}
+	if s.Denied != nil {
+		report.addLocalQueues(s, r)
+		return report, nil
+	}
+	cohorts := map[string]Cohort{}
+	for _, cq := range snapshot.All[*kueue.ClusterQueue](s) {
+		report.addClusterQueue(r, cq)
+		cohorts[string(cq.Spec.CohortName)] = Cohort{Name: string(cq.Spec.CohortName)}
+	}
+	for _, stored := range snapshot.All[*kueue.Cohort](s) {
+		c := Cohort{Name: stored.Name, Parent: string(stored.Spec.ParentName)}
+		for flavor, own := range snapshot.Quotas(stored.Spec.ResourceGroups) {
+			if report.wants(own.Name) {
+				c.Quotas = append(c.Quotas, Pool{flavor.Name, own.Name, own.NominalQuota})
+			}
+		}
+		if cohorts[c.Name] = c; cohorts[c.Parent].Name == "" {
+			cohorts[c.Parent] = Cohort{Name: c.Parent}
+		}
+	}
+	delete(cohorts, "")
+	report.Cohorts = slices.SortedFunc(maps.Values(cohorts), func(a, b Cohort) int { return cmp.Compare(a.Name, b.Name) })
+	report.addBacklogs(r, func(wl *kueue.Workload) string { return rehearsal.ClusterQueue(s, wl) })
+	return report, known(s, resources)
+}
+
+// known refuses a resource that no queue has, which would only show an empty table.
+func known(s *snapshot.Snapshot, resources []corev1.ResourceName) error {
+	covered := sets.New[corev1.ResourceName]()
+	for _, cq := range snapshot.All[*kueue.ClusterQueue](s) {
+		for _, group := range cq.Spec.ResourceGroups {
+			covered.Insert(group.CoveredResources...)
+		}
+	}
+	for _, name := range resources {
+		if !covered.Has(name) {
+			return fmt.Errorf("no ClusterQueue covers %q; they cover %v", name, sets.List(covered))
+		}
+	}
+	return nil
+}
+
+func (report *Report) wants(name corev1.ResourceName) bool {
+	return len(report.asked) == 0 || slices.Contains(report.asked, name)
+}
+
+func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQueue) {
+	status, _ := r.Engine.ClusterQueueStatus(cq.Name)
+	q := Queue{Ref: snapshot.Ref{Kind: "ClusterQueue", Name: cq.Name}, Cohort: string(cq.Spec.CohortName), Running: status.Reserving}
+	if status.Inactive != nil {
+		q.Inactive = status.Inactive.Message
+	}
+	reclaims := translate.ClusterQueue(cq).Preemption.Reclaim != model.Never
+	for _, u := range status.Usage {
+		if !report.wants(u.Resource) {
+			continue
+		}
+		h := r.Engine.Headroom(cq.Name, quota.Pair{Flavor: u.Flavor, Resource: u.Resource})
+		spell := func(a quota.Amount) *resource.Quantity { return new(a.Quantity(u.Resource)) }
+		q.Usage = append(q.Usage, Usage{
+			Flavor: u.Flavor, Resource: u.Resource, Used: *spell(u.Reserved), Quota: spell(h.Nominal), Borrowed: spell(u.ReservedBorrowed),
+			Free: spell(h.Free), Lent: spell(h.Nominal.Above(h.Room.Max(u.Reserved))), Reclaims: reclaims,
+			unavailable: h.Capacity.IsZero() && u.Reserved.IsZero(),
+		})
+	}
+	slices.SortStableFunc(q.Usage, func(a, b Usage) int { return display.ByImportance(a.Resource, b.Resource) })
+	for _, b := range r.Budgets(cq.Name) {
+		if report.wants(b.Resource) {
+			q.Budgets = append(q.Budgets, usage.Describe(&b))
+		}
+	}
+	report.Queues = append(report.Queues, q)
+}
+
+// addLocalQueues goes by what the manager has written in the user's namespace.
+func (report *Report) addLocalQueues(s *snapshot.Snapshot, r *rehearsal.Rehearsal) {
+	for _, lq := range snapshot.All[*kueue.LocalQueue](s) {
+		q := Queue{Ref: snapshot.Ref{Kind: "LocalQueue", Namespace: lq.Namespace, Name: lq.Name}, Running: lq.Status.ReservingWorkloads}
+		if c := meta.FindStatusCondition(lq.Status.Conditions, kueue.LocalQueueActive); c != nil && c.Status == metav1.ConditionFalse {
+			q.Inactive = c.Message
+		}
+		for _, flavor := range lq.Status.FlavorsReservation {
+			for _, u := range flavor.Resources {
+				if report.wants(u.Name) {
+					q.Usage = append(q.Usage, Usage{Flavor: string(flavor.Name), Resource: u.Name, Used: u.Total})
+				}
+			}
+		}
+		slices.SortStableFunc(q.Usage, func(a, b Usage) int { return display.ByImportance(a.Resource, b.Resource) })
+		report.Queues = append(report.Queues, q)
+	}
+	report.addBacklogs(r, func(wl *kueue.Workload) string { return string(wl.Spec.QueueName) })
+	report.Notes = append(report.Notes, "these are your namespace's LocalQueues; quotas take rights to read all queues and Workloads")
+}
+
+func (report *Report) addBacklogs(r *rehearsal.Rehearsal, queueOf func(*kueue.Workload) string) {
+	byName := map[string]*Queue{}
+	for i := range report.Queues {
+		byName[report.Queues[i].Name] = &report.Queues[i]
+	}
+	for wl := range r.Workloads.All() {
+		q := byName[queueOf(wl)]
+		if q == nil || !workload.Queued(wl) {
+			continue
+		}
+		if q.Waiting++; q.Demand == nil {
+			q.Demand = corev1.ResourceList{}
+		}
+		for name, amount := range r.Asks(wl) {
+			if report.wants(name) {
+				amount.Add(q.Demand[name])
+				q.Demand[name] = amount
+			}
+		}
+		if since := workload.QueuedSince(wl); q.Oldest == nil || since.Before(q.Oldest) {
+			q.Oldest = &since
+		}
+	}
+}
