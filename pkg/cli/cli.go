@@ -16,6 +16,9 @@ func NewCommand() *cobra.Command {
 		Short:        "The command line of Allot, a job queue and quota scheduler for Kubernetes",
 		SilenceUsage: true,
 	}
+	root.AddCommand(newQueuesCommand(), newExplainCommand(), newWhatIfCommand(), newCheckCommand())
+	root.AddCommand(newCreateCommand(), newListCommand(), newStopCommand(), newResumeCommand(), newDeleteCommand())
+	root.AddCommand(newKubectlCommands()...)
 	root.AddCommand(newHandBackCommand(), newRemoveFinalizersCommand(), newVersionCommand())
 	root.AddCommand(newSimulateCommand())
 	return root

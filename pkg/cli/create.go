@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/shorthand"
+	"allot.dev/allot/pkg/internal/snapshot"
+)
+
+func newCreateCommand() *cobra.Command {
+	return verb("create", "Create a ClusterQueue, LocalQueue or ResourceFlavor", newCreateClusterQueue(), newCreateLocalQueue(), newCreateFlavor())
+}
+
+func (c *change) create(cmd *cobra.Command, typed client.Object) error {
+	object := snapshot.Unstructured(typed)
+	unstructured.RemoveNestedField(object.Object, "status")
+	return c.carryOut(cmd.OutOrStdout(), object, func() error {
+		if c.dryRun == onClient {
+			return nil
+		}
+		return c.with(func(cluster *snapshot.Cluster) error { return c.dryRun.writer(cluster).Create(cmd.Context(), object) })
+	})
+}
+
+func newCreateClusterQueue() *cobra.Command {
+	cmd := kindClusterQueue.command("NAME", "Create a ClusterQueue", cobra.ExactArgs(1))
+	cmd.Example = `  allot create clusterqueue vision --cohort research --reclaim-within-cohort Any \
+    --nominal-quota 'h100:cpu=64;memory=512Gi;nvidia.com/gpu=8' --borrowing-limit h100:nvidia.com/gpu=4`
+	c, flags := newChange(cmd, "created"), cmd.Flags()
+	spec := kueue.ClusterQueueSpec{NamespaceSelector: &metav1.LabelSelector{}}
+	var preemption kueue.ClusterQueuePreemption
+	var quotas shorthand.Quotas
+	flags.StringVar((*string)(&spec.CohortName), "cohort", "", "The cohort that it shares quota in")
+	flags.StringVar((*string)(&spec.QueueingStrategy), "queuing-strategy", "", "StrictFIFO or BestEffortFIFO")
+	flags.StringToStringVar(&spec.NamespaceSelector.MatchLabels, "namespace-selector", nil, "The labels of the namespaces that may use it (default: all may)")
+	flags.StringVar((*string)(&preemption.ReclaimWithinCohort), "reclaim-within-cohort", "", "Whom it preempts to take back its quota: Never, LowerPriority or Any")
+	flags.StringVar((*string)(&preemption.WithinClusterQueue), "preemption-within-cluster-queue", "", "Whom its jobs preempt among its own: Never, LowerPriority or LowerOrNewerEqualPriority")
+	flags.StringSliceVar(&quotas.Nominal, "nominal-quota", nil, "Its own quota, as FLAVOR:RESOURCE=AMOUNT;RESOURCE=AMOUNT,FLAVOR:...")
+	flags.StringSliceVar(&quotas.Borrowing, "borrowing-limit", nil, "The most that it borrows, in the same form")
+	flags.StringSliceVar(&quotas.Lending, "lending-limit", nil, "The most that it lends, in the same form")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if spec.ResourceGroups, err = quotas.Groups(); err != nil {
+			return err
+		}
+		if preemption != (kueue.ClusterQueuePreemption{}) {
+			spec.Preemption = &preemption
+		}
+		return c.create(cmd, &kueue.ClusterQueue{ObjectMeta: metav1.ObjectMeta{Name: args[0]}, Spec: spec})
+	}
+	return cmd
+}
+
+func newCreateLocalQueue() *cobra.Command {
+	cmd := kindLocalQueue.command("NAME -c CLUSTERQUEUE", "Create a LocalQueue", cobra.ExactArgs(1))
+	c := newChange(cmd, "created")
+	queue := cmd.Flags().StringP("clusterqueue", "c", "", "The ClusterQueue that it leads to")
+	ignoreUnknown := cmd.Flags().BoolP("ignore-unknown-cq", "i", false, "Create it even if that does not exist")
+	_ = cmd.MarkFlagRequired("clusterqueue")
+	_ = cmd.RegisterFlagCompletionFunc("clusterqueue", c.complete(kindClusterQueue, (*snapshot.Entry).GetName))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !*ignoreUnknown {
+			err := c.with(func(cluster *snapshot.Cluster) error {
+				return cluster.Client.Get(cmd.Context(), client.ObjectKey{Name: *queue}, kindClusterQueue.object("", *queue))
+			})
+			if apierrors.IsNotFound(err) {
+				return fmt.Errorf("ClusterQueue %q does not exist; create it first, or add --ignore-unknown-cq", *queue)
+			} else if err != nil {
+				return err
+			}
+		}
+		return c.create(cmd, &kueue.LocalQueue{
+			ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace(), Name: args[0]},
+			Spec:       kueue.LocalQueueSpec{ClusterQueue: kueue.ClusterQueueReference(*queue)},
+		})
+	}
+	return cmd
+}
+
+func newCreateFlavor() *cobra.Command {
+	cmd := kindFlavor.command("NAME", "Create a ResourceFlavor", cobra.ExactArgs(1))
+	cmd.Example = "  allot create resourceflavor h100 --node-labels gpu=h100 --tolerations nvidia.com/gpu:NoSchedule"
+	c := newChange(cmd, "created")
+	var spec kueue.ResourceFlavorSpec
+	cmd.Flags().StringToStringVar(&spec.NodeLabels, "node-labels", nil, "The labels of its nodes")
+	taints := cmd.Flags().StringSlice("node-taints", nil, "What a job must tolerate to use it, as KEY[=VALUE]:EFFECT")
+	tolerations := cmd.Flags().StringSlice("tolerations", nil, "What its jobs' pods are made to tolerate, as [KEY][=VALUE][:EFFECT]")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if spec.NodeTaints, err = shorthand.Taints(*taints); err != nil {
+			return err
+		}
+		if spec.Tolerations, err = shorthand.Tolerations(*tolerations); err != nil {
+			return err
+		}
+		return c.create(cmd, &kueue.ResourceFlavor{ObjectMeta: metav1.ObjectMeta{Name: args[0]}, Spec: spec})
+	}
+	return cmd
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/pkg/internal/snapshot"
+)
+
+type deleteCommand struct {
+	target
+	dryRun   dryRun
+	all, yes bool
+}
+
+func newDeleteCommand() *cobra.Command {
+	var c deleteCommand
+	cmd := kindWorkload.command("NAME... | --all", "Delete Workloads, with the jobs that own them", cobra.ArbitraryArgs)
+	cmd.RunE, cmd.ValidArgsFunction = c.run, c.complete(kindWorkload, (*snapshot.Entry).GetName)
+	c.addFlags(cmd)
+	c.addAllNamespaces(cmd)
+	c.dryRun.addFlag(cmd)
+	cmd.Flags().BoolVar(&c.all, "all", false, "Delete all of the namespace's")
+	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "Do not ask before deleting jobs")
+	return verb("delete", "Delete Workloads with their jobs, or a queue or flavor", append(handedToKubectl("delete", kindClusterQueue, kindLocalQueue, kindFlavor), cmd)...)
+}
+
+func (c *deleteCommand) run(cmd *cobra.Command, names []string) error {
+	if c.all == (len(names) > 0) {
+		return errors.New("name the Workloads to delete, or give --all, but not both")
+	} else if c.allNamespaces && !c.all {
+		return errors.New("--all-namespaces goes only with --all; for one Workload, name its namespace with -n")
+	}
+	return c.with(func(cluster *snapshot.Cluster) error {
+		workloads, err := c.find(cmd, cluster, names)
+		if err != nil {
+			return err
+		}
+		doomed, owned := owners(workloads)
+		if len(doomed) == 0 {
+			cmd.PrintErrln("No Workloads found.")
+		}
+		if owned && !c.yes && c.dryRun == forReal && !confirmed(cmd, doomed) {
+			return errors.New("nothing was deleted; answer y, or give --yes")
+		}
+		for _, object := range doomed {
+			if c.dryRun != onClient {
+				// A job that has been made anew under its name is not the one that was meant.
+				err = c.dryRun.writer(cluster).Delete(cmd.Context(), object, client.PropagationPolicy(metav1.DeletePropagationBackground), client.Preconditions{UID: new(object.GetUID())})
+			}
+			if client.IgnoreNotFound(err) != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "%s/%s deleted%s\n", strings.ToLower(object.GroupVersionKind().GroupKind().String()), object.GetName(), c.dryRun.suffix())
+		}
+		return nil
+	})
+}
+
+// find fails on a wrong name before anything is deleted.
+func (c *deleteCommand) find(cmd *cobra.Command, cluster *snapshot.Cluster, names []string) (workloads []client.Object, err error) {
+	for _, name := range names {
+		wl := kindWorkload.object(c.namespace(), name)
+		if err := cluster.Client.Get(cmd.Context(), client.ObjectKeyFromObject(wl), wl); err != nil {
+			return nil, err
+		}
+		workloads = append(workloads, wl)
+	}
+	if c.all {
+		var entries []*snapshot.Entry
+		entries, err = cluster.List(cmd.Context(), snapshot.Query{Kind: kindWorkload.kind(), Namespace: c.scope()})
+		for _, e := range entries {
+			workloads = append(workloads, e.Object)
+		}
+	}
+	return workloads, err
+}
+
+// owners returns what to delete for the Workloads to go, as a job would only get another; and whether any is a job.
+func owners(workloads []client.Object) (doomed []*unstructured.Unstructured, owned bool) {
+	seen := map[string]bool{}
+	for _, wl := range workloads {
+		refs := wl.GetOwnerReferences()
+		if owned = owned || len(refs) > 0; len(refs) == 0 {
+			refs = []metav1.OwnerReference{{APIVersion: kindWorkload.object("", "").GetAPIVersion(), Kind: kindWorkload.name, Name: wl.GetName(), UID: wl.GetUID()}}
+		}
+		for _, ref := range refs {
+			object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind}}
+			object.SetNamespace(wl.GetNamespace())
+			object.SetName(ref.Name)
+			if object.SetUID(ref.UID); !seen[string(ref.UID)] {
+				seen[string(ref.UID)], doomed = true, append(doomed, object)
+			}
+		}
+	}
+	return doomed, owned
+}
+
+func confirmed(cmd *cobra.Command, doomed []*unstructured.Unstructured) bool {
+	cmd.PrintErrln("This deletes:")
+	for _, object := range doomed {
+		cmd.PrintErrln("  " + snapshot.Ref{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}.String())
+	}
+	cmd.PrintErr("Go on? [y/N] ")
+	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // no answer is a no
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
+}

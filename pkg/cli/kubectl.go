@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+)
+
+func newKubectlCommands() (verbs []*cobra.Command) {
+	for _, name := range []string{"get", "describe", "edit", "patch"} {
+		verbs = append(verbs, verb(name, "Run kubectl "+name+" on a Workload, queue or flavor", handedToKubectl(name, kindWorkload, kindClusterQueue, kindLocalQueue, kindFlavor)...))
+	}
+	return verbs
+}
+
+// handedToKubectl returns subcommands that give kubectl the kind's full name, and all else as it was typed.
+func handedToKubectl(action string, nouns ...noun) (commands []*cobra.Command) {
+	for _, n := range nouns {
+		resource := strings.ToLower(n.name) + "s." + kueue.GroupVersion.Group
+		cmd := n.command("[NAME] [kubectl's flags]", "Run kubectl "+action+" "+resource, cobra.ArbitraryArgs)
+		cmd.DisableFlagParsing, cmd.DisableFlagsInUseLine = true, true
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			kubectl := exec.CommandContext(cmd.Context(), "kubectl", append([]string{action, resource}, args...)...)
+			kubectl.Stdin, kubectl.Stdout, kubectl.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+			err := kubectl.Run()
+			if errors.Is(err, exec.ErrNotFound) {
+				return fmt.Errorf("allot %s runs kubectl, which is not on the PATH; install it", action)
+			}
+			_, cmd.SilenceErrors = errors.AsType[*exec.ExitError](err) // kubectl has said why
+			return err
+		}
+		commands = append(commands, cmd)
+	}
+	return commands
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/restmapper"
+
+	"allot.dev/allot/pkg/internal/listing"
+	"allot.dev/allot/pkg/internal/snapshot"
+)
+
+// listCommand is what the subcommands of list share.
+type listCommand struct {
+	target
+	listing.Lister
+	// job is as in TYPE[.GROUP]/NAME.
+	job string
+}
+
+func newListCommand() *cobra.Command {
+	queues := newList(kindClusterQueue, (*listing.Lister).ClusterQueues, func(cmd *cobra.Command, c *listCommand) {
+		cmd.Flags().BoolSliceVar(&c.Active, "active", nil, "Only those that are active, or with =false those that are not")
+		cmd.Flags().Lookup("active").NoOptDefVal = "true"
+	})
+	locals := newList(kindLocalQueue, (*listing.Lister).LocalQueues, func(cmd *cobra.Command, c *listCommand) {
+		cmd.Flags().StringVarP(&c.ClusterQueue, "clusterqueue", "c", "", "Only those that lead to this ClusterQueue")
+	})
+	workloads := newList(kindWorkload, (*listing.Lister).Workloads, func(cmd *cobra.Command, c *listCommand) {
+		cmd.Flags().StringVarP(&c.ClusterQueue, "clusterqueue", "c", "", "Only those in this ClusterQueue")
+		cmd.Flags().StringVarP(&c.LocalQueue, "localqueue", "q", "", "Only those in this LocalQueue")
+		cmd.Flags().StringSliceVar(&c.Statuses, "status", nil, "Only those that are pending, quotareserved, admitted or finished (default all)")
+		cmd.Flags().StringVar(&c.job, "for", "", "Only those of this job, as TYPE[.GROUP]/NAME")
+	})
+	pods := newList(noun{name: "Pod", aliases: []string{"po"}, namespaced: true}, (*listing.Lister).Pods, func(cmd *cobra.Command, c *listCommand) {
+		cmd.Use, cmd.Aliases, cmd.Short = "pods --for TYPE[.GROUP]/NAME", []string{"po", "pod"}, "List a job's pods"
+		cmd.Flags().StringVar(&c.job, "for", "", "The job, as TYPE[.GROUP]/NAME")
+		_ = cmd.MarkFlagRequired("for")
+	})
+	flavors := newList(kindFlavor, (*listing.Lister).Flavors, func(*cobra.Command, *listCommand) {})
+	return verb("list", "List queues, flavors, Workloads or a job's pods", queues, locals, workloads, flavors, pods)
+}
+
+func newList(n noun, list func(*listing.Lister, context.Context) (*listing.Table, error), addFlags func(*cobra.Command, *listCommand)) *cobra.Command {
+	cmd, c, output := n.command("", "List "+n.name+"s", cobra.NoArgs), &listCommand{}, genericclioptions.NewPrintFlags("")
+	c.addFlags(cmd)
+	output.AddFlags(cmd)
+	cmd.Flags().StringVarP(&c.Labels, "selector", "l", "", "Only those with these labels")
+	cmd.Flags().StringVar(&c.Fields, "field-selector", "", "Only those with these fields, as in metadata.name=main")
+	if addFlags(cmd, c); n.namespaced {
+		c.addAllNamespaces(cmd)
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		printer, err := output.ToPrinter()
+		if err != nil {
+			return err
+		}
+		return c.with(func(cluster *snapshot.Cluster) error {
+			c.Cluster, c.Namespace = cluster, c.scope()
+			if err := c.resolveJob(); err != nil {
+				return err
+			}
+			switch table, err := list(&c.Lister, cmd.Context()); {
+			case err != nil:
+				return err
+			case *output.OutputFormat != "" || *output.TemplatePrinterFlags.TemplateArgument != "":
+				return printer.PrintObj(table.Objects(), cmd.OutOrStdout())
+			case table.Empty():
+				cmd.PrintErrf("No %ss found.\n", n.name)
+				return nil
+			default:
+				return table.Page(n.namespaced && c.allNamespaces).Print(cmd.OutOrStdout())
+			}
+		})
+	}
+	return cmd
+}
+
+// resolveJob reads --for as kubectl would, short names and all.
+func (c *listCommand) resolveJob() error {
+	if c.job == "" {
+		return nil
+	}
+	word, name, _ := strings.Cut(c.job, "/")
+	if word == "" || name == "" {
+		return errors.New("--for takes TYPE[.GROUP]/NAME, as in job/train")
+	}
+	config, err := c.flags.ToRESTConfig()
+	if err != nil {
+		return err
+	}
+	server, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	groups, err := restmapper.GetAPIGroupResources(server)
+	if err != nil {
+		return err
+	}
+	mapper := restmapper.NewShortcutExpander(restmapper.NewDiscoveryRESTMapper(groups), server, func(string) {})
+	kind, err := mapper.KindFor(schema.ParseGroupResource(strings.ToLower(word)).WithVersion(""))
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("--for %s: the cluster has no type %q", c.job, word)
+	}
+	c.JobKind, c.JobName = kind.GroupKind(), name
+	return err
+}

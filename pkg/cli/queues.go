@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/overview"
+	"allot.dev/allot/pkg/internal/snapshot"
+)
+
+const (
+	// A watch looks at the queues' status every watchPause, and reads all Workloads when that has changed or after watchRefresh.
+	watchPause   = time.Second
+	watchRefresh = 30 * time.Second
+
+	clearScreen = "\x1b[H\x1b[2J"
+)
+
+type queuesCommand struct {
+	source
+	resources []string
+	watch     bool
+}
+
+func newQueuesCommand() *cobra.Command {
+	var c queuesCommand
+	cmd := &cobra.Command{
+		Use:   "queues",
+		Short: "Show each queue's quota, use and backlog",
+		Long: `Show the tree of cohorts and ClusterQueues: what each uses, borrows and could still use,
+and how many jobs wait for how much. A queue that has accelerators shows only those.`,
+		Example: `  allot queues --watch
+  allot queues --resource cpu,memory`,
+		Args: cobra.NoArgs,
+		RunE: c.run,
+	}
+	c.addFlags(cmd)
+	c.addFiles(cmd)
+	cmd.Flags().StringSliceVar(&c.resources, "resource", nil, "Show these resources")
+	cmd.Flags().BoolVarP(&c.watch, "watch", "w", false, "Print it again whenever it changes")
+	cmd.MarkFlagsMutuallyExclusive("watch", "filename")
+	return cmd
+}
+
+func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
+	var resources []corev1.ResourceName
+	for _, name := range c.resources {
+		resources = append(resources, corev1.ResourceName(name))
+	}
+	ctx, out := cmd.Context(), cmd.OutOrStdout()
+	err := c.open(cmd, func(cluster *snapshot.Cluster, read reader) error {
+		for shown := ""; ; {
+			s, err := read(ctx)
+			if err != nil {
+				return err
+			}
+			report, err := overview.Of(ctx, s, resources)
+			if err != nil {
+				return err
+			}
+			var text strings.Builder
+			if _ = c.output.print(&text, report); text.String() != shown { // a Builder takes anything
+				if c.watch && c.output == "" && display.IsTerminal(out) {
+					fmt.Fprint(out, clearScreen)
+				} else if shown != "" {
+					fmt.Fprint(out, map[format]string{"": "\n", "yaml": "---\n"}[c.output])
+				}
+				shown, err = text.String(), c.output.print(out, report)
+			}
+			if err != nil || !c.watch {
+				return err
+			}
+			if err := awaitChange(ctx, cluster, s); err != nil {
+				return err
+			}
+		}
+	})
+	if c.watch && errors.Is(ctx.Err(), context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+func awaitChange(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot) error {
+	query := snapshot.Query{Kind: kindClusterQueue.kind()}
+	if s.Denied != nil {
+		query = snapshot.Query{Kind: kindLocalQueue.kind(), Namespace: cluster.Namespace}
+	}
+	for changed := false; !changed && time.Since(s.Now) < watchRefresh; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(watchPause):
+		}
+		queues, err := cluster.List(ctx, query)
+		if err != nil {
+			return err
+		}
+		changed = len(queues) != len(s.Entries(query.Kind))
+		for _, q := range queues {
+			known := s.Find(query.Kind, q.GetNamespace(), q.GetName())
+			changed = changed || known == nil || known.GetResourceVersion() != q.GetResourceVersion()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/pkg/internal/manifest"
+	"allot.dev/allot/pkg/internal/snapshot"
+)
+
+// target is kubectl's flags for a cluster and a namespace in it.
+type target struct {
+	flags         *genericclioptions.ConfigFlags
+	allNamespaces bool
+}
+
+// addFlags takes all of kubectl's, and lists only the common ones, so that a command's own can be found.
+func (t *target) addFlags(cmd *cobra.Command) {
+	t.flags = genericclioptions.NewConfigFlags(false)
+	connection := pflag.NewFlagSet("", pflag.ContinueOnError)
+	t.flags.AddFlags(connection)
+	connection.VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != "kubeconfig" && f.Name != "context" && f.Name != "namespace" })
+	cmd.Flags().AddFlagSet(connection)
+}
+
+func (t *target) addAllNamespaces(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&t.allNamespaces, "all-namespaces", "A", false, "Look in all namespaces")
+}
+
+// namespace returns the one that the flags or the kubeconfig name.
+func (t *target) namespace() string {
+	name, _, _ := t.flags.ToRawKubeConfigLoader().Namespace() // connecting reports a bad kubeconfig
+	return cmp.Or(*t.flags.Namespace, name, metav1.NamespaceDefault)
+}
+
+// scope is namespace, or "" for all.
+func (t *target) scope() string {
+	if t.allNamespaces {
+		return ""
+	}
+	return t.namespace()
+}
+
+func (t *target) with(work func(*snapshot.Cluster) error) error {
+	return withCluster(t.flags, func(c client.Client) error { return work(&snapshot.Cluster{Client: c, Namespace: t.namespace()}) })
+}
+
+// source is where a report's objects come from: the cluster, or files in its place.
+type source struct {
+	target
+	files         []string
+	recursive     bool
+	configuration string
+	output        format
+}
+
+func (s *source) addFlags(cmd *cobra.Command) {
+	s.target.addFlags(cmd)
+	s.output.addFlag(cmd)
+	cmd.Flags().BoolVarP(&s.recursive, "recursive", "R", false, "Read folders within folders too")
+	cmd.Flags().StringVar(&s.configuration, "config", "", "The manager's configuration file (default: the ConfigMap of Allot or Kueue)")
+}
+
+func (s *source) addFiles(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVarP(&s.files, "filename", "f", nil, "Read manifests or a dump from a file, a folder or -, and need no cluster")
+}
+
+func (s *source) read(cmd *cobra.Command, paths []string) ([]*manifest.Object, error) {
+	return manifest.Reader{Stdin: cmd.InOrStdin(), Namespace: s.namespace(), Recursive: s.recursive}.Read(paths...)
+}
+
+// reader returns the objects of this moment.
+type reader func(context.Context) (*snapshot.Snapshot, error)
+
+// open runs work with a way to read the objects. The cluster is nil if they are from files.
+func (s *source) open(cmd *cobra.Command, work func(*snapshot.Cluster, reader) error) error {
+	given, err := snapshot.ReadConfiguration(s.configuration)
+	if err != nil {
+		return err
+	}
+	if len(s.files) == 0 {
+		return s.with(func(c *snapshot.Cluster) error {
+			return work(c, func(ctx context.Context) (*snapshot.Snapshot, error) { return c.Read(ctx, given) })
+		})
+	}
+	objects, err := s.read(cmd, s.files)
+	if err != nil {
+		return err
+	}
+	return work(nil, func(context.Context) (*snapshot.Snapshot, error) {
+		return snapshot.FromFiles(objects, given, snapshot.Strictly)
+	})
+}
+
+// answer prints the report that ask makes of the objects.
+func (s *source) answer(cmd *cobra.Command, ask func(*snapshot.Cluster, *snapshot.Snapshot) (paged, error)) error {
+	return s.open(cmd, func(cluster *snapshot.Cluster, read reader) error {
+		state, err := read(cmd.Context())
+		if err != nil {
+			return err
+		}
+		report, err := ask(cluster, state)
+		if err != nil {
+			return err
+		}
+		return s.output.print(cmd.OutOrStdout(), report)
+	})
+}

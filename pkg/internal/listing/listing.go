@@ -1,0 +1,112 @@
+// Package listing makes the tables of "allot list".
+package listing
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/snapshot"
+)
+
+// Lister is a cluster, and which of its objects to list. Empty fields select all.
+type Lister struct {
+	Cluster                   *snapshot.Cluster
+	Namespace, Labels, Fields string
+	ClusterQueue, LocalQueue  string
+	Active                    []bool
+	Statuses                  []string
+	JobKind                   schema.GroupKind
+	JobName                   string
+}
+
+// Table is objects, each with its cells between its name and its age.
+type Table struct {
+	headers []string
+	objects []client.Object
+	cells   [][]string
+}
+
+// Empty reports whether nothing was selected.
+func (t *Table) Empty() bool { return len(t.objects) == 0 }
+
+// Objects returns them as kubectl's List.
+func (t *Table) Objects() *unstructured.UnstructuredList {
+	list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
+	for _, object := range t.objects {
+		list.Items = append(list.Items, *snapshot.Unstructured(object))
+	}
+	return list
+}
+
+// Page lays the table out for people.
+func (t *Table) Page(withNamespace bool) *display.Page {
+	p, now := &display.Page{}, time.Now()
+	row := func(namespace, name string, cells []string, age string) {
+		all := slices.Concat([]string{namespace, name}, cells, []string{age})
+		if !withNamespace {
+			all = all[1:]
+		}
+		p.Row(all...)
+	}
+	row("NAMESPACE", "NAME", t.headers, "AGE")
+	for i, object := range t.objects {
+		row(object.GetNamespace(), object.GetName(), t.cells[i], display.Age(object.GetCreationTimestamp().Time, now))
+	}
+	return p
+}
+
+// tabulate lists the objects for which cells returns any.
+func tabulate[T client.Object](ctx context.Context, l *Lister, kind schema.GroupKind, headers []string, cells func(T) []string) (*Table, error) {
+	entries, err := l.Cluster.List(ctx, snapshot.Query{Kind: kind, Namespace: l.Namespace, Labels: l.Labels, Fields: l.Fields})
+	t := &Table{headers: headers}
+	for _, e := range entries {
+		if object, known := e.Object.(T); known {
+			if row := cells(object); row != nil {
+				t.objects, t.cells = append(t.objects, object), append(t.cells, row)
+			}
+		}
+	}
+	return t, err
+}
+
+// ClusterQueues lists those.
+func (l *Lister) ClusterQueues(ctx context.Context) (*Table, error) {
+	headers := []string{"COHORT", "PENDING WORKLOADS", "ADMITTED WORKLOADS", "ACTIVE"}
+	return tabulate(ctx, l, snapshot.KindOf[*kueue.ClusterQueue](), headers, func(cq *kueue.ClusterQueue) []string {
+		active := meta.IsStatusConditionTrue(cq.Status.Conditions, kueue.ClusterQueueActive)
+		if len(l.Active) > 0 && !slices.Contains(l.Active, active) {
+			return nil
+		}
+		return []string{string(cq.Spec.CohortName), fmt.Sprint(cq.Status.PendingWorkloads), fmt.Sprint(cq.Status.AdmittedWorkloads), fmt.Sprint(active)}
+	})
+}
+
+// LocalQueues lists those.
+func (l *Lister) LocalQueues(ctx context.Context) (*Table, error) {
+	headers := []string{"CLUSTERQUEUE", "PENDING WORKLOADS", "ADMITTED WORKLOADS"}
+	return tabulate(ctx, l, snapshot.KindOf[*kueue.LocalQueue](), headers, func(lq *kueue.LocalQueue) []string {
+		if !matches(l.ClusterQueue, string(lq.Spec.ClusterQueue)) {
+			return nil
+		}
+		return []string{string(lq.Spec.ClusterQueue), fmt.Sprint(lq.Status.PendingWorkloads), fmt.Sprint(lq.Status.AdmittedWorkloads)}
+	})
+}
+
+// Flavors lists ResourceFlavors.
+func (l *Lister) Flavors(ctx context.Context) (*Table, error) {
+	return tabulate(ctx, l, snapshot.KindOf[*kueue.ResourceFlavor](), []string{"NODE LABELS"}, func(rf *kueue.ResourceFlavor) []string {
+		return []string{labels.Set(rf.Spec.NodeLabels).String()}
+	})
+}
+
+func matches(wanted, value string) bool { return wanted == "" || wanted == value }
