@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -53,20 +52,20 @@ type history struct {
 	broken    []watch.Event
 }
 
-func record(c client.WithWatch, namespace string) *history {
-	GinkgoHelper()
+func (t *Team) record() {
+	t.Helper()
 	h := &history{milliCPUs: map[types.UID]int64{}, workloads: map[types.UID]string{}}
 	for _, list := range []client.ObjectList{&corev1.PodList{}, &kueue.WorkloadList{}} {
-		changes, err := c.Watch(context.Background(), list, client.InNamespace(namespace))
-		Expect(err).NotTo(HaveOccurred())
-		DeferCleanup(changes.Stop)
+		changes, err := t.Cluster.Client.Watch(context.Background(), list, client.InNamespace(t.Name))
+		t.Expect(err).NotTo(HaveOccurred())
+		t.Cleanup(changes.Stop)
 		go func() {
 			for change := range changes.ResultChan() {
 				h.add(change)
 			}
 		}()
 	}
-	return h
+	t.history = h
 }
 
 func (h *history) add(change watch.Event) {
@@ -90,12 +89,11 @@ func (h *history) add(change watch.Event) {
 	}
 }
 
-func (h *history) peakMilliCPUs() int64 {
-	GinkgoHelper()
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	Expect(h.broken).To(BeEmpty(), "the history has gaps")
-	return h.peak
+func (t *Team) expectWithinQuota() {
+	t.history.mu.Lock()
+	defer t.history.mu.Unlock()
+	t.Expect(t.history.broken).To(BeEmpty(), "the history has gaps")
+	t.Expect(t.history.peak).To(BeNumerically("<=", 1000*t.cpus), "the most that the team's pods requested at once")
 }
 
 // WorkloadsEver names every Workload that the team has had.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"slices"
 
-	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +21,7 @@ import (
 
 // A Job is the handle of an object of any kind.
 type Job struct {
+	*Scene
 	Team    *Team
 	created *unstructured.Unstructured
 }
@@ -31,7 +31,7 @@ func (j *Job) Name() string { return j.created.GetName() }
 
 func (j *Job) read(ctx context.Context) (*unstructured.Unstructured, error) {
 	object := j.created.DeepCopy()
-	return object, j.Team.Cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), object)
+	return object, j.Cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), object)
 }
 
 // Exists reports whether the object is still stored.
@@ -51,20 +51,20 @@ func (j *Job) Field(path ...string) func(context.Context) (string, error) {
 
 // Patch applies a JSON patch.
 func (j *Job) Patch(ctx context.Context, patch string) error {
-	return j.Team.Cluster.Client.Patch(ctx, j.created.DeepCopy(), client.RawPatch(types.JSONPatchType, []byte(patch)))
+	return j.Cluster.Client.Patch(ctx, j.created.DeepCopy(), client.RawPatch(types.JSONPatchType, []byte(patch)))
 }
 
 // Annotate sets an annotation on the object.
 func (j *Job) Annotate(ctx context.Context, key, value string) {
-	GinkgoHelper()
+	j.Helper()
 	j.Team.annotate(ctx, j.created.DeepCopy(), key, value)
 }
 
 // Delete deletes the object, if it is there, as kubectl does.
 func (j *Job) Delete(ctx context.Context, options ...client.DeleteOption) {
-	GinkgoHelper()
+	j.Helper()
 	options = append([]client.DeleteOption{client.PropagationPolicy(metav1.DeletePropagationBackground)}, options...)
-	Expect(client.IgnoreNotFound(j.Team.Cluster.Client.Delete(ctx, j.created.DeepCopy(), options...))).To(Succeed())
+	j.Expect(client.IgnoreNotFound(j.Cluster.Client.Delete(ctx, j.created.DeepCopy(), options...))).To(Succeed())
 }
 
 // Workloads lists the job's Workloads that have not finished.
@@ -129,9 +129,9 @@ func (j *Job) Running(ctx context.Context) ([]corev1.Pod, error) {
 
 // AnnotatePods sets an annotation on each of Pods.
 func (j *Job) AnnotatePods(ctx context.Context, key, value string) {
-	GinkgoHelper()
+	j.Helper()
 	pods, err := j.Pods(ctx)
-	Expect(err).NotTo(HaveOccurred())
+	j.Expect(err).NotTo(HaveOccurred())
 	for _, pod := range pods {
 		j.Team.annotate(ctx, &pod, key, value)
 	}
@@ -139,16 +139,16 @@ func (j *Job) AnnotatePods(ctx context.Context, key, value string) {
 
 // EndPods lets all of a job's pods succeed.
 func EndPods(ctx context.Context, j *Job) {
-	GinkgoHelper()
+	j.Helper()
 	j.AnnotatePods(ctx, sandbox.RunFor, "0s")
 }
 
 // ExpectEnd waits until the job's Workloads have finished, one of them for the
 // reason, and have lost their finalizers.
 func (j *Job) ExpectEnd(ctx context.Context, reason string) {
-	GinkgoHelper()
+	j.Helper()
 	finished := And(HaveField("Type", kueue.WorkloadFinished), HaveField("Status", metav1.ConditionTrue))
-	Eventually(ctx, j.allWorkloads).Should(And(
+	j.Eventually(ctx, j.allWorkloads).Should(And(
 		HaveEach(And(HaveField("Finalizers", BeEmpty()), HaveField("Status.Conditions", ContainElement(finished)))),
 		ContainElement(HaveField("Status.Conditions", ContainElement(And(finished, HaveField("Reason", reason))))),
 	))
@@ -158,8 +158,8 @@ func (j *Job) ExpectEnd(ctx context.Context, reason string) {
 // flavor's nodes, and both its Workloads and the queue are charged just what
 // they request, and what is ahead. It returns the pods.
 func (j *Job) ExpectRunning(ctx context.Context, count int, ahead ...corev1.ResourceList) (pods []corev1.Pod) {
-	GinkgoHelper()
-	Eventually(ctx, func(g Gomega) {
+	j.Helper()
+	j.Eventually(ctx, func(g Gomega) {
 		var err error
 		pods, err = j.Running(ctx)
 		g.Expect(err).NotTo(HaveOccurred())
@@ -172,7 +172,7 @@ func (j *Job) ExpectRunning(ctx context.Context, count int, ahead ...corev1.Reso
 		g.Expect(j.Team.Reserved(ctx)).To(Equal(requested), "the queue's usage, against the pods' requests")
 	}).Should(Succeed())
 	for _, pod := range pods {
-		Expect(pod.Spec.NodeSelector).To(HaveKeyWithValue(sandbox.PoolLabel, "gpu"), pod.Name)
+		j.Expect(pod.Spec.NodeSelector).To(HaveKeyWithValue(sandbox.PoolLabel, "gpu"), pod.Name)
 	}
 	return pods
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"time"
 
-	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
@@ -32,12 +31,13 @@ type Kind struct {
 }
 
 // Tell takes a job through its life: held, started, preempted, resumed and ended.
-func Tell(ctx context.Context, cluster *sandbox.Sandbox, kind Kind) {
-	team := NewTeam(ctx, cluster, 16)
+func (kind Kind) Tell(ctx context.Context, s *Scene) {
+	team := s.NewTeam(ctx, 16)
+	team.requireArch(ctx, new("amd64"))
 	urgent := team.Occupy(ctx)
-	Eventually(ctx, urgent.Running).Should(HaveLen(1))
+	s.Eventually(ctx, urgent.Running).Should(HaveLen(1))
 
-	By("holding the job while the queue is full")
+	s.Log("holding the job while the queue is full")
 	var job *Job
 	if kind.Submit != nil {
 		job = kind.Submit(ctx, team)
@@ -46,46 +46,49 @@ func Tell(ctx context.Context, cluster *sandbox.Sandbox, kind Kind) {
 	}
 	expectHeld(ctx, job)
 
-	By("charging what its pods request")
+	s.Log("charging what its pods request")
 	urgent.Delete(ctx)
-	kind.expectRunning(ctx, job)
+	needArch := HaveField("Spec.NodeSelector", HaveKey(corev1.LabelArchStable))
+	s.Expect(kind.expectRunning(ctx, job)).To(HaveEach(needArch))
 
-	By("keeping its quota, once it is preempted, for as long as its pods take to stop")
+	s.Log("keeping its quota, once it is preempted, for as long as its pods take to stop")
 	job.AnnotatePods(ctx, sandbox.StopAfter, sandbox.Forever)
 	urgent = team.Occupy(ctx)
-	Eventually(ctx, job.Running).Should(WithTransform(Names, BeEmpty()))
-	Consistently(ctx, urgent.Charged).WithTimeout(time.Second).Should(BeEmpty())
-	Expect(job.Charged(ctx)).NotTo(BeEmpty())
+	s.Eventually(ctx, job.Running).Should(WithTransform(Names, BeEmpty()))
+	s.Consistently(ctx, urgent.Charged).WithTimeout(time.Second).Should(BeEmpty())
+	s.Expect(job.Charged(ctx)).NotTo(BeEmpty())
 	job.AnnotatePods(ctx, sandbox.StopAfter, "0s")
 	urgent.ExpectRunning(ctx, 1)
+	team.requireArch(ctx, nil)
 	expectHeld(ctx, job)
 
-	By("resuming it")
+	s.Log("resuming it, with nothing left of its first placement")
 	urgent.Delete(ctx)
-	kind.expectRunning(ctx, job)
-	Expect(team.WorkloadsEver()).To(HaveLen(3), "one for the job, one for each urgent Job, and none for a child")
+	s.Expect(kind.expectRunning(ctx, job)).NotTo(ContainElement(needArch))
+	s.Expect(team.WorkloadsEver()).To(HaveLen(3), "one for the job, one for each urgent Job, and none for a child")
 
 	if kind.Finish != nil {
-		By("freeing its quota when it succeeds")
+		s.Log("freeing its quota when it succeeds")
 		kind.Finish(ctx, job)
 		job.ExpectEnd(ctx, kueue.WorkloadFinishedReasonSucceeded)
-		Expect(job.Pods(ctx)).To(BeEmpty())
-		Eventually(ctx, team.Reserved).Should(BeEmpty())
+		s.Expect(job.Pods(ctx)).To(BeEmpty())
+		s.Eventually(ctx, team.Reserved).Should(BeEmpty())
 	}
 }
 
-func (kind Kind) expectRunning(ctx context.Context, job *Job) {
-	GinkgoHelper()
-	job.ExpectRunning(ctx, kind.Pods, kind.Ahead)
+func (kind Kind) expectRunning(ctx context.Context, job *Job) []corev1.Pod {
+	job.Helper()
+	pods := job.ExpectRunning(ctx, kind.Pods, kind.Ahead)
 	if kind.Started != nil {
 		kind.Started(ctx, job)
 	}
+	return pods
 }
 
 func expectHeld(ctx context.Context, job *Job) {
-	GinkgoHelper()
-	Eventually(ctx, job.Workloads).Should(HaveLen(1))
-	Eventually(ctx, job.Field("metadata", "annotations", "allot.dev/status")).ShouldNot(BeEmpty())
-	Consistently(ctx, job.Pods).WithTimeout(time.Second).Should(BeEmpty())
-	Expect(job.Charged(ctx)).To(BeEmpty())
+	job.Helper()
+	job.Eventually(ctx, job.Workloads).Should(HaveLen(1))
+	job.Eventually(ctx, job.Field("metadata", "annotations", "allot.dev/status")).ShouldNot(BeEmpty())
+	job.Consistently(ctx, job.Pods).WithTimeout(time.Second).Should(BeEmpty())
+	job.Expect(job.Charged(ctx)).To(BeEmpty())
 }

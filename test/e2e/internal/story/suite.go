@@ -5,6 +5,7 @@
 package story
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -18,16 +19,27 @@ import (
 	"allot.dev/allot/test/sandbox"
 )
 
-// Run runs a suite, with patience enough for a busy machine.
+// Run runs a Ginkgo suite, whose specs take turns.
 func Run(t *testing.T, name string) {
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(time.Minute)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	SetDefaultConsistentlyDuration(2 * time.Second)
-	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
-	EnforceDefaultTimeoutsWhenUsingContexts()
+	bePatient(Default, 100*time.Millisecond)
 	format.RegisterCustomFormatter(inBrief)
 	RunSpecs(t, name)
+}
+
+// bePatient allows for a busy machine. Only a failure waits to the end.
+func bePatient(g Gomega, polling time.Duration) {
+	g.SetDefaultEventuallyTimeout(time.Minute)
+	g.SetDefaultEventuallyPollingInterval(polling)
+	g.SetDefaultConsistentlyDuration(2 * time.Second)
+	g.SetDefaultConsistentlyPollingInterval(polling)
+	g.(interface{ EnforceDefaultTimeoutsWhenUsingContexts() }).EnforceDefaultTimeoutsWhenUsingContexts()
+}
+
+// NewTeam is Scene.NewTeam for a Ginkgo spec.
+func NewTeam(ctx context.Context, cluster *sandbox.Sandbox, cpus int) *Team {
+	GinkgoHelper()
+	return (&Scene{Gomega: Default, TB: GinkgoTB(), Cluster: cluster}).NewTeam(ctx, cpus)
 }
 
 // inBrief keeps a failure's message from ending within the first object's metadata.

@@ -4,9 +4,11 @@ package story
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 
-	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,11 +20,11 @@ import (
 	"allot.dev/allot/test/sandbox"
 )
 
-// A Team is one spec's namespace, with a ClusterQueue of the same name. Its
-// flavor is the GPU nodes, which take only pods that got the flavor's toleration.
+// A Team is one scene's namespace, with a ClusterQueue and a flavor of the same
+// name. The flavor is the GPU nodes, which take only pods that got the flavor's toleration.
 type Team struct {
-	Name    string
-	Cluster *sandbox.Sandbox
+	*Scene
+	Name string
 
 	cpus      int
 	submitted []*Job
@@ -32,7 +34,7 @@ type Team struct {
 const queues = `
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
-metadata: {name: gpu-nodes}
+metadata: {name: %[1]s}
 spec:
   nodeLabels: {sandbox.allot.dev/pool: gpu}
   tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
@@ -51,7 +53,7 @@ spec:
   resourceGroups:
   - coveredResources: [cpu, memory, ephemeral-storage, nvidia.com/gpu]
     flavors:
-    - name: gpu-nodes
+    - name: %[1]s
       resources:
       - {name: cpu, nominalQuota: %[2]d}
       - {name: memory, nominalQuota: 128Gi}
@@ -64,58 +66,58 @@ metadata: {namespace: %[1]s, name: main}
 spec: {clusterQueue: %[1]s}
 `
 
-// NewTeam gives a team so many CPUs, and plenty of all else. When the spec ends
+// NewTeam gives a team so many CPUs, and plenty of all else. When the scene ends
 // it deletes the team's jobs and expects that nothing of them stays, and that
 // at no moment did the team's pods request more CPUs than it has.
-func NewTeam(ctx context.Context, cluster *sandbox.Sandbox, cpus int) *Team {
-	GinkgoHelper()
+func (s *Scene) NewTeam(ctx context.Context, cpus int) *Team {
+	s.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "team-"}}
-	Expect(cluster.Client.Create(ctx, namespace)).To(Succeed())
-	t := &Team{Name: namespace.Name, Cluster: cluster, cpus: cpus}
-	Expect(cluster.Apply(ctx, fmt.Sprintf(queues, t.Name, cpus))).To(Succeed())
-	t.history = record(cluster.Client, t.Name)
-	DeferCleanup(t.leave)
+	s.Expect(s.Cluster.Client.Create(ctx, namespace)).To(Succeed())
+	t := &Team{Scene: s, Name: namespace.Name, cpus: cpus}
+	t.Expect(s.Cluster.Apply(ctx, fmt.Sprintf(queues, t.Name, cpus))).To(Succeed())
+	t.record()
+	t.Cleanup(func() { t.leave(context.Background()) })
 	return t
 }
 
 func (t *Team) leave(ctx context.Context) {
-	if CurrentSpecReport().Failed() {
+	if t.Failed() {
 		t.describe(ctx)
 	}
 	for _, job := range t.submitted {
 		job.Delete(ctx)
 	}
-	Eventually(ctx, func() ([]corev1.Pod, error) {
+	t.Eventually(ctx, func() ([]corev1.Pod, error) {
 		pods, err := t.Pods(ctx)
-		for _, pod := range pods { // A failed spec may have left them unable to stop.
+		for _, pod := range pods { // A failed scene may have left them unable to stop.
 			if pod.Annotations[sandbox.StopAfter] == sandbox.Forever {
 				t.annotate(ctx, &pod, sandbox.StopAfter, "0s")
 			}
 		}
 		return pods, err
 	}).Should(BeEmpty())
-	Eventually(ctx, t.Workloads).Should(BeEmpty())
-	Eventually(ctx, t.Reserved).Should(BeEmpty())
+	t.Eventually(ctx, t.Workloads).Should(BeEmpty())
+	t.Eventually(ctx, t.Reserved).Should(BeEmpty())
 	for _, job := range t.submitted {
-		Eventually(ctx, job.Exists).Should(BeFalse())
+		t.Eventually(ctx, job.Exists).Should(BeFalse())
 	}
-	Expect(t.history.peakMilliCPUs()).To(BeNumerically("<=", 1000*t.cpus), "the most that the team's pods requested at once")
+	t.expectWithinQuota()
 }
 
 func (t *Team) describe(ctx context.Context) {
 	for _, job := range t.submitted {
 		if object, err := job.read(ctx); err == nil {
-			GinkgoWriter.Printf("%s %s: %v\n  %v\n", object.GetKind(), object.GetName(), object.GetAnnotations(), object.Object["status"])
+			t.Logf("%s %s: %v\n  %v", object.GetKind(), object.GetName(), object.GetAnnotations(), object.Object["status"])
 		}
 	}
 	table, _ := t.Cluster.Kubectl(ctx, "get", "workloads,jobs,pods,events", "-n", t.Name).CombinedOutput()
-	GinkgoWriter.Println(string(table))
+	t.Log(string(table))
 }
 
 // Submit creates a job, labelled for the team's queue, with each of the annotations set to "true".
 func (t *Team) Submit(ctx context.Context, manifest string, annotations ...string) *Job {
-	GinkgoHelper()
-	object := Object(manifest)
+	t.Helper()
+	object := t.Object(manifest)
 	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{kueue.QueueLabel: "main"}))
 	for _, key := range annotations {
 		object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{key: "true"}))
@@ -125,34 +127,43 @@ func (t *Team) Submit(ctx context.Context, manifest string, annotations ...strin
 
 // Create creates an object in the team's namespace, as it stands.
 func (t *Team) Create(ctx context.Context, object *unstructured.Unstructured) *Job {
-	GinkgoHelper()
+	t.Helper()
 	object.SetNamespace(t.Name)
-	Expect(t.Cluster.Client.Create(ctx, object, client.FieldValidation(metav1.FieldValidationStrict))).To(Succeed())
+	t.Expect(t.Cluster.Client.Create(ctx, object, client.FieldValidation(metav1.FieldValidationStrict))).To(Succeed())
 	return t.handle(object)
 }
 
 // Follow returns the handle of a job that something else has created.
 func (t *Team) Follow(ctx context.Context, apiVersion, kind, name string) *Job {
-	GinkgoHelper()
+	t.Helper()
 	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}}
-	Expect(t.Cluster.Client.Get(ctx, client.ObjectKey{Namespace: t.Name, Name: name}, object)).To(Succeed())
+	t.Expect(t.Cluster.Client.Get(ctx, client.ObjectKey{Namespace: t.Name, Name: name}, object)).To(Succeed())
 	return t.handle(object)
 }
 
 func (t *Team) handle(object *unstructured.Unstructured) *Job {
-	job := &Job{Team: t, created: object}
+	job := &Job{Scene: t.Scene, Team: t, created: object}
 	t.submitted = append(t.submitted, job)
 	return job
 }
 
 // Occupy submits an urgent Job that needs all the team's CPUs.
 func (t *Team) Occupy(ctx context.Context) *Job {
-	GinkgoHelper()
+	t.Helper()
 	return t.Submit(ctx, fmt.Sprintf(`
 apiVersion: batch/v1
 kind: Job
 metadata: {generateName: urgent-, labels: {kueue.x-k8s.io/priority-class: urgent}}
 spec: {template: %s}`, Template("main", fmt.Sprint("cpu: ", t.cpus))))
+}
+
+// requireArch sets, or with nil removes, a second node label in the team's flavor.
+func (t *Team) requireArch(ctx context.Context, arch *string) {
+	t.Helper()
+	patch, err := json.Marshal(map[string]map[string]map[string]*string{"spec": {"nodeLabels": {corev1.LabelArchStable: arch}}})
+	t.Expect(err).NotTo(HaveOccurred())
+	flavor := &kueue.ResourceFlavor{ObjectMeta: metav1.ObjectMeta{Name: t.Name}}
+	t.Expect(t.Cluster.Client.Patch(ctx, flavor, client.RawPatch(client.Merge.Type(), patch))).To(Succeed())
 }
 
 // Pods lists all the team's pods.
@@ -183,18 +194,28 @@ func (t *Team) Reserved(ctx context.Context) (Amounts, error) {
 }
 
 func (t *Team) annotate(ctx context.Context, object client.Object, key, value string) {
-	GinkgoHelper()
+	t.Helper()
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, key, value)
-	Expect(client.IgnoreNotFound(t.Cluster.Client.Patch(ctx, object, client.RawPatch(client.Merge.Type(), patch)))).To(Succeed())
+	t.Expect(client.IgnoreNotFound(t.Cluster.Client.Patch(ctx, object, client.RawPatch(client.Merge.Type(), patch)))).To(Succeed())
 }
 
 // Object decodes one manifest.
-func Object(manifest string) *unstructured.Unstructured {
-	GinkgoHelper()
+func (s *Scene) Object(manifest string) *unstructured.Unstructured {
+	s.Helper()
 	objects, err := sandbox.Decode(manifest)
-	Expect(err).NotTo(HaveOccurred())
-	Expect(objects).To(HaveLen(1))
+	s.Expect(err).NotTo(HaveOccurred())
+	s.Expect(objects).To(HaveLen(1))
 	return objects[0]
+}
+
+// Sample decodes the objects in one of config/samples/kinds.
+func (s *Scene) Sample(name string) []*unstructured.Unstructured {
+	s.Helper()
+	text, err := os.ReadFile(filepath.Join(s.Cluster.Root, "config", "samples", "kinds", name+".yaml"))
+	s.Expect(err).NotTo(HaveOccurred())
+	objects, err := sandbox.Decode(string(text))
+	s.Expect(err).NotTo(HaveOccurred())
+	return objects
 }
 
 // Template returns, as one line of YAML, the template of a pod that runs until
