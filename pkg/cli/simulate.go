@@ -1,28 +1,26 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
+	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/simulator"
 	"allot.dev/allot/pkg/internal/simulator/report"
 	"allot.dev/allot/pkg/internal/trace"
 )
 
 type simulateCommand struct {
-	inputs                  simulator.Inputs
-	limits                  []string
-	queue, resource         string
-	jobsOut, report, format string
+	inputs          simulator.Inputs
+	limits          []string
+	queue, resource string
+	jobsOut, report string
+	output          format
 }
 
 func newSimulateCommand() *cobra.Command {
@@ -56,14 +54,11 @@ queue, priority, pods and time_limit. "allot trace" writes one from a cluster.`,
 	flags.StringVar(&c.resource, "resource", "", "The resource to measure sizes and utilisation in (default: the commonest accelerator, else cpu)")
 	flags.StringVar(&c.jobsOut, "jobs-out", "", "Write each job's times, under the queues of -f, to this CSV file")
 	flags.StringVar(&c.report, "report", "", "Write charts to this HTML file")
-	flags.StringVarP(&c.format, "output", "o", "", "Print json or yaml")
+	c.output.addFlag(cmd)
 	return cmd
 }
 
 func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
-	if c.format != "" && c.format != "json" && c.format != "yaml" {
-		return fmt.Errorf("-o %s: write json or yaml", c.format)
-	}
 	if err := c.inputs.CheckOutputs(c.jobsOut, c.report); err != nil {
 		return err
 	}
@@ -101,25 +96,15 @@ func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
 	if err := simulator.Save(c.report, func(w io.Writer) error { return report.Write(w, summary, results) }); err != nil {
 		return err
 	}
-	if c.format != "" {
-		text, err := json.MarshalIndent(summary, "", "  ")
-		if text = append(text, '\n'); c.format == "yaml" {
-			text, err = yaml.JSONToYAML(text)
-		}
-		if err == nil {
-			_, err = cmd.OutOrStdout().Write(text)
-		}
-		return err
-	}
-	if c.inputs.IsExample() {
+	if c.output == "" && c.inputs.IsExample() {
 		fmt.Fprint(cmd.OutOrStdout(), simulator.ExampleIntroduction, "\n")
 	}
-	return summary.Print(cmd.OutOrStdout())
+	return c.output.print(cmd.OutOrStdout(), summary)
 }
 
 // newProgressBar returns a bar that shows only on a terminal, and goes away when it is full.
 func newProgressBar(w io.Writer, jobs int) *progressbar.ProgressBar {
-	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !display.IsTerminal(w) {
 		w = io.Discard
 	}
 	return progressbar.NewOptions(jobs, progressbar.OptionSetWriter(w), progressbar.OptionSetDescription("Simulating"),

@@ -1,15 +1,14 @@
 package simulator
 
 import (
-	"bufio"
 	"encoding/csv"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
+	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/trace"
 )
 
@@ -41,18 +40,23 @@ func (g *Group) Percent() string {
 	return fmt.Sprintf("%.1f%%", *g.Utilisation*100)
 }
 
-// Print writes the summary as a table.
-func (s *Summary) Print(w io.Writer) error {
-	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, "%s jobs from %s, measured in %s\n\n", Count(float64(s.Jobs)), s.Trace, s.Resource)
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+// Page returns the summary as a table.
+func (s *Summary) Page() *display.Page {
+	page := &display.Page{}
+	page.Line("%s jobs from %s, measured in %s", Count(float64(s.Jobs)), s.Trace, s.Resource)
+	page.Row()
 	line := func(group, policy string, cells []string) {
+		labels := []string{group}
 		if len(s.Policies) > 1 {
-			group += "\t" + policy
+			labels = append(labels, policy)
 		}
-		fmt.Fprintln(table, group+"\t"+strings.Join(cells, "\t"))
+		page.Row(append(labels, cells...)...)
 	}
-	line("GROUP", "POLICY", strings.Split(strings.ToUpper(strings.Join(s.Headings(), "\t")), "\t"))
+	headings := s.Headings()
+	for i := range headings {
+		headings[i] = strings.ToUpper(headings[i])
+	}
+	line("GROUP", "POLICY", headings)
 	overall, queues, sizes := s.Rows()
 	for i := range queues {
 		queues[i].Name = "queue " + queues[i].Name
@@ -63,18 +67,16 @@ func (s *Summary) Print(w io.Writer) error {
 			row.Name = ""
 		}
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
 	for _, p := range s.Policies {
-		for i, stuck := range p.NeverStarted {
-			if i == 0 {
-				fmt.Fprintf(out, "\nUnder %s:\n", p.Name)
-			}
-			fmt.Fprintf(out, "  %s\n", stuck)
+		if len(p.NeverStarted) > 0 {
+			page.Row()
+			page.Line("Under %s:", p.Name)
+		}
+		for _, stuck := range p.NeverStarted {
+			page.Line("  %s", stuck)
 		}
 	}
-	return out.Flush()
+	return page
 }
 
 // Queues returns a function that names a job's LocalQueue, with its namespace only where the name is not unique.

@@ -6,11 +6,11 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/model"
 )
 
@@ -91,7 +91,7 @@ func (r *Result) asked() []corev1.ResourceName {
 		switch {
 		case quota[name] == 0:
 			return 3
-		case strings.Contains(string(name), "/"):
+		case display.Accelerator(name):
 			return 0
 		case name == corev1.ResourceCPU:
 			return 1

@@ -25,10 +25,7 @@ func expect(t *testing.T, got, want string) {
 }
 
 func TestSummary(t *testing.T) {
-	var out strings.Builder
-	if err := must(simulator.Summarize([]*simulator.Result{sharing(t)}, ""))(t).Print(&out); err != nil {
-		t.Fatal(err)
-	}
+	out := must(simulator.Summarize([]*simulator.Result{sharing(t)}, ""))(t).Page()
 	table, stuck, _ := strings.Cut(out.String(), "\nUnder queues.yaml:\n")
 	expect(t, table, `
 4 jobs from jobs.csv, measured in nvidia.com/gpu

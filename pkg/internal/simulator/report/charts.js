@@ -55,7 +55,7 @@ function drawTimelines(chosen) {
           type: "line", data: [],
           markLine: {
             silent: true, symbol: "none", lineStyle: { color: ink, width: 1.5 }, data: [{ yAxis: quotas[p] }],
-            label: { position: "insideEndTop", color: ink, formatter: `quota: ${number(quotas[p])}` },
+            label: { position: "insideEndTop", color: ink, backgroundColor: "#fff", formatter: `quota: ${number(quotas[p])}` },
           },
         });
       }
@@ -84,7 +84,7 @@ function drawWaits(statistic) {
     yAxis: { name: unitName, nameTextStyle: { align: "right", padding: [0, 8, 0, 0] } },
     series: report.policies.map((policy, p) => ({
       name: policy.name, type: "bar", barMaxWidth: 48, data: waits[p].map((wait) => (wait === undefined ? null : wait / unit)),
-      label: { show: true, position: "top", color: ink, formatter: ({ value }) => number(value) },
+      label: { show: true, position: "top", color: ink, backgroundColor: "#fff", formatter: ({ value }) => number(value) },
     })),
   });
 }

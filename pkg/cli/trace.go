@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/trace"
+)
+
+func newTraceCommand() *cobra.Command {
+	var from source
+	cmd := &cobra.Command{
+		Use:   "trace",
+		Short: "Print the jobs that have run as CSV, for simulate",
+		Long: `Print a CSV row for each Workload that has run and has not been deleted, oldest first.
+A job that still runs is given its time so far. "allot simulate --trace" reads the result.`,
+		Example: `  allot trace -A > jobs.csv
+  allot trace -f workloads.yaml > jobs.csv`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			read := storedWorkloads
+			if len(from.files) > 0 {
+				read = dumpedWorkloads
+			}
+			workloads, now, err := read(cmd, &from)
+			if err != nil {
+				return err
+			}
+			if len(workloads) == 0 {
+				return errors.New("there are no Workloads to make a trace of; name another namespace with -n, or all with -A")
+			}
+			notes, err := trace.FromWorkloads(cmd.OutOrStdout(), workloads, now)
+			for _, note := range notes {
+				cmd.PrintErrln(note)
+			}
+			return err
+		},
+	}
+	from.target.addFlags(cmd)
+	from.addAllNamespaces(cmd)
+	from.addFiles(cmd)
+	return cmd
+}
+
+func storedWorkloads(cmd *cobra.Command, from *source) (workloads []*kueue.Workload, now time.Time, err error) {
+	err = from.with(func(cluster *snapshot.Cluster) error {
+		entries, err := cluster.List(cmd.Context(), snapshot.Query{Kind: snapshot.KindOf[*kueue.Workload](), Namespace: from.scope()})
+		if meta.IsNoMatchError(err) {
+			return snapshot.ErrNotInstalled
+		}
+		for _, entry := range entries {
+			if wl, ok := entry.Object.(*kueue.Workload); ok {
+				workloads = append(workloads, wl)
+			}
+		}
+		return err
+	})
+	return workloads, time.Now(), err
+}
+
+// dumpedWorkloads returns all that the files have, unless -n says otherwise: the kubeconfig may be for another cluster.
+func dumpedWorkloads(cmd *cobra.Command, from *source) ([]*kueue.Workload, time.Time, error) {
+	objects, err := from.read(cmd, from.files)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	dump, err := snapshot.FromFiles(objects, nil, snapshot.Strictly)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	return slices.DeleteFunc(snapshot.All[*kueue.Workload](dump), func(wl *kueue.Workload) bool {
+		return *from.flags.Namespace != "" && !from.allNamespaces && wl.Namespace != *from.flags.Namespace
+	}), dump.Now, nil
+}
