@@ -91,6 +91,12 @@ func Summary(wl *kueue.Workload) string {
 	if finished := True(wl, kueue.WorkloadFinished); finished != nil {
 		return Spell(Blocked(model.Cause(finished.Reason), finished.Message))
 	}
+	// Its job is stopped at once, and would not say why until its pods had gone.
+	if Reserved(wl) && (!Active(wl) || True(wl, kueue.WorkloadDeactivationTarget) != nil) {
+		soon := Edit(wl, time.Time{})
+		soon.Deactivate()
+		wl = soon.Workload
+	}
 	var parts []string
 	if reason := Reason(wl); reason != nil {
 		parts = append(parts, Spell(reason))

@@ -149,3 +149,16 @@ func TestTheTimeLimitsStoredFormat(t *testing.T) {
 	}
 	g.Expect([]string{workload.Seconds(600), workload.Seconds(0), workload.Seconds(1 << 40)}).To(Equal([]string{"600", "", "2147483647"}))
 }
+
+func TestAJobSaysWhyItStopsBeforeItsEvictionIsStored(t *testing.T) {
+	g := NewWithT(t)
+	wl := after(0, &kueue.Workload{}, admit)
+	overran := after(1, wl, func(d workload.Draft) {
+		d.Set(kueue.WorkloadDeactivationTarget, true, kueue.WorkloadMaximumExecutionTimeExceeded, "time is up")
+	})
+	g.Expect(workload.Summary(overran)).To(Equal("Evicted (DeactivatedDueToMaximumExecutionTimeExceeded): time is up"))
+	g.Expect(workload.Evicted(overran)).To(BeFalse())
+	g.Expect(workload.Summary(wl)).To(BeEmpty())
+	wl.Spec.Active = new(false)
+	g.Expect(workload.Summary(wl)).To(Equal("Evicted (Deactivated): spec.active of the Workload was set to false"))
+}
