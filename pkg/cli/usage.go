@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	allot "allot.dev/allot/apis/allot/v1alpha1"
+	"allot.dev/allot/pkg/internal/usage/statement"
+)
+
+type usageCommand struct {
+	source
+	asked statement.Flags
+	form  string
+}
+
+func newUsageCommand() *cobra.Command {
+	var c usageCommand
+	cmd := &cobra.Command{
+		Use:   "usage",
+		Short: "Show the resource-hours that each team used, against its budgets",
+		Long: `Show how much quota was held, times the hours for which it was, by whole days in UTC.
+Deleted jobs count too. The figures are up to a minute behind, and go back 13 months.
+Without -n, all namespaces count.`,
+		Example: `  allot usage
+  allot usage --since 7d --clusterqueue research --by localqueue
+  allot usage --until 2026-03 --by namespace --resource nvidia.com/gpu -o csv`,
+		Args: cobra.NoArgs,
+		RunE: c.run,
+	}
+	c.target.addFlags(cmd)
+	c.addAllNamespaces(cmd)
+	c.addFiles(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&c.asked.Since, "since", "", "The first day: 2026-03-31, a month as 2026-03, or days ago as 7d (default: the start of the last day's month)")
+	flags.StringVar(&c.asked.Until, "until", "", "The last day, written likewise (default: today)")
+	flags.StringVar(&c.asked.By, "by", "", "Sum by clusterqueue (the default), namespace or localqueue")
+	flags.StringVar(&c.asked.ClusterQueue, "clusterqueue", "", "Count only this ClusterQueue")
+	flags.StringVar(&c.asked.Resource, "resource", "", "Count only this resource")
+	flags.StringVarP(&c.form, "output", "o", "", "Print csv, json or yaml")
+	for flag, values := range map[string][]string{"by": {"clusterqueue", "namespace", "localqueue"}, "output": {"csv", "json", "yaml"}} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+	}
+	return cmd
+}
+
+func (c *usageCommand) run(cmd *cobra.Command, _ []string) error {
+	if c.form != "" && c.form != "csv" && c.output.Set(c.form) != nil {
+		return fmt.Errorf("-o %s: write csv, json or yaml", c.form)
+	}
+	if !c.allNamespaces {
+		c.asked.Namespace = *c.flags.Namespace
+	}
+	s, err := c.statement(cmd)
+	if err != nil {
+		return err
+	}
+	if s.Note != "" {
+		cmd.PrintErrln(s.Note)
+	}
+	if c.form == "csv" {
+		return s.WriteCSV(cmd.OutOrStdout())
+	}
+	return c.output.print(cmd.OutOrStdout(), s)
+}
+
+func (c *usageCommand) statement(cmd *cobra.Command) (s *statement.Statement, err error) {
+	if len(c.files) > 0 {
+		objects, err := c.read(cmd, c.files)
+		if err != nil {
+			return nil, err
+		}
+		return statement.FromFiles(objects, c.asked)
+	}
+	err = withCluster(c.flags, func(cluster client.Client) error {
+		if err = allot.AddToScheme(cluster.Scheme()); err == nil {
+			s, err = statement.FromCluster(cmd.Context(), cluster, c.asked, time.Now())
+		}
+		return err
+	})
+	return s, err
+}

@@ -1,0 +1,115 @@
+package statement
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	allot "allot.dev/allot/apis/allot/v1alpha1"
+	"allot.dev/allot/pkg/internal/manifest"
+)
+
+// pageSize is small, as a record can have a megabyte.
+const pageSize = 32
+
+// FromCluster returns the statement of a cluster's records.
+func FromCluster(ctx context.Context, c client.Reader, flags Flags, now time.Time) (*Statement, error) {
+	q, err := flags.parse(now)
+	if err != nil {
+		return nil, err
+	}
+	t := newTally(q)
+	switch err := t.read(ctx, c); {
+	case meta.IsNoMatchError(err):
+		return nil, errors.New("the cluster does not serve the API group allot.dev, so it keeps no usage; install Allot, or choose another --context")
+	case apierrors.IsForbidden(err):
+		return nil, fmt.Errorf("usage covers every team, so it takes a ClusterRoleBinding to allot-usagerecord-viewer-role or the like: %w", err)
+	case err != nil:
+		return nil, err
+	}
+	var list allot.QueuePolicyList
+	if err := c.List(ctx, &list); apierrors.IsForbidden(err) {
+		s := t.statement(nil)
+		s.Note = "You may not list QueuePolicies, so budgets are left out."
+		return s, nil
+	} else if err != nil {
+		return nil, err
+	}
+	policies := make([]*allot.QueuePolicy, len(list.Items))
+	for i := range list.Items {
+		policies[i] = &list.Items[i]
+	}
+	return t.statement(policies), nil
+}
+
+func (t *tally) read(ctx context.Context, c client.Reader) error {
+	months, err := labels.Parse(t.months())
+	if err != nil {
+		return err
+	}
+	for options := (&client.ListOptions{LabelSelector: months, Limit: pageSize}); ; {
+		var page allot.UsageRecordList
+		if err := c.List(ctx, &page, options); err != nil {
+			return err
+		}
+		for i := range page.Items {
+			t.add(&page.Items[i])
+		}
+		if options.Continue = page.Continue; options.Continue == "" {
+			return nil
+		}
+	}
+}
+
+// FromFiles returns the statement of dumped records, as of the last second that they count.
+// Dumps may overlap: of a record, the copy that counts furthest is taken, and of a policy the last.
+func FromFiles(objects []*manifest.Object, flags Flags) (*Statement, error) {
+	records, err := valid[allot.UsageRecord](objects, "UsageRecord")
+	if err != nil {
+		return nil, err
+	} else if len(records) == 0 {
+		return nil, errors.New(`the files have no UsageRecord; dump them with "kubectl get usagerecords,queuepolicies -o yaml"`)
+	}
+	policies, err := valid[allot.QueuePolicy](objects, "QueuePolicy")
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(records, func(a, b *allot.UsageRecord) int { return a.Until.Compare(b.Until.Time) })
+	q, err := flags.parse(records[len(records)-1].Until.Add(-time.Second))
+	if err != nil {
+		return nil, err
+	}
+	t := newTally(q)
+	for _, record := range lastOfEachName(records) {
+		t.add(record)
+	}
+	return t.statement(lastOfEachName(policies)), nil
+}
+
+func valid[T any](objects []*manifest.Object, kind string) ([]*T, error) {
+	for _, o := range objects {
+		if o.GroupVersionKind().GroupKind() == allot.GroupVersion.WithKind(kind).GroupKind() {
+			if err := o.Valid(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return manifest.All[T](objects, allot.GroupVersion.WithKind(kind))
+}
+
+func lastOfEachName[T client.Object](objects []T) []T {
+	last := map[string]T{}
+	for _, o := range objects {
+		last[o.GetName()] = o
+	}
+	return slices.SortedFunc(maps.Values(last), func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) })
+}
