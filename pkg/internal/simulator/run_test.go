@@ -64,23 +64,22 @@ func play(tb testing.TB, manifests, jobs string) *simulator.Result {
 
 // story spells each job's runs in seconds. One that is cut short ends in ! for an eviction, or T for its limit.
 func story(r *simulator.Result) string {
-	var jobs []string
+	var text strings.Builder
 	for i, outcome := range r.Jobs {
-		text := r.Trace.Jobs[i].Name + ":"
+		fmt.Fprintf(&text, " %s:", r.Trace.Jobs[i].Name)
 		for _, run := range r.Evicted {
 			if run.Job == i {
-				text += fmt.Sprintf("%s-%s!", trace.Seconds(run.Start), trace.Seconds(run.End))
+				fmt.Fprintf(&text, "%s-%s!", trace.Seconds(run.Start), trace.Seconds(run.End))
 			}
 		}
 		if outcome.Ran {
-			text += trace.Seconds(outcome.Start) + "-" + trace.Seconds(outcome.End)
+			fmt.Fprintf(&text, "%s-%s", trace.Seconds(outcome.Start), trace.Seconds(outcome.End))
 		}
 		if outcome.TimedOut {
-			text += "T"
+			text.WriteString("T")
 		}
-		jobs = append(jobs, text)
 	}
-	return strings.Join(jobs, " ")
+	return strings.TrimSpace(text.String())
 }
 
 func TestStories(t *testing.T) {

@@ -24,13 +24,13 @@ func ParseLimits(texts []string) (Limits, error) {
 }
 
 // Assume gives each job that has no limit the shortest that it would keep to, and notes what it did.
-func (t *Trace) Assume(limits Limits) {
+func (tr *Trace) Assume(limits Limits) {
 	if len(limits) == 0 {
 		return
 	}
 	given, longer := 0, 0
-	for i := range t.Jobs {
-		job := &t.Jobs[i]
+	for i := range tr.Jobs {
+		job := &tr.Jobs[i]
 		switch at, _ := slices.BinarySearch(limits, job.Duration); {
 		case job.TimeLimit > 0:
 		case at == len(limits):
@@ -40,5 +40,5 @@ func (t *Trace) Assume(limits Limits) {
 			given++
 		}
 	}
-	t.Notes = append(t.Notes, fmt.Sprintf("jobs given an assumed time limit: %d; too long for any: %d", given, longer))
+	tr.Notes = append(tr.Notes, fmt.Sprintf("jobs given an assumed time limit: %d; too long for any: %d", given, longer))
 }

@@ -17,17 +17,16 @@ import (
 
 // describe spells a trace as one line a job: name, queue, priority, submit, duration, limit and size.
 func describe(tr *trace.Trace) string {
-	var lines []string
+	var text strings.Builder
 	for _, job := range tr.Jobs {
 		shape := tr.Shapes[job.Shape]
-		line := fmt.Sprintf("%s q=%s p=%s%d at=%s for=%s limit=%s %dx",
+		fmt.Fprintf(&text, "\n%s q=%s p=%s%d at=%s for=%s limit=%s %dx",
 			job.Name, shape.Queue, shape.PriorityClass, shape.Priority, job.Submit, job.Duration, job.TimeLimit, shape.Pods)
 		for i, name := range tr.Resources {
-			line += fmt.Sprintf(" %s=%v", name, shape.Requests[i].AsApproximateFloat64())
+			fmt.Fprintf(&text, " %s=%v", name, shape.Requests[i].AsApproximateFloat64())
 		}
-		lines = append(lines, line)
 	}
-	return strings.Join(lines, "\n")
+	return text.String()
 }
 
 func options(columns string) trace.Options {

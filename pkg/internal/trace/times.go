@@ -129,7 +129,7 @@ func (t *times) date(l layout, text string, job int) (time.Duration, bool, error
 	}
 	switch {
 	case err != nil:
-		return 0, false, nil
+		return 0, false, err
 	case t.dayFirst && t.monthFirst:
 		return 0, true, fmt.Errorf("%q has day and month in another order than earlier rows; write all dates as in %s", text, at.Format(time.DateTime))
 	case at.Year() < 1970 || at.Year() > lastYear:

@@ -79,8 +79,8 @@ type Shape struct {
 }
 
 // Fault returns err with the place of a cell before it.
-func (t *Trace) Fault(line int, field string, err error) error {
-	return fmt.Errorf("%s: %w", t.File, t.columns[field].fault(line, err))
+func (tr *Trace) Fault(line int, field string, err error) error {
+	return fmt.Errorf("%s: %w", tr.File, tr.columns[field].fault(line, err))
 }
 
 // column is where a field's cells come from.

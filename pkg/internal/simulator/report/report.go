@@ -125,7 +125,7 @@ func intervalFor(span time.Duration) time.Duration {
 			return interval
 		}
 	}
-	return (span/mostIntervals/day + 1) * day
+	return (span / mostIntervals).Truncate(day) + day
 }
 
 // seriesOf keeps the busiest queues apart, and adds up the others.
