@@ -108,6 +108,8 @@ func (r Reader) Parse(name string, content io.Reader) ([]*Object, error) {
 	} else if len(text) > MaxSize {
 		return nil, fmt.Errorf("%s %w", name, errTooLarge)
 	}
+	// YAML ends a line at a CR too, but the reader that splits documents does not.
+	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	documents, isJSON := splitJSON(name, text)
 	if !isJSON {
 		if documents, err = splitYAML(name, text); err != nil {
@@ -156,6 +158,9 @@ func splitYAML(name string, text []byte) (documents []*document, err error) {
 		if d.json, err = yaml.YAMLToJSONStrict(d.text); err != nil {
 			// Once more in its place, so that the parser counts the file's lines.
 			_, err = yaml.YAMLToJSONStrict(append(bytes.Repeat([]byte("\n"), line-1), d.text...))
+			if !strings.Contains(fmt.Sprint(err), "line ") { // it does not count a document's first
+				err = fmt.Errorf("line %d: %w", line, err)
+			}
 			return nil, fmt.Errorf("%s: %s; write plain YAML, with each key once, and ordinary spaces (no tabs) for indents and after colons",
 				name, strings.Join(strings.Fields(strings.NewReplacer("yaml: ", "", "unmarshal errors:", "").Replace(fmt.Sprint(err))), " "))
 		}

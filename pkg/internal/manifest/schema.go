@@ -133,11 +133,12 @@ func (d *definition) unknownField(path, version string) string {
 }
 
 // Defects returns why the API server and the webhooks would refuse the object: as a new one, or as
-// an update to the stored one if that is not nil. Objects of other API groups have none.
+// an update to the stored one if that is not nil. Of Kubernetes' own jobs only the fields and types are
+// checked, and other kinds have no defects.
 func (o *Object) Defects(stored *unstructured.Unstructured) field.ErrorList {
 	d := definitions()[o.written.GroupVersionKind()]
 	if d == nil {
-		return o.unserved()
+		return append(o.unserved(), o.mistyped()...)
 	}
 	named := o.written
 	if o.GetName() == "" && o.GetGenerateName() != "" {

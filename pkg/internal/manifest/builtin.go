@@ -1,0 +1,50 @@
+package manifest
+
+import (
+	stdjson "encoding/json"
+	"errors"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/json"
+
+	"allot.dev/allot/pkg/internal/webhook/validate"
+)
+
+// builtinJobs has the kinds of job whose schema is a Go type.
+var builtinJobs = func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	scheme.AddKnownTypes(batchv1.SchemeGroupVersion, &batchv1.Job{}, &batchv1.CronJob{})
+	scheme.AddKnownTypes(appsv1.SchemeGroupVersion, &appsv1.Deployment{}, &appsv1.StatefulSet{})
+	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Pod{})
+	return scheme
+}()
+
+// mistyped decodes such a job as strictly as kubectl has the API server do.
+func (o *Object) mistyped() (defects field.ErrorList) {
+	typed, _ := builtinJobs.New(o.GroupVersionKind())
+	if typed == nil {
+		return nil
+	}
+	content := o.DeepCopy().Object
+	delete(content, "status")
+	if defects = validate.Quantities(content); len(defects) > 0 {
+		return defects
+	}
+	raw, _ := stdjson.Marshal(content) // it was decoded from JSON
+	unknown, err := json.UnmarshalStrict(raw, typed, json.DisallowUnknownFields)
+	if wrong, ok := errors.AsType[*stdjson.UnmarshalTypeError](err); ok {
+		return field.ErrorList{field.TypeInvalid(field.NewPath(wrong.Field), field.OmitValueType{}, "is a "+wrong.Value+"; write it as "+wrong.Type.String())}
+	} else if err != nil {
+		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}
+	}
+	for _, err := range unknown {
+		if at, ok := errors.AsType[json.FieldError](err); ok {
+			defects = append(defects, field.Forbidden(field.NewPath(at.FieldPath()), "unknown field; check its spelling and indentation"))
+		}
+	}
+	return defects
+}
