@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/display"
@@ -30,6 +31,7 @@ func (q *inquiry) waits(present *rehearsal.Rehearsal, wl *kueue.Workload) error 
 		q.repeatStored(wl)
 		return nil
 	}
+	q.s = withinReach(q.s, present, wl.Namespace)
 	settled, err := rehearsal.Settle(q.s)
 	if err != nil {
 		return err
@@ -59,6 +61,27 @@ func (q *inquiry) waits(present *rehearsal.Rehearsal, wl *kueue.Workload) error 
 	// What happens anyway is no doing of a suggestion's.
 	q.s = settled.Snapshot()
 	return q.suggest(cmp.Or(snapshot.Get[*kueue.Workload](q.s, wl.Namespace, wl.Name), wl), &x)
+}
+
+// withinReach spares each rehearsal the Workloads that share no quota with any queue of the namespace.
+func withinReach(s *snapshot.Snapshot, present *rehearsal.Rehearsal, namespace string) *snapshot.Snapshot {
+	if s.Options.Scheduling.BlockAdmission {
+		return s // any job that is not ready holds back all others
+	}
+	reached := map[string]bool{}
+	for _, name := range snapshot.Names[*kueue.LocalQueue](s, namespace) {
+		own := string(snapshot.Get[*kueue.LocalQueue](s, namespace, name).Spec.ClusterQueue)
+		for _, other := range snapshot.Names[*kueue.ClusterQueue](s, "") {
+			reached[other] = reached[other] || present.Engine.SameTree(own, other)
+		}
+	}
+	var others []client.Object
+	for _, wl := range snapshot.All[*kueue.Workload](s) {
+		if wl.Namespace != namespace && !reached[rehearsal.ClusterQueue(s, wl)] {
+			others = append(others, wl)
+		}
+	}
+	return s.Without(others...)
 }
 
 // repeatStored gives the manager's own reason, which names nothing of another namespace.
@@ -177,18 +200,23 @@ func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *schedul
 func (q *inquiry) shortIn(r *rehearsal.Rehearsal, wl *kueue.Workload, name string, findings []flavor.Finding) Flavor {
 	slices.SortFunc(findings, func(a, b flavor.Finding) int { return display.ByImportance(a.Resource, b.Resource) })
 	result := Flavor{Name: name}
-	var never, now []string
+	var none, never, now []string
 	for _, f := range findings {
 		spell := func(a quota.Amount) string { return display.Amount(f.Resource, a) }
 		result.Shortages = append(result.Shortages, Shortage{f.Resource, f.Need.Quantity(f.Resource), f.Free.Quantity(f.Resource), f.Capacity.Quantity(f.Resource)})
-		if f.Capacity.Less(f.Need) {
+		if f.Capacity.IsZero() {
+			none = append(none, string(f.Resource))
+		} else if f.Capacity.Less(f.Need) {
 			never = append(never, fmt.Sprintf("%s %s (%s short)", spell(f.Capacity), f.Resource, spell(f.Need.Sub(f.Capacity))))
 		}
 		now = append(now, fmt.Sprintf("%s %s free, %s short", spell(f.Free), f.Resource, spell(f.Need.Sub(f.Free))))
 	}
-	if len(never) > 0 {
+	switch {
+	case len(none) > 0:
+		result.Message = "the queue has no " + strings.Join(none, " or ") + " here, and can borrow none"
+	case len(never) > 0:
 		result.Message = "too small: the queue can hold at most " + strings.Join(never, " and ")
-	} else {
+	default:
 		result.Message = strings.Join(now, "; ") + ". " + q.holders(r, wl, findings[0])
 	}
 	return result

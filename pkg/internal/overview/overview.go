@@ -88,7 +88,7 @@ type Usage struct {
 
 // Of reports on a snapshot's queues: on the given resources, or without any on all.
 func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceName) (*Report, error) {
-	s, _, err := rehearsal.Submit(ctx, s)
+	s, submissions, err := rehearsal.Submit(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,14 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Queues: []Queue{}, Notes: s.Notes, now: s.Now, asked: resources}
+	report := &Report{Queues: []Queue{}, Notes: slices.Clone(s.Notes), now: s.Now, asked: resources}
+	for _, sub := range submissions {
+		if sub.Refusal != nil {
+			report.Notes = append(report.Notes, fmt.Sprintf("%s is left out, as it would be refused: %s", sub.Job.Ref(), sub.Refusal))
+		} else if sub.Reason != nil {
+			report.Notes = append(report.Notes, fmt.Sprintf("%s is in no queue: %s", sub.Job.Ref(), sub.Reason.Message))
+		}
+	}
 	if s.Denied != nil {
 		report.addLocalQueues(s, r)
 		return report, nil
@@ -155,6 +162,9 @@ func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQ
 			continue
 		}
 		h := r.Engine.Headroom(cq.Name, quota.Pair{Flavor: u.Flavor, Resource: u.Resource})
+		if status.Inactive != nil {
+			h.Free = quota.Amount{}
+		}
 		spell := func(a quota.Amount) *resource.Quantity { return new(a.Quantity(u.Resource)) }
 		q.Usage = append(q.Usage, Usage{
 			Flavor: u.Flavor, Resource: u.Resource, Used: *spell(u.Reserved), Quota: spell(h.Nominal), Borrowed: spell(u.ReservedBorrowed),

@@ -112,7 +112,7 @@ func whatIfSpecs() {
 		team.Submit("victim", 1, "cpu=4").Starts()
 		queued(team, "promoted", 1, "cpu=2")
 		expectPrediction(manifest(team.NewJob("promoted", 1, "cpu=2", urgent))+manifest(team.NewJob("new", 2, "cpu=1", urgent))+
-			manifest(team.NewJob("late", 1, "cpu=1"))+manifest(team.NewJob("huge", 1, "cpu=5"))+
+			manifest(team.NewJob("late", 1, "cpu=3"))+manifest(team.NewJob("huge", 1, "cpu=5"))+
 			manifest(team.NewJob("lost", 1, "cpu=1", rig.WithLabel(kueue.WorkloadPriorityClassLabel, "none"))),
 			[]*rig.Team{team}, "2 jobs would START", "1 job would be EVICTED", "1 job would WAIT", "1 job would be BLOCKED", "1 job would NEVER FIT")
 	})
