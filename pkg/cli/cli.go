@@ -3,6 +3,9 @@ package cli
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,11 +19,21 @@ func NewCommand() *cobra.Command {
 		Short:        "The command line of Allot, a job queue and quota scheduler for Kubernetes",
 		SilenceUsage: true,
 	}
-	root.AddCommand(newQueuesCommand(), newExplainCommand(), newWhatIfCommand(), newCheckCommand())
-	root.AddCommand(newCreateCommand(), newListCommand(), newStopCommand(), newResumeCommand(), newDeleteCommand())
-	root.AddCommand(newKubectlCommands()...)
-	root.AddCommand(newHandBackCommand(), newRemoveFinalizersCommand(), newVersionCommand())
-	root.AddCommand(newSimulateCommand())
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl allot"}
+	}
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Ask about a cluster, or about files:", newQueuesCommand(), newExplainCommand(), newWhatIfCommand(), newCheckCommand(), newUsageCommand())
+	group("Try policies on past jobs:", newSimulateCommand(), newTraceCommand())
+	group("Manage queues and Workloads:", append(newKubectlCommands(), newCreateCommand(), newListCommand(), newStopCommand(), newResumeCommand(), newDeleteCommand())...)
+	group("Uninstall:", newHandBackCommand(), newRemoveFinalizersCommand())
+	root.AddCommand(newVersionCommand())
 	return root
 }
 

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -72,7 +74,11 @@ func (s *source) addFiles(cmd *cobra.Command) {
 }
 
 func (s *source) read(cmd *cobra.Command, paths []string) ([]*manifest.Object, error) {
-	return manifest.Reader{Stdin: cmd.InOrStdin(), Namespace: s.namespace(), Recursive: s.recursive}.Read(paths...)
+	objects, err := manifest.Reader{Stdin: cmd.InOrStdin(), Namespace: s.namespace(), Recursive: s.recursive}.Read(paths...)
+	if err == nil && len(paths) > 0 && len(objects) == 0 {
+		err = fmt.Errorf("there are no objects in %s", strings.Join(paths, ", "))
+	}
+	return objects, err
 }
 
 // reader returns the objects of this moment.
