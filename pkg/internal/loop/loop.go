@@ -163,7 +163,7 @@ func (l *Loop) Advance(now time.Time) (send []*commit.Request, next time.Time) {
 }
 
 func (l *Loop) runWoken(now time.Time) {
-	for i := 0; i < len(l.woken); i++ {
+	for i := 0; i < len(l.woken); i++ { //nolint:intrange // a run may wake more
 		l.woken[i].run(now)
 	}
 	clear(l.woken)

@@ -253,8 +253,8 @@ func TestTheDriverIsNotAliveWhileItsLoopIsStuck(t *testing.T) {
 		var alive []bool
 		for _, step := range []func(){
 			func() {},
-			func() { close(s.allow); go driver.Start(t.Context()) },
-			func() { go driver.Inspect(t.Context(), func() { <-stuck }) },
+			func() { close(s.allow); go func() { _ = driver.Start(t.Context()) }() },
+			func() { go func() { _ = driver.Inspect(t.Context(), func() { <-stuck }) }() },
 			func() { close(stuck) },
 		} {
 			step()
