@@ -58,8 +58,8 @@ func (c *usageCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if s.Note != "" {
-		cmd.PrintErrln(s.Note)
+	for _, note := range s.Notes {
+		cmd.PrintErrln(note)
 	}
 	if c.form == "csv" {
 		return s.WriteCSV(cmd.OutOrStdout())

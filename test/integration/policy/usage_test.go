@@ -7,10 +7,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
+	"strconv"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/test/integration/internal/rig"
@@ -22,28 +26,53 @@ const twoRecordings = 2 * time.Minute
 // recorded returns the CPU-seconds that "allot usage" shows for each of a team's LocalQueues.
 func recorded(team *rig.Team) func() (map[string]int, error) {
 	return func() (map[string]int, error) {
-		out, err := usage("--since 1d --by localqueue --resource cpu -n %s -o json", team.Name)
+		out, err := usage("--by localqueue -o json")
 		if err != nil {
 			return nil, err
 		}
 		var statement struct {
 			Usage []struct {
-				LocalQueue string
-				Hours      float64
+				Namespace, LocalQueue string
+				Hours                 float64
 			}
 		}
 		err = json.Unmarshal([]byte(out), &statement)
 		seconds := map[string]int{}
 		for _, line := range statement.Usage {
-			seconds[line.LocalQueue] = int(math.Round(line.Hours * 3600))
+			if line.Namespace == team.Name {
+				seconds[line.LocalQueue] = int(math.Round(line.Hours * 3600))
+			}
 		}
 		return seconds, err
+	}
+}
+
+// metric returns the value of a team's one series of a name.
+func metric(name string, team *rig.Team) func(Gomega) float64 {
+	cluster.Must(`{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: %[1]s, name: scraper}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %[1]s}, subjects: [{kind: ServiceAccount, namespace: %[1]s, name: scraper}],
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: allot-metrics-reader}}`, team.Name)
+	path, err := cluster.KubeconfigFor(context.Background(), team.Name, "scraper")
+	Expect(err).NotTo(HaveOccurred())
+	config, err := clientcmd.BuildConfigFromFlags("https://"+cluster.Manager.Metrics.Address(), path)
+	Expect(err).NotTo(HaveOccurred())
+	series := regexp.MustCompile(fmt.Sprintf(`(?m)^%s\{cluster_queue="%s",.*\} (\S+)$`, name, team.Name))
+	return func(g Gomega) float64 {
+		text, err := kubernetes.NewForConfigOrDie(config).RESTClient().Get().AbsPath("/metrics").DoRaw(context.Background())
+		g.Expect(err).NotTo(HaveOccurred())
+		found := series.FindAllSubmatch(text, -1)
+		g.Expect(found).To(HaveLen(1))
+		value, err := strconv.ParseFloat(string(found[0][1]), 64)
+		g.Expect(err).NotTo(HaveOccurred())
+		return value
 	}
 }
 
 var _ = Describe("Usage", func() {
 	It("stays right through deleted jobs and a killed manager", func() {
 		team := cluster.Team("cpu=10")
+		counter := metric("allot_resource_hours_total", team)
 		type run struct {
 			*rig.Job
 			workload rig.Ref[*kueue.Workload]
@@ -90,14 +119,28 @@ var _ = Describe("Usage", func() {
 		want["lasting"] = 4 * held(lasting)
 		// This one shows that the new manager has stored what it counted.
 		witness := start("witness", 1)
-		cluster.Crash()
+		var before map[string]int
+		cluster.Crash(func() {
+			Eventually(func() (err error) { before, err = recorded(team)(); return err }).Should(Succeed())
+		})
 		restarted := time.Now()
 		Eventually(recorded(team)).WithTimeout(twoRecordings).WithPolling(300 * time.Millisecond).
 			Should(HaveKeyWithValue("witness", BeNumerically(">=", max(1, seconds(witness, restarted)))))
 		last, err := recorded(team)()
 		Expect(err).NotTo(HaveOccurred())
-		delete(last, "witness")
+		want["witness"] = last["witness"]
 		Expect(last).To(Equal(want))
+
+		By("exporting what this manager has added")
+		Eventually(func(g Gomega) {
+			now, err := recorded(team)()
+			g.Expect(err).NotTo(HaveOccurred())
+			var added int
+			for queue, seconds := range now {
+				added += seconds - before[queue]
+			}
+			g.Expect(counter(g) * 3600).To(BeNumerically("~", added, 0.01))
+		}).Should(Succeed())
 	})
 
 	It("is for those who may see every team's", func() {
@@ -166,5 +209,6 @@ until: %[1]sT00:00:00Z
 totals: [{clusterQueue: %[3]s, namespace: gone, localQueue: main, flavor: plain, resource: memory, seconds: 5400Gi}]`, today, today[:7], team.Name))).To(Succeed())
 		policy := newPolicy(team.Name, budget("resource: memory, hours: 2Gi, period: Week"))
 		Eventually(policy.Get).Should(HaveField("Status.Budgets", ConsistOf(And(HaveField("UsedHours", "1.5Gi"), HaveField("LeftHours", "0.5Gi")))))
+		Eventually(metric("allot_budget_left_hours", team)).Should(BeEquivalentTo(1 << 29))
 	})
 })

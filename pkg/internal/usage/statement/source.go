@@ -39,7 +39,7 @@ func FromCluster(ctx context.Context, c client.Reader, flags Flags, now time.Tim
 	var list allot.QueuePolicyList
 	if err := c.List(ctx, &list); apierrors.IsForbidden(err) {
 		s := t.statement(nil)
-		s.Note = "You may not list QueuePolicies, so budgets are left out."
+		s.Notes = append(s.Notes, "You may not list QueuePolicies, so budgets are left out.")
 		return s, nil
 	} else if err != nil {
 		return nil, err
@@ -73,13 +73,22 @@ func (t *tally) read(ctx context.Context, c client.Reader) error {
 // FromFiles returns the statement of dumped records, as of the last second that they count.
 // Dumps may overlap: of a record, the copy that counts furthest is taken, and of a policy the last.
 func FromFiles(objects []*manifest.Object, flags Flags) (*Statement, error) {
-	records, err := valid[allot.UsageRecord](objects, "UsageRecord")
+	recordKind, policyKind := allot.GroupVersion.WithKind("UsageRecord"), allot.GroupVersion.WithKind("QueuePolicy")
+	for _, o := range objects {
+		// One whose kind or version is misspelt must not just be left out of the sums.
+		if o.GroupVersionKind().Group == allot.GroupName || o.GetKind() == recordKind.Kind || o.GetKind() == policyKind.Kind {
+			if err := o.Valid(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	records, err := manifest.All[allot.UsageRecord](objects, recordKind)
 	if err != nil {
 		return nil, err
 	} else if len(records) == 0 {
 		return nil, errors.New(`the files have no UsageRecord; dump them with "kubectl get usagerecords,queuepolicies -o yaml"`)
 	}
-	policies, err := valid[allot.QueuePolicy](objects, "QueuePolicy")
+	policies, err := manifest.All[allot.QueuePolicy](objects, policyKind)
 	if err != nil {
 		return nil, err
 	}
@@ -93,17 +102,6 @@ func FromFiles(objects []*manifest.Object, flags Flags) (*Statement, error) {
 		t.add(record)
 	}
 	return t.statement(lastOfEachName(policies)), nil
-}
-
-func valid[T any](objects []*manifest.Object, kind string) ([]*T, error) {
-	for _, o := range objects {
-		if o.GroupVersionKind().GroupKind() == allot.GroupVersion.WithKind(kind).GroupKind() {
-			if err := o.Valid(); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return manifest.All[T](objects, allot.GroupVersion.WithKind(kind))
 }
 
 func lastOfEachName[T client.Object](objects []T) []T {

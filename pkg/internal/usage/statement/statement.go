@@ -3,9 +3,11 @@ package statement
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +17,7 @@ import (
 	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/spelling"
 	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/usage"
 )
@@ -25,8 +28,8 @@ type Statement struct {
 	Until   string   `json:"until"`
 	Usage   []Line   `json:"usage"`
 	Budgets []Budget `json:"budgets"`
-	// Note says what is left out, if anything.
-	Note string `json:"-"`
+	// Notes say what is left out.
+	Notes []string `json:"-"`
 
 	by Grouping
 }
@@ -60,12 +63,14 @@ type tally struct {
 	sums map[usage.Key]quota.Amount
 	// used has the ClusterQueues that are in the sums.
 	used map[string]bool
+	// passed has the keys of those days that the flags leave out.
+	passed map[usage.Key]bool
 	// ledger has what budgets count.
 	ledger *usage.Ledger
 }
 
 func newTally(q query) *tally {
-	return &tally{query: q, sums: map[usage.Key]quota.Amount{}, used: map[string]bool{}, ledger: usage.NewLedger()}
+	return &tally{query: q, sums: map[usage.Key]quota.Amount{}, used: map[string]bool{}, passed: map[usage.Key]bool{}, ledger: usage.NewLedger()}
 }
 
 func (t *tally) add(record *allot.UsageRecord) {
@@ -80,6 +85,8 @@ func (t *tally) add(record *allot.UsageRecord) {
 		if key := usage.KeyOf(&total); t.selects(key) {
 			group := t.by.group(key)
 			t.sums[group], t.used[key.ClusterQueue] = t.sums[group].Add(usage.Seconds(&total)), true
+		} else {
+			t.passed[key] = true
 		}
 	}
 }
@@ -94,7 +101,30 @@ func (t *tally) statement(policies []*allot.QueuePolicy) *Statement {
 			s.addBudgets(policy, t.ledger, t.query)
 		}
 	}
+	if len(s.Usage) == 0 {
+		s.Notes = slices.Concat(
+			t.unmatched("--clusterqueue", t.ClusterQueue, func(k usage.Key) string { return k.ClusterQueue }),
+			t.unmatched("--namespace", t.Namespace, func(k usage.Key) string { return k.Namespace }),
+			t.unmatched("--resource", t.Resource, func(k usage.Key) string { return string(k.Resource) }))
+	}
 	return s
+}
+
+// unmatched keeps a misspelt name from passing for one that used nothing.
+func (t *tally) unmatched(flag, value string, nameIn func(usage.Key) string) []string {
+	names := map[string]bool{}
+	for key := range t.passed {
+		names[nameIn(key)] = true
+	}
+	if value == "" || len(names) == 0 || names[value] {
+		return nil
+	}
+	others := slices.Sorted(maps.Keys(names))
+	like := cmp.Or(spelling.Nearest(value, others), others[0])
+	if at := slices.IndexFunc(others, func(name string) bool { return strings.HasSuffix(name, "/"+value) }); at >= 0 {
+		like = others[at] // gpu is nearest to cpu
+	}
+	return []string{fmt.Sprintf("%s %s is not in those days' records; they have others, such as %s.", flag, value, like)}
 }
 
 func (s *Statement) addBudgets(stored *allot.QueuePolicy, ledger *usage.Ledger, q query) {

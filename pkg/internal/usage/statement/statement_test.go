@@ -14,13 +14,14 @@ import (
 
 // record takes totals as in "research/lab/main/h100/cpu=3600".
 func record(until string, totals ...string) string {
-	text := fmt.Sprintf("---\napiVersion: allot.dev/v1alpha1\nkind: UsageRecord\nmetadata: {name: %[1]s.000}\nday: %[1]q\nuntil: %[2]q\ntotals:\n", until[:10], until)
+	var text strings.Builder
+	fmt.Fprintf(&text, "---\napiVersion: allot.dev/v1alpha1\nkind: UsageRecord\nmetadata: {name: %[1]s.000}\nday: %[1]q\nuntil: %[2]q\ntotals:\n", until[:10], until)
 	for _, total := range totals {
 		key, seconds, _ := strings.Cut(total, "=")
 		n := strings.SplitN(key, "/", 5)
-		text += fmt.Sprintf("- {clusterQueue: %q, namespace: %q, localQueue: %q, flavor: %q, resource: %q, seconds: %q}\n", n[0], n[1], n[2], n[3], n[4], seconds)
+		fmt.Fprintf(&text, "- {clusterQueue: %q, namespace: %q, localQueue: %q, flavor: %q, resource: %q, seconds: %q}\n", n[0], n[1], n[2], n[3], n[4], seconds)
 	}
-	return text
+	return text.String()
 }
 
 const policy = `---
@@ -133,6 +134,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{dump, statement.Flags{Until: "12h"}, "--until 12h: usage is kept by whole days"},
 		{dump, statement.Flags{Since: "2026-02-30"}, "--since 2026-02-30"},
 		{dump, statement.Flags{Since: "2026-04", Until: "2026-03"}, "--since 2026-04-01 is after the last day, 2026-03-31"},
+		{strings.Replace(dump, "UsageRecord", "Usagerecord", 1), statement.Flags{}, "dump.yaml:11"},
+		{strings.Replace(dump, "allot.dev/v1alpha1", "allot.dev/v1", 1), statement.Flags{}, "dump.yaml:2"},
 		{policy, statement.Flags{}, "the files have no UsageRecord"},
 		{strings.Replace(dump, `day: "2026-03-31"`, `day: "31.3.2026"`, 1), statement.Flags{}, "dump.yaml:21"},
 		{strings.Replace(dump, `"36000"`, `"36,000"`, 1), statement.Flags{}, "totals[0].seconds"},
@@ -140,4 +143,13 @@ func TestMistakesAreNamed(t *testing.T) {
 		_, err := read(c.text, c.flags)
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(c.want)))
 	}
+}
+
+func TestAMisspeltNameDoesNotPassForAnIdleOne(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(mustRead(t, dump, statement.Flags{ClusterQueue: "speach", Namespace: "lab", Resource: "gpu"}).Notes).To(Equal([]string{
+		"--clusterqueue speach is not in those days' records; they have others, such as speech.",
+		"--resource gpu is not in those days' records; they have others, such as nvidia.com/gpu.",
+	}))
+	g.Expect(mustRead(t, dump, statement.Flags{ClusterQueue: "speech", Namespace: "vision"})).To(And(HaveField("Usage", BeEmpty()), HaveField("Notes", BeEmpty())))
 }
