@@ -48,9 +48,6 @@ object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
 {{- $on := .Values.config.integrations.frameworks }}
 {{- if include "allot.podKinds" . | trim }}
 - apiGroups: [""]
-  resources: [pods]
-  verbs: [delete]
-- apiGroups: [""]
   resources: [pods/status]
   verbs: [patch]
 - apiGroups: [""]

@@ -48,7 +48,9 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets]
     verbs: [get]
+  {{- $deletesPods := include "allot.podKinds" . | trim }}
   {{- range include "allot.jobKinds" . | fromYamlArray }}
+  {{- $deletesPods = or $deletesPods .leavesPods }}
   {{- if not .podBased }}
   - apiGroups: [{{ quote .group }}]
     resources: [{{ .resource }}]
@@ -65,6 +67,11 @@ rules:
   {{- with .rules }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
+  {{- end }}
+  {{- if $deletesPods }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
   {{- end }}
   {{- with include "allot.podRules" . | trim }}
   {{- . | nindent 2 }}

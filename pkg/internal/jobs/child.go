@@ -75,6 +75,8 @@ func (l *life) unpaid(scope Scope) *model.Reason {
 		}
 	case kind.job(ancestor).Held(): // until then its operator would only resume the child
 		return notAdmitted
+	case recalled(wl) && kind.job(ancestor).Progress().End != nil: // it will never be held
+		return notAdmitted
 	}
 	return nil
 }

@@ -41,6 +41,7 @@ func (l *life) advance() {
 		return
 	}
 	if l.job.Progress().End != nil {
+		l.removeLeftovers()
 		l.say("")
 		return
 	}

@@ -23,6 +23,8 @@ type Report struct {
 	Running bool
 	// Podless is true if the job's pods are another Workload's to wait for.
 	Podless bool
+	// Lingering is true if the job has ended, and has pods that nobody has asked to stop.
+	Lingering bool
 	// Placed is true while the job still needs the Workload, to have its own placement restored.
 	Placed bool
 	// Obstacle, if set, keeps the Workload from being admitted.
@@ -100,6 +102,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	}
 	switch {
 	case report.End != nil:
+		report.Lingering = len(r.lingering(wl)) > 0
 	case obj.GetDeletionTimestamp() != nil:
 		report.End, report.Running = gone, report.Active
 	default:

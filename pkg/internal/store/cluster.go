@@ -124,9 +124,9 @@ func stripPod(obj client.Object) {
 		*pod = corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
-				DeletionTimestamp: pod.DeletionTimestamp,
-				Labels:            map[string]string{kueue.PodSetLabel: pod.Labels[kueue.PodSetLabel]},
-				Annotations:       map[string]string{kueue.WorkloadAnnotation: startedUnder(pod)},
+				DeletionTimestamp: pod.DeletionTimestamp, OwnerReferences: pod.OwnerReferences,
+				Labels:      map[string]string{kueue.PodSetLabel: pod.Labels[kueue.PodSetLabel]},
+				Annotations: map[string]string{kueue.WorkloadAnnotation: startedUnder(pod)},
 			},
 			Spec: corev1.PodSpec{SchedulingGates: pod.Spec.SchedulingGates},
 		}

@@ -16,6 +16,7 @@ const restorePatience = time.Minute
 // end finishes a Workload whose job has ended, and lets go of one that is being deleted.
 func (p *pass) end() {
 	if workload.Reserved(p.stored) && !p.endStopped() {
+		p.evictLeftovers()
 		return
 	}
 	if deleted := p.stored.DeletionTimestamp; deleted != nil {

@@ -20,11 +20,12 @@ import (
 
 type controller struct {
 	*store.Cluster
-	engine  *scheduler.Engine
-	jobs    *jobs.Registry
-	meter   *policies.Meter
-	options config.Options
-	records map[model.WorkloadID]*record
+	engine    *scheduler.Engine
+	jobs      *jobs.Registry
+	meter     *policies.Meter
+	options   config.Options
+	records   map[model.WorkloadID]*record
+	claimants *store.Index[*kueue.Workload]
 	// decided is raised when a record's decisions or reason change.
 	decided *store.Signals[model.WorkloadID]
 }
@@ -58,6 +59,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, meter 
 	c := &controller{
 		Cluster: cluster, engine: l.Engine, jobs: registry, meter: meter, options: options,
 		records: map[model.WorkloadID]*record{}, decided: store.NewSignals[model.WorkloadID](l.Tracker),
+		claimants: cluster.Workloads.Index(claimants),
 	}
 	l.OnStep(c.stepped)
 	loop.Each(l, c.Workloads, func(key store.Key) func(*loop.Turn, *kueue.Workload) {
