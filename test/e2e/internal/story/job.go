@@ -89,8 +89,16 @@ func (j *Job) Charged(ctx context.Context) (Amounts, error) {
 	amounts := Amounts{}
 	for _, w := range workloads {
 		if w.Status.Admission != nil {
-			for _, assignment := range w.Status.Admission.PodSetAssignments {
-				amounts.add(assignment.ResourceUsage)
+			for i, assignment := range w.Status.Admission.PodSetAssignments {
+				usage := Amounts{}
+				usage.add(assignment.ResourceUsage)
+				for name, amount := range usage {
+					// An admission cannot change, so an elastic job's shrinking shows only in its pod sets.
+					if w.Annotations[kueue.ElasticJobAnnotation] != "" {
+						amount = amount / int64(*assignment.Count) * int64(w.Spec.PodSets[i].Count)
+					}
+					amounts[name] += amount
+				}
 			}
 		}
 	}

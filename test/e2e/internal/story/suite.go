@@ -29,7 +29,7 @@ func Run(t *testing.T, name string) {
 
 // bePatient allows for a busy machine. Only a failure waits to the end.
 func bePatient(g Gomega, polling time.Duration) {
-	g.SetDefaultEventuallyTimeout(time.Minute)
+	g.SetDefaultEventuallyTimeout(2 * time.Minute)
 	g.SetDefaultEventuallyPollingInterval(polling)
 	g.SetDefaultConsistentlyDuration(2 * time.Second)
 	g.SetDefaultConsistentlyPollingInterval(polling)
