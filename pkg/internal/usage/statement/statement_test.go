@@ -147,8 +147,8 @@ func TestMistakesAreNamed(t *testing.T) {
 
 func TestAMisspeltNameDoesNotPassForAnIdleOne(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(mustRead(t, dump, statement.Flags{ClusterQueue: "speach", Namespace: "lab", Resource: "gpu"}).Notes).To(Equal([]string{
-		"--clusterqueue speach is not in those days' records; they have others, such as speech.",
+	g.Expect(mustRead(t, dump, statement.Flags{ClusterQueue: "speec", Namespace: "lab", Resource: "gpu"}).Notes).To(Equal([]string{
+		"--clusterqueue speec is not in those days' records; they have others, such as speech.",
 		"--resource gpu is not in those days' records; they have others, such as nvidia.com/gpu.",
 	}))
 	g.Expect(mustRead(t, dump, statement.Flags{ClusterQueue: "speech", Namespace: "vision"})).To(And(HaveField("Usage", BeEmpty()), HaveField("Notes", BeEmpty())))
