@@ -35,7 +35,7 @@ tried on a copy of the scheduler. Nothing in the cluster is changed.`,
 			// Files say for themselves where their jobs are.
 			if cluster == nil && *from.flags.Namespace == "" {
 				question.Namespace = ""
-			} else if s.Denied != nil {
+			} else if s.Confined() {
 				question.Namespace = cluster.Namespace
 			}
 			return question.About(cmd.Context(), s, args[0])

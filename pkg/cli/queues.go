@@ -90,7 +90,7 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 
 func awaitChange(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot) error {
 	query := snapshot.Query{Kind: kindClusterQueue.kind()}
-	if s.Denied != nil {
+	if s.Confined() {
 		query = snapshot.Query{Kind: kindLocalQueue.kind(), Namespace: cluster.Namespace}
 	}
 	for changed := false; !changed && time.Since(s.Now) < watchRefresh; {

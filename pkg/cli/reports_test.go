@@ -106,6 +106,28 @@ func TestExplainKnowsEverySampleKind(t *testing.T) {
 	}
 }
 
+func TestExplainNamesAPreemptorThatIsGivenByUID(t *testing.T) {
+	workload := func(job, status string) string {
+		return fmt.Sprintf(`
+apiVersion: kueue.x-k8s.io/v1beta1
+kind: Workload
+metadata:
+  {name: job-%[1]s, namespace: team-a, uid: uid-of-%[1]s, creationTimestamp: "2030-01-02T03:00:00Z",
+   ownerReferences: [{apiVersion: batch/v1, kind: Job, name: %[1]s, uid: %[1]s, controller: true}]}
+spec:
+  queueName: main
+  podSets: [{name: main, template: {spec: {containers: [{name: main, resources: {requests: {nvidia.com/gpu: 8}}}]}}}]
+status: {%s}
+---`, job, status)
+	}
+	const at = `status: "True", lastTransitionTime: "2030-01-02T03:05:00Z"`
+	dump := workload("victim", `conditions: [{type: Evicted, reason: Preempted, `+at+`, message: "Preempted for a workload (UID: uid-of-winner, JobUID: winner)"}]`) +
+		workload("winner", `conditions: [{type: QuotaReserved, `+at+`}, {type: Admitted, `+at+`}],
+  admission: {clusterQueue: team-a, podSetAssignments: [{name: main, count: 1, flavors: {nvidia.com/gpu: gpu}, resourceUsage: {nvidia.com/gpu: 8}}]}`)
+	NewWithT(t).Expect(withoutCluster(t, dump, "explain victim --history -f - -f ../../config/samples/1-queues.yaml")).To(And(
+		HavePrefix("job/victim was EVICTED"), ContainSubstring("Evicted: Preempted for Job team-a/winner\n"), Not(ContainSubstring("UID"))))
+}
+
 func TestCheckHasBadNewsOnlyForErrors(t *testing.T) {
 	const queue = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main}, spec: {clusterQueue: team}}"
 	g := NewWithT(t)

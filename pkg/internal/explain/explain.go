@@ -139,7 +139,7 @@ func (q *inquiry) size(present *rehearsal.Rehearsal, wl *kueue.Workload) {
 		return
 	}
 	// The manager knows of LimitRanges and transformations that this user cannot read.
-	if stored := wl.Status.ResourceRequests; q.s.Denied != nil && len(stored) > 0 {
+	if stored := wl.Status.ResourceRequests; q.s.Confined() && len(stored) > 0 {
 		q.Needs = corev1.ResourceList{}
 		for _, podSet := range stored {
 			for name, amount := range podSet.Resources {

@@ -46,16 +46,8 @@ func (q *inquiry) find(ctx context.Context, argument string) (*target, error) {
 	if !qualified {
 		word, name = "", word
 	}
-	if q.Cluster != nil {
-		var queries []snapshot.Query
-		for _, kind := range q.Cluster.JobKinds(q.s) {
-			if names(word, kind) {
-				queries = append(queries, snapshot.Named(kind, q.Namespace, name))
-			}
-		}
-		if err := q.fetch(ctx, queries...); err != nil {
-			return nil, err
-		}
+	if err := q.fetchJobs(ctx, word, name); err != nil {
+		return nil, err
 	}
 	targets, known := map[snapshot.Ref]*target{}, []string{}
 	for _, e := range q.s.Entries() {
@@ -80,6 +72,19 @@ func (q *inquiry) find(ctx context.Context, argument string) (*target, error) {
 		}
 	}
 	return q.theOne(targets, argument, spelling.Nearest(name, known))
+}
+
+func (q *inquiry) fetchJobs(ctx context.Context, word, name string) error {
+	if q.Cluster == nil {
+		return nil
+	}
+	var queries []snapshot.Query
+	for _, kind := range q.Cluster.JobKinds(q.s) {
+		if names(word, kind) {
+			queries = append(queries, snapshot.Named(kind, q.Namespace, name))
+		}
+	}
+	return q.fetch(ctx, queries...)
 }
 
 func ownerOf(wl *kueue.Workload) *metav1.OwnerReference {

@@ -27,7 +27,7 @@ const sameMoment = time.Second
 func (q *inquiry) recall(ctx context.Context, wl *kueue.Workload) error {
 	kind := snapshot.KindOf[*corev1.Event]()
 	queries := []snapshot.Query{{Kind: kind, Namespace: wl.Namespace, Fields: "involvedObject.uid=" + string(wl.UID)}}
-	if q.s.Denied == nil {
+	if !q.s.Confined() {
 		queries = append(queries, snapshot.Query{Kind: kind, Fields: "reason=PreemptedWorkload"})
 	}
 	if err := q.fetch(ctx, queries...); err != nil {

@@ -2,6 +2,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -134,13 +135,7 @@ func (r *Report) Page() *display.Page {
 	}
 	row("evicted", r.Eviction)
 	if !r.itemized {
-		label := "why"
-		if r.Verdict == Evicted {
-			label = "now"
-		} else if r.Verdict == Running || r.Verdict == Finished {
-			label = "state"
-		}
-		row(label, r.Message)
+		row(cmp.Or(map[Verdict]string{Evicted: "now", Running: "state", Finished: "state"}[r.Verdict], "why"), r.Message)
 	}
 	if r.Needs != nil {
 		row("needs", r.needs())

@@ -29,7 +29,7 @@ func (q *inquiry) withoutWorkload(ctx context.Context, job *snapshot.Entry) erro
 		q.Since = nil
 		return nil
 	}
-	if q.s.Live && q.s.Denied == nil {
+	if q.s.Live && !q.s.Confined() {
 		if err := cmp.Or(q.fetch(ctx, snapshot.Runtimes(job.GetNamespace())...), q.submit(ctx)); err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func (q *inquiry) withoutWorkload(ctx context.Context, job *snapshot.Entry) erro
 		q.conclude(Blocked, refused, "the job would be refused: "+sub.Refusal.Error())
 	case reason != nil:
 		q.conclude(Verdict(reason.Verdict), reason.Cause, reason.Message)
-	case len(sub.Workloads) > 0 || q.s.Denied != nil && q.LocalQueue != "":
+	case len(sub.Workloads) > 0 || q.s.Confined() && q.LocalQueue != "":
 		q.conclude(Waiting, undecided, "it has no Workload yet; if that lasts, check that the manager is running and manages this kind")
 	case q.LocalQueue == "" && suspended(fields):
 		q.conclude(Blocked, noQueueLabel, "it is suspended and has no label "+kueue.QueueLabel+", so nothing will start it")
@@ -79,7 +79,7 @@ func (q *inquiry) relabel(ctx context.Context, job *snapshot.Entry) error {
 	case q.Cause == workload.PriorityClassNotFound:
 		q.mention("PriorityClasses", rehearsal.MissingClass(q.Message), snapshot.Names[*schedulingv1.PriorityClass](q.s, ""))
 	}
-	if q.s.Denied != nil {
+	if q.s.Confined() {
 		return nil
 	}
 	for _, suggestion := range candidates {

@@ -27,7 +27,7 @@ const maxNamed = 5
 
 // waits judges a Workload that has no quota.
 func (q *inquiry) waits(present *rehearsal.Rehearsal, wl *kueue.Workload) error {
-	if q.s.Denied != nil {
+	if q.s.Confined() {
 		q.repeatStored(wl)
 		return nil
 	}
@@ -95,7 +95,7 @@ func (q *inquiry) repeatStored(wl *kueue.Workload) {
 	} else {
 		q.conclude(Waiting, undecided, "the manager has not said why yet; if that lasts, check that it is running")
 	}
-	if q.s.Denied != nil {
+	if q.s.Confined() {
 		q.spell(q.Cause, wl)
 		q.Notes = append(q.Notes, "this is what the manager last wrote; with rights to read all queues and Workloads, you would also see what starts the job")
 	}

@@ -105,7 +105,9 @@ func TestFindings(t *testing.T) {
 		weight = policy + "\n  fairSharing: {weight: 2}"
 		checks = policy + "\n  admissionChecksStrategy: {admissionChecks: [{name: approval}]}"
 	)
-	object := func(version, kind, rest string) string { return fmt.Sprintf("{apiVersion: %s, kind: %s, %s}", version, kind, rest) }
+	object := func(version, kind, rest string) string {
+		return fmt.Sprintf("{apiVersion: %s, kind: %s, %s}", version, kind, rest)
+	}
 	const kueue = "kueue.x-k8s.io/v1beta2"
 	onlyGPUs := object(kueue, "ClusterQueue", "metadata: {name: bare}, spec: {namespaceSelector: {}, resourceGroups: "+
 		"[{coveredResources: [nvidia.com/gpu], flavors: [{name: h100, resources: [{name: nvidia.com/gpu, nominalQuota: 1}]}]}]}")
@@ -129,7 +131,7 @@ func TestFindings(t *testing.T) {
 		{name: "misspelt LocalQueue", old: "queue-name: main", new: "queue-name: mian", want: []string{`^51 warning missing-reference Job lab/train: .*did you mean "main"`}},
 		{name: "misspelt class", old: "priority-class: urgent", new: "priority-class: urgnet", want: []string{`^52 warning missing-reference .*did you mean "urgent"`}},
 		{name: "missing check", old: policy, new: checks, want: []string{`^13 warning missing-reference .*AdmissionCheck "approval"`}},
-		{name: "misspelt cohort", old: "cohortName: research", new: "cohortName: reserach", want: []string{`^10 warning misspelt-cohort .*did you mean "research"`}},
+		{name: "misspelt cohort", old: "cohortName: research", new: "cohortName: researcx", want: []string{`^10 warning misspelt-cohort .*did you mean "research"`}},
 		{name: "policy without a queue", more: object("allot.dev/v1alpha1", "QueuePolicy", "metadata: {name: vison}, spec: {backfill: {}}"), want: []string{`missing-reference QueuePolicy vison: .*"vision"`}},
 
 		{name: "no selector", old: "  namespaceSelector: {matchLabels: {team: vision}}\n", want: []string{`^9 error no-namespace-selector ClusterQueue vision`}},
@@ -169,8 +171,8 @@ func TestFindings(t *testing.T) {
 		{name: "kind that is turned off", configuration: "integrations: {frameworks: [pod]}", want: []string{`^51 warning no-effect Job lab/train: .*add batch/job`}},
 		{name: "topology", old: "spec: {nodeLabels", new: "spec: {topologyName: racks, nodeLabels", want: []string{`error unsupported ClusterQueue vision: .*topologyName`, `error unsupported ClusterQueue speech`}},
 		{
-			name: "provisioning", old: policy, new: checks, want: []string{`^13 error unsupported .*provisioning-request`},
-			more: object(kueue, "AdmissionCheck", "metadata: {name: approval}, spec: {controllerName: kueue.x-k8s.io/provisioning-request}"),
+			name: "MultiKueue", old: policy, new: checks, want: []string{`^13 error unsupported .*multikueue`},
+			more: object(kueue, "AdmissionCheck", "metadata: {name: approval}, spec: {controllerName: kueue.x-k8s.io/multikueue}"),
 		},
 		{
 			name: "AppWrapper", want: []string{`error unsupported AppWrapper lab/bundle`},

@@ -120,5 +120,5 @@ func (o *Object) refusal(defects field.ErrorList) error {
 	if len(defects) > 1 {
 		more = fmt.Sprintf(` (and %d more, which "allot check" lists)`, len(defects)-1)
 	}
-	return fmt.Errorf("%s: %s: %s%s", o.Where(defects[0].Field), o, defects[0], more)
+	return fmt.Errorf("%s: %s: %w%s", o.Where(defects[0].Field), o, defects[0], more)
 }

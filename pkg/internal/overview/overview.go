@@ -104,7 +104,7 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 			report.Notes = append(report.Notes, fmt.Sprintf("%s is in no queue: %s", sub.Job.Ref(), sub.Reason.Message))
 		}
 	}
-	if s.Denied != nil {
+	if s.Confined() {
 		report.addLocalQueues(s, r)
 		return report, nil
 	}

@@ -72,6 +72,9 @@ func (e *Entry) Ref() Ref { return Ref{e.Kind.Kind, e.GetNamespace(), e.GetName(
 // Applied reports whether the API server has the object as it is here.
 func (e *Entry) Applied() bool { return e.Stored == e.Object }
 
+// Confined reports whether it has only what a user with rights in one namespace may read.
+func (s *Snapshot) Confined() bool { return s.Denied != nil }
+
 // Find returns an entry, or nil.
 func (s *Snapshot) Find(kind schema.GroupKind, namespace, name string) *Entry {
 	return s.entries[kind][types.NamespacedName{Namespace: namespace, Name: name}]

@@ -89,6 +89,12 @@ func manageSpecs() {
 		team.Submit("other", 1, "cpu=1").RunPods()
 		Expect(names("list pods --for cj/nightly -n", team.Name)).To(ConsistOf("child", "child"))
 		Expect(do("list po --for job/other -n", team.Name)).To(MatchRegexp(`^NAME READY STATUS RESTARTS AGE\nother-\d+ 0/1 Pending 0 \w+$`))
+		for name, group := range map[string]string{"driver": "etl", "executor": "etl", "stranger": "other"} {
+			pod := &corev1.Pod{ObjectMeta: team.Meta(name), Spec: rig.Template("cpu=1").Spec}
+			pod.Labels = map[string]string{kueue.PodGroupNameLabel: group}
+			rig.Create(live, pod)
+		}
+		Expect(names("list pods --for pod/driver -A")).To(ConsistOf("driver", "executor"))
 		Expect(refusal(live, "list", "pods", "--for", "job/none", "-n", team.Name)).To(ContainSubstring("found no Job none"))
 	})
 
