@@ -64,6 +64,13 @@ var (
 	OldLWS     = &Operator{Name: "lws-0.4", module: LWS.module + "@v0.4.2", crds: LWS.crds}
 )
 
+// Autoscaler is the cluster autoscaler's ProvisioningRequest CRD. The autoscaler itself needs a cloud, so tests play it.
+var Autoscaler = &Operator{
+	Name:   "cluster-autoscaler",
+	module: "k8s.io/autoscaler/cluster-autoscaler/apis@v0.0.0-20240830133931-adfbe7e45277",
+	crds:   "config/crd/*.yaml",
+}
+
 // OperatorsNamed returns the operators in a list such as "kuberay,jobset".
 func OperatorsNamed(list string) ([]*Operator, error) {
 	known := []*Operator{KubeRay, TrainingOperator, MPIOperator, JobSet, LWS, Trainer}

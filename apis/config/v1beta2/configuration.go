@@ -190,6 +190,14 @@ type Resources struct {
 	// QuotaCheckStrategy is BlockUndeclared, the default, or IgnoreUndeclared.
 	QuotaCheckStrategy *string                  `json:"quotaCheckStrategy,omitempty"`
 	Transformations    []ResourceTransformation `json:"transformations,omitempty"`
+	// DeviceClassMappings give quota to the devices of dynamic resource allocation.
+	DeviceClassMappings []DeviceClassMapping `json:"deviceClassMappings,omitempty"`
+}
+
+// DeviceClassMapping charges one unit of the resource Name for each device of the classes.
+type DeviceClassMapping struct {
+	Name             corev1.ResourceName `json:"name"`
+	DeviceClassNames []string            `json:"deviceClassNames"`
 }
 
 // ResourceTransformation charges Outputs for each unit of Input.

@@ -10,6 +10,9 @@ import (
 // The gates that become options.
 const (
 	admissionFairSharing    = "AdmissionFairSharing"
+	deviceClaims            = "KueueDRAIntegration"
+	extendedDevices         = "KueueDRAIntegrationExtendedResource"
+	refuseDeviceClaims      = "KueueDRARejectWorkloadsWhenDRADisabled"
 	disablePodsReady        = "DisableWaitForPodsReady"
 	partialAdmission        = "PartialAdmission"
 	priorityClassDefaulting = "WorkloadPriorityClassDefaulting"
@@ -22,7 +25,10 @@ const (
 	visibilityOnDemand      = "VisibilityOnDemand"
 )
 
-const customLabels = "custom labels on metrics"
+const (
+	customLabels  = "custom labels on metrics"
+	deviceSources = "counter or capacity sources, and charges whole devices"
+)
 
 // gateGroup is a set of Kueue's gates that Allot treats alike.
 type gateGroup struct {
@@ -39,7 +45,7 @@ func lacking(feature string, names ...string) gateGroup {
 
 var gateTable = []gateGroup{
 	{value: true, names: []string{admissionFairSharing, partialAdmission, quotaCheckStrategy, reclaimablePods,
-		cohortMetrics, creationLatencyMetric, localQueueMetrics}},
+		cohortMetrics, creationLatencyMetric, localQueueMetrics, deviceClaims, extendedDevices, refuseDeviceClaims}},
 	{value: false, names: []string{disablePodsReady, priorityClassDefaulting, shortWorkloadNames, visibilityOnDemand}},
 
 	// These choose among Kueue's internal techniques, so both values look the same from outside.
@@ -58,15 +64,13 @@ var gateTable = []gateGroup{
 		"WorkloadValidateResourcesAreNonNegative", "WorkloadValidationForPodSetMetadata",
 		"DeferRayServiceFinalizationForRedisCleanup", "ElasticJobsViaWorkloadSlices", "LWSImmutableGroupSize",
 		"PodIntegrationValidateGroupOwner", "SkipFinalizersForPodsSuspendedByParent", "ValidateRayAndSparkJobUpdates",
+		"CleanupProvisioningRequestsOnEviction",
 	}},
 	{fixed: "Allot keeps a job's quota until its pods have ended", names: []string{"FastQuotaReleaseInPodIntegration"}},
 
 	lacking(customLabels, "CustomMetricLabels"),
-	lacking("ProvisioningRequests", "CleanupProvisioningRequestsOnEviction"),
 	lacking("the Spark integration", "SparkApplicationIntegration"),
-	lacking("quota for DRA devices",
-		"KueueDRAIntegration", "KueueDRAIntegrationConsumableCapacity", "KueueDRAIntegrationExtendedResource",
-		"KueueDRAIntegrationPartitionableDevices", "KueueDRARejectWorkloadsWhenDRADisabled"),
+	lacking(deviceSources, "KueueDRAIntegrationConsumableCapacity", "KueueDRAIntegrationPartitionableDevices"),
 	lacking("MultiKueue",
 		"MultiKueue", "MultiKueueAdaptersForCustomJobs", "MultiKueueAllowInsecureKubeconfigs", "MultiKueueClusterProfile",
 		"MultiKueueIncrementalDispatcherConfig", "MultiKueueIncrementalDispatcherRespectConfigOrder",

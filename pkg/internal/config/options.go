@@ -67,6 +67,7 @@ type PodsReady struct {
 type Resources struct {
 	ExcludePrefixes []string
 	Transformations []Transformation
+	Devices         Devices
 }
 
 // Transformation charges Outputs for each unit of Input.

@@ -156,7 +156,7 @@ func (r *resolver) resources() (resources Resources, ignoreUndeclared bool) {
 	ignoreUndeclared = r.choice(strategy, file.QuotaCheckStrategy, "BlockUndeclared", "IgnoreUndeclared") == "IgnoreUndeclared" &&
 		!r.switchedOff(strategy, true, quotaCheckStrategy, false)
 
-	resources.ExcludePrefixes = file.ExcludeResourcePrefixes
+	resources.ExcludePrefixes, resources.Devices = file.ExcludeResourcePrefixes, r.devices()
 	if ignoreUndeclared && len(resources.ExcludePrefixes) > 0 {
 		r.refuse("resources.excludeResourcePrefixes", "cannot be combined with %s: IgnoreUndeclared; remove one", strategy)
 	}

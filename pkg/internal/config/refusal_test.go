@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // refused checks that err has one fault, about the field, and that it says the fix.
@@ -18,7 +20,7 @@ func refused(t *testing.T, err error, field, fix string) {
 }
 
 func TestRefusedFields(t *testing.T) {
-	const requeue = "waitForPodsReady.requeuingStrategy."
+	const requeue, mapping = "waitForPodsReady.requeuingStrategy.", "resources.deviceClassMappings[0]."
 	for _, c := range []struct{ text, field, fix string }{
 		{"webhok: {}", "webhok", "webhook"},
 		{"webhook: {Port: 1}", "webhook.Port", "certDir, host, port"},
@@ -80,7 +82,14 @@ func TestRefusedFields(t *testing.T) {
 		{"multiKueue: {origin: a}", "multiKueue", "does not have MultiKueue"},
 		{"visibilityServer: {bindPort: 0}", "visibilityServer.bindPort", "1 to 65535"},
 		{"visibilityServer: {bindAddress: 'localhost:1'}", "visibilityServer.bindAddress", "without a port"},
-		{"resources: {deviceClassMappings: [{name: a}]}", "resources.deviceClassMappings", "does not have quota for DRA"},
+		{"resources: {deviceClassMappings: [{name: a}]}", mapping + "deviceClassNames", "list the DeviceClasses"},
+		{"resources: {deviceClassMappings: [{deviceClassNames: [c]}]}", mapping + "name", "example.com"},
+		{"resources: {deviceClassMappings: [{name: pods, deviceClassNames: [c]}]}", mapping + "name", "number of pods"},
+		{"resources: {deviceClassMappings: [{name: a, deviceClassNames: [C]}]}", mapping + "deviceClassNames[0]", "lower-case"},
+		{"resources: {deviceClassMappings: [{name: a, deviceClassNames: [c]}, {name: b, deviceClassNames: [c]}]}",
+			"resources.deviceClassMappings[1].deviceClassNames[0]", "already charged as a"},
+		{"resources: {deviceClassMappings: [{name: a, deviceClassNames: [c], sources: [{counter: {name: m}}]}]}", mapping + "sources", "counter"},
+		{"resources: {deviceClassMappings: [{name: a, deviceClassNames: [c], sources: [{capacity: {name: m}}]}]}", mapping + "sources", "capacity"},
 		{"metrics: {localQueueMetrics: {enable: true, localQueueSelector: {matchExpressions: [{key: a, operator: Near}]}}}", "metrics.localQueueMetrics.localQueueSelector", "In, NotIn"},
 		{"metrics: {customLabels: [{name: a}]}", "metrics.customLabels", "custom labels"},
 		{"featureGates: {Teleport: false}", "featureGates.Teleport", "remove it"},
@@ -130,6 +139,19 @@ func TestGatesFromTheFlag(t *testing.T) {
 	refused(t, err, "--feature-gates MultiKueue", "set it to false")
 	_, err = load(t, v1beta2File+"featureGates: {ReclaimablePods: true}", map[string]bool{"PartialAdmission": true})
 	refused(t, err, "featureGates", "one place")
+}
+
+func TestDeviceGates(t *testing.T) {
+	const file = v1beta2File + "resources: {deviceClassMappings: [{name: x/gpu, deviceClassNames: [a, b]}]}\n"
+	quota := map[string]corev1.ResourceName{"a": "x/gpu", "b": "x/gpu"}
+	for gates, want := range map[string]Devices{
+		"": {Quota: quota},
+		"KueueDRAIntegrationExtendedResource: false":                                {Quota: quota, IgnoreExtended: true},
+		"KueueDRAIntegration: false":                                                {RefuseClaims: true},
+		"KueueDRAIntegration: false, KueueDRARejectWorkloadsWhenDRADisabled: false": {IgnoreClaims: true},
+	} {
+		same(t, want, mustLoad(t, file+"featureGates: {"+gates+"}").Options.Resources.Devices)
+	}
 }
 
 func TestGateTable(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,10 +16,12 @@ import (
 
 // unbuiltFields are Kueue's fields that the file's types lack, with what each would need.
 var unbuiltFields = map[string]string{
-	"multiKueue":                    "MultiKueue",
-	"resources.deviceClassMappings": "quota for DRA devices",
-	"metrics.customLabels":          customLabels,
+	"multiKueue": "MultiKueue",
+	"resources.deviceClassMappings[].sources": deviceSources,
+	"metrics.customLabels":                    customLabels,
 }
+
+var listIndex = regexp.MustCompile(`\[\d+]`)
 
 // v1beta1Fields are the fields that v1beta2 dropped, with what to do instead.
 var v1beta1Fields = map[string]string{
@@ -108,11 +111,11 @@ func (r *resolver) checkEntry(path, key string, value json.RawMessage, parent re
 			fields[name] = field.Type
 		}
 	}
-	switch {
+	switch unbuilt := unbuiltFields[listIndex.ReplaceAllString(path, "[]")]; {
 	case fields[key] != nil:
 		r.checkShape(path, value, fields[key])
-	case unbuiltFields[path] != "":
-		r.refuse(path, "Allot does not have %s; remove the field", unbuiltFields[path])
+	case unbuilt != "":
+		r.refuse(path, "Allot does not have %s; remove the field", unbuilt)
 	case v1beta1Fields[path] != "":
 		r.refuse(path, "exists only in v1beta1; %s", v1beta1Fields[path])
 	default:

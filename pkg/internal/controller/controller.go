@@ -12,6 +12,7 @@ import (
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/controller/kinds"
 	"allot.dev/allot/pkg/internal/controller/policies"
+	"allot.dev/allot/pkg/internal/controller/provisioning"
 	"allot.dev/allot/pkg/internal/controller/queues"
 	"allot.dev/allot/pkg/internal/controller/workloads"
 	"allot.dev/allot/pkg/internal/jobs"
@@ -33,11 +34,14 @@ type Controllers struct {
 	Driver *loop.Driver
 }
 
-// New returns a loop with every controller on it.
+// New returns a loop with every controller on it but provisioning, which only a real autoscaler can answer.
 func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Controllers {
 	l := loop.New(log, options.Scheduling)
 	cluster := store.NewCluster(l.Tracker)
 	l.Watch(cluster.Tables...)
+	if len(options.Resources.Devices.Quota) > 0 {
+		l.Watch(cluster.DeviceClasses, cluster.ClaimTemplates)
+	}
 	registry := jobs.NewRegistry(l, cluster, options.Jobs, directory)
 	var job jobs.Kind
 	if jobs.Enabled(options.Jobs, "batch/job") {
@@ -54,6 +58,7 @@ func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Co
 // Setup has the manager run the controllers.
 func Setup(mgr ctrl.Manager, options config.Options, directory *jobs.Directory) (*Controllers, error) {
 	c := New(mgr.GetLogger().WithName("loop"), options, directory)
+	provisioning.Setup(c.Loop, c.Cluster, c.Jobs)
 	c.Driver = loop.NewDriver(c.Loop, kube.NewServer(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetScheme()), mgr.Elected())
 	return c, errors.Join(mgr.AddReadyzCheck("cluster-read", c.Driver.Ready), mgr.Add(c.Driver))
 }

@@ -2,7 +2,10 @@ package jobs
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/model"
@@ -31,6 +34,11 @@ func (a *Allowance) Take(child Job) string {
 		at := a.find(&podSets[i])
 		if at < 0 {
 			continue
+		}
+		for _, claim := range size.Spec.ResourceClaims {
+			if !slices.ContainsFunc(a.paid[at].Spec.ResourceClaims, func(paid corev1.PodResourceClaim) bool { return reflect.DeepEqual(paid, claim) }) {
+				return instead("pod set %s has the resource claim %s, which %s is not admitted for", a.paid[at].Name, claim.Name, workload.Subject(a.wl))
+			}
 		}
 		wanted, _ := plain.Requests(&size.Spec)
 		allowed, _ := plain.Requests(&a.paid[at].Spec)

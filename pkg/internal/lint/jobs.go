@@ -102,6 +102,10 @@ func (c *checker) workload(job *snapshot.Entry, wl *kueue.Workload, tooLarge *mo
 	case obstacle != nil && obstacle.Cause == workload.NotSupported:
 		c.add(Error, unsupported, site{job, "spec"}, "%s", obstacle.Message)
 	case workload.HoldsQuota(wl):
+	case obstacle != nil && obstacle.Cause == workload.DeviceClaims && c.s.Configuration == nil:
+		if note := "jobs with resource claims were not checked, as that takes the manager's deviceClassMappings; name its file with --config"; !slices.Contains(c.Notes, note) {
+			c.Notes = append(c.Notes, note)
+		}
 	case obstacle != nil:
 		c.add(Error, blockedJob, site{job, "spec"}, "%s", obstacle.Message)
 	default:

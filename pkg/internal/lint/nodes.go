@@ -51,7 +51,8 @@ func (c *checker) nodes() {
 
 // invented reports whether the resource is one that the configuration charges, and no node need have.
 func (c *checker) invented(name corev1.ResourceName) bool {
-	return slices.ContainsFunc(c.s.Options.Resources.Transformations, func(t config.Transformation) bool {
+	mapped := slices.Collect(maps.Values(c.s.Options.Resources.Devices.Quota))
+	return slices.Contains(mapped, name) || slices.ContainsFunc(c.s.Options.Resources.Transformations, func(t config.Transformation) bool {
 		_, output := t.Outputs[name]
 		return output
 	})

@@ -31,7 +31,7 @@ func (c *checker) queues() {
 		for i, name := range spec.Checks {
 			where := at(c, cq, fmt.Sprintf("spec.admissionChecksStrategy.admissionChecks[%d]", i))
 			if c.refers(where, snapshot.KindOf[*kueue.AdmissionCheck](), "", name) {
-				c.unusable(where, translate.Check(snapshot.Get[*kueue.AdmissionCheck](c.s, "", name)).Unusable)
+				c.admissionCheck(where, snapshot.Get[*kueue.AdmissionCheck](c.s, "", name))
 			}
 		}
 		if cq.Spec.NamespaceSelector == nil {
@@ -43,6 +43,20 @@ func (c *checker) queues() {
 				`it has no namespaceSelector, which selects no namespace, so it admits nothing; for all of them, write "namespaceSelector: {}"`)
 		}
 		c.activity(cq, spec)
+	}
+}
+
+func (c *checker) admissionCheck(where site, check *kueue.AdmissionCheck) {
+	c.unusable(where, translate.Check(check).Unusable)
+	// In a cluster, the check's own status says whether it has its config.
+	if c.s.Live || check.Spec.ControllerName != kueue.ProvisioningRequestControllerName {
+		return
+	}
+	kind := snapshot.KindOf[*kueue.ProvisioningRequestConfig]()
+	if ref := check.Spec.Parameters; ref != nil && ref.APIGroup == kind.Group && ref.Kind == kind.Kind {
+		c.refers(at(c, check, "spec.parameters.name"), kind, "", ref.Name)
+	} else {
+		c.add(Error, inactiveQueue, where, "it admits nothing: AdmissionCheck %s must name a %s of the apiGroup %s in spec.parameters", check.Name, kind.Kind, kind.Group)
 	}
 }
 

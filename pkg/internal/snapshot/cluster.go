@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -84,6 +85,9 @@ func (c Cluster) Read(ctx context.Context, given *Configuration) (*Snapshot, err
 	if err := s.complete(given); err != nil {
 		return nil, err
 	}
+	if err := c.readDevices(ctx, s); err != nil {
+		return nil, err
+	}
 	if s.Configuration == nil {
 		s.Notes = append(s.Notes, "the manager's configuration could not be read, so the defaults are assumed; name its file with --config")
 	}
@@ -137,6 +141,20 @@ func (c Cluster) readSurroundings(ctx context.Context, s *Snapshot, configuratio
 	if err == nil && configuration {
 		_, err = c.load(ctx, s, Query{Kind: configMaps, Labels: nameLabel + " in (allot,kueue)"},
 			Named(configMaps, "allot-system", "allot-manager-config"), Named(configMaps, "kueue-system", "kueue-manager-config"))
+	}
+	return err
+}
+
+// readDevices reads what decides the charge for devices, if they have quota.
+func (c Cluster) readDevices(ctx context.Context, s *Snapshot) error {
+	if len(s.Options.Resources.Devices.Quota) == 0 {
+		return nil
+	}
+	unread, err := c.load(ctx, s,
+		Query{Kind: schema.GroupKind{Group: resourcev1.GroupName, Kind: "DeviceClass"}},
+		Query{Kind: schema.GroupKind{Group: resourcev1.GroupName, Kind: "ResourceClaimTemplate"}})
+	for _, u := range unread {
+		s.Notes = append(s.Notes, "you may not list the kind "+u.Kind.Kind+", so answers about jobs with devices may be off")
 	}
 	return err
 }

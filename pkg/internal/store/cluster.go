@@ -5,10 +5,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
@@ -46,6 +48,11 @@ type Cluster struct {
 
 	// Tables lists every table above.
 	Tables []Objects
+
+	// DeviceClasses and ClaimTemplates are read only if devices have quota: clusters before Kubernetes 1.34 lack them.
+	DeviceClasses     *Table[*resourcev1.DeviceClass]
+	ClaimTemplates    *Table[*resourcev1.ResourceClaimTemplate]
+	classesByResource *Index[*resourcev1.DeviceClass]
 }
 
 // NewCluster returns an empty cluster.
@@ -77,6 +84,12 @@ func NewCluster(t *Tracker) *Cluster {
 	crds.Strip = stripCRD
 	add(c, t, &c.CRDs, crds)
 
+	c.DeviceClasses = NewTable[*resourcev1.DeviceClass](t, resource(resourcev1.SchemeGroupVersion, "DeviceClass", "deviceclasses"))
+	c.ClaimTemplates = NewTable[*resourcev1.ResourceClaimTemplate](t, resource(resourcev1.SchemeGroupVersion, "ResourceClaimTemplate", "resourceclaimtemplates"))
+	c.classesByResource = c.DeviceClasses.Index(func(class *resourcev1.DeviceClass) []string {
+		return []string{ptr.Deref(class.Spec.ExtendedResourceName, "")}
+	})
+
 	c.WorkloadsByOwner = c.Workloads.Index(ByOwner)
 	c.PodsByWorkload = c.Pods.Index(func(pod *corev1.Pod) []string {
 		return []string{Key{Namespace: pod.Namespace, Name: startedUnder(pod)}.String()}
@@ -95,6 +108,12 @@ func (c *Cluster) Environment(namespace string, resources config.Resources) *tra
 				return class.Overhead.PodFixed
 			}
 			return nil
+		},
+		DeviceClasses: func(name corev1.ResourceName) []*resourcev1.DeviceClass {
+			return c.classesByResource.List(string(name))
+		},
+		ClaimTemplate: func(name string) *resourcev1.ResourceClaimTemplate {
+			return c.ClaimTemplates.Get(Key{Namespace: namespace, Name: name})
 		},
 	}
 }

@@ -33,7 +33,6 @@ func TestWhatCannotBeCountedBlocksItsWorkload(t *testing.T) {
 	for podSets, cause := range map[string]model.Cause{
 		"": "InvalidRequests",
 		"{name: ok}, {name: odd, template: {spec: {" + one("requests: {cpu: 2}, limits: {cpu: 1}") + "}}}": "InvalidRequests",
-		"{name: odd, template: {spec: {resourceClaims: [{name: gpu}]}}}":                                   "NotSupported",
 		"{name: odd, topologyRequest: {required: rack}}":                                                   "NotSupported",
 	} {
 		_, obstacle := translate.PodSets(decode[kueue.Workload](t, "spec: {podSets: ["+podSets+"]}"), &translate.Environment{})

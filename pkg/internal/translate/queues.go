@@ -42,7 +42,7 @@ func Flavor(rf *kueue.ResourceFlavor) *model.Flavor {
 // Check translates an AdmissionCheck.
 func Check(ac *kueue.AdmissionCheck) *model.Check {
 	check := &model.Check{Name: ac.Name, Active: meta.IsStatusConditionTrue(ac.Status.Conditions, kueue.AdmissionCheckActive)}
-	if name := ac.Spec.ControllerName; name == kueue.MultiKueueControllerName || name == kueue.ProvisioningRequestControllerName {
+	if name := ac.Spec.ControllerName; name == kueue.MultiKueueControllerName {
 		check.Unusable = &model.Problem{Reason: notSupported, Message: fmt.Sprintf(
 			"AdmissionCheck %s needs the controller %s, which Allot does not have; remove the check from the queue", ac.Name, name)}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	podresources "k8s.io/component-helpers/resource"
 
@@ -23,30 +24,45 @@ type Environment struct {
 	LimitRanges []*corev1.LimitRange
 	// Overhead, if set, returns a RuntimeClass's overhead.
 	Overhead func(runtimeClass string) corev1.ResourceList
+	// DeviceClasses, if set, returns the classes that offer an extended resource, by name.
+	DeviceClasses func(corev1.ResourceName) []*resourcev1.DeviceClass
+	// ClaimTemplate returns one of the namespace's, or nil. If it is not set, claims are not looked at.
+	ClaimTemplate func(name string) *resourcev1.ResourceClaimTemplate
 }
 
-// Requests returns what one pod is charged, sorted by resource. The error says why the
-// API server would refuse to create the pod.
-func (e *Environment) Requests(spec *corev1.PodSpec) ([]model.Request, error) {
-	container, whole := e.bounds(corev1.LimitTypeContainer), e.bounds(corev1.LimitTypePod)
-	pod := &corev1.Pod{}
-	pod.Spec.Overhead = fill(nil, spec.Overhead)
-	if spec.RuntimeClassName != nil && len(spec.Overhead) == 0 && e.Overhead != nil {
-		pod.Spec.Overhead = fill(nil, e.Overhead(*spec.RuntimeClassName))
-	}
-	var problem error
+// Defaulted returns what decides a pod's requests, with all that the API server would fill in.
+func (e *Environment) Defaulted(spec *corev1.PodSpec) *corev1.PodSpec {
+	bounds := e.bounds(corev1.LimitTypeContainer)
 	defaulted := func(containers []corev1.Container) []corev1.Container {
 		result := make([]corev1.Container, len(containers))
 		for i := range containers {
 			c := &containers[i]
-			result[i].RestartPolicy, result[i].Resources = c.RestartPolicy, withDefaults(c.Resources, container)
-			problem = cmp.Or(problem, check("container "+c.Name, result[i].Resources, container))
+			result[i].Name, result[i].RestartPolicy, result[i].Resources = c.Name, c.RestartPolicy, withDefaults(c.Resources, bounds)
 		}
 		return result
 	}
-	pod.Spec.InitContainers, pod.Spec.Containers = defaulted(spec.InitContainers), defaulted(spec.Containers)
+	result := &corev1.PodSpec{InitContainers: defaulted(spec.InitContainers), Containers: defaulted(spec.Containers), Overhead: fill(nil, spec.Overhead)}
+	if spec.RuntimeClassName != nil && len(spec.Overhead) == 0 && e.Overhead != nil {
+		result.Overhead = fill(nil, e.Overhead(*spec.RuntimeClassName))
+	}
 	if spec.Resources != nil {
-		pod.Spec.Resources = new(withDefaults(*spec.Resources, whole))
+		result.Resources = new(withDefaults(*spec.Resources, e.bounds(corev1.LimitTypePod)))
+	}
+	return result
+}
+
+// Requests returns what one pod is charged, sorted by resource. The error is a ClaimError, or
+// says why the API server would refuse to create the pod.
+func (e *Environment) Requests(spec *corev1.PodSpec) ([]model.Request, error) {
+	container, whole := e.bounds(corev1.LimitTypeContainer), e.bounds(corev1.LimitTypePod)
+	pod := &corev1.Pod{Spec: *e.Defaulted(spec)}
+	var problem error
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			problem = cmp.Or(problem, check("container "+containers[i].Name, containers[i].Resources, container))
+		}
+	}
+	if pod.Spec.Resources != nil {
 		problem = cmp.Or(problem, check("the pod", *pod.Spec.Resources, corev1.LimitRangeItem{}))
 	}
 
@@ -55,7 +71,8 @@ func (e *Environment) Requests(spec *corev1.PodSpec) ([]model.Request, error) {
 	maps.DeleteFunc(total, func(name corev1.ResourceName, _ resource.Quantity) bool {
 		return slices.ContainsFunc(e.Resources.ExcludePrefixes, func(prefix string) bool { return strings.HasPrefix(string(name), prefix) })
 	})
-	total = transform(total, e.Resources.Transformations)
+	total = e.chargeExtended(transform(total, e.Resources.Transformations))
+	problem = cmp.Or(e.chargeClaims(spec.ResourceClaims, total), problem)
 	delete(total, corev1.ResourcePods)
 
 	requests := make([]model.Request, 0, len(total))
@@ -89,7 +106,7 @@ func (e *Environment) bounds(kind corev1.LimitType) corev1.LimitRangeItem {
 
 func withDefaults(given corev1.ResourceRequirements, bounds corev1.LimitRangeItem) corev1.ResourceRequirements {
 	limits := fill(fill(nil, given.Limits), bounds.Default)
-	return corev1.ResourceRequirements{Limits: limits, Requests: fill(fill(fill(nil, given.Requests), bounds.DefaultRequest), limits)}
+	return corev1.ResourceRequirements{Limits: limits, Requests: fill(fill(fill(nil, given.Requests), bounds.DefaultRequest), limits), Claims: given.Claims}
 }
 
 func check(who string, r corev1.ResourceRequirements, bounds corev1.LimitRangeItem) error {

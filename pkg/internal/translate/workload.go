@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -77,10 +78,10 @@ func defect(podSet *kueue.PodSet, requests error) *model.Reason {
 	switch malformed := podSet.Template.Annotations[workload.MalformedAnnotation]; {
 	case malformed != "":
 		return blocked(workload.InvalidRequests, "the template is not a pod template: "+malformed)
+	case errors.As(requests, &ClaimError{}):
+		return blocked(workload.DeviceClaims, requests.Error())
 	case requests != nil:
 		return blocked(workload.InvalidRequests, requests.Error())
-	case len(podSet.Template.Spec.ResourceClaims) > 0:
-		return blocked(workload.NotSupported, "resourceClaims ask for devices that Allot cannot count; request an extended resource instead")
 	case topology.Required != nil || topology.Preferred != nil || ptr.Deref(topology.Unconstrained, false) ||
 		topology.PodSetSliceRequiredTopology != nil || len(topology.PodsetSliceRequiredTopologyConstraints) > 0:
 		return blocked(workload.NotSupported, "topologyRequest asks for a placement, and Allot does not place pods by topology; remove it")

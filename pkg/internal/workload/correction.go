@@ -33,7 +33,7 @@ func Sizes(podSets []kueue.PodSet) []Correction {
 		spec := &podSets[i].Template.Spec
 		sizes[i] = Correction{Name: podSets[i].Name, Count: podSets[i].Count, Spec: corev1.PodSpec{
 			InitContainers: resources(spec.InitContainers), Containers: resources(spec.Containers),
-			Resources: spec.Resources, Overhead: spec.Overhead, RuntimeClassName: spec.RuntimeClassName,
+			Resources: spec.Resources, Overhead: spec.Overhead, RuntimeClassName: spec.RuntimeClassName, ResourceClaims: spec.ResourceClaims,
 		}}
 	}
 	return sizes

@@ -16,6 +16,7 @@ const (
 	AdmissionChecks       model.Cause = "AdmissionChecks"
 	Backoff               model.Cause = "Backoff"
 	Deactivated           model.Cause = "Deactivated"
+	DeviceClaims          model.Cause = "DeviceClaims"
 	InvalidJob            model.Cause = "InvalidJob"
 	InvalidRequests       model.Cause = "InvalidRequests"
 	JobChanged            model.Cause = "JobChanged"
@@ -75,7 +76,7 @@ func (d Draft) SetReason(reason *model.Reason, dated bool) {
 
 func conditionReason(cause model.Cause) string {
 	switch cause {
-	case model.LocalQueueNotFound, model.LocalQueueStopped, model.ClusterQueueNotFound, model.ClusterQueueInactive, NotSupported:
+	case model.LocalQueueNotFound, model.LocalQueueStopped, model.ClusterQueueNotFound, model.ClusterQueueInactive, DeviceClaims, NotSupported:
 		return kueue.WorkloadInadmissible
 	case model.OthersNotReady:
 		return kueue.WorkloadWaiting

@@ -110,18 +110,22 @@ func (g *group) widen(podSets []kueue.PodSet, pods []*corev1.Pod) {
 		if size := g.requests(&pod.Spec); excess(size, sizes[role]) != nil && excess(sizes[role], size) == nil {
 			spec := &podSets[role].Template.Spec
 			spec.InitContainers, spec.Containers = pod.Spec.InitContainers, pod.Spec.Containers
-			spec.Resources, spec.Overhead, sizes[role] = pod.Spec.Resources, pod.Spec.Overhead, size
+			spec.Resources, spec.Overhead, spec.ResourceClaims, sizes[role] = pod.Spec.Resources, pod.Spec.Overhead, pod.Spec.ResourceClaims, size
 		}
 	}
 }
 
 // requests returns what one such pod is charged.
 func (g *group) requests(spec *corev1.PodSpec) []model.Request {
+	requests, _ := g.charge(spec) // the Workload says what is wrong with them
+	return requests
+}
+
+func (g *group) charge(spec *corev1.PodSpec) ([]model.Request, error) {
 	if g.environment == nil {
 		g.environment = g.cluster.Environment(g.id.namespace, g.options.Resources)
 	}
-	requests, _ := g.environment.Requests(spec) // the Workload says what is wrong with them
-	return requests
+	return g.environment.Requests(spec)
 }
 
 // excess returns the first of the requests that is above its limit, or nil.

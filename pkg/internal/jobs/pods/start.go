@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -110,7 +112,11 @@ func (g *group) start(pod *corev1.Pod, role int, all []seats) *model.Reason {
 			"pod %s is of another shape than those that Workload %s was admitted for; replace it with one like the pod that was lost", pod.Name, g.wl.Name))
 	}
 	room, name := &all[role], g.wl.Spec.PodSets[role].Name
-	if over := excess(g.requests(&pod.Spec), room.size); over != nil {
+	requests, err := g.charge(&pod.Spec)
+	if errors.As(err, &translate.ClaimError{}) {
+		return workload.Blocked(workload.DeviceClaims, fmt.Sprintf("in pod %s, %v", pod.Name, err))
+	}
+	if over := excess(requests, room.size); over != nil {
 		return workload.Blocked(workload.InvalidRequests, fmt.Sprintf(
 			"pod %s requests %s %s, and pod set %s is charged %s a pod; make the pod smaller, or delete Workload %s", pod.Name,
 			new(over.Amount.Quantity(over.Resource)), over.Resource, name, new(amountOf(room.size, over.Resource).Quantity(over.Resource)), g.wl.Name))
