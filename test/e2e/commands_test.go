@@ -57,7 +57,10 @@ var _ = Describe("From the command line", func() {
 	It("make demo tells its story and exits 0", func(ctx SpecContext) {
 		demo, _ := start(ctx, "make", "demo")
 		Eventually(demo, slow).Should(gexec.Exit(0))
-		for _, line := range []string{"8 GPUs", "4 borrowed", "pretrain is preempted", "finetune finishes", "pretrain finishes"} {
+		for _, line := range []string{
+			"8 GPUs", "4 borrowed", "pretrain is preempted", "finetune finishes",
+			"RayJob tokenize", "charged 9.5 CPUs", "PyTorchJob distill", "charged 12 CPUs", "tokenize finishes", "distill finishes", "pretrain finishes",
+		} {
 			Expect(demo).To(gbytes.Say(line))
 		}
 	})

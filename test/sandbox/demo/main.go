@@ -1,5 +1,5 @@
-// Command demo shows two teams sharing GPUs in a sandbox. It exits 0 only if
-// the cluster did all that the story needs.
+// Command demo shows two teams sharing GPUs, and running Ray and PyTorch jobs, in
+// a sandbox. It exits 0 only if the cluster did all that the story needs.
 package main
 
 import (
@@ -27,8 +27,8 @@ func run(samples string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	fmt.Fprintln(os.Stderr, "Starting a Kubernetes control plane and Allot ...")
-	cluster, err := sandbox.Start(ctx, sandbox.Options{Nodes: true})
+	fmt.Fprintln(os.Stderr, "Starting a Kubernetes control plane, KubeRay, training-operator and Allot ...")
+	cluster, err := sandbox.Start(ctx, sandbox.Options{Nodes: true, Operators: []*sandbox.Operator{sandbox.KubeRay, sandbox.TrainingOperator}})
 	if err != nil {
 		return err
 	}

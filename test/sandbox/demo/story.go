@@ -59,6 +59,14 @@ func (s *story) tell(ctx context.Context) error {
 		{expect: "finetune finishes", line: s.job(owner, finished)},
 
 		{expect: "pretrain runs again", line: s.job(borrower, running)},
+
+		{apply: "operators/rayjob.yaml", expect: "the RayJob is queued", line: s.operated(borrower.Namespace, "RayJob", queued)},
+		{expect: "the RayJob's pods request what is charged", line: s.operated(borrower.Namespace, "RayJob", chargedExactly)},
+		{apply: "operators/pytorchjob.yaml", expect: "the PyTorchJob is queued", line: s.operated(owner.Namespace, "PyTorchJob", queued)},
+		{expect: "the PyTorchJob's pods request what is charged", line: s.operated(owner.Namespace, "PyTorchJob", chargedExactly)},
+		{expect: "the RayJob succeeds", line: s.operated(borrower.Namespace, "RayJob", succeeded)},
+		{expect: "the PyTorchJob succeeds", line: s.operated(owner.Namespace, "PyTorchJob", succeeded)},
+
 		{expect: "pretrain finishes", line: s.job(borrower, finished)},
 		{expect: "team-a's quota is free", line: s.queue(borrower.Namespace, idle)},
 		{expect: "team-b's quota is free", line: s.queue(owner.Namespace, idle)},
