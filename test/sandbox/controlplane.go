@@ -47,7 +47,12 @@ func (s *Sandbox) startControlPlane(ctx context.Context) (err error) {
 		return err
 	}
 
-	if s.APIServer, err = s.runProgram("kube-apiserver", s.apiServerFlags(api)...); err != nil {
+	var env []string
+	if len(s.options.Operators)+len(s.options.CRDs) > 0 {
+		// Their schemas run to megabytes, and a third of the time to install them would go to collecting garbage.
+		env = []string{"GOGC=400", "GOMEMLIMIT=2GiB"}
+	}
+	if s.APIServer, err = s.Run("kube-apiserver", append([]string{s.programs["kube-apiserver"]}, s.apiServerFlags(api)...), env...); err != nil {
 		return err
 	}
 	if s.Client, err = newClient(s.Config); err != nil {
