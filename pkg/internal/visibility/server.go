@@ -106,6 +106,6 @@ func (s *Server) guard(ctx context.Context, handler http.Handler) (http.Handler,
 	codecs := scheme.Codecs.WithoutConversion()
 	handler = filters.WithAuthorization(handler, authorizer, codecs)
 	handler = filters.WithAuthentication(handler, authenticator, filters.Unauthorized(codecs), nil, proxy)
-	paths := &request.RequestInfoFactory{APIPrefixes: sets.NewString("apis"), GrouplessAPIPrefixes: sets.NewString()} //nolint:staticcheck // the fields' type
+	paths := &request.RequestInfoFactory{APIPrefixes: sets.NewString("apis"), GrouplessAPIPrefixes: sets.NewString()}
 	return filters.WithRequestInfo(handler, paths), errors.Join(errWho, errMay)
 }
