@@ -8,10 +8,10 @@ import (
 
 func TestOperatorsNamed(t *testing.T) {
 	for list, want := range map[string][]*Operator{
-		"":                     nil,
-		"lws,kuberay":          {KubeRay, LWS},
-		" KubeRay, kuberay  ,": {KubeRay},
-		"trainer":              {JobSet, Trainer},
+		"":                    nil,
+		"lws,kuberay":         {KubeRay, LWS},
+		"KubeRay,  kuberay ,": {KubeRay},
+		"trainer":             {JobSet, Trainer},
 	} {
 		if got, err := OperatorsNamed(list); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q: got %v, %v, want %v", list, got, err, want)

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -236,5 +235,5 @@ func TimeLimit(job metav1.Object) *int32 {
 	if err != nil || seconds <= 0 {
 		return nil
 	}
-	return ptr.To(int32(seconds))
+	return new(int32(seconds))
 }

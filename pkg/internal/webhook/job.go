@@ -128,7 +128,8 @@ func (s *surroundings) holdJob(ctx context.Context, r *jobReview) (admission.Res
 
 // keepPlacement puts a running job's admission back into the templates that an edit has replaced.
 func (s *surroundings) keepPlacement(ctx context.Context, r *jobReview) (admission.Response, error) {
-	if !r.manages(r.old) || r.job.Traits().Problem != nil || len(jobs.Displaced(r.job, r.old)) == 0 {
+	countable := r.job.Traits().Problem == nil // if not, the validating webhook says why
+	if !r.manages(r.old) || !countable || len(jobs.Displaced(r.job, r.old)) == 0 {
 		return admission.Allowed(""), nil
 	}
 	wl, err := s.startedBy(ctx, &jobReview{job: r.old, namespace: r.namespace})

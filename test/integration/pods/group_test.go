@@ -21,7 +21,7 @@ var _ = Describe("A pod group", func() {
 		for _, p := range []pod{driver, a, b} {
 			p.runs()
 		}
-		wl := workloadNamed(team, "g")
+		wl := groupWorkload(team)
 		Expect(wl.Now()).To(And(
 			HaveField("Spec.PodSets", ConsistOf(HaveField("Count", int32(1)), HaveField("Count", int32(2)))),
 			HaveField("OwnerReferences", HaveLen(3))))
@@ -48,7 +48,7 @@ var _ = Describe("A pod group", func() {
 		a, b := submit(team, "a", "cpu=1", member), submit(team, "b", "cpu=1", member)
 		a.runs()
 		b.runs().ends(corev1.PodFailed)
-		wl := workloadNamed(team, "g")
+		wl := groupWorkload(team)
 		wl.Has("WaitingForReplacementPods=True PodsFailed")
 		Expect(b.Now().Finalizers).NotTo(BeEmpty())
 		team.Uses("cpu=2")
@@ -66,7 +66,7 @@ var _ = Describe("A pod group", func() {
 		Expect(a.TryPatch("%s", rig.WithAnnotation(kueue.RetriableInGroupAnnotation, "true"))).To(beRefused("retriable-in-group", "cannot change"))
 		a.runs().ends(corev1.PodFailed)
 		b.runs().ends(corev1.PodSucceeded)
-		workloadNamed(team, "g").Has("Finished=True Failed")
+		groupWorkload(team).Has("Finished=True Failed")
 		a.isLetGo()
 		b.isLetGo()
 		team.Uses("cpu=0")
@@ -81,7 +81,7 @@ var _ = Describe("A pod group", func() {
 		stopped.stops(corev1.PodSucceeded)
 		winner.runs().ends(corev1.PodSucceeded)
 
-		wl := workloadNamed(team, "g")
+		wl := groupWorkload(team)
 		wl.Has("WaitingForReplacementPods=True Preempted")
 		again := submit(team, "again", "cpu=1", member).runs()
 		team.Uses("cpu=1")
@@ -126,7 +126,7 @@ var _ = Describe("A pod group", func() {
 		team, member := cluster.Team("cpu=1"), inGroup("g", 2)
 		a, b := submit(team, "a", "cpu=1", member), submit(team, "b", "cpu=1", member)
 		b.Says("NeverFits")
-		wl := workloadNamed(team, "g")
+		wl := groupWorkload(team)
 		wl.Delete()
 		a.vanishes()
 		b.vanishes()

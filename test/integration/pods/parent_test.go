@@ -42,7 +42,7 @@ func scale(ref rig.Ref[*appsv1.StatefulSet], replicas int32) {
 var _ = Describe("A StatefulSet", func() {
 	It("is charged whole before its pods exist, and rewrites the count after a stay at 0", func() {
 		team := cluster.Team("cpu=5")
-		set := rig.Create(cluster, newStatefulSet(team, "db", 3, "cpu=1"))
+		set := rig.Create(cluster, newStatefulSet(team, "db", 3))
 		team.Uses("cpu=3")
 		first := podOf(set, 0).runs()
 		Expect(first.Now().Finalizers).To(BeEmpty())
@@ -60,7 +60,7 @@ var _ = Describe("A StatefulSet", func() {
 
 	It("shrinks in place through its scale subresource, and queues anew to grow", func() {
 		team := cluster.Team("cpu=3")
-		set := rig.Create(cluster, newStatefulSet(team, "db", 2, "cpu=1"))
+		set := rig.Create(cluster, newStatefulSet(team, "db", 2))
 		first, second := podOf(set, 0).runs(), podOf(set, 1).runs()
 		scale(set, 1)
 		second.Delete()
@@ -81,7 +81,7 @@ var _ = Describe("A StatefulSet", func() {
 
 	It("is charged for a sidecar that its pods are given", func() {
 		team := cluster.Team("cpu=4")
-		set := rig.Create(cluster, newStatefulSet(team, "db", 2, "cpu=1"))
+		set := rig.Create(cluster, newStatefulSet(team, "db", 2))
 		team.Uses("cpu=2")
 		podOf(set, 0, corev1.Container{Name: "proxy", Image: "none", Resources: corev1.ResourceRequirements{Requests: rig.Resources("cpu=500m")}}).starts()
 		team.Uses("cpu=3")
@@ -90,7 +90,7 @@ var _ = Describe("A StatefulSet", func() {
 	It("changes its priority without a rollout", func() {
 		team := cluster.Team("cpu=1", preempts)
 		submit(team, "low", "cpu=1").starts()
-		set := rig.Create(cluster, newStatefulSet(team, "db", 1, "cpu=1"))
+		set := rig.Create(cluster, newStatefulSet(team, "db", 1))
 		set.Says("Waiting")
 		set.Patch("%s", urgent)
 		set.Workload().Has("Admitted=True")
@@ -99,7 +99,7 @@ var _ = Describe("A StatefulSet", func() {
 
 	It("refuses edits that its admission does not cover", func() {
 		team := cluster.Team("cpu=4")
-		set := rig.Create(cluster, newStatefulSet(team, "db", 2, "cpu=1"))
+		set := rig.Create(cluster, newStatefulSet(team, "db", 2))
 		Expect(set.TryPatch("spec: {replicas: 3}")).To(beRefused("spec.replicas", "scale it to 0 first"))
 		Expect(set.TryPatch("%s", rig.WithPodSpec("containers: [{name: main, image: none, resources: {limits: {cpu: 2}}}]"))).
 			To(beRefused("spec.template.spec", "create it anew"))
@@ -110,7 +110,7 @@ var _ = Describe("A StatefulSet", func() {
 		Expect(set.TryPatch("%s", rig.WithLabel(kueue.QueueLabel, "other"))).To(beRefused(kueue.QueueLabel, "scale to 0 first"))
 		set.Patch("spec: {replicas: 0}")
 		Expect(set.TryPatch("spec: {replicas: 2}")).To(beRefused("spec.replicas", "wait until"))
-		Expect(try(newStatefulSet(team, "pinned", 1, "cpu=1", rig.WithPodSpec("nodeName: node")))).To(beRefused("spec.template.spec.nodeName", "select the node"))
+		Expect(try(newStatefulSet(team, "pinned", 1, rig.WithPodSpec("nodeName: node")))).To(beRefused("spec.template.spec.nodeName", "select the node"))
 	})
 })
 

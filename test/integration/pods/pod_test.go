@@ -137,7 +137,7 @@ var _ = Describe("A plain pod", func() {
 
 	It("takes its namespace's default queue, unless it belongs to something older", func() {
 		team := cluster.Team("cpu=1")
-		older := newStatefulSet(team, "older", 1, "cpu=1")
+		older := newStatefulSet(team, "older", 1)
 		older.Labels = nil
 		set := rig.Create(cluster, older)
 		team.AddQueue("default", team.Name)

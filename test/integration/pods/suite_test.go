@@ -68,23 +68,24 @@ func inGroup(name string, total int) string {
 		kueue.PodGroupNameLabel, name, kueue.PodGroupTotalCountAnnotation, strconv.Itoa(total))
 }
 
-func servingTemplate(name, requests string) corev1.PodTemplateSpec {
-	template := rig.Template(requests)
+// servingTemplate has pods of one CPU.
+func servingTemplate(name string) corev1.PodTemplateSpec {
+	template := rig.Template("cpu=1")
 	template.Labels, template.Spec.RestartPolicy = map[string]string{"app": name}, corev1.RestartPolicyAlways
 	return template
 }
 
-func newStatefulSet(team *rig.Team, name string, replicas int32, requests string, fields ...string) *appsv1.StatefulSet {
+func newStatefulSet(team *rig.Team, name string, replicas int32, fields ...string) *appsv1.StatefulSet {
 	GinkgoHelper()
 	return with(&appsv1.StatefulSet{ObjectMeta: queued(team, name), Spec: appsv1.StatefulSetSpec{
-		Replicas: &replicas, Template: servingTemplate(name, requests), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}},
+		Replicas: &replicas, Template: servingTemplate(name), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}},
 	}}, fields...)
 }
 
 func newDeployment(team *rig.Team, name string, fields ...string) *appsv1.Deployment {
 	GinkgoHelper()
 	return with(&appsv1.Deployment{ObjectMeta: queued(team, name), Spec: appsv1.DeploymentSpec{
-		Template: servingTemplate(name, "cpu=1"), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}},
+		Template: servingTemplate(name), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}},
 	}}, fields...)
 }
 
@@ -98,8 +99,9 @@ func beGated() types.GomegaMatcher {
 	return HaveField("Spec.SchedulingGates", ContainElement(HaveField("Name", kueue.AdmissionSchedulingGate)))
 }
 
-func workloadNamed(team *rig.Team, name string) rig.Ref[*kueue.Workload] {
-	return rig.Find(cluster, &kueue.Workload{ObjectMeta: team.Meta(name)})
+// groupWorkload returns the Workload of the group "g".
+func groupWorkload(team *rig.Team) rig.Ref[*kueue.Workload] {
+	return rig.Find(cluster, &kueue.Workload{ObjectMeta: team.Meta("g")})
 }
 
 type pod struct{ rig.Ref[*corev1.Pod] }

@@ -96,12 +96,12 @@ func spell(podSets []kueue.PodSet) []string {
 			maps.Copy(requests, resources.Requests)
 			resources.Requests = requests
 		}
-		line := fmt.Sprintf("%d %s:", podSet.Count, podSet.Name)
+		words := []string{fmt.Sprintf("%d %s:", podSet.Count, podSet.Name)}
 		requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 		for _, name := range slices.Sorted(maps.Keys(requests)) {
-			line += fmt.Sprintf(" %s=%s", strings.TrimPrefix(string(name), "nvidia.com/"), new(requests[name]))
+			words = append(words, fmt.Sprintf("%s=%s", strings.TrimPrefix(string(name), "nvidia.com/"), new(requests[name])))
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return lines
 }
