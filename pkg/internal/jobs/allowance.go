@@ -30,7 +30,7 @@ func NewAllowance(wl *kueue.Workload) *Allowance {
 func (a *Allowance) Take(child Job) string {
 	var plain translate.Environment
 	podSets := child.PodSets()
-	for i, size := range sizesOf(child) {
+	for i, size := range workload.Sizes(a.measure(child)) {
 		at := a.find(&podSets[i])
 		if at < 0 {
 			continue
@@ -55,10 +55,7 @@ func (a *Allowance) Take(child Job) string {
 // Count takes the child's pods out of the allowance, or takes none and says how they exceed it.
 func (a *Allowance) Count(child Job) string {
 	taken, podSets := slices.Clone(a.taken), child.PodSets()
-	charged := child.Charged()
-	if charged == nil {
-		charged = podSets
-	}
+	charged := a.measure(child)
 	for i := range podSets {
 		switch at := a.find(&podSets[i]); {
 		case charged[i].Count == 0:
@@ -74,6 +71,15 @@ func (a *Allowance) Count(child Job) string {
 	}
 	a.taken = taken
 	return ""
+}
+
+// measure returns a child's pod sets on the terms of the admission. One that another manager made has no
+// corrections, and stands: held to them, a running child would be stopped for what its operator adds.
+func (a *Allowance) measure(child Job) []kueue.PodSet {
+	if charged := child.Charged(); charged != nil && a.wl.Annotations[workload.CorrectionsAnnotation] != "" {
+		return charged
+	}
+	return child.PodSets()
 }
 
 // find returns which of the ancestor's pod sets a child's was made from, or -1.
