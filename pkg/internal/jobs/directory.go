@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,7 +19,11 @@ const discoveryPatience = 3 * time.Second
 
 // Directory tells the webhooks, which run beside the loop, which kinds it manages.
 // The zero value is empty and ready for use.
-type Directory struct{ kinds sync.Map }
+type Directory struct {
+	kinds sync.Map
+	// behind is true while there are CRDs that the loop has yet to look at.
+	behind atomic.Bool
+}
 
 type listing struct{ kind Kind }
 
@@ -34,6 +39,14 @@ func (d *Directory) Await(ctx context.Context, name schema.GroupKind) (Kind, err
 		return nil, err
 	}
 	return found.kind, err
+}
+
+// CatchUp waits until Follows can be trusted. Before that a child could be taken for a job of its
+// own, and held with nobody to resume it. It is an error if that is not soon.
+func (d *Directory) CatchUp(ctx context.Context) error {
+	return wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, discoveryPatience, true, func(context.Context) (bool, error) {
+		return !d.behind.Load(), nil
+	})
 }
 
 // Follows reports whether jobs of the kind are queued, by us or by an external controller.

@@ -87,6 +87,9 @@ func (r *Registry) Set(name schema.GroupKind, kind Kind) {
 	}).Ensure)
 }
 
+// Expect says whether there are CRDs whose kinds have yet to be set.
+func (r *Registry) Expect(more bool) { r.directory.behind.Store(more) }
+
 // Listed reports whether the kind's objects have been read, and wakes the reader when that changes.
 func (r *Registry) Listed(name schema.GroupKind) bool {
 	k := r.kind(name)

@@ -3,6 +3,7 @@ package webhook
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,6 +40,9 @@ func (s *surroundings) scope(ctx context.Context, namespace string, obj metav1.O
 		}
 	}
 	return jobs.NewScope(s.options, ns.Labels, obj, func(ref *metav1.OwnerReference) (metav1.Object, bool, error) {
+		if s.kinds.CatchUp(ctx) != nil {
+			return nil, false, errors.New("the manager has not read the kinds of job yet; try again")
+		}
 		queueable, followed := others[jobs.KindOf(ref)]
 		if s.kinds.Follows(jobs.KindOf(ref)) {
 			queueable, followed = true, true

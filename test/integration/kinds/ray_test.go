@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -25,6 +26,15 @@ const (
 	elastic     = `/metadata/annotations: {kueue.x-k8s.io/elastic-job: "true"}`
 	rayJobTotal = "cpu=5500m ephemeral-storage=0 memory=18632Mi nvidia.com/gpu=2"
 )
+
+// clusterOf returns the RayCluster that KubeRay would make for a RayJob.
+func clusterOf(team *rig.Team, rayJob *unstructured.Unstructured) *unstructured.Unstructured {
+	made := sample(team, "raycluster")
+	made.SetAnnotations(rayJob.GetAnnotations())
+	made.Object["spec"], _, _ = unstructured.NestedMap(rayJob.Object, "spec", "rayClusterSpec")
+	made.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(rayJob, rayJob.GroupVersionKind())})
+	return made
+}
 
 var _ = Describe("A RayJob", func() {
 	It("starts, stops and ends", func() {
@@ -70,10 +80,7 @@ var _ = Describe("A RayJob", func() {
 		team.Uses("cpu=3500m memory=3Gi")
 
 		running := j.Now()
-		made := sample(team, "raycluster", elastic)
-		made.Object["spec"], _, _ = unstructured.NestedMap(running.Object, "spec", "rayClusterSpec")
-		made.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(running, running.GroupVersionKind())})
-		child := submit(made)
+		child := submit(clusterOf(team, running))
 		j.reports("jobDeploymentStatus: Running, rayClusterName: " + child.Name)
 		scale := func(replicas int64) {
 			child.Edit(func(obj *unstructured.Unstructured) {
@@ -87,6 +94,25 @@ var _ = Describe("A RayJob", func() {
 		team.Uses("cpu=2500m memory=2816Mi")
 		Expect(j.Now().GetGeneration()).To(Equal(running.GetGeneration()))
 		Expect(child.Workloads()).To(BeEmpty())
+	})
+
+	It("keeps its cluster under an admission of Kueue's, which leaves out the workers' init container", func() {
+		team := cluster.Team(plenty)
+		j := submit(sample(team, "rayjob", group+oneCPU)).starts()
+		j.Workload().Patch("metadata: {annotations: {allot.dev/charged-pod-sets: null}}")
+		child := submit(clusterOf(team, j.Now()))
+		Consistently(child.Get).ShouldNot(Satisfy(held))
+	})
+
+	It("does not have its cluster held by a manager that is only starting", func(ctx context.Context) {
+		team := cluster.Team(plenty)
+		made := clusterOf(team, submit(sample(team, "rayjob")).starts().Now())
+		cluster.Manager.Kill()
+		started := make(chan error, 1)
+		go func() { started <- cluster.Manager.Start(ctx) }()
+		Eventually(func() error { return cluster.Client.Create(ctx, made) }).WithPolling(time.Millisecond).Should(Succeed())
+		Expect(<-started).To(Succeed())
+		Expect(made).NotTo(Satisfy(held))
 	})
 
 	It("is not held when it uses an existing cluster", func() {

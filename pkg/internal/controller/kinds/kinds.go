@@ -30,19 +30,27 @@ type controller struct {
 	descriptions *store.Table[*unstructured.Unstructured]
 	registry     *jobs.Registry
 	options      config.Jobs
+	// unread has the CRDs whose tasks have yet to run, and the empty key until all have been listed.
+	unread map[store.Key]bool
 }
 
 // Setup adds the controller to the loop.
 func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, options config.Jobs) {
 	c := &controller{
-		crds: cluster.CRDs, registry: registry, options: options,
+		crds: cluster.CRDs, registry: registry, options: options, unread: map[store.Key]bool{},
 		// Unstructured, so that one that does not decode cannot fail the list of all.
 		descriptions: store.NewTable[*unstructured.Unstructured](l.Tracker, store.Resource{Kind: allot.GroupVersion.WithKind("JobKind"), Plural: "jobkinds"}),
 	}
 	l.Watch(c.descriptions)
 	// A JobKind has its CRD's name, so one task sees all that bears on a kind.
 	tasks := l.Spawner("JobKind", func(key store.Key) loop.Task { return (&entry{controller: c, key: key}).run })
-	c.crds.OnNew(tasks.Ensure)
+	expect := func(key store.Key) {
+		c.unread[key] = true
+		registry.Expect(true)
+		tasks.Ensure(key)
+	}
+	expect(store.Key{})
+	c.crds.OnNew(expect)
 	c.descriptions.OnNew(tasks.Ensure)
 
 	// Kubernetes' own kinds have no CRD to wait for.
@@ -71,6 +79,10 @@ type entry struct {
 }
 
 func (e *entry) run(t *loop.Turn) bool {
+	defer func() {
+		delete(e.unread, e.key)
+		e.registry.Expect(len(e.unread) > 0)
+	}()
 	crd, description := e.crds.Get(e.key), e.descriptions.Get(e.key)
 	kind, name := e.kind, e.name
 	var from struct{ crd, description string }
