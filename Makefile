@@ -38,10 +38,10 @@ test: ## Run unit tests, and integration tests on a real API server [PKG=./some/
 	$(call prebuild,helm)
 	go test -tags=integration -count=1 -timeout=25m $(or $(PKG),./...)
 
-# -p=1, because each suite runs a whole cluster. Within one, scenes mostly wait, so many run at once.
+# -p=1, because each suite runs a whole cluster.
 test-e2e: ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators]
 	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS) helm prometheus promtool)
-	go test -tags=e2e -count=1 -p=1 -parallel=8 -timeout=25m $(or $(PKG),./test/e2e/...)
+	go test -tags=e2e -count=1 -p=1 -timeout=25m $(or $(PKG),./test/e2e/...)
 
 lint: ## Run golangci-lint on all code, tests too [PKG=./some/...]
 	@lint=$${GOLANGCI_LINT:-$$($(PINNED) golangci-lint)}; "$$lint" run $(or $(PKG),./...)

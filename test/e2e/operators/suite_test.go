@@ -12,6 +12,8 @@ import (
 	"allot.dev/allot/test/sandbox"
 )
 
+func TestMain(m *testing.M) { story.Main(m) }
+
 func TestRayTrainingAndJobSet(t *testing.T) {
 	stage := story.NewStage(t, sandbox.KubeRay, sandbox.TrainingOperator, sandbox.JobSet)
 	rayKinds(stage)

@@ -10,6 +10,8 @@ import (
 	"allot.dev/allot/test/sandbox"
 )
 
+func TestMain(m *testing.M) { story.Main(m) }
+
 func TestRayServiceAndTrainJob(t *testing.T) {
 	stage := story.NewStage(t, sandbox.KubeRay, sandbox.JobSet, sandbox.Trainer)
 	rayServices(stage)

@@ -17,6 +17,8 @@ import (
 	"allot.dev/allot/test/sandbox"
 )
 
+func TestMain(m *testing.M) { story.Main(m) }
+
 func TestGatedPods(t *testing.T) {
 	stage := story.NewStage(t, sandbox.LWS)
 	rollouts(stage)

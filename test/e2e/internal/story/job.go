@@ -4,6 +4,7 @@ package story
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	. "github.com/onsi/gomega"
@@ -88,17 +89,20 @@ func (j *Job) Charged(ctx context.Context) (Amounts, error) {
 	workloads, err := j.Workloads(ctx)
 	amounts := Amounts{}
 	for _, w := range workloads {
-		if w.Status.Admission != nil {
-			for i, assignment := range w.Status.Admission.PodSetAssignments {
-				usage := Amounts{}
-				usage.add(assignment.ResourceUsage)
-				for name, amount := range usage {
-					// An admission cannot change, so an elastic job's shrinking shows only in its pod sets.
-					if w.Annotations[kueue.ElasticJobAnnotation] != "" {
-						amount = amount / int64(*assignment.Count) * int64(w.Spec.PodSets[i].Count)
-					}
-					amounts[name] += amount
-				}
+		if w.Status.Admission == nil {
+			continue
+		}
+		// An admission cannot change, so an elastic job's shrinking shows only in its pod sets.
+		sizes := w.Spec.PodSets
+		if text := w.Annotations["allot.dev/charged-pod-sets"]; text != "" {
+			sizes = nil
+			j.Expect(json.Unmarshal([]byte(text), &sizes)).To(Succeed())
+		}
+		for i, assignment := range w.Status.Admission.PodSetAssignments {
+			usage := Amounts{}
+			usage.add(assignment.ResourceUsage)
+			for name, amount := range usage {
+				amounts[name] += amount / int64(*assignment.Count) * int64(min(sizes[i].Count, *assignment.Count))
 			}
 		}
 	}

@@ -4,7 +4,9 @@ package story
 
 import (
 	"context"
+	"flag"
 	"fmt"
+	"log"
 	"testing"
 	"time"
 
@@ -26,6 +28,15 @@ type Scene struct {
 	Gomega
 	testing.TB
 	Cluster *sandbox.Sandbox
+}
+
+// Main runs a suite of Stages with eight scenes at once, unless "go test -parallel" says otherwise.
+// That flag cannot be given for all suites, as Ginkgo refuses it.
+func Main(m *testing.M) {
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
 }
 
 // NewStage starts a cluster with nodes and the operators, which ends with the test.
@@ -51,7 +62,7 @@ func NewStage(t *testing.T, operators ...*sandbox.Operator) *Stage {
 	return &Stage{t, cluster}
 }
 
-// Play runs a scene beside the others, as far as "go test -parallel" allows.
+// Play runs a scene beside the others.
 func (s *Stage) Play(name string, scene func(context.Context, *Scene)) {
 	s.t.Run(name, func(t *testing.T) {
 		t.Parallel()
