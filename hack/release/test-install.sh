@@ -2,13 +2,13 @@
 # Installs Allot outside the checkout in both ways, and has each manager tell the demo's story.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-version=$1
+version=$1 checkout=$PWD
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 prove() {
-	(cd "$1" && ./allot version && ./allot remove-finalizers --help >/dev/null)
+	(cd "$1" && ./allot version && ./allot check -f "$checkout/config/samples/1-queues.yaml")
 	ALLOT_MANAGER_BIN=$1/allot-manager make demo
 }
 
