@@ -143,14 +143,23 @@ func (l *life) upgrade(o owned) bool {
 // restored returns the job's pod sets without what wl's admission put into them. An Upgrader's
 // are edited while it runs, and the copy in the Workload would undo that.
 func (l *life) restored(wl *kueue.Workload) []kueue.PodSet {
-	if _, upgrades := l.job.(Upgrader); !upgrades || wl == nil || !workload.Reserved(wl) {
+	job, upgrades := l.job.(Upgrader)
+	if !upgrades || wl == nil || !workload.Reserved(wl) {
 		return original(l.job, wl)
+	}
+	var made []kueue.PodSet // they show what was put in, even if a flavor has changed since
+	if child := ChildOf(job, wl.Name); child != nil {
+		made = child.PodSets()
 	}
 	podSets, live := original(l.job, nil), l.job.PodSets()
 	for i := range podSets {
 		if stored := podSetNamed(wl.Spec.PodSets, cmp.Or(live[i].Template.Labels[kueue.PodSetLabel], string(live[i].Name))); stored != nil {
 			started := stored.Template.DeepCopy()
-			_ = l.Inject(started, wl, stored.Name) // what cannot be put in never was
+			if running := podSetNamed(made, string(stored.Name)); running != nil {
+				started = running.Template.DeepCopy()
+			} else {
+				_ = l.Inject(started, wl, stored.Name) // what cannot be put in never was
+			}
 			subtract(started, &stored.Template)
 			subtract(&podSets[i].Template, started)
 		}

@@ -50,6 +50,7 @@ func (kind Kind) Tell(ctx context.Context, s *Scene) {
 	urgent.Delete(ctx)
 	needArch := HaveField("Spec.NodeSelector", HaveKey(corev1.LabelArchStable))
 	s.Expect(kind.expectRunning(ctx, job)).To(HaveEach(needArch))
+	team.requireArch(ctx, nil)
 
 	s.Log("keeping its quota, once it is preempted, for as long as its pods take to stop")
 	job.AnnotatePods(ctx, sandbox.StopAfter, sandbox.Forever)
@@ -59,7 +60,6 @@ func (kind Kind) Tell(ctx context.Context, s *Scene) {
 	s.Expect(job.Charged(ctx)).NotTo(BeEmpty())
 	job.AnnotatePods(ctx, sandbox.StopAfter, "0s")
 	urgent.ExpectRunning(ctx, 1)
-	team.requireArch(ctx, nil)
 	expectHeld(ctx, job)
 
 	s.Log("resuming it, with nothing left of its first placement")
