@@ -27,10 +27,14 @@ func (c *Cache) diagnose(q *model.ClusterQueue, ancestry *model.Problem) *model.
 	note(q.Unusable)
 	for _, g := range q.Groups {
 		for _, f := range g.Flavors {
-			if flavor := c.flavors[f.Flavor]; flavor != nil {
-				note(flavor.Unusable)
-			} else {
+			switch flavor := c.flavors[f.Flavor]; {
+			case flavor == nil:
 				notef("FlavorNotFound", "ResourceFlavor %q does not exist; create it, or remove it from the queue", f.Flavor)
+			case flavor.Topology == "":
+			case c.topologies[flavor.Topology] == nil:
+				notef("TopologyNotFound", "Topology %q does not exist; create it", flavor.Topology)
+			default:
+				note(c.topologies[flavor.Topology].Unusable)
 			}
 		}
 	}

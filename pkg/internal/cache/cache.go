@@ -7,20 +7,25 @@ import (
 
 	"github.com/google/btree"
 
+	"allot.dev/allot/pkg/internal/cache/nodes"
 	"allot.dev/allot/pkg/internal/model"
 )
 
 // Cache holds the configuration. Edits only mark trees stale; Refresh builds those anew and
 // recounts their usage, so no edit can leave a total wrong.
 type Cache struct {
-	flavors map[string]*model.Flavor
-	checks  map[string]*model.Check
-	cohorts map[string]*model.Cohort
-	queues  map[string]*Queue
-	// nodes has the cohorts that are in a tree, with or without an object.
-	nodes  map[string]*Node
-	edited bool
-	spare  *btree.FreeListG[*Holder]
+	// Nodes is shared by all trees.
+	Nodes *nodes.Map
+
+	flavors    map[string]*model.Flavor
+	topologies map[string]*model.Topology
+	checks     map[string]*model.Check
+	cohorts    map[string]*model.Cohort
+	queues     map[string]*Queue
+	// planted has the cohorts that are in a tree, with or without an object.
+	planted map[string]*Node
+	edited  bool
+	spare   *btree.FreeListG[*Holder]
 }
 
 // Queue is a ClusterQueue, or the name of one that is missing but still referred to.
@@ -43,21 +48,24 @@ type Queue struct {
 
 // New returns an empty cache.
 func New() *Cache {
-	return &Cache{
-		flavors: map[string]*model.Flavor{},
-		checks:  map[string]*model.Check{},
-		cohorts: map[string]*model.Cohort{},
-		queues:  map[string]*Queue{},
-		nodes:   map[string]*Node{},
-		spare:   btree.NewFreeListG[*Holder](btree.DefaultFreeListSize),
+	c := &Cache{
+		topologies: map[string]*model.Topology{},
+		flavors:    map[string]*model.Flavor{},
+		checks:     map[string]*model.Check{},
+		cohorts:    map[string]*model.Cohort{},
+		queues:     map[string]*Queue{},
+		planted:    map[string]*Node{},
+		spare:      btree.NewFreeListG[*Holder](btree.DefaultFreeListSize),
 	}
+	c.Nodes = nodes.New(c.Levels)
+	return c
 }
 
 // Flavor returns a flavor, or nil.
 func (c *Cache) Flavor(name string) *model.Flavor { return c.flavors[name] }
 
 // Cohort returns a cohort's place in its tree as of the last Refresh, or nil.
-func (c *Cache) Cohort(name string) *Node { return c.nodes[name] }
+func (c *Cache) Cohort(name string) *Node { return c.planted[name] }
 
 // Queue returns the queue of that name, which starts out missing.
 func (c *Cache) Queue(name string) *Queue {
@@ -94,8 +102,11 @@ func (c *Cache) SetPolicy(q *Queue, policy model.QueuePolicy) {
 	}
 }
 
-// Events returns the flavors, checks and cohorts, in no order.
+// Events returns the flavors, topologies, checks and cohorts, in no order.
 func (c *Cache) Events() (events []model.Event) {
+	for _, t := range c.topologies {
+		events = append(events, t)
+	}
 	for _, f := range c.flavors {
 		events = append(events, f)
 	}
@@ -111,7 +122,7 @@ func (c *Cache) Events() (events []model.Event) {
 // SetCohort sets a cohort, or with nil deletes it.
 func (c *Cache) SetCohort(name string, spec *model.Cohort) {
 	if store(c.cohorts, name, spec) {
-		c.invalidate(c.nodes[name])
+		c.invalidate(c.planted[name])
 	}
 }
 
@@ -124,9 +135,17 @@ func (c *Cache) SetCheck(name string, spec *model.Check) {
 
 // SetFlavor sets a flavor, or with nil deletes it.
 func (c *Cache) SetFlavor(name string, spec *model.Flavor) {
+	old := c.flavors[name]
 	if !store(c.flavors, name, spec) {
 		return
 	}
+	if old != nil && old.Topology != "" || spec != nil && spec.Topology != "" {
+		c.Nodes.Invalidate()
+	}
+	c.invalidateFlavor(name)
+}
+
+func (c *Cache) invalidateFlavor(name string) {
 	listed := func(g model.ResourceGroup) bool {
 		return slices.ContainsFunc(g.Flavors, func(f model.FlavorQuota) bool { return f.Flavor == name })
 	}

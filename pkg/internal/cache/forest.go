@@ -17,7 +17,7 @@ import (
 // MaxDepth is the most cohorts that a queue may have above it.
 const MaxDepth = 32
 
-// Tree is the queues that share quota. Decisions in one tree never depend on another.
+// Tree is the queues that share quota. Decisions in one tree depend on another only through nodes.
 type Tree struct {
 	*quota.Tree
 	Root *Node
@@ -53,7 +53,7 @@ type family struct {
 
 // Refresh returns new trees in place of those that edits have made stale.
 func (c *Cache) Refresh() []*Tree {
-	if !c.edited {
+	if c.Nodes.Refresh(); !c.edited {
 		return nil
 	}
 	c.edited = false
@@ -61,7 +61,7 @@ func (c *Cache) Refresh() []*Tree {
 	for _, f := range c.families() {
 		var old []*Node
 		for _, name := range f.cohorts {
-			old = append(old, c.nodes[name])
+			old = append(old, c.planted[name])
 		}
 		for _, q := range f.queues {
 			old = append(old, q.Node)
@@ -76,7 +76,7 @@ func (c *Cache) Refresh() []*Tree {
 			}
 		}
 	}
-	maps.DeleteFunc(c.nodes, func(_ string, n *Node) bool { return n.Tree.Stale })
+	maps.DeleteFunc(c.planted, func(_ string, n *Node) bool { return n.Tree.Stale })
 	trees := make([]*Tree, len(changed))
 	for i, f := range changed {
 		trees[i] = c.build(f)
@@ -169,7 +169,7 @@ func (c *Cache) build(f *family) *Tree {
 	}
 	for _, q := range f.queues {
 		spec := cmp.Or(q.Spec, &model.ClusterQueue{})
-		q.Node = t.add(q.Name, c.nodes[spec.Cohort], spec.Weight, spec.Groups)
+		q.Node = t.add(q.Name, c.planted[spec.Cohort], spec.Weight, spec.Groups)
 		if q.Node.Queue = q; q.Policy.Backfill && t.ending == nil {
 			t.ending = btree.NewWithFreeListG(degree, endsBefore, c.spare)
 		}
@@ -187,15 +187,15 @@ func (c *Cache) build(f *family) *Tree {
 }
 
 func (c *Cache) buildCohort(t *Tree, name string) *Node {
-	if name == "" || c.nodes[name] != nil {
-		return c.nodes[name]
+	if name == "" || c.planted[name] != nil {
+		return c.planted[name]
 	}
 	spec := c.cohorts[name]
 	if spec == nil {
 		spec = &model.Cohort{Weight: model.DefaultWeight()}
 	}
-	c.nodes[name] = t.add(name, c.buildCohort(t, spec.Parent), spec.Weight, spec.Groups)
-	return c.nodes[name]
+	c.planted[name] = t.add(name, c.buildCohort(t, spec.Parent), spec.Weight, spec.Groups)
+	return c.planted[name]
 }
 
 func (t *Tree) add(name string, parent *Node, weight model.Weight, groups []model.ResourceGroup) *Node {

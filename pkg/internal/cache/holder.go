@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/btree"
 
+	"allot.dev/allot/pkg/internal/cache/nodes"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/queue"
 	"allot.dev/allot/pkg/internal/quota"
@@ -36,6 +37,8 @@ type Holder struct {
 	idStart uint64
 	Queue   *Queue
 	Charges []model.Charge
+	// Spot is its room on nodes, or nil.
+	Spot *nodes.Spot
 	// Started is when it began to run, and Ends when its Limit guarantees that it is gone. Either may be Forever.
 	Started, Ends model.Time
 	Limit         model.Duration
@@ -95,7 +98,11 @@ func (h *Holder) Become(state State) {
 		}
 		h.charge()
 	}
+	h.Spot.Become(state != Gone, state == Running || state == Claiming)
 }
+
+// CountSpot has the holder's room on nodes count as its state says, after a trial.
+func (h *Holder) CountSpot() { h.Spot.Hold(h.state != Gone, h.state == Running || h.state == Claiming) }
 
 func (q *Queue) order(s State) *btree.BTreeG[*Holder] {
 	if s == Stopping {

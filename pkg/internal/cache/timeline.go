@@ -35,6 +35,7 @@ func (l *Timeline) Close() {
 	l.tree.Undo(l.mark)
 	for _, h := range l.ended {
 		h.Ended = false
+		h.CountSpot()
 	}
 	clear(l.ended)
 	l.ended = l.ended[:0]
@@ -45,6 +46,7 @@ func (l *Timeline) End(h *Holder) {
 	if !h.Ended {
 		h.Ended, l.ended = true, append(l.ended, h)
 		h.Queue.Node.TrySub(quota.Planned, h.Use)
+		h.Spot.Hold(true, false)
 	}
 }
 

@@ -3,13 +3,15 @@ package model
 // Event is a change to one of the engine's inputs. It carries the object's whole state,
 // so a repeat is harmless, and objects may arrive in any order.
 //
-// A pointer to a Flavor, Check, Namespace, Cohort, ClusterQueue, QueuePolicy, LocalQueue or Workload
-// sets that object; the types below delete one.
+// A pointer to a Flavor, Topology, Node, Check, Namespace, Cohort, ClusterQueue, QueuePolicy, LocalQueue
+// or Workload sets that object; the types below delete one.
 type Event interface{ event() }
 
 // The deletions. Deleting what the engine does not have does nothing.
 type (
 	DeleteFlavor       string
+	DeleteTopology     string
+	DeleteNode         string
 	DeleteCheck        string
 	DeleteNamespace    string
 	DeleteCohort       string
@@ -20,6 +22,8 @@ type (
 )
 
 func (*Flavor) event()       {}
+func (*Topology) event()     {}
+func (*Node) event()         {}
 func (*Check) event()        {}
 func (*Namespace) event()    {}
 func (*Cohort) event()       {}
@@ -29,6 +33,8 @@ func (*LocalQueue) event()   {}
 func (*Workload) event()     {}
 
 func (DeleteFlavor) event()       {}
+func (DeleteTopology) event()     {}
+func (DeleteNode) event()         {}
 func (DeleteCheck) event()        {}
 func (DeleteNamespace) event()    {}
 func (DeleteCohort) event()       {}

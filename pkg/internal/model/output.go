@@ -95,6 +95,7 @@ type Cause string
 // The causes that the engine finds.
 const (
 	InsufficientQuota    Cause = "InsufficientQuota"
+	NoRoomOnNodes        Cause = "NoRoomOnNodes"
 	BehindOthers         Cause = "BehindOthers"
 	VictimsStopping      Cause = "VictimsStopping"
 	OthersNotReady       Cause = "OthersNotReady"
@@ -111,6 +112,7 @@ const (
 	ResourceNotCovered   Cause = "ResourceNotCovered"
 	NoMatchingFlavor     Cause = "NoMatchingFlavor"
 	ExceedsMaximumQuota  Cause = "ExceedsMaximumQuota"
+	ExceedsNodes         Cause = "ExceedsNodes"
 )
 
 // QueueStatus is the state of a ClusterQueue or a LocalQueue.

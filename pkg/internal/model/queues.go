@@ -13,14 +13,16 @@ type Flavor struct {
 	NodeLabels  map[string]string
 	Taints      []corev1.Taint
 	Tolerations []corev1.Toleration
-	// Unusable, if set, makes every queue that lists the flavor inactive.
-	Unusable *Problem
+	// Topology, if set, has pods placed on the flavor's nodes.
+	Topology string
 }
 
 // Check is an AdmissionCheck, as far as it decides whether a queue is active.
 type Check struct {
 	Name   string
 	Active bool
+	// Provisions is true if it has nodes made, so that pods can be placed only once it has passed.
+	Provisions bool
 	// Unusable, if set, makes every queue that names the check inactive.
 	Unusable *Problem
 }
@@ -84,6 +86,8 @@ type ClusterQueue struct {
 	Preemption  Preemption
 	// Checks names every AdmissionCheck of the queue.
 	Checks []string
+	// OnFlavors has the flavors of each check that does not apply to all.
+	OnFlavors map[string][]string
 	// OrderByUsage asks for admission fair sharing, if Options turn it on.
 	OrderByUsage bool
 	Stopped      bool

@@ -41,8 +41,14 @@ type PodSet struct {
 	MinCount int32
 	// Requests are per pod and sorted by name. They never name "pods".
 	Requests []Request
-	// Group, if set, makes pod sets of the same group take the same flavors.
+	// Footprint, if not nil, is what a pod takes of a node, where that is not what it is charged.
+	Footprint []Request
+	// Group, if set, makes pod sets of the same group take the same flavors, and share a topology domain.
 	Group string
+	// Topology is nil unless the pods ask for a placement.
+	Topology *TopologyRequest
+	// Elastic is true if the number of pods may change while they run.
+	Elastic bool
 	// Running is how many more pods an elastic job already has quota for, and Flavors, sorted, where.
 	// Its further pods must join them.
 	Running int32
@@ -52,6 +58,14 @@ type PodSet struct {
 	// Affinity is the required node affinity.
 	Affinity    *corev1.NodeSelector
 	Tolerations []corev1.Toleration
+}
+
+// OnNode returns what one pod takes of a node.
+func (p *PodSet) OnNode() []Request {
+	if p.Footprint != nil {
+		return p.Footprint
+	}
+	return p.Requests
 }
 
 // Request is an amount of one resource.
@@ -91,6 +105,8 @@ type Assignment struct {
 	Count int32
 	// Charges are for the whole pod set, and sorted by resource.
 	Charges []Charge
+	// Placement is nil unless its flavor has a topology.
+	Placement *Placement
 }
 
 // Claim is quota kept for a preemptor while its victims stop.

@@ -27,9 +27,33 @@ func AppendShape(key []byte, podSets []model.PodSet) []byte {
 		for _, t := range p.Tolerations {
 			key = appendText(key, t.Key, string(t.Operator), t.Value, string(t.Effect))
 		}
-		key = appendAffinity(key, p)
+		key = appendTopology(appendAffinity(key, p), p)
 	}
 	return key
+}
+
+func appendTopology(key []byte, p *model.PodSet) []byte {
+	key = appendNumber(appendFlags(key, p.Elastic, p.Footprint != nil, p.Topology != nil), len(p.Footprint))
+	for _, r := range p.Footprint {
+		key = r.Amount.AppendKey(appendText(key, string(r.Resource)))
+	}
+	if t := p.Topology; t != nil {
+		key = appendNumber(appendText(appendFlags(key, t.Required), t.Level), len(t.Slices))
+		for _, s := range t.Slices {
+			key = appendNumber(appendText(key, s.Level), int(s.Size))
+		}
+	}
+	return key
+}
+
+func appendFlags(key []byte, flags ...bool) []byte {
+	var bits byte
+	for i, set := range flags {
+		if set {
+			bits |= 1 << i
+		}
+	}
+	return append(key, bits)
 }
 
 func appendAffinity(key []byte, p *model.PodSet) []byte {
@@ -38,8 +62,8 @@ func appendAffinity(key []byte, p *model.PodSet) []byte {
 	}
 	key = appendNumber(key, len(p.Affinity.NodeSelectorTerms))
 	for _, term := range p.Affinity.NodeSelectorTerms {
-		key = appendNumber(key, len(term.MatchExpressions))
-		for _, e := range term.MatchExpressions {
+		key = appendNumber(key, len(term.MatchExpressions), len(term.MatchFields))
+		for _, e := range slices.Concat(term.MatchExpressions, term.MatchFields) {
 			key = appendText(key, e.Key, string(e.Operator))
 			key = appendText(appendNumber(key, len(e.Values)), e.Values...)
 		}

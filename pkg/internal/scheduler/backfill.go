@@ -94,7 +94,10 @@ func (e *Engine) respectBookings(h *head, finder *preempt.Searcher) {
 		h.bound = h.bound || len(caps) > 0
 		return !slices.ContainsFunc(h.plan.Use, caps.Forbids)
 	}
-	if allowed() {
+	if h.demand.Places() {
+		defer e.avoidBookedNodes(h, finder)()
+	}
+	if h.plan.Viable() && allowed() {
 		return
 	}
 	e.assigner.Caps = e.caps(h, false)
@@ -104,18 +107,28 @@ func (e *Engine) respectBookings(h *head, finder *preempt.Searcher) {
 	}
 }
 
+// latestEnd returns when a head's pods are gone if its plan is carried out.
+func (e *Engine) latestEnd(h *head) model.Time {
+	if h.plan.Mode != flavor.Fit || len(h.queue.Spec.Checks) > 0 { // then nobody knows when it would start
+		return model.Forever
+	}
+	return h.endFrom(seconds(e.now))
+}
+
+// meets reports whether a head could delay a booking of its own queue, and whether the express lane lets it.
+func (e *Engine) meets(h *head, b *booking) (delays, passes bool) {
+	end := e.latestEnd(h)
+	return end > b.at && b.owner.Precedes(&h.Rank), b.open && end != model.Forever && h.queue.express(h.workload) && b.owner.Peer(&h.Rank)
+}
+
 // caps returns the most that a head may take without delaying a booking. With freed, its plan's victims have gone.
 func (e *Engine) caps(h *head, freed bool) (caps quota.Use) {
-	q, end := h.queue, model.Forever
-	if h.plan.Mode == flavor.Fit && len(q.Spec.Checks) == 0 { // otherwise nobody knows when it would start
-		end = h.endFrom(seconds(e.now))
-	}
-	for i := range q.bookings {
-		b := &q.bookings[i]
-		if end <= b.at || !b.owner.Precedes(&h.Rank) {
+	for i := range h.queue.bookings {
+		b := &h.queue.bookings[i]
+		delays, passes := e.meets(h, b)
+		if !delays {
 			continue
 		}
-		passes := b.open && end != model.Forever && q.express(h.workload) && b.owner.Peer(&h.Rank)
 		for _, p := range b.spare {
 			if passes { // as long as it is no larger
 				p.Amount = p.Amount.Max(b.use.Of(p.Column))
@@ -126,7 +139,7 @@ func (e *Engine) caps(h *head, freed bool) (caps quota.Use) {
 	if h.demand.Node.Parent == nil {
 		return caps
 	}
-	return e.capBorrowing(caps, h, end, freed)
+	return e.capBorrowing(caps, h, e.latestEnd(h), freed)
 }
 
 // capBorrowing adds the caps of other queues' bookings. Each holds only its part within its own queue's

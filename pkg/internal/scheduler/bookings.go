@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/cache/nodes"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/scheduler/flavor"
@@ -14,6 +15,7 @@ import (
 type booking struct {
 	owner *workload
 	use   quota.Use
+	spot  *nodes.Spot
 	// at is from when the quota is the owner's. It leaves out express jobs that went ahead, or each would make
 	// room for more backfill and then for the next express job, without end. start counts them.
 	at, start model.Time
@@ -38,7 +40,7 @@ func (q *clusterQueue) booking(w *workload) *booking {
 // cause returns why the owner waits, given why its last try failed.
 func (b *booking) cause(failed model.Cause) model.Cause {
 	switch {
-	case failed != model.InsufficientQuota && failed != model.BehindOthers:
+	case failed != model.InsufficientQuota && failed != model.NoRoomOnNodes && failed != model.BehindOthers:
 		return failed
 	case b.saving:
 		return model.SavingUp
@@ -89,10 +91,14 @@ func (e *Engine) bookFor(w *workload, q *clusterQueue, d *flavor.Demand) (b book
 	line.Open(n.Tree)
 	passed, firstSince := e.endExpress(w, q)
 	at := e.earliest(h, e.now)
+	var spot *nodes.Spot
+	if h.plan.Viable() && d.Places() {
+		spot = e.cache.Nodes.Spot(d.Assignments(&h.plan), nodes.Planned)
+	}
 	if line.Close(); !h.plan.Viable() {
 		return b, false
 	}
-	b = booking{owner: w, use: slices.Clone(h.plan.Use), at: at, start: at, borrows: h.plan.Level > 0}
+	b = booking{owner: w, spot: spot, use: slices.Clone(h.plan.Use), at: at, start: at, borrows: h.plan.Level > 0}
 	b.open = at > e.now || !w.saved && e.now < firstSince.Add(q.Policy.ExpressLimit)
 	for _, p := range b.use {
 		if n.Free(quota.Planned, p.Column).Min(n.Free(quota.Held, p.Column)).Less(p.Amount) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/cache/nodes"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/scheduler/flavor"
@@ -92,7 +93,7 @@ func (e *Engine) preempt(h *head) {
 			awaited, evictions = append(awaited, victim.admission), append(evictions, v)
 		}
 	}
-	if len(evictions) == 0 && !e.blocked() && h.queue.Node.Fits(quota.Held, h.plan.Use) {
+	if len(evictions) == 0 && !e.blocked() && !h.demand.Places() && h.queue.Node.Fits(quota.Held, h.plan.Use) {
 		e.admit(w, h.queue, podSets)
 		return
 	}
@@ -107,6 +108,8 @@ func (e *Engine) preempt(h *head) {
 		e.decide(e.workloads[v.ID], model.Decision{Evict: &model.Eviction{Preemptor: w.ID, ClusterQueue: h.queue.Name, Reason: v.Reason}})
 	}
 	c := e.addClaim(w, stored)
+	c.Spot = e.cache.Nodes.Spot(podSets, nodes.Planned)
+	c.CountSpot()
 	c.podSets, c.victims, c.notes.demand, c.adopted = podSets, awaited, h.demand, len(evictions) > 0
 	e.await(c)
 }
@@ -253,30 +256,22 @@ func (e *Engine) start(c *claim) bool {
 	}
 	w, q := c.owner, c.queue
 	demand, plan := e.demand(q, &c.notes, w), &q.head.plan
-	mark := q.tree.Mark()
-	q.Node.TrySub(quota.Planned, c.Use)
-	q.Node.TrySub(quota.Held, c.Kept())
-	free := q.Node.Fits(quota.Held, c.Use)
-	if len(q.tree.backfilling) > 0 { // what it has not claimed may be booked
-		for column := range q.tree.Pairs {
-			e.assigner.Caps = e.assigner.Caps.Limit(column, c.Use.Of(column))
+	var free bool
+	e.asClaimant(c, len(q.tree.backfilling) > 0, func() { // there, what it has not claimed may be booked
+		if free = q.Node.Fits(quota.Held, c.Use); free {
+			e.assigner.Assign(plan, demand, nil)
+		} else {
+			e.assigner.AssignWhole(plan, demand)
 		}
-	}
-	if free {
-		e.assigner.Assign(plan, demand, nil)
-	} else {
-		e.assigner.AssignWhole(plan, demand)
-	}
-	e.assigner.Caps = nil
-	q.tree.Undo(mark)
+	})
 
 	podSets := c.podSets
 	switch {
 	case plan.Mode == flavor.Fit:
 		podSets = demand.Assignments(plan)
-	case !free:
+	case demand.Places() && e.keepRoom(c, demand), !demand.Places() && !free:
 		return false
-	case podSets == nil:
+	case podSets == nil || demand.Places():
 		e.dropClaim(c)
 		return true
 	}

@@ -6,6 +6,7 @@
 //
 // Start with round.go. claims.go keeps freed quota for preemptors, and loops.go ends preemption loops.
 // bookings.go and backfill.go are what a queue does instead of its strategy when its policy asks for backfill.
+// placing.go is what flavors with a topology add.
 package scheduler
 
 import (
@@ -37,6 +38,9 @@ type Engine struct {
 	// alarmed lists the trees that wait for a time, and budgeted the queues with a budget.
 	alarmed  []*tree
 	budgeted []*clusterQueue
+	// placing lists the trees with a flavor that has a topology, and nodesVersion is what they last heard of the nodes.
+	placing      []*tree
+	nodesVersion uint64
 	// nextSample is when usage is next sampled, and entered lists the queues with admissions since the last step.
 	nextSample model.Time
 	entered    []*localQueue
@@ -103,6 +107,14 @@ func (e *Engine) Apply(event model.Event) {
 		e.cache.SetFlavor(ev.Name, ev)
 	case model.DeleteFlavor:
 		e.cache.SetFlavor(string(ev), nil)
+	case *model.Topology:
+		e.cache.SetTopology(ev.Name, ev)
+	case model.DeleteTopology:
+		e.cache.SetTopology(string(ev), nil)
+	case *model.Node:
+		e.cache.Nodes.Set(ev.Name, ev)
+	case model.DeleteNode:
+		e.cache.Nodes.Set(string(ev), nil)
 	case *model.Check:
 		e.cache.SetCheck(ev.Name, ev)
 	case model.DeleteCheck:
@@ -123,6 +135,7 @@ func (e *Engine) Step(now model.Time, budget int) model.Output {
 	e.sample()
 	e.expire()
 	e.ring()
+	e.followNodes()
 	if e.options.BlockAdmission {
 		e.orderTrees()
 	}
@@ -139,6 +152,7 @@ func (e *Engine) Step(now model.Time, budget int) model.Output {
 			t.busy = false
 			e.report(t)
 		}
+		e.followNodes()
 	}
 	e.reportUnrouted()
 	e.reportTouched()

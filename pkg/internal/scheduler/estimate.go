@@ -74,7 +74,7 @@ func (e *end) Before(other *end) bool {
 // Moved implements queue.Ordered.
 func (*end) Moved(int) {}
 
-// fork copies the settings, and the workloads of one tree.
+// fork copies the settings, and the workloads of one tree and of those that it shares nodes with.
 func (e *Engine) fork(t *tree) *future {
 	f := &future{Engine: New(e.options)}
 	f.now = e.now
@@ -82,7 +82,16 @@ func (e *Engine) fork(t *tree) *future {
 	for name, ns := range e.namespaces {
 		events = append(events, &model.Namespace{Name: name, Labels: ns.labels})
 	}
-	for _, q := range t.queues {
+	queues := t.queues
+	if t.places {
+		events, queues = append(events, e.cache.Nodes.Events()...), nil
+		for _, other := range e.placing {
+			if !other.Stale {
+				queues = append(queues, other.queues...)
+			}
+		}
+	}
+	for _, q := range queues {
 		if q.Spec != nil {
 			policy := q.Policy
 			policy.ClusterQueue, policy.Budgets = q.Name, e.Budgets(q.Name)
@@ -98,7 +107,7 @@ func (e *Engine) fork(t *tree) *future {
 		f.Apply(event)
 	}
 	for _, id := range slices.Sorted(maps.Keys(e.workloads)) {
-		if w := e.workloads[id]; w.queue() != nil && w.queue().tree == t {
+		if w := e.workloads[id]; w.queue() != nil && (w.queue().tree == t || t.places && w.queue().tree.places) {
 			f.set(w.asEvent(f.now), false)
 		}
 	}
@@ -182,6 +191,10 @@ func (f *future) endDue() {
 // requested returns pod sets that ask for what was assigned.
 func requested(assigned []model.Assignment) (podSets []model.PodSet) {
 	for _, a := range assigned {
+		if a.Placement != nil {
+			podSets = append(podSets, *a.Placement.Pods)
+			continue
+		}
 		p := model.PodSet{Name: a.Name, Count: a.Count}
 		for _, c := range a.Charges {
 			if c.Resource != corev1.ResourcePods {

@@ -57,6 +57,8 @@ func (e *Engine) compose(w *workload, cause model.Cause) *model.Reason {
 			q.Name, strings.ToLower(string(b.Period)), strconv.FormatFloat(b.Hours, 'f', -1, 64), what, end.Stamp())
 	case model.InsufficientQuota:
 		r.Message = e.shortage(w, q)
+	case model.NoRoomOnNodes:
+		r.Message = e.crowding(w, q)
 	default:
 		r.Verdict, r.Message = model.NeverFits, e.flaw(w, q)
 	}
@@ -103,6 +105,8 @@ func (e *Engine) flaw(w *workload, q *clusterQueue) string {
 			items = append(items, string(name))
 		}
 		return fmt.Sprintf("ClusterQueue %s has no quota for %s; add that to its coveredResources, or drop the request", q.Name, list(items, ", "))
+	case model.ExceedsNodes:
+		return "it would not fit even if the nodes were empty: " + list(d.Cramped, "; ")
 	case model.NoMatchingFlavor:
 		return fmt.Sprintf("no flavor of ClusterQueue %s suits the job: %s", q.Name, list(exclusions(w, d), "; "))
 	}

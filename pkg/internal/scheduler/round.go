@@ -125,6 +125,9 @@ func (e *Engine) nominate(h *head, n *notes) {
 	if h.protected = finder.Protected; h.plan.Viable() || h.bound {
 		return
 	}
+	if h.plan.Crowded {
+		h.cause = model.NoRoomOnNodes
+	}
 	if h.protected != model.Forever {
 		if finder.Now = model.Forever; e.viable(h.demand, finder) {
 			h.cause = model.VictimsProtected
@@ -163,6 +166,9 @@ func (e *Engine) finder(h *head) *preempt.Searcher {
 func (e *Engine) carryOut(h *head, outdated, divert bool) bool {
 	p, n := &h.plan, h.queue.Node
 	if h.bound && outdated { // the room beside the bookings may have gone
+		return false
+	}
+	if outdated && p.Viable() && h.demand.Places() && (p.Mode != flavor.Fit || !h.demand.Replace(p)) {
 		return false
 	}
 	switch p.Mode {

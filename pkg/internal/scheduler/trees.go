@@ -25,8 +25,8 @@ type tree struct {
 	// alarm, if not 0, is when a minimum runtime ends that a waiting workload has met.
 	alarm model.Time
 
-	// busy and held say whether the tree is in the engine's lists of those names.
-	busy, held bool
+	// busy, held and places say whether the tree is in the engine's lists of such trees.
+	busy, held, places bool
 	// woken is set while parked classes are due to return, and claimsDue while claims are due a look.
 	woken, claimsDue bool
 	// curbed is set while a class is parked because of the rule against loops.
@@ -97,7 +97,7 @@ func (q *clusterQueue) parks() bool { return !q.strict() && !q.Policy.Backfill }
 
 // demand returns the class's shape worked out against the queue as it is now.
 func (e *Engine) demand(q *clusterQueue, n *notes, w *workload) *flavor.Demand {
-	if n.demand == nil || n.demand.Node != q.Node {
+	if n.demand == nil || n.demand.Node != q.Node || n.demand.Outdated() {
 		n.demand = flavor.NewDemand(e.cache, q.Queue, w.spec.PodSets, e.options.IgnoreUndeclared)
 	}
 	return n.demand
@@ -128,6 +128,9 @@ func (e *Engine) plant(t *tree, q *clusterQueue) {
 	if q.bookings = nil; q.Policy.Backfill {
 		t.backfilling = append(t.backfilling, q)
 	}
+	if !t.places && e.cache.AnyFlavor(q.Queue, func(f *model.Flavor) bool { return f.Topology != "" }) {
+		t.places, e.placing = true, append(slices.DeleteFunc(e.placing, func(t *tree) bool { return t.Stale }), t)
+	}
 	if !q.parks() { // it may just have become so, and then nothing may be parked when its claimants ask for their turn
 		q.line.Wake()
 	}
@@ -137,6 +140,10 @@ func (e *Engine) plant(t *tree, q *clusterQueue) {
 		e.route(l)
 		e.touchLocal(l)
 	}
+	q.recauseAll()
+}
+
+func (q *clusterQueue) recauseAll() {
 	q.recaused = slices.AppendSeq(q.recaused[:0], q.line.Classes())
 	q.needsReport()
 }

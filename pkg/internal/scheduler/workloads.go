@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/cache/nodes"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/queue"
 )
@@ -113,7 +114,7 @@ func (w *workload) holdsTheSame(spec *model.Workload) bool {
 		}
 		rest = rest[len(p.Charges):]
 	}
-	return len(rest) == 0
+	return len(rest) == 0 && (w.admission.Spot == nil && !slices.ContainsFunc(a.PodSets, placed) || samePlacements(w.admission.podSets, a.PodSets))
 }
 
 func (e *Engine) waitsTheSame(w *workload, spec *model.Workload) bool {
@@ -196,6 +197,7 @@ func (e *Engine) hold(w *workload, stored *model.Admission) {
 		Holder: w.holder(q, stored.At, chargesOf(stored.PodSets)), queue: q, podSets: stored.PodSets,
 		admitted: stored.Admitted, ready: stored.PodsReady,
 	}
+	w.admission.Spot = e.cache.Nodes.Spot(stored.PodSets, nodes.Now)
 	w.setTimes(stored)
 	e.count(w, (*cache.Tally).Add, 1)
 }

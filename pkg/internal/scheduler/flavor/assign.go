@@ -13,6 +13,8 @@ type Finder interface {
 	// Find returns holders of the contested columns without which use fits in Planned, or nil.
 	// With claimsOnly, it takes only claims of the workload's own queue.
 	Find(use quota.Use, contested []int, claimsOnly bool) []cache.Victim
+	// FindRoom also asks room whether the nodes hold the workload without the victims.
+	FindRoom(use quota.Use, contested []int, claimsOnly bool, room func([]cache.Victim) bool) []cache.Victim
 }
 
 // Plan is one way to run a workload. Its slices are reused by the next assignment into it.
@@ -25,7 +27,10 @@ type Plan struct {
 	Contested  []int
 	ClaimsOnly bool
 	Victims    []cache.Victim
+	// Crowded is true if there is quota, but no room on nodes without victims.
+	Crowded bool
 
+	placements []*model.Placement
 	// picks has an option for each choice.
 	picks []int
 	// cut is how many pods are left out.
@@ -43,6 +48,7 @@ func (p *Plan) set(from *Plan) {
 	p.reset(from.cut)
 	p.Use, p.Contested, p.picks = append(p.Use, from.Use...), append(p.Contested, from.Contested...), append(p.picks, from.picks...)
 	p.Mode, p.Level, p.ClaimsOnly, p.Victims = from.Mode, from.Level, from.ClaimsOnly, from.Victims
+	p.Crowded, p.placements = from.Crowded, from.placements
 }
 
 // Assigner makes plans. It changes no ledger for longer than a call.
@@ -81,7 +87,7 @@ func (a *Assigner) begin(d *Demand, f Finder, l quota.Ledger) {
 func (a *Assigner) Assign(p *Plan, d *Demand, f Finder) {
 	a.begin(d, f, quota.Planned)
 	if d.Flaw != "" {
-		p.Mode = NoFit
+		p.Mode, p.Crowded = NoFit, false
 		return
 	}
 	if a.attempt(p, 0) {
@@ -173,6 +179,9 @@ func (a *Assigner) take(p *Plan, c *choice, pick int, v verdict) {
 // finish finds the victims for the whole request, which those for each pair alone need not add up to.
 func (a *Assigner) finish(p *Plan) {
 	switch {
+	case a.demand.Places():
+		a.place(p)
+		return
 	case len(p.Contested) == 0:
 		p.Mode = Fit
 		if !a.demand.Node.Fits(quota.Held, p.Use) {

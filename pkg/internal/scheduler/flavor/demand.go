@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/cache/nodes"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
 )
@@ -29,8 +30,13 @@ type Demand struct {
 	// Excluded lists the flavors that a pod set cannot use.
 	Excluded []Exclusion
 	// Spent is a budget that rules out a flavor, or nil.
-	Spent   *model.Budget
+	Spent *model.Budget
+	// Cramped says, of each flavor whose nodes are too few or too small, by how much.
+	Cramped []string
 	podSets []model.PodSet
+	// nodes is nil unless some pod set is placed on them. The demand is for one version.
+	nodes   *nodes.Map
+	version uint64
 }
 
 // Exclusion is a flavor that a pod set cannot use.
@@ -45,6 +51,8 @@ type choice struct {
 	needs   []need
 	options []option
 	podSet  string
+	// members lists its pod sets if its flavors have a topology.
+	members []int
 }
 
 // need is a choice's request for one resource.
@@ -64,6 +72,8 @@ type asker struct {
 type option struct {
 	columns []int
 	flavor  string
+	// delayed is true if pods are placed only once nodes have been made for them.
+	delayed bool
 }
 
 // NewDemand works out pod sets against an active queue.
@@ -90,9 +100,11 @@ func NewDemand(c *cache.Cache, q *cache.Queue, podSets []model.PodSet, ignoreUnd
 			}
 		}
 		if members := unit(podSets, i); members[0] == i {
+			earlier := len(d.choices)
 			for _, g := range q.Spec.Groups {
 				d.addChoice(c, g, members)
 			}
+			d.checkPlaceable(members, d.choices[earlier:])
 		}
 	}
 	switch {
@@ -102,6 +114,8 @@ func NewDemand(c *cache.Cache, q *cache.Queue, podSets []model.PodSet, ignoreUnd
 		d.Flaw = model.NoMatchingFlavor
 	case !d.possible():
 		d.Flaw = model.ExceedsMaximumQuota
+	case d.Places() && d.dropCramped():
+		d.Flaw = model.ExceedsNodes
 	case d.dropSpent(q.Policy.Budgets) && !d.possible():
 		d.Flaw = model.BudgetSpent
 	}
@@ -197,12 +211,15 @@ func (d *Demand) addChoice(c *cache.Cache, g model.ResourceGroup, members []int)
 		return
 	}
 	for _, f := range g.Flavors {
-		if !d.eligible(c.Flavor(f.Flavor), members) {
+		if !d.eligible(c, c.Flavor(f.Flavor), members) {
 			continue
 		}
 		o := option{flavor: f.Flavor, columns: make([]int, len(ch.needs))}
 		for i, n := range ch.needs {
 			o.columns[i], _ = d.Node.Tree.Column(quota.Pair{Flavor: f.Flavor, Resource: n.resource})
+		}
+		if c.Flavor(f.Flavor).Topology != "" {
+			d.nodes, d.version, ch.members, o.delayed = c.Nodes, c.Nodes.Version, members, c.Provisions(d.Node.Queue, f.Flavor)
 		}
 		ch.options = append(ch.options, o)
 	}
@@ -222,9 +239,9 @@ func request(p *model.PodSet, resource corev1.ResourceName) (quota.Amount, bool)
 	return quota.Amount{}, false
 }
 
-func (d *Demand) eligible(f *model.Flavor, members []int) bool {
+func (d *Demand) eligible(c *cache.Cache, f *model.Flavor, members []int) bool {
 	for _, i := range members {
-		if why := exclusion(&d.podSets[i], f); why != "" {
+		if why := cmp.Or(exclusion(&d.podSets[i], f), misplaced(c, d.Node.Queue, &d.podSets[i], f)); why != "" {
 			d.Excluded = append(d.Excluded, Exclusion{d.podSets[i].Name, f.Name, why})
 			return false
 		}
@@ -269,6 +286,9 @@ func (d *Demand) Assignments(p *Plan) []model.Assignment {
 	}
 	for i, c := range d.choices {
 		flavor := c.options[p.picks[i]].flavor
+		for _, member := range c.members {
+			out[member].Placement = d.placement(p, member, &c.options[p.picks[i]])
+		}
 		for _, n := range c.needs {
 			for _, a := range n.askers {
 				to := &out[a.podSet]

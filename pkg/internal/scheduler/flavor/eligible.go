@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,12 +18,8 @@ func exclusion(p *model.PodSet, f *model.Flavor) string {
 	if len(p.Flavors) > 0 && !slices.Contains(p.Flavors, f.Name) {
 		return "is not where the job's other pods run"
 	}
-	for _, taint := range f.Taints {
-		tolerated := func(t corev1.Toleration) bool { return tolerates(t, taint) }
-		if taint.Effect != corev1.TaintEffectPreferNoSchedule &&
-			!slices.ContainsFunc(p.Tolerations, tolerated) && !slices.ContainsFunc(f.Tolerations, tolerated) {
-			return fmt.Sprintf("has the taint %s, which the job does not tolerate", taint.ToString())
-		}
+	if taint := model.Repelling(f.Taints, p.Tolerations, f.Tolerations); taint != nil {
+		return fmt.Sprintf("has the taint %s, which the job does not tolerate", taint.ToString())
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.NodeSelector)) {
 		if value, defined := f.NodeLabels[key]; defined && value != p.NodeSelector[key] {
@@ -35,24 +30,6 @@ func exclusion(p *model.PodSet, f *model.Flavor) string {
 		return "does not match the job's required node affinity"
 	}
 	return ""
-}
-
-// tolerates follows Toleration.ToleratesTaint, which cannot be called without a logger.
-func tolerates(t corev1.Toleration, taint corev1.Taint) bool {
-	if t.Effect != "" && t.Effect != taint.Effect || t.Key != "" && t.Key != taint.Key {
-		return false
-	}
-	switch t.Operator {
-	case corev1.TolerationOpExists:
-		return true
-	case corev1.TolerationOpLt, corev1.TolerationOpGt:
-		bound, boundErr := strconv.ParseInt(t.Value, 10, 64)
-		value, valueErr := strconv.ParseInt(taint.Value, 10, 64)
-		return boundErr == nil && valueErr == nil && value != bound && (value < bound) == (t.Operator == corev1.TolerationOpLt)
-	case corev1.TolerationOpEqual, "":
-		return t.Value == taint.Value
-	}
-	return false
 }
 
 func attracts(affinity *corev1.NodeSelector, labels map[string]string) bool {

@@ -39,6 +39,7 @@ type Searcher struct {
 	use        quota.Use
 	contested  []int
 	claimsOnly bool
+	room       func([]cache.Victim) bool
 	mayBorrow  bool
 	anyAside   bool
 	victims    []cache.Victim
@@ -51,10 +52,15 @@ type Searcher struct {
 // Find returns holders of the contested columns without which use fits, or nil if there are not enough.
 // Invariant: with any one of them spared, it would not fit. With claimsOnly, it takes only claims of its own queue.
 func (s *Searcher) Find(use quota.Use, contested []int, claimsOnly bool) []cache.Victim {
+	return s.FindRoom(use, contested, claimsOnly, nil)
+}
+
+// FindRoom is Find for a workload that fits only if room, unless nil, says that the nodes hold it without the victims.
+func (s *Searcher) FindRoom(use quota.Use, contested []int, claimsOnly bool, room func([]cache.Victim) bool) []cache.Victim {
 	if !s.MayDisplace() || claimsOnly && len(s.Queue.Claims) == 0 {
 		return nil
 	}
-	s.use, s.contested, s.claimsOnly = use, contested, claimsOnly
+	s.use, s.contested, s.claimsOnly, s.room = use, contested, claimsOnly, room
 	if len(s.Options.FairSharing) > 0 {
 		return s.attempt(true, s.fair)
 	}
@@ -71,9 +77,9 @@ func (s *Searcher) attempt(mayBorrow bool, remove func() bool) []cache.Victim {
 	}
 	for i := len(s.victims) - 2; i >= 0; i-- {
 		v, mark := s.victims[i], tree.Mark()
-		if v.Queue.Node.TryAdd(quota.Planned, v.Use); s.fits() {
-			s.victims = slices.Delete(s.victims, i, i+1)
-		} else {
+		s.victims = slices.Delete(s.victims, i, i+1)
+		if v.Queue.Node.TryAdd(quota.Planned, v.Use); !s.fits() {
+			s.victims = slices.Insert(s.victims, i, v)
 			tree.Undo(mark)
 		}
 	}
@@ -90,7 +96,7 @@ func (s *Searcher) restart() {
 
 func (s *Searcher) fits() bool {
 	n := s.Queue.Node
-	return n.Fits(quota.Planned, s.use) && (s.mayBorrow || n.Home(s.use) == n.Node)
+	return n.Fits(quota.Planned, s.use) && (s.mayBorrow || n.Home(s.use) == n.Node) && (s.room == nil || s.room(s.victims))
 }
 
 func (s *Searcher) take(h *cache.Holder, reason model.PreemptionReason) {

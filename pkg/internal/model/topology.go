@@ -1,0 +1,94 @@
+package model
+
+import (
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Topology is the node labels by which pods are kept together.
+type Topology struct {
+	Name string
+	// Levels are widest first.
+	Levels []string
+	// Unusable, if set, makes every queue with a flavor of this topology inactive.
+	Unusable *Problem
+}
+
+// Node is a machine that a flavor with a topology may cover.
+type Node struct {
+	Name   string
+	Labels map[string]string
+	Taints []corev1.Taint
+	// Closed is true while it is not ready, or is cordoned.
+	Closed bool
+	// Used is what the pods take that are in no Placement. Both name "pods" too.
+	Allocatable, Used []Request
+}
+
+// TopologyRequest says how close to each other a pod set's pods must be.
+type TopologyRequest struct {
+	// Level is empty if they may be anywhere.
+	Level    string
+	Required bool
+	// Slices are widest first, and each size divides the one before.
+	Slices []Slice
+}
+
+// Slice keeps each run of Size pods within one domain of a level.
+type Slice struct {
+	Level string
+	Size  int32
+}
+
+// Placement is where an admitted pod set's pods run.
+type Placement struct {
+	Flavor string
+	Pods   *PodSet
+	// Pending is true until the nodes that an autoscaler is asked for exist. There are no domains then.
+	Pending bool
+	// Levels is only the hostname, if the topology ends with that.
+	Levels []string
+	// Domains are in the order of the pods' ranks.
+	Domains []Domain
+}
+
+// ByHost reports whether each domain is one node.
+func (p *Placement) ByHost() bool { return len(p.Levels) == 1 && p.Levels[0] == corev1.LabelHostname }
+
+// Domain is a number of pods on the nodes that have a value for each level.
+type Domain struct {
+	Values []string
+	Count  int32
+}
+
+// Repelling returns the first taint that keeps a pod with all these tolerations away, or nil.
+func Repelling(taints []corev1.Taint, tolerations ...[]corev1.Toleration) *corev1.Taint {
+	for i, taint := range taints {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !slices.ContainsFunc(tolerations, func(some []corev1.Toleration) bool {
+			return slices.ContainsFunc(some, func(t corev1.Toleration) bool { return tolerates(t, taint) })
+		}) {
+			return &taints[i]
+		}
+	}
+	return nil
+}
+
+// tolerates follows Toleration.ToleratesTaint, which cannot be called without a logger.
+func tolerates(t corev1.Toleration, taint corev1.Taint) bool {
+	if t.Effect != "" && t.Effect != taint.Effect || t.Key != "" && t.Key != taint.Key {
+		return false
+	}
+	switch t.Operator {
+	case corev1.TolerationOpExists:
+		return true
+	case corev1.TolerationOpLt, corev1.TolerationOpGt:
+		bound, boundErr := strconv.ParseInt(t.Value, 10, 64)
+		value, valueErr := strconv.ParseInt(taint.Value, 10, 64)
+		return boundErr == nil && valueErr == nil && value != bound && (value < bound) == (t.Operator == corev1.TolerationOpLt)
+	case corev1.TolerationOpEqual, "":
+		return t.Value == taint.Value
+	}
+	return false
+}

@@ -1,0 +1,190 @@
+package flavor
+
+import (
+	"fmt"
+	"slices"
+
+	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/cache/nodes"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+)
+
+// Places reports whether the workload needs room on nodes besides quota.
+func (d *Demand) Places() bool { return d.nodes != nil }
+
+// Outdated reports whether the nodes have changed in a way that the demand depends on.
+func (d *Demand) Outdated() bool { return d.nodes != nil && d.nodes.Version != d.version }
+
+// misplaced says why a pod set cannot have a flavor because of its topology or the lack of one, or returns "".
+func misplaced(c *cache.Cache, q *cache.Queue, p *model.PodSet, f *model.Flavor) string {
+	switch {
+	case f.Topology == "" && p.Topology == nil:
+		return ""
+	case f.Topology == "":
+		return "has no topology, and the job asks for a placement"
+	case p.Elastic:
+		return "has a topology, in which an elastic job cannot be placed"
+	case p.Topology == nil && c.AnyFlavor(q, func(f *model.Flavor) bool { return f.Topology == "" }):
+		return "has a topology, and is kept for jobs that ask for a placement"
+	case p.Topology == nil:
+		return ""
+	}
+	_, levels := c.Levels(f.Name)
+	wider := 0
+	for _, run := range append([]model.Slice{{Level: p.Topology.Level}}, p.Topology.Slices...) {
+		switch at := slices.Index(levels, run.Level); {
+		case run.Level == "":
+		case at < 0:
+			return fmt.Sprintf("has no level %s in Topology %s, only %v", run.Level, f.Topology, levels)
+		case at < wider:
+			return fmt.Sprintf("has the level %s above the one that the job's slices must be within", run.Level)
+		case run.Size > 0:
+			wider = at + 1
+		default:
+			wider = at
+		}
+	}
+	return ""
+}
+
+// checkPlaceable rules out a pod set that would be placed twice, or not at all. The choices are those of its unit.
+func (d *Demand) checkPlaceable(members []int, choices []choice) {
+	p := &d.podSets[members[0]]
+	switch {
+	case len(choices) == 0 && p.Topology != nil && p.Count > 0:
+		d.choices = append(d.choices, choice{podSet: p.Name})
+		d.Excluded = append(d.Excluded, Exclusion{p.Name, "none", "can be chosen: a placement goes by flavor, and the pods request nothing that has one"})
+	case len(choices) > 1 && choices[0].members != nil:
+		for _, o := range choices[1].options {
+			d.Excluded = append(d.Excluded, Exclusion{p.Name, o.flavor, "would be its second with a topology; put its resources in one resource group"})
+		}
+		choices[1].options = nil
+	}
+}
+
+// dropCramped takes out the flavors whose nodes could not hold the fewest pods allowed even if they were empty.
+// It reports whether that leaves no way.
+func (d *Demand) dropCramped() bool {
+	cramped := func(wants []nodes.Want) bool {
+		if d.nodes.Fits(wants, nodes.Bare) {
+			return false
+		}
+		d.Cramped = append(d.Cramped, d.nodes.Shortfall(wants, nodes.Bare))
+		return true
+	}
+	d.Flexible = false
+	for i := range d.choices {
+		c := &d.choices[i]
+		if c.options = slices.DeleteFunc(c.options, func(o option) bool { return cramped(d.appendWants(nil, c, &o, d.slack)) }); len(c.options) == 0 {
+			return true
+		}
+		d.Flexible = d.Flexible || len(c.options) > 1
+	}
+	return !d.possible() || !d.Flexible && len(d.choices) > 1 && cramped(d.wants(&Plan{picks: make([]int, len(d.choices)), cut: d.slack}))
+}
+
+func (d *Demand) wants(p *Plan) (wants []nodes.Want) {
+	for i := range d.choices {
+		wants = d.appendWants(wants, &d.choices[i], &d.choices[i].options[p.picks[i]], p.cut)
+	}
+	return wants
+}
+
+func (d *Demand) appendWants(wants []nodes.Want, c *choice, o *option, cut uint64) []nodes.Want {
+	for _, i := range c.members {
+		if count := d.count(i, cut); count > 0 && !o.delayed {
+			wants = append(wants, nodes.Want{Flavor: o.flavor, Pods: &d.podSets[i], Count: count})
+		}
+	}
+	return wants
+}
+
+// placement returns pod set i's part of a plan, or nil if it has no pods.
+func (d *Demand) placement(p *Plan, i int, o *option) *model.Placement {
+	if o.delayed && d.count(i, p.cut) > 0 {
+		return &model.Placement{Flavor: o.flavor, Pods: &d.podSets[i], Pending: true}
+	}
+	if at := slices.IndexFunc(p.placements, func(placed *model.Placement) bool { return placed.Pods == &d.podSets[i] }); at >= 0 {
+		return p.placements[at]
+	}
+	return nil
+}
+
+// Replace places a plan's pods anew, after others have been, and reports whether they can start now.
+func (d *Demand) Replace(p *Plan) bool {
+	p.placements = d.nodes.Place(d.wants(p), nodes.Now)
+	return p.placements != nil
+}
+
+// Shortfall says why the nodes have no room for a Crowded plan.
+func (d *Demand) Shortfall(p *Plan) string { return d.nodes.Shortfall(d.wants(p), nodes.Now) }
+
+// place is finish for a workload that needs room on nodes. As with quota, what is on its way back counts before any victim.
+func (a *Assigner) place(p *Plan) {
+	d := a.demand
+	wants := d.wants(p)
+	if len(p.Contested) == 0 {
+		if p.Mode = Fit; d.Node.Fits(quota.Held, p.Use) && d.Replace(p) {
+			return
+		}
+		if p.Mode = Await; a.finder != nil {
+			if p.placements = d.nodes.Place(wants, nodes.Planned); p.placements != nil {
+				return
+			}
+		}
+		p.Crowded = true
+	}
+	if p.Mode = NoVictims; a.finder == nil {
+		return
+	}
+	var gone vacancy
+	defer gone.set(nil)
+	room := func(victims []cache.Victim) bool {
+		gone.set(victims)
+		return d.nodes.Fits(wants, nodes.Planned)
+	}
+	if !p.Crowded {
+		p.Victims = a.finder.FindRoom(p.Use, p.Contested, p.ClaimsOnly, room)
+	}
+	if p.Victims == nil { // any job of the same flavors may be in the way, whichever of their resources it uses
+		for i, c := range d.choices {
+			if c.members != nil {
+				p.Contested = append(p.Contested, c.options[p.picks[i]].columns...)
+			}
+		}
+		slices.Sort(p.Contested)
+		p.Contested = slices.Compact(p.Contested)
+		p.Victims = a.finder.FindRoom(p.Use, p.Contested, p.ClaimsOnly, room)
+	}
+	if p.Victims != nil {
+		gone.set(p.Victims)
+		p.Mode, p.placements = Preempt, d.nodes.Place(wants, nodes.Planned)
+	}
+}
+
+// vacancy is the victims that have been taken off their nodes. A search changes only the end of its list.
+type vacancy []cache.Victim
+
+func (v *vacancy) set(victims []cache.Victim) {
+	same := 0
+	for same < min(len(*v), len(victims)) && (*v)[same].Holder == victims[same].Holder {
+		same++
+	}
+	for _, back := range (*v)[same:] {
+		back.Spot.Hold(true, true)
+	}
+	for _, gone := range victims[same:] {
+		gone.Spot.Hold(true, false)
+	}
+	*v = append((*v)[:same], victims[same:]...)
+}
+
+// Nobody is the Finder of a workload that may wait for what is stopping, but evict no more.
+type Nobody struct{}
+
+// Find implements Finder.
+func (Nobody) Find(quota.Use, []int, bool) []cache.Victim { return nil }
+
+// FindRoom implements Finder.
+func (Nobody) FindRoom(quota.Use, []int, bool, func([]cache.Victim) bool) []cache.Victim { return nil }
