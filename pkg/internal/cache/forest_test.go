@@ -62,7 +62,7 @@ func TestFirstProblemIsReported(t *testing.T) {
 	}{
 		{"Terminating", func() { spec.Terminating = false }},
 		{"Stopped", func() { spec.Stopped = false }},
-		{"FlavorNotFound", func() { c.SetFlavor("f", &model.Flavor{Unusable: &model.Problem{Reason: "TopologyNotFound"}}) }},
+		{"FlavorNotFound", func() { c.SetFlavor("f", &model.Flavor{Topology: "absent"}) }},
 		{"AdmissionCheckNotFound", func() { c.SetCheck("absent", &model.Check{Active: true}) }},
 		{"AdmissionCheckInactive", func() { c.SetCheck("inactive", &model.Check{Active: true}) }},
 		{"TopologyNotFound", func() { c.SetFlavor("f", &model.Flavor{}) }},

@@ -51,7 +51,7 @@ var gateTable = []gateGroup{
 	// These choose among Kueue's internal techniques, so both values look the same from outside.
 	{names: []string{
 		"RemoveFinalizersWithStrictPatch", "SchedulerLongRequeueInterval", "SchedulingEquivalenceHashing",
-		"TASCacheNodeMatchResults", "TASCacheTopologyTree", "TASCachingRemainingResources",
+		"TASAssignmentsEncodingByHostnamePrefix", "TASCacheNodeMatchResults", "TASCacheTopologyTree", "TASCachingRemainingResources",
 		"VectorizedResourceRequests", "WorkloadRequestUseMergePatch",
 	}},
 
@@ -76,13 +76,14 @@ var gateTable = []gateGroup{
 		"MultiKueueIncrementalDispatcherConfig", "MultiKueueIncrementalDispatcherRespectConfigOrder",
 		"MultiKueueKubeConfigPathValidation", "MultiKueueManagerQuotaAutomation", "MultiKueueOrchestratedPreemption",
 		"MultiKueueRedoAdmissionOnEvictionInWorker", "MultiKueueRemoteSpecSync", "MultiKueueWaitForWorkloadAdmitted"),
-	lacking("topology-aware scheduling",
-		"ElasticJobsViaWorkloadSlicesWithTAS", "SkipReassignmentForPodOwnedWorkloads",
-		"TASAssignmentsEncodingByHostnamePrefix", "TASBalancedPlacement",
-		"TASFailedNodeReplacement", "TASFailedNodeReplacementFailFast", "TASHandleOverlappingFlavors",
-		"TASMultiLayerTopology", "TASProfileMixed", "TASRecomputeAssignmentWithinSchedulingCycle",
-		"TASReplaceNodeDueToNotReadyOverFixedTime", "TASReplaceNodeOnNodeTaints", "TASReplaceNodeOnPodTermination",
-		"TASRespectNodeAffinityPreferred", "TASValidateWorkloadSliceSize", "TopologyAwareScheduling"),
+	lacking("this way of placing pods",
+		"ElasticJobsViaWorkloadSlicesWithTAS", "SkipReassignmentForPodOwnedWorkloads", "TASBalancedPlacement",
+		"TASReplaceNodeDueToNotReadyOverFixedTime", "TASRespectNodeAffinityPreferred"),
+	{value: true, fixed: "Allot places pods wherever a flavor has a topologyName, and in one way", names: []string{
+		"TASFailedNodeReplacement", "TASFailedNodeReplacementFailFast", "TASHandleOverlappingFlavors", "TASMultiLayerTopology",
+		"TASProfileMixed", "TASRecomputeAssignmentWithinSchedulingCycle", "TASReplaceNodeOnNodeTaints",
+		"TASReplaceNodeOnPodTermination", "TASValidateWorkloadSliceSize", "TopologyAwareScheduling",
+	}},
 	lacking("this optional feature of Kueue's",
 		"ConcurrentAdmission", "FailureRecoveryPolicy", "PrioritizePreemptorWorkloads", "PriorityBoost",
 		"RecomputeAssignmentUponPreemptionTargetsOverlap", "RejectUpdatesToCQWithInvalidOnFlavors",

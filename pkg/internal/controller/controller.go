@@ -14,6 +14,7 @@ import (
 	"allot.dev/allot/pkg/internal/controller/policies"
 	"allot.dev/allot/pkg/internal/controller/provisioning"
 	"allot.dev/allot/pkg/internal/controller/queues"
+	"allot.dev/allot/pkg/internal/controller/topology"
 	"allot.dev/allot/pkg/internal/controller/workloads"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/batch"
@@ -51,6 +52,7 @@ func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Co
 	pods.Setup(l, cluster, registry, options)
 	kinds.Setup(l, cluster, registry, options.Jobs)
 	queues.Setup(l, cluster, options.Jobs)
+	topology.Setup(l, cluster)
 	meter := policies.Setup(l, cluster)
 	return &Controllers{Loop: l, Cluster: cluster, Jobs: registry, Meter: meter, Workloads: workloads.Setup(l, cluster, registry, meter, options)}
 }

@@ -55,7 +55,10 @@ func KeepPlacement(job, old Job, wl *kueue.Workload) []kueue.PodSet {
 		}}
 		_ = admission.applyTo(template) // an edit that contradicts the admission is refused, or is an upgrade
 		if Elastic(job.Object()) {
-			gate(template)
+			gate(template, elasticGate)
+		}
+		if slices.Contains(started.Template.Spec.SchedulingGates, TopologyGate) {
+			gate(template, TopologyGate)
 		}
 		podSets[i].Template = *template
 	}

@@ -20,14 +20,14 @@ var elasticGate = corev1.PodSchedulingGate{Name: kueue.ElasticJobSchedulingGate}
 func Gated(job Job) []kueue.PodSet {
 	podSets := job.PodSets()
 	for i := range podSets {
-		gate(&podSets[i].Template)
+		gate(&podSets[i].Template, elasticGate)
 	}
 	return podSets
 }
 
-func gate(template *corev1.PodTemplateSpec) {
-	if gates := template.Spec.SchedulingGates; !slices.Contains(gates, elasticGate) {
-		template.Spec.SchedulingGates = append(slices.Clip(gates), elasticGate)
+func gate(template *corev1.PodTemplateSpec, with corev1.PodSchedulingGate) {
+	if gates := template.Spec.SchedulingGates; !slices.Contains(gates, with) {
+		template.Spec.SchedulingGates = append(slices.Clip(gates), with)
 	}
 }
 

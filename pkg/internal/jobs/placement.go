@@ -41,6 +41,7 @@ func original(job Job, wl *kueue.Workload) []kueue.PodSet {
 	for i := range source {
 		source[i].DeepCopyInto(&podSets[i])
 		template := &podSets[i].Template
+		template.Spec.SchedulingGates = slices.DeleteFunc(template.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g == TopologyGate })
 		delete(template.Annotations, kueue.WorkloadAnnotation)
 		delete(template.Annotations, kueue.WorkloadSliceNameAnnotation)
 		for _, label := range []string{kueue.PodSetLabel, kueue.LocalQueueLabel, kueue.ClusterQueueLabel} {
@@ -93,8 +94,11 @@ func (r *Registry) Inject(template *corev1.PodTemplateSpec, wl *kueue.Workload, 
 			return failedToStart("in pod set %s, %v", podSet, err)
 		}
 	}
+	if assignment.TopologyAssignment != nil {
+		gateForPlacement(template)
+	}
 	if Elastic(wl) {
-		gate(template)
+		gate(template, elasticGate)
 		Annotate(template, kueue.WorkloadSliceNameAnnotation, workload.Chain(wl).Name)
 	}
 	return obstacle

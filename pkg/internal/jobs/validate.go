@@ -17,12 +17,6 @@ const maxPodSets = 18
 var (
 	labelsPath      = field.NewPath("metadata", "labels")
 	annotationsPath = field.NewPath("metadata", "annotations")
-
-	topologyAnnotations = []string{
-		kueue.PodSetRequiredTopologyAnnotation, kueue.PodSetPreferredTopologyAnnotation, kueue.PodSetUnconstrainedTopologyAnnotation,
-		kueue.PodSetSliceRequiredTopologyAnnotation, kueue.PodSetSliceSizeAnnotation,
-		kueue.PodSetSliceRequiredTopologyConstraintsAnnotation, kueue.PodSetGroupName,
-	}
 )
 
 // Validate returns what keeps a managed job from being queued.
@@ -38,11 +32,15 @@ func Validate(job Job) field.ErrorList {
 	} else if Elastic(obj) && (PrebuiltName(obj) != "" || slices.ContainsFunc(podSets, func(p kueue.PodSet) bool { return p.MinCount != nil })) {
 		errs = append(errs, field.Forbidden(path, "an elastic job cannot have a minimum parallelism or a prebuilt Workload; remove one or the other"))
 	}
-	return append(errs, ValidateRequest(obj, podSets)...)
+	errs = append(errs, validateRequest(obj, podSets)...)
+	for i, charged := range job.Charged() {
+		podSets[i].Count = charged.Count
+	}
+	return append(errs, validateTopology(obj, podSets)...)
 }
 
-// ValidateRequest returns what is wrong with the labels and pod sets by which an object asks to be queued.
-func ValidateRequest(obj metav1.Object, podSets []kueue.PodSet) field.ErrorList {
+// validateRequest returns what is wrong with the labels and pod sets by which an object asks to be queued.
+func validateRequest(obj metav1.Object, podSets []kueue.PodSet) field.ErrorList {
 	var errs field.ErrorList
 	if len(podSets) > maxPodSets {
 		errs = append(errs, field.Forbidden(field.NewPath("spec"), fmt.Sprintf("has %d kinds of pod, and a Workload holds %d; merge some", len(podSets), maxPodSets)))
@@ -62,12 +60,6 @@ func ValidateRequest(obj metav1.Object, podSets []kueue.PodSet) field.ErrorList 
 	for _, podSet := range podSets {
 		if _, err := plain.Requests(&podSet.Template.Spec); err != nil {
 			errs = append(errs, field.Forbidden(field.NewPath("spec"), fmt.Sprintf("in pod set %s, %v", podSet.Name, err)))
-		}
-		for _, key := range topologyAnnotations {
-			if _, set := podSet.Template.Annotations[key]; set {
-				errs = append(errs, field.Forbidden(annotationsPath.Key(key),
-					"Allot does not place pods by topology; remove the annotation from the template of pod set "+string(podSet.Name)))
-			}
 		}
 	}
 	return errs

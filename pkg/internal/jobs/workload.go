@@ -197,6 +197,9 @@ func (r *Registry) Stored(podSets []kueue.PodSet) []kueue.PodSet {
 	for i := range podSets {
 		spec := &podSets[i].Template.Spec
 		spec.InitContainers, spec.Containers = withDistinctEnv(spec.InitContainers), withDistinctEnv(spec.Containers)
+		if request, err := topologyRequest(&podSets[i].Template); err == nil {
+			podSets[i].TopologyRequest = request
+		}
 		if !r.options.PartialAdmission {
 			podSets[i].MinCount = nil
 		}

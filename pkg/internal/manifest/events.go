@@ -14,6 +14,8 @@ import (
 var translators = map[schema.GroupVersionKind]func(*Object) (model.Event, error){
 	corev1.SchemeGroupVersion.WithKind("Namespace"): through(translate.Namespace),
 	kueue.GroupVersion.WithKind("ResourceFlavor"):   through(translate.Flavor),
+	corev1.SchemeGroupVersion.WithKind("Node"):      through(translate.Node),
+	kueue.GroupVersion.WithKind("Topology"):         through(translate.Topology),
 	kueue.GroupVersion.WithKind("AdmissionCheck"):   through(translate.Check),
 	kueue.GroupVersion.WithKind("Cohort"):           through(translate.Cohort),
 	kueue.GroupVersion.WithKind("ClusterQueue"):     through(translate.ClusterQueue),

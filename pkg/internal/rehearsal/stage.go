@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -40,21 +41,23 @@ type stage struct {
 	directory *jobs.Directory
 	now       time.Time
 	// initial has what each table is first listed with.
-	initial map[schema.GroupKind][]client.Object
-	listed  map[store.Objects]bool
-	version int64
-	writes  map[types.UID]int
-	err     error
+	initial   map[schema.GroupKind][]client.Object
+	occupants []client.Object
+	listed    map[store.Objects]bool
+	version   int64
+	writes    map[types.UID]int
+	err       error
 }
 
 func newStage(s *snapshot.Snapshot) *stage {
 	st := &stage{
-		directory: &jobs.Directory{}, now: s.Now, version: firstVersion,
+		directory: &jobs.Directory{}, now: s.Now, occupants: s.Occupants, version: firstVersion,
 		initial: map[schema.GroupKind][]client.Object{}, listed: map[store.Objects]bool{}, writes: map[types.UID]int{},
 	}
 	// The loop logs only a task's panic.
 	log := funcr.New(func(_, line string) { st.err = fmt.Errorf("internal error, please report it: %s", line) }, funcr.Options{})
 	st.Controllers = controller.New(log, s.Options, st.directory)
+	st.assumeNodes(s)
 	return st
 }
 
@@ -78,6 +81,9 @@ func (st *stage) list() (filled bool) {
 				if object = fit(table, object); object != nil && table != store.Objects(st.Cluster.Pods) {
 					list = append(list, object)
 				}
+			}
+			if table == store.Objects(st.Cluster.Occupants) {
+				list = slices.Clone(st.occupants)
 			}
 			st.Loop.Listed(table, list, strconv.FormatInt(st.version, 10))
 			st.listed[table], filled = true, true

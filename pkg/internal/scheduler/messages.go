@@ -76,6 +76,9 @@ func (e *Engine) spellBooking(b *booking, q *clusterQueue) (message string, star
 		return fmt.Sprintf("ClusterQueue %s is saving up %s for it; it cannot say until when, as jobs without a time limit hold that",
 			q.Name, spellCharges(charges)), 0
 	}
+	if b.start <= e.now {
+		return fmt.Sprintf("it has booked %s in ClusterQueue %s, and starts once the jobs that are stopping have gone", spellCharges(charges), q.Name), b.start
+	}
 	return fmt.Sprintf("it has booked %s in ClusterQueue %s, and starts by %s, going by the running jobs' time limits",
 		spellCharges(charges), q.Name, b.start.Stamp()), b.start
 }

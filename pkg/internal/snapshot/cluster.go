@@ -125,6 +125,7 @@ func (c Cluster) readSurroundings(ctx context.Context, s *Snapshot, configuratio
 	queries := []Query{
 		{Kind: checks}, {Kind: KindOf[*kueue.WorkloadPriorityClass]()}, {Kind: KindOf[*schedulingv1.PriorityClass]()},
 		{Kind: KindOf[*corev1.Namespace]()}, {Kind: KindOf[*corev1.LimitRange]()}, {Kind: KindOf[*nodev1.RuntimeClass]()}, {Kind: JobKindKind},
+		{Kind: KindOf[*kueue.Topology]()},
 		{Kind: KindOf[*allot.QueuePolicy]()}, {Kind: KindOf[*allot.UsageRecord](), Labels: usage.Months(s.Now.Add(-usage.Horizon), s.Now)},
 	}
 	unread, err := c.load(ctx, s, queries...)
@@ -137,6 +138,9 @@ func (c Cluster) readSurroundings(ctx context.Context, s *Snapshot, configuratio
 	}
 	if len(kinds) > 0 {
 		s.Notes = append(s.Notes, "you may not list these kinds, so answers that depend on them may be off: "+strings.Join(kinds, ", "))
+	}
+	if err == nil {
+		err = c.readNodes(ctx, s)
 	}
 	if err == nil && configuration {
 		_, err = c.load(ctx, s, Query{Kind: configMaps, Labels: nameLabel + " in (allot,kueue)"},

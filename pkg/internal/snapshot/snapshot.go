@@ -33,6 +33,8 @@ type Snapshot struct {
 	Denied error
 	// Notes say what had to be assumed.
 	Notes []string
+	// Occupants are the pods on nodes that no placement counts, stripped. They are no entries, as they are not judged.
+	Occupants []client.Object
 
 	entries map[schema.GroupKind]map[types.NamespacedName]*Entry
 	added   int

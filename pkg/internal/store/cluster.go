@@ -21,6 +21,8 @@ import (
 
 // Cluster holds all that the manager reads, but for jobs, whose kinds vary.
 type Cluster struct {
+	Machines
+
 	Flavors                 *Table[*kueue.ResourceFlavor]
 	Checks                  *Table[*kueue.AdmissionCheck]
 	Topologies              *Table[*kueue.Topology]
@@ -57,7 +59,7 @@ type Cluster struct {
 
 // NewCluster returns an empty cluster.
 func NewCluster(t *Tracker) *Cluster {
-	c := &Cluster{}
+	c := &Cluster{Machines: newMachines(t)}
 	resource := func(version schema.GroupVersion, kind, plural string) Resource {
 		return Resource{Kind: version.WithKind(kind), Plural: plural}
 	}
@@ -140,6 +142,7 @@ func startedUnder(pod *corev1.Pod) string {
 
 func stripPod(obj client.Object) {
 	if pod, ok := obj.(*corev1.Pod); ok {
+		whole := *pod
 		*pod = corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
@@ -148,6 +151,10 @@ func stripPod(obj client.Object) {
 				Annotations: map[string]string{kueue.WorkloadAnnotation: startedUnder(pod)},
 			},
 			Spec: corev1.PodSpec{SchedulingGates: pod.Spec.SchedulingGates},
+		}
+		if toBePlaced(&whole) {
+			pod.Labels, pod.Spec.NodeSelector, pod.Spec.NodeName = whole.Labels, whole.Spec.NodeSelector, whole.Spec.NodeName
+			pod.Annotations[kueue.PodIndexOffsetAnnotation] = whole.Annotations[kueue.PodIndexOffsetAnnotation]
 		}
 	}
 }

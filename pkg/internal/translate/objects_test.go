@@ -33,7 +33,7 @@ func TestWhatCannotBeCountedBlocksItsWorkload(t *testing.T) {
 	for podSets, cause := range map[string]model.Cause{
 		"": "InvalidRequests",
 		"{name: ok}, {name: odd, template: {spec: {" + one("requests: {cpu: 2}, limits: {cpu: 1}") + "}}}": "InvalidRequests",
-		"{name: odd, topologyRequest: {required: rack}}":                                                   "NotSupported",
+		"{name: odd, topologyRequest: {required: rack, preferred: rack}}":                                  "InvalidRequests",
 	} {
 		_, obstacle := translate.PodSets(decode[kueue.Workload](t, "spec: {podSets: ["+podSets+"]}"), &translate.Environment{})
 		NewWithT(t).Expect(obstacle).To(And(HaveField("Verdict", model.Blocked), HaveField("Cause", cause)), podSets)

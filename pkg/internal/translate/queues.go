@@ -31,12 +31,10 @@ func Namespace(ns *corev1.Namespace) *model.Namespace {
 
 // Flavor translates a ResourceFlavor.
 func Flavor(rf *kueue.ResourceFlavor) *model.Flavor {
-	flavor := &model.Flavor{Name: rf.Name, NodeLabels: rf.Spec.NodeLabels, Taints: rf.Spec.NodeTaints, Tolerations: rf.Spec.Tolerations}
-	if rf.Spec.TopologyName != nil {
-		flavor.Unusable = &model.Problem{Reason: notSupported, Message: fmt.Sprintf(
-			"ResourceFlavor %s sets topologyName, and Allot does not place pods by topology; use a flavor without it", rf.Name)}
+	return &model.Flavor{
+		Name: rf.Name, NodeLabels: rf.Spec.NodeLabels, Taints: rf.Spec.NodeTaints, Tolerations: rf.Spec.Tolerations,
+		Topology: string(ptr.Deref(rf.Spec.TopologyName, "")),
 	}
-	return flavor
 }
 
 // Check translates an AdmissionCheck.
@@ -46,6 +44,7 @@ func Check(ac *kueue.AdmissionCheck) *model.Check {
 		check.Unusable = &model.Problem{Reason: notSupported, Message: fmt.Sprintf(
 			"AdmissionCheck %s needs the controller %s, which Allot does not have; remove the check from the queue", ac.Name, name)}
 	}
+	check.Provisions = ac.Spec.ControllerName == kueue.ProvisioningRequestControllerName
 	return check
 }
 
@@ -85,6 +84,12 @@ func ClusterQueue(cq *kueue.ClusterQueue) *model.ClusterQueue {
 	}
 	for _, rule := range ptr.Deref(spec.AdmissionChecksStrategy, kueue.AdmissionChecksStrategy{}).AdmissionChecks {
 		queue.Checks = append(queue.Checks, string(rule.Name))
+		for _, flavor := range rule.OnFlavors {
+			if queue.OnFlavors == nil {
+				queue.OnFlavors = map[string][]string{}
+			}
+			queue.OnFlavors[string(rule.Name)] = append(queue.OnFlavors[string(rule.Name)], string(flavor))
+		}
 	}
 
 	var err error

@@ -14,7 +14,6 @@ import (
 
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/quota"
 )
 
 // Environment is what decides a pod's requests besides the pod. The zero value adds nothing.
@@ -74,12 +73,7 @@ func (e *Environment) Requests(spec *corev1.PodSpec) ([]model.Request, error) {
 	total = e.chargeExtended(transform(total, e.Resources.Transformations))
 	problem = cmp.Or(e.chargeClaims(spec.ResourceClaims, total), problem)
 	delete(total, corev1.ResourcePods)
-
-	requests := make([]model.Request, 0, len(total))
-	for _, name := range slices.Sorted(maps.Keys(total)) {
-		requests = append(requests, model.Request{Resource: name, Amount: quota.FromQuantity(name, total[name])})
-	}
-	return requests, problem
+	return Amounts(total), problem
 }
 
 // bounds merges the LimitRanges of one type: the first defaults, and the tightest limits.

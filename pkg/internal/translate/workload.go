@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -56,6 +57,7 @@ func PodSets(wl *kueue.Workload, env *Environment) ([]model.PodSet, *model.Reaso
 		podSets[i] = model.PodSet{
 			Name: string(stored.Name), Count: count, MinCount: min(ptr.Deref(stored.MinCount, 0), count), Requests: requests,
 			NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations,
+			Footprint: env.footprint(&charged.Spec, requests), Elastic: wl.Annotations[kueue.ElasticJobAnnotation] == "true",
 		}
 		if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
 			podSets[i].Affinity = spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
@@ -63,18 +65,18 @@ func PodSets(wl *kueue.Workload, env *Environment) ([]model.PodSet, *model.Reaso
 		if stored.TopologyRequest != nil {
 			podSets[i].Group = ptr.Deref(stored.TopologyRequest.PodSetGroupName, "")
 		}
-		if obstacle == nil {
-			obstacle = defect(stored, err)
+		var misplaced error
+		if podSets[i].Topology, misplaced = TopologyRequest(stored.TopologyRequest, charged.Count); obstacle == nil {
+			obstacle = defect(stored, err, cmp.Or(misplaced, CheckGroup(stored, wl.Spec.PodSets)))
 		}
 	}
 	return podSets, obstacle
 }
 
-func defect(podSet *kueue.PodSet, requests error) *model.Reason {
+func defect(podSet *kueue.PodSet, requests, placement error) *model.Reason {
 	blocked := func(cause model.Cause, what string) *model.Reason {
 		return workload.Blocked(cause, fmt.Sprintf("in pod set %s, %s", podSet.Name, what))
 	}
-	topology := ptr.Deref(podSet.TopologyRequest, kueue.PodSetTopologyRequest{})
 	switch malformed := podSet.Template.Annotations[workload.MalformedAnnotation]; {
 	case malformed != "":
 		return blocked(workload.InvalidRequests, "the template is not a pod template: "+malformed)
@@ -82,9 +84,8 @@ func defect(podSet *kueue.PodSet, requests error) *model.Reason {
 		return blocked(workload.DeviceClaims, requests.Error())
 	case requests != nil:
 		return blocked(workload.InvalidRequests, requests.Error())
-	case topology.Required != nil || topology.Preferred != nil || ptr.Deref(topology.Unconstrained, false) ||
-		topology.PodSetSliceRequiredTopology != nil || len(topology.PodsetSliceRequiredTopologyConstraints) > 0:
-		return blocked(workload.NotSupported, "topologyRequest asks for a placement, and Allot does not place pods by topology; remove it")
+	case placement != nil:
+		return blocked(workload.InvalidRequests, placement.Error())
 	}
 	return nil
 }
@@ -137,6 +138,7 @@ func StoredAdmission(a *model.Admission) *kueue.Admission {
 			assignment.Flavors[c.Resource] = kueue.ResourceFlavorReference(c.Flavor)
 			assignment.ResourceUsage[c.Resource] = c.Amount.Quantity(c.Resource)
 		}
+		StorePlacement(&assignment, podSet.Placement)
 		stored.PodSetAssignments = append(stored.PodSetAssignments, assignment)
 	}
 	return stored

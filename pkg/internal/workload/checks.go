@@ -99,3 +99,13 @@ func (d Draft) resetChecks() {
 		d.Status.AdmissionChecks[i] = reset
 	}
 }
+
+// Unplaced reports whether a pod set's placement waits for nodes that are being made.
+func Unplaced(a kueue.PodSetAssignment) bool {
+	return a.TopologyAssignment == nil && ptr.Deref(a.DelayedTopologyRequest, "") == kueue.DelayedTopologyRequestStatePending
+}
+
+// AwaitsPlacement reports whether wl has quota, and a pod set that is Unplaced.
+func AwaitsPlacement(wl *kueue.Workload) bool {
+	return Reserved(wl) && slices.ContainsFunc(wl.Status.Admission.PodSetAssignments, Unplaced)
+}

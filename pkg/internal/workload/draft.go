@@ -67,6 +67,10 @@ func (d Draft) Admit() bool {
 	if Admitted(d.Workload) {
 		return false
 	}
+	if len(Unready(d.Workload)) == 0 && AwaitsPlacement(d.Workload) {
+		d.Set(kueue.WorkloadAdmitted, false, kueue.WorkloadPendingDelayedTopologyRequests, "The job's pods have yet to be placed")
+		return false
+	}
 	if len(Unready(d.Workload)) == 0 {
 		d.Set(kueue.WorkloadAdmitted, true, kueue.WorkloadAdmitted, "The job may run")
 		return true

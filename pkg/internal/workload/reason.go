@@ -106,6 +106,8 @@ func Summary(wl *kueue.Workload) string {
 		parts = append(parts, fmt.Sprintf("Evicted (%s): %s", evicted.Reason, evicted.Message))
 	} else if unready := Unready(wl); Reserved(wl) && !Admitted(wl) && len(unready) > 0 {
 		parts = append(parts, Spell(Waiting(AdmissionChecks, "quota is reserved, but these checks have not passed: "+strings.Join(unready, ", "))))
+	} else if AwaitsPlacement(wl) {
+		parts = append(parts, Spell(Waiting(model.NoRoomOnNodes, "quota is reserved and nodes have been provisioned, but they have no room for its placement yet")))
 	}
 	return strings.Join(parts, ". ")
 }

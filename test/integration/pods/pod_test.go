@@ -159,7 +159,7 @@ var _ = Describe("A plain pod", func() {
 			rig.WithLabel(kueue.PodGroupNameLabel, "g"):                    beRefused(kueue.PodGroupTotalCountAnnotation, "give the number"),
 			rig.WithAnnotation(kueue.PodGroupTotalCountAnnotation, "2"):    beRefused(kueue.PodGroupNameLabel, "name the pod's group"),
 			rig.WithAnnotation(kueue.ElasticJobAnnotation, "true"):         beRefused(kueue.ElasticJobAnnotation, "remove the annotation"),
-			rig.WithAnnotation(kueue.PodSetRequiredTopologyAnnotation, ""): beRefused("podset-required-topology", "remove the annotation"),
+			rig.WithAnnotation(kueue.PodSetRequiredTopologyAnnotation, ""): beRefused("podset-required-topology", "must name a label"),
 			inGroup("g", 0):        beRefused(kueue.PodGroupTotalCountAnnotation, "1 or more"),
 			inGroup("Bad_Name", 1): beRefused(kueue.PodGroupNameLabel, "lower-case"),
 		} {

@@ -39,7 +39,7 @@ func (p *pass) hold() {
 	}
 	p.reclaim()
 	p.followPods()
-	if p.enforceChecks() || p.enforceDrain(queue) || p.enforceSize() || p.enforceTimeLimit() || p.enforceReadiness() || p.preempt() {
+	if p.enforceChecks() || p.enforceDrain(queue) || p.enforceSize() || p.enforceTimeLimit() || p.enforceReadiness() || p.preempt() || p.enforceNodes() {
 		p.urge(commit.Releases)
 		return
 	}

@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -112,6 +113,11 @@ func (p *pass) tell() {
 	}
 	w := translate.Workload(p.stored, p.options.PodsReady != nil && p.options.PodsReady.RequeueByEviction)
 	w.PodSets, w.Paused = p.podSets, p.obstacle != nil
+	if placed := cmp.Or(p.placements(p.next.Workload), p.placements(p.stored)); placed != nil && w.Admission != nil {
+		for i := range placed.PodSets {
+			w.Admission.PodSets[i].Placement = placed.PodSets[i].Placement
+		}
+	}
 	if p.claimDecided {
 		w.Claim = p.claim
 	}

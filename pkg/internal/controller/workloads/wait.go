@@ -171,7 +171,7 @@ func (p *pass) refused() *model.Reason {
 func (p *pass) explain(reason *model.Reason) {
 	// Of the engine's reasons about quota only the kind counts, as the amounts change all the time.
 	own := reason != p.reason
-	dated := !own && (reason.Verdict == model.Wait || reason.Cause == model.ExceedsMaximumQuota)
+	dated := !own && (reason.Verdict == model.Wait || reason.Cause == model.ExceedsMaximumQuota || reason.Cause == model.ExceedsNodes)
 	if !own && !dated {
 		reason = p.current(reason)
 	}

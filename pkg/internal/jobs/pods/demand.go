@@ -3,6 +3,7 @@ package pods
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,7 +41,7 @@ func (g *group) demand() ([]kueue.PodSet, *model.Reason) {
 	case started || len(pods) == 0:
 		return nil, nil
 	case g.id.grouping == alone:
-		return []kueue.PodSet{{Name: mainRole, Count: 1, Template: corev1.PodTemplateSpec{Spec: pods[0].Spec}}}, nil
+		return []kueue.PodSet{{Name: mainRole, Count: 1, Template: templateOf(pods[0])}}, nil
 	default:
 		podSets, obstacle = compose(g.id.name, pods)
 	}
@@ -48,6 +49,12 @@ func (g *group) demand() ([]kueue.PodSet, *model.Reason) {
 		g.widen(podSets, pods)
 	}
 	return podSets, obstacle
+}
+
+func templateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
+	template := corev1.PodTemplateSpec{Spec: pod.Spec}
+	template.Annotations = jobs.TopologyAnnotations(pod)
+	return template
 }
 
 // onHold reports whether the group is a StatefulSet that has been scaled to nothing.
@@ -73,7 +80,7 @@ func compose(name string, pods []*corev1.Pod) ([]kueue.PodSet, *model.Reason) {
 	}
 	podSetOf := func(pod *corev1.Pod, count int32) kueue.PodSet {
 		role := cmp.Or(pod.Annotations[kueue.RoleHashAnnotation], string(mainRole))
-		return kueue.PodSet{Name: kueue.PodSetReference(role), Count: count, Template: corev1.PodTemplateSpec{Spec: pod.Spec}}
+		return kueue.PodSet{Name: kueue.PodSetReference(role), Count: count, Template: templateOf(pod)}
 	}
 	if admittedFast(first) {
 		return []kueue.PodSet{podSetOf(first, total)}, nil
@@ -166,6 +173,7 @@ func (g *group) outdated(podSets []kueue.PodSet) bool {
 		return (wanted.Name == stored.Name || prebuilt && len(podSets) == 1 && (g.id.grouping == alone || g.fast())) &&
 			(wanted.Count == stored.Count || wanted.Count < stored.Count && reserved && g.id.grouping == byStatefulSet) &&
 			excess(g.requests(a), g.requests(b)) == nil &&
-			(reserved || prebuilt || equality.Semantic.DeepEqual(placement(a), placement(b)))
+			(reserved || prebuilt || equality.Semantic.DeepEqual(placement(a), placement(b)) &&
+				maps.Equal(jobs.TopologyAnnotations(&wanted.Template), jobs.TopologyAnnotations(&stored.Template)))
 	})
 }

@@ -18,6 +18,10 @@ func Gate(pod *corev1.Pod) {
 	if !gated(pod) {
 		pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: kueue.AdmissionSchedulingGate})
 	}
+	// A gate cannot be added later, and only the admission tells whether this one is needed.
+	if !slices.Contains(pod.Spec.SchedulingGates, jobs.TopologyGate) {
+		pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, jobs.TopologyGate)
+	}
 	if _, set := pod.Labels[kueue.ManagedByKueueLabel]; !set {
 		jobs.Label(pod, kueue.ManagedByKueueLabel, "true")
 	}

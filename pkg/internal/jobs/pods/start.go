@@ -148,9 +148,9 @@ func (g *group) admitted(pod *corev1.Pod, role kueue.PodSetReference) (*corev1.P
 		return nil, reason
 	}
 	next.ObjectMeta, next.Spec = template.ObjectMeta, template.Spec
-	// Kueue gives every pod the topology gate, in case it should be needed.
+	placed := workload.Assignment(g.wl, role).TopologyAssignment != nil
 	next.Spec.SchedulingGates = slices.DeleteFunc(next.Spec.SchedulingGates, func(gate corev1.PodSchedulingGate) bool {
-		return gate.Name == kueue.AdmissionSchedulingGate || gate.Name == kueue.TopologySchedulingGate
+		return gate.Name == kueue.AdmissionSchedulingGate || gate == jobs.TopologyGate && !placed
 	})
 	jobs.Annotate(next, jobs.StatusAnnotation, "")
 	if g.id.grouping != alone {

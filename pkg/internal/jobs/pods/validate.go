@@ -68,7 +68,11 @@ func (j podJob) Object() client.Object { return j.pod }
 func (j podJob) Held() bool            { return gated(j.pod) }
 
 func (j podJob) PodSets() []kueue.PodSet {
-	return []kueue.PodSet{{Name: mainRole, Count: 1, Template: corev1.PodTemplateSpec{ObjectMeta: j.pod.ObjectMeta, Spec: j.pod.Spec}}}
+	count := int32(1)
+	if family := ParentOf(j.pod); groupName(j.pod) != "" || family != nil && family != Deployment {
+		count = 0 // how many are like it is not known here
+	}
+	return []kueue.PodSet{{Name: mainRole, Count: count, Template: corev1.PodTemplateSpec{ObjectMeta: j.pod.ObjectMeta, Spec: j.pod.Spec}}}
 }
 
 // Pinned returns the refusal of a pod spec that names its node: such a pod cannot be gated.

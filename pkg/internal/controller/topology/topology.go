@@ -1,0 +1,99 @@
+// Package topology tells the engine about nodes, and sends each placed job's pods to the domains that it was given.
+package topology
+
+import (
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/translate"
+)
+
+type controller struct {
+	*store.Cluster
+	// wanted reports whether any flavor has a topology.
+	wanted func() bool
+}
+
+// Setup adds the controllers to the loop.
+func Setup(l *loop.Loop, cluster *store.Cluster) {
+	placing := cluster.Flavors.Index(func(f *kueue.ResourceFlavor) []string {
+		return []string{strconv.FormatBool(f.Spec.TopologyName != nil)}
+	})
+	c := controller{cluster, func() bool { return placing.Has("true") }}
+	c.watchOnDemand(l)
+	loop.Each(l, c.Topologies, func(key store.Key) func(*loop.Turn, *kueue.Topology) {
+		return func(t *loop.Turn, stored *kueue.Topology) {
+			if stored == nil {
+				t.Apply(model.DeleteTopology(key.Name))
+				return
+			}
+			topology := translate.Topology(stored)
+			if !c.wanted() || !c.NodesKnown() {
+				topology.Unusable = &model.Problem{Reason: "Unknown", Message: "the manager has yet to read the nodes and their pods; if this lasts, see its log"}
+			}
+			t.Apply(topology)
+		}
+	})
+	loop.Each(l, c.Nodes, func(key store.Key) func(*loop.Turn, *corev1.Node) {
+		return func(t *loop.Turn, stored *corev1.Node) {
+			if stored == nil {
+				t.Apply(model.DeleteNode(key.Name))
+				return
+			}
+			node := translate.Node(stored)
+			node.Used = c.othersOn(key.Name)
+			t.Apply(node)
+		}
+	})
+	c.ungate(l)
+}
+
+// watchOnDemand has nodes and all pods read for as long as a flavor has a topology.
+func (c controller) watchOnDemand(l *loop.Loop) {
+	watched := false
+	l.Spawner("Node", func(store.Key) loop.Task {
+		return func(*loop.Turn) bool {
+			wanted := c.wanted()
+			for _, table := range []store.Objects{c.Nodes, c.Occupants} {
+				if wanted && !watched {
+					l.WatchOptional(table)
+				} else if watched && !wanted {
+					l.Unwatch(table)
+					table.Replace(nil, "")
+				}
+			}
+			watched = wanted
+			return true
+		}
+	}).Ensure(store.Key{})
+}
+
+// othersOn adds up the pods on a node that no placement counts.
+func (c controller) othersOn(node string) []model.Request {
+	total := corev1.ResourceList{}
+	add := func(name corev1.ResourceName, amount resource.Quantity) {
+		sum := total[name]
+		sum.Add(amount)
+		total[name] = sum
+	}
+	for _, pod := range c.OccupantsByNode.List(node) {
+		if key := workloadOf(pod); key.Name != "" && store.Placed(pod, c.Workloads.Get(key)) {
+			continue
+		}
+		add(corev1.ResourcePods, *resource.NewQuantity(1, resource.DecimalSI))
+		for name, amount := range pod.Spec.Overhead {
+			add(name, amount)
+		}
+	}
+	return translate.Amounts(total)
+}
+
+func workloadOf(pod *corev1.Pod) store.Key {
+	return store.Key{Namespace: pod.Namespace, Name: pod.Annotations[kueue.WorkloadAnnotation]}
+}

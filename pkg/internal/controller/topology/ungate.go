@@ -1,0 +1,118 @@
+package topology
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// batch bounds the writes of one run, which is repeated whenever one lands.
+const batch = 64
+
+// usher starts the pods of one Workload.
+type usher struct {
+	controller
+	// sent has the selector of each gated pod that a write may yet give it. Until that is known, its seat is taken.
+	sent map[types.UID]map[string]string
+}
+
+func (c controller) ungate(l *loop.Loop) {
+	ushers := l.Spawner("placed pods", func(key store.Key) loop.Task {
+		u := &usher{controller: c, sent: map[types.UID]map[string]string{}}
+		return func(t *loop.Turn) bool { return u.run(t, key) }
+	})
+	c.Pods.OnChange(func(_, pod *corev1.Pod) {
+		if pod != nil && (gated(pod) || len(pod.Spec.NodeSelector) > 0) {
+			ushers.Ensure(workloadOf(pod))
+		}
+	})
+}
+
+func (u *usher) run(t *loop.Turn, key store.Key) (alive bool) {
+	pods, wl := u.PodsByWorkload.List(key.String()), u.Workloads.Get(key)
+	// An eviction or another placement may be on the wire.
+	if wl == nil || !workload.MayRun(wl) || t.Busy(u.Workloads, key) {
+		return len(pods) > 0
+	}
+	sent := u.sent
+	u.sent = map[types.UID]map[string]string{}
+	for i, pod := range pods {
+		if selector := sent[pod.UID]; selector != nil && gated(pod) && t.Busy(u.Pods, store.KeyOf(pod)) {
+			u.sent[pod.UID], pods[i] = selector, pod.DeepCopy()
+			send(pods[i], selector)
+		}
+	}
+	admission := translate.Admission(wl)
+	translate.AddPlacements(admission, wl, &translate.Environment{})
+	for _, a := range admission.PodSets {
+		if a.Placement == nil {
+			continue
+		}
+		s := newSeating(u.Cluster, a.Placement)
+		s.count(t, pods)
+		u.seat(t, s, ranks(wl, a.Placement.Pods, s.gated))
+		for _, pod := range s.strays {
+			// A selector cannot be changed, so it would wait for its lost node for ever.
+			if pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil {
+				t.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: u.Pods, Old: pod,
+					Notes: []commit.Note{{Reason: kueue.WorkloadEvictedDueToNodeFailures, Message: "The node that the pod was waiting for has been replaced"}}})
+			}
+		}
+	}
+	return len(pods) > 0
+}
+
+// seat gives each gated pod the domain of its rank, and then the rest whatever is free.
+func (u *usher) seat(t *loop.Turn, s *seating, ranks []int64) {
+	ends := make([]int64, len(s.Domains))
+	for i, d := range s.Domains {
+		ends[i] = ends[max(0, i-1)] + int64(d.Count)
+	}
+	var rest []*corev1.Pod
+	for i, pod := range s.gated {
+		switch own, _ := slices.BinarySearch(ends, ranks[i]+1); {
+		case ranks[i] < 0 || own == len(ends):
+			rest = append(rest, pod)
+		case s.free(own):
+			u.start(t, s, pod, own)
+		case s.seats[own].ending == 0 || s.seats[own].closed: // otherwise the pod that it replaces is about to go
+			rest = append(rest, pod)
+		}
+	}
+	for domain := range s.Domains {
+		for ; len(rest) > 0 && s.free(domain); rest = rest[1:] {
+			u.start(t, s, rest[0], domain)
+		}
+	}
+}
+
+func (u *usher) start(t *loop.Turn, s *seating, pod *corev1.Pod, domain int) {
+	if s.seats[domain].taken++; len(u.sent) >= batch {
+		return
+	}
+	selector := map[string]string{}
+	for i, level := range s.Levels {
+		selector[level] = s.Domains[domain].Values[i]
+	}
+	if !t.Busy(u.Pods, store.KeyOf(pod)) {
+		u.sent[pod.UID] = selector
+		t.Write(commit.Edit(commit.Admissions, u.Pods, pod, func(next *corev1.Pod) { send(next, selector) }))
+	}
+}
+
+func send(pod *corev1.Pod, selector map[string]string) {
+	selector = maps.Clone(selector)
+	maps.Copy(selector, pod.Spec.NodeSelector)
+	pod.Spec.NodeSelector = selector
+	pod.Spec.SchedulingGates = slices.DeleteFunc(pod.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g == jobs.TopologyGate })
+}
