@@ -50,6 +50,7 @@ func Check(ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.O
 	c.policies()
 	c.amounts()
 	c.nodes()
+	c.topologies()
 	if err := c.jobs(submissions); err != nil {
 		return nil, err
 	}

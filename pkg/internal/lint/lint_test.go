@@ -102,6 +102,7 @@ func check(t *testing.T, text, configuration string) (lines []string) {
 func TestFindings(t *testing.T) {
 	const (
 		policy = "preemption: {reclaimWithinCohort: Any}"
+		placed = "spec: {topologyName: racks, nodeLabels"
 		weight = policy + "\n  fairSharing: {weight: 2}"
 		checks = policy + "\n  admissionChecksStrategy: {admissionChecks: [{name: approval}]}"
 	)
@@ -165,11 +166,15 @@ func TestFindings(t *testing.T) {
 		{name: "job for no flavor", old: "restartPolicy: Never", new: "nodeSelector: {gpu: a100}", want: []string{`^53 error never-fits .*no flavor`}},
 
 		{name: "setting that Allot lacks", configuration: "multiKueue: {origin: here}", want: []string{`^3 error unsupported Configuration: multiKueue`}},
-		{name: "gate that Allot lacks", configuration: "featureGates:\n  TopologyAwareScheduling: true", want: []string{`^4 error unsupported Configuration: featureGates.Topology`}},
+		{name: "gate that Allot lacks", configuration: "featureGates:\n  TASBalancedPlacement: true", want: []string{`^4 error unsupported Configuration: featureGates.TASBalanced`}},
 		{name: "setting with no effect", configuration: "controller: {groupKindConcurrency: {Job.batch: 5}}", want: []string{`^3 warning no-effect Configuration: controller.groupKind`}},
 		{name: "setting that decides otherwise", configuration: "waitForPodsReady: {blockAdmission: true}", want: []string{`^3 warning differs Configuration: waitForPodsReady.blockAdmission`}},
 		{name: "kind that is turned off", configuration: "integrations: {frameworks: [pod]}", want: []string{`^51 warning no-effect Job lab/train: .*add batch/job`}},
-		{name: "topology", old: "spec: {nodeLabels", new: "spec: {topologyName: racks, nodeLabels", want: []string{`error unsupported ClusterQueue vision: .*topologyName`, `error unsupported ClusterQueue speech`}},
+		{name: "missing topology", old: "spec: {nodeLabels", new: placed, want: []string{`^4 warning missing-reference ResourceFlavor h100: Topology "racks"`}},
+		{
+			name: "node without a level", old: "spec: {nodeLabels", new: placed, more: object(kueue, "Topology", "metadata: {name: racks}, spec: {levels: [{nodeLabel: rack}]}"),
+			want: []string{`^4 warning missing-level .*the label rack is missing on 1 node, such as one, .*-l 'gpu=h100,!rack'`, `error never-fits Job lab/train: .*no node has the labels`},
+		},
 		{
 			name: "MultiKueue", old: policy, new: checks, want: []string{`^13 error unsupported .*multikueue`},
 			more: object(kueue, "AdmissionCheck", "metadata: {name: approval}, spec: {controllerName: kueue.x-k8s.io/multikueue}"),

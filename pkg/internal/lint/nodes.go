@@ -49,6 +49,26 @@ func (c *checker) nodes() {
 	}
 }
 
+// topologies finds the nodes that a flavor selects, and that are of no use to it as they lack a level's label.
+func (c *checker) topologies() {
+	for _, flavor := range snapshot.All[*kueue.ResourceFlavor](c.s) {
+		where := at(c, flavor, "spec.topologyName")
+		if flavor.Spec.TopologyName == nil || !c.refers(where, snapshot.KindOf[*kueue.Topology](), "", string(*flavor.Spec.TopologyName)) {
+			continue
+		}
+		selector := labels.SelectorFromValidatedSet(flavor.Spec.NodeLabels)
+		for _, level := range snapshot.Get[*kueue.Topology](c.s, "", string(*flavor.Spec.TopologyName)).Spec.Levels {
+			lacking := slices.DeleteFunc(snapshot.All[*corev1.Node](c.s), func(node *corev1.Node) bool {
+				return !selector.Matches(labels.Set(node.Labels)) || labels.Set(node.Labels).Has(level.NodeLabel)
+			})
+			if len(lacking) > 0 {
+				c.add(Warning, missingLevel, where, "the label %s is missing on %s, such as %s, so no pod is placed there; kubectl get nodes -l '%s,!%[1]s' lists them",
+					level.NodeLabel, display.Count(len(lacking), "node"), lacking[0].Name, selector)
+			}
+		}
+	}
+}
+
 // invented reports whether the resource is one that the configuration charges, and no node need have.
 func (c *checker) invented(name corev1.ResourceName) bool {
 	mapped := slices.Collect(maps.Values(c.s.Options.Resources.Devices.Quota))

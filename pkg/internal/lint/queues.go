@@ -85,9 +85,7 @@ func (c *checker) flavorsOf(owner site, groups []kueue.ResourceGroup) {
 	for g, group := range groups {
 		for f, flavor := range group.Flavors {
 			where := site{owner.Entry, fmt.Sprintf("spec.resourceGroups[%d].flavors[%d].name", g, f)}
-			if c.refers(where, snapshot.KindOf[*kueue.ResourceFlavor](), "", string(flavor.Name)) {
-				c.unusable(where, translate.Flavor(snapshot.Get[*kueue.ResourceFlavor](c.s, "", string(flavor.Name))).Unusable)
-			}
+			c.refers(where, snapshot.KindOf[*kueue.ResourceFlavor](), "", string(flavor.Name))
 		}
 	}
 }
@@ -112,7 +110,7 @@ func (c *checker) activity(cq *kueue.ClusterQueue, spec *model.ClusterQueue) {
 		}
 	case problem.Reason == "Stopped":
 		c.add(Warning, inactiveQueue, at(c, cq, "spec.stopPolicy"), "it admits nothing: %s", problem.Message)
-	case !slices.Contains([]string{"Terminating", "FlavorNotFound", "AdmissionCheckNotFound", "NotSupported", "CohortCycle"}, problem.Reason):
+	case !slices.Contains([]string{"Terminating", "FlavorNotFound", "TopologyNotFound", "AdmissionCheckNotFound", "NotSupported", "CohortCycle"}, problem.Reason):
 		c.add(Error, inactiveQueue, at(c, cq, "spec"), "it admits nothing: %s", problem.Message)
 	}
 }

@@ -34,6 +34,7 @@ const (
 	noEffect             Rule = "no-effect"
 	quotaExceedsNodes    Rule = "quota-exceeds-nodes"
 	noMatchingNodes      Rule = "no-matching-nodes"
+	missingLevel         Rule = "missing-level"
 	neverFits            Rule = "never-fits"
 	blockedJob           Rule = "blocked-job"
 	unsupported          Rule = "unsupported"

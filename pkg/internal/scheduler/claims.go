@@ -109,7 +109,7 @@ func (e *Engine) preempt(h *head) {
 	}
 	c := e.addClaim(w, stored)
 	c.Spot = e.cache.Nodes.Spot(podSets, nodes.Planned)
-	c.CountSpot()
+	c.Spot.Become(true, true)
 	c.podSets, c.victims, c.notes.demand, c.adopted = podSets, awaited, h.demand, len(evictions) > 0
 	e.await(c)
 }

@@ -21,6 +21,8 @@ type failer interface {
 type stored struct {
 	options    model.Options
 	flavors    map[string]*model.Flavor
+	topologies map[string]*model.Topology
+	nodes      map[string]*model.Node
 	checks     map[string]*model.Check
 	namespaces map[string]*model.Namespace
 	cohorts    map[string]*model.Cohort
@@ -35,7 +37,7 @@ func newStored(options model.Options) *stored {
 		options: options, flavors: map[string]*model.Flavor{}, checks: map[string]*model.Check{},
 		namespaces: map[string]*model.Namespace{}, cohorts: map[string]*model.Cohort{}, queues: map[string]*model.ClusterQueue{},
 		locals: map[model.LocalQueueID]*model.LocalQueue{}, workloads: map[model.WorkloadID]*model.Workload{},
-		policies: map[string]*model.QueuePolicy{},
+		policies: map[string]*model.QueuePolicy{}, topologies: map[string]*model.Topology{}, nodes: map[string]*model.Node{},
 	}
 }
 
@@ -43,6 +45,12 @@ func (s *stored) put(event model.Event) {
 	switch ev := event.(type) {
 	case *model.Flavor:
 		s.flavors[ev.Name] = ev
+	case *model.Topology:
+		s.topologies[ev.Name] = ev
+	case *model.Node:
+		s.nodes[ev.Name] = ev
+	case model.DeleteNode:
+		delete(s.nodes, string(ev))
 	case *model.Check:
 		s.checks[ev.Name] = ev
 	case *model.Namespace:
@@ -86,7 +94,8 @@ func (s *stored) events() (events []model.Event) {
 	}) {
 		events = append(events, l)
 	}
-	return slices.Concat(events, byName(s.policies), byName(s.queues), byName(s.cohorts), byName(s.flavors), byName(s.checks), byName(s.namespaces))
+	return slices.Concat(events, byName(s.policies), byName(s.queues), byName(s.cohorts), byName(s.flavors), byName(s.checks),
+		byName(s.namespaces), byName(s.topologies), byName(s.nodes))
 }
 
 func byName[T model.Event](objects map[string]T) (events []model.Event) {
@@ -245,7 +254,7 @@ func describe(decisions []model.Decision) (lines []string) {
 				if i > 0 {
 					line += ";"
 				}
-				line += fmt.Sprintf(" %d x %s%s", p.Count, p.Name, spellCharges(p.Charges))
+				line += fmt.Sprintf(" %d x %s%s%s", p.Count, p.Name, spellCharges(p.Charges), spellPlacement(p.Placement))
 			}
 			lines = append(lines, line)
 		case d.Claim != nil:

@@ -40,6 +40,8 @@ type history struct {
 	displaced bool
 	// timed is set if queues have policies that say something.
 	timed bool
+	// placing is set if flavors have a topology.
+	placing bool
 }
 
 // The reference knows neither time limits nor policies. So this also shows that without a policy, limits change no decision.
@@ -192,6 +194,9 @@ func (h *history) podSet(name string) model.PodSet {
 	if h.flavors > 1 && h.oneIn(5) {
 		p.NodeSelector = map[string]string{"pool": pick(h, flavorNames[:2]...)}
 	}
+	if h.placing {
+		p.Topology = pick(h, nil, &model.TopologyRequest{Level: "rack"}, &model.TopologyRequest{Level: "rack", Required: true})
+	}
 	return p
 }
 
@@ -280,6 +285,8 @@ func (h *history) happen() {
 		}
 	}
 	switch n := h.number(40); {
+	case n < 3 && h.placing:
+		h.changeNode()
 	case n < 18:
 		h.submit()
 	case n < 26:

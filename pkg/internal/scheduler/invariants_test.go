@@ -35,6 +35,7 @@ func (h *history) checkDecisions(decisions []model.Decision) {
 		switch {
 		case d.Admit != nil:
 			h.checkAdmission(nodes, w, d.Admit)
+			h.checkPlacement(w.ID, d.Admit)
 			delete(h.reasons, w.ID)
 		case d.Evict != nil:
 			if w.Admission == nil || w.Admission.Evicted || h.workloads[d.Evict.Preemptor].Claim == nil {
@@ -83,7 +84,7 @@ func (h *history) checkVictims(nodes map[string]*node, before, later []model.Dec
 	for _, c := range preemptor.Claim.Charges {
 		requested |= 1 << pairOf(c.Flavor, c.Resource)
 	}
-	for i := len(before) - 1; before[i].Evict != nil; i-- {
+	for i := len(before) - 1; before[i].Evict != nil && !h.placing; i-- { // on nodes, quota is not all that it needs
 		spared, a := u, h.workloads[before[i].Workload].Admission
 		spared.add(nodes[a.ClusterQueue], totalOf(a.PodSets), 1)
 		// A preemptor that reclaims may be required to end up within its own quota.

@@ -14,18 +14,24 @@ import (
 // followNodes wakes every tree that places pods once room may have come free: unlike quota, nodes are shared among trees.
 func (e *Engine) followNodes() {
 	m := e.cache.Nodes
-	if !m.Grew {
+	if !m.Grew && !m.Shrank {
 		return
 	}
 	e.placing = slices.DeleteFunc(e.placing, func(t *tree) bool { return t.Stale })
 	for _, t := range e.placing {
-		if e.wake(t); m.Version != e.nodesVersion { // who can never fit may have changed
+		if m.Grew {
+			e.wake(t)
+		} else { // less room can move a booking, or an early pod set, out of somebody's way
+			t.again = everybody
+			e.stir(t)
+		}
+		if m.Version != e.nodesVersion { // who can never fit may have changed
 			for _, q := range t.queues {
 				q.recauseAll()
 			}
 		}
 	}
-	m.Grew, e.nodesVersion = false, m.Version
+	m.Grew, m.Shrank, e.nodesVersion = false, false, m.Version
 }
 
 // Mend returns an admission's pod sets with the pending ones placed, and with other nodes for the pods

@@ -153,7 +153,9 @@ func (s *script) act(words []string) {
 	case "flavor":
 		s.flavor(words[1], words[2:])
 	case "check":
-		s.send(&model.Check{Name: words[1], Active: len(words) > 2})
+		s.send(&model.Check{Name: words[1], Active: len(words) > 2, Provisions: slices.Contains(words, "provisions")})
+	case "rack":
+		s.rack(words[1], words[2:])
 	case "namespace":
 		s.send(&model.Namespace{Name: "ns", Labels: must(labels.ConvertSelectorToLabelsMap(words[1]))(s.t)})
 	case "cohort", "queue":
@@ -306,6 +308,11 @@ func (s *script) submit(name, queue string, settings []string) {
 			p.MinCount = s.number(value)
 		case "group":
 			p.Group = value
+		case "required", "preferred":
+			p.Topology = &model.TopologyRequest{Level: value, Required: key == "required"}
+		case "slice":
+			level, size, _ := strings.Cut(value, ":")
+			p.Topology = &model.TopologyRequest{Slices: []model.Slice{{Level: level, Size: s.number(size)}}}
 		case "on":
 			p.NodeSelector = map[string]string{"pool": value}
 		case "tolerate":

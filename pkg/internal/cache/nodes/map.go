@@ -49,8 +49,8 @@ type Map struct {
 
 	// Version changes with what the nodes could hold if they were empty.
 	Version uint64
-	// Grew is set when room may have come free. Its reader clears it.
-	Grew bool
+	// Grew is set when room may have come free, and Shrank when some was taken. Their reader clears them.
+	Grew, Shrank bool
 }
 
 type host struct {
@@ -141,6 +141,7 @@ func (m *Map) Set(name string, node *model.Node) {
 		m.Grew = m.Grew || used.at(column) < before
 	}
 	h.Node, h.used, h.allocatable = node, used, vector{}.plus(m.parts(node.Allocatable), 1)
+	m.Shrank = true
 	m.touch(h)
 }
 

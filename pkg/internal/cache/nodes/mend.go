@@ -75,25 +75,42 @@ func (m *Map) reseat(podSets []model.Assignment, i int, count int32) bool {
 			neighbours = slices.Concat(neighbours, m.seatsOf(other))
 		}
 	}
-	pods, request := *p.Pods, Want{Pods: p.Pods}.request()
-	pods.Topology = &request
-	t := m.newTrial([]Want{{p.Flavor, &pods, count}}, Now)
-	var found bool
-	switch broken, run := v.brokenRun(staying, request.Slices); {
-	case run >= 0:
-		request.Slices = request.Slices[run+1:]
-		found = t.seatIn(0, t.count(0), broken)
-	case request.Level == "" || len(neighbours) == 0:
-		found = t.seatGroup([]int{0})
-	default:
-		for depth := v.depth(request.Level); !found && depth >= 0 && (depth == v.depth(request.Level) || !request.Required); depth-- {
-			found = t.seatIn(0, t.count(0), v.above(v.leaves[neighbours[0].host.index], depth))
+	var added []seat
+	defer func() { m.take(added, Now, -1) }()
+	for count > 0 {
+		seats := m.seatSome(p, slices.Concat(staying, added), slices.Concat(neighbours, added), count)
+		if seats == nil {
+			return false
+		}
+		for _, s := range seats {
+			added, count = append(added, s), count-int32(s.count) //nolint:gosec // at most a slice more than count
 		}
 	}
-	m.take(t.seats[0], Now, -1)
 	podSets[i].Placement = &model.Placement{Flavor: p.Flavor, Pods: p.Pods}
-	v.spell(podSets[i].Placement, slices.Concat(staying, t.seats[0]))
-	return found
+	v.spell(podSets[i].Placement, slices.Concat(staying, added))
+	return true
+}
+
+// seatSome takes room to make the narrowest broken slice whole or, if none is, for all the pods, as near their neighbours as they ask.
+func (m *Map) seatSome(p *model.Placement, own, neighbours []seat, count int32) []seat {
+	v, pods, request := m.view(p.Flavor), *p.Pods, Want{Pods: p.Pods}.request()
+	pods.Topology = &request
+	t := m.newTrial([]Want{{p.Flavor, &pods, count}}, Now)
+	switch broken, run, missing := v.brokenRun(own, request.Slices); {
+	case missing > 0:
+		request.Slices, t.wants[0].Count = request.Slices[run+1:], missing
+		t.seatIn(0, t.count(0), broken)
+	case request.Level == "" || len(neighbours) == 0:
+		t.seatGroup([]int{0})
+	default:
+		near := v.leaves[neighbours[0].host.index]
+		for depth := v.depth(request.Level); depth >= 0; depth-- {
+			if t.seatIn(0, t.count(0), v.above(near, depth)) || request.Required {
+				break
+			}
+		}
+	}
+	return t.seats[0]
 }
 
 // seatsOf returns a placement's pods on the nodes that its flavor covers.
@@ -106,8 +123,8 @@ func (m *Map) seatsOf(p *model.Placement) (seats []seat) {
 	return seats
 }
 
-// brokenRun returns the narrowest domain in which the seats are not whole slices, and which slices those are; or -1.
-func (v *view) brokenRun(seats []seat, runs []model.Slice) (site, int) {
+// brokenRun returns the narrowest domain in which the seats are not whole slices, which slices those are, and the pods missing.
+func (v *view) brokenRun(seats []seat, runs []model.Slice) (at site, which int, missing int32) {
 	for i, run := range slices.Backward(runs) {
 		counts := map[site]int64{}
 		within := func(s seat) site { return v.above(v.leaves[s.host.index], v.depth(run.Level)) }
@@ -115,10 +132,10 @@ func (v *view) brokenRun(seats []seat, runs []model.Slice) (site, int) {
 			counts[within(s)] += s.count
 		}
 		for _, s := range seats {
-			if counts[within(s)]%int64(run.Size) != 0 {
-				return within(s), i
+			if over := int32(counts[within(s)] % int64(run.Size)); over != 0 { //nolint:gosec // below the size
+				return within(s), i, run.Size - over
 			}
 		}
 	}
-	return site{}, -1
+	return site{}, 0, 0
 }

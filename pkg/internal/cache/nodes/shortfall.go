@@ -40,6 +40,8 @@ func (m *Map) Shortfall(wants []Want, l Ledger) string {
 	spell := func(a quota.Amount) string { return new(a.Quantity(key.Resource)).String() }
 	asks := fmt.Sprintf("%s needs %s %s%s in flavor %s", who, spell(need), key.Resource, where, w.Flavor)
 	switch {
+	case total.IsZero():
+		return fmt.Sprintf("%s; none %s on the nodes that it can use", asks, state)
 	case total.Less(need):
 		return fmt.Sprintf("%s; only %s %s on the nodes that it can use", asks, spell(total), state)
 	case most.Less(need):

@@ -119,6 +119,7 @@ func (s *Spot) Hold(now, planned bool) {
 func (s *Spot) Become(now, planned bool) {
 	if s != nil {
 		s.m.Grew = s.m.Grew || s.counted[Now] && !now || s.counted[Planned] && !planned
+		s.m.Shrank = s.m.Shrank || now && !s.counted[Now]
 		s.Hold(now, planned)
 	}
 }

@@ -1,0 +1,42 @@
+package nodes_test
+
+import (
+	"fmt"
+	"testing"
+
+	"allot.dev/allot/pkg/internal/cache/nodes"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+)
+
+// BenchmarkPlace places 1,024 pods, charges them and releases them, among nodes of 8 GPUs, a third of them partly in use.
+// With "new", the pods are each time of a shape not seen before, so every node is looked at.
+func BenchmarkPlace(b *testing.B) {
+	for _, size := range []int{5_000, 50_000} {
+		m := newMap()
+		for i := range size {
+			n := node(fmt.Sprint("node-", i), i/2500, i/20, 8)
+			n.Allocatable = append(n.Allocatable, model.Request{Resource: "memory", Amount: quota.Units(1 << 40)})
+			if i%3 == 0 {
+				n.Used = gpus(1 + i%7)
+			}
+			m.Set(n.Name, n)
+		}
+		m.Refresh()
+		for _, request := range []model.TopologyRequest{{Level: "block", Required: true}, {Level: "rack"}, {}} {
+			for _, shape := range []string{"known", "new"} {
+				b.Run(fmt.Sprintf("nodes=%d/level=%s/shape=%s", size, request.Level, shape), func(b *testing.B) {
+					for memory := int64(1); b.Loop(); {
+						if shape == "new" {
+							memory++
+						}
+						pods := &model.PodSet{Requests: append(gpus(8), model.Request{Resource: "memory", Amount: quota.Units(memory)}), Topology: &request}
+						spot := m.Spot([]model.Assignment{{Placement: m.Place([]nodes.Want{{Pods: pods, Count: 1024}}, nodes.Now)[0]}}, nodes.Now)
+						spot.Hold(true, true)
+						spot.Hold(false, false)
+					}
+				})
+			}
+		}
+	}
+}
