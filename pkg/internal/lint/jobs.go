@@ -99,8 +99,6 @@ func (c *checker) workload(job *snapshot.Entry, wl *kueue.Workload, tooLarge *mo
 		c.add(Warning, neverFits, site{job, "spec"}, "it runs, but once stopped %s", tooLarge.Message)
 	case tooLarge != nil:
 		c.add(Error, neverFits, site{job, "spec"}, "%s", tooLarge.Message)
-	case obstacle != nil && obstacle.Cause == workload.NotSupported:
-		c.add(Error, unsupported, site{job, "spec"}, "%s", obstacle.Message)
 	case workload.HoldsQuota(wl):
 	case obstacle != nil && obstacle.Cause == workload.DeviceClaims && c.s.Configuration == nil:
 		if note := "jobs with resource claims were not checked, as that takes the manager's deviceClassMappings; name its file with --config"; !slices.Contains(c.Notes, note) {

@@ -22,7 +22,6 @@ const (
 	JobChanged            model.Cause = "JobChanged"
 	ParentNotAdmitted     model.Cause = "ParentNotAdmitted"
 	ExceedsParent         model.Cause = "ExceedsParent"
-	NotSupported          model.Cause = "NotSupported"
 	PriorityClassNotFound model.Cause = "PriorityClassNotFound"
 	FlavorNotFound        model.Cause = "FlavorNotFound"
 	WorkloadNotFound      model.Cause = "WorkloadNotFound"
@@ -76,7 +75,7 @@ func (d Draft) SetReason(reason *model.Reason, dated bool) {
 
 func conditionReason(cause model.Cause) string {
 	switch cause {
-	case model.LocalQueueNotFound, model.LocalQueueStopped, model.ClusterQueueNotFound, model.ClusterQueueInactive, DeviceClaims, NotSupported:
+	case model.LocalQueueNotFound, model.LocalQueueStopped, model.ClusterQueueNotFound, model.ClusterQueueInactive, DeviceClaims:
 		return kueue.WorkloadInadmissible
 	case model.OthersNotReady:
 		return kueue.WorkloadWaiting
