@@ -20,12 +20,15 @@ metadata:
     app.kubernetes.io/instance: "allot"
 rules:
   - apiGroups: [""]
-    resources: [limitranges]
+    resources: [limitranges, nodes]
     verbs: [get, list, watch]
-  # The pods of an elastic job are gated, whatever its kind.
   - apiGroups: [""]
-    resources: [namespaces, pods]
+    resources: [namespaces]
     verbs: [get, list, watch, patch]
+  # The pods of an elastic or placed job are gated, whatever its kind. One that waits for a lost node is deleted.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, patch, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]

@@ -155,6 +155,7 @@ func stripPod(obj client.Object) {
 		if toBePlaced(&whole) {
 			pod.Labels, pod.Spec.NodeSelector, pod.Spec.NodeName = whole.Labels, whole.Spec.NodeSelector, whole.Spec.NodeName
 			pod.Annotations[kueue.PodIndexOffsetAnnotation] = whole.Annotations[kueue.PodIndexOffsetAnnotation]
+			pod.Annotations[kueue.PodSetUnconstrainedTopologyAnnotation] = "true" // for the next strip
 		}
 	}
 }

@@ -25,7 +25,7 @@ type Resource struct {
 	Plural string
 	// Labels and Fields are selectors for the API server; empty selects all.
 	Labels, Fields string
-	// Strip, if set, drops what the manager does not need from an object that was just decoded.
+	// Strip, if set, drops what the manager does not need from an object that was just decoded. It may be called twice on one.
 	Strip func(client.Object)
 }
 

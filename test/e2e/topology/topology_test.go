@@ -110,7 +110,7 @@ func fragments(ctx context.Context, s *story.Scene) {
 	t.job(ctx, "waits", 1, template("main", 8, required, within("b1r2")))
 	s.Eventually(ctx, t.status("waits")).Should(ContainSubstring(
 		"Waiting (NoRoomOnNodes): the nodes have no room for it: it needs 8 nvidia.com/gpu in one example.com/rack in flavor racked; " +
-			"40 are free, but the nodes have room for at most 0 of its 1 pods"))
+			"40 are free, but no node has room for a whole pod"))
 
 	s.Expect(s.Cluster.Client.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace("kube-public"), client.MatchingFields{"spec.nodeName": "b1r2n5"})).To(Succeed())
 	small := nodesBy(t.landed(ctx, 4), "job-name")["small"]

@@ -78,9 +78,10 @@ func (t team) landed(ctx context.Context, count int) (pods []corev1.Pod) {
 		g.Expect(t.Cluster.Client.List(ctx, &list, client.InNamespace(t.name))).To(Succeed())
 		g.Expect(t.Cluster.Client.List(ctx, &workloads, client.InNamespace(t.name))).To(Succeed())
 		pods = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed })
-		g.Expect(pods).To(And(HaveLen(count), HaveEach(HaveField("Status.Phase", corev1.PodRunning))))
+		g.Expect(pods).To(HaveLen(count))
 		found, assigned := map[string]int32{}, map[string]int32{}
 		for _, pod := range pods {
+			g.Expect(pod.Status.Phase).To(Equal(corev1.PodRunning), pod.Name)
 			found[fmt.Sprint(pod.Annotations[kueue.WorkloadAnnotation], "/", pod.Labels[kueue.PodSetLabel], " on ", pod.Spec.NodeName)]++
 		}
 		for _, wl := range workloads.Items {

@@ -19,16 +19,14 @@ import (
 	"allot.dev/allot/test/sandbox"
 )
 
-const gpu = "nvidia.com/gpu"
-
 // site is a team whose flavor has a topology, and nodes of its own.
 type site struct{ *rig.Team }
 
 func newSite(levels string, spec ...string) site {
 	GinkgoHelper()
-	s := site{cluster.Team(gpu+"=100", spec...)}
+	s := site{cluster.Team("cpu=100", spec...)}
 	cluster.Must("{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: %s}, spec: {topologyName: %[1]s, nodeLabels: {site: %[1]s}}}", s.Name)
-	s.SetQuota(gpu+"=100", s.Name)
+	s.SetQuota("cpu=100", s.Name)
 	s.ClusterQueue.Has("Active=False TopologyNotFound")
 	cluster.Must("{apiVersion: kueue.x-k8s.io/v1beta2, kind: Topology, metadata: {name: %s}, spec: {levels: [%s]}}", s.Name, levels)
 	s.ClusterQueue.Has("Active=True")
@@ -37,10 +35,10 @@ func newSite(levels string, spec ...string) site {
 
 const byHost = "{nodeLabel: rack}, {nodeLabel: kubernetes.io/hostname}"
 
-// node has 4 GPUs, and is in the rack of its name's first letter.
+// node has 4 CPUs, and is in the rack of its name's first letter.
 func (s site) node(name string) *corev1.Node {
-	node := sandbox.Node(s.Name+"-"+name, 4, map[string]string{"site": s.Name, "rack": name[:1], corev1.LabelHostname: s.Name + name})
-	node.APIVersion, node.Kind, node.Spec.Taints = "v1", "Node", nil
+	node := sandbox.Node(s.Name+"-"+name, 0, map[string]string{"site": s.Name, "rack": name[:1], corev1.LabelHostname: s.Name + name})
+	node.Status.Allocatable = rig.Resources("cpu=4 pods=9")
 	return node
 }
 
@@ -99,17 +97,17 @@ var _ = Describe("A flavor with a topology", func() {
 			"K/unconstrained-topology: maybe":                             `must be "true" or "false"`,
 			`K/slice-required-topology-constraints: '[{"topology": ""}]'`: "must list 1 to 3 levels",
 		} {
-			Expect(cluster.Client.Create(ctx, s.NewJob("odd", 3, gpu+"=1", asking(annotations)))).To(MatchError(ContainSubstring(want)))
+			Expect(cluster.Client.Create(ctx, s.NewJob("odd", 3, "cpu=1", asking(annotations)))).To(MatchError(ContainSubstring(want)))
 		}
-		s.Submit("row", 1, gpu+"=1", asking("K/required-topology: row")).Says("NeverFits (NoMatchingFlavor)", "has no level row")
-		s.Submit("elastic", 1, gpu+"=1", rig.WithAnnotation(kueue.ElasticJobAnnotation, "true")).Says("an elastic job cannot be placed")
-		cluster.Team(gpu+"=1").Submit("flat", 1, gpu+"=1", oneRack).Says("NeverFits (NoMatchingFlavor)", "has no topology")
+		s.Submit("row", 1, "cpu=1", asking("K/required-topology: row")).Says("NeverFits (NoMatchingFlavor)", "has no level row")
+		s.Submit("elastic", 1, "cpu=1", rig.WithAnnotation(kueue.ElasticJobAnnotation, "true")).Says("an elastic job cannot be placed")
+		cluster.Team("cpu=1").Submit("flat", 1, "cpu=1", oneRack).Says("NeverFits (NoMatchingFlavor)", "has no topology")
 	})
 
 	It("starts no more pods than a domain was given, and leaves no trace when the job stops", func() {
 		s := newSite("{nodeLabel: rack}")
 		s.add("a1", "b1", "b2")
-		job := s.Submit("train", 2, gpu+"=4", oneRack).Starts()
+		job := s.Submit("train", 2, "cpu=4", oneRack).Starts()
 		Eventually(s.placement(job.Workload())).Should(Equal([]string{"b"}))
 		pods := []rig.Ref[*corev1.Pod]{pod(job, "one"), pod(job, "two")}
 		for _, p := range pods {
@@ -117,7 +115,7 @@ var _ = Describe("A flavor with a topology", func() {
 		}
 		extra := pod(job, "three")
 		cluster.Crash()
-		s.Submit("next", 2, gpu+"=4", oneRack).Says("NoRoomOnNodes", "only 4 are free")
+		s.Submit("next", 2, "cpu=4", oneRack).Says("NoRoomOnNodes", "only 4 are free")
 		Expect(extra.Now().Spec.SchedulingGates).To(HaveLen(1))
 		pods[0].Delete()
 		Eventually(extra.Get).Should(HaveField("Spec.SchedulingGates", BeEmpty()))
@@ -129,7 +127,7 @@ var _ = Describe("A flavor with a topology", func() {
 	It("replaces a node that is not ready, but only once a pod needs it", func() {
 		s := newSite(byHost)
 		s.add("a1", "a2")
-		job := s.Submit("train", 1, gpu+"=4", oneRack).Starts()
+		job := s.Submit("train", 1, "cpu=4", oneRack).Starts()
 		wl := job.Workload()
 		rig.Find(cluster, s.node("a1")).EditStatus(func(node *corev1.Node) { node.Status.Conditions[0].Status = corev1.ConditionUnknown })
 		Consistently(s.placement(wl)).Should(Equal([]string{"a1"}))
@@ -150,7 +148,7 @@ var _ = Describe("A flavor with a topology", func() {
 		check := provisioning("")
 		rig.Find(cluster, &kueue.AdmissionCheck{ObjectMeta: named(check)}).Has("Active=True")
 		s := newSite(byHost, checkedBy(check))
-		job := s.Submit("train", 2, gpu+"=4", oneRack)
+		job := s.Submit("train", 2, "cpu=4", oneRack)
 		wl := job.Workload()
 		asked(wl, check, 1).answer("Provisioned=True")
 		wl.Has("Admitted=False PendingDelayedTopologyRequests")
@@ -165,15 +163,14 @@ var _ = Describe("A flavor with a topology", func() {
 		s := newSite(byHost)
 		s.add("a1", "a2", "b1", "c1")
 		cluster.Must("{apiVersion: v1, kind: Pod, metadata: {namespace: %s, name: agent}, spec: {nodeName: %[1]s-a1, "+
-			"containers: [{name: main, image: none, resources: {limits: {%s: 4}}}]}}", s.Name, gpu)
-		s.Submit("first", 4, gpu+"=4").Says("only 12 are free")
-		job := s.Submit("train", 2, gpu+"=4", oneRack)
+			"containers: [{name: main, image: none, resources: {limits: {cpu: 4}}}]}}", s.Name)
+		job := s.Submit("train", 2, "cpu=4", oneRack)
 		job.Says("NoRoomOnNodes")
 		Expect(allot("explain", "train", "-n", s.Name)).To(ContainSubstring("12 are free, but at most 4 in one rack"))
 
 		node := fmt.Sprintf("{apiVersion: v1, kind: Node, metadata: {name: new, labels: {site: %s, %%s: b, kubernetes.io/hostname: new}}, "+
-			"status: {allocatable: {%s: 4, pods: 9}}}", s.Name, gpu)
-		Expect(allot("what-if", "-f", save(fmt.Sprintf(node, "rack")))).To(MatchRegexp(`(?is)start.*` + s.Name + `.*first`))
+			"status: {allocatable: {cpu: 4, pods: 9}}}", s.Name)
+		Expect(allot("what-if", "-f", save(fmt.Sprintf(node, "rack")))).To(ContainSubstring("would START\n  Job " + s.Name + "/train"))
 		Expect(allot("check", "--with-cluster", "-f", save(fmt.Sprintf(node, "Rack")))).To(ContainSubstring("the label rack is missing on 1 node, such as new"))
 	})
 })

@@ -48,6 +48,8 @@ func (m *Map) Shortfall(wants []Want, l Ledger) string {
 		return fmt.Sprintf("%s; %s %s, but at most %s%s", asks, spell(total), state, spell(most), where)
 	case len(request.Slices) > 0:
 		where += " in whole slices"
+	case c.most(0) == 0:
+		return fmt.Sprintf("%s; %s %s, but no node has room for a whole pod", asks, spell(total), state)
 	}
 	return fmt.Sprintf("%s; %s %s, but the nodes have room for at most %d of its %d pods%s", asks, spell(total), state, c.most(depth), w.Count, where)
 }
