@@ -77,7 +77,7 @@ func (t team) landed(ctx context.Context, count int) (pods []corev1.Pod) {
 		var workloads kueue.WorkloadList
 		g.Expect(t.Cluster.Client.List(ctx, &list, client.InNamespace(t.name))).To(Succeed())
 		g.Expect(t.Cluster.Client.List(ctx, &workloads, client.InNamespace(t.name))).To(Succeed())
-		pods = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed })
+		pods = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 		g.Expect(pods).To(HaveLen(count))
 		found, assigned := map[string]int32{}, map[string]int32{}
 		for _, pod := range pods {
