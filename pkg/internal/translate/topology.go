@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -34,10 +35,8 @@ func Closed(n *corev1.Node) bool {
 
 // Node translates a Node that has no pods.
 func Node(n *corev1.Node) *model.Node {
-	allocatable := n.Status.Allocatable
-	if allocatable == nil {
-		allocatable = n.Status.Capacity
-	}
+	// A manifest for a simulation may leave out what a kubelet reports.
+	allocatable := fill(fill(fill(nil, n.Status.Allocatable), n.Status.Capacity), corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")})
 	return &model.Node{Name: n.Name, Labels: n.Labels, Taints: n.Spec.Taints, Closed: Closed(n), Allocatable: Amounts(allocatable)}
 }
 
