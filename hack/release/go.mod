@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/google/go-containerregistry v0.22.1
+	github.com/quasilyte/go-ruleguard/dsl v0.3.23
 	golang.org/x/mod v0.39.0
 )
 

@@ -80,11 +80,12 @@ func (r *resolver) jobs(jobs *Jobs, namespace string) {
 	for i, name := range jobs.Frameworks {
 		field := fmt.Sprintf("integrations.frameworks[%d]", i)
 		kind, supported := frameworks[name]
-		if name == appWrapper {
+		switch {
+		case name == appWrapper:
 			r.warn(field, "Allot does not queue AppWrappers, and one that has a queue label is not held")
-		} else if !supported {
+		case !supported:
 			r.refuse(field, "Allot cannot manage %q; remove it, or use one of: %s", name, strings.Join(slices.Sorted(maps.Keys(frameworks)), ", "))
-		} else if managed[kind] {
+		case managed[kind]:
 			r.refuse(field, "%q is listed twice; remove one", name)
 		}
 		managed[kind] = true

@@ -249,14 +249,11 @@ func describe(decisions []model.Decision) (lines []string) {
 	for _, d := range decisions {
 		switch {
 		case d.Admit != nil:
-			line := fmt.Sprintf("admit %s:", d.Workload)
-			for i, p := range d.Admit.PodSets {
-				if i > 0 {
-					line += ";"
-				}
-				line += fmt.Sprintf(" %d x %s%s%s", p.Count, p.Name, spellCharges(p.Charges), spellPlacement(p.Placement))
+			var podSets []string
+			for _, p := range d.Admit.PodSets {
+				podSets = append(podSets, fmt.Sprintf(" %d x %s%s%s", p.Count, p.Name, spellCharges(p.Charges), spellPlacement(p.Placement)))
 			}
-			lines = append(lines, line)
+			lines = append(lines, fmt.Sprintf("admit %s:%s", d.Workload, strings.Join(podSets, ";")))
 		case d.Claim != nil:
 			lines = append(lines, fmt.Sprintf("claim for %s:%s", d.Workload, spellCharges(d.Claim.Charges)))
 		case d.DropClaim:

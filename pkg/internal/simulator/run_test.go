@@ -225,10 +225,8 @@ func BenchmarkSimulate(b *testing.B) {
 func TestNodes(t *testing.T) {
 	manifests := strings.Replace(queue("a", 8, ""), "spec: {nodeTaints", "spec: {topologyName: flat, nodeLabels: {pool: gpu}, nodeTaints", 1) +
 		"---\n{apiVersion: kueue.x-k8s.io/v1beta2, kind: Topology, metadata: {name: flat}, spec: {levels: [{nodeLabel: kubernetes.io/hostname}]}}\n"
-	for _, name := range []string{"one", "two"} {
-		manifests += fmt.Sprintf("---\n{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {pool: gpu, kubernetes.io/hostname: %[1]s}}, "+
-			"status: {capacity: {nvidia.com/gpu: 4}}}\n", name)
-	}
+	const node = "---\n{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {pool: gpu, kubernetes.io/hostname: %[1]s}}, status: {capacity: {nvidia.com/gpu: 4}}}\n"
+	manifests += fmt.Sprintf(node, "one") + fmt.Sprintf(node, "two")
 	// The third has quota at once, but its two GPUs are on two nodes.
 	expect(t, story(play(t, manifests, "x,0,10,3,,,a y,0,20,3,,,a z,1,5,2,,,a")), "x:0-10 y:0-20 z:10-15")
 }

@@ -91,8 +91,8 @@ var _ = Describe("A flavor with a topology", func() {
 		s := newSite(byHost)
 		s.add("a1")
 		for annotations, want := range map[string]string{
-			"K/slice-required-topology: rack, K/slice-size: '2'":          "3 pods cannot be cut into slices of 2",
-			"K/slice-size: '3'":                                           "come with kueue.x-k8s.io/podset-slice-required-topology",
+			"K/slice-required-topology: rack, K/slice-size: '2'": "3 pods cannot be cut into slices of 2",
+			"K/slice-size: '3'": "come with kueue.x-k8s.io/podset-slice-required-topology",
 			"K/required-topology: rack, K/preferred-topology: rack":       "keep one",
 			"K/unconstrained-topology: maybe":                             `must be "true" or "false"`,
 			`K/slice-required-topology-constraints: '[{"topology": ""}]'`: "must list 1 to 3 levels",

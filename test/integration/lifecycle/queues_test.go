@@ -4,6 +4,7 @@ package lifecycle_test
 
 import (
 	"fmt"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -18,25 +19,25 @@ const inUse = "kueue.x-k8s.io/resource-in-use"
 func summary(team *rig.Team) func() string {
 	return func() string {
 		status := team.ClusterQueue.Now().Status
-		line := fmt.Sprintf("%d pending, %d reserving, %d admitted", status.PendingWorkloads, status.ReservingWorkloads, status.AdmittedWorkloads)
+		parts := []string{fmt.Sprintf("%d pending, %d reserving, %d admitted", status.PendingWorkloads, status.ReservingWorkloads, status.AdmittedWorkloads)}
 		for i, flavor := range status.FlavorsReservation {
 			for j, reserved := range flavor.Resources {
 				used := status.FlavorsUsage[i].Resources[j]
-				line += fmt.Sprintf("; %s reserved %s (%s borrowed), used %s (%s borrowed)", reserved.Name, &reserved.Total, &reserved.Borrowed, &used.Total, &used.Borrowed)
+				parts = append(parts, fmt.Sprintf("%s reserved %s (%s borrowed), used %s (%s borrowed)", reserved.Name, &reserved.Total, &reserved.Borrowed, &used.Total, &used.Borrowed))
 			}
 		}
-		return line
+		return strings.Join(parts, "; ")
 	}
 }
 
 func localSummary(queue rig.Ref[*kueue.LocalQueue]) func() string {
 	return func() string {
 		status := queue.Now().Status
-		line := fmt.Sprintf("%d pending, %d reserving, %d admitted", status.PendingWorkloads, status.ReservingWorkloads, status.AdmittedWorkloads)
+		parts := []string{fmt.Sprintf("%d pending, %d reserving, %d admitted", status.PendingWorkloads, status.ReservingWorkloads, status.AdmittedWorkloads)}
 		for i, flavor := range status.FlavorsReservation {
-			line += fmt.Sprintf("; reserved %s, used %s", &flavor.Resources[0].Total, &status.FlavorsUsage[i].Resources[0].Total)
+			parts = append(parts, fmt.Sprintf("reserved %s, used %s", &flavor.Resources[0].Total, &status.FlavorsUsage[i].Resources[0].Total))
 		}
-		return line
+		return strings.Join(parts, "; ")
 	}
 }
 

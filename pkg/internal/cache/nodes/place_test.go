@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -120,13 +121,13 @@ func (w *world) honours(byNode map[string]int, request *model.TopologyRequest) b
 	at := func(level string) map[string]int {
 		byDomain := map[string]int{}
 		for name, count := range byNode {
-			var domain string
+			var domain []string
 			for _, label := range levels[:slices.Index(levels, level)+1] {
 				if count > 0 {
-					domain += "/" + w.nodes[name].Labels[label]
+					domain = append(domain, w.nodes[name].Labels[label])
 				}
 			}
-			byDomain[domain] += count
+			byDomain[strings.Join(domain, "/")] += count
 		}
 		delete(byDomain, "")
 		return byDomain
