@@ -10,7 +10,7 @@ import (
 )
 
 // BenchmarkPlace places 1,024 pods, charges them and releases them, among nodes of 8 GPUs, a third of them partly in use.
-// With "new", the pods are each time of a shape not seen before, so every node is looked at.
+// With "new", the pods are each time of a shape not seen before, so every node is looked at. With "rebuilt", a node has just come or gone.
 func BenchmarkPlace(b *testing.B) {
 	for _, size := range []int{5_000, 50_000} {
 		m := newMap()
@@ -24,11 +24,15 @@ func BenchmarkPlace(b *testing.B) {
 		}
 		m.Refresh()
 		for _, request := range []model.TopologyRequest{{Level: "block", Required: true}, {Level: "rack"}, {}} {
-			for _, shape := range []string{"known", "new"} {
+			for _, shape := range []string{"known", "new", "rebuilt"} {
 				b.Run(fmt.Sprintf("nodes=%d/level=%s/shape=%s", size, request.Level, shape), func(b *testing.B) {
 					for memory := int64(1); b.Loop(); {
-						if shape == "new" {
+						switch shape {
+						case "new":
 							memory++
+						case "rebuilt":
+							m.Invalidate()
+							m.Refresh()
 						}
 						pods := &model.PodSet{Requests: append(gpus(8), model.Request{Resource: "memory", Amount: quota.Units(memory)}), Topology: &request}
 						spot := m.Spot([]model.Assignment{{Placement: m.Place([]nodes.Want{{Pods: pods, Count: 1024}}, nodes.Now)[0]}}, nodes.Now)

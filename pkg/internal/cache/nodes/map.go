@@ -170,11 +170,18 @@ func (m *Map) Refresh() {
 	}
 	m.stale, m.epoch = false, m.epoch+1
 	m.views, m.censuses, m.byHostname = map[string]*view{}, map[string]*census{}, make(map[string]*host, len(m.hosts))
-	for i, name := range slices.Sorted(maps.Keys(m.hosts)) {
-		h := m.hosts[name]
+	index := 0
+	for _, h := range m.hosts {
+		h.index, h.placed, h.shadowed, index = index, [Bare]vector{}, false, index+1
 		hostname, named := h.Labels[corev1.LabelHostname]
-		if h.index, h.placed, h.shadowed = i, [Bare]vector{}, m.byHostname[hostname] != nil; named && !h.shadowed {
+		switch twin := m.byHostname[hostname]; {
+		case !named:
+		case twin == nil:
 			m.byHostname[hostname] = h
+		case twin.Name < h.Name:
+			h.shadowed = true
+		default:
+			twin.shadowed, m.byHostname[hostname] = true, h
 		}
 	}
 	for _, s := range slices.SortedFunc(maps.Keys(m.spots), func(a, b *Spot) int { return cmp.Compare(a.serial, b.serial) }) {

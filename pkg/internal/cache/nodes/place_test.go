@@ -250,3 +250,16 @@ func TestAgainstBruteForce(t *testing.T) {
 		}
 	})
 }
+
+func TestNodesWithOneHostnameCountOnce(t *testing.T) {
+	m, twin := newMap(), node("a", 0, 0, 4)
+	twin.Name = "twin"
+	m.Set("a", node("a", 0, 0, 4))
+	m.Set("twin", twin)
+	m.Refresh()
+	for count, want := range map[int32]bool{4: true, 5: false} {
+		if got := m.Fits([]nodes.Want{{Pods: &model.PodSet{Requests: gpus(1)}, Count: count}}, nodes.Now); got != want {
+			t.Errorf("%d pods: fits is %v", count, got)
+		}
+	}
+}
