@@ -23,9 +23,11 @@ import (
 
 const index = batchv1.JobCompletionIndexAnnotation
 
+func TestMain(m *testing.M) { story.Main(m) }
+
 // The scenes that play alone use the last block's racks by name. The sample takes the first rack.
 func TestTopology(t *testing.T) {
-	stage := story.NewStage(t, sandbox.KubeRay, sandbox.TrainingOperator, sandbox.LWS)
+	stage := story.NewStage(t, sandbox.KubeRay, sandbox.TrainingOperator, sandbox.LWS, sandbox.JobSet, sandbox.Trainer)
 	stage.PlayAlone("the sample waits for nodes, and lands in rank order", sample)
 	stage.PlayAlone("a lost node moves only its pods, until its rack is full", lostNode)
 	stage.PlayAlone("a job waits for room that others' pods break up, and evicts only where that helps", fragments)
@@ -56,12 +58,34 @@ func TestTopology(t *testing.T) {
 			s.Expect(racks(pods, "leaderworkerset.sigs.k8s.io/group-index", group)).To(HaveLen(1))
 		}
 	})
-	stage.Play("a plain pod and a Deployment are placed without asking", func(ctx context.Context, s *story.Scene) {
+	stage.Play("each Job of a JobSet has one node", func(ctx context.Context, s *story.Scene) {
+		t := newTeam(ctx, s)
+		sliced := kueue.PodSetSliceRequiredTopologyAnnotation + ": " + corev1.LabelHostname + ", " + kueue.PodSetSliceSizeAnnotation + ": '2'"
+		t.apply(ctx, "jobset.x-k8s.io/v1alpha2", "JobSet", "steps", fmt.Sprintf(
+			"{replicatedJobs: [{name: all, replicas: 3, template: {spec: {parallelism: 2, completions: 2, template: %s}}}]}", template("main", 3, sliced, once)))
+		pods := t.landed(ctx, 6)
+		for _, pod := range pods {
+			s.Expect(nodesBy(pods, "job-name")).To(HaveKeyWithValue(pod.Labels["job-name"], pod.Spec.NodeName))
+		}
+	})
+	stage.Play("a TrainJob has the placement of its runtime", func(ctx context.Context, s *story.Scene) {
+		t := newTeam(ctx, s)
+		t.apply(ctx, "trainer.kubeflow.org/v1alpha1", "TrainingRuntime", "racked", fmt.Sprintf("{mlPolicy: {numNodes: 2}, template: {spec: {replicatedJobs: [{name: node, "+
+			"template: {metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}, spec: {template: %s}}}]}}}", template("node", 8, required, "")))
+		s.Eventually(ctx, func() error { // Trainer has to see the runtime first
+			return s.Cluster.Apply(ctx, fmt.Sprintf("{apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainJob, metadata: {namespace: %s, name: train, labels: {%s: racked}}, "+
+				"spec: {runtimeRef: {kind: TrainingRuntime, name: racked}}}", t.name, kueue.QueueLabel))
+		}).Should(Succeed())
+		s.Expect(racks(t.landed(ctx, 2), "", "")).To(HaveLen(1))
+	})
+	stage.Play("a plain pod, a Deployment and a StatefulSet are placed without asking", func(ctx context.Context, s *story.Scene) {
 		t := newTeam(ctx, s)
 		t.apply(ctx, "v1", "Pod", "one", "{containers: [{name: main, image: none, resources: {limits: {nvidia.com/gpu: 3}}}]}")
-		t.apply(ctx, "apps/v1", "Deployment", "web", "{replicas: 2, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, "+
-			"spec: {containers: [{name: main, image: none, resources: {limits: {nvidia.com/gpu: 2}}}]}}}")
-		t.landed(ctx, 3)
+		for kind, name := range map[string]string{"Deployment": "web", "StatefulSet": "db"} {
+			t.apply(ctx, "apps/v1", kind, name, fmt.Sprintf("{replicas: 2, selector: {matchLabels: {app: %s}}, template: {metadata: {labels: {app: %[1]s}}, "+
+				"spec: {containers: [{name: main, image: none, resources: {limits: {nvidia.com/gpu: 2}}}]}}}", name))
+		}
+		t.landed(ctx, 5)
 	})
 }
 
