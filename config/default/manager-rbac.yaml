@@ -25,7 +25,7 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch, patch]
-  # The pods of an elastic or placed job are gated, whatever its kind. One that waits for a lost node is deleted.
+  # The pods of an elastic or placed job are gated, whatever its kind. One that waits for a lost node, or outlives its job, is deleted.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, patch, delete]
@@ -176,9 +176,6 @@ rules:
   - apiGroups: ["ray.io"]
     resources: [rayservices/finalizers]
     verbs: [update]
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [delete]
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]

@@ -4,19 +4,18 @@
 #   also            more versions of the resource
 #   writesStatus    stopping a job may take a write to its status
 #   mutatesUpdates  the mutating webhook sees edits too, as they may drop what an admission put in
-#   leavesPods      its pods may outlive it, and are deleted when their quota is called for
 #   rules           what else the manager needs for the kind
 #   implies         rows that this one enables, as their webhooks guard its children
 #   podBased        its pods are gated, and its webhooks and rules are not made from this table
 batch/job: {group: batch, version: v1, kind: job, resource: jobs, writesStatus: true}
 jobset.x-k8s.io/jobset: {group: jobset.x-k8s.io, version: v1alpha2, kind: jobset, resource: jobsets, mutatesUpdates: true}
 
-kubeflow.org/jaxjob: {group: kubeflow.org, version: v1, kind: jaxjob, resource: jaxjobs, mutatesUpdates: true, leavesPods: true}
-kubeflow.org/mpijob: {group: kubeflow.org, version: v2beta1, also: [v1], kind: mpijob, resource: mpijobs, mutatesUpdates: true, leavesPods: true}
-kubeflow.org/paddlejob: {group: kubeflow.org, version: v1, kind: paddlejob, resource: paddlejobs, mutatesUpdates: true, leavesPods: true}
-kubeflow.org/pytorchjob: {group: kubeflow.org, version: v1, kind: pytorchjob, resource: pytorchjobs, mutatesUpdates: true, leavesPods: true}
-kubeflow.org/tfjob: {group: kubeflow.org, version: v1, kind: tfjob, resource: tfjobs, mutatesUpdates: true, leavesPods: true}
-kubeflow.org/xgboostjob: {group: kubeflow.org, version: v1, kind: xgboostjob, resource: xgboostjobs, mutatesUpdates: true, leavesPods: true}
+kubeflow.org/jaxjob: {group: kubeflow.org, version: v1, kind: jaxjob, resource: jaxjobs, mutatesUpdates: true}
+kubeflow.org/mpijob: {group: kubeflow.org, version: v2beta1, also: [v1], kind: mpijob, resource: mpijobs, mutatesUpdates: true}
+kubeflow.org/paddlejob: {group: kubeflow.org, version: v1, kind: paddlejob, resource: paddlejobs, mutatesUpdates: true}
+kubeflow.org/pytorchjob: {group: kubeflow.org, version: v1, kind: pytorchjob, resource: pytorchjobs, mutatesUpdates: true}
+kubeflow.org/tfjob: {group: kubeflow.org, version: v1, kind: tfjob, resource: tfjobs, mutatesUpdates: true}
+kubeflow.org/xgboostjob: {group: kubeflow.org, version: v1, kind: xgboostjob, resource: xgboostjobs, mutatesUpdates: true}
 trainer.kubeflow.org/trainjob:
   group: trainer.kubeflow.org
   version: v1alpha1

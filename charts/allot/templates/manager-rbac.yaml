@@ -13,7 +13,7 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch, patch]
-  # The pods of an elastic or placed job are gated, whatever its kind. One that waits for a lost node is deleted.
+  # The pods of an elastic or placed job are gated, whatever its kind. One that waits for a lost node, or outlives its job, is deleted.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, patch, delete]
@@ -61,9 +61,7 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets]
     verbs: [get]
-  {{- $deletesPods := include "allot.podKinds" . | trim }}
   {{- range include "allot.jobKinds" . | fromYamlArray }}
-  {{- $deletesPods = or $deletesPods .leavesPods }}
   {{- if not .podBased }}
   - apiGroups: [{{ quote .group }}]
     resources: [{{ .resource }}]
@@ -80,11 +78,6 @@ rules:
   {{- with .rules }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
-  {{- end }}
-  {{- if $deletesPods }}
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [delete]
   {{- end }}
   {{- with include "allot.podRules" . | trim }}
   {{- . | nindent 2 }}

@@ -44,7 +44,7 @@ var _ = Describe("The chart", func() {
 		Entry(nil, `{"visibilityServer": {"bindPort": 9000}, "featureGates": {"VisibilityOnDemand": false}}`, false),
 	)
 
-	It("lets the manager lift an elastic Job's gates, but delete no pod, when it queues only Jobs", func(ctx context.Context) {
+	It("lets the manager ungate pods and delete those of a lost node, but create none, when it queues only Jobs", func(ctx context.Context) {
 		var verbs []string
 		for _, object := range ofKind(render(ctx, "--set=config.integrations.frameworks={batch/job}"), "ClusterRole") {
 			var role rbacv1.ClusterRole
@@ -55,7 +55,7 @@ var _ = Describe("The chart", func() {
 				}
 			}
 		}
-		Expect(verbs).To(ConsistOf("get", "list", "watch", "patch"))
+		Expect(verbs).To(ConsistOf("get", "list", "watch", "patch", "delete"))
 	})
 
 	It("can leave the certificate to cert-manager", func(ctx context.Context) {
