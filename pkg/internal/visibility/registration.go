@@ -54,8 +54,9 @@ type Registration struct {
 	cluster kubernetes.Interface
 	crds    apiextensions.CustomResourceDefinitionsGetter
 	apis    dynamic.ResourceInterface
-	// notBefore holds off the next attempt after one that was never answered.
-	notBefore time.Time
+	// unanswered counts the registrations since the last answer, and notBefore holds off the next.
+	unanswered int
+	notBefore  time.Time
 }
 
 // NewRegistration returns a runnable for the leader.
@@ -100,14 +101,17 @@ func (r *Registration) renew(ctx context.Context) error {
 	case apierrors.IsNotFound(err) && time.Now().Before(r.notBefore):
 		return nil
 	case apierrors.IsNotFound(err):
-		r.notBefore = time.Now().Add(lifetime + pause)
+		// The first may only have come too early, before the API server could reach or trust a replica.
+		if r.unanswered++; r.unanswered > 1 {
+			r.notBefore = time.Now().Add(lifetime + pause)
+		}
 	case err != nil || timer.DeletionTimestamp != nil:
 		return err
 	default:
 		if err := r.answers(ctx); err != nil {
 			return errors.Join(fmt.Errorf("it will expire unless the API server can reach it: %w", err), r.register(ctx, timer, to))
 		}
-		r.notBefore = time.Time{}
+		r.unanswered, r.notBefore = 0, time.Time{}
 		ttl += time.Since(ptr.Deref(timer.Status.CompletionTime, timer.CreationTimestamp).Time)
 	}
 	if timer, err = jobs.Apply(ctx, timerJob(to.Service.Namespace, ttl), asAllot); err != nil {
