@@ -131,7 +131,10 @@ func (e *Engine) waitsTheSame(w *workload, spec *model.Workload) bool {
 func (e *Engine) withdraw(w *workload) {
 	a := w.admission
 	if a == nil {
-		e.setClaim(w, nil)
+		if c := w.claim; c != nil { // it does not rejoin the line, which would unpark its class
+			e.unclaim(c)
+			e.wake(c.queue.tree)
+		}
 		e.stopWaiting(w)
 		return
 	}
