@@ -182,6 +182,21 @@ var _ = Describe("A provisioning check", Ordered, ContinueOnFailure, func() {
 		r.isCleanedUp()
 	})
 
+	It("has a job placed by topology only once its nodes are there", func() {
+		check := provisioning("")
+		rig.Find(cluster, &kueue.AdmissionCheck{ObjectMeta: named(check)}).Has("Active=True")
+		s := newSite(byHost, checkedBy(check))
+		job := s.Submit("train", 2, "cpu=4", oneRack)
+		wl := job.Workload()
+		asked(wl, check, 1).answer("Provisioned=True")
+		wl.Has("Admitted=False PendingDelayedTopologyRequests")
+		job.Says("NoRoomOnNodes")
+		s.add("a1", "a2")
+		Expect(job.Starts().Now().Spec.Template.Spec.SchedulingGates).To(HaveLen(1))
+		Expect(s.placement(wl)(Default)).To(Equal([]string{"a1", "a2"}))
+		Expect(wl.Now().Status.Admission.PodSetAssignments[0].DelayedTopologyRequest).To(HaveValue(BeEquivalentTo("Ready")))
+	})
+
 	It("follows its config until it is answered, and steers the pods by the answer", func() {
 		check := provisioning("parameters: {a: config, b: config}")
 		job := cluster.Team("cpu=1", checkedBy(check)).Submit("train", 1, "cpu=1", rig.WithAnnotation("provreq.kueue.x-k8s.io/b", "job"))

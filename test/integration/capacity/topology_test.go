@@ -3,7 +3,6 @@
 package capacity_test
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -141,22 +140,6 @@ var _ = Describe("A flavor with a topology", func() {
 		Eventually(s.placement(wl)).Should(Equal([]string{"a3"}))
 		Eventually(first.Gone).Should(BeTrue())
 		Expect(wl.Now()).NotTo(rig.HaveCondition("Evicted=True"))
-	})
-
-	It("places a job only when the nodes that were made for it are there", func() {
-		Expect(cluster.InstallCRDs(context.Background(), sandbox.Autoscaler)).To(Succeed())
-		check := provisioning("")
-		rig.Find(cluster, &kueue.AdmissionCheck{ObjectMeta: named(check)}).Has("Active=True")
-		s := newSite(byHost, checkedBy(check))
-		job := s.Submit("train", 2, "cpu=4", oneRack)
-		wl := job.Workload()
-		asked(wl, check, 1).answer("Provisioned=True")
-		wl.Has("Admitted=False PendingDelayedTopologyRequests")
-		job.Says("NoRoomOnNodes")
-		s.add("a1", "a2")
-		Expect(job.Starts().Now().Spec.Template.Spec.SchedulingGates).To(HaveLen(1))
-		Expect(s.placement(wl)(Default)).To(Equal([]string{"a1", "a2"}))
-		Expect(wl.Now().Status.Admission.PodSetAssignments[0].DelayedTopologyRequest).To(HaveValue(BeEquivalentTo("Ready")))
 	})
 
 	It("is explained, previewed and checked by the command line", func() {
