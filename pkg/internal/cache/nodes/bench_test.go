@@ -31,7 +31,8 @@ func BenchmarkPlace(b *testing.B) {
 						case "new":
 							memory++
 						case "rebuilt":
-							m.Invalidate()
+							m.Set("extra", nil)
+							m.Set("extra", node("extra", 0, 0, 8))
 							m.Refresh()
 						}
 						pods := &model.PodSet{Requests: append(gpus(8), model.Request{Resource: "memory", Amount: quota.Units(memory)}), Topology: &request}

@@ -55,7 +55,10 @@ type Map struct {
 
 type host struct {
 	*model.Node
-	index             int
+	index int
+	// since is the first epoch in which it has its labels, or is gone.
+	since             uint64
+	hostname          string
 	allocatable, used vector
 	placed            [Bare]vector
 	// shadowed is true if another node has its hostname, which is all that a placement names.
@@ -89,7 +92,10 @@ type part struct {
 
 // New returns an empty map.
 func New(flavor func(name string) (*model.Flavor, []string)) *Map {
-	return &Map{flavor: flavor, hosts: map[string]*host{}, columns: map[corev1.ResourceName]int{}, spots: map[*Spot]bool{}, stale: true}
+	return &Map{
+		flavor: flavor, hosts: map[string]*host{}, columns: map[corev1.ResourceName]int{}, spots: map[*Spot]bool{},
+		views: map[string]*view{}, stale: true,
+	}
 }
 
 // maxAmount is more than any node has of anything, and small enough to add up over a cluster.
@@ -123,14 +129,14 @@ func (m *Map) Set(name string, node *model.Node) {
 		return
 	case node == nil:
 		delete(m.hosts, name)
-		m.Invalidate()
+		m.rearrange(h)
 		return
 	case h == nil:
 		h = &host{}
 		m.hosts[name] = h
-		m.Invalidate()
+		m.rearrange(h)
 	case !maps.Equal(h.Labels, node.Labels):
-		m.Invalidate()
+		m.rearrange(h)
 	case h.Closed != node.Closed || !slices.Equal(h.Allocatable, node.Allocatable) || !reflect.DeepEqual(h.Taints, node.Taints):
 		m.Version, m.Grew = m.Version+1, true
 	case slices.Equal(h.Used, node.Used):
@@ -141,7 +147,7 @@ func (m *Map) Set(name string, node *model.Node) {
 		m.Grew = m.Grew || used.at(column) < before
 	}
 	h.Node, h.used, h.allocatable = node, used, vector{}.plus(m.parts(node.Allocatable), 1)
-	m.Shrank = true
+	h.hostname, m.Shrank = node.Labels[corev1.LabelHostname], true
 	m.touch(h)
 }
 
@@ -153,8 +159,17 @@ func (m *Map) Events() (events []model.Event) {
 	return events
 }
 
-// Invalidate is for a change to which nodes there are, or to how flavors arrange them.
-func (m *Map) Invalidate() { m.stale, m.Version, m.Grew = true, m.Version+1, true }
+// Invalidate is for a change to how flavors arrange the nodes.
+func (m *Map) Invalidate() {
+	clear(m.views)
+	m.stale, m.Version, m.Grew = true, m.Version+1, true
+}
+
+// rearrange is for a node that has come, has gone or has other labels.
+func (m *Map) rearrange(h *host) {
+	h.since = m.epoch + 1
+	m.stale, m.Version, m.Grew = true, m.Version+1, true
+}
 
 func (m *Map) touch(h *host) {
 	if len(m.changed) > 2*len(m.hosts) { // then counting afresh costs less than catching up
@@ -169,19 +184,18 @@ func (m *Map) Refresh() {
 		return
 	}
 	m.stale, m.epoch = false, m.epoch+1
-	m.views, m.censuses, m.byHostname = map[string]*view{}, map[string]*census{}, make(map[string]*host, len(m.hosts))
+	m.censuses, m.byHostname = map[string]*census{}, make(map[string]*host, len(m.hosts))
 	index := 0
 	for _, h := range m.hosts {
 		h.index, h.placed, h.shadowed, index = index, [Bare]vector{}, false, index+1
-		hostname, named := h.Labels[corev1.LabelHostname]
-		switch twin := m.byHostname[hostname]; {
-		case !named:
+		switch twin := m.byHostname[h.hostname]; {
+		case h.hostname == "":
 		case twin == nil:
-			m.byHostname[hostname] = h
+			m.byHostname[h.hostname] = h
 		case twin.Name < h.Name:
 			h.shadowed = true
 		default:
-			twin.shadowed, m.byHostname[hostname] = true, h
+			twin.shadowed, m.byHostname[h.hostname] = true, h
 		}
 	}
 	for _, s := range slices.SortedFunc(maps.Keys(m.spots), func(a, b *Spot) int { return cmp.Compare(a.serial, b.serial) }) {

@@ -15,9 +15,16 @@ type view struct {
 	flavor *model.Flavor
 	levels []string
 	depths [][]domain
-	// hosts goes with the last depth, and leaves gives a host's place there, or -1.
-	hosts  []*host
-	leaves []int
+	epoch  uint64
+	// members and hosts go with the last depth, and leaves gives a host's place there, or -1.
+	members []member
+	hosts   []*host
+	leaves  []int
+}
+
+type member struct {
+	*host
+	path []string
 }
 
 type domain struct {
@@ -31,23 +38,21 @@ type domain struct {
 type site struct{ depth, index int }
 
 func (m *Map) view(flavor string) *view {
-	if v := m.views[flavor]; v != nil {
-		return v
+	old := cmp.Or(m.views[flavor], &view{})
+	if old.epoch == m.epoch {
+		return old
 	}
-	v := &view{leaves: slices.Repeat([]int{-1}, len(m.hosts))}
+	v := &view{epoch: m.epoch, leaves: slices.Repeat([]int{-1}, len(m.hosts))}
 	v.flavor, v.levels = m.flavor(flavor)
 	m.views[flavor], v.depths = v, make([][]domain, len(v.levels)+2)
 	v.depths[0] = []domain{{}}
-	paths := make([][]string, len(m.hosts))
-	for _, h := range m.hosts {
-		if paths[h.index] = v.path(h); paths[h.index] != nil {
-			v.hosts = append(v.hosts, h)
-		}
+	v.members = v.merge(old, m.hosts)
+	for depth, row := range old.depths {
+		v.depths[depth] = slices.Grow(v.depths[depth], len(row))
 	}
-	slices.SortFunc(v.hosts, func(a, b *host) int { return slices.Compare(paths[a.index], paths[b.index]) })
-	for leaf, h := range v.hosts {
-		v.leaves[h.index] = leaf
-		for above, value := range paths[h.index] {
+	for leaf, member := range v.members {
+		v.hosts, v.leaves[member.index] = append(v.hosts, member.host), leaf
+		for above, value := range member.path {
 			at := len(v.depths[above]) - 1
 			parent, row := &v.depths[above][at], v.depths[above+1]
 			if parent.first == parent.end {
@@ -59,6 +64,28 @@ func (m *Map) view(flavor string) *view {
 		}
 	}
 	return v
+}
+
+// merge returns the flavor's nodes in order. Reading all their labels and sorting them would take ten times as long.
+func (v *view) merge(old *view, hosts map[string]*host) []member {
+	var fresh []member
+	for _, h := range hosts {
+		if h.since <= old.epoch {
+			continue
+		}
+		if path := v.path(h); path != nil {
+			fresh = append(fresh, member{h, path})
+		}
+	}
+	byPath := func(a, b member) int { return slices.Compare(a.path, b.path) }
+	slices.SortFunc(fresh, byPath)
+	kept := slices.DeleteFunc(old.members, func(m member) bool { return m.since > old.epoch })
+	all := make([]member, 0, len(kept)+len(fresh))
+	for _, m := range fresh {
+		at, _ := slices.BinarySearchFunc(kept, m, byPath)
+		all, kept = append(append(all, kept[:at]...), m), kept[at:]
+	}
+	return append(all, kept...)
 }
 
 // path returns a node's value for each level and then its name, or nil if the flavor does not cover it.
