@@ -295,6 +295,9 @@ func (e *Engine) await(c *claim) {
 func (e *Engine) expire() {
 	for _, c := range e.expiring {
 		if c.State() == cache.Claiming && c.expires <= e.now {
+			if w := c.owner; !e.blocked() { // pods that get ready are news, and no sign of a loop
+				w.displacedBy, w.displaced = append(w.displacedBy, w.displaced...), nil
+			}
 			e.dropClaim(c)
 		}
 	}

@@ -124,11 +124,15 @@ func (f *future) remember(w, original *workload) {
 	if c := original.claim; c != nil && c.expires != 0 {
 		w.claim.expires, f.expiring = c.expires, append(f.expiring, w.claim)
 	}
-	for _, d := range original.displacedBy {
-		if by := f.workloads[d.by.ID]; by != nil && !d.lapsed() {
-			w.displacedBy = append(w.displacedBy, displacement{by, f.clusterQueue(d.winner.Name), f.clusterQueue(d.loser.Name), f.tick})
+	copied := func(all []displacement) (copies []displacement) {
+		for _, d := range all {
+			if by := f.workloads[d.by.ID]; by != nil && !d.lapsed() {
+				copies = append(copies, displacement{by, f.clusterQueue(d.winner.Name), f.clusterQueue(d.loser.Name), f.tick})
+			}
 		}
+		return copies
 	}
+	w.displacedBy, w.displaced = copied(original.displacedBy), copied(original.displaced)
 }
 
 // asEvent returns the workload with the engine's decisions applied, and running if it holds quota.

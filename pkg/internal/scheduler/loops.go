@@ -12,7 +12,8 @@ import (
 // Why evictions then stop. Outside changes are events, and the first admission or claim of each workload, so without
 // events they end. From then on "has displaced" only grows and has no cycle. A workload displaces others only on its
 // way to a start, so it does so again only after being displaced itself. One that nobody displaces does so at most
-// once, and by induction along the relation every workload does so finitely often.
+// once, and by induction along the relation every workload does so finitely often. The exception is a claim that
+// expires. Its workload then counts as displaced by all that it has displaced, which can be news only finitely often.
 //
 // Policies alone cannot promise this: the order of admission, the order of victims and the shares of several
 // resources can each favour a different workload. The record is not stored, so a restart is an outside change.
@@ -51,6 +52,8 @@ func (e *Engine) serve(w *workload, q *clusterQueue) {
 func (e *Engine) displace(victim *workload, from *clusterQueue, by *head) {
 	victim.displacedBy = append(slices.DeleteFunc(victim.displacedBy, displacement.lapsed),
 		displacement{by: by.workload, winner: by.queue, loser: from, tick: e.tick})
+	by.displaced = append(slices.DeleteFunc(by.displaced, displacement.lapsed),
+		displacement{by: victim, winner: from, loser: by.queue, tick: e.tick})
 }
 
 // spared returns the workloads that w may not displace.

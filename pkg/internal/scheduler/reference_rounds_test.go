@@ -223,7 +223,7 @@ func (r *reference) preempt(h *contender) {
 	var awaits []model.WorkloadID
 	var evicted []victim
 	for _, v := range h.plan.victims {
-		r.edges = append(r.edges, edge{w.ID, v.ID, [2]string{n.name, r.home(v.entry).name}})
+		r.edges = append(r.edges, edge{w.ID, v.ID, [2]string{n.name, r.home(v.entry).name}, false})
 		if v.Claim != nil {
 			awaits = append(awaits, v.awaits...)
 			r.dropClaim(v.entry)

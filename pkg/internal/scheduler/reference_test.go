@@ -42,6 +42,8 @@ type entry struct {
 type edge struct {
 	winner, loser model.WorkloadID
 	queues        [2]string
+	// turned is true if it was the other way round, and the winner's claim expired.
+	turned bool
 }
 
 func newReference(s *stored) *reference {
@@ -258,6 +260,8 @@ func (r *reference) apply(event model.Event) {
 		w := r.entry(model.WorkloadID(ev))
 		if w.Admission != nil {
 			r.outsideChange(r.home(w))
+		} else if n := r.door(&entry{Workload: model.Workload{Queue: w.Queue}}); n != nil && n.spec.StrictFIFO {
+			r.outsideChange(n)
 		}
 		r.leave(w)
 		r.entries = slices.DeleteFunc(r.entries, func(o *entry) bool { return o == w })
@@ -308,6 +312,11 @@ func (r *reference) step(now model.Time) []model.Decision {
 	r.now, r.decisions = now, nil
 	for _, w := range r.entries {
 		if w.Claim != nil && w.expires != 0 && w.expires <= now {
+			for _, e := range r.edges {
+				if e.winner == w.ID && !e.turned {
+					r.edges = append(r.edges, edge{e.loser, e.winner, e.queues, true})
+				}
+			}
 			r.dropClaim(w)
 		}
 	}

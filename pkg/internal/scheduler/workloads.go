@@ -26,9 +26,9 @@ type workload struct {
 	// reason is the last one reported.
 	reason *model.Reason
 
-	// displacedBy and served are for the rule against loops. See loops.go.
-	displacedBy []displacement
-	served      bool
+	// These are for the rule against loops. displaced has its own displacements, turned round. See loops.go.
+	displacedBy, displaced []displacement
+	served                 bool
 	// saved is set once quota has been saved up for it. See bookings.go.
 	saved bool
 }
@@ -84,9 +84,11 @@ func (e *Engine) deleteWorkload(id model.WorkloadID) {
 	}
 	if w.admission != nil {
 		e.outsideChange(w.admission.queue)
+	} else if q := w.local.path.into; q != nil && q.strict() { // it may have cost another its turn, and so its claim
+		e.outsideChange(q)
 	}
 	e.withdraw(w)
-	w.spec, w.displacedBy = nil, nil
+	w.spec, w.displacedBy, w.displaced = nil, nil, nil
 	delete(e.workloads, id)
 }
 
