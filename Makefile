@@ -15,7 +15,7 @@ NODE_PROGRAMS := kube-controller-manager kube-scheduler kwok
 OPERATOR_PROGRAMS := kuberay training-operator mpi-operator jobset lws trainer
 prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) etcd kube-apiserver kubectl $(1) >/dev/null)
 
-.PHONY: help demo sandbox build test test-e2e lint generate verify path
+.PHONY: help demo sandbox build test test-e2e fuzz promise lint generate verify path
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,6 +42,12 @@ test: ## Run unit tests, and integration tests on a real API server [PKG=./some/
 test-e2e: ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators]
 	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS) helm prometheus promtool)
 	go test -tags=e2e -count=1 -p=1 -timeout=25m $(or $(PKG),./test/e2e/...)
+
+fuzz: ## Run each fuzz test for a while [TIME=30s] [ONLY=Claim] [WORKERS=1]
+	hack/fuzz.sh $(or $(TIME),30s) '$(ONLY)'
+
+promise: ## Add new exported Go API, commands and flags to the lists of what every later release keeps
+	go test -tags=integration -count=1 ./test/integration/released -add -ginkgo.focus='lists of interfaces'
 
 lint: ## Run golangci-lint on all code, tests too [PKG=./some/...]
 	@lint=$${GOLANGCI_LINT:-$$($(PINNED) golangci-lint)}; "$$lint" run $(or $(PKG),./...)

@@ -58,11 +58,26 @@ func selector(t *testing.T, text string) labels.Selector {
 	return parsed
 }
 
+// released returns a file that the first release accepted, and which must keep its meaning.
+func released(tb testing.TB, name string) string {
+	tb.Helper()
+	text, err := os.ReadFile("../../../test/integration/released/testdata/v0.1.0/" + name)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return string(text)
+}
+
 func everything(t *testing.T) string {
 	t.Helper()
-	text, err := os.ReadFile("testdata/everything.yaml")
-	must(t, err)
-	return string(text)
+	return released(t, "config.everything.yaml")
+}
+
+func TestTheFirstChartsFileMeansTheDefaultsWithEveryKind(t *testing.T) {
+	want, got := mustLoad(t, v1beta2File), mustLoad(t, released(t, "config.yaml"))
+	same(t, 16, len(got.Options.Jobs.Frameworks))
+	want.Options.Jobs.Frameworks = got.Options.Jobs.Frameworks
+	same(t, want, got)
 }
 
 func TestDefaults(t *testing.T) {
@@ -191,10 +206,7 @@ func TestV1beta1(t *testing.T) {
 	same(t, &PodsReady{Timeout: 5 * time.Minute, RecoveryTimeout: 5 * time.Minute, RequeueByEviction: true, BackoffBase: time.Minute, BackoffMax: time.Hour}, on.PodsReady)
 	same(t, model.Options{BlockAdmission: true, FairSharing: []model.FairStrategy{model.LessThanOrEqualToFinalShare, model.LessThanInitialShare}}, on.Scheduling)
 
-	old := strings.NewReplacer("v1beta2", "v1beta1",
-		"\nwaitForPodsReady:", "\nwaitForPodsReady:\n  enable: true",
-		"\nfairSharing:", "\nfairSharing:\n  enable: true").Replace(everything(t))
-	same(t, mustLoad(t, everything(t)), mustLoad(t, old))
+	same(t, mustLoad(t, everything(t)), mustLoad(t, released(t, "config.everything.v1beta1.yaml")))
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
