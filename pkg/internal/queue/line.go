@@ -1,124 +1,35 @@
-// Package queue keeps waiting workloads in order. Those of one shape and priority form a class,
-// so that however many of them are blocked, finding that out costs one check.
 package queue
 
 import (
-	"iter"
+	"slices"
+	"sort"
 
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
 )
 
-// Rank is a workload's place in its ClusterQueue.
-type Rank struct {
-	// Account is set only in a queue that is ordered by usage.
-	Account  *Account
+// Line is the waiting workloads of one ClusterQueue. The zero value is empty.
+//
+// Every finish has all its classes tried again, in order. So they are kept sorted, where a heap
+// would be taken apart and put together each time, and neither parking nor waking moves any.
+type Line[W, S any] struct {
+	places []Place[W, S]
+	// parked counts the parked classes. All before places[next] are.
+	parked, next int
+	wakes        uint64
+	classes      map[classKey]*Class[W, S]
+}
+
+// Place is a class's place in line. It has enough to pass over the class without a visit to its memory.
+type Place[W, S any] struct {
+	Class *Class[W, S]
+	// Priority and QueuedAt are those of its first member.
 	Priority int32
 	QueuedAt model.Time
-	ID       model.WorkloadID
-}
-
-// Precedes orders by lower usage, higher priority, earlier time, then smaller ID.
-func (r *Rank) Precedes(other *Rank) bool {
-	if r.usageDiffers(other) {
-		return r.Account.usage < other.Account.usage
-	}
-	return r.Outranks(other)
-}
-
-// Peer reports whether only time and ID order the two.
-func (r *Rank) Peer(other *Rank) bool { return r.Priority == other.Priority && !r.usageDiffers(other) }
-
-func (r *Rank) usageDiffers(other *Rank) bool {
-	return r.Account != other.Account && r.Account != nil && other.Account != nil && r.Account.usage != other.Account.usage
-}
-
-// Outranks is Precedes without usage, for workloads of different ClusterQueues.
-func (r *Rank) Outranks(other *Rank) bool {
-	switch {
-	case r.Priority != other.Priority:
-		return r.Priority > other.Priority
-	case r.QueuedAt != other.QueuedAt:
-		return r.QueuedAt < other.QueuedAt
-	}
-	return r.ID < other.ID
-}
-
-// Item is a workload in a line. W is the caller's workload, and S its notes on a class.
-type Item[W, S any] struct {
-	Rank
-	// Limit is the workload's time limit, or 0.
-	Limit model.Duration
-	Owner W
-	// Class is nil while the item is in no line.
-	Class               *Class[W, S]
-	index, limitedIndex int
-}
-
-// limited is an Item as ordered by its time limit.
-type limited[W, S any] Item[W, S]
-
-// Before implements Ordered.
-func (i *limited[W, S]) Before(other *limited[W, S]) bool {
-	return i.Limit < other.Limit || i.Limit == other.Limit && i.Outranks(&other.Rank)
-}
-
-// Moved implements Ordered.
-func (i *limited[W, S]) Moved(index int) { i.limitedIndex = index }
-
-// Before implements Ordered. The items of a class share an account.
-func (i *Item[W, S]) Before(other *Item[W, S]) bool { return i.Outranks(&other.Rank) }
-
-// Moved implements Ordered.
-func (i *Item[W, S]) Moved(index int) { i.index = index }
-
-// Class is the items that differ only in time, time limit and ID. If its first does not fit, none does.
-type Class[W, S any] struct {
-	// first and owner copy the first item's, to spare two cache misses.
-	first  Rank
-	owner  W
-	index  int
-	parked bool
-	Notes  S
-	items  Heap[*Item[W, S]]
-	// limited has the items with a time limit.
-	limited Heap[*limited[W, S]]
-	key     classKey
-}
-
-type classKey struct {
-	shape    string
-	priority int32
-	account  *Account
-}
-
-// Before implements Ordered.
-func (c *Class[W, S]) Before(other *Class[W, S]) bool { return c.first.Precedes(&other.first) }
-
-// Moved implements Ordered.
-func (c *Class[W, S]) Moved(index int) { c.index = index }
-
-// Items returns the members, the first in front and the rest in no order.
-func (c *Class[W, S]) Items() []*Item[W, S] { return c.items }
-
-// First returns the first member's workload.
-func (c *Class[W, S]) First() W { return c.owner }
-
-// Shortest returns the workload with the shortest time limit or, if none has one, the first.
-func (c *Class[W, S]) Shortest() W {
-	if len(c.limited) == 0 {
-		return c.owner
-	}
-	return c.limited[0].Owner
-}
-
-// Rank returns the rank of the first member.
-func (c *Class[W, S]) Rank() *Rank { return &c.first }
-
-// Line is the waiting workloads of one ClusterQueue. The zero value is empty.
-type Line[W, S any] struct {
-	ready   Heap[*Class[W, S]]
-	parked  []*Class[W, S]
-	classes map[classKey]*Class[W, S]
+	// Use is the caller's note of what a member would take, or nil.
+	Use *quota.Use
+	// until is the wake that ends its parking.
+	until uint64
 }
 
 // Add puts an item, whose rank is set, in line. Its class stays parked, unless the item
@@ -129,92 +40,112 @@ func (l *Line[W, S]) Add(item *Item[W, S], shape []byte) {
 		if l.classes == nil {
 			l.classes = map[classKey]*Class[W, S]{}
 		}
-		c = &Class[W, S]{first: item.Rank, key: classKey{string(shape), item.Priority, item.Account}}
+		c = &Class[W, S]{key: classKey{string(shape), item.Priority, item.Account}}
 		l.classes[c.key] = c
-		l.ready.Push(c)
 	}
 	item.Class = c
 	if c.items.Push(item); item.Limit > 0 {
 		c.limited.Push((*limited[W, S])(item))
 	}
-	if item.index == 0 {
-		l.detach(c)
-		c.first, c.owner, c.parked = item.Rank, item.Owner, false
-		l.ready.Push(c)
+	if len(c.items) == 1 {
+		l.attach(Place[W, S]{Class: c})
+	} else if item.index == 0 {
+		l.attach(Place[W, S]{Class: c, Use: l.detach(c).Use})
 	}
 }
 
 // Remove takes an item out of line.
 func (l *Line[W, S]) Remove(item *Item[W, S]) {
-	c := item.Class
+	c, wasFirst := item.Class, item.index == 0
 	item.Class = nil
 	if c.items.Remove(item.index); item.Limit > 0 {
 		c.limited.Remove(item.limitedIndex)
 	}
-	if len(c.items) == 0 {
-		l.detach(c)
+	if !wasFirst {
+		return
+	}
+	if p := l.detach(c); len(c.items) > 0 {
+		l.attach(p)
+	} else {
 		delete(l.classes, c.key)
-		return
-	}
-	if c.first, c.owner = c.items[0].Rank, c.items[0].Owner; !c.parked {
-		l.ready.Fix(c.index)
 	}
 }
 
-func (l *Line[W, S]) detach(c *Class[W, S]) {
-	if !c.parked {
-		l.ready.Remove(c.index)
-		return
+// attach puts a class where its first item belongs.
+func (l *Line[W, S]) attach(p Place[W, S]) {
+	c := p.Class
+	c.first, c.owner = c.items[0].Rank, c.items[0].Owner
+	p.Priority, p.QueuedAt = c.first.Priority, c.first.QueuedAt
+	i := sort.Search(len(l.places), func(i int) bool {
+		other := &l.places[i]
+		if c.first.Account != nil || other.QueuedAt == p.QueuedAt {
+			return c.first.Precedes(&other.Class.first)
+		}
+		return p.Priority > other.Priority || p.Priority == other.Priority && p.QueuedAt < other.QueuedAt
+	})
+	if l.places = slices.Insert(l.places, i, p); p.until <= l.wakes {
+		l.next = min(l.next, i)
+	} else if l.parked++; i <= l.next {
+		l.next++
 	}
-	last := len(l.parked) - 1
-	l.parked[c.index] = l.parked[last]
-	l.parked[c.index].index = c.index
-	l.parked[last] = nil
-	l.parked = l.parked[:last]
 }
 
-// Head returns the first class that is not parked, or nil.
-func (l *Line[W, S]) Head() *Class[W, S] {
-	if len(l.ready) == 0 {
-		return nil
+func (l *Line[W, S]) detach(c *Class[W, S]) Place[W, S] {
+	i := l.index(c)
+	p := l.places[i]
+	if l.places = slices.Delete(l.places, i, i+1); i < l.next {
+		l.next--
 	}
-	return l.ready[0]
+	if p.until > l.wakes {
+		l.parked--
+	}
+	return p
 }
 
-// Empty reports whether nobody is in line.
-func (l *Line[W, S]) Empty() bool { return len(l.classes) == 0 }
+func (l *Line[W, S]) index(c *Class[W, S]) int {
+	if l.next < len(l.places) && l.places[l.next].Class == c {
+		return l.next
+	}
+	return slices.IndexFunc(l.places, func(p Place[W, S]) bool { return p.Class == c })
+}
+
+// Place returns the place of a class in the line. Like Places and Head, the result holds until an item comes or goes.
+func (l *Line[W, S]) Place(c *Class[W, S]) *Place[W, S] { return &l.places[l.index(c)] }
+
+// Places returns every place in order, parked or not.
+func (l *Line[W, S]) Places() []Place[W, S] { return l.places }
+
+// Ready reports whether any class is not parked.
+func (l *Line[W, S]) Ready() bool { return l.parked < len(l.places) }
+
+// Head returns the first place that is not parked. The line must be Ready.
+func (l *Line[W, S]) Head() *Place[W, S] {
+	for l.places[l.next].until > l.wakes {
+		l.next++
+	}
+	return &l.places[l.next]
+}
 
 // Park passes over a class until Wake.
-func (l *Line[W, S]) Park(c *Class[W, S]) {
-	l.detach(c)
-	c.parked, c.index = true, len(l.parked)
-	l.parked = append(l.parked, c)
+func (l *Line[W, S]) Park(p *Place[W, S]) {
+	if p.until <= l.wakes {
+		p.until = l.wakes + 1
+		l.parked++
+	}
+	if !l.Ready() {
+		l.next = len(l.places)
+	}
 }
 
-// Wake returns the parked classes to their places, and reports whether there were any.
+// Wake ends all parking, and reports whether there was any.
 func (l *Line[W, S]) Wake() bool {
-	woke := len(l.parked) > 0
-	for _, c := range l.parked {
-		c.parked = false
-		l.ready.Push(c)
-	}
-	clear(l.parked)
-	l.parked = l.parked[:0]
+	woke := l.parked > 0
+	l.wakes, l.parked, l.next = l.wakes+1, 0, 0
 	return woke
 }
 
-// Reorder must follow any change to the usage of an account in the line.
-func (l *Line[W, S]) Reorder() { l.ready.Init() }
-
-// Classes yields every class, parked or not.
-func (l *Line[W, S]) Classes() iter.Seq[*Class[W, S]] {
-	return func(yield func(*Class[W, S]) bool) {
-		for _, classes := range [][]*Class[W, S]{l.ready, l.parked} {
-			for _, c := range classes {
-				if !yield(c) {
-					return
-				}
-			}
-		}
-	}
+// Reorder must follow any change to the accounts in the line, or to their usage.
+func (l *Line[W, S]) Reorder() {
+	slices.SortFunc(l.places, func(a, b Place[W, S]) int { return a.Class.first.Compare(&b.Class.first) })
+	l.next = 0
 }

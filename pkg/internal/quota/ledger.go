@@ -82,15 +82,16 @@ func (t *Tree) Undo(to Mark) {
 func (n *Node) Used(l Ledger, column int) Amount { return n.cells[column].used[l] }
 
 // Free returns how much more the node may take, borrowing included.
-func (n *Node) Free(l Ledger, column int) Amount { return n.balance(l, column).Above(Amount{}) }
+func (n *Node) Free(l Ledger, column int) Amount {
+	return n.cells[column].bound.balance(l).Above(Amount{})
+}
 
 // balance is Free, but negative when overdrawn, so that a cohort's debt eats into its children's guarded quota.
-func (n *Node) balance(l Ledger, column int) Amount {
-	c := &n.cells[column]
-	if n.parent == nil {
+func (c *cell) balance(l Ledger) Amount {
+	if c.outer == nil {
 		return c.subtree.Sub(c.used[l])
 	}
-	free := c.guarded.Above(c.used[l]).Add(n.parent.balance(l, column))
+	free := c.guarded.Above(c.used[l]).Add(c.outer.balance(l))
 	if c.limited {
 		return free.Min(c.ceiling.Sub(c.used[l]))
 	}

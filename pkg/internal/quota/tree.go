@@ -37,15 +37,20 @@ type Node struct {
 
 // cell is a node's state in one pair.
 type cell struct {
-	used [ledgers]Amount
+	// bound is the nearest cell, from this one up, that guards or limits anything, or the root's.
+	// Those between have no say in what is free.
+	bound *cell
 	// subtree is the node's own quota plus what its children lend.
 	subtree Amount
+	used    [ledgers]Amount
 	// guarded is the part of subtree that is not lent.
 	guarded Amount
 	// ceiling is subtree plus the borrowing limit, if limited.
 	ceiling  Amount
 	capacity Amount
 	limited  bool
+	// outer is the parent's bound, or nil.
+	outer *cell
 }
 
 // NewNode adds a node under parent, which is nil for a root. It is usable once NewTree has seen the root.
@@ -118,9 +123,12 @@ func (t *Tree) gather(n *Node) {
 func (t *Tree) spread(n *Node) {
 	for i := range n.cells {
 		c := &n.cells[i]
-		if n.parent == nil {
+		if c.bound = c; n.parent == nil {
 			c.capacity = c.subtree
 			continue
+		}
+		if c.outer = n.parent.cells[i].bound; c.guarded.IsZero() && !c.limited {
+			c.bound = c.outer
 		}
 		c.capacity = c.guarded.Add(n.parent.cells[i].capacity)
 		if c.limited {

@@ -27,6 +27,15 @@ func (u Use) Of(column int) Amount {
 	return Amount{}
 }
 
+// Key returns text that identifies u.
+func (u Use) Key() string {
+	key := make([]byte, 0, 64)
+	for _, p := range u {
+		key = p.Amount.AppendKey(Units(int64(p.Column)).AppendKey(key))
+	}
+	return string(key)
+}
+
 // Plus adds an amount to a column. Like append, it may change u.
 func (u Use) Plus(column int, amount Amount) Use {
 	for i := range u {

@@ -43,7 +43,7 @@ func (q *clusterQueue) makeOffers(classes []*class) {
 		}
 	}
 	slices.SortFunc(q.offers, func(a, b offer) int {
-		byRank := compare(a.Precedes(&b.Rank), a != b)
+		byRank := a.Compare(&b.Rank)
 		if !a.Peer(&b.Rank) {
 			return byRank
 		}

@@ -51,10 +51,12 @@ func (b *booking) cause(failed model.Cause) model.Cause {
 // book makes the bookings and the offers of each queue in a tree that backfills.
 func (e *Engine) book(t *tree) {
 	for _, q := range t.backfilling {
-		e.classes = slices.DeleteFunc(slices.AppendSeq(e.classes[:0], q.line.Classes()), func(c *class) bool {
-			return e.demand(q, &c.Notes, c.First()).Flaw != ""
-		})
-		slices.SortFunc(e.classes, func(a, b *class) int { return compare(a.Before(b), a != b) })
+		e.classes = e.classes[:0]
+		for _, p := range q.line.Places() {
+			if c := p.Class; e.demand(q, &c.Notes, c.First()).Flaw == "" {
+				e.classes = append(e.classes, c)
+			}
+		}
 		e.bookQueue(q, e.classes)
 		q.makeOffers(e.classes)
 	}

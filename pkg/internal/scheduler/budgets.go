@@ -82,7 +82,7 @@ func (e *Engine) nextBudgetChange() model.Time {
 	for _, q := range e.budgeted {
 		for i := range q.budgets {
 			b := &q.budgets[i]
-			if !b.Hold || q.line.Empty() || !b.Spent() && b.rate == 0 {
+			if !b.Hold || len(q.line.Places()) == 0 || !b.Spent() && b.rate == 0 {
 				continue
 			}
 			_, change := b.Period.Around(b.At)

@@ -238,7 +238,7 @@ func (c *claim) hasTurn() bool { return !c.queue.strict() || c.queue.leads(c.own
 
 // leads reports whether nobody in the queue's line, and no claimant, precedes a waiting workload.
 func (q *clusterQueue) leads(w *workload) bool {
-	if first := q.line.Head(); first != nil && first.Rank().Precedes(&w.Rank) {
+	if q.line.Ready() && q.line.Head().Class.Rank().Precedes(&w.Rank) {
 		return false
 	}
 	return !slices.ContainsFunc(q.Claims, func(h *cache.Holder) bool { return h.Precedes(&w.Rank) })

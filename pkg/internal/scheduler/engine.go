@@ -14,6 +14,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/queue"
 	"allot.dev/allot/pkg/internal/scheduler/flavor"
 	"allot.dev/allot/pkg/internal/scheduler/preempt"
 )
@@ -54,12 +55,13 @@ type Engine struct {
 	unrouted      []*workload
 
 	// Scratch space.
-	assigner flavor.Assigner
-	searcher preempt.Searcher
-	heads    []*head
-	timeline cache.Timeline
-	classes  []*class
-	shape    []byte
+	assigner   flavor.Assigner
+	searcher   preempt.Searcher
+	contenders []contender
+	turns      queue.Heap[*contender]
+	timeline   cache.Timeline
+	classes    []*class
+	shape      []byte
 }
 
 // New returns an engine that knows no objects.

@@ -5,28 +5,65 @@ import (
 	"slices"
 
 	"allot.dev/allot/pkg/internal/cache"
+	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/queue"
 	"allot.dev/allot/pkg/internal/quota"
 )
 
-// inOrder yields the heads of a round in the order in which they are carried out.
-func (e *Engine) inOrder(t *tree, heads []*head) iter.Seq[*head] {
-	if len(e.options.FairSharing) > 0 && len(heads) > 1 {
-		return t.tournament(heads)
+// contender is a head as the order of a round sees it. They lie side by side, as a round may have thousands.
+type contender struct {
+	level int
+	// priority and queuedAt are the rank's, which is then needed only for ties.
+	priority int32
+	// viable is true if it could start when the round began, and has not had its turn.
+	viable   bool
+	queuedAt model.Time
+	queue    *clusterQueue
+	use      *quota.Use
+	// One that was judged at a glance has a class, and no head before its turn.
+	class *class
+	head  *head
+}
+
+// Before implements queue.Ordered. It is the order without fair sharing.
+func (c *contender) Before(other *contender) bool {
+	return c.level < other.level || c.level == other.level && c.outranks(other)
+}
+
+func (c *contender) rank() *queue.Rank {
+	if c.head != nil {
+		return &c.head.Rank
 	}
-	slices.SortFunc(heads, func(a, b *head) int {
-		if a.plan.Level != b.plan.Level {
-			return a.plan.Level - b.plan.Level
+	return c.class.Rank()
+}
+
+func (c *contender) outranks(other *contender) bool {
+	if c.queuedAt == other.queuedAt {
+		return c.rank().Outranks(other.rank())
+	}
+	return c.priority > other.priority || c.priority == other.priority && c.queuedAt < other.queuedAt
+}
+
+// Moved implements queue.Ordered.
+func (*contender) Moved(int) {}
+
+// inOrder yields e.turns in the order in which they are carried out. Often only the first few are asked for.
+func (e *Engine) inOrder(t *tree) iter.Seq[*contender] {
+	return func(yield func(*contender) bool) {
+		if len(e.options.FairSharing) > 0 && len(e.turns) > 1 {
+			t.tournament(e.turns, yield)
+			return
 		}
-		return compare(a.Outranks(&b.Rank), a != b)
-	})
-	return slices.Values(heads)
+		for e.turns.Init(); len(e.turns) > 0 && yield(e.turns[0]); {
+			e.turns.Remove(0)
+		}
+	}
 }
 
 // bracket is a node's place in the tournament: the head that it puts forward, judged by the node.
 type bracket struct {
 	// head is nil when the node has none left.
-	head *head
+	head *contender
 	// borrows and share are the node's, with the head's request added.
 	borrows bool
 	share   quota.Share
@@ -43,7 +80,7 @@ func (b *bracket) Before(other *bracket) bool {
 	if order := b.share.Compare(other.share); order != 0 {
 		return order < 0
 	}
-	return b.head.Outranks(&other.head.Rank)
+	return b.head.outranks(other.head)
 }
 
 // Moved implements queue.Ordered.
@@ -51,33 +88,44 @@ func (b *bracket) Moved(index int) { b.index = index }
 
 // tournament lets each cohort pick among its children's heads, and yields the root's pick until none is left.
 // Carrying out a head changes shares only above its own queue and its victims', so only those are replayed.
-func (t *tree) tournament(heads []*head) iter.Seq[*head] {
+func (t *tree) tournament(heads []*contender, yield func(*contender) bool) {
 	if t.brackets == nil {
 		t.brackets = make([]bracket, len(t.Nodes))
 	}
-	for _, h := range heads {
-		t.field(h.queue.Node, h)
-		t.replay(h.queue.Node, false)
+	for _, c := range heads {
+		t.field(c.queue.Node, c)
+		t.replay(c.queue.Node, false)
 	}
-	return func(yield func(*head) bool) {
-		for root := &t.brackets[t.Root.Index]; len(root.entrants) > 0; {
-			h := root.entrants[0].head
-			yield(h)
-			t.field(h.queue.Node, nil)
-			t.replay(h.queue.Node, true)
-			for _, v := range h.plan.Victims {
-				t.field(v.Queue.Node, t.brackets[v.Queue.Node.Index].head)
-				t.replay(v.Queue.Node, true)
-			}
+	root := &t.brackets[t.Root.Index]
+	defer root.clear()
+	for len(root.entrants) > 0 {
+		c := root.entrants[0].head
+		if !yield(c) {
+			return
+		}
+		t.field(c.queue.Node, nil)
+		if t.replay(c.queue.Node, true); c.head == nil {
+			continue
+		}
+		for _, v := range c.head.plan.Victims {
+			t.field(v.Queue.Node, t.brackets[v.Queue.Node.Index].head)
+			t.replay(v.Queue.Node, true)
 		}
 	}
+}
+
+func (b *bracket) clear() {
+	for _, entrant := range b.entrants {
+		entrant.clear()
+	}
+	b.head, b.entrants = nil, b.entrants[:0]
 }
 
 // replay has the cohorts above a node pick again. Unless usage has changed, it stops where a pick stands.
 func (t *tree) replay(n *cache.Node, usageChanged bool) {
 	for n = n.Parent; n.Parent != nil; n = n.Parent {
 		b := &t.brackets[n.Index]
-		var pick *head
+		var pick *contender
 		if len(b.entrants) > 0 {
 			pick = b.entrants[0].head
 		}
@@ -89,7 +137,7 @@ func (t *tree) replay(n *cache.Node, usageChanged bool) {
 }
 
 // field makes h, or nobody, the head that a node puts forward.
-func (t *tree) field(n *cache.Node, h *head) {
+func (t *tree) field(n *cache.Node, h *contender) {
 	b, entrants := &t.brackets[n.Index], &t.brackets[n.Parent.Index].entrants
 	if b.head != nil {
 		entrants.Remove(b.index)
@@ -97,11 +145,11 @@ func (t *tree) field(n *cache.Node, h *head) {
 	if b.head = h; h == nil {
 		return
 	}
-	h.queue.Node.Add(quota.Round, h.plan.Use)
+	h.queue.ledger.Add(quota.Round, *h.use)
 	b.share = n.Share(quota.Round)
-	b.borrows = slices.ContainsFunc(h.plan.Use, func(p quota.Part) bool {
+	b.borrows = slices.ContainsFunc(*h.use, func(p quota.Part) bool {
 		return n.Quota(p.Column).Less(n.Used(quota.Round, p.Column))
 	})
-	h.queue.Node.Sub(quota.Round, h.plan.Use)
+	h.queue.ledger.Sub(quota.Round, *h.use)
 	entrants.Push(b)
 }

@@ -18,6 +18,7 @@ func (q *clusterQueue) needsReport() {
 
 // blame notes why the first workload of a class did not start.
 func (q *clusterQueue) blame(c *class, cause model.Cause) {
+	q.noteUse(c, cause)
 	if c.Notes.cause != cause {
 		c.Notes.cause, q.recaused = cause, append(q.recaused, c)
 		q.needsReport()
@@ -57,7 +58,7 @@ func (e *Engine) reportQueue(q *clusterQueue) {
 		cause := e.demand(q, &w.Class.Notes, w).Flaw
 		if cause == "" {
 			cause = w.Class.Notes.cause
-			if cause == "" || !q.parks() && !slices.Contains(first, w) {
+			if cause == "" || !q.parks && !slices.Contains(first, w) {
 				cause = model.BehindOthers
 			}
 		}
@@ -80,8 +81,8 @@ func (e *Engine) reportQueue(q *clusterQueue) {
 
 // first returns the workloads that are first in line in a queue that keeps the others behind them.
 func (q *clusterQueue) first() (first []*workload) {
-	if c := q.line.Head(); c != nil && q.strict() && !q.behindClaimant(c) {
-		first = append(first, c.First())
+	if q.strict() && q.line.Ready() && !q.behindClaimant() {
+		first = append(first, q.line.Head().Class.First())
 	}
 	for i := range q.bookings {
 		first = append(first, q.bookings[i].owner)

@@ -27,8 +27,6 @@ type head struct {
 	protected model.Time
 	// bound is true if the plan has to leave room for a booking.
 	bound bool
-	// held is what it holds until the end of the round.
-	held quota.Use
 }
 
 func newHead(w *workload, q *clusterQueue) *head { return &head{workload: w, Rank: w.Rank, queue: q} }
@@ -51,14 +49,11 @@ func (e *Engine) advance(t *tree) (tried int, more bool) {
 // round tries one head of each queue. It reports whether it changed anything, without which
 // the next round would be the same. With divert, a head that others' holds keep from its flavors may take others.
 func (e *Engine) round(t *tree, divert bool) (tried int, progress bool) {
-	decided := len(e.out.Decisions)
-	heads, viable := e.heads[:0], false
-	active := t.active[:0]
-	t.refused = false
+	t.refused, e.contenders = false, e.contenders[:0]
 	e.book(t)
+	active := t.active[:0]
 	for _, q := range t.active {
-		c := q.line.Head()
-		if q.active = c != nil && !q.behindClaimant(c); !q.active {
+		if q.active = q.line.Ready() && (len(t.claims) == 0 || !q.behindClaimant()); !q.active {
 			q.sitsOut = false
 			continue
 		}
@@ -67,50 +62,86 @@ func (e *Engine) round(t *tree, divert bool) (tried int, progress bool) {
 			continue
 		}
 		tried++
-		h := &q.head
-		if q.Policy.Backfill {
-			if e.backfill(q) {
-				heads, viable = append(heads, h), true
-			}
-			continue
+		progress = e.putForward(q) || progress
+	}
+	t.active = active
+	if slices.ContainsFunc(e.contenders, func(c contender) bool { return c.viable }) {
+		return tried, e.contest(t, divert) || progress
+	}
+	for i := range e.contenders { // neither order nor holds matter
+		if h := e.contenders[i].head; h != nil {
+			progress = e.fail(h, h.cause) || progress
 		}
+	}
+	return tried, progress
+}
+
+// putForward enters a queue's head in the round, unless it can neither start nor hold. It reports whether it parked a class.
+func (e *Engine) putForward(q *clusterQueue) (parked bool) {
+	p := q.line.Head()
+	c, h := p.Class, &q.head
+	if fits, known := e.glance(q, p); known {
+		e.contenders = append(e.contenders, contender{priority: p.Priority, queuedAt: p.QueuedAt, queue: q, class: c, use: p.Use, viable: fits})
+		if parked = !fits && q.parks; parked {
+			q.line.Park(p)
+		}
+		return parked
+	}
+	if q.Policy.Backfill {
+		if !e.backfill(q) {
+			return false
+		}
+	} else {
 		h.workload, h.Rank, h.queue, h.class = c.First(), *c.Rank(), q, c
-		if e.nominate(h, &c.Notes); h.cause == model.BookedForOthers && q.parks() { // a classmate may end in time
+		if e.nominate(h, &c.Notes); h.cause == model.BookedForOthers && q.parks { // a classmate may end in time
 			h.workload, h.Rank = c.Shortest(), c.Shortest().Rank
 			e.nominate(h, &c.Notes)
 		}
 		if h.plan.Mode == flavor.NoFit {
-			progress = e.fail(h, h.cause) || progress
-			continue
+			return e.fail(h, h.cause)
 		}
-		heads, viable = append(heads, h), viable || h.plan.Viable()
 	}
-	t.active, e.heads = active, heads
-	if !viable { // then neither order nor holds matter
-		for _, h := range heads {
-			progress = e.fail(h, h.cause) || progress
+	e.contenders = append(e.contenders, contender{
+		level: h.plan.Level, priority: h.Priority, queuedAt: h.QueuedAt,
+		queue: q, head: h, use: &h.plan.Use, viable: h.plan.Viable(),
+	})
+	return false
+}
+
+// contest carries out a round's heads in order, and reports whether that changed anything.
+func (e *Engine) contest(t *tree, divert bool) (progress bool) {
+	defer t.Undo(t.Mark())
+	decided := len(e.out.Decisions)
+	// Where heads only take quota, one that no longer fits never will, and once none fits the order of the rest is moot.
+	onlyTake, open := !divert && !e.options.BlockAdmission, e.contenders
+	e.turns = e.turns[:0]
+	for i := range e.contenders {
+		c := &e.contenders[i]
+		if onlyTake = onlyTake && c.head == nil; c.head != nil || e.findLevel(c) {
+			e.turns = append(e.turns, c)
 		}
-		return tried, progress
 	}
-	mark := t.Mark()
-	for h := range e.inOrder(t, heads) {
-		progress = e.carryOut(h, len(e.out.Decisions) > decided, divert) || progress
+	for c := range e.inOrder(t) {
+		if !c.viable {
+			c.holdForRound()
+		}
+		if c.viable || c.head != nil {
+			progress = e.carryOut(c.planned(), len(e.out.Decisions) > decided, divert) || progress
+		}
+		for c.viable = false; onlyTake && len(open) > 0 && !open[0].stillFits(); {
+			open = open[1:]
+		}
+		if len(open) == 0 {
+			break
+		}
 	}
-	t.Undo(mark)
-	return tried, progress || len(e.out.Decisions) > decided
+	return progress || len(e.out.Decisions) > decided
 }
 
 // behindClaimant reports whether a StrictFIFO queue's turn belongs to a workload that waits for its victims.
-func (q *clusterQueue) behindClaimant(c *class) bool {
-	if len(q.Claims) == 0 || !q.strict() {
-		return false
-	}
-	for _, h := range q.Claims {
-		if h.Precedes(c.Rank()) {
-			return true
-		}
-	}
-	return false
+func (q *clusterQueue) behindClaimant() bool {
+	return len(q.Claims) > 0 && q.strict() &&
+		slices.ContainsFunc(q.Claims, func(h *cache.Holder) bool { return h.Precedes(q.line.Head().Class.Rank()) })
 }
 
 // nominate plans for a head.
@@ -200,7 +231,6 @@ func (e *Engine) carryOut(h *head, outdated, divert bool) bool {
 			return false
 		}
 	default:
-		h.holdForRound()
 		return e.fail(h, h.cause)
 	}
 	h.queue.blame(h.class, model.InsufficientQuota)
@@ -247,23 +277,24 @@ func (e *Engine) unblocks(victims []cache.Victim) bool {
 }
 
 // holdForRound keeps later heads of the round off quota that this one could not take back from them.
-func (h *head) holdForRound() {
-	if h.queue.Spec.Preemption.Reclaim == model.Any {
+func (c *contender) holdForRound() {
+	q := c.queue
+	if q.reclaims && q.Spec.Preemption.Reclaim == model.Any {
 		return
 	}
-	n := h.queue.Node
-	h.held = h.held[:0]
-	for _, p := range h.plan.Use {
+	n := q.ledger
+	q.held = q.held[:0]
+	for _, p := range *c.use {
 		bound, bounded := n.Limit(p.Column)
-		if h.plan.Level == 0 {
+		if c.level == 0 {
 			bound, bounded = n.Quota(p.Column), true
 		}
 		if bounded {
 			p.Amount = p.Amount.Min(bound.Above(n.Used(quota.Round, p.Column)))
 		}
-		h.held = append(h.held, p)
+		q.held = append(q.held, p)
 	}
-	n.TryAdd(quota.Round, h.held)
+	n.TryAdd(quota.Round, q.held)
 }
 
 // fail records why a head cannot start and, in a BestEffortFIFO queue, parks its class. It reports whether it did.
@@ -272,18 +303,18 @@ func (e *Engine) fail(h *head, cause model.Cause) bool {
 	if cause == model.OthersNotReady {
 		e.holdUntilReady(q.tree)
 	}
-	if h.curbed && q.parks() { // its classmates are not bound by its history
+	if h.curbed && q.parks { // its classmates are not bound by its history
 		q.line.Remove(&h.Item)
 		q.line.Add(&h.Item, []byte("\x01"+h.ID))
 		q.recaused, h.class = append(q.recaused, h.Class), h.Class
 	}
 	q.tree.curbed = q.tree.curbed || h.curbed
 	e.setAlarm(q.tree, h.protected)
-	if q.blame(h.class, cause); !q.parks() {
+	if q.blame(h.class, cause); !q.parks {
 		return false
 	}
 	q.tree.yielded = q.tree.yielded || cause == model.BookedForOthers
-	q.line.Park(h.class)
+	q.line.Park(q.line.Place(h.class))
 	return true
 }
 

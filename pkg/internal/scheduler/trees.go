@@ -6,6 +6,7 @@ import (
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/queue"
+	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/scheduler/flavor"
 )
 
@@ -20,6 +21,8 @@ type tree struct {
 	unreported []*clusterQueue
 	// brackets is the fair sharing tournament, by node.
 	brackets []bracket
+	// uses has some of the uses that lines have noted, by their keys.
+	uses map[string]*quota.Use
 	// backfilling lists the queues that backfill.
 	backfilling []*clusterQueue
 	// alarm, if not 0, is when a minimum runtime ends that a waiting workload has met.
@@ -49,10 +52,18 @@ const (
 // clusterQueue is a ClusterQueue with its waiting workloads.
 type clusterQueue struct {
 	*cache.Queue
+	line queue.Line[*workload, notes]
 	// tree is nil until the first refresh.
-	tree    *tree
-	line    queue.Line[*workload, notes]
-	head    head
+	tree *tree
+	traits
+	// returned is set if a victim has come back since the last wake, and sitsOut if the queue skips the next round.
+	returned, sitsOut bool
+	// Whether the queue is in the lists of these names.
+	active, unreported, touched bool
+
+	head head
+	// held is what its head holds until the end of the round.
+	held    quota.Use
 	locals  []*localQueue
 	budgets []budget
 	// bookings and offers are in order, and as of the last round.
@@ -60,25 +71,40 @@ type clusterQueue struct {
 	offers   []offer
 	// changedAt is the tick of the last outside change.
 	changedAt uint64
-	// returned is set if a victim has come back since the last wake, and sitsOut if the queue skips the next round.
-	returned, sitsOut bool
 
 	// What may need a new reason, and who was first in line when reasons were last given.
 	newcomers     []*workload
 	recaused      []*class
 	reportedFirst []*workload
-
-	// Whether the queue is in the lists of these names.
-	active, unreported, touched bool
 }
 
-type class = queue.Class[*workload, notes]
+// traits is what every round asks of every queue, copied at each refresh to where that costs no cache miss.
+type traits struct {
+	ledger *quota.Node
+	// reclaims is true if it may evict in other queues, and meek if it may evict nobody.
+	reclaims, meek bool
+	// parks is true if a class that fails is passed over until the tree is woken.
+	parks bool
+}
+
+func traitsOf(q *clusterQueue) traits {
+	var p model.Preemption
+	if q.Spec != nil {
+		p = q.Spec.Preemption
+	}
+	return traits{ledger: q.Node.Node, reclaims: p.Reclaim != model.Never, meek: p == model.Preemption{}, parks: !q.strict() && !q.Policy.Backfill}
+}
+
+type (
+	class = queue.Class[*workload, notes]
+	place = queue.Place[*workload, notes]
+)
 
 // notes is what the engine remembers about a class.
 type notes struct {
-	demand *flavor.Demand
 	// cause is why its first workload last failed.
-	cause model.Cause
+	cause  model.Cause
+	demand *flavor.Demand
 }
 
 func (e *Engine) clusterQueue(name string) *clusterQueue {
@@ -92,9 +118,6 @@ func (e *Engine) clusterQueue(name string) *clusterQueue {
 
 func (q *clusterQueue) strict() bool { return q.Spec != nil && q.Spec.StrictFIFO && !q.Policy.Backfill }
 
-// parks reports whether a class that fails is passed over until the tree is woken.
-func (q *clusterQueue) parks() bool { return !q.strict() && !q.Policy.Backfill }
-
 // demand returns the class's shape worked out against the queue as it is now.
 func (e *Engine) demand(q *clusterQueue, n *notes, w *workload) *flavor.Demand {
 	if n.demand == nil || n.demand.Node != q.Node || n.demand.Outdated() {
@@ -106,7 +129,7 @@ func (e *Engine) demand(q *clusterQueue, n *notes, w *workload) *flavor.Demand {
 // refresh takes over the trees that edits have replaced. Everything in them is looked at again.
 func (e *Engine) refresh() {
 	for _, built := range e.cache.Refresh() {
-		t := &tree{Tree: built}
+		t := &tree{Tree: built, uses: map[string]*quota.Use{}}
 		for _, n := range built.Nodes {
 			if n.Queue != nil {
 				e.plant(t, e.queues[n.Name])
@@ -120,7 +143,7 @@ func (e *Engine) refresh() {
 
 func (e *Engine) plant(t *tree, q *clusterQueue) {
 	t.queues = append(t.queues, q)
-	q.tree, q.active, q.unreported = t, false, false
+	q.tree, q.traits, q.active, q.unreported = t, traitsOf(q), false, false
 	for _, h := range q.Claims {
 		c := e.workloads[h.ID].claim
 		c.podSets, t.claims = nil, append(t.claims, c)
@@ -131,7 +154,7 @@ func (e *Engine) plant(t *tree, q *clusterQueue) {
 	if !t.places && e.cache.AnyFlavor(q.Queue, func(f *model.Flavor) bool { return f.Topology != "" }) {
 		t.places, e.placing = true, append(slices.DeleteFunc(e.placing, func(t *tree) bool { return t.Stale }), t)
 	}
-	if !q.parks() { // it may just have become so, and then nothing may be parked when its claimants ask for their turn
+	if !q.parks { // it may just have become so, and then nothing may be parked when its claimants ask for their turn
 		q.line.Wake()
 	}
 	e.outsideChange(q)
@@ -140,11 +163,18 @@ func (e *Engine) plant(t *tree, q *clusterQueue) {
 		e.route(l)
 		e.touchLocal(l)
 	}
+	q.line.Reorder()
+	for i := range q.line.Places() {
+		q.line.Places()[i].Use = nil
+	}
 	q.recauseAll()
 }
 
 func (q *clusterQueue) recauseAll() {
-	q.recaused = slices.AppendSeq(q.recaused[:0], q.line.Classes())
+	q.recaused = q.recaused[:0]
+	for _, p := range q.line.Places() {
+		q.recaused = append(q.recaused, p.Class)
+	}
 	q.needsReport()
 }
 
@@ -207,7 +237,7 @@ func (t *tree) unpark() {
 	t.woken, t.curbed, t.yielded, t.again = false, false, false, nobody
 	lead := false
 	for _, q := range t.queues {
-		q.sitsOut, q.returned = t.wakeQueue(q) && !q.returned && !q.strict(), false
+		q.sitsOut, q.returned = t.wakeQueue(q) && !q.returned, false
 		lead = lead || q.sitsOut
 	}
 	for _, q := range t.backfilling { // they never park, and would borrow what its owner then has to reclaim
@@ -217,7 +247,7 @@ func (t *tree) unpark() {
 
 func (t *tree) wakeQueue(q *clusterQueue) bool {
 	woke := q.line.Wake()
-	if !q.active && q.line.Head() != nil {
+	if !q.active && q.line.Ready() {
 		q.active, t.active = true, append(t.active, q)
 	}
 	return woke
@@ -230,7 +260,7 @@ func (t *tree) secondLook() (woke bool) {
 		return false
 	}
 	for _, q := range t.queues {
-		if q.Spec != nil && (t.again == everybody || q.Spec.Preemption.Reclaim != model.Never) {
+		if t.again == everybody || q.reclaims {
 			woke = t.wakeQueue(q) || woke
 		}
 	}
@@ -268,8 +298,8 @@ func (e *Engine) orderTrees() {
 			consider(&c.Rank)
 		}
 		for _, q := range t.queues {
-			for c := range q.line.Classes() {
-				consider(c.Rank())
+			for _, p := range q.line.Places() {
+				consider(p.Class.Rank())
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func (e *Engine) Order(clusterQueue string) []model.WorkloadID {
 			waiting = append(waiting, l.waiting...)
 		}
 	}
-	slices.SortFunc(waiting, func(a, b *workload) int { return compare(a.Precedes(&b.Rank), a != b) })
+	slices.SortFunc(waiting, func(a, b *workload) int { return a.Compare(&b.Rank) })
 	ids := make([]model.WorkloadID, len(waiting))
 	for i, w := range waiting {
 		ids[i] = w.ID

@@ -125,9 +125,7 @@ func (a *Assigner) judgePart(p quota.Part) (o outcome, claimsOnly bool) {
 	if a.finder == nil {
 		return outcome{mode: NoFit}, false
 	}
-	policy := &a.queue.Preemption
-	claimsOnly = n.Quota(p.Column).Less(p.Amount) && !belowRoot && !policy.WhileBorrowing &&
-		(!a.FairSharing || policy.Reclaim == model.Never)
+	claimsOnly = n.Quota(p.Column).Less(p.Amount) && !belowRoot && !a.PreemptsToBorrow(a.queue)
 	a.probe.use[0], a.probe.columns[0] = p, p.Column
 	a.probe.victims = a.finder.Find(a.probe.use[:], a.probe.columns[:], claimsOnly)
 	switch {
@@ -137,6 +135,11 @@ func (a *Assigner) judgePart(p quota.Part) (o outcome, claimsOnly bool) {
 		return outcome{mode: NoFit}, false
 	}
 	return outcome{NoVictims, level}, false
+}
+
+// PreemptsToBorrow reports whether a queue may evict for a workload that is larger than its nominal quota.
+func (a *Assigner) PreemptsToBorrow(q *model.ClusterQueue) bool {
+	return q.Preemption.WhileBorrowing || a.FairSharing && q.Preemption.Reclaim != model.Never
 }
 
 // exceeds reports whether the queue could never hold p. Quotas may add up past the ceiling, which no request may reach.

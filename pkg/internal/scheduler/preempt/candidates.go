@@ -7,6 +7,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
 )
 
 // cursor is a search's place in one node. A queue's candidates are read a few at a time,
@@ -55,15 +56,45 @@ func (s *Searcher) ceiling(n *cache.Node) int64 {
 			return math.MaxInt64
 		}
 	}
-	switch {
-	case policy == model.Never || s.claimsOnly:
+	if s.claimsOnly {
 		return math.MinInt64
-	case policy == model.LowerPriority:
-		return int64(s.Priority) - 1
-	case policy == model.LowerOrNewerEqualPriority:
-		return int64(s.Priority)
 	}
-	return math.MaxInt64
+	return highest(policy, s.Priority)
+}
+
+// highest returns the highest priority that a policy may allow in a victim.
+func highest(policy model.Policy, priority int32) int64 {
+	switch policy {
+	case model.Never:
+		return math.MinInt64
+	case model.LowerPriority:
+		return int64(priority) - 1
+	case model.LowerOrNewerEqualPriority:
+		return int64(priority)
+	default:
+		return math.MaxInt64
+	}
+}
+
+// Futile reports whether it is plain that every search for what does not fit of use would fail. The queue has no claims.
+func (s *Searcher) Futile(q *cache.Queue, priority int32, use quota.Use) bool {
+	n, policy := q.Node, &q.Spec.Preemption
+	reaches := func(n *cache.Node, policy model.Policy) bool {
+		h := n.Cheapest()
+		return h != nil && int64(h.Priority) <= highest(policy, priority)
+	}
+	switch {
+	case reaches(n, policy.WithinQueue):
+		return false
+	case !reaches(n.Tree.Root, policy.Reclaim):
+		return true
+	case policy.WhileBorrowing || len(s.Options.FairSharing) > 0:
+		return false
+	}
+	return !slices.ContainsFunc(use, func(p quota.Part) bool { // it reclaims only for a home below the root
+		_, belowRoot := n.Level(p)
+		return belowRoot && n.Free(quota.Planned, p.Column).Less(p.Amount)
+	})
 }
 
 // peek returns a queue's next candidate, or nil.
