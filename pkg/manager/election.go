@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
@@ -15,8 +16,8 @@ import (
 	"allot.dev/allot/pkg/internal/config"
 )
 
-// elect makes the manager compete for the lease, if there is one.
-func elect(options *ctrl.Options, connection *rest.Config, lease *config.Lease) error {
+// elect makes the manager compete for the lease, if there is one, and ends the writes of fenced with it.
+func elect(options *ctrl.Options, connection, fenced *rest.Config, lease *config.Lease) error {
 	if lease == nil {
 		return nil
 	}
@@ -26,11 +27,17 @@ func elect(options *ctrl.Options, connection *rest.Config, lease *config.Lease) 
 	}
 	options.LeaderElection, options.LeaderElectionID = true, lease.Name
 	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &lease.Duration, &lease.RenewDeadline, &lease.RetryPeriod
-	options.LeaderElectionResourceLockInterface, err = resourcelock.NewFromKubeconfig(
+	lock, err := resourcelock.NewFromKubeconfig(
 		resourcelock.LeasesResourceLock, lease.Namespace, lease.Name,
 		resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
 		connection, lease.RenewDeadline)
-	return err
+	if err != nil {
+		return err
+	}
+	fence := &fence{Interface: lock, duration: lease.Duration.Truncate(time.Second)} // as a Lease stores it
+	options.LeaderElectionResourceLockInterface = fence
+	fenced.Wrap(fence.guard)
+	return nil
 }
 
 // resign frees the lease, so that a follower need not wait for it to expire.

@@ -83,7 +83,7 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 	managerOptions.Scheme = scheme
 	managerOptions.Controller.CacheSyncTimeout = process.CacheSyncTimeout
 	// The lease is outside the limit, so that load cannot cost the leadership.
-	if err := elect(&managerOptions, unlimited, process.Lease); err != nil {
+	if err := elect(&managerOptions, unlimited, connection, process.Lease); err != nil {
 		return err
 	}
 	mgr, err := ctrl.NewManager(connection, managerOptions)

@@ -5,6 +5,7 @@ package manager_test
 import (
 	"context"
 	"fmt"
+	"syscall"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/client-go/util/cert"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	allot "allot.dev/allot/apis/allot/v1alpha1"
 )
 
 const (
@@ -87,6 +90,26 @@ var _ = Describe("A leader", func() {
 		patch(ctx, lease(ctx), `{"spec": {"holderIdentity": "kueue", "leaseDurationSeconds": 3600}}`)
 		Expect(r.failure()).To(ContainSubstring("leader election lost"))
 		Expect(lease(ctx).Spec.HolderIdentity).To(HaveValue(Equal("kueue")))
+	})
+
+	It("writes nothing when it wakes from a freeze that outlasted its lease", func(ctx context.Context) {
+		// No webhook is called for a policy, and the leader gives each a status.
+		newPolicy := func(name string) *allot.QueuePolicy {
+			policy := &allot.QueuePolicy{ObjectMeta: metav1.ObjectMeta{Name: name}}
+			Expect(cluster.Client.Create(ctx, policy)).To(Succeed())
+			DeferCleanup(func(ctx context.Context) error { return cluster.Client.Delete(ctx, policy) })
+			return policy
+		}
+		r, before := launch(ctx, shortLease), newPolicy("before")
+		Eventually(func() []metav1.Condition { return fetch(ctx, before).Status.Conditions }).ShouldNot(BeEmpty())
+
+		Expect(r.Signal(syscall.SIGSTOP)).To(Succeed())
+		time.Sleep(6 * time.Second) // as long as a successor would wait
+		patch(ctx, lease(ctx), `{"spec": {"holderIdentity": "successor", "leaseDurationSeconds": 3600}}`)
+		after := newPolicy("after")
+		Expect(r.Signal(syscall.SIGCONT)).To(Succeed())
+		Expect(r.failure()).To(ContainSubstring("leader election lost"))
+		Expect(fetch(ctx, after).Status.Conditions).To(BeEmpty())
 	})
 
 	It("renews its lease after it has used up its requests", func(ctx context.Context) {
