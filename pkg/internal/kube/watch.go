@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 
+	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,6 +28,7 @@ func (s *Server) Watch(ctx context.Context, table store.Objects, listed func([]c
 			options.ResourceVersion = ""
 		}
 	})
+	ctx = logr.NewContext(ctx, logr.New(untilEnded{log.FromContext(ctx), ctx.Err}))
 	cache.NewReflectorWithOptions(source, store.Blank(table), relay{table, listed, changed},
 		cache.ReflectorOptions{Name: resource.Plural}).RunWithContext(ctx)
 }
