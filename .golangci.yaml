@@ -155,6 +155,10 @@ linters:
           files: ["**/pkg/internal/**", "**/pkg/{cli,client,manager}/**", "!$test"]
           deny: [{pkg: allot.dev/allot/test/, desc: the product does not depend on its tests}]
 
+        auditor:
+          files: ["**/test/chaos/audit/**"]
+          deny: [{pkg: allot.dev/allot/, desc: the auditor shares no code with what it judges}]
+
         # The layers, in order. Each rule names those that come before one layer,
         # and so may not import it.
         layer-model:

@@ -15,7 +15,7 @@ NODE_PROGRAMS := kube-controller-manager kube-scheduler kwok
 OPERATOR_PROGRAMS := kuberay training-operator mpi-operator jobset lws trainer
 prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) etcd kube-apiserver kubectl $(1) >/dev/null)
 
-.PHONY: help demo sandbox build test test-e2e fuzz promise lint generate verify path
+.PHONY: help demo sandbox build test test-e2e chaos soak fuzz promise lint generate verify path
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,7 +41,16 @@ test: ## Run unit tests, and integration tests on a real API server [PKG=./some/
 # -p=1, because each suite runs a whole cluster.
 test-e2e: ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators]
 	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS) helm prometheus promtool)
-	go test -tags=e2e -count=1 -p=1 -timeout=25m $(or $(PKG),./test/e2e/...)
+	go test -tags=e2e -count=1 -p=1 -timeout=25m $(or $(PKG),./test/e2e/... ./test/chaos)
+
+chaos: ## Audit a cluster through crashes and outages [SEEDS=5] [JOBS=1000] [KILLS=20] [WAITING=3000]
+	$(call prebuild,$(NODE_PROGRAMS) jobset)
+	go test -tags=e2e -count=1 -timeout=0 -v ./test/chaos -skip=Memory \
+		-seeds=$(or $(SEEDS),5) -jobs=$(or $(JOBS),1000) -kills=$(or $(KILLS),20) -waiting=$(or $(WAITING),3000) -restarts=5
+
+soak: ## Check that the manager's memory stays flat, and that it writes nothing at rest [FOR=30m]
+	$(call prebuild,$(NODE_PROGRAMS) jobset)
+	go test -tags=e2e -count=1 -timeout=0 -v ./test/chaos -run=Memory -soak=$(or $(FOR),30m)
 
 fuzz: ## Run each fuzz test for a while [TIME=30s] [ONLY=Claim] [WORKERS=1]
 	hack/fuzz.sh $(or $(TIME),30s) '$(ONLY)'

@@ -37,6 +37,7 @@ type Manager struct {
 
 	sandbox       *Sandbox
 	shippedConfig string
+	configFile    string
 }
 
 func (s *Sandbox) startAllot(ctx context.Context) error {
@@ -44,7 +45,7 @@ func (s *Sandbox) startAllot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m := &Manager{sandbox: s}
+	m := &Manager{sandbox: s, configFile: managerConfigFile}
 	if m.shippedConfig, err = shippedConfig(objects); err != nil {
 		return err
 	}
@@ -123,7 +124,7 @@ func (m *Manager) Configure(addition string) error {
 	if err != nil {
 		return fmt.Errorf("the manager's configuration: %w", err)
 	}
-	return m.sandbox.write(managerConfigFile, config)
+	return m.sandbox.write(m.configFile, config)
 }
 
 // mergeConfig lays the addition, and then the sandbox's own settings, over the

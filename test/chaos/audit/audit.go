@@ -1,0 +1,255 @@
+// Package audit judges a cluster's history by the rules that a quota system must keep. It imports
+// nothing of Allot's, not even the API's types, so that the two cannot share a mistake.
+package audit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Limits are the most CPUs of each flavor that any one queue may hold, and all queues together.
+type Limits struct{ Queue, Cohort int64 }
+
+// A Rule is something that must never happen.
+type Rule string
+
+// The rules.
+const (
+	QueueOverLimit  Rule = "a queue holds more than it may"
+	CohortOverLimit Rule = "the cohort holds more than it has"
+	ChargedTwice    Rule = "a job holds two reservations"
+	Unadmitted      Rule = "a job runs without an admission"
+	Uncharged       Rule = "pods hold nodes without quota"
+	Lost            Rule = "a job was lost"
+	LeftBehind      Rule = "an object was left behind"
+)
+
+// A Violation is a rule that was broken at a revision, and by whom.
+type Violation struct {
+	Rule     Rule
+	Revision int64
+	Job      string
+	Detail   string
+}
+
+// An Auditor checks the rules after each change. It starts from a cluster without jobs.
+type Auditor struct {
+	Violations []Violation
+	// Admissions and Evictions count those of Workloads.
+	Admissions, Evictions int
+
+	limits   Limits
+	revision int64
+	jobs     map[string]*Job
+	byKey    map[string]*Job
+	byUID    map[types.UID]*Job
+	// holders are the Workloads that hold quota, by key.
+	holders map[string]*object
+}
+
+// A Job is what the history says of the objects with one JobLabel, and of their Workloads.
+type Job struct {
+	// Interrupted is true once a pod that no controller replaces was deleted before it succeeded.
+	Interrupted bool
+
+	name      string
+	objects   map[string]*object
+	succeeded map[types.UID]bool
+	parts     int
+	evicted   bool
+}
+
+// Succeeded reports whether all of the job has.
+func (j *Job) Succeeded() bool { return j.parts > 0 && len(j.succeeded) >= j.parts }
+
+// Runs reports whether the job has been started, and has not stopped.
+func (j *Job) Runs() bool { return j.has(func(o *object) bool { return o.runs }) }
+
+// Queued reports whether the job has a Workload.
+func (j *Job) Queued() bool { return j.has(func(o *object) bool { return o.workload }) }
+
+// HoldsQuota reports whether a Workload of the job does.
+func (j *Job) HoldsQuota() bool { return j.has(func(o *object) bool { return o.reserved != nil }) }
+
+func (j *Job) has(test func(*object) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(j.objects)), test)
+}
+
+// New returns an auditor that has seen nothing.
+func New(limits Limits) *Auditor {
+	return &Auditor{limits: limits, jobs: map[string]*Job{}, byKey: map[string]*Job{}, byUID: map[types.UID]*Job{}, holders: map[string]*object{}}
+}
+
+// Job returns what is known of a job, which may be nothing.
+func (a *Auditor) Job(name string) *Job {
+	if job := a.jobs[name]; job != nil {
+		return job
+	}
+	return &Job{name: name, objects: map[string]*object{}, succeeded: map[types.UID]bool{}}
+}
+
+// Read audits the next changes.
+func (a *Auditor) Read(changes []Change) {
+	for _, change := range changes {
+		a.revision = change.Revision
+		job := a.byKey[change.Key]
+		if job == nil && change.object != nil {
+			job = a.jobOf(change.object)
+		}
+		if job == nil {
+			continue
+		}
+		before, after := job.objects[change.Key], change.object
+		a.store(job, change.Key, after)
+		a.count(job, before, after)
+		a.checkJob(job)
+		if after != nil && after.reserved != nil {
+			a.checkLimits(job, after)
+		}
+	}
+}
+
+func (a *Auditor) jobOf(o *object) *Job {
+	name := o.job
+	for _, owner := range o.owners {
+		if job := a.byUID[owner]; job != nil {
+			name = job.name
+		}
+	}
+	if name == "" { // A Workload of no known job still counts against the limits.
+		name = string(o.uid)
+	}
+	a.jobs[name] = a.Job(name)
+	return a.jobs[name]
+}
+
+func (a *Auditor) store(job *Job, key string, o *object) {
+	delete(a.holders, key)
+	if o == nil {
+		delete(job.objects, key)
+		delete(a.byKey, key)
+		return
+	}
+	job.objects[key], a.byKey[key], a.byUID[o.uid] = o, job, job
+	if o.reserved != nil {
+		a.holders[key] = o
+	}
+}
+
+func (a *Auditor) count(job *Job, before, after *object) {
+	if before == nil {
+		before = &object{}
+	}
+	if before.bare && !before.succeeded && (after == nil || after.deleting) {
+		job.Interrupted = true
+	}
+	if after == nil {
+		return
+	}
+	if after.succeeded {
+		job.succeeded[after.uid], job.parts = true, after.parts
+	}
+	if after.admitted && !before.admitted {
+		a.Admissions++
+	}
+	if after.evicted && !before.evicted {
+		a.Evictions++
+		job.evicted = true
+	}
+}
+
+func (a *Auditor) checkJob(job *Job) {
+	var reservations int
+	admitted, occupied := amounts{}, amounts{}
+	for _, o := range job.objects {
+		if o.reserved != nil {
+			reservations++
+		}
+		if o.admitted {
+			admitted.add(o.reserved)
+		}
+		occupied.add(o.occupies)
+	}
+	if reservations > 1 {
+		a.report(ChargedTwice, job, "")
+	}
+	if job.Runs() && len(admitted) == 0 {
+		a.report(Unadmitted, job, "")
+	}
+	for flavor, amount := range occupied {
+		if amount > admitted[flavor] {
+			a.report(Uncharged, job, fmt.Sprintf("%dm of %s, with %dm admitted", amount, flavor, admitted[flavor]))
+		}
+	}
+}
+
+// checkLimits adds up all reservations afresh.
+func (a *Auditor) checkLimits(job *Job, changed *object) {
+	queue, cohort := amounts{}, amounts{}
+	for _, o := range a.holders {
+		if cohort.add(o.reserved); o.queue == changed.queue {
+			queue.add(o.reserved)
+		}
+	}
+	for flavor := range changed.reserved {
+		if queue[flavor] > 1000*a.limits.Queue {
+			a.report(QueueOverLimit, job, fmt.Sprintf("%dm of %s in %s", queue[flavor], flavor, changed.queue))
+		}
+		if cohort[flavor] > 1000*a.limits.Cohort {
+			a.report(CohortOverLimit, job, fmt.Sprintf("%dm of %s", cohort[flavor], flavor))
+		}
+	}
+}
+
+func (a amounts) add(more amounts) {
+	for flavor, amount := range more {
+		a[flavor] += amount
+	}
+}
+
+// Remains returns the keys of the jobs, pods and Workloads that exist.
+func (a *Auditor) Remains() []string { return slices.Sorted(maps.Keys(a.byKey)) }
+
+// Close checks a history at whose end every job has been deleted. Each must have succeeded, unless
+// its user cancelled it, or it is made of bare pods, which an eviction deletes.
+func (a *Auditor) Close(cancelled map[string]bool) {
+	for _, name := range slices.Sorted(maps.Keys(a.jobs)) {
+		if job := a.jobs[name]; !job.Succeeded() && !cancelled[name] && !(job.Interrupted && job.evicted) {
+			a.report(Lost, job, "")
+		}
+	}
+	for _, key := range a.Remains() {
+		a.report(LeftBehind, a.byKey[key], key)
+	}
+}
+
+func (a *Auditor) report(rule Rule, job *Job, detail string) {
+	a.Violations = append(a.Violations, Violation{rule, a.revision, job.name, detail})
+}
+
+// Story tells the changes to a job's objects, for whoever must explain a violation.
+func Story(changes []Change, name string) (lines []string) {
+	a := New(Limits{})
+	for i, change := range changes {
+		owned := a.byKey[change.Key] == a.Job(name)
+		a.Read(changes[i : i+1])
+		if owned || a.byKey[change.Key] == a.Job(name) {
+			lines = append(lines, fmt.Sprint(change.Revision, " ", change.Key, " ", change.object))
+		}
+	}
+	return lines
+}
+
+func (o *object) String() string {
+	if o == nil {
+		return "gone"
+	}
+	state := fmt.Sprintf("runs=%t succeeded=%t occupies=%v", o.runs, o.succeeded, o.occupies)
+	if o.workload {
+		state = fmt.Sprintf("admitted=%t evicted=%t reserved=%v", o.admitted, o.evicted, o.reserved)
+	}
+	return fmt.Sprintf("%s deleting=%t", state, o.deleting)
+}

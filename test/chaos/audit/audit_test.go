@@ -1,0 +1,110 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	etcd "go.etcd.io/etcd/client/v3"
+	"sigs.k8s.io/yaml"
+)
+
+// A write is a key under /registry, and the object as YAML, which is empty for a deletion.
+type write struct{ key, object string }
+
+func job(name, rest string) write {
+	return write{"jobs/ns/" + name, "{apiVersion: batch/v1, kind: Job, metadata: {uid: " + name + ", labels: {" + JobLabel + ": " + name + "}}, " + rest + "}"}
+}
+
+const twoCPUs = "containers: [{resources: {requests: {cpu: 2}}}]"
+
+func pod(name, owners, node, phase string) write {
+	return write{"pods/ns/" + name, "{apiVersion: v1, kind: Pod, metadata: {uid: pod-" + name + ", labels: {" + JobLabel + ": " + name + "}, ownerReferences: [" + owners + "]}," +
+		"spec: {nodeName: " + node + ", " + twoCPUs + "}, status: {phase: " + phase + "}}"}
+}
+
+// workload holds 4 CPUs of the flavor cpu, if it has a queue.
+func workload(name, owner, queue string, conditions ...string) write {
+	status := "conditions: ["
+	for _, condition := range conditions {
+		status += "{type: " + condition + `, status: "True"},`
+	}
+	if status += "]"; queue != "" {
+		status += ", admission: {clusterQueue: " + queue + ", podSetAssignments: [{name: main, count: 2, flavors: {cpu: cpu}}]}"
+	}
+	return write{"kueue.x-k8s.io/workloads/ns/" + name, "{metadata: {uid: wl-" + name + ", ownerReferences: [{uid: " + owner + "}]}," +
+		"spec: {podSets: [{name: main, count: 2, template: {spec: {" + twoCPUs + "}}}]}, status: {" + status + "}}"}
+}
+
+func gone(w write) write { return write{key: w.key} }
+
+func event(t *testing.T, revision int64, w write) *etcd.Event {
+	value, err := yaml.YAMLToJSON([]byte(w.object))
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := &etcd.Event{Kv: &mvccpb.KeyValue{Key: []byte("/registry/" + w.key), Value: value, ModRevision: revision}}
+	if w.object == "" {
+		e.Type = etcd.EventTypeDelete
+	}
+	return e
+}
+
+func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
+	var (
+		held, started = job("a", "spec: {suspend: true}"), job("a", "spec: {}")
+		complete      = job("a", `status: {conditions: [{type: Complete, status: "True"}]}`)
+		admitted      = workload("a", "a", "red", "Admitted")
+		finished      = workload("a", "a", "red", "Admitted", "Finished")
+		running       = pod("a", "{uid: a}", "cpu-1", "Running")
+		bare          = pod("a", "", "cpu-1", "Running")
+		gated         = write{bare.key, strings.Replace(bare.object, "nodeName: cpu-1", "schedulingGates: [{name: gate}]", 1)}
+		other         = func(name, queue string) write { return workload(name, name, queue, "Admitted") }
+		ofBare        = func(conditions ...string) write { return workload("a", "pod-a", "red", conditions...) }
+	)
+	for name, c := range map[string]struct {
+		writes []write
+		closed bool
+		want   []Rule
+	}{
+		"a whole life":               {[]write{held, admitted, started, running, gone(running), complete, finished, gone(held), gone(admitted)}, true, nil},
+		"a full cohort":              {[]write{other("b", "red"), other("c", "blue")}, false, nil},
+		"quota that was given back":  {[]write{held, finished, other("b", "red")}, false, nil},
+		"a queue too full":           {[]write{other("b", "red"), other("c", "red")}, false, []Rule{QueueOverLimit}},
+		"a cohort too full":          {[]write{other("b", "red"), other("c", "blue"), other("d", "green")}, false, []Rule{CohortOverLimit}},
+		"two reservations":           {[]write{held, admitted, workload("twin", "a", "blue", "Admitted")}, false, []Rule{ChargedTwice}},
+		"a start without a Workload": {[]write{started}, false, []Rule{Unadmitted}},
+		"a start on a reservation":   {[]write{held, workload("a", "a", "red"), started}, false, []Rule{Unadmitted}},
+		"a gate lifted early":        {[]write{gated, bare}, false, []Rule{Unadmitted, Uncharged}},
+		"a release before the stop":  {[]write{held, admitted, started, workload("a", "a", "")}, false, []Rule{Unadmitted}},
+		"a release before pods end":  {[]write{held, admitted, started, running, held, gone(admitted)}, false, []Rule{Uncharged}},
+		"a pod on another flavor":    {[]write{held, admitted, started, pod("a", "{uid: a}", "gpu-1", "Running")}, false, []Rule{Uncharged}},
+		"a job that vanishes":        {[]write{held, gone(held)}, true, []Rule{Lost}},
+		"a pod deleted for nothing":  {[]write{gated, ofBare("Admitted"), bare, gone(bare), gone(admitted)}, true, []Rule{Lost}},
+		"a pod that is evicted":      {[]write{gated, ofBare("Admitted"), bare, ofBare("Admitted", "Evicted"), gone(bare), gone(admitted)}, true, nil},
+		"a Workload that stays":      {[]write{complete, finished, gone(held)}, true, []Rule{LeftBehind}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			history, auditor := &History{}, New(Limits{Queue: 7, Cohort: 8})
+			for i, w := range c.writes {
+				if err := history.add(event(t, int64(i+1), w)); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if auditor.Read(history.changes); c.closed {
+				auditor.Close(nil)
+			}
+			if !slices.EqualFunc(auditor.Violations, c.want, func(v Violation, rule Rule) bool { return v.Rule == rule }) {
+				t.Errorf("found %v, want %q", auditor.Violations, c.want)
+			}
+		})
+	}
+}
+
+func TestAGapInTheHistoryIsAnError(t *testing.T) {
+	history := &History{revision: 5}
+	if err := history.add(event(t, 7, job("a", "spec: {}"))); err == nil || !strings.Contains(err.Error(), "gap after revision 5") {
+		t.Errorf("got %v", err)
+	}
+}

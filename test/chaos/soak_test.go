@@ -1,0 +1,142 @@
+//go:build e2e
+
+package chaos_test
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"allot.dev/allot/test/chaos/audit"
+	"allot.dev/allot/test/sandbox"
+)
+
+var soakFor = flag.Duration("soak", 0, "how long to soak the manager; 9m at least")
+
+const (
+	// A round is bursts of jobs, large enough to queue and preempt, and then a rest.
+	roundLength    = 3 * time.Minute
+	bursts, burst  = 3, 45
+	burstInterval  = 30 * time.Second
+	settle, atRest = 10 * time.Second, 50 * time.Second
+
+	mebibyte = 1 << 20
+)
+
+// A footprint is the manager's at the end of a rest.
+type footprint struct{ heap, resident, goroutines float64 }
+
+func TestMemoryStaysFlatAndNothingIsWrittenAtRest(t *testing.T) {
+	if *soakFor == 0 {
+		t.Skip(`"make soak" runs it`)
+	}
+	rounds := int(*soakFor / roundLength)
+	if rounds < 3 {
+		t.Fatalf("a soak takes at least %s: a round to warm up, and two to compare", 3*roundLength)
+	}
+	c := startCluster(t, sandbox.Options{Nodes: true, Operators: []*sandbox.Operator{sandbox.JobSet}}, preempting)
+	var profiles sandbox.Port
+	c.must(c.ReservePorts(t.Context(), &profiles))
+	c.must(c.Manager.Configure("pprofBindAddress: " + profiles.Address()))
+	c.must(c.Manager.Restart(t.Context()))
+
+	u, start := newUsers(c, 1), time.Now()
+	var footprints []footprint
+	for round := range rounds {
+		for range bursts {
+			u.allowed += burst
+			u.workFor(burstInterval)
+		}
+		u.drain()
+		if round%2 == 0 {
+			u.restFull(fmt.Sprint("rest", round))
+		} else {
+			u.rest(false)
+		}
+		time.Sleep(max(settle, time.Until(start.Add(time.Duration(round+1)*roundLength))))
+		f := c.footprint(profiles)
+		footprints = append(footprints, f)
+		t.Logf("%6s: %4d jobs, %4d evictions; heap %.2f MiB, resident %.1f MiB, %.0f goroutines",
+			time.Since(start).Round(time.Second), u.submitted, c.auditor.Evictions, f.heap/mebibyte, f.resident/mebibyte, f.goroutines)
+	}
+	c.auditor.Close(u.cancelled)
+
+	// A leak raises the floor, which one high reading does not. The first round fills caches.
+	third := rounds / 3
+	early, late := floor(footprints[1:1+third]), floor(footprints[rounds-third:])
+	if late.heap > 1.05*early.heap || late.resident > 1.15*early.resident || late.goroutines > early.goroutines+2 {
+		t.Errorf("the manager grew from %+v to %+v", early, late)
+	}
+}
+
+func floor(all []footprint) footprint {
+	least := all[0]
+	for _, f := range all {
+		least = footprint{min(least.heap, f.heap), min(least.resident, f.resident), min(least.goroutines, f.goroutines)}
+	}
+	return least
+}
+
+func (c *cluster) footprint(profiles sandbox.Port) footprint {
+	for range 2 { // Pools are emptied by the second collection.
+		_, err := get(c.t.Context(), http.DefaultClient, "http://"+profiles.Address()+"/debug/pprof/heap?gc=1")
+		c.must(err)
+	}
+	m, err := c.scrape(c.t.Context(), c.Manager)
+	c.must(err)
+	f := footprint{m.sum("go_gc_heap_live_bytes"), m.sum("process_resident_memory_bytes"), m.sum("go_goroutines")}
+	if f.heap*f.resident*f.goroutines == 0 {
+		c.t.Fatalf("the manager does not report all of %+v", f)
+	}
+	return f
+}
+
+// restFull rests with all quota held, a job that waits and one that can never fit.
+func (u *users) restFull(id string) {
+	running := u.fill(id)
+	waiting := []*job{steady(id+"-waits", teams[0], "", 1), steady(id+"-huge", teams[0], "", 1000)}
+	u.hold(waiting)
+	u.awaitJobs(waiting, "queued", (*audit.Job).Queued)
+	u.rest(true)
+	u.release(slices.Concat(waiting, running))
+}
+
+// rest expects no writes but to the lease and, while quota is held, to usage records. It also counts
+// the manager's requests, since one that is refused or changes nothing does not reach etcd.
+func (u *users) rest(held bool) {
+	sent := func() int {
+		m, err := u.scrape(u.t.Context(), u.Manager)
+		u.must(err)
+		return int(m.sum("rest_client_requests_total", http.MethodGet))
+	}
+	u.workFor(settle)
+	from, sentBefore := len(u.changes), sent()
+	u.workFor(atRest)
+	requests := sent() - sentBefore
+	u.workFor(time.Second)
+
+	var renewals, records int
+	for _, change := range u.changes[from:] {
+		under := func(resource string) bool { return strings.HasPrefix(change.Key, "/registry/"+resource+"/") }
+		switch {
+		case under("leases/" + sandbox.ManagerNamespace):
+			renewals++
+		// The last use of quota is recorded up to 45 s after it ended.
+		case under("allot.dev/usagerecords") && (held || records == 0):
+			records++
+		case under("leases/kube-system"), under("peerserverleases"), change.Key == "compact_rev_key", under("events") && change.Deleted: // the API server's own
+		default:
+			u.t.Errorf("%s was written at rest", change.Key)
+		}
+	}
+	u.t.Logf("at rest: %d requests to write; %d renewals of the lease and %d usage records stored", requests, renewals, records)
+	// The manager asks the API server who scrapes it and whether they may, and a renewal may straddle the start.
+	const allowance = 3
+	if renewals == 0 || requests < renewals/2 || requests > renewals+records+allowance {
+		u.t.Error("the manager's requests at rest are not those that were stored")
+	}
+}
