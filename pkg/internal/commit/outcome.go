@@ -75,10 +75,9 @@ func (p *Pipeline) Complete(now time.Time, r *Request, reply client.Object, err 
 	case r.Verb == Get && apierrors.IsNotFound(err):
 		p.landed(now, r, nil)
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err) && r.Verb != Create:
-		// An unanswered attempt may be what we conflict with. Only the watch can tell.
-		if r.unanswered > 0 && r.Verb != Create {
-			r.due = time.Time{}
-		}
+		// An unanswered attempt may be what we conflict with, which only the watch can tell. But the
+		// answer may be about another object, such as a ResourceQuota, and then the watch never will.
+		r.repeat = r.unanswered > 0 && r.Verb != Create
 	case refused(err) && (r.unanswered == 0 || r.Verb == Create || r.Verb == Get):
 		r.author.refuse(now, &r.Write, err)
 		r.due = now

@@ -85,6 +85,9 @@ func (p *pass) write() {
 	if refusal != nil && refusal.Until.After(p.Now) && !workload.Reserved(p.stored) && p.lane < commit.Creations {
 		// Others must not wait behind an admission or a claim that cannot be stored.
 		p.withdraw()
+		if p.refusal != refusal {
+			p.decided.Raise(p.id) // for one more pass, which says so
+		}
 		p.refusal = refusal
 		p.obstacle = p.refused()
 	}

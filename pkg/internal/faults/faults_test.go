@@ -1,0 +1,121 @@
+// Package faults runs the manager's own loop, engine and tasks in a simulated cluster where everything fails.
+// It has tests only. Start reading at story_test.go; site/testing-faults.md says what is simulated and checked.
+package faults
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+var (
+	seeds = flag.Uint64("seeds", 20, "how many seeds to run, from 1")
+	seed  = flag.Uint64("seed", 0, "run only this seed, and print its trace")
+)
+
+// hung is thousands of times what a seed takes. A task that wakes itself for ever can be caught in no other way.
+const hung = 30 * time.Second
+
+// simulate lives one seed's story to its end, or to the first broken rule.
+func simulate(seed uint64, traced bool) (w *world, err error) {
+	if w = newWorld(seed); traced {
+		w.trace = []string{fmt.Sprintf("seed %d, with %+v", seed, w.options.Scheduling)}
+	}
+	defer time.AfterFunc(hung, func() {
+		debug.SetTraceback("all")
+		panic(fmt.Sprint("seed ", seed, " hangs"))
+	}).Stop()
+	defer func() {
+		if cause := recover(); cause != nil {
+			if err, _ = cause.(error); err == nil || !isViolation(err) {
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}
+	}()
+	w.live()
+	return w, nil
+}
+
+func isViolation(err error) bool {
+	_, is := err.(*violation) //nolint:errorlint // never wrapped
+	return is
+}
+
+func TestInvariantsHoldUnderFaults(t *testing.T) {
+	if *seed != 0 {
+		w, err := simulate(*seed, true)
+		if fmt.Fprintln(t.Output(), strings.Join(w.trace, "\n")); err != nil {
+			t.Fatalf("seed %d: %v", *seed, err)
+		}
+		return
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // little is live, so the default would collect all the time
+	const enough = 25
+	var (
+		workers  sync.WaitGroup
+		mu       sync.Mutex
+		last     atomic.Uint64
+		failures = map[uint64]error{}
+		counts   = map[string]int{}
+	)
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for more := true; more; {
+				seed := last.Add(1)
+				if seed > *seeds {
+					return
+				}
+				w, err := simulate(seed, false)
+				mu.Lock()
+				if err != nil {
+					failures[seed] = err
+				}
+				for what, n := range w.counts {
+					counts[what] += n
+				}
+				counts["steps"] += w.steps
+				counts["jobs"] += w.submitted
+				more = len(failures) < enough
+				mu.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	for _, seed := range slices.Sorted(maps.Keys(failures)) {
+		t.Errorf("seed %d: %v\nreplay it: make simulate SEED=%d", seed, failures[seed], seed)
+	}
+	for _, what := range slices.Sorted(maps.Keys(counts)) {
+		t.Logf("%9d %s", counts[what], what)
+	}
+	for _, what := range []string{
+		"lost replies", "late writes", "429s", "conflicts", "refusals", "delays", "repeated events", "expired watches", "clock steps",
+		"restarts", "failovers", "edits", "deletions", "admissions that borrow", "preemptions InClusterQueue", "victims judged exactly",
+	} {
+		if counts[what] == 0 && *seeds >= 20 && !t.Failed() {
+			t.Errorf("there were no %s, so the seeds show less than they should", what)
+		}
+	}
+}
+
+func TestSeedReplaysExactly(t *testing.T) {
+	for seed := range max(3, *seeds/50) {
+		first, _ := simulate(seed+1, true)
+		again, _ := simulate(seed+1, true)
+		for i, line := range first.trace {
+			if i >= len(again.trace) || again.trace[i] != line {
+				t.Fatalf("seed %d differs at line %d:\n%s\nand then:\n%s", seed+1, i, line, again.trace[min(i, len(again.trace)-1)])
+			}
+		}
+		if untraced, _ := simulate(seed+1, false); untraced.steps != first.steps || untraced.version != first.version {
+			t.Fatalf("tracing changes seed %d", seed+1)
+		}
+	}
+}

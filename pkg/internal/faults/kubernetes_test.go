@@ -1,0 +1,171 @@
+package faults
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+)
+
+// chore is an object that one of Kubernetes' own controllers has yet to look at. They are as late as the
+// scheduler makes them, but each look reads and writes in one step.
+type chore struct{ kind, name string }
+
+// notice finds the chores that a change brings.
+func (w *world) notice(c change) {
+	add := func(kind, name string) {
+		if next := (chore{kind, name}); !slices.Contains(w.chores, next) {
+			w.chores = append(w.chores, next)
+		}
+	}
+	switch obj := c.subject().(type) {
+	case *batchv1.Job:
+		add("Job", obj.Name)
+	case *corev1.Pod:
+		add("Pod", obj.Name)
+		for _, owner := range obj.OwnerReferences {
+			add(owner.Kind, owner.Name)
+		}
+	case *kueue.Workload:
+		if c.old == nil {
+			add("Workload", obj.Name)
+		}
+	}
+	if c.new == nil {
+		for _, dependent := range w.dependents(c.old) {
+			add(kindOf(dependent), dependent.GetName())
+		}
+	}
+}
+
+func (w *world) dependents(owner client.Object) []client.Object {
+	return slices.DeleteFunc(slices.Concat(w.collection("Pod").objects, w.collection("Workload").objects),
+		func(obj client.Object) bool { return !ownedBy(obj, owner) })
+}
+
+func (w *world) attend(c chore) {
+	w.chores = slices.DeleteFunc(w.chores, func(other chore) bool { return other == c })
+	obj := w.lookup(c.kind, c.name)
+	if obj == nil || w.collectGarbage(obj) {
+		return
+	}
+	switch obj := obj.(type) {
+	case *batchv1.Job:
+		w.syncJob(obj)
+	case *corev1.Pod:
+		w.syncPod(obj)
+	}
+}
+
+// collectGarbage reports whether it did anything.
+func (w *world) collectGarbage(obj client.Object) bool {
+	if slices.Contains(obj.GetFinalizers(), metav1.FinalizerOrphanDependents) {
+		for _, dependent := range w.dependents(obj) {
+			edit(w, dependent, func(next client.Object) { next.SetOwnerReferences(nil) })
+		}
+		edit(w, obj, func(next client.Object) { next.SetFinalizers(nil) })
+		return true
+	}
+	exists := func(ref metav1.OwnerReference) bool {
+		owner := w.lookup(ref.Kind, ref.Name)
+		return owner != nil && owner.GetUID() == ref.UID
+	}
+	if owners := obj.GetOwnerReferences(); len(owners) == 0 || deleted(obj) || slices.ContainsFunc(owners, exists) {
+		return false
+	}
+	w.delete(obj)
+	return true
+}
+
+// syncJob is the Job controller, with podReplacementPolicy Failed.
+func (w *world) syncJob(job *batchv1.Job) {
+	if jobEnded(job) {
+		return
+	}
+	status := batchv1.JobStatus{StartTime: job.Status.StartTime}
+	var active []*corev1.Pod
+	var terminating, ready int32
+	for _, pod := range all[*corev1.Pod](w.server) {
+		switch {
+		case !ownedBy(pod, job):
+		case pod.Status.Phase == corev1.PodSucceeded:
+			status.Succeeded++
+		case ended(pod):
+			status.Failed++
+		case deleted(pod):
+			terminating++
+		default:
+			active = append(active, pod)
+		}
+	}
+	want, failed := min(*job.Spec.Parallelism, *job.Spec.Completions-status.Succeeded), status.Failed > *job.Spec.BackoffLimit
+	if suspended(job) || failed {
+		want = 0
+	}
+	for _, pod := range active {
+		if status.Active >= want && !deleted(job) {
+			w.delete(pod)
+			terminating++
+		} else if status.Active++; pod.Status.Phase == corev1.PodRunning {
+			ready++
+		}
+	}
+	for ; status.Active+terminating < want && !deleted(job); status.Active++ {
+		template := job.Spec.Template.DeepCopy()
+		pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+		pod.Namespace, pod.Name, pod.Spec.NodeName = namespace, fmt.Sprint(job.Name, "-", w.version), "node"
+		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))}
+		w.create(pod)
+	}
+	status.Ready, status.Terminating = &ready, &terminating
+	var condition batchv1.JobConditionType
+	switch idle := status.Active+terminating == 0; {
+	case idle && failed:
+		condition = batchv1.JobFailed
+	case idle && status.Succeeded >= *job.Spec.Completions:
+		condition = batchv1.JobComplete
+	case suspended(job):
+		condition = batchv1.JobSuspended
+	default:
+		status.StartTime = cmp.Or(status.StartTime, ptr.To(w.stamp(0)))
+	}
+	if condition != "" {
+		status.Conditions = []batchv1.JobCondition{{Type: condition, Status: corev1.ConditionTrue}}
+	}
+	if !equality.Semantic.DeepEqual(&status, &job.Status) {
+		next := *job
+		next.Status = status
+		w.put(job, &next)
+	}
+}
+
+// syncPod is the scheduler and the kubelet.
+func (w *world) syncPod(pod *corev1.Pod) {
+	switch {
+	case deleted(pod) && ended(pod):
+		w.deleteWithin(pod, 0)
+	case deleted(pod):
+		w.setPhase(pod, corev1.PodFailed)
+	case pod.Status.Phase == corev1.PodPending && !gated(pod):
+		w.setPhase(pod, corev1.PodRunning)
+	}
+}
+
+func (w *world) setPhase(pod *corev1.Pod, phase corev1.PodPhase) {
+	next := *pod
+	next.Status.Phase = phase
+	next.Status.Conditions = slices.DeleteFunc(slices.Clone(pod.Status.Conditions), func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
+	if phase == corev1.PodRunning {
+		next.Spec.NodeName = "node"
+		next.Status.Conditions = append(next.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue})
+	}
+	w.put(pod, &next)
+}

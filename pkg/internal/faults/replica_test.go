@@ -1,0 +1,183 @@
+package faults
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr/funcr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/controller"
+	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/store"
+)
+
+const (
+	// lateLife is how long the server may work on a request after its sender has given up.
+	lateLife = 25 * time.Second
+	maxSkew  = 40 * time.Second
+)
+
+// replica is one manager process. It does what loop.Driver does, one event at a time.
+type replica struct {
+	*controller.Controllers
+	world   *world
+	streams []*stream
+	calls   []*call
+	// skew is how far its clock is ahead of the server's.
+	skew time.Duration
+	// news is true if something has arrived since its last turn. Its timer rings at alarm, by the server's clock.
+	news  bool
+	alarm time.Time
+}
+
+// stream is a watch on its way to a table.
+type stream struct {
+	*watch
+	table  store.Objects
+	listed bool
+	// stalled is the step until which nothing gets through.
+	stalled int
+}
+
+// call is a request on its way there, or its answer on the way back.
+type call struct {
+	request  *commit.Request
+	answered bool
+	reply    client.Object
+	err      error
+	stalled  int
+}
+
+// lateWrite is a request that has timed out, and may yet land.
+type lateWrite struct {
+	commit.Write
+	until time.Time
+}
+
+func (w *world) newReplica() *replica {
+	log := funcr.New(func(_, line string) { w.failf(harm, "the manager logs: %s", line) }, funcr.Options{})
+	r := &replica{Controllers: controller.New(log, w.options, &jobs.Directory{}), world: w}
+	r.keepStreams()
+	return r
+}
+
+func (r *replica) now() time.Time { return r.world.now.Add(r.skew) }
+
+func (r *replica) lead() {
+	r.Loop.Lead()
+	r.streams = nil
+	r.keepStreams()
+}
+
+func (r *replica) keepStreams() {
+	tables := r.Loop.Tables()
+	r.streams = slices.DeleteFunc(r.streams, func(s *stream) bool { return !slices.Contains(tables, s.table) })
+	if len(tables) == len(r.streams) {
+		return
+	}
+	for _, table := range tables {
+		if !slices.ContainsFunc(r.streams, func(s *stream) bool { return s.table == table }) {
+			r.streams = append(r.streams, &stream{table: table})
+		}
+	}
+}
+
+func (s *stream) pending() bool { return !s.listed || s.behind() }
+
+// flow takes a stream one step on: a list is read, or arrives, or an event does.
+func (r *replica) flow(s *stream) {
+	switch {
+	case s.watch == nil:
+		s.watch = r.world.watch(s.table.Resource())
+		// Most kinds have no objects, and when their lists arrive makes no difference.
+		if len(s.from.history) == 0 {
+			r.flow(s)
+		}
+	case !s.listed:
+		if len(s.from.history) > 0 {
+			r.world.tracef("%s lists %s %s at %s", r, s.resource.Plural, s.resource.Labels, s.version)
+		}
+		r.Loop.Listed(s.table, s.list, s.version)
+		s.listed, r.news = true, true
+	default:
+		if obj, gone := s.receive(); obj != nil {
+			r.world.tracef("%s sees %s %s at %s, gone: %t", r, s.resource.Kind.Kind, obj.GetName(), obj.GetResourceVersion(), gone)
+			s.table.Observe(obj, gone)
+			r.news = true
+		}
+	}
+}
+
+func (r *replica) due() bool { return r.news || !r.alarm.IsZero() && !r.alarm.After(r.world.now) }
+
+func (r *replica) turn() {
+	if r.Loop.Leading() && r.now().After(r.world.latest) {
+		r.world.latest = r.now()
+	}
+	send, next := r.Loop.Advance(r.now())
+	for _, request := range send {
+		if request.Lane != commit.Events {
+			r.world.tracef("%s sends %s", r, described{&request.Write})
+		}
+		r.calls = append(r.calls, &call{request: request})
+	}
+	if r.news, r.alarm = false, next; !next.IsZero() {
+		r.alarm = next.Add(-r.skew)
+	}
+	r.keepStreams()
+}
+
+// carry takes a call one step on: it is served, or its answer arrives.
+func (r *replica) carry(c *call) {
+	w, write := r.world, &c.request.Write
+	if c.answered {
+		if write.Lane != commit.Events {
+			w.tracef("%s hears of %s: %v", r, described{write}, c.err)
+		}
+		r.calls = slices.DeleteFunc(r.calls, func(other *call) bool { return other == c })
+		r.Loop.Answered(r.now(), c.request, c.reply, c.err)
+		r.news = true
+		return
+	}
+	c.answered = true
+	if !w.chance(w.weather.failure) {
+		c.reply, c.err = w.serve(write)
+		return
+	}
+	resource, name := schema.GroupResource{Resource: write.Table.Resource().Plural}, write.Subject().GetName()
+	switch w.IntN(7) {
+	case 0, 1:
+		w.count("lost replies")
+		_, _ = w.serve(write)
+		c.err = errors.New("connection reset")
+	case 2:
+		w.count("late writes")
+		w.late = append(w.late, &lateWrite{*write, w.now.Add(lateLife)})
+		c.err = apierrors.NewTimeoutError("no answer in time", 0)
+	case 3:
+		w.count("429s")
+		c.err = apierrors.NewTooManyRequests("try again later", 1)
+	case 4:
+		w.count("conflicts")
+		w.touch(write.Table.Resource().Kind.Kind, name)
+		c.reply, c.err = w.serve(write)
+	case 5:
+		w.count("conflicts over another object")
+		c.err = apierrors.NewConflict(schema.GroupResource{Resource: "resourcequotas"}, "limits", errors.New("the object has been modified"))
+	case 6:
+		w.count("refusals")
+		c.err = apierrors.NewForbidden(resource, name, errors.New("not just now"))
+	}
+}
+
+func (r *replica) String() string {
+	if r == r.world.leader {
+		return "leader"
+	}
+	return "follower"
+}
