@@ -19,6 +19,8 @@ const (
 	maxTotals   = 1000
 	monthLayout = "2006-01"
 	keptMonths  = 13
+	// KeptDays is at least as many as there are in keptMonths.
+	KeptDays = 397
 )
 
 // Day returns the start of a record's day.

@@ -29,6 +29,8 @@ type Meter struct {
 	// changed is raised for a ClusterQueue when its usage changes other than with time.
 	changed *store.Signals[string]
 	news    *store.Signals[news]
+	// made counts the records by the day on which the API server created them.
+	made map[time.Time]int
 
 	// The records are being brought up to until. The next round begins at next.
 	until, next time.Time
@@ -40,11 +42,13 @@ type news uint8
 const (
 	quotaHeld news = iota
 	recordChanged
+	recordMade
 )
 
 func newMeter(l *loop.Loop) *Meter {
 	m := &Meter{
 		Ledger: usage.NewLedger(), changed: store.NewSignals[string](l.Tracker), news: store.NewSignals[news](l.Tracker),
+		made: map[time.Time]int{},
 		Records: store.NewTable[*allot.UsageRecord](l.Tracker, store.Resource{
 			Kind: allot.GroupVersion.WithKind("UsageRecord"), Plural: "usagerecords", Strip: stripClosed,
 		}),
@@ -70,6 +74,16 @@ func (m *Meter) Release(uid types.UID, at time.Time) { m.changed.Raise(m.Ledger.
 func (m *Meter) recordChanged(old, record *allot.UsageRecord) {
 	m.Ledger.SetRecord(old, record)
 	m.news.Raise(recordChanged)
+	if record != nil {
+		if m.made[dayMade(record)]++; old == nil {
+			m.news.Raise(recordMade)
+		}
+	}
+	if old != nil {
+		if m.made[dayMade(old)]--; m.made[dayMade(old)] == 0 {
+			delete(m.made, dayMade(old))
+		}
+	}
 	for _, r := range []*allot.UsageRecord{old, record} {
 		for i := 0; r != nil && i < len(r.Totals); i++ {
 			m.changed.Raise(r.Totals[i].ClusterQueue)
@@ -114,9 +128,26 @@ func (m *Meter) age(t *loop.Turn, record *allot.UsageRecord) {
 		record.Totals = nil // in place, which only this package's own table allows
 		m.Ledger.SetRecord(nil, record)
 	}
-	if t.Reached(usage.Expires(record)) {
+	if t.Reached(usage.Expires(record)) && m.superseded(record) {
 		t.Write(commit.Write{Lane: commit.Statuses, Verb: commit.Delete, Table: m.Records, Old: record})
 	}
+}
+
+// superseded reports whether records have been made on enough later days. The time alone must not delete
+// anything: a clock that jumps years ahead, be it ours or the API server's, adds only one such day.
+func (m *Meter) superseded(record *allot.UsageRecord) bool {
+	m.news.Await(recordMade)
+	later := 0
+	for day := range m.made {
+		if day.After(dayMade(record)) {
+			later++
+		}
+	}
+	return later >= usage.KeptDays
+}
+
+func dayMade(record *allot.UsageRecord) time.Time {
+	return record.CreationTimestamp.UTC().Truncate(24 * time.Hour)
 }
 
 // stripClosed keeps a year of totals from being in memory even for the moment of a list.

@@ -137,6 +137,9 @@ func (w *world) serve(write *commit.Write) client.Object {
 		w.store(kind, write.Old, true)
 		return nil
 	}
+	if write.Verb == commit.Create {
+		write.New.SetCreationTimestamp(metav1.NewTime(w.now.Truncate(time.Second)))
+	}
 	return w.store(kind, write.New, false)
 }
 
@@ -261,14 +264,41 @@ func TestASpentBudgetHoldsUntilTheNextPeriod(t *testing.T) {
 	w.Expect(w.spent()).To(Equal(allot.QueuePolicyWithinBudget))
 }
 
+// useDaily runs a job for a minute of each day, and returns the name of the first day's record.
+func (w *world) useDaily(days int) string {
+	first := w.now.Format(time.DateOnly) + ".000"
+	for range days {
+		w.submit("train", 1)
+		w.run(time.Minute)
+		w.delete("train")
+		w.run(24*time.Hour - time.Minute)
+	}
+	return first
+}
+
 func TestRecordsAreKeptForThirteenMonths(t *testing.T) {
 	w := newWorld(t)
-	w.submit("train", 1)
-	w.run(time.Hour)
-	w.delete("train")
-	w.run(time.Date(2027, 4, 30, 23, 59, 59, 0, time.UTC).Sub(w.now))
-	w.Expect(w.recorded()).To(Equal(3600))
-	w.Expect(w.managers[0].Meter.Records.Get(store.Key{Name: "2026-03-31.000"}).Totals).To(BeEmpty(), "old totals take no memory")
-	w.run(48 * time.Hour)
-	w.Expect(w.objects["UsageRecord"]).To(BeEmpty())
+	first := w.useDaily(396) // until 1 May of the next year
+	w.Expect(w.recorded()).To(Equal(396 * 60))
+	w.Expect(w.managers[0].Meter.Records.Get(store.Key{Name: first}).Totals).To(BeEmpty(), "old totals take no memory")
+	w.useDaily(2)
+	w.Expect(w.objects["UsageRecord"]).NotTo(HaveKey(first))
+	w.Expect(w.recorded()).To(Equal(397 * 60))
+}
+
+func TestAClockThatJumpsYearsAheadDeletesNoRecord(t *testing.T) {
+	for _, meanwhile := range []func(*world){func(*world) {}, (*world).restart} {
+		w := newWorld(t)
+		w.useDaily(3)
+		right := w.now
+		w.now = w.now.AddDate(10, 0, 0)
+		meanwhile(w)
+		w.useDaily(2)
+		w.Expect(w.recorded()).To(Equal(5 * 60))
+
+		w.now = right
+		w.restart()
+		w.useDaily(1)
+		w.Expect(w.recorded()).To(Equal(6 * 60))
+	}
 }
