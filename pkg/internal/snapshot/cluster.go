@@ -266,7 +266,7 @@ func (c Cluster) List(ctx context.Context, query Query) ([]*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := &client.ListOptions{Namespace: query.Namespace, Limit: pageSize}
+	options := client.ListOptions{Namespace: query.Namespace, Limit: pageSize}
 	var labelsErr, fieldsErr error
 	options.LabelSelector, labelsErr = labels.Parse(query.Labels)
 	options.FieldSelector, fieldsErr = fields.ParseSelector(query.Fields)
@@ -274,23 +274,22 @@ func (c Cluster) List(ctx context.Context, query Query) ([]*Entry, error) {
 		return nil, fmt.Errorf("invalid selector: %w", err)
 	}
 	var entries []*Entry
-	for {
-		var page unstructured.UnstructuredList
-		page.SetGroupVersionKind(mapping.GroupVersionKind)
-		if err := c.Client.List(ctx, &page, options); err != nil {
-			return nil, err
-		}
+	empty := &unstructured.UnstructuredList{}
+	empty.SetGroupVersionKind(mapping.GroupVersionKind)
+	err = Pages(ctx, c.Client, empty, options, func(page *unstructured.UnstructuredList) error {
 		for i := range page.Items {
 			e, err := stored(&page.Items[i])
 			if err != nil {
-				return nil, fmt.Errorf("reading %s: %w", e.Ref(), err)
+				return fmt.Errorf("reading %s: %w", e.Ref(), err)
 			}
 			entries = append(entries, e)
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return entries, nil
-		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
+	return entries, nil
 }
 
 func stored(content *unstructured.Unstructured) (*Entry, error) {

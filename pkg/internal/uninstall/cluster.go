@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/pkg/internal/snapshot"
 )
 
 const (
@@ -39,15 +41,9 @@ type change func(context.Context, *object) (string, error)
 // changeAll applies a change to every object of a kind, and counts those that needed it.
 // A kind that is not installed has no objects.
 func (c Cluster) changeAll(ctx context.Context, kind schema.GroupVersionKind, do change) (changed int, err error) {
-	for next := ""; ; {
-		page := &metav1.PartialObjectMetadataList{}
-		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-		if err := c.Client.List(ctx, page, client.Limit(pageSize), client.Continue(next)); meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
-			return changed, nil
-		} else if err != nil {
-			return changed, err
-		}
-
+	empty := &metav1.PartialObjectMetadataList{}
+	empty.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	err = snapshot.Pages(ctx, c.Client, empty, client.ListOptions{Limit: pageSize}, func(page *metav1.PartialObjectMetadataList) error {
 		var writes errgroup.Group
 		writes.SetLimit(writesInFlight)
 		done := make([]string, len(page.Items))
@@ -65,10 +61,12 @@ func (c Cluster) changeAll(ctx context.Context, kind schema.GroupVersionKind, do
 				c.say("%s: %s", describe(&page.Items[i]), what)
 			}
 		}
-		if next = page.Continue; next == "" || err != nil {
-			return changed, err
-		}
+		return err
+	})
+	if meta.IsNoMatchError(err) {
+		return changed, nil
 	}
+	return changed, client.IgnoreNotFound(err)
 }
 
 func (c Cluster) changeOne(ctx context.Context, listed *object, do change) (what string, err error) {

@@ -16,6 +16,7 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/manifest"
+	"allot.dev/allot/pkg/internal/snapshot"
 )
 
 // pageSize is small, as a record can have a megabyte.
@@ -56,18 +57,12 @@ func (t *tally) read(ctx context.Context, c client.Reader) error {
 	if err != nil {
 		return err
 	}
-	for options := (&client.ListOptions{LabelSelector: months, Limit: pageSize}); ; {
-		var page allot.UsageRecordList
-		if err := c.List(ctx, &page, options); err != nil {
-			return err
-		}
+	return snapshot.Pages(ctx, c, &allot.UsageRecordList{}, client.ListOptions{LabelSelector: months, Limit: pageSize}, func(page *allot.UsageRecordList) error {
 		for i := range page.Items {
 			t.add(&page.Items[i])
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			return nil
-		}
-	}
+		return nil
+	})
 }
 
 // FromFiles returns the statement of dumped records, as of the last second that they count.
