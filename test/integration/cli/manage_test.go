@@ -4,6 +4,7 @@ package cli_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -142,6 +143,8 @@ func manageSpecs() {
 	It("hand the other verbs to kubectl", func(ctx SpecContext) {
 		kubectl, err := sandbox.Program(ctx, GinkgoWriter, "kubectl")
 		Expect(err).NotTo(HaveOccurred())
+		sed, err := exec.LookPath("sed")
+		Expect(err).NotTo(HaveOccurred())
 		bin := GinkgoT().TempDir()
 		GinkgoT().Setenv("PATH", bin)
 		GinkgoT().Setenv("KUBECACHEDIR", bin)
@@ -152,6 +155,11 @@ func manageSpecs() {
 		team := live.Team("cpu=1")
 		do("patch cq", team.Name, "--type=merge", `--patch={"spec": {"cohortName": "patched"}}`)
 		Expect(do("get cq", team.Name, "-o", "jsonpath={.spec.cohortName}")).To(Equal("patched"))
+		editor := filepath.Join(bin, "editor")
+		Expect(os.WriteFile(editor, []byte("#!/bin/sh\nedited=$("+sed+" 's/cohortName: patched/cohortName: edited/' \"$1\") && printf '%s\\n' \"$edited\" >\"$1\"\n"), 0o700)).To(Succeed())
+		GinkgoT().Setenv("KUBE_EDITOR", editor)
+		Expect(do("edit cq", team.Name)).To(HaveSuffix(team.Name + " edited"))
+		Expect(team.ClusterQueue.Now().Spec.CohortName).To(BeEquivalentTo("edited"))
 		Expect(do("-n", team.Name, "describe", "lq", "main")).To(ContainSubstring("Cluster Queue: " + team.Name))
 		do("delete lq main -n", team.Name)
 		_, stderr, err := execute(live, []string{"get", "lq", "main", "-n", team.Name})
