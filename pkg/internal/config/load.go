@@ -111,9 +111,11 @@ type resolver struct {
 	file v1beta2.Configuration
 	// podsReadyOff is what a v1beta1 file can say and a v1beta2 file cannot.
 	podsReadyOff bool
-	gates        gateValues
-	problems     []string
-	warnings     []string
+	// mistyped is true if a value cannot be decoded.
+	mistyped bool
+	gates    gateValues
+	problems []string
+	warnings []string
 }
 
 func (r *resolver) refuse(field, format string, args ...any) {

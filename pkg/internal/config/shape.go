@@ -12,6 +12,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"allot.dev/allot/pkg/internal/quantity"
 )
 
 // unbuiltFields are Kueue's fields that the file's types lack, with what each would need.
@@ -54,10 +57,12 @@ var (
 func decodeStrictly[T any](r *resolver, document []byte) T {
 	r.checkShape("", document, reflect.TypeFor[T]())
 	var file, zero T
-	if err := json.Unmarshal(document, &file); err != nil {
-		if len(r.problems) == 0 {
-			r.refuse("file", "%v", err)
-		}
+	if r.mistyped {
+		return zero
+	}
+	// Unlike encoding/json, this reads no field that checkShape has not seen under just that name.
+	if err := utiljson.Unmarshal(document, &file); err != nil {
+		r.refuse("file", "%v", err)
 		return zero
 	}
 	return file
@@ -92,10 +97,13 @@ func (r *resolver) checkShape(path string, value json.RawMessage, want reflect.T
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
 			r.checkEntry(strings.TrimPrefix(path+"."+key, "."), key, entries[key], want)
 		}
+	case want == reflect.TypeFor[resource.Quantity]():
+		_, err = quantity.Parse(strings.TrimSpace(strings.Trim(string(value), `"`)))
 	default:
 		err = json.Unmarshal(value, reflect.New(want).Interface())
 	}
 	if err != nil {
+		r.mistyped = true
 		r.refuse(path, "cannot be %.60s; write %s", value, spelling)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/quantity"
 )
 
 // Quotas are items of the form FLAVOR:RESOURCE=AMOUNT;RESOURCE=AMOUNT.
@@ -58,7 +59,7 @@ func (all *flavors) set(flag string, items []string, set func(*kueue.ResourceQuo
 		flavor, list, _ := strings.Cut(strings.TrimSpace(item), ":")
 		for pair := range strings.SplitSeq(strings.TrimSuffix(list, ";"), ";") {
 			name, text, _ := strings.Cut(strings.TrimSpace(pair), "=")
-			amount, err := resource.ParseQuantity(text)
+			amount, err := quantity.Parse(text)
 			if flavor == "" || name == "" || err != nil {
 				return fmt.Errorf("%s %s: write FLAVOR:RESOURCE=AMOUNT;RESOURCE=AMOUNT, as in 'spot:cpu=8;memory=32Gi'", flag, item)
 			} else if seen[[2]string{flavor, name}] {

@@ -76,9 +76,12 @@ func (t *table) sources(options Options) map[string]string {
 }
 
 // named returns the columns under a header.
-func (t *table) named(header string) []column {
-	header = fold(header)
-	return slices.DeleteFunc(slices.Clone(t.columns), func(c column) bool { return header == "" || fold(c.header) != header })
+func (t *table) named(header string) []column { return t.byHeader[fold(header)] }
+
+func (t *table) add(c column) {
+	if t.columns = append(t.columns, c); fold(c.header) != "" {
+		t.byHeader[fold(c.header)] = append(t.named(c.header), c)
+	}
 }
 
 func (t *table) headers() []string {

@@ -24,6 +24,8 @@ type Options struct {
 // table is a file of any format, as rows of text.
 type table struct {
 	columns []column
+	// byHeader has them by their folded headers.
+	byHeader map[string][]column
 	// defaults is the format's own Options.Columns.
 	defaults map[string]string
 	// next returns the next job's row, which is valid until the next call, or io.EOF.
@@ -35,9 +37,9 @@ type table struct {
 }
 
 func newTable(header []string, separator rune) *table {
-	t := &table{separator: separator, omitted: map[string]int{}}
+	t := &table{byHeader: map[string][]column{}, separator: separator, omitted: map[string]int{}}
 	for i, name := range header {
-		t.columns = append(t.columns, column{index: i, number: i + 1, header: strings.TrimSpace(name)})
+		t.add(column{index: i, number: i + 1, header: strings.TrimSpace(name)})
 	}
 	return t
 }

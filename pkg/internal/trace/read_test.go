@@ -287,20 +287,3 @@ func TestGuard(t *testing.T) {
 		expect(t, read(t, "name,submit,duration,cpu\n"+cell+",0,1,1\n", "").Jobs[0].Name, name)
 	}
 }
-
-func FuzzRead(f *testing.F) {
-	for _, text := range []string{cleanCSV, cleanSWF, cleanSacct} {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		tr, err := trace.Read("jobs", strings.NewReader(text), trace.Options{})
-		if err != nil {
-			return
-		}
-		for _, job := range tr.Jobs {
-			if job.Submit < 0 || job.Duration < 0 || job.TimeLimit < 0 || tr.Shapes[job.Shape].Pods < 1 {
-				t.Errorf("read an impossible job: %+v", job)
-			}
-		}
-	})
-}

@@ -58,7 +58,7 @@ func (t *table) fromSacct(source *lines) error {
 		Name: s.id.header, Priority: "", Duration: "run_time", TimeLimit: "limit", "cpu": "cpus", "memory": "mem", "nvidia.com/gpu": "gpus",
 	}
 	for i, from := range []column{s.elapsed, s.limit, tres, tres, tres} {
-		t.columns = append(t.columns, column{index: s.width + i, number: from.number, header: sacctDerived[i], source: from.header})
+		t.add(column{index: s.width + i, number: from.number, header: sacctDerived[i], source: from.header})
 	}
 	rows := t.next
 	t.next = func() ([]string, error) {

@@ -5,11 +5,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quantity"
 	"allot.dev/allot/pkg/internal/quota"
 )
 
@@ -37,7 +37,7 @@ func Claim(wl *kueue.Workload) *model.Claim {
 	for item := range strings.SplitSeq(list, ", ") {
 		pair, text, _ := strings.Cut(item, "=")
 		flavor, name, paired := strings.Cut(pair, "/")
-		amount, err := resource.ParseQuantity(text)
+		amount, err := quantity.Parse(text)
 		if !paired || err != nil {
 			return nil
 		}

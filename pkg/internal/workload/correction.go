@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/quantity"
 )
 
 // CorrectionsAnnotation holds, as a JSON list of Correction, a job's pods as its operator really
@@ -48,8 +49,12 @@ func Encode(corrections []Correction) string {
 // Charged returns the true size of each of wl's pod sets, in their order.
 func Charged(wl *kueue.Workload) []Correction {
 	sizes := Sizes(wl.Spec.PodSets)
-	var stored []Correction
-	if text := wl.Annotations[CorrectionsAnnotation]; text == "" || json.Unmarshal([]byte(text), &stored) != nil {
+	text := wl.Annotations[CorrectionsAnnotation]
+	if text == "" {
+		return sizes
+	}
+	stored, err := quantity.DecodeJSON[[]Correction]([]byte(text))
+	if err != nil {
 		return sizes
 	}
 	for i := range min(len(sizes), len(stored)) {

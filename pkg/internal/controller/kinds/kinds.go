@@ -20,6 +20,7 @@ import (
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/described"
 	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/quantity"
 	"allot.dev/allot/pkg/internal/store"
 )
 
@@ -197,7 +198,7 @@ func mustBeBuiltin(crd, version string) jobs.Kind {
 }
 
 func custom(crd *definition, description *unstructured.Unstructured) (jobs.Kind, *fault) {
-	spec, invalid := described.Decode[allot.JobKindSpec](description.Object["spec"], specPath)
+	spec, invalid := quantity.Decode[allot.JobKindSpec](description.Object["spec"], specPath)
 	if invalid != nil {
 		return nil, faultOf(allot.JobKindInvalid, "%v", invalid)
 	}

@@ -13,8 +13,8 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/commit"
-	"allot.dev/allot/pkg/internal/jobs/described"
 	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/quantity"
 )
 
 const (
@@ -50,7 +50,7 @@ func (e *entry) report(t *loop.Turn, description *unstructured.Unstructured) {
 	default:
 		return
 	}
-	status, _ := described.Decode[allot.JobKindStatus](description.Object["status"], nil) // what does not decode is replaced
+	status, _ := quantity.Decode[allot.JobKindStatus](description.Object["status"], nil) // what does not decode is replaced
 	if meta.SetStatusCondition(&status.Conditions, condition) {
 		next := description.DeepCopy()
 		next.Object["status"], _ = runtime.DefaultUnstructuredConverter.ToUnstructured(&status) // plain fields cannot fail

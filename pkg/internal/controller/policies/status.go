@@ -10,13 +10,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quantity"
 	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/usage"
 )
@@ -111,7 +111,7 @@ func worthWriting(t *loop.Turn, stored, next *allot.QueuePolicyStatus, policy *m
 	}
 	pause := longestPause
 	for i, b := range policy.Budgets {
-		if shown, err := resource.ParseQuantity(stored.Budgets[i].UsedHours); err != nil || math.Abs(b.Used-shown.AsApproximateFloat64()) >= b.Hours/100 {
+		if shown, err := quantity.Parse(stored.Budgets[i].UsedHours); err != nil || math.Abs(b.Used-shown.AsApproximateFloat64()) >= b.Hours/100 {
 			pause = movedPause
 		}
 	}

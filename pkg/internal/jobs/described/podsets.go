@@ -14,6 +14,7 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/quantity"
 )
 
 // maxPodSets is the most that a Workload holds.
@@ -220,7 +221,7 @@ func (c *census) readTemplate(m *member) *field.Error {
 	} else if value == nil {
 		value = m.standard
 	}
-	template, invalid := Decode[corev1.PodTemplateSpec](value, path)
+	template, invalid := quantity.Decode[corev1.PodTemplateSpec](value, path)
 	if invalid != nil {
 		return invalid
 	}
@@ -242,7 +243,7 @@ func (m *member) extend(v *view, addition *allot.Addition) error {
 		if value == nil {
 			return nil, err
 		}
-		container, invalid := Decode[corev1.Container](value, field.NewPath("container"))
+		container, invalid := quantity.Decode[corev1.Container](value, field.NewPath("container"))
 		if invalid != nil {
 			return nil, invalid
 		}

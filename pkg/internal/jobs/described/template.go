@@ -3,61 +3,15 @@ package described
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"allot.dev/allot/pkg/internal/quantity"
 )
-
-// Decode reads part of an unstructured object into a type that may hold quantities. The path is for the error.
-func Decode[T any](value any, path *field.Path) (T, *field.Error) {
-	var typed T
-	if err := screen(value, path, false); err != nil {
-		return typed, err
-	}
-	// By way of JSON, whose errors name the field and which refuses a number that does not fit.
-	data, err := json.Marshal(value)
-	if err == nil {
-		err = json.Unmarshal(data, &typed)
-	}
-	if err != nil {
-		return *new(T), field.Invalid(path, field.OmitValueType{}, err.Error())
-	}
-	return typed, nil
-}
-
-var (
-	quantityFields = []string{"requests", "minRequests", "limits", "overhead", "sizeLimit", "divisor"}
-	// Parsing 1e-999999999 takes minutes, and a CRD's pattern lets it through.
-	slowQuantity = regexp.MustCompile(`^\s*[+-]?([\d.]*[eE][+-]?\d{3}|[\d.]{100})`)
-)
-
-// screen finds a quantity that is not safe to parse.
-func screen(value any, path *field.Path, quantities bool) *field.Error {
-	switch value := value.(type) {
-	case string:
-		if quantities && slowQuantity.MatchString(value) {
-			return field.Invalid(path, field.OmitValueType{}, "is out of range; use fewer than 100 digits and an exponent of at most two")
-		}
-	case []any:
-		for i, item := range value {
-			if err := screen(item, path.Index(i), false); err != nil {
-				return err
-			}
-		}
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if err := screen(value[key], path.Child(key), quantities || slices.Contains(quantityFields, key)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
 
 // Place is jobs.Place for an unstructured template. It leaves alone what is already right, so
 // fields that we do not know survive even within a toleration.
@@ -88,7 +42,7 @@ func placeMap(template map[string]any, at place, want map[string]string) {
 
 func placeList[T corev1.Toleration | corev1.PodSchedulingGate](template map[string]any, at place, want []T) {
 	have, _ := at.get(template).([]any)
-	known, _ := Decode[[]T](have, nil)
+	known, _ := quantity.Decode[[]T](have, nil)
 	items := make([]any, len(want))
 	for i := range want {
 		if same := slices.IndexFunc(known, func(item T) bool { return equality.Semantic.DeepEqual(item, want[i]) }); same >= 0 {

@@ -15,7 +15,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/jobs/described"
+	"allot.dev/allot/pkg/internal/quantity"
 )
 
 // What LeaderWorkerSet puts on its pods and StatefulSets.
@@ -108,8 +108,8 @@ type parentSpec struct {
 
 // Read returns the view of one of the family's objects.
 func (f *Family) Read(obj *unstructured.Unstructured) (*Parent, error) {
-	spec, errSpec := described.Decode[parentSpec](obj.Object["spec"], specPath)
-	status, errStatus := described.Decode[parentStatus](obj.Object["status"], field.NewPath("status"))
+	spec, errSpec := quantity.Decode[parentSpec](obj.Object["spec"], specPath)
+	status, errStatus := quantity.Decode[parentStatus](obj.Object["status"], field.NewPath("status"))
 	if err := cmp.Or(errSpec, errStatus); err != nil {
 		return nil, err
 	}

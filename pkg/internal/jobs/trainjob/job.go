@@ -16,7 +16,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/jobs/described"
+	"allot.dev/allot/pkg/internal/quantity"
 	"allot.dev/allot/pkg/internal/store"
 )
 
@@ -42,8 +42,8 @@ func (Kind) Job(obj client.Object, related jobs.Related) jobs.Job {
 	j := &job{related: related}
 	j.obj, _ = obj.(*unstructured.Unstructured)
 	var errSpec, errStatus *field.Error
-	j.Spec, errSpec = described.Decode[jobSpec](j.obj.Object["spec"], specPath)
-	j.Status, errStatus = described.Decode[jobStatus](j.obj.Object["status"], field.NewPath("status"))
+	j.Spec, errSpec = quantity.Decode[jobSpec](j.obj.Object["spec"], specPath)
+	j.Status, errStatus = quantity.Decode[jobStatus](j.obj.Object["status"], field.NewPath("status"))
 	j.stages = sync.OnceValues(func() ([]stage, *field.Error) {
 		if err := cmp.Or(errSpec, errStatus); err != nil {
 			return nil, err

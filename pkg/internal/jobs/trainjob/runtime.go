@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"allot.dev/allot/pkg/internal/jobs/described"
+	"allot.dev/allot/pkg/internal/quantity"
 	"allot.dev/allot/pkg/internal/store"
 )
 
@@ -44,7 +44,7 @@ func (j *job) runtime() (*runtimeSpec, *field.Error) {
 		return field.Invalid(runtimePath, ref.Name, fmt.Sprintf("%s %s cannot be read: %v", source.GetKind(), source.GetName(), err))
 	}
 	read := func(source *unstructured.Unstructured, content map[string]any) (*runtimeSpec, *field.Error) {
-		spec, invalid := described.Decode[runtimeSpec](content["spec"], specPath)
+		spec, invalid := quantity.Decode[runtimeSpec](content["spec"], specPath)
 		if invalid != nil {
 			return nil, unreadable(source, invalid)
 		}

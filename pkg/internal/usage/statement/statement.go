@@ -11,11 +11,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quantity"
 	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/spelling"
 	"allot.dev/allot/pkg/internal/translate"
@@ -136,7 +136,7 @@ func (s *Statement) addBudgets(stored *allot.QueuePolicy, ledger *usage.Ledger, 
 		}
 		// The status learns at once that a budget is spent, and the records up to a minute later.
 		for _, shown := range stored.Status.Budgets {
-			used, err := resource.ParseQuantity(shown.UsedHours)
+			used, err := quantity.Parse(shown.UsedHours)
 			if err == nil && shown.Resource == b.Resource && shown.Flavor == b.Flavor && shown.Period == stored.Spec.Budgets[i].Period &&
 				shown.ResetsAt != nil && shown.ResetsAt.Time.Equal(usage.Resets(&b)) {
 				b.Used = max(b.Used, used.AsApproximateFloat64())

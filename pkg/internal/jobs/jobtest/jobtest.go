@@ -1,0 +1,61 @@
+// Package jobtest checks a kind of job against the contract of jobs.Job. It is only for tests.
+package jobtest
+
+import (
+	"reflect"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/jobs"
+)
+
+const maxPodSets, maxWrites = 18, 4
+
+// Check holds for any object, however misshapen: it is not changed, and it is either refused or can be counted, started and stopped.
+func Check(t *testing.T, kind jobs.Kind, obj client.Object, related jobs.Related) {
+	t.Helper()
+	before := obj.DeepCopyObject()
+	job := kind.Job(obj, related)
+	traits, refusals, podSets := job.Traits(), job.Validate(), job.PodSets()
+	job.Progress()
+	job.Charged()
+	job.ValidateUpdate(job)
+	stopped := reach(t, kind, obj, related, jobs.State{Held: true})
+	if !reflect.DeepEqual(before, obj) {
+		t.Error("the object was changed")
+	}
+	if traits.Exempt || traits.Problem != nil || len(refusals) > 0 {
+		return
+	}
+
+	names := sets.New[kueue.PodSetReference]()
+	for _, podSet := range podSets {
+		if names.Insert(podSet.Name); podSet.Count < 0 {
+			t.Errorf("pod set %s has %d pods", podSet.Name, podSet.Count)
+		}
+	}
+	if len(podSets) == 0 || len(podSets) > maxPodSets || len(names) != len(podSets) {
+		t.Errorf("no Workload can hold %d pod sets named %v", len(podSets), sets.List(names))
+	}
+	if !stopped.Held() {
+		t.Error("the job cannot be stopped")
+	}
+	if reach(t, kind, stopped.Object(), related, jobs.State{PodSets: stopped.PodSets()}).Held() {
+		t.Error("the job cannot be started")
+	}
+}
+
+func reach(t *testing.T, kind jobs.Kind, obj client.Object, related jobs.Related, state jobs.State) jobs.Job {
+	t.Helper()
+	for range maxWrites {
+		job := kind.Job(obj, related)
+		if obj, _ = job.Toward(state); obj == nil {
+			return job
+		}
+	}
+	t.Fatalf("the writes towards held=%t do not end", state.Held)
+	return nil
+}
