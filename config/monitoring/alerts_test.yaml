@@ -110,3 +110,20 @@ tests:
               summary: ClusterQueue eager has 4% of a budget for nvidia.com/gpu left.
               description: Once a budget with Hold is spent, jobs that use the resource wait for the next period. Run "allot usage --clusterqueue eager".
       - {alertname: AllotBudgetLow, eval_time: 50m}
+
+  - name: one repair of the ledger, for an hour, but not a restart
+    interval: 1m
+    input_series:
+      - {series: 'allot_ledger_repairs_total{replica_role="leader", kind="workload"}', values: 0x9 1x70 0x20}
+      - {series: 'allot_ledger_repairs_total{replica_role="leader", kind="total"}', values: 0x100}
+    alert_rule_test:
+      - {alertname: AllotLedgerDrift, eval_time: 9m}
+      - alertname: AllotLedgerDrift
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: workload}
+            exp_annotations:
+              summary: Allot's ledger had drifted from the stored Workloads (workload), and was repaired.
+              description: This is a bug. Until the repair, quota may have been idle or over-used. Please report it, with the leader's log.
+      - {alertname: AllotLedgerDrift, eval_time: 75m}
+      - {alertname: AllotLedgerDrift, eval_time: 90m}

@@ -92,13 +92,17 @@ func (h *Holder) Become(state State) {
 		var start [8]byte
 		copy(start[:], h.ID)
 		h.idStart = binary.BigEndian.Uint64(start[:])
-		q.order(state).ReplaceOrInsert(h)
-		if state == Claiming {
-			q.Claims = append(q.Claims, h)
-		}
+		h.enter()
 		h.charge()
 	}
 	h.Spot.Become(state != Gone, state == Running || state == Claiming)
+}
+
+func (h *Holder) enter() {
+	q := h.Queue
+	if q.order(h.state).ReplaceOrInsert(h); h.state == Claiming {
+		q.Claims = append(q.Claims, h)
+	}
 }
 
 // CountSpot has the holder's room on nodes count as its state says, after a trial.
@@ -111,17 +115,22 @@ func (q *Queue) order(s State) *btree.BTreeG[*Holder] {
 	return q.standing
 }
 
+func (t *Tree) use(charges []model.Charge) quota.Use {
+	use := make(quota.Use, 0, len(charges))
+	for _, c := range charges {
+		if column, ok := t.Column(quota.Pair{Flavor: c.Flavor, Resource: c.Resource}); ok && !c.Amount.IsZero() {
+			use = use.Plus(column, c.Amount)
+		}
+	}
+	return use
+}
+
 func (h *Holder) charge() {
 	n := h.Queue.Node
 	if n == nil {
 		return
 	}
-	h.Use, h.kept = make(quota.Use, 0, len(h.Charges)), nil
-	for _, c := range h.Charges {
-		if column, ok := n.Tree.Column(quota.Pair{Flavor: c.Flavor, Resource: c.Resource}); ok && !c.Amount.IsZero() {
-			h.Use = h.Use.Plus(column, c.Amount)
-		}
-	}
+	h.Use, h.kept = n.Tree.use(h.Charges), nil
 	n.Add(quota.Held, h.held())
 	if h.state == Stopping {
 		n.Tree.stopping.ReplaceOrInsert(h)

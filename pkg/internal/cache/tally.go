@@ -54,6 +54,12 @@ func (t *Tally) find(flavor string, resource corev1.ResourceName) int {
 	return -1
 }
 
+// Equal reports whether two tallies have counted the same.
+func (t *Tally) Equal(other *Tally) bool {
+	differs := func(u model.Usage) bool { return t.Of(u.Flavor, u.Resource) != other.Of(u.Flavor, u.Resource) }
+	return t.Reserving == other.Reserving && t.Admitted == other.Admitted && !slices.ContainsFunc(t.sums, differs) && !slices.ContainsFunc(other.sums, differs)
+}
+
 // Of returns the usage of one pair.
 func (t *Tally) Of(flavor string, resource corev1.ResourceName) model.Usage {
 	if i := t.find(flavor, resource); i >= 0 {

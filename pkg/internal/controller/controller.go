@@ -31,6 +31,8 @@ type Controllers struct {
 	Jobs      *jobs.Registry
 	Workloads workloads.Viewer
 	Meter     *policies.Meter
+	// Recount runs only in a real manager.
+	Recount *workloads.Recount
 	// Driver is nil until the loop is connected to a server.
 	Driver *loop.Driver
 }
@@ -54,13 +56,15 @@ func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Co
 	queues.Setup(l, cluster, options.Jobs)
 	topology.Setup(l, cluster)
 	meter := policies.Setup(l, cluster)
-	return &Controllers{Loop: l, Cluster: cluster, Jobs: registry, Meter: meter, Workloads: workloads.Setup(l, cluster, registry, meter, options)}
+	viewer := workloads.Setup(l, cluster, registry, meter, options)
+	return &Controllers{Loop: l, Cluster: cluster, Jobs: registry, Meter: meter, Workloads: viewer, Recount: workloads.NewRecount(l, viewer, log)}
 }
 
 // Setup has the manager run the controllers.
 func Setup(mgr ctrl.Manager, options config.Options, directory *jobs.Directory) (*Controllers, error) {
 	c := New(mgr.GetLogger().WithName("loop"), options, directory)
 	provisioning.Setup(c.Loop, c.Cluster, c.Jobs)
+	c.Recount.Start()
 	c.Driver = loop.NewDriver(c.Loop, kube.NewServer(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetScheme()), mgr.Elected())
 	return c, errors.Join(mgr.AddReadyzCheck("cluster-read", c.Driver.Ready), mgr.Add(c.Driver))
 }

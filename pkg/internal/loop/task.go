@@ -128,10 +128,12 @@ type Turn struct {
 
 // Apply tells the engine of a change.
 func (t *Turn) Apply(event model.Event) {
-	l := t.task.spawner.loop
-	l.Engine.Apply(event)
-	l.stepAt = atOnce
+	t.task.spawner.loop.Engine.Apply(event)
+	t.Step()
 }
+
+// Step has the engine step at once.
+func (t *Turn) Step() { t.task.spawner.loop.stepAt = atOnce }
 
 // Deciding reports whether the loop decides. If not, the task runs again just before its first decision.
 func (t *Turn) Deciding() bool {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"allot.dev/allot/pkg/internal/controller/workloads"
 )
 
 // counters are the metrics that accumulate.
@@ -56,8 +58,17 @@ func newCounters(collector *Collector) *counters {
 	c.stepTime = c.histogram("allot_step_duration_seconds", "Duration of each step of the engine.", prometheus.ExponentialBuckets(1e-5, 4, 10))
 
 	c.follow()
+	c.followRepairs()
 	c.followUsage()
 	return c
+}
+
+func (c *counters) followRepairs() {
+	repairs := c.counter("allot_ledger_repairs_total", "Errors that a recount found in the ledger, and repaired.", "kind")
+	for _, drift := range []workloads.Drift{workloads.WorkloadDrift, workloads.TotalDrift} {
+		repairs.WithLabelValues(string(drift)) // from 0, or the first repair would be no increase
+	}
+	c.Recount.OnRepair = func(drift workloads.Drift) { repairs.WithLabelValues(string(drift)).Inc() }
 }
 
 func (c *counters) counter(metric, help string, labels ...string) *prometheus.CounterVec {

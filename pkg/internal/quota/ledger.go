@@ -1,5 +1,7 @@
 package quota
 
+import "slices"
+
 // Ledger is one way of counting usage. A tree keeps all of them, so that no question needs a snapshot.
 type Ledger uint8
 
@@ -80,6 +82,12 @@ func (t *Tree) Undo(to Mark) {
 
 // Used returns the node's usage.
 func (n *Node) Used(l Ledger, column int) Amount { return n.cells[column].used[l] }
+
+// Idle reports whether every ledger shows nothing, at the node and all under it.
+func (n *Node) Idle() bool {
+	return !slices.ContainsFunc(n.cells, func(c cell) bool { return c.used != [ledgers]Amount{} }) &&
+		!slices.ContainsFunc(n.children, func(child *Node) bool { return !child.Idle() })
+}
 
 // Free returns how much more the node may take, borrowing included.
 func (n *Node) Free(l Ledger, column int) Amount {

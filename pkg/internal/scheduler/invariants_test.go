@@ -97,6 +97,9 @@ func (h *history) checkVictims(nodes map[string]*node, before, later []model.Dec
 
 // Invariant 1: running usage equals a recount.
 func (h *history) checkStatus() {
+	if !h.engine.Recount() || slices.ContainsFunc(h.sorted(), func(w *model.Workload) bool { return !h.engine.Charges(w) }) {
+		h.t.Fatalf("the engine's own recount finds drift")
+	}
 	nodes := h.forest()
 	reserved := h.count(nodes, reserving)
 	admitted := h.count(nodes, func(w *model.Workload) bool { return reserving(w) && w.Admission.Admitted })

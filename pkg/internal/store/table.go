@@ -112,6 +112,9 @@ func (t *Table[T]) Listed() bool {
 	return t.watched != ""
 }
 
+// Keys returns the key of every object, in no order. It wakes nobody.
+func (t *Table[T]) Keys() []Key { return slices.Collect(maps.Keys(t.objects)) }
+
 // Resource implements Objects.
 func (t *Table[T]) Resource() Resource { return t.resource }
 

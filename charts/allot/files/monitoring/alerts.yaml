@@ -59,3 +59,10 @@ groups:
         annotations:
           summary: Jobs in ClusterQueue {{ $labels.cluster_queue }} keep being evicted ({{ $labels.reason }}).
           description: About {{ $value | printf "%.0f" }} were evicted in the last 10 minutes. Each loses the work that it has not saved.
+
+      - alert: AllotLedgerDrift
+        expr: sum by (kind) (increase(allot_ledger_repairs_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Allot's ledger had drifted from the stored Workloads ({{ $labels.kind }}), and was repaired.
+          description: This is a bug. Until the repair, quota may have been idle or over-used. Please report it, with the leader's log.

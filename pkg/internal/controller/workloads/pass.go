@@ -124,8 +124,8 @@ func (p *pass) tell() {
 	if p.claimDecided {
 		w.Claim = p.claim
 	}
-	if held := p.extended(); held != nil && w.Admission != nil {
-		w.Admission = translate.Beyond(w.Admission, held)
+	if p.extends = p.extended(); p.extends != nil && w.Admission != nil {
+		w.Admission = translate.Beyond(w.Admission, p.extends)
 	}
 	if p.admit != nil {
 		w.Admission, w.Claim = new(*p.admit), nil

@@ -37,6 +37,9 @@ type record struct {
 	key store.Key
 	// told is what the engine last heard, or nil.
 	told *model.Workload
+	// behind is set while the engine is told nothing new. extends is the admission that told's adds to, or nil.
+	behind  bool
+	extends *model.Admission
 
 	// The engine's decisions that are not stored yet. A decided claim of nil ends the stored one.
 	admit        *model.Admission
@@ -80,7 +83,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, meter 
 			}
 			c.decided.Await(r.id)
 			// While a write's outcome is open, the engine must go on charging what it last heard.
-			if r.told == nil || !t.Busy(c.Workloads, key) {
+			if r.behind = r.told != nil && t.Busy(c.Workloads, key); !r.behind {
 				newPass(c, t, r, stored).run()
 			}
 		}
