@@ -25,7 +25,6 @@ type Cache struct {
 	// planted has the cohorts that are in a tree, with or without an object.
 	planted map[string]*Node
 	edited  bool
-	spare   *btree.FreeListG[*Holder]
 }
 
 // Queue is a ClusterQueue, or the name of one that is missing but still referred to.
@@ -42,8 +41,9 @@ type Queue struct {
 	Claims []*Holder
 	Tally  Tally
 
-	// standing has the holders that are Running or Claiming, and stopping the rest.
-	standing, stopping *btree.BTreeG[*Holder]
+	// holders are in no order. sorted is nil until standing has been called.
+	holders []*Holder
+	sorted  *btree.BTreeG[*Holder]
 }
 
 // New returns an empty cache.
@@ -55,7 +55,6 @@ func New() *Cache {
 		cohorts:    map[string]*model.Cohort{},
 		queues:     map[string]*Queue{},
 		planted:    map[string]*Node{},
-		spare:      btree.NewFreeListG[*Holder](btree.DefaultFreeListSize),
 	}
 	c.Nodes = nodes.New(c.Levels)
 	return c
@@ -71,7 +70,7 @@ func (c *Cache) Cohort(name string) *Node { return c.planted[name] }
 func (c *Cache) Queue(name string) *Queue {
 	q := c.queues[name]
 	if q == nil {
-		q = &Queue{Name: name, standing: c.newOrder(), stopping: c.newOrder()}
+		q = &Queue{Name: name}
 		c.queues[name], c.edited = q, true
 	}
 	return q
@@ -79,7 +78,7 @@ func (c *Cache) Queue(name string) *Queue {
 
 // Forget drops a queue if it is missing, has no policy and holds nothing, and reports whether it did.
 func (c *Cache) Forget(q *Queue) bool {
-	if q.Spec != nil || q.Policy.ClusterQueue != "" || q.standing.Len()+q.stopping.Len() > 0 {
+	if q.Spec != nil || q.Policy.ClusterQueue != "" || len(q.holders) > 0 {
 		return false
 	}
 	delete(c.queues, q.Name)

@@ -43,6 +43,8 @@ type Node struct {
 
 	first      *Holder
 	firstKnown bool
+	// express has the jobs that run within a queue's express limit, by rank. It is nil without one.
+	express *btree.BTreeG[*Holder]
 }
 
 // family is the members of one tree, each sorted by name.
@@ -163,7 +165,7 @@ func (c *Cache) parent(cohort string) string {
 }
 
 func (c *Cache) build(f *family) *Tree {
-	t := &Tree{stopping: c.newOrder()}
+	t := &Tree{stopping: btree.NewG(degree, Cheaper)}
 	for _, name := range f.cohorts {
 		c.buildCohort(t, name)
 	}
@@ -171,17 +173,17 @@ func (c *Cache) build(f *family) *Tree {
 		spec := cmp.Or(q.Spec, &model.ClusterQueue{})
 		q.Node = t.add(q.Name, c.planted[spec.Cohort], spec.Weight, spec.Groups)
 		if q.Node.Queue = q; q.Policy.Backfill && t.ending == nil {
-			t.ending = btree.NewWithFreeListG(degree, endsBefore, c.spare)
+			t.ending = btree.NewG(degree, endsBefore)
+		}
+		if q.Policy.Backfill && q.Policy.ExpressLimit > 0 {
+			q.Node.express = btree.NewG(degree, func(a, b *Holder) bool { return a.Outranks(&b.Rank) })
 		}
 	}
 	t.Tree = quota.NewTree(t.Root.Node)
-	recount := func(h *Holder) bool {
-		h.charge()
-		return true
-	}
 	for _, q := range f.queues {
-		q.standing.Ascend(recount)
-		q.stopping.Ascend(recount)
+		for _, h := range q.holders {
+			h.charge()
+		}
 	}
 	return t
 }

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/google/btree"
-
 	"allot.dev/allot/pkg/internal/cache/nodes"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/queue"
@@ -49,29 +47,8 @@ type Holder struct {
 	Use   quota.Use
 	kept  quota.Use
 	state State
-}
-
-// Victim is a holder that must give way.
-type Victim struct {
-	*Holder
-	Reason model.PreemptionReason
-}
-
-// Cheaper is the victim order: lower priority, more recent, then smaller ID.
-func Cheaper(a, b *Holder) bool {
-	switch {
-	case a.Priority != b.Priority:
-		return a.Priority < b.Priority
-	case a.At != b.At:
-		return a.At > b.At
-	}
-	return a.idStart < b.idStart || a.idStart == b.idStart && a.ID < b.ID
-}
-
-const degree = 16
-
-func (c *Cache) newOrder() *btree.BTreeG[*Holder] {
-	return btree.NewWithFreeListG(degree, Cheaper, c.spare)
+	// index is its place among the queue's holders.
+	index int32
 }
 
 // State returns the holder's state.
@@ -79,14 +56,9 @@ func (h *Holder) State() State { return h.state }
 
 // Become changes the holder's state, and the ledgers with it.
 func (h *Holder) Become(state State) {
-	q := h.Queue
 	if h.state != Gone {
 		h.discharge()
-		q.order(h.state).Delete(h)
-		if h.state == Claiming {
-			i := slices.Index(q.Claims, h)
-			q.Claims = slices.Delete(q.Claims, i, i+1)
-		}
+		h.leave()
 	}
 	if h.state = state; state != Gone {
 		var start [8]byte
@@ -100,20 +72,29 @@ func (h *Holder) Become(state State) {
 
 func (h *Holder) enter() {
 	q := h.Queue
-	if q.order(h.state).ReplaceOrInsert(h); h.state == Claiming {
+	h.index, q.holders = int32(len(q.holders)), append(q.holders, h) //nolint:gosec // memory runs out first
+	if q.sorted != nil && h.state != Stopping {
+		q.sorted.ReplaceOrInsert(h)
+	}
+	if h.state == Claiming {
 		q.Claims = append(q.Claims, h)
+	}
+}
+
+func (h *Holder) leave() {
+	q, last := h.Queue, len(h.Queue.holders)-1
+	q.holders[h.index], q.holders[last].index = q.holders[last], h.index
+	if q.holders[last], q.holders = nil, q.holders[:last]; q.sorted != nil && h.state != Stopping {
+		q.sorted.Delete(h)
+	}
+	if h.state == Claiming {
+		i := slices.Index(q.Claims, h)
+		q.Claims = slices.Delete(q.Claims, i, i+1)
 	}
 }
 
 // CountSpot has the holder's room on nodes count as its state says, after a trial.
 func (h *Holder) CountSpot() { h.Spot.Hold(h.state != Gone, h.state == Running || h.state == Claiming) }
-
-func (q *Queue) order(s State) *btree.BTreeG[*Holder] {
-	if s == Stopping {
-		return q.stopping
-	}
-	return q.standing
-}
 
 func (t *Tree) use(charges []model.Charge) quota.Use {
 	use := make(quota.Use, 0, len(charges))
@@ -140,6 +121,9 @@ func (h *Holder) charge() {
 	if n.Add(quota.Round, h.Use); n.Tree.ending != nil {
 		n.Tree.ending.ReplaceOrInsert(h)
 	}
+	if n.express != nil && h.Ends != model.Forever && h.Limit <= h.Queue.Policy.ExpressLimit {
+		n.express.ReplaceOrInsert(h)
+	}
 	for ; n != nil; n = n.Parent {
 		if n.firstKnown && (n.first == nil || Cheaper(h, n.first)) {
 			n.first = h
@@ -160,6 +144,9 @@ func (h *Holder) discharge() {
 	n.Sub(quota.Planned, h.Use)
 	if n.Sub(quota.Round, h.Use); n.Tree.ending != nil {
 		n.Tree.ending.Delete(h)
+	}
+	if n.express != nil {
+		n.express.Delete(h)
 	}
 	for ; n != nil; n = n.Parent {
 		if n.first == h {
@@ -184,29 +171,3 @@ func (h *Holder) Keep(u quota.Use) {
 	h.kept = u
 	h.Queue.Node.Add(quota.Held, u)
 }
-
-// Cheapest returns the first in victim order of all that run or claim under the node, or nil.
-// It lets a search for victims pass over a whole subtree.
-func (n *Node) Cheapest() *Holder {
-	if n.firstKnown {
-		return n.first
-	}
-	if n.Queue != nil {
-		n.first, _ = n.Queue.standing.Min()
-	}
-	for _, child := range n.Children {
-		if h := child.Cheapest(); h != nil && (n.first == nil || Cheaper(h, n.first)) {
-			n.first = h
-		}
-	}
-	n.firstKnown = true
-	return n.first
-}
-
-// Standing visits what runs or claims in the queue in victim order, starting at from, until visit returns false.
-func (q *Queue) Standing(from *Holder, visit func(*Holder) bool) {
-	q.standing.AscendGreaterOrEqual(from, visit)
-}
-
-// Stopping visits what is stopping in the tree in victim order, until visit returns false.
-func (t *Tree) Stopping(visit func(*Holder) bool) { t.stopping.Ascend(visit) }

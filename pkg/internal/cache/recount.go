@@ -7,7 +7,7 @@ func (c *Cache) Balances(holders []*Holder) bool {
 	trees, surplus := map[*Tree]bool{}, -len(holders)
 	for _, q := range c.queues {
 		trees[q.Node.Tree] = true
-		surplus += q.standing.Len() + q.stopping.Len()
+		surplus += len(q.holders)
 	}
 	for t := range trees {
 		defer t.Undo(t.Mark())
@@ -37,7 +37,7 @@ func (c *Cache) Balances(holders []*Holder) bool {
 func (c *Cache) Recharge(holders []*Holder) {
 	for _, q := range c.queues {
 		c.invalidate(q.Node)
-		q.standing, q.stopping, q.Claims = c.newOrder(), c.newOrder(), nil
+		q.holders, q.sorted, q.Claims = nil, nil, nil
 	}
 	for _, h := range holders {
 		h.enter()

@@ -74,11 +74,19 @@ func (i *limited[W, S]) Before(other *limited[W, S]) bool {
 // Moved implements Ordered.
 func (i *limited[W, S]) Moved(index int) { i.limitedIndex = index }
 
-// Before implements Ordered. The items of a class share an account.
-func (i *Item[W, S]) Before(other *Item[W, S]) bool { return i.Outranks(&other.Rank) }
+// Member is an Item in its class. With the time beside it, ordering the members visits none of them.
+type Member[W, S any] struct {
+	*Item[W, S]
+	queuedAt model.Time
+}
+
+// Before implements Ordered. The members of a class share an account and a priority.
+func (m Member[W, S]) Before(other Member[W, S]) bool {
+	return m.queuedAt < other.queuedAt || m.queuedAt == other.queuedAt && m.ID < other.ID
+}
 
 // Moved implements Ordered.
-func (i *Item[W, S]) Moved(index int) { i.index = index }
+func (m Member[W, S]) Moved(index int) { m.index = index }
 
 // Class is the items that differ only in time, time limit and ID. If its first does not fit, none does.
 type Class[W, S any] struct {
@@ -86,7 +94,7 @@ type Class[W, S any] struct {
 	first Rank
 	owner W
 	Notes S
-	items Heap[*Item[W, S]]
+	items Heap[Member[W, S]]
 	// limited has the items with a time limit.
 	limited Heap[*limited[W, S]]
 	key     classKey
@@ -99,7 +107,7 @@ type classKey struct {
 }
 
 // Items returns the members, the first in front and the rest in no order.
-func (c *Class[W, S]) Items() []*Item[W, S] { return c.items }
+func (c *Class[W, S]) Items() []Member[W, S] { return c.items }
 
 // First returns the first member's workload.
 func (c *Class[W, S]) First() W { return c.owner }

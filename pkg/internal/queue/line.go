@@ -44,7 +44,7 @@ func (l *Line[W, S]) Add(item *Item[W, S], shape []byte) {
 		l.classes[c.key] = c
 	}
 	item.Class = c
-	if c.items.Push(item); item.Limit > 0 {
+	if c.items.Push(Member[W, S]{item, item.QueuedAt}); item.Limit > 0 {
 		c.limited.Push((*limited[W, S])(item))
 	}
 	if len(c.items) == 1 {

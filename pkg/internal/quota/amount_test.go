@@ -2,9 +2,7 @@ package quota_test
 
 import (
 	"bytes"
-	"flag"
 	"math/big"
-	"os"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,16 +10,10 @@ import (
 	"pgregory.net/rapid"
 
 	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/test/property"
 )
 
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "2000", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { property.Main(m, 2000) }
 
 const gpu corev1.ResourceName = "example.com/gpu"
 

@@ -150,24 +150,23 @@ func ownRoom(n *cache.Node, column int) quota.Amount {
 }
 
 // endExpress takes the express jobs that went ahead of w out of the timeline, and reports whether there are any.
-// It also returns since when w has been first among its peers, or an earlier time if the one before it has ended.
+// It also returns since when w has been first among its peers, or an earlier time if the one before it has ended
+// or that was longer ago than the express limit.
 func (e *Engine) endExpress(w *workload, q *clusterQueue) (passed bool, firstSince model.Time) {
-	if firstSince = w.QueuedAt; q.Policy.ExpressLimit == 0 {
+	if firstSince = w.QueuedAt; q.Policy.ExpressLimit <= 0 {
 		return false, firstSince
 	}
+	q.Passers(w.Rank, func(h *cache.Holder) {
+		e.timeline.End(h)
+		passed = true
+	})
 	newest := cache.Holder{At: model.Forever}
 	newest.Priority = w.Priority
 	q.Standing(&newest, func(h *cache.Holder) bool {
-		switch {
-		case h.Priority != w.Priority:
-			return false
-		case h.Outranks(&w.Rank):
+		if h.Priority == w.Priority && h.Outranks(&w.Rank) {
 			firstSince = max(firstSince, h.At)
-		case h.Ends != model.Forever && h.Limit <= q.Policy.ExpressLimit:
-			e.timeline.End(h)
-			passed = true
 		}
-		return true
+		return h.Priority == w.Priority && h.At > firstSince && e.now < h.At.Add(q.Policy.ExpressLimit)
 	})
 	return passed, firstSince
 }

@@ -2,11 +2,9 @@ package scheduler_test
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -16,17 +14,10 @@ import (
 
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/test/property"
 )
 
-// TestMain makes the random histories a quick, fixed share. Flags such as -rapid.checks=100000 -rapid.seed=0 override it.
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "1000", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { property.Main(m, 1000) }
 
 // history is a random cluster and what happens to it.
 type history struct {

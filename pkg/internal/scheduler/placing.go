@@ -45,8 +45,6 @@ func (e *Engine) Mend(id model.WorkloadID, podSets []model.Assignment, lost stri
 	return e.cache.Nodes.Mend(podSets, lost)
 }
 
-func placed(a model.Assignment) bool { return a.Placement != nil }
-
 func samePlacements(a, b []model.Assignment) bool {
 	return slices.EqualFunc(a, b, func(a, b model.Assignment) bool {
 		p, q := a.Placement, b.Placement

@@ -50,7 +50,7 @@ func (e *Engine) setWorkload(spec *model.Workload) {
 		w = &workload{served: spec.Admission != nil}
 		w.Owner, e.workloads[spec.ID] = w, w
 	case w.admission != nil && w.holdsTheSame(spec):
-		w.spec = spec
+		w.spec, w.Limit = spec, spec.Limit
 		e.setProgress(w, spec.Admission)
 		return
 	case w.admission == nil && e.waitsTheSame(w, spec):
@@ -116,7 +116,7 @@ func (w *workload) holdsTheSame(spec *model.Workload) bool {
 		}
 		rest = rest[len(p.Charges):]
 	}
-	return len(rest) == 0 && (w.admission.Spot == nil && !slices.ContainsFunc(a.PodSets, placed) || samePlacements(w.admission.podSets, a.PodSets))
+	return len(rest) == 0 && samePlacements(w.admission.podSets, a.PodSets)
 }
 
 func (e *Engine) waitsTheSame(w *workload, spec *model.Workload) bool {
@@ -211,7 +211,7 @@ func (e *Engine) hold(w *workload, stored *model.Admission) {
 func (w *workload) setTimes(stored *model.Admission) {
 	a := w.admission
 	a.Become(cache.Gone)
-	a.Started, a.Ends, a.Limit = started(stored), w.endFrom(started(stored)), w.spec.Limit
+	a.Started, a.Ends, a.Limit = started(stored), w.endFrom(started(stored)), w.Limit
 	a.Become(stateOf(stored))
 }
 
@@ -224,10 +224,10 @@ func started(a *model.Admission) model.Time {
 
 // endFrom returns when the workload's pods are gone at the latest, if it starts then.
 func (w *workload) endFrom(start model.Time) model.Time {
-	if w.spec.Limit <= 0 {
+	if w.Limit <= 0 {
 		return model.Forever
 	}
-	return start.Add(w.spec.Limit).Add(w.spec.Grace)
+	return start.Add(w.Limit).Add(w.spec.Grace)
 }
 
 func chargesOf(podSets []model.Assignment) []model.Charge {

@@ -65,13 +65,15 @@ func (m *Map) newCensus(flavor string, pods *model.PodSet, parts []part, l Ledge
 }
 
 func (c *census) update() {
-	changed := c.hosts
-	if c.seen >= c.m.forgotten {
-		changed = c.m.changed[c.seen-c.m.forgotten:]
-	}
-	for _, h := range changed {
-		if leaf := c.leaves[h.index]; leaf >= 0 {
-			c.recount(h, leaf)
+	if c.seen < c.m.forgotten {
+		for leaf, m := range c.members {
+			c.recount(m.host, leaf)
+		}
+	} else {
+		for _, h := range c.m.changed[c.seen-c.m.forgotten:] {
+			if leaf := c.leaves[h.index]; leaf >= 0 {
+				c.recount(h, leaf)
+			}
 		}
 	}
 	c.seen = c.m.forgotten + len(c.m.changed)
@@ -141,7 +143,7 @@ func (c *census) most(depth int) (most int64) {
 // fill seats pods in a domain that has room for them: in its roomiest children, and the rest in the tightest that holds it.
 func (c *census) fill(seats []seat, at site, pods int64) []seat {
 	if at.depth == c.leafDepth() {
-		return append(seats, seat{c.hosts[at.index], c.parts, pods})
+		return append(seats, seat{c.members[at.index].host, c.parts, pods})
 	}
 	d := c.depths[at.depth][at.index]
 	children := c.holding(at.depth+1, d.first, d.end, 1)

@@ -1,9 +1,7 @@
 package nodes_test
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,16 +12,10 @@ import (
 	"allot.dev/allot/pkg/internal/cache/nodes"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/test/property"
 )
 
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "2000", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { property.Main(m, 2000) }
 
 const host = corev1.LabelHostname
 

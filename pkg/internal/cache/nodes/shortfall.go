@@ -26,7 +26,7 @@ func (m *Map) Shortfall(wants []Want, l Ledger) string {
 		state = "exist"
 	}
 	c := m.census(w.Flavor, w.Pods, request.Slices, l)
-	if len(c.hosts) == 0 {
+	if len(c.members) == 0 {
 		return fmt.Sprintf("no node has the labels of flavor %s and of each level of its topology", w.Flavor)
 	}
 	if request.Required {

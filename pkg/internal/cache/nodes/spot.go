@@ -87,7 +87,7 @@ func (m *Map) guess(seats []seat, p *model.Placement, d model.Domain, l Ledger) 
 		seats = c.fill(seats, at, fit)
 	}
 	if rest := int64(d.Count) - fit; rest > 0 {
-		seats = append(seats, seat{c.hosts[c.depths[at.depth][at.index].first], c.parts, rest})
+		seats = append(seats, seat{c.members[c.depths[at.depth][at.index].first].host, c.parts, rest})
 	}
 	return seats
 }

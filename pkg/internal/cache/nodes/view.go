@@ -16,9 +16,8 @@ type view struct {
 	levels []string
 	depths [][]domain
 	epoch  uint64
-	// members and hosts go with the last depth, and leaves gives a host's place there, or -1.
+	// members goes with the last depth, and leaves gives a host's place there, or -1.
 	members []member
-	hosts   []*host
 	leaves  []int
 }
 
@@ -51,7 +50,7 @@ func (m *Map) view(flavor string) *view {
 		v.depths[depth] = slices.Grow(v.depths[depth], len(row))
 	}
 	for leaf, member := range v.members {
-		v.hosts, v.leaves[member.index] = append(v.hosts, member.host), leaf
+		v.leaves[member.index] = leaf
 		for above, value := range member.path {
 			at := len(v.depths[above]) - 1
 			parent, row := &v.depths[above][at], v.depths[above+1]

@@ -17,7 +17,9 @@ import (
 // Demand is a shape of workload worked out against one queue: all of flavor choice that does not
 // depend on usage. It holds until the queue's tree is rebuilt.
 type Demand struct {
-	Node    *cache.Node
+	Node *cache.Node
+	// only is the assignments of a Fixed demand, once asked for.
+	only    []model.Assignment
 	choices []choice
 	// slack is how many pods partial admission may leave out.
 	slack uint64
@@ -280,7 +282,13 @@ func (d *Demand) amount(n *need, cut uint64) quota.Amount {
 
 // Assignments spells out a plan that was made for this demand.
 func (d *Demand) Assignments(p *Plan) []model.Assignment {
+	if d.only != nil {
+		return d.only
+	}
 	out := make([]model.Assignment, len(d.podSets))
+	if d.Fixed() {
+		d.only = out
+	}
 	for i := range out {
 		out[i] = model.Assignment{Name: d.podSets[i].Name, Count: d.count(i, p.cut)}
 	}
