@@ -72,11 +72,15 @@ webhooks:
     rules:
       - apiGroups: ["batch"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [jobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -103,11 +107,15 @@ webhooks:
     rules:
       - apiGroups: ["batch"]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [jobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -1998,15 +2006,13 @@ webhooks:
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
-      - name: not-finishing-a-deletion
-        expression: >-
-          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
       - name: managed
         expression: >-
           request.operation == 'CREATE' ?
-          object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
-          oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ?
+          true && object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
+          oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
+          oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() &&
+          !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) ?
           object.spec != oldObject.spec || [object, oldObject].exists(pod,
           pod.metadata.?labels.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
@@ -2041,15 +2047,13 @@ webhooks:
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
-      - name: not-finishing-a-deletion
-        expression: >-
-          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
       - name: managed
         expression: >-
           request.operation == 'CREATE' ?
-          object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
-          oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ?
+          true && object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
+          oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
+          oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() &&
+          !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) ?
           object.spec != oldObject.spec || [object, oldObject].exists(pod,
           pod.metadata.?labels.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])

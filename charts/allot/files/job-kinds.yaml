@@ -3,11 +3,11 @@
 #
 #   also            more versions of the resource
 #   writesStatus    stopping a job may take a write to its status
-#   mutatesUpdates  the mutating webhook sees edits too, as they may drop what an admission put in
+#   mutatesUpdates  the mutating webhook sees edits too, as they may outgrow an admission or drop what it put in
 #   rules           what else the manager needs for the kind
 #   implies         rows that this one enables, as their webhooks guard its children
 #   podBased        its pods are gated, and its webhooks and rules are not made from this table
-batch/job: {group: batch, version: v1, kind: job, resource: jobs, writesStatus: true}
+batch/job: {group: batch, version: v1, kind: job, resource: jobs, mutatesUpdates: true, writesStatus: true}
 jobset.x-k8s.io/jobset: {group: jobset.x-k8s.io, version: v1alpha2, kind: jobset, resource: jobsets, mutatesUpdates: true}
 
 kubeflow.org/jaxjob: {group: kubeflow.org, version: v1, kind: jaxjob, resource: jaxjobs, mutatesUpdates: true}

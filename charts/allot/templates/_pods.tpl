@@ -3,7 +3,7 @@
 {{- $on := .Values.config.integrations.frameworks }}
 {{- $lws := has "leaderworkerset.x-k8s.io/leaderworkerset" $on }}
 {{- if or (has "pod" $on) (has "deployment" $on) (has "statefulset" $on) $lws }}
-- {group: "", version: v1, kind: pod, resource: pods, resize: true, selectedBy: allot.managedPod}
+- {{ include "allot.podKind" . }}
 {{- end }}
 {{- range list "deployment" "statefulset" }}
 {{- if has . $on }}
@@ -15,6 +15,10 @@
 {{- end }}
 {{- end }}
 
+{{- define "allot.podKind" -}}
+{group: "", version: v1, kind: pod, resource: pods, resize: true, selectedBy: allot.managedPod}
+{{- end }}
+
 {{- /*
 Which requests about pods reach the manager. A label selector cannot say it: a
 StatefulSet's pods have only an annotation, and the many edits that do not touch
@@ -24,8 +28,10 @@ a pod's spec or our keys must go through while the manager is down.
 {{- $plain := has "pod" .root.Values.config.integrations.frameworks }}
 {{- if eq .verb "validate" }}
 request.operation == 'CREATE' ?
-object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
-oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ?
+{{ not (empty (include "allot.podKinds" .root | trim)) }} && object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
+oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
+oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() &&
+!(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) ?
 object.spec != oldObject.spec || [object, oldObject].exists(pod,
 {{- range $i, $part := list "labels" "annotations" }}
 {{ if $i }}|| {{ end }}pod.metadata.?{{ $part }}.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&

@@ -17,7 +17,7 @@
   matchConditions:
     - name: not-the-manager
       expression: request.userInfo.username != 'system:serviceaccount:{{ .root.Release.Namespace }}:{{ include "allot.prefix" .root }}-controller-manager'
-    {{- if $updates }}
+    {{- if and $updates (not .kind.selectedBy) }}
     - name: not-finishing-a-deletion
       expression: >-
         request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
@@ -89,7 +89,12 @@ webhooks:
   {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" .) | trim | nindent 2 }}
   {{- end }}
   {{- end }}
-  {{- range include "allot.podKinds" $ | fromYamlArray }}
+  {{- $gated := include "allot.podKinds" $ | fromYamlArray }}
+  {{- if and (not $gated) (eq $verb "validate") }}
+  {{- /* The pods of other jobs are still kept from leaving their admission. */}}
+  {{- $gated = list (include "allot.podKind" $ | fromYaml) }}
+  {{- end }}
+  {{- range $gated }}
   {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" .) | trim | nindent 2 }}
   {{- end }}
 {{- end }}

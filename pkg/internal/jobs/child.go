@@ -29,8 +29,8 @@ func (l *life) restrain(scope Scope) {
 	Annotate(next, StatusAnnotation, workload.Spell(reason))
 	// An operator resumes the children of a running job, and only the webhook can end that tug of war.
 	// It is called for jobs with a queue label.
-	if queue := QueueName(scope.Ancestor); reason.Cause == workload.ExceedsParent && queue != "" {
-		Label(next, kueue.QueueLabel, string(queue))
+	if reason.Cause == workload.ExceedsParent && QueueName(scope.Ancestor) != "" {
+		Label(next, kueue.QueueLabel, string(QueueName(scope.Ancestor)))
 	}
 	l.Write(commit.Write{Lane: commit.Releases, Verb: commit.Patch, Table: l.kind.table, Old: l.job.Object(), New: next,
 		Notes: []commit.Note{{Reason: "Suspended", Message: reason.Message}}})
@@ -48,9 +48,16 @@ func Stranger(subject string) string {
 
 func (l *life) unpaid(scope Scope) *model.Reason {
 	ancestor, _ := scope.Ancestor.(client.Object)
+	if ancestor == nil {
+		return l.orphaned()
+	}
 	kind, wl := l.Registry.kind(scope.AncestorKind), l.ownedBy(ancestor).current
 	notAdmitted := workload.Waiting(workload.ParentNotAdmitted, fmt.Sprintf("%s %s has no admission", scope.AncestorKind.Kind, ancestor.GetName()))
-	if ancestor.GetDeletionTimestamp() != nil || !kind.listed() || l.ownerIsGoing() { // an operator may clean up with a job
+	if deleted := ancestor.GetDeletionTimestamp(); deleted != nil || !kind.listed() || l.ownerIsGoing() {
+		// An operator may clean up with a job. But a finalizer must not keep the older children's quota from a preemptor.
+		if recalled(wl) && workload.Evicted(wl) && new(l.job.Object().GetCreationTimestamp()).Before(deleted) {
+			return notAdmitted
+		}
 		return nil
 	}
 	if parent, upgrades := kind.job(ancestor).(Upgrader); upgrades && metav1.IsControlledBy(l.job.Object(), ancestor) {
@@ -75,8 +82,19 @@ func (l *life) unpaid(scope Scope) *model.Reason {
 		}
 	case kind.job(ancestor).Held(): // until then its operator would only resume the child
 		return notAdmitted
-	case recalled(wl) && kind.job(ancestor).Progress().End != nil: // it will never be held
+	case wl != nil && kind.job(ancestor).Progress().End != nil: // it will never be held
 		return notAdmitted
+	}
+	return nil
+}
+
+// orphaned says why a job must stop that runs on the admission of an owner that was deleted without it, or returns nil.
+func (l *life) orphaned() *model.Reason {
+	if name := StartedBy(l.job); name != "" {
+		wl := l.cluster.Workloads.Get(store.Key{Namespace: l.job.Object().GetNamespace(), Name: name})
+		if wl != nil && len(wl.OwnerReferences) == 0 && wl.Labels[kueue.JobUIDLabel] != "" && !workload.MayRun(wl) {
+			return workload.Waiting(workload.ParentNotAdmitted, "the job's owner was deleted, and its admission has ended")
+		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // Displaced returns the indexes of the pod sets of which an edit of a running job changes where or when the pods run.
@@ -26,6 +27,15 @@ func Displaced(job, old Job) (indexes []int) {
 		}
 	}
 	return indexes
+}
+
+// Outgrows reports whether an edit of a running job asks for more pods than before, or for pods of another size.
+// An elastic job's new pods wait behind their gate, and an Upgrader's for a Workload of their own.
+func Outgrows(old, job Job) bool {
+	_, upgrades := job.(Upgrader)
+	return !upgrades && Runs(old) && Runs(job) && !slices.EqualFunc(sizesOf(old), sizesOf(job), func(was, is workload.Correction) bool {
+		return (is.Count <= was.Count || Elastic(job.Object())) && equality.Semantic.DeepEqual(&is.Spec, &was.Spec)
+	})
 }
 
 // KeepPlacement returns the pod sets of an edit of a running job, with wl's admission put back where the edit

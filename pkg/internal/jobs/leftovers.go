@@ -2,14 +2,19 @@ package jobs
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/workload"
 )
+
+// stopPatience is how long another controller has to delete its pods, once their quota is recalled.
+const stopPatience = time.Minute
 
 // lingering returns the pods that were started under wl, and that nobody has asked to stop.
 func (r *Registry) lingering(wl *kueue.Workload) []*corev1.Pod {
@@ -21,18 +26,23 @@ func recalled(wl *kueue.Workload) bool {
 	return wl != nil && workload.HoldsQuota(wl) && workload.Stopping(wl)
 }
 
-// removeLeftovers deletes the pods of a job that has ended, if their quota is recalled: its operator
-// no longer heeds a hold. A child's pods would be replaced, so the child is held instead.
-func (l *life) removeLeftovers() {
-	obj := l.job.Object()
-	wl := l.ownedBy(obj).current
-	if !recalled(wl) {
+// RemoveLeftovers deletes the pods that keep recalled quota although their job has stopped, ended or gone:
+// no hold reaches them. A child's pods would be replaced, so there is time for the child to be held first.
+func (r *Registry) RemoveLeftovers(t *loop.Turn, wl *kueue.Workload, job *Report) {
+	if job == nil || !recalled(wl) || job.Podless || job.Running && !job.Lingering {
 		return
 	}
-	for _, pod := range l.lingering(wl) {
-		if metav1.IsControlledBy(pod, obj) {
-			l.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: l.cluster.Pods, Old: pod,
-				Notes: l.note("Stopped", "Deleted pod %s, which outlived the job and held its quota", pod.Name)})
+	since, evicted := wl.DeletionTimestamp, workload.True(wl, kueue.WorkloadEvicted)
+	if evicted != nil {
+		since = &evicted.LastTransitionTime
+	}
+	// A plain deletion of the job is the garbage collector's to finish.
+	ended := job.Lingering && job.Object != nil && (evicted != nil || job.Object.GetDeletionTimestamp() == nil)
+	for _, pod := range r.lingering(wl) {
+		if metav1.GetControllerOfNoCopy(pod) == nil || ended && metav1.IsControlledBy(pod, job.Object) || since != nil && t.Reached(since.Add(stopPatience)) {
+			t.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: r.cluster.Pods, Old: pod, Notes: []commit.Note{{
+				Table: job.Table, Object: job.Object, Reason: "Stopped", Message: "Deleted pod " + pod.Name + ", which outlived the job and held its quota",
+			}}})
 		}
 	}
 }

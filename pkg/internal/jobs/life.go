@@ -41,7 +41,6 @@ func (l *life) advance() {
 		return
 	}
 	if l.job.Progress().End != nil {
-		l.removeLeftovers()
 		l.say("")
 		return
 	}
@@ -203,7 +202,7 @@ func (l *life) leave(scope Scope, wl *kueue.Workload) {
 		}
 		l.discard(wl, "the job is no longer managed")
 	}
-	if scope.Ancestor != nil {
+	if scope.Ancestor != nil || !l.job.Held() {
 		l.restrain(scope)
 		return
 	}

@@ -23,7 +23,7 @@ type Report struct {
 	Running bool
 	// Podless is true if the job's pods are another Workload's to wait for.
 	Podless bool
-	// Lingering is true if the job has ended, and has pods that nobody has asked to stop.
+	// Lingering is true if the job has ended or been deleted, and has pods that nobody has asked to stop.
 	Lingering bool
 	// Placed is true while the job still needs the Workload, to have its own placement restored.
 	Placed bool
@@ -51,7 +51,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	}
 	owner := metav1.GetControllerOfNoCopy(wl)
 	if len(wl.OwnerReferences) == 0 && wl.Labels[kueue.JobUIDLabel] != "" {
-		return &Report{Progress: Progress{End: gone}}
+		return &Report{Progress: Progress{End: gone}, Lingering: len(r.lingering(wl)) > 0}
 	} else if owner == nil {
 		return nil
 	}
@@ -69,7 +69,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	obj, exists := kind.table.Lookup(key)
 	if !exists || obj.GetUID() != owner.UID {
 		if t.Absent(kind.table, key, owner.UID) {
-			return &Report{Progress: Progress{End: gone}}
+			return &Report{Progress: Progress{End: gone}, Lingering: len(r.lingering(wl)) > 0}
 		}
 		return unknown
 	}
@@ -104,7 +104,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	case report.End != nil:
 		report.Lingering = len(r.lingering(wl)) > 0
 	case obj.GetDeletionTimestamp() != nil:
-		report.End, report.Running = gone, report.Active
+		report.End, report.Running, report.Lingering = gone, report.Active, len(r.lingering(wl)) > 0
 	default:
 		// A start that is on the wire may yet land.
 		report.Running = !job.Held() || report.Active || o.next != nil ||

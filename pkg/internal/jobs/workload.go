@@ -109,18 +109,30 @@ func (l *life) create(wl *kueue.Workload) {
 // adopt makes the job the owner of a Workload that someone else made for it.
 func (l *life) adopt(name string) {
 	wl := l.cluster.Workloads.Get(store.Key{Namespace: l.job.Object().GetNamespace(), Name: name})
-	switch {
-	case wl == nil || wl.DeletionTimestamp != nil:
-		l.obstacle = workload.Blocked(workload.WorkloadNotFound, fmt.Sprintf("the prebuilt Workload %s does not exist; create it", name))
-	case metav1.GetControllerOfNoCopy(wl) != nil:
-		l.obstacle = workload.Blocked(workload.WorkloadNotFound, fmt.Sprintf("the prebuilt Workload %s belongs to %s; name another", name, workload.Subject(wl)))
-	default:
+	if l.obstacle = Unavailable(name, wl); l.obstacle == nil {
 		l.Write(commit.Edit(commit.Creations, l.cluster.Workloads, wl, func(next *kueue.Workload) {
 			l.own(next)
 			Annotate(next, workload.CorrectionsAnnotation, corrections(l.job))
 			Annotate(next, workload.DeadlineAnnotation, deadline(l.job))
 		}))
 	}
+}
+
+// Unavailable says why a job cannot adopt the named Workload, which is nil if there is none; or returns nil.
+// A Workload without a controller may still pay for pods: a group's, or those that its job left behind.
+func Unavailable(name string, wl *kueue.Workload) *model.Reason {
+	var why string
+	switch {
+	case wl == nil || wl.DeletionTimestamp != nil:
+		why = "does not exist; create it"
+	case metav1.GetControllerOfNoCopy(wl) != nil:
+		why = "belongs to " + workload.Subject(wl) + "; name another"
+	case wl.Labels[kueue.JobUIDLabel] != "" || wl.Annotations[kueue.IsGroupWorkloadAnnotation] != "":
+		why = "belongs to another job; name another"
+	default:
+		return nil
+	}
+	return workload.Blocked(workload.WorkloadNotFound, "the prebuilt Workload "+name+" "+why)
 }
 
 func (l *life) own(wl *kueue.Workload) {

@@ -33,9 +33,13 @@ func SetupJobs(mgr ctrl.Manager, options config.Options, kinds *jobs.Directory) 
 			return err
 		}
 	}
-	s := &surroundings{cached: mgr.GetCache(), live: mgr.GetAPIReader(), options: options.Jobs, kinds: kinds}
+	authors, err := newAuthors(mgr)
+	if err != nil {
+		return err
+	}
+	s := &surroundings{cached: mgr.GetCache(), live: mgr.GetAPIReader(), options: options.Jobs, kinds: kinds, authors: authors}
 	s.setupPods(mgr)
-	hold, check := &admission.Webhook{Handler: s.jobHandler(s.holdJob)}, &admission.Webhook{Handler: s.jobHandler(s.checkJob)}
+	hold, check := signed(s.jobHandler(s.holdJob)), signed(s.jobHandler(s.checkJob))
 	// Kinds come and go while we run, and a path cannot be registered twice. The request names its kind.
 	mgr.GetWebhookServer().Register("/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
@@ -64,6 +68,8 @@ func (r *jobReview) manages(job jobs.Job) bool {
 	return r.scope.Manages(job.Object()) && !job.Traits().Exempt
 }
 
+func (r *jobReview) resumes() bool { return r.old != nil && r.old.Held() && !r.job.Held() }
+
 func (s *surroundings) jobHandler(answer func(context.Context, *jobReview) (admission.Response, error)) admission.HandlerFunc {
 	return func(ctx context.Context, request admission.Request) admission.Response {
 		kind, err := s.kinds.Await(ctx, schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind})
@@ -84,8 +90,8 @@ func (s *surroundings) jobHandler(answer func(context.Context, *jobReview) (admi
 			}
 			r.old = r.view(old)
 		}
+		r.scope, err = s.scope(ctx, request.Namespace, obj, r.resumes() || rehomed(old, obj), nil)
 		// A job whose owner has gone is about to go too, and nothing may stand in the way of that.
-		r.scope, err = s.scope(ctx, request.Namespace, obj, nil)
 		if r.old != nil && (errors.Is(err, jobs.ErrOwnerNotFound) || obj.GetDeletionTimestamp() != nil) {
 			return admission.Allowed("")
 		} else if err != nil {
@@ -102,7 +108,7 @@ func (s *surroundings) jobHandler(answer func(context.Context, *jobReview) (admi
 // holdJob gives a new job its default labels, and suspends it if it is managed.
 func (s *surroundings) holdJob(ctx context.Context, r *jobReview) (admission.Response, error) {
 	if r.old != nil {
-		return s.keepPlacement(ctx, r)
+		return s.followEdit(ctx, r)
 	}
 	before, err := json.Marshal(r.job.Object())
 	if err != nil || r.job.Traits().Exempt {
@@ -126,22 +132,29 @@ func (s *surroundings) holdJob(ctx context.Context, r *jobReview) (admission.Res
 	return admission.PatchResponseFromRaw(before, after), err
 }
 
-// keepPlacement puts a running job's admission back into the templates that an edit has replaced.
-func (s *surroundings) keepPlacement(ctx context.Context, r *jobReview) (admission.Response, error) {
-	countable := r.job.Traits().Problem == nil // if not, the validating webhook says why
-	if !r.manages(r.old) || !countable || len(jobs.Displaced(r.job, r.old)) == 0 {
+// followEdit puts a running job's admission back into the templates that an edit has replaced. It also
+// holds a job that outgrows its admission, in the same write, or its operator would make the pods first.
+func (s *surroundings) followEdit(ctx context.Context, r *jobReview) (admission.Response, error) {
+	job := r.job
+	if job.Traits().Problem != nil { // the validating webhook says why
 		return admission.Allowed(""), nil
 	}
-	wl, err := s.startedBy(ctx, &jobReview{job: r.old, namespace: r.namespace})
-	if err != nil {
-		return admission.Response{}, err
+	if r.manages(r.old) && len(jobs.Displaced(job, r.old)) > 0 {
+		wl, err := s.startedBy(ctx, &jobReview{job: r.old, namespace: r.namespace})
+		if err != nil {
+			return admission.Response{}, err
+		}
+		if next, _ := job.Toward(jobs.State{PodSets: jobs.KeepPlacement(job, r.old, wl)}); next != nil {
+			job = r.view(next)
+		}
 	}
-	next, _ := r.job.Toward(jobs.State{PodSets: jobs.KeepPlacement(r.job, r.old, wl)})
-	if next == nil {
-		return admission.Allowed(""), nil
+	// A hold would get an edit past the rules for running jobs.
+	if r.manages(job) && jobs.Outgrows(r.old, job) && len(jobs.ValidateUpdate(r.old, job, false)) == 0 {
+		next, _ := job.Toward(jobs.State{Held: true})
+		job = r.view(next)
 	}
 	before, errBefore := json.Marshal(r.job.Object())
-	after, errAfter := json.Marshal(next)
+	after, errAfter := json.Marshal(job.Object())
 	return admission.PatchResponseFromRaw(before, after), cmp.Or(errBefore, errAfter)
 }
 
@@ -164,14 +177,24 @@ func (s *surroundings) checkJob(ctx context.Context, r *jobReview) (admission.Re
 	}
 	errs := append(jobs.ValidateUpdate(r.old, r.job, hasDefaultQueue),
 		validate.AdmissionGatesChange(obj.GetAnnotations(), r.old.Object().GetAnnotations())...)
-	if r.manages(r.job) && r.old.Held() && !r.job.Held() {
-		var wl *kueue.Workload
-		if wl, err = s.startedBy(ctx, r); wl == nil || !metav1.IsControlledBy(wl, obj) || !workload.MayRun(wl) {
+	if r.manages(r.job) && r.resumes() {
+		var allowed bool
+		if allowed, err = s.mayResume(ctx, r); !allowed {
 			errs = append(errs, field.Forbidden(field.NewPath("spec", "suspend"),
 				"the job has no quota yet, and Allot starts it when it has; leave it suspended, and see its annotation "+jobs.StatusAnnotation))
 		}
 	}
 	return verdict(errs), err
+}
+
+// mayResume reports whether the job is admitted, and started by a manager. A user who got there
+// first could leave out the flavor's nodes and the gates.
+func (s *surroundings) mayResume(ctx context.Context, r *jobReview) (bool, error) {
+	wl, err := s.startedBy(ctx, r)
+	if wl == nil || !metav1.IsControlledBy(wl, r.job.Object()) || !workload.MayRun(wl) {
+		return false, err
+	}
+	return s.authors.controls(ctx, kueue.GroupVersion.WithKind("Workload").GroupKind())
 }
 
 // startedBy returns the Workload whose admission is in the job, or nil. It asks the server,

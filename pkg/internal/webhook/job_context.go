@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,11 +28,13 @@ type surroundings struct {
 	cached, live client.Reader
 	options      config.Jobs
 	kinds        *jobs.Directory
+	authors      *authors
 }
 
 // scope returns the scope of an object in the namespace. Its owners are followed if they are of a
-// jobs.Kind or among the others, where true means that the kind can be queued itself.
-func (s *surroundings) scope(ctx context.Context, namespace string, obj metav1.Object, others map[schema.GroupKind]bool) (jobs.Scope, error) {
+// jobs.Kind or among the others, where true means that the kind can be queued itself. If the request
+// makes a new claim on such an owner, its author must be that owner's controller.
+func (s *surroundings) scope(ctx context.Context, namespace string, obj metav1.Object, claims bool, others map[schema.GroupKind]bool) (jobs.Scope, error) {
 	// A job may follow its namespace faster than our watch does.
 	var ns corev1.Namespace
 	if key := (client.ObjectKey{Name: namespace}); s.cached.Get(ctx, key, &ns) != nil {
@@ -50,6 +53,12 @@ func (s *surroundings) scope(ctx context.Context, namespace string, obj metav1.O
 		if !followed {
 			return nil, false, nil
 		}
+		if claims {
+			claims = false // the owners further up have been checked in their turn
+			if controls, err := s.authors.controls(ctx, jobs.KindOf(ref)); !controls {
+				return nil, false, cmp.Or(err, errNotTheController)
+			}
+		}
 		owner := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: ref.APIVersion, Kind: ref.Kind}}
 		err := s.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, owner)
 		if apierrors.IsNotFound(err) {
@@ -57,6 +66,11 @@ func (s *surroundings) scope(ctx context.Context, namespace string, obj metav1.O
 		}
 		return owner, queueable, err
 	})
+}
+
+// rehomed reports whether an edit gives an object another controlling owner.
+func rehomed(old, obj metav1.Object) bool {
+	return !reflect.DeepEqual(metav1.GetControllerOfNoCopy(old), metav1.GetControllerOfNoCopy(obj))
 }
 
 func (s *surroundings) hasDefaultQueue(ctx context.Context, namespace string) (bool, error) {

@@ -25,8 +25,8 @@ func (s *surroundings) setupPods(mgr ctrl.Manager) {
 	serve := func(family *pods.Family, hold, check admission.HandlerFunc) {
 		kind := family.Kind
 		path := strings.ReplaceAll(kind.Group, ".", "-") + "-" + kind.Version + "-" + strings.ToLower(kind.Kind)
-		mgr.GetWebhookServer().Register("/mutate-"+path, &admission.Webhook{Handler: hold})
-		mgr.GetWebhookServer().Register("/validate-"+path, &admission.Webhook{Handler: check})
+		mgr.GetWebhookServer().Register("/mutate-"+path, signed(hold))
+		mgr.GetWebhookServer().Register("/validate-"+path, signed(check))
 	}
 	serve(pods.Pod, podHandler(s.holdPod), podHandler(s.checkPod))
 	for _, family := range pods.Parents {
@@ -48,22 +48,29 @@ func podHandler(answer func(ctx context.Context, pod, old *corev1.Pod) (admissio
 		pod.Namespace = request.Namespace
 		response, err := answer(ctx, pod, old)
 		if err != nil {
-			return admission.Errored(http.StatusInternalServerError, err)
+			return failure(err)
 		}
 		return response
 	}
 }
 
+func failure(err error) admission.Response {
+	if errors.Is(err, errNotTheController) {
+		return admission.Denied(err.Error())
+	}
+	return admission.Errored(http.StatusInternalServerError, err)
+}
+
 // gatingScope is scope for objects that may also be below a Deployment, StatefulSet or LeaderWorkerSet.
 // A pod is never followed: its admission does not pay for the pods that it creates.
-func (s *surroundings) gatingScope(ctx context.Context, namespace string, obj metav1.Object) (jobs.Scope, error) {
+func (s *surroundings) gatingScope(ctx context.Context, namespace string, obj metav1.Object, claims bool) (jobs.Scope, error) {
 	others := map[schema.GroupKind]bool{{Group: pods.Deployment.Kind.Group, Kind: "ReplicaSet"}: false}
 	for _, family := range pods.Parents {
 		if family.Enabled(s.options) {
 			others[family.Kind.GroupKind()] = true
 		}
 	}
-	return s.scope(ctx, namespace, obj, others)
+	return s.scope(ctx, namespace, obj, claims, others)
 }
 
 // holdPod gives a new pod its default labels, and gates it if it is managed.
@@ -80,7 +87,7 @@ func (s *surroundings) holdPod(ctx context.Context, pod, old *corev1.Pod) (admis
 		if !pods.Pod.Enabled(s.options) {
 			return admission.Allowed(""), nil
 		}
-		scope, err := s.gatingScope(ctx, pod.Namespace, pod)
+		scope, err := s.gatingScope(ctx, pod.Namespace, pod, true)
 		if err != nil {
 			return admission.Response{}, err
 		}
@@ -101,6 +108,9 @@ func (s *surroundings) holdPod(ctx context.Context, pod, old *corev1.Pod) (admis
 }
 
 func (s *surroundings) checkPod(ctx context.Context, pod, old *corev1.Pod) (admission.Response, error) {
+	if errs := pods.Tampered(old, pod); len(errs) > 0 {
+		return verdict(errs), nil
+	}
 	switch {
 	case !pods.AnyEnabled(s.options):
 	case old == nil && pod.Labels[kueue.ManagedByKueueLabel] != "":
@@ -109,7 +119,7 @@ func (s *surroundings) checkPod(ctx context.Context, pod, old *corev1.Pod) (admi
 	case pods.Managed(old):
 		return s.checkGatingUpdate(ctx, pods.Job(old), pods.Job(pod))
 	case pods.Pod.Enabled(s.options) && jobs.QueueName(old) == "" && jobs.QueueName(pod) != "":
-		scope, err := s.gatingScope(ctx, pod.Namespace, pod)
+		scope, err := s.gatingScope(ctx, pod.Namespace, pod, false)
 		if err != nil || scope.Manages(pod) {
 			return verdict(field.ErrorList{field.Forbidden(field.NewPath("metadata", "labels").Key(kueue.QueueLabel),
 				"a pod can be held only from its creation; delete it and create it with the label")}), err

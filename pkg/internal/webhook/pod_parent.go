@@ -47,7 +47,7 @@ func (s *surroundings) parentHandler(family *pods.Family, answer func(context.Co
 		}
 		response, err := answer(ctx, r)
 		if err != nil {
-			return admission.Errored(http.StatusInternalServerError, err)
+			return failure(err)
 		}
 		return response
 	}
@@ -55,7 +55,7 @@ func (s *surroundings) parentHandler(family *pods.Family, answer func(context.Co
 
 // holdParent gives a new parent its default labels, and has a managed one's pods gated.
 func (s *surroundings) holdParent(ctx context.Context, r *parentReview) (admission.Response, error) {
-	scope, err := s.gatingScope(ctx, r.Namespace, r.parent)
+	scope, err := s.gatingScope(ctx, r.Namespace, r.parent, r.old == nil || rehomed(r.old, r.parent))
 	// An object whose owner has gone is about to go too, and nothing may stand in the way of that.
 	if r.old != nil && errors.Is(err, jobs.ErrOwnerNotFound) {
 		return admission.Allowed(""), nil

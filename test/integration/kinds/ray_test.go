@@ -64,10 +64,11 @@ var _ = Describe("A RayJob", func() {
 		next.Starts()
 	})
 
-	It("is moved on to Suspending when it is evicted while it waits for its user", func() {
+	It("is ready while it waits for its user, and is moved on to Suspending when it is evicted then", func() {
 		team := cluster.Team(plenty)
 		j := submit(sample(team, "rayjob", "/spec/submissionMode: InteractiveMode")).starts()
 		j.reports("jobDeploymentStatus: Waiting")
+		j.Workload().Has("PodsReady=True")
 		j.Workload().Patch("spec: {active: false}")
 		Eventually(j.Get).Should(HaveField("Object", HaveKeyWithValue("status", HaveKeyWithValue("jobDeploymentStatus", "Suspending"))))
 		j.reports("jobDeploymentStatus: Suspended")

@@ -135,7 +135,7 @@ var _ = Describe("The chart's webhooks", Ordered, ContinueOnFailure, func() {
 			job := newJob(in, false)
 			must(manager.called(own.Client.Create(ctx, job)))
 			for _, queue := range []string{`"team"`, "null"} {
-				Expect(change(ctx, own.Client, job, `{"metadata": {"labels": {"`+queueLabel+`": `+queue+`}}}`)).To(HaveExactElements(validateJob))
+				Expect(change(ctx, own.Client, job, `{"metadata": {"labels": {"`+queueLabel+`": `+queue+`}}}`)).To(bothOnce)
 			}
 		}
 	})

@@ -50,6 +50,7 @@ func (p *pass) run() {
 		return
 	}
 	p.job = p.jobs.Report(p.Turn, p.stored)
+	p.jobs.RemoveLeftovers(p.Turn, p.stored, p.job)
 	switch {
 	case p.stored.DeletionTimestamp != nil || p.job != nil && p.job.End != nil:
 		victim := p.evict != nil || p.told != nil && p.told.Admission != nil && p.told.Admission.Evicted

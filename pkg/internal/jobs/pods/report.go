@@ -38,6 +38,7 @@ func (c *controller) report(t *loop.Turn, wl *kueue.Workload) *jobs.Report {
 		}
 	}
 	if report.End = g.end(tallies); report.End != nil {
+		report.Lingering = g.has(func(pod *corev1.Pod) bool { return live(pod) && !gated(pod) })
 		return report
 	}
 

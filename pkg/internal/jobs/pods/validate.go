@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	podresources "k8s.io/component-helpers/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -118,12 +117,9 @@ func (j podJob) Validate() (errs field.ErrorList) {
 func (j podJob) ValidateUpdate(before jobs.Job) field.ErrorList {
 	var r refusals
 	pod, old := j.pod, before.(podJob).pod
-	const fixed = "cannot change; delete the pod and create it anew"
-	r.forbid(gated(old) && !gated(pod), specPath.Child("schedulingGates"),
-		"Allot removes the gate "+kueue.AdmissionSchedulingGate+" once the pod has quota; leave it, and see the pod's annotation "+jobs.StatusAnnotation)
 	r.forbid(groupName(pod) != groupName(old), labelsPath.Key(kueue.PodGroupNameLabel), fixed)
 	r.forbid(unretriable(old) && !unretriable(pod), annotationsPath.Key(kueue.RetriableInGroupAnnotation), `cannot change once it is "false"`)
-	for _, key := range []string{kueue.RoleHashAnnotation, kueue.SuspendedByParentAnnotation, kueue.WorkloadAnnotation} {
+	for _, key := range []string{kueue.RoleHashAnnotation, kueue.SuspendedByParentAnnotation} {
 		r.forbid(pod.Annotations[key] != old.Annotations[key], annotationsPath.Key(key), fixed)
 	}
 	r.forbid(jobs.QueueName(old) != "" && jobs.QueueName(pod) == "", labelsPath.Key(kueue.QueueLabel),
@@ -132,20 +128,8 @@ func (j podJob) ValidateUpdate(before jobs.Job) field.ErrorList {
 		r.freeze(old, pod, fixed)
 		const total = kueue.PodGroupTotalCountAnnotation
 		r.forbid(pod.Annotations[total] != old.Annotations[total], annotationsPath.Key(total), fixed)
-		r.forbid(grows(old, pod), specPath.Child("containers"),
-			"a pod cannot be resized beyond what it was admitted with; delete it and create a larger one")
 	}
 	return field.ErrorList(r)
-}
-
-func grows(old, pod *corev1.Pod) bool {
-	before := podresources.PodRequests(old, podresources.PodResourcesOptions{})
-	for name, request := range podresources.PodRequests(pod, podresources.PodResourcesOptions{}) {
-		if request.Cmp(before[name]) > 0 {
-			return true
-		}
-	}
-	return false
 }
 
 type parentJob struct {

@@ -99,15 +99,11 @@ func (g *group) deadline() (longest int64) {
 
 // adopt makes the pods the owners of a Workload that someone else made for them.
 func (g *group) adopt(name string) {
-	switch wl := g.cluster.Workloads.Get(store.Key{Namespace: g.id.namespace, Name: name}); {
-	case wl == nil || wl.DeletionTimestamp != nil:
-		g.obstacle = workload.Blocked(workload.WorkloadNotFound, fmt.Sprintf("the prebuilt Workload %s does not exist; create it", name))
-	case g.id.grouping == byName:
+	wl := g.cluster.Workloads.Get(store.Key{Namespace: g.id.namespace, Name: name})
+	if wl != nil && wl.DeletionTimestamp == nil && g.id.grouping == byName {
 		g.obstacle = workload.Blocked(workload.WorkloadNotFound,
 			fmt.Sprintf(`the prebuilt Workload %s is not a group's; give it the annotation %s: "true", and no other owner`, name, kueue.IsGroupWorkloadAnnotation))
-	case metav1.GetControllerOfNoCopy(wl) != nil || wl.Annotations[kueue.IsGroupWorkloadAnnotation] != "":
-		g.obstacle = workload.Blocked(workload.WorkloadNotFound, fmt.Sprintf("the prebuilt Workload %s belongs to another job; name another", name))
-	default:
+	} else if g.obstacle = jobs.Unavailable(name, wl); g.obstacle == nil {
 		g.store(commit.Edit(commit.Creations, g.cluster.Workloads, wl, func(next *kueue.Workload) { g.own(next, g.members[0]) }))
 	}
 }

@@ -108,7 +108,8 @@ items:
       progress:
         # In Waiting the cluster's pods all exist, and keep the quota by themselves.
         active: "!(object.status.jobDeploymentStatus in ['', 'Waiting', 'Suspended', 'Complete', 'Failed', 'ValidationFailed'])"
-        ready: object.status.rayClusterStatus.state == 'ready'
+        # KubeRay enters Waiting once the cluster is ready, and leaves its copy of the cluster's status as it was.
+        ready: object.status.jobDeploymentStatus == 'Waiting' || object.status.rayClusterStatus.state == 'ready'
         succeeded: object.status.jobDeploymentStatus in ['Complete', 'Failed'] && object.status.jobStatus == 'SUCCEEDED'
         failed: object.status.jobDeploymentStatus in ['Complete', 'Failed', 'ValidationFailed']
         message: object.status.message
