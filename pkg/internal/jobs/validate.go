@@ -12,7 +12,8 @@ import (
 	"allot.dev/allot/pkg/internal/translate"
 )
 
-const maxPodSets = 18
+// MaxPodSets is the most that a Workload holds.
+const MaxPodSets = 18
 
 var (
 	labelsPath      = field.NewPath("metadata", "labels")
@@ -42,8 +43,8 @@ func Validate(job Job) field.ErrorList {
 // validateRequest returns what is wrong with the labels and pod sets by which an object asks to be queued.
 func validateRequest(obj metav1.Object, podSets []kueue.PodSet) field.ErrorList {
 	var errs field.ErrorList
-	if len(podSets) > maxPodSets {
-		errs = append(errs, field.Forbidden(field.NewPath("spec"), fmt.Sprintf("has %d kinds of pod, and a Workload holds %d; merge some", len(podSets), maxPodSets)))
+	if len(podSets) > MaxPodSets {
+		errs = append(errs, field.Forbidden(field.NewPath("spec"), fmt.Sprintf("has %d kinds of pod, and a Workload holds %d; merge some", len(podSets), MaxPodSets)))
 	}
 	name := func(path *field.Path, value, what string) {
 		if value != "" && len(validation.IsDNS1123Subdomain(value)) > 0 {

@@ -7,6 +7,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -118,6 +119,12 @@ func (c *Cluster) Environment(namespace string, resources config.Resources) *tra
 			return c.ClaimTemplates.Get(Key{Namespace: namespace, Name: name})
 		},
 	}
+}
+
+// Serves reports whether the resource's CRD is installed, and serves its version.
+func (c *Cluster) Serves(r Resource) bool {
+	crd := c.CRDs.Get(Key{Name: r.Plural + "." + r.Kind.Group})
+	return crd != nil && apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) && apihelpers.HasServedCRDVersion(crd, r.Kind.Version)
 }
 
 // PolicyFor returns the QueuePolicy of the Workload's ClusterQueue, or nil.

@@ -3,11 +3,8 @@ package provisioning
 
 import (
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,7 +21,6 @@ import (
 var (
 	configKind   = kueue.GroupVersion.WithKind("ProvisioningRequestConfig")
 	workloadKind = kueue.GroupVersion.WithKind("Workload")
-	crdKey       = store.Key{Name: requestPlural + "." + requestKind.Group}
 )
 
 type controller struct {
@@ -49,7 +45,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry) {
 		}),
 	}
 	l.Watch(c.configs)
-	c.followCRD(l)
+	l.WatchWhile(c.installed, c.requests, c.templates)
 	loop.Each(l, c.Checks, func(store.Key) func(*loop.Turn, *kueue.AdmissionCheck) { return c.activate })
 
 	// Only a Workload that has checks, or has left something behind, gets a task.
@@ -97,27 +93,7 @@ func stripTemplate(obj client.Object) {
 	}
 }
 
-// followCRD watches requests and their templates only while the autoscaler's API is there.
-func (c *controller) followCRD(l *loop.Loop) {
-	l.Spawner(requestKind.Kind+" CRD", func(store.Key) loop.Task {
-		return func(*loop.Turn) bool {
-			installed := c.installed()
-			for _, table := range []store.Objects{c.requests, c.templates} {
-				if !installed {
-					l.Unwatch(table)
-				} else if !slices.Contains(l.Tables(), table) {
-					l.WatchOptional(table)
-				}
-			}
-			return true
-		}
-	}).Ensure(crdKey)
-}
-
-func (c *controller) installed() bool {
-	crd := c.CRDs.Get(crdKey)
-	return crd != nil && apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) && apihelpers.HasServedCRDVersion(crd, requestKind.Version)
-}
+func (c *controller) installed() bool { return c.Serves(c.requests.Resource()) }
 
 func ours(check *kueue.AdmissionCheck) bool {
 	return check != nil && check.Spec.ControllerName == kueue.ProvisioningRequestControllerName
@@ -138,7 +114,7 @@ func (c *controller) configOf(check *kueue.AdmissionCheck) (*kueue.ProvisioningR
 	case config == nil:
 		return nil, inactive(badReference, "%s %q does not exist; create it", configKind.Kind, ref.Name)
 	case !c.installed():
-		return nil, inactive("CRDNotFound", "the cluster does not serve %s %s; install the cluster autoscaler's CRD", crdKey.Name, requestKind.Version)
+		return nil, inactive("CRDNotFound", "the cluster does not serve %s.%s %s; install the cluster autoscaler's CRD", requestPlural, requestKind.Group, requestKind.Version)
 	}
 	return &config.Spec, metav1.Condition{Status: metav1.ConditionTrue, Reason: kueue.AdmissionCheckActive, Message: "The check can ask for nodes"}
 }

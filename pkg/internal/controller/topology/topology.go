@@ -26,7 +26,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster) {
 		return []string{strconv.FormatBool(f.Spec.TopologyName != nil)}
 	})
 	c := controller{cluster, func() bool { return placing.Has("true") }}
-	c.watchOnDemand(l)
+	l.WatchWhile(c.wanted, c.Nodes, c.Occupants)
 	loop.Each(l, c.Topologies, func(key store.Key) func(*loop.Turn, *kueue.Topology) {
 		return func(t *loop.Turn, stored *kueue.Topology) {
 			if stored == nil {
@@ -52,26 +52,6 @@ func Setup(l *loop.Loop, cluster *store.Cluster) {
 		}
 	})
 	c.ungate(l)
-}
-
-// watchOnDemand has nodes and all pods read for as long as a flavor has a topology.
-func (c controller) watchOnDemand(l *loop.Loop) {
-	watched := false
-	l.Spawner("Node", func(store.Key) loop.Task {
-		return func(*loop.Turn) bool {
-			wanted := c.wanted()
-			for _, table := range []store.Objects{c.Nodes, c.Occupants} {
-				if wanted && !watched {
-					l.WatchOptional(table)
-				} else if watched && !wanted {
-					l.Unwatch(table)
-					table.Replace(nil, "")
-				}
-			}
-			watched = wanted
-			return true
-		}
-	}).Ensure(store.Key{})
 }
 
 // othersOn adds up the pods on a node that no placement counts.

@@ -14,11 +14,9 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/quantity"
 )
-
-// maxPodSets is the most that a Workload holds.
-const maxPodSets = 18
 
 // view is an object as one description sees it: a job, or the spec that a job embeds.
 type view struct {
@@ -99,7 +97,7 @@ func (c *census) items(v *view, source *allot.PodSetSource) []place {
 	var items []place
 	switch hasRoles := len(source.Roles) > 0; {
 	case value == nil:
-	case len(list) > maxPodSets || len(byRole) > maxPodSets:
+	case len(list) > jobs.MaxPodSets || len(byRole) > jobs.MaxPodSets:
 		c.fail(tooMany(at))
 	case isList && !hasRoles:
 		for i := range list {
@@ -125,7 +123,7 @@ func (c *census) items(v *view, source *allot.PodSetSource) []place {
 }
 
 func tooMany(at place) *field.Error {
-	return field.Forbidden(at.field(), fmt.Sprintf("a job may have at most %d pod sets; merge or remove some", maxPodSets))
+	return field.Forbidden(at.field(), fmt.Sprintf("a job may have at most %d pod sets; merge or remove some", jobs.MaxPodSets))
 }
 
 // add completes a member and takes it in, unless it is left out or cannot be read.
@@ -138,7 +136,7 @@ func (c *census) add(m *member) {
 	} else if !wanted {
 		return
 	}
-	if len(c.members) == maxPodSets {
+	if len(c.members) == jobs.MaxPodSets {
 		c.fail(tooMany(m.template))
 		return
 	}

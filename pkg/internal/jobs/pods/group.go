@@ -50,7 +50,7 @@ func (c *controller) look(t *loop.Turn, i id) *group {
 		var err error
 		if g.parent, err = s.managed(i.parent()); err != nil {
 			g.unknown = unreadable(err)
-		} else if !s.Listed() && s.served {
+		} else if !s.Listed() && c.installed(s) {
 			g.unknown = workload.Waiting(workload.JobChanged, "the "+s.family.Kind.Kind+" has not been read yet")
 		}
 	}

@@ -7,10 +7,7 @@
 package pods
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
@@ -77,15 +74,14 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, option
 	// A LeaderWorkerSet's surge shows in its StatefulSet of leaders.
 	if StatefulSet.Enabled(options.Jobs) || LeaderWorkerSet.Enabled(options.Jobs) {
 		l.Watch(c.sets[StatefulSet].Table)
-		c.sets[StatefulSet].served = true
 	}
 	for _, family := range []*Family{StatefulSet, LeaderWorkerSet} {
 		if family.Enabled(options.Jobs) {
 			c.followSets(l, family)
 		}
 	}
-	if LeaderWorkerSet.Enabled(options.Jobs) {
-		c.followCRD(l, c.sets[LeaderWorkerSet])
+	if s := c.sets[LeaderWorkerSet]; LeaderWorkerSet.Enabled(options.Jobs) {
+		l.WatchWhile(func() bool { return c.installed(s) }, s.Table)
 	}
 }
 
@@ -101,27 +97,7 @@ func (c *controller) valuesOf(i id, ok bool) []string {
 	return []string{i.String()}
 }
 
-// followCRD watches a kind for as long as its CRD is served.
-func (c *controller) followCRD(l *loop.Loop, s *sets) {
-	kind := s.family.Kind
-	l.Spawner("CustomResourceDefinition", func(key store.Key) loop.Task {
-		return func(*loop.Turn) bool {
-			crd := c.cluster.CRDs.Get(key)
-			served := crd != nil &&
-				slices.ContainsFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
-					return v.Name == kind.Version && v.Served
-				}) &&
-				slices.ContainsFunc(crd.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
-					return c.Type == apiextensionsv1.Established && c.Status == apiextensionsv1.ConditionTrue
-				})
-			if served && !s.served {
-				l.WatchOptional(s.Table)
-			} else if !served && s.served {
-				l.Unwatch(s.Table)
-				s.Replace(nil, "")
-			}
-			s.served = served
-			return true
-		}
-	}).Ensure(store.Key{Name: s.family.plural + "." + kind.Group})
+// installed reports whether the cluster has the kind at all.
+func (c *controller) installed(s *sets) bool {
+	return s.family == StatefulSet || c.cluster.Serves(s.Resource())
 }

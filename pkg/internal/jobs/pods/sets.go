@@ -24,8 +24,6 @@ const maxGroupsAhead = 1000
 type sets struct {
 	*store.Table[*unstructured.Unstructured]
 	family *Family
-	// served is true while the table is watched.
-	served bool
 	// read spares each of a parent's groups the decoding of its templates.
 	read map[store.Key]*Parent
 }

@@ -1,0 +1,23 @@
+package loop
+
+import "allot.dev/allot/pkg/internal/store"
+
+// WatchWhile keeps the tables current for as long as wanted, which reads the store, says so. Otherwise they are empty.
+func (l *Loop) WatchWhile(wanted func() bool, tables ...store.Objects) {
+	watched := false
+	l.Spawner(tables[0].Resource().Kind.Kind+" watch", func(store.Key) Task {
+		return func(*Turn) bool {
+			want := wanted()
+			for _, table := range tables {
+				if want && !watched {
+					l.WatchOptional(table)
+				} else if watched && !want {
+					l.Unwatch(table)
+					table.Replace(nil, "")
+				}
+			}
+			watched = want
+			return true
+		}
+	}).Ensure(store.Key{})
+}
