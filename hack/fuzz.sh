@@ -12,7 +12,7 @@ for dir in $(grep -rlE --include='*_test.go' "^func Fuzz.*${2:-}" pkg | xargs -n
 	go test -c -gcflags='allot.dev/allot/...=-d=libfuzzer' -o "$scratch/test" "./$dir"
 	for name in $(cd "$dir" && "$scratch/test" -test.list "^Fuzz.*${2:-}"); do
 		echo "== $dir $name"
-		(cd "$dir" && "$scratch/test" -test.run '^$' -test.fuzz "^$name\$" -test.fuzztime "$1" -test.fuzzminimizetime 2s \
+		(cd "$dir" && "$scratch/test" -test.run '^$' -test.fuzz "^$name\$" -test.fuzztime "$1" -test.fuzzminimizetime 100x \
 			-test.parallel "${WORKERS:-1}" -test.fuzzcachedir "$(go env GOCACHE)/fuzz/allot/$dir") || failed=1
 	done
 done

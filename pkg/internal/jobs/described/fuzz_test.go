@@ -5,8 +5,7 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/jobs"
@@ -15,37 +14,38 @@ import (
 	"allot.dev/allot/pkg/internal/quantity"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/test/cost"
+	"allot.dev/allot/test/mutate"
 )
 
 func FuzzBuiltinKinds(f *testing.F) {
+	var objects []*unstructured.Unstructured
 	for i, name := range samples {
-		f.Add(uint8(i), string(must(sample(name).MarshalJSON())))
+		objects = append(objects, sample(name))
+		view(objects[i])
+		f.Add(uint8(i), []byte{}, "")
+		f.Add(uint8(i), []byte{7, 0, 17}, `{"enableInTreeAutoscaling": true, "numOfHosts": 2, "submissionMode": "SidecarMode", "runPolicy": {"suspend": true}}`)
 	}
-	f.Add(uint8(0), string(must(sample("raycluster", group+"/template/spec/overhead: {cpu: '1e-999999999'}").MarshalJSON())))
-	var kinds []*described.Kind
-	for _, name := range samples {
-		obj := sample(name)
-		view(obj)
-		kinds = append(kinds, compiled[obj.GroupVersionKind()])
-	}
-	f.Fuzz(func(t *testing.T, kind uint8, text string) {
-		obj := &unstructured.Unstructured{}
-		if json.Unmarshal([]byte(text), &obj.Object) == nil && obj.Object != nil {
-			jobtest.Check(t, kinds[int(kind)%len(kinds)], obj, related{})
-		}
+	f.Fuzz(func(t *testing.T, which uint8, script []byte, text string) {
+		obj := objects[int(which)%len(objects)]
+		jobtest.Check(t, compiled[obj.GroupVersionKind()], &unstructured.Unstructured{Object: mutate.Object(obj.Object, script, text)}, related{})
 	})
 }
 
-// A description is refused with the field at fault, or gives a kind that is sound on the samples.
+// A description is refused with the field at fault, or gives a kind that is sound on its sample.
 func FuzzDescription(f *testing.F) {
-	for _, crd := range []string{"rayclusters.ray.io", "rayjobs.ray.io", "pytorchjobs.kubeflow.org"} {
-		f.Add(string(must(json.Marshal(described.Builtin(crd)[0].Spec))))
+	var descriptions []map[string]any
+	var objects []*unstructured.Unstructured
+	for i, name := range []string{"raycluster", "rayjob", "pytorchjob", "jobset"} {
+		obj := sample(name)
+		spec := described.Builtin(name + "s." + obj.GroupVersionKind().Group)[0].Spec
+		objects, descriptions = append(objects, obj), append(descriptions, must(runtime.DefaultUnstructuredConverter.ToUnstructured(&spec)))
+		f.Add(uint8(i), []byte{}, "object.spec.?replicas.orValue(1)")
 	}
-	f.Add(string(must(yaml.YAMLToJSON([]byte("{hold: {path: spec.a, held: 0, released: go}, podSets: [{template: spec.headGroupSpec.template, count: '1 + 1'}]}")))))
-	objects := []*unstructured.Unstructured{sample("raycluster"), sample("rayjob"), sample("pytorchjob")}
-	f.Fuzz(func(t *testing.T, text string) {
-		spec, err := quantity.DecodeJSON[allot.JobKindSpec]([]byte(text))
-		if err != nil {
+	f.Add(uint8(0), []byte{3, 0, 0}, "spec.headGroupSpec.template")
+	f.Fuzz(func(t *testing.T, which uint8, script []byte, text string) {
+		i := int(which) % len(objects)
+		spec, invalid := quantity.Decode[allot.JobKindSpec](mutate.Object(descriptions[i], script, text), nil)
+		if invalid != nil {
 			return
 		}
 		kind, err := described.Compile(&spec, store.Resource{})
@@ -55,9 +55,7 @@ func FuzzDescription(f *testing.F) {
 			}
 			return
 		}
-		for _, obj := range objects {
-			jobtest.Check(t, kind, obj, related{})
-		}
+		jobtest.Check(t, kind, objects[i], related{})
 	})
 }
 

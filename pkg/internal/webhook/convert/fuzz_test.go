@@ -1,41 +1,43 @@
 package convert_test
 
 import (
-	"encoding/json"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"allot.dev/allot/pkg/internal/webhook/convert"
+	"allot.dev/allot/test/mutate"
 )
-
-func versions(fromOlder bool) (from, via schema.GroupVersion) {
-	if fromOlder {
-		return older, newer
-	}
-	return newer, older
-}
 
 // However misshapen an object is, it converts. A round trip loses at most what one version lacks, so a second loses nothing.
 func FuzzRoundTrip(f *testing.F) {
-	for i, kind := range kinds {
-		for _, fromOlder := range []bool{true, false} {
-			from, _ := versions(fromOlder)
-			f.Add(uint8(i), fromOlder, string(must(json.Marshal(random(from.WithKind(kind), 1)))))
+	var samples []map[string]any
+	for _, kind := range kinds {
+		for _, version := range []schema.GroupVersion{older, newer} {
+			f.Add(uint8(len(samples)), []byte{9, 0, 2}, "")
+			samples = append(samples, must(runtime.DefaultUnstructuredConverter.ToUnstructured(random(version.WithKind(kind), 1))))
 		}
 	}
-	f.Add(uint8(9), false, `{"kind": "Workload", "status": {"admission": {"podSetAssignments": [{"topologyAssignment": {"slices": [{"domainCount": 2,
-	  "podCounts": {"universal": 4}, "valuesPerLevel": [{"universal": "a"}, {"individual": {"prefix": "n", "roots": ["1", "2"]}}]}]}}]}}}`)
-	f.Fuzz(func(t *testing.T, kind uint8, fromOlder bool, text string) {
-		var object unstructured.Unstructured
-		if object.UnmarshalJSON([]byte(text)) != nil {
-			return
+	f.Add(uint8(len(samples)), []byte{}, "")
+	var placed unstructured.Unstructured
+	if err := placed.UnmarshalJSON([]byte(`{"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "Workload", "status": {"admission": {"podSetAssignments": [{"topologyAssignment": {"slices": [
+	  {"domainCount": 2, "podCounts": {"universal": 4}, "valuesPerLevel": [{"universal": "a"}, {"individual": {"prefix": "n", "roots": ["1", "2"]}}]}]}}]}}}`)); err != nil {
+		f.Fatal(err)
+	}
+	samples = append(samples, placed.Object)
+
+	f.Fuzz(func(t *testing.T, which uint8, script []byte, text string) {
+		sample := unstructured.Unstructured{Object: samples[int(which)%len(samples)]}
+		object := unstructured.Unstructured{Object: mutate.Object(sample.Object, script, text)}
+		object.SetGroupVersionKind(sample.GroupVersionKind())
+		from, via := older, newer
+		if sample.GroupVersionKind().GroupVersion() == newer {
+			from, via = newer, older
 		}
-		from, via := versions(fromOlder)
-		object.SetGroupVersionKind(from.WithKind(kinds[int(kind)%len(kinds)]))
 		metadata := object.DeepCopy().Object["metadata"]
 		roundTrip := func() *unstructured.Unstructured {
 			for _, version := range []schema.GroupVersion{via, from} {
