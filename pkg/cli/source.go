@@ -1,57 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"allot.dev/allot/pkg/internal/manifest"
 	"allot.dev/allot/pkg/internal/snapshot"
 )
-
-// target is kubectl's flags for a cluster and a namespace in it.
-type target struct {
-	flags         *genericclioptions.ConfigFlags
-	allNamespaces bool
-}
-
-// addFlags takes all of kubectl's, and lists only the common ones, so that a command's own can be found.
-func (t *target) addFlags(cmd *cobra.Command) {
-	t.flags = genericclioptions.NewConfigFlags(false)
-	connection := pflag.NewFlagSet("", pflag.ContinueOnError)
-	t.flags.AddFlags(connection)
-	connection.VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != "kubeconfig" && f.Name != "context" && f.Name != "namespace" })
-	cmd.Flags().AddFlagSet(connection)
-}
-
-func (t *target) addAllNamespaces(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&t.allNamespaces, "all-namespaces", "A", false, "Look in all namespaces")
-}
-
-// namespace returns the one that the flags or the kubeconfig name.
-func (t *target) namespace() string {
-	name, _, _ := t.flags.ToRawKubeConfigLoader().Namespace() // connecting reports a bad kubeconfig
-	return cmp.Or(*t.flags.Namespace, name, metav1.NamespaceDefault)
-}
-
-// scope is namespace, or "" for all.
-func (t *target) scope() string {
-	if t.allNamespaces {
-		return ""
-	}
-	return t.namespace()
-}
-
-func (t *target) with(work func(*snapshot.Cluster) error) error {
-	return withCluster(t.flags, func(c client.Client) error { return work(&snapshot.Cluster{Client: c, Namespace: t.namespace()}) })
-}
 
 // source is where a report's objects come from: the cluster, or files in its place.
 type source struct {

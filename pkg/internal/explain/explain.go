@@ -5,13 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	quotav1 "k8s.io/apiserver/pkg/quota/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/snapshot"
@@ -140,12 +139,9 @@ func (q *inquiry) size(present *rehearsal.Rehearsal, wl *kueue.Workload) {
 	}
 	// The manager knows of LimitRanges and transformations that this user cannot read.
 	if stored := wl.Status.ResourceRequests; q.s.Confined() && len(stored) > 0 {
-		q.Needs = corev1.ResourceList{}
+		q.Needs = nil
 		for _, podSet := range stored {
-			for name, amount := range podSet.Resources {
-				amount.Add(q.Needs[name])
-				q.Needs[name] = amount
-			}
+			q.Needs = quotav1.Add(podSet.Resources, q.Needs)
 		}
 		return
 	}
@@ -156,69 +152,6 @@ func (q *inquiry) size(present *rehearsal.Rehearsal, wl *kueue.Workload) {
 		}
 		q.PodSets = append(q.PodSets, PodSet{podSet.Name, podSet.Count, requests})
 	}
-}
-
-// holds judges a Workload that has quota by its checks and its pods.
-func (q *inquiry) holds(ctx context.Context, wl *kueue.Workload) error {
-	since := cmp.Or(workload.True(wl, kueue.WorkloadAdmitted), workload.True(wl, kueue.WorkloadQuotaReserved))
-	q.Since = &since.LastTransitionTime
-	if !workload.Admitted(wl) {
-		var checks []string
-		for _, check := range wl.Status.AdmissionChecks {
-			if check.State != kueue.CheckStateReady {
-				checks = append(checks, strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", check.Name, check.State, check.Message), ": "))
-			}
-		}
-		q.conclude(NotRunning, workload.AdmissionChecks, "it has quota, but not every admission check has passed: "+strings.Join(checks, "; "))
-		return nil
-	}
-	err := q.fetch(ctx, snapshot.Query{Kind: snapshot.PodKind, Namespace: wl.Namespace, Labels: kueue.PodSetLabel, Fields: "status.phase!=Succeeded,status.phase!=Failed"})
-	var unschedulable, pending []string
-	total := 0
-	for _, e := range q.s.Entries(snapshot.PodKind) {
-		started := cmp.Or(e.GetAnnotations()[kueue.WorkloadSliceNameAnnotation], e.GetAnnotations()[kueue.WorkloadAnnotation])
-		if e.GetNamespace() != wl.Namespace || started != workload.Chain(wl).Name {
-			continue
-		}
-		total++
-		if why, nodeless := holdUp(snapshot.Pod(e)); nodeless {
-			unschedulable = append(unschedulable, why)
-		} else if why != "" {
-			pending = append(pending, why)
-		}
-	}
-	switch unready := workload.False(wl, kueue.WorkloadPodsReady); {
-	case len(unschedulable) > 0:
-		q.conclude(NotRunning, podsUnschedulable, fmt.Sprintf("no node has room for %d of its %s, although there is quota: %s",
-			len(unschedulable), display.Count(total, "pod"), unschedulable[0]))
-	case len(pending) > 0:
-		q.conclude(NotRunning, podsNotReady, fmt.Sprintf("it waits for %d of its %s to start: %s", len(pending), display.Count(total, "pod"), pending[0]))
-	case unready != nil && total == 0:
-		q.conclude(NotRunning, podsNotReady, fmt.Sprintf(`it may run, but its pods are not ready; "kubectl describe %s -n %s" shows what its controller says`, q.Job.Short(), q.Job.Namespace))
-	case len(rehearsal.Flavors(wl)) > 0:
-		q.conclude(Running, "", "it has its quota in flavor "+strings.Join(rehearsal.Flavors(wl), " and "))
-	default:
-		q.conclude(Running, "", "it needs no quota")
-	}
-	return err
-}
-
-// holdUp says why a pod is pending, and whether that is for want of a node.
-func holdUp(pod *corev1.Pod) (why string, nodeless bool) {
-	if pod == nil || pod.Status.Phase != corev1.PodPending {
-		return "", false
-	}
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			return c.Message, c.Reason == corev1.PodReasonUnschedulable
-		}
-	}
-	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if waiting := container.State.Waiting; waiting != nil {
-			return strings.TrimSuffix(fmt.Sprintf("pod %s says %s: %s", pod.Name, waiting.Reason, waiting.Message), ": "), false
-		}
-	}
-	return "pod " + pod.Name + " is Pending", false
 }
 
 func created(object metav1.Object) *metav1.Time { return new(object.GetCreationTimestamp()) }

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	quotav1 "k8s.io/apiserver/pkg/quota/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
@@ -25,7 +26,7 @@ func (c *checker) nodes() {
 	promised := map[string]corev1.ResourceList{}
 	for _, groups := range c.quotaOwners() {
 		for flavor, q := range snapshot.Quotas(groups) {
-			promised[flavor.Name] = sum(promised[flavor.Name], corev1.ResourceList{q.Name: q.NominalQuota})
+			promised[flavor.Name] = quotav1.Add(promised[flavor.Name], corev1.ResourceList{q.Name: q.NominalQuota})
 		}
 	}
 	for _, flavor := range snapshot.All[*kueue.ResourceFlavor](c.s) {
@@ -33,7 +34,7 @@ func (c *checker) nodes() {
 		var held corev1.ResourceList
 		for _, node := range nodes {
 			if selector.Matches(labels.Set(node.Labels)) {
-				held = sum(held, node.Status.Allocatable)
+				held = quotav1.Add(held, node.Status.Allocatable)
 			}
 		}
 		if held == nil {
@@ -76,16 +77,4 @@ func (c *checker) invented(name corev1.ResourceName) bool {
 		_, output := t.Outputs[name]
 		return output
 	})
-}
-
-func sum(a, b corev1.ResourceList) corev1.ResourceList {
-	if a == nil {
-		a = corev1.ResourceList{}
-	}
-	for name, amount := range b {
-		total := a[name]
-		total.Add(amount)
-		a[name] = total
-	}
-	return a
 }

@@ -12,9 +12,9 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/trace"
 	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/usage"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -99,15 +99,8 @@ func (d *demand) size(name corev1.ResourceName) float64 {
 	}
 	for _, r := range podSet.Requests {
 		if r.Resource == name {
-			return inUnits(name, r.Amount.Times(podSet.Count))
+			return usage.Units(name, r.Amount.Times(podSet.Count))
 		}
 	}
 	return 0
-}
-
-func inUnits(name corev1.ResourceName, amount quota.Amount) float64 {
-	if name == corev1.ResourceCPU {
-		return amount.Float() / 1000
-	}
-	return amount.Float()
 }

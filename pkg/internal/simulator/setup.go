@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -15,8 +14,8 @@ import (
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/manifest"
 	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/spelling"
 	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/usage"
 )
 
 // Setup is one policy to try: a cluster's queues and its manager's configuration, with no jobs.
@@ -135,7 +134,7 @@ func nominal(groups []model.ResourceGroup) amounts {
 	for _, group := range groups {
 		for _, flavor := range group.Flavors {
 			for i, name := range group.Resources {
-				sum[name] += inUnits(name, flavor.Quotas[i].Nominal)
+				sum[name] += usage.Units(name, flavor.Quotas[i].Nominal)
 			}
 		}
 	}
@@ -150,65 +149,4 @@ func (s *Setup) Resources() []corev1.ResourceName {
 		names = append(names, t.Input)
 	}
 	return names
-}
-
-// directory finds LocalQueues by NAMESPACE/NAME, or by NAME where that is unique.
-type directory struct {
-	setup  string
-	byName map[string][]model.LocalQueueID
-	// labels are the shortest names that find each queue.
-	labels map[model.LocalQueueID]string
-}
-
-func (s *Setup) directory() *directory {
-	d := &directory{setup: s.Name, byName: map[string][]model.LocalQueueID{}, labels: map[model.LocalQueueID]string{}}
-	queues := s.localQueues()
-	for id := range queues {
-		for _, name := range []string{"", id.Name, fullName(id)} {
-			d.byName[name] = append(d.byName[name], id)
-		}
-	}
-	for id := range queues {
-		if d.labels[id] = id.Name; len(d.byName[id.Name]) > 1 {
-			d.labels[id] = fullName(id)
-		}
-	}
-	return d
-}
-
-func fullName(id model.LocalQueueID) string { return id.Namespace + "/" + id.Name }
-
-// find returns the LocalQueue of that name or, for no name, the only one.
-func (d *directory) find(name string) (model.LocalQueueID, error) {
-	found := d.byName[name]
-	switch {
-	case len(found) == 1:
-		return found[0], nil
-	case name == "":
-		return model.LocalQueueID{}, fmt.Errorf("the job names no queue, and %s has several (%s); choose one with --queue, or name the column with --column queue=HEADER",
-			d.setup, d.list(found))
-	case len(found) > 1:
-		return model.LocalQueueID{}, fmt.Errorf("%s has a LocalQueue %q in several namespaces; write one of %s", d.setup, name, d.list(found))
-	}
-	return model.LocalQueueID{}, fmt.Errorf("%s has no LocalQueue %.60q%s; add it, or use one of %s",
-		d.setup, name, nearest(name, slices.Collect(maps.Values(d.labels))), d.list(d.byName[""]))
-}
-
-func (d *directory) list(ids []model.LocalQueueID) string {
-	const most = 10
-	var labels []string
-	for _, id := range ids {
-		labels = append(labels, d.labels[id])
-	}
-	if slices.Sort(labels); len(labels) > most {
-		labels = append(labels[:most], "...")
-	}
-	return strings.Join(labels, ", ")
-}
-
-func nearest(name string, others []string) string {
-	if near := spelling.Nearest(name, others); near != "" {
-		return fmt.Sprintf(" (did you mean %q?)", near)
-	}
-	return ""
 }

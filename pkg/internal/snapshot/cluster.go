@@ -1,10 +1,8 @@
 package snapshot
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -16,25 +14,15 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/kube"
-	"allot.dev/allot/pkg/internal/manifest"
 	"allot.dev/allot/pkg/internal/usage"
-	"allot.dev/allot/pkg/internal/webhook/convert"
 )
 
-const (
-	pageSize = 500
-	inFlight = 8
-)
+const inFlight = 8
 
 // ErrNotInstalled means that the cluster has no queues' API.
 var ErrNotInstalled = errors.New("the cluster does not serve the API group kueue.x-k8s.io; install Allot, or choose another --context")
@@ -44,17 +32,6 @@ type Cluster struct {
 	Client client.Client
 	// Namespace is all that is read for a user who may not read the whole cluster.
 	Namespace string
-}
-
-// Query selects objects of one kind. Empty fields select all.
-type Query struct {
-	Kind                      schema.GroupKind
-	Namespace, Labels, Fields string
-}
-
-// Named returns the query for one object.
-func Named(kind schema.GroupKind, namespace, name string) Query {
-	return Query{Kind: kind, Namespace: namespace, Fields: "metadata.name=" + fields.EscapeValue(name)}
 }
 
 // Read returns all that the engine needs. For a user who may not read that, it returns their own
@@ -191,43 +168,6 @@ func (c Cluster) Extend(ctx context.Context, s *Snapshot, queries ...Query) (*Sn
 // Unread reports whether the user was refused a list of the kind.
 func (s *Snapshot) Unread(kind schema.GroupKind) bool { return slices.Contains(s.unread, kind) }
 
-// JobKinds returns the kinds of job that the cluster may have.
-func (c Cluster) JobKinds(s *Snapshot) []schema.GroupKind {
-	kinds := slices.Concat(builtinJobKinds, KueueOnlyJobKinds)
-	for _, e := range s.Entries(JobKindKind) {
-		if kind, err := c.Client.RESTMapper().KindFor(schema.ParseGroupResource(e.GetName()).WithVersion("")); err == nil {
-			kinds = append(kinds, kind.GroupKind())
-		}
-	}
-	return kinds
-}
-
-// Runtimes selects what a TrainJob's pods are made from.
-func Runtimes(namespace string) []Query {
-	const group = "trainer.kubeflow.org"
-	return []Query{{Kind: schema.GroupKind{Group: group, Kind: "ClusterTrainingRuntime"}}, {Kind: schema.GroupKind{Group: group, Kind: "TrainingRuntime"}, Namespace: namespace}}
-}
-
-// QueuedJobs selects the jobs that name a queue, and what they are made from.
-func (c Cluster) QueuedJobs(s *Snapshot) []Query {
-	queries := Runtimes("")
-	for _, kind := range c.JobKinds(s) {
-		queries = append(queries, Query{Kind: kind, Labels: kueue.QueueLabel})
-	}
-	return queries
-}
-
-// Concerned selects the stored jobs that the objects would be updates to, and what jobs are made from.
-func (c Cluster) Concerned(s *Snapshot, objects []*manifest.Object) []Query {
-	queries, kinds := Runtimes(""), c.JobKinds(s)
-	for _, o := range objects {
-		if kind := o.GroupVersionKind().GroupKind(); slices.Contains(kinds, kind) && o.GetName() != "" {
-			queries = append(queries, Named(kind, o.GetNamespace(), o.GetName()))
-		}
-	}
-	return queries
-}
-
 type refusal struct {
 	Query
 	err error
@@ -258,56 +198,4 @@ func (c Cluster) load(ctx context.Context, s *Snapshot, queries ...Query) (unrea
 		}
 	}
 	return unread, nil
-}
-
-// List returns a query's objects. Those of an older Kueue are converted.
-func (c Cluster) List(ctx context.Context, query Query) ([]*Entry, error) {
-	mapping, err := c.Client.RESTMapper().RESTMapping(query.Kind)
-	if err != nil {
-		return nil, err
-	}
-	options := client.ListOptions{Namespace: query.Namespace, Limit: pageSize}
-	var labelsErr, fieldsErr error
-	options.LabelSelector, labelsErr = labels.Parse(query.Labels)
-	options.FieldSelector, fieldsErr = fields.ParseSelector(query.Fields)
-	if err := cmp.Or(labelsErr, fieldsErr); err != nil {
-		return nil, fmt.Errorf("invalid selector: %w", err)
-	}
-	var entries []*Entry
-	empty := &unstructured.UnstructuredList{}
-	empty.SetGroupVersionKind(mapping.GroupVersionKind)
-	err = Pages(ctx, c.Client, empty, options, func(page *unstructured.UnstructuredList) error {
-		for i := range page.Items {
-			e, err := stored(&page.Items[i])
-			if err != nil {
-				return fmt.Errorf("reading %s: %w", e.Ref(), err)
-			}
-			entries = append(entries, e)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return entries, nil
-}
-
-func stored(content *unstructured.Unstructured) (*Entry, error) {
-	unstructured.RemoveNestedField(content.Object, "metadata", "managedFields")
-	if content.GroupVersionKind().Group == kueue.GroupVersion.Group {
-		_ = convert.To(kueue.GroupVersion.String(), content) // a version that we do not know stays unstructured
-	}
-	e := &Entry{Object: content, Stored: content, Kind: content.GroupVersionKind()}
-	typed := blank(e.Kind)
-	if typed == nil {
-		return e, nil
-	}
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, typed)
-	if err != nil {
-		kube.MarkMalformed(content.Object)
-		typed = blank(e.Kind)
-		err = runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, typed)
-	}
-	e.Object, e.Stored = typed, typed
-	return e, err
 }

@@ -12,7 +12,6 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -21,7 +20,6 @@ import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
-	"allot.dev/allot/pkg/internal/jobs"
 )
 
 // Scheme has the kinds that a snapshot holds in their Go types.
@@ -74,23 +72,6 @@ func blank(kind schema.GroupVersionKind) client.Object {
 func CRDName(kind schema.GroupVersionKind) string {
 	plural, _ := meta.UnsafeGuessKindToResource(kind)
 	return plural.GroupResource().String()
-}
-
-// IsJob reports whether the entry could be queued, or asks to be.
-func (s *Snapshot) IsJob(e *Entry) bool {
-	return !Scheme.Recognizes(e.Kind) &&
-		(slices.Contains(builtinJobKinds, e.Kind.GroupKind()) || jobs.QueueName(e) != "" || s.Find(JobKindKind, "", CRDName(e.Kind)) != nil)
-}
-
-// JobOf returns the job that a Workload stands for, which is what a user knows; or the Workload, if it has none.
-func JobOf(wl *kueue.Workload) Ref {
-	switch owner := metav1.GetControllerOfNoCopy(wl); {
-	case owner != nil:
-		return Ref{owner.Kind, wl.Namespace, owner.Name}
-	case len(wl.OwnerReferences) > 0 && wl.OwnerReferences[0].Kind != PodKind.Kind:
-		return Ref{wl.OwnerReferences[0].Kind, wl.Namespace, wl.OwnerReferences[0].Name}
-	}
-	return Ref{"Workload", wl.Namespace, wl.Name}
 }
 
 // Place is where in spec.resourceGroups a quota stands.

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,12 +39,7 @@ func (c Cluster) readNodes(ctx context.Context, s *Snapshot) error {
 		return nil
 	}
 	for _, e := range pods {
-		pod := &corev1.Pod{}
-		raw, _ := json.Marshal(e.Object) // it was decoded from JSON
-		if err := json.Unmarshal(raw, pod); err != nil {
-			return err
-		}
-		if !store.Placed(pod, Get[*kueue.Workload](s, pod.Namespace, pod.Annotations[kueue.WorkloadAnnotation])) {
+		if pod := Pod(e); pod != nil && !store.Placed(pod, Get[*kueue.Workload](s, pod.Namespace, pod.Annotations[kueue.WorkloadAnnotation])) {
 			store.StripOccupant(pod)
 			s.Occupants = append(s.Occupants, pod)
 		}

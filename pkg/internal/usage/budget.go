@@ -40,17 +40,18 @@ func (l *Ledger) Count(policy *model.QueuePolicy, now time.Time) (held []float64
 		}
 		b.At = translate.Time(now)
 		b.Used = Hours(b.Resource, seconds) + Hours(b.Resource, rate)*now.Sub(second.time()).Seconds()
-		held = append(held, units(b.Resource, rate))
+		held = append(held, Units(b.Resource, rate))
 	}
 	return held
 }
 
 // Hours converts resource-seconds to cores, bytes or whole units, times hours.
 func Hours(name corev1.ResourceName, seconds quota.Amount) float64 {
-	return units(name, seconds) / time.Hour.Seconds()
+	return Units(name, seconds) / time.Hour.Seconds()
 }
 
-func units(name corev1.ResourceName, amount quota.Amount) float64 {
+// Units converts an amount to cores, bytes or whole units.
+func Units(name corev1.ResourceName, amount quota.Amount) float64 {
 	if name == corev1.ResourceCPU {
 		return amount.Float() / 1000
 	}

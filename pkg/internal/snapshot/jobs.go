@@ -1,0 +1,66 @@
+package snapshot
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/manifest"
+)
+
+// IsJob reports whether the entry could be queued, or asks to be.
+func (s *Snapshot) IsJob(e *Entry) bool {
+	return !Scheme.Recognizes(e.Kind) &&
+		(slices.Contains(builtinJobKinds, e.Kind.GroupKind()) || jobs.QueueName(e) != "" || s.Find(JobKindKind, "", CRDName(e.Kind)) != nil)
+}
+
+// JobOf returns the job that a Workload stands for, which is what a user knows; or the Workload, if it has none.
+func JobOf(wl *kueue.Workload) Ref {
+	switch owner := metav1.GetControllerOfNoCopy(wl); {
+	case owner != nil:
+		return Ref{owner.Kind, wl.Namespace, owner.Name}
+	case len(wl.OwnerReferences) > 0 && wl.OwnerReferences[0].Kind != PodKind.Kind:
+		return Ref{wl.OwnerReferences[0].Kind, wl.Namespace, wl.OwnerReferences[0].Name}
+	}
+	return Ref{"Workload", wl.Namespace, wl.Name}
+}
+
+// JobKinds returns the kinds of job that the cluster may have.
+func (c Cluster) JobKinds(s *Snapshot) []schema.GroupKind {
+	kinds := slices.Concat(builtinJobKinds, KueueOnlyJobKinds)
+	for _, e := range s.Entries(JobKindKind) {
+		if kind, err := c.Client.RESTMapper().KindFor(schema.ParseGroupResource(e.GetName()).WithVersion("")); err == nil {
+			kinds = append(kinds, kind.GroupKind())
+		}
+	}
+	return kinds
+}
+
+// Runtimes selects what a TrainJob's pods are made from.
+func Runtimes(namespace string) []Query {
+	const group = "trainer.kubeflow.org"
+	return []Query{{Kind: schema.GroupKind{Group: group, Kind: "ClusterTrainingRuntime"}}, {Kind: schema.GroupKind{Group: group, Kind: "TrainingRuntime"}, Namespace: namespace}}
+}
+
+// QueuedJobs selects the jobs that name a queue, and what they are made from.
+func (c Cluster) QueuedJobs(s *Snapshot) []Query {
+	queries := Runtimes("")
+	for _, kind := range c.JobKinds(s) {
+		queries = append(queries, Query{Kind: kind, Labels: kueue.QueueLabel})
+	}
+	return queries
+}
+
+// Concerned selects the stored jobs that the objects would be updates to, and what jobs are made from.
+func (c Cluster) Concerned(s *Snapshot, objects []*manifest.Object) []Query {
+	queries, kinds := Runtimes(""), c.JobKinds(s)
+	for _, o := range objects {
+		if kind := o.GroupVersionKind().GroupKind(); slices.Contains(kinds, kind) && o.GetName() != "" {
+			queries = append(queries, Named(kind, o.GetNamespace(), o.GetName()))
+		}
+	}
+	return queries
+}
