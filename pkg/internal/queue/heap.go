@@ -1,7 +1,5 @@
 package queue
 
-import "slices"
-
 // Ordered is an element of a Heap.
 type Ordered[T any] interface {
 	// Before is a strict total order.
@@ -32,9 +30,9 @@ func (h *Heap[T]) Remove(i int) {
 // Fix restores the order after the element at index i has changed.
 func (h *Heap[T]) Fix(i int) { h.down(h.up(i)) }
 
-// Init restores the order after any change.
+// Init makes a heap of a slice. It tells only some elements their index.
 func (h *Heap[T]) Init() {
-	for i := range slices.Backward(*h) {
+	for i := len(*h)/2 - 1; i >= 0; i-- {
 		h.down(i)
 	}
 }

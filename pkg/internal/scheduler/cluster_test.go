@@ -145,8 +145,10 @@ type cluster struct {
 	*stored
 	t      failer
 	engine *scheduler.Engine
-	now    model.Time
-	wake   model.Time
+	// twin, if set, is sent all that the engine is.
+	twin *scheduler.Engine
+	now  model.Time
+	wake model.Time
 	// reasons has the last reason reported for each workload that has waited since.
 	reasons map[model.WorkloadID]*model.Reason
 }
@@ -159,15 +161,24 @@ func newCluster(t failer, options model.Options) *cluster {
 
 func (c *cluster) restart() {
 	c.engine, c.reasons = scheduler.New(c.options), map[model.WorkloadID]*model.Reason{}
+	if c.twin != nil {
+		c.twin = scheduler.NewThorough(c.options)
+	}
 	for _, event := range c.events() {
-		c.engine.Apply(event)
+		c.apply(event)
+	}
+}
+
+func (c *cluster) apply(event model.Event) {
+	if c.engine.Apply(event); c.twin != nil {
+		c.twin.Apply(event)
 	}
 }
 
 func (c *cluster) send(events ...model.Event) {
 	for _, event := range events {
 		c.put(event)
-		c.engine.Apply(event)
+		c.apply(event)
 	}
 }
 
@@ -213,7 +224,7 @@ func (c *cluster) store(decisions []model.Decision) {
 		}
 	}
 	for _, d := range decisions {
-		c.engine.Apply(c.workloads[d.Workload])
+		c.apply(c.workloads[d.Workload])
 	}
 }
 

@@ -47,6 +47,8 @@ type Engine struct {
 	entered    []*localQueue
 	// tick orders displacements and outside changes. See loops.go.
 	tick uint64
+	// thorough turns glance.go off, for tests.
+	thorough bool
 
 	// What the next Output reports.
 	out           model.Output
@@ -55,13 +57,13 @@ type Engine struct {
 	unrouted      []*workload
 
 	// Scratch space.
-	assigner   flavor.Assigner
-	searcher   preempt.Searcher
-	contenders []contender
-	turns      queue.Heap[*contender]
-	timeline   cache.Timeline
-	classes    []*class
-	shape      []byte
+	assigner flavor.Assigner
+	searcher preempt.Searcher
+	fronts   []front
+	turns    queue.Heap[*contender]
+	timeline cache.Timeline
+	classes  []*class
+	shape    []byte
 }
 
 // New returns an engine that knows no objects.

@@ -5,6 +5,13 @@ import (
 	"allot.dev/allot/pkg/internal/quota"
 )
 
+// NewThorough returns an engine that makes a plan for every head.
+func NewThorough(options model.Options) *Engine {
+	e := New(options)
+	e.thorough = true
+	return e
+}
+
 // Corruptions are bugs that no event can cause, each in the queue of a workload that runs.
 var Corruptions = map[string]func(*Engine, model.WorkloadID){
 	"a charge made twice": func(e *Engine, id model.WorkloadID) {

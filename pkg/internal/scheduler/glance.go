@@ -5,7 +5,7 @@ import (
 	"allot.dev/allot/pkg/internal/quota"
 )
 
-// This file is a short cut that changes no decision: the reference scheduler of the tests has none.
+// This file is a short cut that changes no result, as TestGlancingChangesNothing shows.
 //
 // After a finish, every class of the tree has its turn as a head. Most have one way to run, lacked quota the last time,
 // and now either fit or can do nothing about it. Planning for them would be a chain of cache misses each, so they are
@@ -36,12 +36,24 @@ func (q *clusterQueue) noteUse(c *class, cause model.Cause) {
 // glance reports whether a queue's head fits, and whether that is all there is to know.
 func (e *Engine) glance(q *clusterQueue, p *place) (fits, known bool) {
 	switch {
-	case p.Use == nil || len(q.tree.claims) > 0 && len(q.Claims) > 0:
+	case p.Use == nil || e.thorough || len(q.tree.claims) > 0 && len(q.Claims) > 0:
 		return false, false
 	case q.ledger.Fits(quota.Planned, *p.Use):
 		return true, q.ledger.Fits(quota.Held, *p.Use)
 	}
 	return false, q.meek || e.searcher.Futile(q.Queue, p.Priority, *p.Use)
+}
+
+// carryOver keeps the contenders that fitted and never had their turn, if nothing has changed. It returns how many.
+func (t *tree) carryOver() int {
+	standing := t.contenders[:0]
+	for i := 0; t.stalled && i < len(t.contenders); i++ {
+		if c := &t.contenders[i]; c.viable {
+			c.queue.stands, standing = true, append(standing, *c)
+		}
+	}
+	t.contenders, t.stalled = standing, false
+	return len(standing)
 }
 
 // findLevel finds the level of a head that was judged at a glance. It reports whether the head takes a turn in the round.

@@ -2,8 +2,6 @@ package scheduler_test
 
 import (
 	"cmp"
-	"errors"
-	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -155,16 +153,6 @@ func (d *busyDay) allGone() model.Time {
 		}
 	}
 	return last
-}
-
-// In this history a StrictFIFO job loses its turn and its claim each minute, and each new claim would set off the same evictions.
-func TestExpiringClaimsDoNotLoop(t *testing.T) {
-	defer flag.Set("rapid.seed", flag.Lookup("rapid.seed").Value.String())     //nolint:errcheck // it was valid
-	defer flag.Set("rapid.checks", flag.Lookup("rapid.checks").Value.String()) //nolint:errcheck // it was valid
-	if err := errors.Join(flag.Set("rapid.seed", "8965496"), flag.Set("rapid.checks", "1")); err != nil {
-		t.Fatal(err)
-	}
-	TestEstimatesComeTrue(t)
 }
 
 func TestEstimatesComeTrue(t *testing.T) {

@@ -49,39 +49,52 @@ func (e *Engine) advance(t *tree) (tried int, more bool) {
 // round tries one head of each queue. It reports whether it changed anything, without which
 // the next round would be the same. With divert, a head that others' holds keep from its flavors may take others.
 func (e *Engine) round(t *tree, divert bool) (tried int, progress bool) {
-	t.refused, e.contenders = false, e.contenders[:0]
 	e.book(t)
-	active := t.active[:0]
-	for _, q := range t.active {
-		if q.active = q.line.Ready() && (len(t.claims) == 0 || !q.behindClaimant()); !q.active {
-			q.sitsOut = false
-			continue
-		}
-		if active = append(active, q); q.sitsOut {
-			q.sitsOut, progress = false, true
-			continue
-		}
-		tried++
-		progress = e.putForward(q) || progress
+	standing := t.carryOver()
+	fronts, progress := t.callHeads(e.fronts[:0])
+	for _, f := range fronts {
+		progress = e.putForward(f.queue, f.place) || progress
 	}
-	t.active = active
-	if slices.ContainsFunc(e.contenders, func(c contender) bool { return c.viable }) {
-		return tried, e.contest(t, divert) || progress
+	e.fronts, t.refused, tried = fronts, false, standing+len(fronts)
+	if slices.ContainsFunc(t.contenders, func(c contender) bool { return c.viable }) {
+		return tried, e.contest(t, standing, divert) || progress
 	}
-	for i := range e.contenders { // neither order nor holds matter
-		if h := e.contenders[i].head; h != nil {
+	for i := range t.contenders { // neither order nor holds matter
+		if h := t.contenders[i].head; h != nil {
 			progress = e.fail(h, h.cause) || progress
 		}
 	}
 	return tried, progress
 }
 
+// front is a queue with the place of its head.
+type front struct {
+	queue *clusterQueue
+	place *place
+}
+
+// callHeads appends the queues that put a new head forward in this round, and reports whether any sits it out.
+// In a loop this short, the processor fetches the lines of many queues at once.
+func (t *tree) callHeads(fronts []front) (_ []front, satOut bool) {
+	active := t.active[:0]
+	for _, q := range t.active {
+		if q.active = q.line.Ready() && (len(t.claims) == 0 || !q.behindClaimant()); q.active {
+			active = append(active, q)
+		}
+		if q.active && !q.sitsOut && !q.stands {
+			fronts = append(fronts, front{q, q.line.Head()})
+		}
+		satOut, q.sitsOut, q.stands = satOut || q.active && q.sitsOut, false, false
+	}
+	t.active = active
+	return fronts, satOut
+}
+
 // putForward enters a queue's head in the round, unless it can neither start nor hold. It reports whether it parked a class.
-func (e *Engine) putForward(q *clusterQueue) (parked bool) {
-	p := q.line.Head()
-	c, h := p.Class, &q.head
+func (e *Engine) putForward(q *clusterQueue, p *place) (parked bool) {
+	t, c, h := q.tree, p.Class, &q.head
 	if fits, known := e.glance(q, p); known {
-		e.contenders = append(e.contenders, contender{priority: p.Priority, queuedAt: p.QueuedAt, queue: q, class: c, use: p.Use, viable: fits})
+		t.contenders = append(t.contenders, contender{priority: p.Priority, queuedAt: p.QueuedAt, queue: q, class: c, use: p.Use, viable: fits})
 		if parked = !fits && q.parks; parked {
 			q.line.Park(p)
 		}
@@ -101,26 +114,27 @@ func (e *Engine) putForward(q *clusterQueue) (parked bool) {
 			return e.fail(h, h.cause)
 		}
 	}
-	e.contenders = append(e.contenders, contender{
+	t.contenders = append(t.contenders, contender{
 		level: h.plan.Level, priority: h.Priority, queuedAt: h.QueuedAt,
 		queue: q, head: h, use: &h.plan.Use, viable: h.plan.Viable(),
 	})
 	return false
 }
 
-// contest carries out a round's heads in order, and reports whether that changed anything.
-func (e *Engine) contest(t *tree, divert bool) (progress bool) {
+// contest carries out a round's heads in order, and reports whether that changed anything. The first few are standing ones.
+func (e *Engine) contest(t *tree, standing int, divert bool) (progress bool) {
 	defer t.Undo(t.Mark())
 	decided := len(e.out.Decisions)
 	// Where heads only take quota, one that no longer fits never will, and once none fits the order of the rest is moot.
-	onlyTake, open := !divert && !e.options.BlockAdmission, e.contenders
+	onlyTake, open := !divert && !e.options.BlockAdmission, t.contenders
 	e.turns = e.turns[:0]
-	for i := range e.contenders {
-		c := &e.contenders[i]
-		if onlyTake = onlyTake && c.head == nil; c.head != nil || e.findLevel(c) {
+	for i := range t.contenders {
+		c := &t.contenders[i]
+		if onlyTake = onlyTake && c.head == nil; i < standing || c.head != nil || e.findLevel(c) {
 			e.turns = append(e.turns, c)
 		}
 	}
+	t.stalled = onlyTake && len(t.claims) == 0
 	for c := range e.inOrder(t) {
 		if !c.viable {
 			c.holdForRound()

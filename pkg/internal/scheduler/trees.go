@@ -19,6 +19,9 @@ type tree struct {
 	claims []*claim
 	// unreported lists the queues in which a reason may have changed.
 	unreported []*clusterQueue
+	// contenders are the heads of the last round. stalled is set if they were all judged at a glance, and nothing has changed since.
+	contenders []contender
+	stalled    bool
 	// brackets is the fair sharing tournament, by node.
 	brackets []bracket
 	// uses has some of the uses that lines have noted, by their keys.
@@ -58,6 +61,8 @@ type clusterQueue struct {
 	traits
 	// returned is set if a victim has come back since the last wake, and sitsOut if the queue skips the next round.
 	returned, sitsOut bool
+	// stands is set if its head of the last round is in the next.
+	stands bool
 	// Whether the queue is in the lists of these names.
 	active, unreported, touched bool
 
@@ -180,7 +185,7 @@ func (q *clusterQueue) recauseAll() {
 
 // stir makes a tree take a turn.
 func (e *Engine) stir(t *tree) {
-	if !t.busy {
+	if t.stalled = false; !t.busy {
 		t.busy, e.busy = true, append(e.busy, t)
 	}
 }
@@ -247,6 +252,7 @@ func (t *tree) unpark() {
 
 func (t *tree) wakeQueue(q *clusterQueue) bool {
 	woke := q.line.Wake()
+	t.stalled = false
 	if !q.active && q.line.Ready() {
 		q.active, t.active = true, append(t.active, q)
 	}

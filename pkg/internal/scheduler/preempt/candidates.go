@@ -88,7 +88,7 @@ func (s *Searcher) Futile(q *cache.Queue, priority int32, use quota.Use) bool {
 		return false
 	case !reaches(n.Tree.Root, policy.Reclaim):
 		return true
-	case policy.WhileBorrowing || len(s.Options.FairSharing) > 0:
+	case policy.WhileBorrowing || len(s.Options.FairSharing) > 0 || q.Policy.MinimumRuntime > 0:
 		return false
 	}
 	return !slices.ContainsFunc(use, func(p quota.Part) bool { // it reclaims only for a home below the root
