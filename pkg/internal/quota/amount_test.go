@@ -119,7 +119,7 @@ func TestSharesCompareExactly(t *testing.T) {
 			return new(big.Rat).SetFrac(o.Big(), new(big.Int).Mul(l.Big(), w.Big()))
 		}
 		want := exact(over, lendable, weight).Cmp(exact(over2, lendable2, weight2))
-		if got := quota.NewShare(over, lendable, weight).Compare(quota.NewShare(over2, lendable2, weight2)); got != want {
+		if got := new(quota.NewShare(over, lendable, weight)).Compare(new(quota.NewShare(over2, lendable2, weight2))); got != want {
 			t.Fatalf("the shares compare as %d, want %d", got, want)
 		}
 	})
@@ -131,7 +131,7 @@ func TestSharesOfWeightZero(t *testing.T) {
 	}
 	ascending := []quota.Share{share(0, 0), share(1, 1e18), share(1000, 1), share(1, 0), share(2, 0)}
 	for i := 1; i < len(ascending); i++ {
-		if ascending[i-1].Compare(ascending[i]) != -1 || ascending[i].Compare(ascending[i-1]) != 1 {
+		if ascending[i-1].Compare(&ascending[i]) != -1 || ascending[i].Compare(&ascending[i-1]) != 1 {
 			t.Errorf("share %d is not below share %d", i-1, i)
 		}
 	}

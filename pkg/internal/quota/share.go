@@ -13,18 +13,16 @@ type Share struct {
 	rough float64
 }
 
-// Share returns the node's share. That of a root is 0.
-func (n *Node) Share(l Ledger) Share {
-	if l != Planned {
-		return n.measure(l)
-	}
+// PlannedShare is Share(Planned), but remembered. The result holds until the node's usage changes.
+func (n *Node) PlannedShare() *Share {
 	if !n.shareKnown {
-		n.share, n.shareKnown = n.measure(l), true
+		n.share, n.shareKnown = n.Share(Planned), true
 	}
-	return n.share
+	return &n.share
 }
 
-func (n *Node) measure(l Ledger) Share {
+// Share returns the node's share. That of a root is 0.
+func (n *Node) Share(l Ledger) Share {
 	var dominant Share
 	if n.parent == nil {
 		return dominant
@@ -35,7 +33,7 @@ func (n *Node) measure(l Ledger) Share {
 			c := &n.cells[column]
 			over = over.Add(c.used[l].Above(c.subtree))
 		}
-		if s := NewShare(over, n.parent.lendable[r], n.weight); dominant.Compare(s) < 0 {
+		if s := NewShare(over, n.parent.lendable[r], n.weight); dominant.Compare(&s) < 0 {
 			dominant = s
 		}
 	}
@@ -53,15 +51,15 @@ func NewShare(over, lendable, weight Amount) Share {
 }
 
 // divisor lets two shares of weight 0 compare by what they borrow.
-func (s Share) divisor() Amount { return s.weight.Max(Units(1)) }
+func (s *Share) divisor() Amount { return s.weight.Max(Units(1)) }
 
 // IsZero reports whether nothing is borrowed.
-func (s Share) IsZero() bool { return s.over.IsZero() }
+func (s *Share) IsZero() bool { return s.over.IsZero() }
 
-func (s Share) infinite() bool { return !s.IsZero() && s.weight.IsZero() }
+func (s *Share) infinite() bool { return !s.IsZero() && s.weight.IsZero() }
 
 // Compare returns -1, 0 or 1 as s is exactly below, equal to or above t.
-func (s Share) Compare(t Share) int {
+func (s *Share) Compare(t *Share) int {
 	const margin = 1 - 1e-12 // far wider than the error of rough
 	switch {
 	case s.infinite() != t.infinite():
@@ -73,14 +71,14 @@ func (s Share) Compare(t Share) int {
 		return -1
 	case t.rough < s.rough*margin:
 		return 1
-	case s == t:
+	case *s == *t:
 		return 0
 	}
 	return product(s.over, t.lendable, t.divisor()).Cmp(product(t.over, s.lendable, s.divisor()))
 }
 
 // Report returns the share in thousandths at weight 1: rounded up, and as a float.
-func (s Share) Report() (ceiling int64, value float64) {
+func (s *Share) Report() (ceiling int64, value float64) {
 	const scale = 1000 * 1e9
 	switch {
 	case s.IsZero():

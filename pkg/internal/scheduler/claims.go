@@ -176,7 +176,9 @@ func (e *Engine) adopt(c *claim) {
 // It returns how many it looked at.
 func (e *Engine) serveClaims(t *tree) int {
 	claims := slices.DeleteFunc(t.claims, func(c *claim) bool { return c.State() == cache.Gone })
-	slices.SortFunc(claims, func(a, b *claim) int { return cmp.Or(cmp.Compare(a.At, b.At), compare(a.Outranks(&b.Rank), a != b)) })
+	slices.SortFunc(claims, func(a, b *claim) int {
+		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.QueuedAt, b.QueuedAt), cmp.Compare(a.ID, b.ID))
+	})
 	t.claims, t.claimsDue = claims, false
 	for _, c := range claims {
 		if c.owner.spec.Paused || c.owner.local.path.into != c.queue {

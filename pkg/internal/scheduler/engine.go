@@ -4,7 +4,8 @@
 // every queue puts forward its head, the heads are planned against the same state, ordered, and carried out.
 // A tree is at rest when a round changes nothing, and only then do its waiting workloads get their reasons.
 //
-// Start with round.go. claims.go keeps freed quota for preemptors, and loops.go ends preemption loops.
+// Start with round.go, then head.go; glance.go only makes them faster.
+// claims.go keeps freed quota for preemptors, and loops.go ends preemption loops.
 // bookings.go and backfill.go are what a queue does instead of its strategy when its policy asks for backfill.
 // placing.go is what flavors with a topology add.
 package scheduler
@@ -189,9 +190,6 @@ func (e *Engine) nextAlarm() model.Time {
 	}
 	return wake
 }
-
-// blocked reports whether reservations must wait for pods to become ready.
-func (e *Engine) blocked() bool { return e.options.BlockAdmission && e.unready > 0 }
 
 // seconds rounds a time down to what the API stores.
 func seconds(t model.Time) model.Time { return t - t%model.Time(model.Second) }

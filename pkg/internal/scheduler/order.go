@@ -77,7 +77,7 @@ func (b *bracket) Before(other *bracket) bool {
 	if b.borrows != other.borrows {
 		return other.borrows
 	}
-	if order := b.share.Compare(other.share); order != 0 {
+	if order := b.share.Compare(&other.share); order != 0 {
 		return order < 0
 	}
 	return b.head.outranks(other.head)

@@ -16,6 +16,14 @@ func (q *clusterQueue) needsReport() {
 	}
 }
 
+func (q *clusterQueue) recauseAll() {
+	q.recaused = q.recaused[:0]
+	for _, p := range q.line.Places() {
+		q.recaused = append(q.recaused, p.Class)
+	}
+	q.needsReport()
+}
+
 // blame notes why the first workload of a class did not start.
 func (q *clusterQueue) blame(c *class, cause model.Cause) {
 	q.noteUse(c, cause)

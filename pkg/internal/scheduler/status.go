@@ -75,7 +75,8 @@ func (e *Engine) share(n *cache.Node) *model.Share {
 	}
 	defer n.Tree.Undo(n.Tree.Mark())
 	liftClaims(n)
-	ceiling, value := n.Share(quota.Held).Report()
+	share := n.Share(quota.Held)
+	ceiling, value := share.Report()
 	return &model.Share{Ceiling: ceiling, Value: value}
 }
 

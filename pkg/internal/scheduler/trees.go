@@ -5,9 +5,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/queue"
 	"allot.dev/allot/pkg/internal/quota"
-	"allot.dev/allot/pkg/internal/scheduler/flavor"
 )
 
 // tree is a cohort tree with its unfinished work.
@@ -52,85 +50,6 @@ const (
 	everybody
 )
 
-// clusterQueue is a ClusterQueue with its waiting workloads.
-type clusterQueue struct {
-	*cache.Queue
-	line queue.Line[*workload, notes]
-	// tree is nil until the first refresh.
-	tree *tree
-	traits
-	// returned is set if a victim has come back since the last wake, and sitsOut if the queue skips the next round.
-	returned, sitsOut bool
-	// stands is set if its head of the last round is in the next.
-	stands bool
-	// Whether the queue is in the lists of these names.
-	active, unreported, touched bool
-
-	head head
-	// held is what its head holds until the end of the round.
-	held    quota.Use
-	locals  []*localQueue
-	budgets []budget
-	// bookings and offers are in order, and as of the last round.
-	bookings []booking
-	offers   []offer
-	// changedAt is the tick of the last outside change.
-	changedAt uint64
-
-	// What may need a new reason, and who was first in line when reasons were last given.
-	newcomers     []*workload
-	recaused      []*class
-	reportedFirst []*workload
-}
-
-// traits is what every round asks of every queue, copied at each refresh to where that costs no cache miss.
-type traits struct {
-	ledger *quota.Node
-	// reclaims is true if it may evict in other queues, and meek if it may evict nobody.
-	reclaims, meek bool
-	// parks is true if a class that fails is passed over until the tree is woken.
-	parks bool
-}
-
-func traitsOf(q *clusterQueue) traits {
-	var p model.Preemption
-	if q.Spec != nil {
-		p = q.Spec.Preemption
-	}
-	return traits{ledger: q.Node.Node, reclaims: p.Reclaim != model.Never, meek: p == model.Preemption{}, parks: !q.strict() && !q.Policy.Backfill}
-}
-
-type (
-	class = queue.Class[*workload, notes]
-	place = queue.Place[*workload, notes]
-)
-
-// notes is what the engine remembers about a class.
-type notes struct {
-	// cause is why its first workload last failed.
-	cause  model.Cause
-	demand *flavor.Demand
-}
-
-func (e *Engine) clusterQueue(name string) *clusterQueue {
-	q := e.queues[name]
-	if q == nil {
-		q = &clusterQueue{Queue: e.cache.Queue(name)}
-		e.queues[name] = q
-	}
-	return q
-}
-
-func (q *clusterQueue) strict() bool { return q.Spec != nil && q.Spec.StrictFIFO && !q.Policy.Backfill }
-
-// demand returns the class's shape worked out against the queue as it is now.
-func (e *Engine) demand(q *clusterQueue, n *notes, w *workload) *flavor.Demand {
-	if n.demand == nil || n.demand.Node != q.Node || n.demand.Outdated() {
-		n.demand = flavor.NewDemand(e.cache, q.Queue, w.spec.PodSets, e.options.IgnoreUndeclared)
-	}
-	return n.demand
-}
-
 // refresh takes over the trees that edits have replaced. Everything in them is looked at again.
 func (e *Engine) refresh() {
 	for _, built := range e.cache.Refresh() {
@@ -173,14 +92,6 @@ func (e *Engine) plant(t *tree, q *clusterQueue) {
 		q.line.Places()[i].Use = nil
 	}
 	q.recauseAll()
-}
-
-func (q *clusterQueue) recauseAll() {
-	q.recaused = q.recaused[:0]
-	for _, p := range q.line.Places() {
-		q.recaused = append(q.recaused, p.Class)
-	}
-	q.needsReport()
 }
 
 // stir makes a tree take a turn.
@@ -272,56 +183,4 @@ func (t *tree) secondLook() (woke bool) {
 	}
 	t.claimsDue, t.again = t.again == everybody, nobody
 	return woke || t.claimsDue
-}
-
-// holdUntilReady has a tree woken once no admission is unready.
-func (e *Engine) holdUntilReady(t *tree) {
-	if !t.held {
-		t.held, e.held = true, append(e.held, t)
-	}
-}
-
-// orderTrees gives the first turn to the tree with the best head. Only under blockAdmission do trees compete.
-func (e *Engine) orderTrees() {
-	if !e.blocked() {
-		for _, t := range e.held {
-			t.held = false
-			e.wake(t)
-		}
-		e.held = nil
-	}
-	best := map[*tree]*queue.Rank{}
-	for _, t := range e.busy {
-		if t.Stale {
-			continue
-		}
-		consider := func(r *queue.Rank) {
-			if best[t] == nil || r.Outranks(best[t]) {
-				best[t] = r
-			}
-		}
-		for _, c := range t.claims {
-			consider(&c.Rank)
-		}
-		for _, q := range t.queues {
-			for _, p := range q.line.Places() {
-				consider(p.Class.Rank())
-			}
-		}
-	}
-	slices.SortStableFunc(e.busy, func(a, b *tree) int {
-		return compare(best[a] != nil && (best[b] == nil || best[a].Outranks(best[b])),
-			best[b] != nil && (best[a] == nil || best[b].Outranks(best[a])))
-	})
-}
-
-// compare turns the two directions of an order into the result that sorting wants.
-func compare(before, after bool) int {
-	switch {
-	case before:
-		return -1
-	case after:
-		return 1
-	}
-	return 0
 }

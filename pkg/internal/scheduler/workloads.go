@@ -18,8 +18,8 @@ type workload struct {
 	// spec is the last event. Its Admission and Claim are superseded by the fields below.
 	spec  *model.Workload
 	local *localQueue
-	// place is its index in local.waiting.
-	place int
+	// slot is its index in local.waiting.
+	slot int
 
 	admission *admission
 	claim     *claim
@@ -148,7 +148,7 @@ func (e *Engine) withdraw(w *workload) {
 
 func (e *Engine) wait(w *workload) {
 	l := w.local
-	w.place, l.waiting = len(l.waiting), append(l.waiting, w)
+	w.slot, l.waiting = len(l.waiting), append(l.waiting, w)
 	e.touchWaiting(l)
 	e.enqueue(w)
 }
@@ -156,7 +156,7 @@ func (e *Engine) wait(w *workload) {
 func (e *Engine) stopWaiting(w *workload) {
 	e.dequeue(w)
 	l, last := w.local, len(w.local.waiting)-1
-	l.waiting[w.place], l.waiting[last].place = l.waiting[last], w.place
+	l.waiting[w.slot], l.waiting[last].slot = l.waiting[last], w.slot
 	l.waiting[last], l.waiting = nil, l.waiting[:last]
 	e.touchWaiting(l)
 }

@@ -72,13 +72,13 @@ func (s *Searcher) takeFirstFair(c *cursor, entitled bool) bool {
 func (s *Searcher) justified(strategy model.FairStrategy, h *cache.Holder) bool {
 	n := h.Queue.Node
 	ours, theirs := s.sides(n)
-	share := ours.Share(quota.Planned)
+	share := ours.PlannedShare()
 	if strategy == model.LessThanInitialShare {
-		return share.Compare(theirs.Share(quota.Planned)) < 0
+		return share.Compare(theirs.PlannedShare()) < 0
 	}
 	n.Sub(quota.Planned, h.Use)
 	defer n.Add(quota.Planned, h.Use)
-	return share.Compare(theirs.Share(quota.Planned)) <= 0
+	return share.Compare(theirs.PlannedShare()) <= 0
 }
 
 // offer returns the candidate that a queue puts forward in a pass, or nil.
@@ -97,9 +97,9 @@ func (s *Searcher) target(n *cache.Node, p pass, entitled bool) *cursor {
 	}
 	ours := s.ourSide(n)
 	// A share below our side's would come up only once ours was final, and then no strategy lets us take from it.
-	var floor quota.Share
+	floor := &quota.Share{}
 	if ours != nil && !entitled {
-		floor = ours.Share(quota.Planned)
+		floor = ours.PlannedShare()
 	}
 	for n.Queue == nil {
 		best := s.richest(n, ours, floor, p)
@@ -115,14 +115,14 @@ func (s *Searcher) target(n *cache.Node, p pass, entitled bool) *cursor {
 }
 
 // richest returns the child with the highest share, of at least floor, among ours and those that borrow; or nil.
-func (s *Searcher) richest(n, ours *cache.Node, floor quota.Share, p pass) *cache.Node {
+func (s *Searcher) richest(n, ours *cache.Node, floor *quota.Share, p pass) *cache.Node {
 	var best *cursor
 	highest := floor
 	for _, child := range n.Children {
 		if child != ours && s.Queue.Spec.Preemption.Reclaim == model.Never {
 			continue
 		}
-		share := child.Share(quota.Planned)
+		share := child.PlannedShare()
 		if share.IsZero() && child != ours {
 			continue
 		}
