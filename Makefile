@@ -15,7 +15,7 @@ NODE_PROGRAMS := kube-controller-manager kube-scheduler kwok
 OPERATOR_PROGRAMS := kuberay training-operator mpi-operator jobset lws trainer
 prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) etcd kube-apiserver kubectl $(1) >/dev/null)
 
-.PHONY: help demo sandbox build test test-e2e simulate chaos soak fuzz promise lint generate verify path
+.PHONY: help demo sandbox build test test-e2e simulate simulate-bugs chaos soak fuzz promise lint generate verify path
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -60,6 +60,9 @@ promise: ## Add new exported Go API, commands and flags to the lists of what eve
 
 simulate: ## Run the manager in a simulated cluster where everything fails [SEEDS=10000] [SEED=7] [RACE=true]
 	go test -count=1 -timeout=2h -v $(if $(RACE),-race )./pkg/internal/faults $(if $(SEED),-run=Invariants -seed=$(SEED),-seeds=$(or $(SEEDS),500))
+
+simulate-bugs: ## Plant three bugs, one at a time, and check that the simulation catches each
+	go test -count=1 -timeout=1h -v ./pkg/internal/faults -run=PlantedBugs -plant
 
 lint: ## Run golangci-lint on all code, tests too [PKG=./some/...]
 	@lint=$${GOLANGCI_LINT:-$$($(PINNED) golangci-lint)}; "$$lint" run $(or $(PKG),./...)

@@ -78,7 +78,7 @@ func (p *Pipeline) Complete(now time.Time, r *Request, reply client.Object, err 
 		// An unanswered attempt may be what we conflict with, which only the watch can tell. But the
 		// answer may be about another object, such as a ResourceQuota, and then the watch never will.
 		r.repeat = r.unanswered > 0 && r.Verb != Create
-	case refused(err) && (r.unanswered == 0 || r.Verb == Create || r.Verb == Get):
+	case refused(err) && (r.unanswered == 0 || r.Verb == Create || r.Verb.reads()):
 		r.author.refuse(now, &r.Write, err)
 		r.due = now
 	case refused(err):
@@ -94,10 +94,14 @@ func (p *Pipeline) Complete(now time.Time, r *Request, reply client.Object, err 
 
 func (p *Pipeline) landed(now time.Time, r *Request, reply client.Object) {
 	delete(r.author.refusals, attempt{r.target(), r.Lane})
-	if reply != nil {
+	if found, listed := reply.(*Found); listed {
+		for _, obj := range found.Items {
+			r.Table.Learn(obj)
+		}
+	} else if reply != nil {
 		r.Table.Learn(reply)
 	}
-	if r.Verb == Get {
+	if r.Verb.reads() {
 		r.due = now
 	} else if r.Verb != Create && r.Old.GetDeletionTimestamp() == nil && reply != nil &&
 		reply.GetResourceVersion() != r.Old.GetResourceVersion() {
@@ -122,7 +126,7 @@ func (p *Pipeline) landed(now time.Time, r *Request, reply client.Object) {
 func (p *Pipeline) Settle(now time.Time) (next time.Time) {
 	p.answered = slices.DeleteFunc(p.answered, func(r *Request) bool {
 		timed := !r.due.IsZero()
-		if r.Verb != Get && r.overtaken() || timed && !r.repeat && !r.due.After(now) {
+		if !r.Verb.reads() && r.overtaken() || timed && !r.repeat && !r.due.After(now) {
 			delete(p.open, r.target())
 			for _, author := range r.waiters {
 				author.Wake()

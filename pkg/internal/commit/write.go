@@ -3,6 +3,7 @@
 package commit
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"allot.dev/allot/pkg/internal/store"
@@ -35,7 +36,7 @@ func (l Lane) String() string {
 // Verb is a kind of request.
 type Verb uint8
 
-// The verbs. All but Create and Get are conditioned on Old's UID and resourceVersion.
+// The verbs. All but Create and the reads are conditioned on Old's UID and resourceVersion.
 const (
 	// Create stores New.
 	Create Verb = iota
@@ -49,7 +50,17 @@ const (
 	Delete
 	// Get reads the object of Old's name from the server's storage.
 	Get
+	// List reads, from there too, the table's objects in Old's namespace that have Old's labels. The reply is a *Found.
+	List
 )
+
+func (v Verb) reads() bool { return v >= Get }
+
+// Found is the reply to a List.
+type Found struct {
+	metav1.PartialObjectMetadata
+	Items []client.Object
+}
 
 // Write is one request about one object.
 type Write struct {

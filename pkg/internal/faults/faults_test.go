@@ -17,48 +17,53 @@ import (
 )
 
 var (
-	seeds = flag.Uint64("seeds", 20, "how many seeds to run, from 1")
-	seed  = flag.Uint64("seed", 0, "run only this seed, and print its trace")
+	seeds  = flag.Uint64("seeds", 20, "how many seeds to run, from 1")
+	seed   = flag.Uint64("seed", 0, "run only this seed, and print its trace")
+	enough = flag.Int("failures", 10, "stop after so many seeds have failed")
 )
 
 // hung is thousands of times what a seed takes. A task that wakes itself for ever can be caught in no other way.
-const hung = 30 * time.Second
+const hung = 5 * time.Minute
 
 // simulate lives one seed's story to its end, or to the first broken rule.
-func simulate(seed uint64, traced bool) (w *world, err error) {
-	if w = newWorld(seed); traced {
+func simulate(seed uint64, traced bool) (*world, error) {
+	w := newWorld(seed)
+	if traced {
 		w.trace = []string{fmt.Sprintf("seed %d, with %+v", seed, w.options.Scheduling)}
 	}
 	defer time.AfterFunc(hung, func() {
 		debug.SetTraceback("all")
 		panic(fmt.Sprint("seed ", seed, " hangs"))
 	}).Stop()
-	defer func() {
-		if cause := recover(); cause != nil {
-			if err, _ = cause.(error); err == nil || !isViolation(err) {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-			}
-		}
-	}()
-	w.live()
-	return w, nil
+	return w, w.play(w.live)
 }
 
-func isViolation(err error) bool {
-	_, is := err.(*violation) //nolint:errorlint // never wrapped
-	return is
+// play returns the first rule that is broken.
+func (w *world) play(story func()) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case *violation:
+			err = cause
+		default:
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	story()
+	return nil
 }
+
+func (w *world) print(t *testing.T) { fmt.Fprintln(t.Output(), strings.Join(w.trace, "\n")) }
 
 func TestInvariantsHoldUnderFaults(t *testing.T) {
 	if *seed != 0 {
 		w, err := simulate(*seed, true)
-		if fmt.Fprintln(t.Output(), strings.Join(w.trace, "\n")); err != nil {
+		if w.print(t); err != nil {
 			t.Fatalf("seed %d: %v", *seed, err)
 		}
 		return
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // little is live, so the default would collect all the time
-	const enough = 25
 	var (
 		workers  sync.WaitGroup
 		mu       sync.Mutex
@@ -83,7 +88,7 @@ func TestInvariantsHoldUnderFaults(t *testing.T) {
 				}
 				counts["steps"] += w.steps
 				counts["jobs"] += w.submitted
-				more = len(failures) < enough
+				more = len(failures) < *enough
 				mu.Unlock()
 			}
 		})

@@ -152,7 +152,7 @@ func (w *world) syncPod(pod *corev1.Pod) {
 	switch {
 	case deleted(pod) && ended(pod):
 		w.deleteWithin(pod, 0)
-	case deleted(pod):
+	case deleted(pod) && pod.UID != w.stubborn:
 		w.setPhase(pod, corev1.PodFailed)
 	case pod.Status.Phase == corev1.PodPending && !gated(pod):
 		w.setPhase(pod, corev1.PodRunning)

@@ -89,7 +89,9 @@ func (w *world) drawPolicies() kueue.ClusterQueueSpec {
 	return spec
 }
 
-func (w *world) nodes() []*node { return append(w.cohorts[:len(w.cohorts):len(w.cohorts)], w.queues...) }
+func (w *world) nodes() []*node {
+	return append(w.cohorts[:len(w.cohorts):len(w.cohorts)], w.queues...)
+}
 
 // queue returns the named queue, or nil.
 func (w *world) queue(name string) *node {

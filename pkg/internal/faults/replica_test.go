@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -12,7 +13,9 @@ import (
 
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/controller"
+	"allot.dev/allot/pkg/internal/controller/workloads"
 	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/store"
 )
 
@@ -62,6 +65,15 @@ type lateWrite struct {
 func (w *world) newReplica() *replica {
 	log := funcr.New(func(_, line string) { w.failf(harm, "the manager logs: %s", line) }, funcr.Options{})
 	r := &replica{Controllers: controller.New(log, w.options, &jobs.Directory{}), world: w}
+	r.Recount.OnRepair = func(kind workloads.Drift) { w.failf(drift, "the manager's own recount repairs a %s", kind) }
+	r.Recount.Start()
+	if w.trace != nil {
+		r.Loop.OnStep(func(output *model.Output) {
+			for _, d := range output.Decisions {
+				w.tracef("the engine decides %s", must(json.Marshal(d)))
+			}
+		})
+	}
 	r.keepStreams()
 	return r
 }

@@ -124,8 +124,11 @@ func (w *world) checkWaiting(j job, held ledger, unfinished []job) {
 	if batch, ok := j.Object.(*batchv1.Job); ok && cpuOf(&batch.Spec.Template.Spec) != cpuOf(&j.wl.Spec.PodSets[0].Template.Spec) {
 		w.failf(ignored, "%s has other requests than %s", j.GetName(), summary(j.wl))
 	}
-	behind := q.spec.QueueingStrategy == kueue.StrictFIFO && slices.ContainsFunc(unfinished, func(other job) bool {
-		return other.wl != nil && other.wl != j.wl && !other.started && other.wl.Spec.QueueName == j.wl.Spec.QueueName && *other.wl.Spec.Priority >= *j.wl.Spec.Priority
+	// The head of a strict queue also keeps its own queue's quota from borrowers.
+	behind := slices.ContainsFunc(unfinished, func(other job) bool {
+		theirs := w.queue(other.GetLabels()[kueue.QueueLabel])
+		return other.wl != nil && other.wl != j.wl && !other.started && theirs != nil && theirs.spec.QueueingStrategy == kueue.StrictFIFO &&
+			(theirs != q || *other.wl.Spec.Priority >= *j.wl.Spec.Priority)
 	})
 	if !behind && !w.orphans() && w.fits(held, q, least(j.wl)) {
 		w.failf(stuck, "%s says %q, with %s", j.GetName(), j.says(), summary(j.wl))
@@ -155,8 +158,9 @@ func (w *world) checkStatus(stored *kueue.ClusterQueue, held ledger) {
 
 // checkFromScratch shows the cluster to a manager that has no past, and sends none of its writes.
 func (w *world) checkFromScratch() {
-	trace, r := w.trace, w.newReplica()
+	trace := w.trace
 	w.trace = nil
+	r := w.newReplica()
 	for r.lead(); !r.Loop.Deciding() || r.due(); r.turn() {
 		for _, s := range r.streams {
 			for s.pending() {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -94,6 +95,11 @@ func (s *server) do(w *commit.Write) (reply client.Object, err error) {
 	switch {
 	case w.Lane == commit.Events:
 		return nil, nil
+	case w.Verb == commit.List:
+		like := labels.SelectorFromSet(w.Old.GetLabels())
+		return &commit.Found{Items: slices.DeleteFunc(s.watch(w.Table.Resource()).list, func(obj client.Object) bool {
+			return !like.Matches(labels.Set(s.lookup(kind, obj.GetName()).GetLabels()))
+		})}, nil
 	case w.Verb == commit.Create && stored != nil:
 		return nil, apierrors.NewAlreadyExists(resource, name)
 	case w.Verb == commit.Create:
@@ -204,7 +210,7 @@ func (s *server) updateStatus(stored, from client.Object) client.Object {
 func (s *server) delete(stored client.Object) {
 	if pod, ok := stored.(*corev1.Pod); ok && pod.Spec.NodeName != "" && !ended(pod) {
 		s.deleteWithin(stored, gracePeriod)
-	} else {
+	} else if !deleted(stored) {
 		s.deleteWithin(stored, 0)
 	}
 }
@@ -219,10 +225,13 @@ func (s *server) deleteWithin(stored client.Object, seconds int64) {
 	if stored.GetDeletionTimestamp() == nil {
 		next.SetGeneration(stored.GetGeneration() + 1)
 	}
-	if expired(next) {
-		next = nil
+	// Only a pod is marked even if nothing keeps it.
+	if _, pod := stored.(*corev1.Pod); pod || !expired(next) {
+		stored = s.put(stored, next)
 	}
-	s.put(stored, next)
+	if expired(next) {
+		s.put(stored, nil)
+	}
 }
 
 func expired(obj client.Object) bool {

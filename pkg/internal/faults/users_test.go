@@ -71,6 +71,7 @@ func (w *world) drawJob(name string, labels map[string]string) *batchv1.Job {
 		Suspend: new(true), Parallelism: &parallelism, Completions: new(parallelism + oneOf[int32](w, 0, 0, 1)), BackoffLimit: new(w.Int32N(2)),
 		Template: template(oneOf[int64](w, 1, 1, 2, 2, 3)),
 	}}
+	job.Spec.Template.Labels = map[string]string{batchv1.JobNameLabel: name}
 	if job.Labels = labels; parallelism > 1 && w.chance(0.2) {
 		job.Annotations = map[string]string{kueue.JobMinParallelismAnnotation: "1"}
 	}

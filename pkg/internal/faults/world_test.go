@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -36,6 +37,8 @@ type world struct {
 	late             []*lateWrite
 	chores           []chore
 	submitted        int
+	// stubborn is a pod that does not stop when it is deleted.
+	stubborn types.UID
 
 	weather weather
 	steps   int

@@ -23,6 +23,8 @@ type Report struct {
 	Running bool
 	// Podless is true if the job's pods are another Workload's to wait for.
 	Podless bool
+	// CutShort is true if the job's operator has not reported its end, and so may have made pods a moment ago.
+	CutShort bool
 	// Lingering is true if the job has ended or been deleted, and has pods that nobody has asked to stop.
 	Lingering bool
 	// Placed is true while the job still needs the Workload, to have its own placement restored.
@@ -51,7 +53,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	}
 	owner := metav1.GetControllerOfNoCopy(wl)
 	if len(wl.OwnerReferences) == 0 && wl.Labels[kueue.JobUIDLabel] != "" {
-		return &Report{Progress: Progress{End: gone}, Lingering: len(r.lingering(wl)) > 0}
+		return &Report{Progress: Progress{End: gone}, CutShort: true, Lingering: len(r.lingering(wl)) > 0}
 	} else if owner == nil {
 		return nil
 	}
@@ -69,7 +71,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	obj, exists := kind.table.Lookup(key)
 	if !exists || obj.GetUID() != owner.UID {
 		if t.Absent(kind.table, key, owner.UID) {
-			return &Report{Progress: Progress{End: gone}, Lingering: len(r.lingering(wl)) > 0}
+			return &Report{Progress: Progress{End: gone}, CutShort: true, Lingering: len(r.lingering(wl)) > 0}
 		}
 		return unknown
 	}
@@ -80,6 +82,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 		return reportBeside(u, o, wl, t.Busy(kind.table, key))
 	}
 	report := &Report{Progress: job.Progress(), Table: kind.table, Object: obj}
+	report.CutShort = report.End == nil
 	report.Outgrown = slices.ContainsFunc(wl.Status.ReclaimablePods, func(freed kueue.ReclaimablePod) bool {
 		return freed.Count > 0 && !slices.ContainsFunc(report.Reclaimable, func(done kueue.ReclaimablePod) bool {
 			return done.Name == freed.Name && done.Count >= freed.Count

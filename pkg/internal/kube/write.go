@@ -5,12 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	mergepatch "github.com/evanphx/json-patch/v5"
 	"gomodules.xyz/jsonpatch/v2"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -44,12 +48,27 @@ func (s *Server) Do(ctx context.Context, w *commit.Write) (client.Object, error)
 	if err := result.Error(); err != nil || w.Verb == commit.Delete || w.Lane == commit.Events {
 		return nil, err
 	}
+	if w.Verb == commit.List {
+		return found(w.Table, result)
+	}
 	reply := store.Blank(w.Table)
 	if err := result.Into(reply); err != nil {
 		return nil, err
 	}
 	strip(w.Table, reply)
 	return reply, nil
+}
+
+func found(table store.Objects, result rest.Result) (client.Object, error) {
+	list, err := result.Get()
+	if err != nil {
+		return nil, err
+	}
+	reply := &commit.Found{}
+	return reply, meta.EachListItemWithAlloc(list, func(item runtime.Object) error {
+		reply.Items = append(reply.Items, relay{table: table}.object(item))
+		return nil
+	})
 }
 
 func compose(c *rest.RESTClient, w *commit.Write) (*rest.Request, error) {
@@ -73,6 +92,10 @@ func compose(c *rest.RESTClient, w *commit.Write) (*rest.Request, error) {
 		}), nil
 	case commit.Get:
 		return c.Get().Name(name), nil
+	case commit.List:
+		resource := w.Table.Resource()
+		selector := strings.Trim(resource.Labels+","+labels.Set(w.Old.GetLabels()).String(), ",")
+		return c.Get().Param("labelSelector", selector).Param("fieldSelector", resource.Fields), nil
 	}
 	return nil, fmt.Errorf("unknown verb %d", w.Verb)
 }

@@ -130,7 +130,7 @@ func (st *stage) run(within time.Duration) {
 func (st *stage) serve(w *commit.Write) (client.Object, error) {
 	subject := w.Subject()
 	switch {
-	case w.Lane == commit.Events:
+	case w.Lane == commit.Events || w.Verb == commit.List:
 		return nil, nil
 	case w.Verb == commit.Get:
 		return nil, apierrors.NewNotFound(schema.GroupResource{Resource: w.Table.Resource().Plural}, subject.GetName())

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"slices"
 
+	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
 )
 
@@ -22,6 +23,19 @@ func (e *Engine) Reason(id model.WorkloadID) *model.Reason {
 		return w.reason
 	}
 	return e.compose(w, w.reason.Cause)
+}
+
+// Awaiting returns the workload whose claim waits for a victim's quota, or "".
+func (e *Engine) Awaiting(victim model.WorkloadID) model.WorkloadID {
+	e.refresh()
+	if w := e.workloads[victim]; w != nil && w.admission != nil && w.admission.awaited && e.queues[w.admission.Queue.Name].tree != nil {
+		for _, c := range e.queues[w.admission.Queue.Name].tree.claims {
+			if c.State() == cache.Claiming && slices.Contains(c.victims, w.admission) {
+				return c.owner.ID
+			}
+		}
+	}
+	return ""
 }
 
 // Order returns the workloads that wait in a ClusterQueue, first in line first.

@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -208,16 +209,13 @@ func (p *pass) preempt() bool {
 	if p.evict == nil {
 		return false
 	}
-	var preemptor *kueue.Workload
-	other := p.records[p.evict.Preemptor]
-	if other != nil {
-		p.decided.Await(other.id)
-		preemptor = p.Workloads.Get(other.key)
-	}
+	// The claim may have passed to another since, which counts on the eviction just as much.
+	_, preemptor := p.follow(p.evict.Preemptor)
+	other, claimant := p.follow(cmp.Or(p.engine.Awaiting(p.id), p.evict.Preemptor))
 	switch {
-	case preemptor != nil && other.claim != nil && !workload.HasClaim(preemptor, other.claim):
+	case claimant != nil && other.claim != nil && !workload.HasClaim(claimant, other.claim):
 		return false
-	case preemptor == nil || other.admit != nil || other.claimDecided && other.claim == nil || workload.Claim(preemptor) == nil:
+	case preemptor == nil || claimant == nil || other.admit != nil || other.claimDecided && other.claim == nil || workload.Claim(claimant) == nil:
 		p.evict = nil
 		return false
 	}
@@ -234,6 +232,16 @@ func (p *pass) preempt() bool {
 	p.notes = append(p.notes, commit.Note{Table: p.Workloads, Object: preemptor, Reason: "PreemptedWorkload",
 		Message: fmt.Sprintf("Preempted %s in ClusterQueue %s", loser, p.stored.Status.Admission.ClusterQueue)})
 	return true
+}
+
+// follow returns another Workload, or nil, and has this one looked at again when that or a decision about it changes.
+func (p *pass) follow(id model.WorkloadID) (*record, *kueue.Workload) {
+	other := p.records[id]
+	if other == nil {
+		return nil, nil
+	}
+	p.decided.Await(id)
+	return other, p.Workloads.Get(other.key)
 }
 
 // stop evicts the Workload.
@@ -255,11 +263,4 @@ func (p *pass) release() {
 		p.followPods()
 		p.urge(commit.Releases)
 	}
-}
-
-func (p *pass) stopped() bool {
-	if p.job != nil && (p.job.Running || p.job.Podless) {
-		return !p.job.Running
-	}
-	return p.jobs.PodsGone(p.Turn, workload.Chain(p.stored))
 }

@@ -47,6 +47,8 @@ type record struct {
 	claim        *model.Claim
 	claimDecided bool
 
+	// podsRead is the Workload's resourceVersion when its pods were last read from the server.
+	podsRead string
 	// refusal is the server's, of an admission or a claim.
 	refusal *commit.Refusal
 

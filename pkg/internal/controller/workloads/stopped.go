@@ -1,0 +1,48 @@
+package workloads
+
+import (
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// stopped reports whether the job makes no more pods, and has none that hold nodes.
+func (p *pass) stopped() bool {
+	if p.job != nil && (p.job.Running || p.job.Podless) {
+		return !p.job.Running
+	}
+	return p.jobs.PodsGone(p.Turn, workload.Chain(p.stored)) && p.podsKnown()
+}
+
+// podsKnown reports whether the store has had all the pods of a job that was cut short, and asks the server
+// if not. The watch of pods may lag behind that of jobs, and not yet show those that were made just before.
+func (p *pass) podsKnown() bool {
+	version := p.stored.ResourceVersion
+	if p.job == nil || !p.job.CutShort || p.podsRead == version || !workload.Admitted(p.stored) {
+		return true
+	}
+	like := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: p.stored.Namespace, Name: p.stored.Name, Labels: podLabels(p.stored)}}
+	p.Write(commit.Write{Lane: commit.Releases, Verb: commit.List, Table: p.Pods, Old: like, Then: func(client.Object) { p.podsRead = version }})
+	return false
+}
+
+// podLabels returns the labels that all of a Workload's pods have. For a Job, one is its name.
+func podLabels(wl *kueue.Workload) (common map[string]string) {
+	for i := range wl.Spec.PodSets {
+		own := wl.Spec.PodSets[i].Template.Labels
+		if i == 0 {
+			common = maps.Clone(own)
+		}
+		maps.DeleteFunc(common, func(key, value string) bool { return value == "" || own[key] != value })
+	}
+	if len(validation.ValidateLabels(common, nil)) > 0 { // the server would refuse the selector
+		return nil
+	}
+	return common
+}

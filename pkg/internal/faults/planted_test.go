@@ -1,0 +1,56 @@
+package faults
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+var plant = flag.Bool("plant", false, "build the manager with each planted bug, which takes minutes")
+
+// Each bug replaces a piece of a file, in an overlay that only its own build sees.
+var plantedBugs = []struct{ name, file, right, wrong string }{
+	{
+		"quota is released before the release is stored", "../controller/workloads/pass.go",
+		"if !waits && !workload.HoldsQuota(p.stored) {",
+		"if !waits && !workload.HoldsQuota(p.next.Workload) {",
+	},
+	{
+		"a stale event is applied", "../store/table.go",
+		"had && !older(old.GetResourceVersion(), obj.GetResourceVersion())",
+		"had && old.GetResourceVersion() == obj.GetResourceVersion()",
+	},
+	{
+		"a claim is forgotten on restart", "../controller/workloads/pass.go",
+		"\tif p.claimDecided {\n\t\tw.Claim = p.claim\n",
+		"\tif p.claimDecided || p.told == nil || p.told.Claim == nil {\n\t\tw.Claim = p.claim\n",
+	},
+}
+
+func TestPlantedBugsAreCaught(t *testing.T) {
+	if !*plant {
+		t.Skip(`run "make simulate-bugs"`)
+	}
+	for _, bug := range plantedBugs {
+		t.Run(bug.name, func(t *testing.T) {
+			g := NewWithT(t)
+			source := string(must(os.ReadFile(bug.file)))
+			g.Expect(strings.Count(source, bug.right)).To(Equal(1), "%s has changed: plant the bug anew", bug.file)
+			planted, overlay := filepath.Join(t.TempDir(), "planted.go"), filepath.Join(t.TempDir(), "overlay.json")
+			check(os.WriteFile(planted, []byte(strings.Replace(source, bug.right, bug.wrong, 1)), 0o600))
+			check(os.WriteFile(overlay, must(json.Marshal(map[string]map[string]string{"Replace": {must(filepath.Abs(bug.file)): planted}})), 0o600))
+
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay="+overlay, ".", "-run=Invariants", "-seeds=10000", "-failures=1").CombinedOutput()
+			caught := regexp.MustCompile(`seed \d+: invariant .*`).Find(output)
+			g.Expect(caught).NotTo(BeEmpty(), "%s", output)
+			t.Logf("caught by %s", caught)
+		})
+	}
+}

@@ -1,0 +1,105 @@
+package faults
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/model"
+)
+
+// These are faults that seeds have found, written out, since what a seed does changes with the code.
+
+// scene plays a script in a cohort whose queues have the given quotas and may preempt all they can.
+// The invariants are checked throughout.
+func scene(t *testing.T, quotas []int64, script func(*WithT, *world)) {
+	t.Helper()
+	w := newWorld(1)
+	w.options, w.flavors, w.queues, w.cohorts, w.trace = config.Default(), 1, nil, []*node{{name: "all"}}, []string{}
+	w.options.Scheduling.FairSharing = []model.FairStrategy{model.LessThanOrEqualToFinalShare, model.LessThanInitialShare}
+	for i, quota := range quotas {
+		w.queues = append(w.queues, &node{name: string(rune('a' + i)), parent: w.cohorts[0], nominal: amounts{quota}, spec: kueue.ClusterQueueSpec{
+			NamespaceSelector: &metav1.LabelSelector{},
+			Preemption:        &kueue.ClusterQueuePreemption{WithinClusterQueue: kueue.PreemptionPolicyLowerPriority, ReclaimWithinCohort: kueue.PreemptionPolicyAny},
+		}})
+	}
+	w.cohorts[0].children = w.queues
+	for _, n := range w.nodes() {
+		n.borrowing, n.lending = amounts{unlimited}, amounts{unlimited}
+	}
+	if err := w.play(func() {
+		w.install()
+		w.leader = w.newReplica()
+		w.leader.lead()
+		w.rest()
+		script(NewWithT(t), w)
+	}); err != nil {
+		w.print(t)
+		t.Fatal(err)
+	}
+}
+
+func (w *world) submitJob(name, queue, class string, size int64) {
+	job := w.drawJob(name, map[string]string{kueue.QueueLabel: queue, kueue.WorkloadPriorityClassLabel: class})
+	job.Annotations, job.Spec.Parallelism, job.Spec.Completions, job.Spec.Template.Spec = nil, new(int32(1)), new(int32(1)), template(size).Spec
+	w.create(job)
+}
+
+func (w *world) job(name string) *batchv1.Job { return get[*batchv1.Job](w.server, name) }
+
+func TestAJobSaysThatItsAdmissionIsRefused(t *testing.T) {
+	scene(t, []int64{1}, func(g *WithT, w *world) {
+		w.submitJob(banned, "a", "low", 1)
+		w.rest()
+		g.Expect(job{Object: w.job(banned)}.says()).To(And(HavePrefix("Blocked (WriteRefused)"), ContainSubstring("a policy bans it")))
+	})
+}
+
+func TestQuotaWaitsForPodsThatTheWatchHasYetToShow(t *testing.T) {
+	for name, stop := range map[string]func(*world){
+		"preempted": func(w *world) { w.submitJob("urgent", "a", "high", 1) },
+		"deleted":   func(w *world) { w.delete(w.job("first")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			scene(t, []int64{1}, func(g *WithT, w *world) {
+				for _, s := range w.leader.streams {
+					if s.resource.Plural == "pods" {
+						s.stalled = unlimited
+					}
+				}
+				w.submitJob("first", "a", "low", 1)
+				w.pass(200)
+				w.stubborn = w.running()[0].UID
+				stop(w)
+				w.pass(200)
+				g.Expect(w.recount(every)).To(HaveLen(1))
+				g.Expect(w.collection("Pod").objects).To(HaveExactElements(Satisfy(func(pod client.Object) bool { return deleted(pod) })))
+
+				w.now = w.now.Add(gracePeriod * time.Second)
+				w.rest()
+			})
+		})
+	}
+}
+
+// The claim of "inside" passes to "outside" before the eviction is stored, and "outside" could not evict anyone itself.
+func TestAnEvictionStandsWhenItsClaimPassesOn(t *testing.T) {
+	scene(t, []int64{1, 6, 3}, func(g *WithT, w *world) {
+		w.submitJob("victim", "a", "low", 3)
+		w.submitJob("peer", "b", "high", 2)
+		w.rest()
+		w.submitJob("outside", "b", "high", 6)
+		w.rest()
+		g.Expect(suspended(w.job("victim"))).To(BeFalse())
+		w.submitJob("inside", "a", "high", 6)
+		w.rest()
+		g.Expect(suspended(w.job("victim"))).To(BeTrue())
+		g.Expect(suspended(w.job("outside"))).To(BeFalse())
+	})
+}
