@@ -14,6 +14,7 @@ import (
 // An error names the file and a line, and what was read is read the same from a dump of it.
 func FuzzParse(f *testing.F) {
 	f.Add(clean)
+	f.Add(`!"`) // its error has the word "line", and no number
 	f.Add(`{"apiVersion": "kueue.x-k8s.io/v1beta1", "kind": "WorkloadList", "items": [{"metadata": {"name": "a"}, "spec": {"podSets": [{"template": {}}]}}]}`)
 	f.Add("apiVersion: batch/v1\nkind: Job\nspec: {template: {spec: {overhead: {cpu: '1e-999999999'}}}}")
 	f.Fuzz(func(t *testing.T, text string) {

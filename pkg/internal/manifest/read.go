@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -146,6 +147,8 @@ func splitJSON(name string, text []byte) (documents []*document, ok bool) {
 	return documents, len(bytes.TrimSpace(text[decoder.InputOffset():])) == 0
 }
 
+var lineNumber = regexp.MustCompile(`line \d`)
+
 func splitYAML(name string, text []byte) (documents []*document, err error) {
 	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	for line := 1; ; {
@@ -158,7 +161,7 @@ func splitYAML(name string, text []byte) (documents []*document, err error) {
 		if d.json, err = yaml.YAMLToJSONStrict(d.text); err != nil {
 			// Once more in its place, so that the parser counts the file's lines.
 			_, err = yaml.YAMLToJSONStrict(append(bytes.Repeat([]byte("\n"), line-1), d.text...))
-			if !strings.Contains(fmt.Sprint(err), "line ") { // it does not count a document's first
+			if !lineNumber.MatchString(fmt.Sprint(err)) { // it does not count a document's first
 				err = fmt.Errorf("line %d: %w", line, err)
 			}
 			return nil, fmt.Errorf("%s: %s; write plain YAML, with each key once, and ordinary spaces (no tabs) for indents and after colons",

@@ -15,7 +15,9 @@ func FuzzTrainJob(f *testing.F) {
 	f.Add([]byte{}, []byte{}, "")
 	f.Add([]byte{}, []byte{4, 0, 17}, `{"mpi": {"runLauncherAsNode": true}}`)
 	f.Fuzz(func(t *testing.T, ofJob, ofRuntime []byte, text string) {
-		jobtest.Check(t, Kind{}, &unstructured.Unstructured{Object: mutate.Object(job.Object, ofJob, text)},
-			objects{{Object: mutate.Object(torch.Object, ofRuntime, text)}})
+		edited := mutate.Object(job.Object, ofJob, text)
+		if _, isObject := edited["spec"].(map[string]any); isObject { // as the CRD ensures
+			jobtest.Check(t, Kind{}, &unstructured.Unstructured{Object: edited}, objects{{Object: mutate.Object(torch.Object, ofRuntime, text)}})
+		}
 	})
 }
