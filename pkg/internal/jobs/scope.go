@@ -11,6 +11,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // maxNesting is how many owners a job may have above it.
@@ -87,9 +88,7 @@ func KindOf(ref *metav1.OwnerReference) schema.GroupKind {
 }
 
 // Elastic reports whether the job is resized without being stopped.
-func Elastic(job metav1.Object) bool {
-	return job.GetAnnotations()[kueue.ElasticJobAnnotation] == "true"
-}
+func Elastic(job metav1.Object) bool { return workload.Elastic(job) }
 
 // QueueName returns the LocalQueue that the job names.
 func QueueName(job metav1.Object) kueue.LocalQueueName {

@@ -53,6 +53,12 @@ func (e *Environment) Defaulted(spec *corev1.PodSpec) *corev1.PodSpec {
 // Requests returns what one pod is charged, sorted by resource. The error is a ClaimError, or
 // says why the API server would refuse to create the pod.
 func (e *Environment) Requests(spec *corev1.PodSpec) ([]model.Request, error) {
+	charged, _, err := e.requests(spec)
+	return charged, err
+}
+
+// requests also returns what the pod takes of a node, or nil if that is what it is charged.
+func (e *Environment) requests(spec *corev1.PodSpec) (charged, footprint []model.Request, _ error) {
 	container, whole := e.bounds(corev1.LimitTypeContainer), e.bounds(corev1.LimitTypePod)
 	pod := &corev1.Pod{Spec: *e.Defaulted(spec)}
 	var problem error
@@ -67,13 +73,17 @@ func (e *Environment) Requests(spec *corev1.PodSpec) ([]model.Request, error) {
 
 	total := podresources.PodRequests(pod, podresources.PodResourcesOptions{})
 	problem = cmp.Or(problem, check("the pod", corev1.ResourceRequirements{Requests: total}, whole))
+	footprint = slices.DeleteFunc(Amounts(total), func(r model.Request) bool { return r.Resource == corev1.ResourcePods })
 	maps.DeleteFunc(total, func(name corev1.ResourceName, _ resource.Quantity) bool {
 		return slices.ContainsFunc(e.Resources.ExcludePrefixes, func(prefix string) bool { return strings.HasPrefix(string(name), prefix) })
 	})
 	total = e.chargeExtended(transform(total, e.Resources.Transformations))
 	problem = cmp.Or(e.chargeClaims(spec.ResourceClaims, total), problem)
 	delete(total, corev1.ResourcePods)
-	return Amounts(total), problem
+	if charged = Amounts(total); slices.Equal(charged, footprint) {
+		footprint = nil
+	}
+	return charged, footprint, problem
 }
 
 // bounds merges the LimitRanges of one type: the first defaults, and the tightest limits.

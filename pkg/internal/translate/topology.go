@@ -49,15 +49,6 @@ func Amounts(list corev1.ResourceList) []model.Request {
 	return requests
 }
 
-// footprint returns what a pod takes of a node if that is not what it is charged, and otherwise nil.
-func (e *Environment) footprint(spec *corev1.PodSpec, charged []model.Request) []model.Request {
-	raw, _ := (&Environment{LimitRanges: e.LimitRanges, Overhead: e.Overhead}).Requests(spec)
-	if slices.Equal(raw, charged) {
-		return nil
-	}
-	return raw
-}
-
 // TopologyRequest returns the placement that so many pods ask for, or nil; or why there can be none.
 func TopologyRequest(stored *kueue.PodSetTopologyRequest, count int32) (*model.TopologyRequest, error) {
 	if stored == nil {

@@ -52,12 +52,12 @@ func PodSets(wl *kueue.Workload, env *Environment) ([]model.PodSet, *model.Reaso
 	for i, charged := range workload.Charged(wl) {
 		stored := &wl.Spec.PodSets[i]
 		spec := &stored.Template.Spec
-		requests, err := env.Requests(&charged.Spec)
+		requests, footprint, err := env.requests(&charged.Spec)
 		count := workload.Remaining(wl, &charged)
 		podSets[i] = model.PodSet{
 			Name: string(stored.Name), Count: count, MinCount: min(ptr.Deref(stored.MinCount, 0), count), Requests: requests,
 			NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations,
-			Footprint: env.footprint(&charged.Spec, requests), Elastic: wl.Annotations[kueue.ElasticJobAnnotation] == "true",
+			Footprint: footprint, Elastic: workload.Elastic(wl),
 		}
 		if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
 			podSets[i].Affinity = spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution

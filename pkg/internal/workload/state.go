@@ -146,6 +146,11 @@ func Chain(wl *kueue.Workload) types.NamespacedName {
 	return types.NamespacedName{Namespace: wl.Namespace, Name: cmp.Or(wl.Annotations[kueue.WorkloadSliceNameAnnotation], wl.Name)}
 }
 
+// Elastic reports whether the job, or that of the Workload, is resized without being stopped.
+func Elastic(obj metav1.Object) bool {
+	return obj.GetAnnotations()[kueue.ElasticJobAnnotation] == "true"
+}
+
 // Replaces reports whether wl was made to take over from old when their elastic job grew.
 func Replaces(wl, old *kueue.Workload) bool {
 	return wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation] == old.Namespace+"/"+old.Name

@@ -1,7 +1,6 @@
 package workloads
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -117,7 +116,11 @@ func (p *pass) tell() {
 	}
 	w := translate.Workload(p.stored, p.options.PodsReady != nil && p.options.PodsReady.RequeueByEviction)
 	w.PodSets, w.Paused = p.podSets, p.obstacle != nil
-	if placed := cmp.Or(p.placements(p.next.Workload), p.placements(p.stored)); placed != nil && w.Admission != nil {
+	placed := p.placements(p.next.Workload)
+	if placed == nil {
+		placed = p.placements(p.stored)
+	}
+	if placed != nil && w.Admission != nil {
 		for i := range placed.PodSets {
 			w.Admission.PodSets[i].Placement = placed.PodSets[i].Placement
 		}
