@@ -9,12 +9,15 @@ import (
 )
 
 const (
-	// maxInFlight keeps the order of writes ours: whatever has been sent can no longer be overtaken.
-	maxInFlight = 16
+	// MaxInFlight keeps the order of writes ours: whatever has been sent can no longer be overtaken.
+	MaxInFlight = 16
 	// maxLowInFlight leaves room for an urgent write to go at once.
 	maxLowInFlight = 4
 	// Under load, one write in lowShare comes from the low lanes, in turn.
 	lowShare = 16
+	// The low lanes stand back for this long when urgent writes begin, so as not to slow a job's start;
+	// and again after each of their own writes while at least crowded urgent ones are in flight.
+	standBack, crowded = 100 * time.Millisecond, 4
 	// maxEvents is how many Events may wait; beyond it the oldest are dropped.
 	maxEvents = 512
 )
@@ -45,7 +48,9 @@ type Pipeline struct {
 	inFlight, lowInFlight int
 	sinceLow              int
 	nextLow               Lane
-	events                uint64
+	// lowAt is until when the low lanes stand back. It is zero while no urgent write is in flight.
+	lowAt  time.Time
+	events uint64
 }
 
 // NewPipeline returns an empty pipeline.
@@ -87,14 +92,14 @@ func (p *Pipeline) Depth(lane Lane) int { return p.lanes[lane].Len() }
 func (p *Pipeline) Dispatch(now time.Time) []*Request {
 	var send []*Request
 	p.answered = slices.DeleteFunc(p.answered, func(r *Request) bool {
-		due := r.repeat && !r.due.After(now) && p.inFlight < maxInFlight
+		due := r.repeat && !r.due.After(now) && p.inFlight < MaxInFlight
 		if due {
-			send = append(send, p.launch(r))
+			send = append(send, p.launch(now, r))
 		}
 		return due
 	})
-	for p.inFlight < maxInFlight {
-		e := p.next()
+	for p.inFlight < MaxInFlight {
+		e := p.next(now)
 		if e == nil {
 			break
 		}
@@ -107,9 +112,20 @@ func (p *Pipeline) Dispatch(now time.Time) []*Request {
 			r.waiters = append(r.waiters, e.author)
 			p.open[r.target()] = r
 		}
-		send = append(send, p.launch(r))
+		send = append(send, p.launch(now, r))
+	}
+	if p.inFlight == p.lowInFlight {
+		p.lowAt = time.Time{}
 	}
 	return send
+}
+
+// Resume returns when Dispatch may have more to send though no answer has come, or the zero time.
+func (p *Pipeline) Resume(now time.Time) time.Time {
+	if p.lowAt.After(now) && p.Depth(Statuses)+p.Depth(Reasons)+p.Depth(Events) > 0 {
+		return p.lowAt
+	}
+	return time.Time{}
 }
 
 func (p *Pipeline) enqueue(author *Author, w Write) *entry {
@@ -118,16 +134,20 @@ func (p *Pipeline) enqueue(author *Author, w Write) *entry {
 	return e
 }
 
-func (p *Pipeline) launch(r *Request) *Request {
+func (p *Pipeline) launch(now time.Time, r *Request) *Request {
 	p.inFlight++
-	if r.Lane >= Statuses {
+	low := r.Lane >= Statuses
+	if low {
 		p.lowInFlight++
+	}
+	if low && p.inFlight-p.lowInFlight >= crowded || !low && p.lowAt.IsZero() {
+		p.lowAt = now.Add(standBack)
 	}
 	return r
 }
 
 // next takes the write whose turn it is.
-func (p *Pipeline) next() *entry {
+func (p *Pipeline) next(now time.Time) *entry {
 	if p.sinceLow >= lowShare-1 {
 		if e := p.nextFromLow(); e != nil {
 			return e
@@ -138,6 +158,10 @@ func (p *Pipeline) next() *entry {
 			p.sinceLow++
 			return e
 		}
+	}
+	// A longer wait means that the clock has stepped back.
+	if wait := p.lowAt.Sub(now); p.inFlight > p.lowInFlight && 0 < wait && wait <= standBack {
+		return nil
 	}
 	return p.nextFromLow()
 }

@@ -73,6 +73,16 @@ func (d *Driver) Alive(probe *http.Request) error {
 // Start runs the loop until ctx ends.
 func (d *Driver) Start(ctx context.Context) error {
 	defer d.running.Wait()
+	// Senders are kept, as growing a new goroutine's stack costs a tenth of a write.
+	outbox := make(chan *commit.Request, commit.MaxInFlight)
+	defer close(outbox)
+	for range commit.MaxInFlight {
+		d.running.Go(func() {
+			for request := range outbox {
+				d.send(ctx, request)
+			}
+		})
+	}
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
@@ -93,7 +103,7 @@ func (d *Driver) Start(ctx context.Context) error {
 		// Stored times have no monotonic reading, so none may.
 		send, next := d.loop.Advance(time.Now().Round(0))
 		for _, request := range send {
-			d.running.Go(func() { d.send(ctx, request) })
+			outbox <- request
 		}
 		for _, read := range d.readers {
 			read()

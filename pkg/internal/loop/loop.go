@@ -154,7 +154,7 @@ func (l *Loop) Advance(now time.Time) (send []*commit.Request, next time.Time) {
 		l.step(now)
 		l.runWoken(now)
 		send = l.pipeline.Dispatch(now)
-		next = earliest(l.stepAt, settleAt)
+		next = earliest(earliest(l.stepAt, settleAt), l.pipeline.Resume(now))
 	}
 	if t, ok := l.timers.Min(); ok {
 		next = earliest(next, t.due)
