@@ -33,7 +33,7 @@ import (
 )
 
 // Run runs the manager with the given command-line arguments until ctx ends.
-// It sets the process's loggers, so call it once. After an error the process
+// It sets the process's loggers and garbage collector, so call it once. After an error the process
 // must exit at once, since another replica may already lead.
 func Run(ctx context.Context, args []string) error {
 	source, logging, err := parseFlags(args)
@@ -47,6 +47,7 @@ func Run(ctx context.Context, args []string) error {
 		return err
 	}
 
+	paceCollector()
 	logger := zap.New(zap.UseFlagOptions(&logging))
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)

@@ -63,8 +63,10 @@ func secured(process config.Process, certificate certificateSource) func(*tls.Co
 
 func serverOptions(process config.Process, certificate certificateSource) ctrl.Options {
 	secure := []func(*tls.Config){secured(process, certificate)}
+	// The API server asks for HTTP/2 only on loopback, where it would cost more.
+	plain := append(secure, func(c *tls.Config) { c.NextProtos = []string{"http/1.1"} }) //nolint:gocritic // a new list
 	return ctrl.Options{
-		WebhookServer: webhook.NewServer(webhook.Options{Host: process.WebhookHost, Port: process.WebhookPort, TLSOpts: secure}),
+		WebhookServer: webhook.NewServer(webhook.Options{Host: process.WebhookHost, Port: process.WebhookPort, TLSOpts: plain}),
 		Metrics: metricsserver.Options{
 			BindAddress:    process.MetricsAddress,
 			SecureServing:  true,

@@ -4,6 +4,8 @@ package controller
 import (
 	"context"
 	"errors"
+	"iter"
+	"slices"
 
 	"github.com/go-logr/logr"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -23,6 +25,9 @@ import (
 	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/store"
 )
+
+// keptDecoded is how many of the jobs and Workloads that were used last are not packed.
+const keptDecoded = 1024
 
 // Controllers are a loop and all that runs on it. Only the loop's goroutine may use them, but for the Driver.
 type Controllers struct {
@@ -63,6 +68,7 @@ func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Co
 // Setup has the manager run the controllers.
 func Setup(mgr ctrl.Manager, options config.Options, directory *jobs.Directory) (*Controllers, error) {
 	c := New(mgr.GetLogger().WithName("loop"), options, directory)
+	c.Loop.Tracker.Decoded = keptDecoded
 	provisioning.Setup(c.Loop, c.Cluster, c.Jobs)
 	c.Recount.Start()
 	c.Driver = loop.NewDriver(c.Loop, kube.NewServer(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetScheme()), mgr.Elected())
@@ -74,10 +80,10 @@ func (c *Controllers) Line(ctx context.Context, queue store.Key) ([]*kueue.Workl
 	if err := c.Driver.Ready(nil); err != nil {
 		return nil, false, err
 	}
-	var line []*kueue.Workload
+	var line iter.Seq[*kueue.Workload]
 	var exists bool
 	if err := c.Driver.Inspect(ctx, func() { line, exists = c.Workloads.Line(queue) }); err != nil {
 		return nil, false, err
 	}
-	return line, exists, nil
+	return slices.Collect(line), exists, nil
 }

@@ -174,6 +174,7 @@ type relatedTable struct {
 
 func register(kind Kind, t *store.Tracker) *registered {
 	k := &registered{Kind: kind, table: kind.Table(t), related: map[schema.GroupKind]relatedTable{}}
+	k.table.Pack()
 	k.tables = append(k.tables, k.table)
 	for _, resource := range kind.Reads() {
 		table := store.NewTable[*unstructured.Unstructured](t, resource)

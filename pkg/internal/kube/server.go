@@ -18,49 +18,61 @@ import (
 	"allot.dev/allot/pkg/internal/store"
 )
 
+// use is what a client is for.
+type use struct {
+	table  store.Objects
+	writes bool
+}
+
 // Server implements loop.Server.
 type Server struct {
 	config *rest.Config
 	http   *http.Client
+	scheme *runtime.Scheme
 	codecs runtime.NegotiatedSerializer
 
 	mu      sync.Mutex
-	clients map[store.Objects]*rest.RESTClient
+	clients map[use]*rest.RESTClient
 }
 
 // NewServer returns a server for the kinds of the scheme, and for unstructured ones.
 func NewServer(config *rest.Config, httpClient *http.Client, scheme *runtime.Scheme) *Server {
 	return &Server{
-		config: config, http: httpClient, clients: map[store.Objects]*rest.RESTClient{},
-		codecs: serializer.NewCodecFactory(scheme).WithoutConversion(),
+		config: config, http: httpClient, clients: map[use]*rest.RESTClient{},
+		scheme: scheme, codecs: serializer.NewCodecFactory(scheme).WithoutConversion(),
 	}
 }
 
-func (s *Server) client(table store.Objects) (*rest.RESTClient, error) {
+func (s *Server) client(u use) (*rest.RESTClient, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c := s.clients[table]; c != nil {
+	if c := s.clients[u]; c != nil {
 		return c, nil
 	}
-	kind := table.Resource().Kind
+	kind := u.table.Resource().Kind
 	config := rest.CopyConfig(s.config)
-	switch _, untyped := table.Example().(*unstructured.Unstructured); {
+	switch _, untyped := u.table.Example().(*unstructured.Unstructured); {
 	case untyped:
 		config = dynamic.ConfigFor(config)
 	case builtin.Scheme.Recognizes(kind) || kind.Group == apiextensionsv1.GroupName:
 		config.NegotiatedSerializer, config.ContentType = s.codecs, runtime.ContentTypeProtobuf
 	default:
-		config.NegotiatedSerializer, config.ContentType = quarantining{s.codecs}, runtime.ContentTypeJSON
+		config.NegotiatedSerializer, config.ContentType = jsonCodecs{s.codecs, s.scheme}, runtime.ContentTypeJSON
 	}
 	config.GroupVersion, config.APIPath = new(kind.GroupVersion()), "/apis"
 	if kind.Group == "" {
 		config.APIPath = "/api"
 	}
 	c, err := rest.RESTClientForConfigAndClient(config, s.http)
+	if u.writes {
+		// HTTP/2 hands each request between several goroutines at both ends, and few writes are in flight.
+		config.NextProtos = []string{"http/1.1"}
+		c, err = rest.RESTClientFor(config)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("making a client for %s: %w", kind.Kind, err)
 	}
-	s.clients[table] = c
+	s.clients[u] = c
 	return c, nil
 }
 

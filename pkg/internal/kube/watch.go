@@ -16,7 +16,7 @@ import (
 // of every object, and does not say at which version a list was read.
 func (s *Server) Watch(ctx context.Context, table store.Objects, listed func([]client.Object, string), changed func(client.Object, bool)) {
 	resource := table.Resource()
-	c, err := s.client(table)
+	c, err := s.client(use{table: table})
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot watch", "kind", resource.Kind.Kind)
 		return
@@ -50,15 +50,22 @@ func (r relay) Resync() error         { return nil }
 func (r relay) Replace(items []any, version string) error {
 	list := make([]client.Object, len(items))
 	for i, item := range items {
-		list[i] = r.object(item)
+		if done, streamed := item.(shrunk); streamed {
+			list[i] = done.Object
+		} else {
+			list[i] = r.object(item)
+		}
 	}
 	r.listed(list, version)
 	return nil
 }
 
-// Transformer strips a streamed list as it arrives, so that it is never in memory whole.
+// shrunk marks an object that the Transformer has seen.
+type shrunk struct{ client.Object }
+
+// Transformer shrinks a streamed list as it arrives, so that it is never in memory whole.
 func (r relay) Transformer() cache.TransformFunc {
-	return func(item any) (any, error) { return r.object(item), nil }
+	return func(item any) (any, error) { return shrunk{r.table.Shrink(r.object(item))}, nil }
 }
 
 func (r relay) object(item any) client.Object {

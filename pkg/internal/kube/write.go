@@ -32,7 +32,7 @@ const (
 
 // Do implements loop.Server.
 func (s *Server) Do(ctx context.Context, w *commit.Write) (client.Object, error) {
-	c, err := s.client(w.Table)
+	c, err := s.client(use{table: w.Table, writes: true})
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,6 @@ import (
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // scrape is one reading of every gauge.
@@ -100,7 +99,7 @@ func (s *scrape) census() (clusterQueues, localQueues tallies) {
 	clusterQueues, localQueues = tallies{}, tallies{}
 	now := time.Now()
 	for view := range s.Workloads.All() {
-		cq, lq := s.queuesOf(view.Stored)
+		cq, lq := s.queuesOf(view.Standing)
 		var key store.Key
 		if cq != nil {
 			key.Name = cq.Name
@@ -114,7 +113,7 @@ func (s *scrape) census() (clusterQueues, localQueues tallies) {
 }
 
 func (t *tally) add(view workloads.View, strict bool, now time.Time) {
-	t.finished += bit(workload.Finished(view.Stored))
+	t.finished += bit(view.Finished)
 	if view.Waits == nil {
 		return
 	}
@@ -123,14 +122,14 @@ func (t *tally) add(view workloads.View, strict bool, now time.Time) {
 			t.requested[r.Resource] += amount(r.Resource, r.Amount) * float64(podSet.Count)
 		}
 	}
-	why := view.Reason
-	if why == nil {
+	why := model.Reason{Verdict: view.Verdict, Cause: view.Cause}
+	if why.Verdict == "" {
 		return
 	}
-	t.reasons[model.Reason{Verdict: why.Verdict, Cause: why.Cause}]++
+	t.reasons[why]++
 	t.parked += bit(view.Waits.Paused || why.Verdict == model.Blocked || !strict && why.Cause != model.VictimsStopping)
 	if why.Verdict == model.Wait {
-		t.oldest = max(t.oldest, seconds(workload.QueuedSince(view.Stored), now))
+		t.oldest = max(t.oldest, seconds(view.Since, now))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/controller/workloads"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/workload"
 )
@@ -94,8 +95,8 @@ func (c *counters) workloadChanged(old, wl *kueue.Workload) {
 		}
 	}
 	x := change{counters: c, old: old, wl: wl, class: ptr.Deref(wl.Spec.PriorityClassRef, kueue.PriorityClassRef{}).Name}
-	if x.queue, x.local = c.queuesOf(wl); old.Status.Admission != nil {
-		x.queue, _ = c.queuesOf(old)
+	if x.queue, x.local = c.queuesOf(workloads.StandingOf(wl)); old.Status.Admission != nil {
+		x.queue, _ = c.queuesOf(workloads.StandingOf(old))
 	}
 	if !c.shows(x.local) {
 		x.local = nil
@@ -107,16 +108,13 @@ func (c *counters) workloadChanged(old, wl *kueue.Workload) {
 	}
 }
 
-// queuesOf returns the queues in which wl holds quota or waits. Either may be nil.
-func (c *Collector) queuesOf(wl *kueue.Workload) (*kueue.ClusterQueue, *kueue.LocalQueue) {
-	local := c.Cluster.LocalQueues.Get(store.Key{Namespace: wl.Namespace, Name: string(wl.Spec.QueueName)})
-	var queue kueue.ClusterQueueReference
-	if wl.Status.Admission != nil {
-		queue = wl.Status.Admission.ClusterQueue
-	} else if local != nil {
-		queue = local.Spec.ClusterQueue
+// queuesOf returns the queues in which a Workload holds quota or waits. Either may be nil.
+func (c *Collector) queuesOf(s workloads.Standing) (*kueue.ClusterQueue, *kueue.LocalQueue) {
+	local := c.Cluster.LocalQueues.Get(s.LocalQueue)
+	if s.ClusterQueue == "" && local != nil {
+		s.ClusterQueue = string(local.Spec.ClusterQueue)
 	}
-	return c.Cluster.ClusterQueues.Get(store.Key{Name: string(queue)}), local
+	return c.Cluster.ClusterQueues.Get(store.Key{Name: s.ClusterQueue}), local
 }
 
 // became returns the condition if this change made it true.
@@ -217,7 +215,7 @@ func (c *counters) podChanged(old, pod *corev1.Pod) {
 	case old != nil || !group && !metav1.IsControlledBy(wl, pod):
 		return
 	}
-	queue, _ := c.queuesOf(wl)
+	queue, _ := c.queuesOf(workloads.StandingOf(wl))
 	if admitted := workload.True(wl, kueue.WorkloadAdmitted); admitted != nil && queue != nil {
 		c.ungatingTime.WithLabelValues(gate, queue.Name, strconv.FormatBool(group)).Observe(seconds(admitted.LastTransitionTime, time.Now()))
 	}

@@ -93,6 +93,7 @@ func NewCluster(t *Tracker) *Cluster {
 		return []string{ptr.Deref(class.Spec.ExtendedResourceName, "")}
 	})
 
+	c.Workloads.Pack()
 	c.WorkloadsByOwner = c.Workloads.Index(ByOwner)
 	c.PodsByWorkload = c.Pods.Index(func(pod *corev1.Pod) []string {
 		return []string{Key{Namespace: pod.Namespace, Name: startedUnder(pod)}.String()}
@@ -162,7 +163,6 @@ func stripPod(obj client.Object) {
 		if toBePlaced(&whole) {
 			pod.Labels, pod.Spec.NodeSelector, pod.Spec.NodeName = whole.Labels, whole.Spec.NodeSelector, whole.Spec.NodeName
 			pod.Annotations[kueue.PodIndexOffsetAnnotation] = whole.Annotations[kueue.PodIndexOffsetAnnotation]
-			pod.Annotations[kueue.PodSetUnconstrainedTopologyAnnotation] = "true" // for the next strip
 		}
 	}
 }

@@ -23,8 +23,8 @@ func (t *Table[T]) Index(values func(T) []string) *Index[T] {
 		table: t, values: values, members: map[string][]Key{},
 		changed: NewSignals[string](tracker), joined: NewSignals[string](tracker),
 	}
-	for key, obj := range t.objects {
-		index.move(key, nil, values(obj))
+	for key, s := range t.objects {
+		index.move(key, nil, values(t.peek(s)))
 	}
 	t.indexes = append(t.indexes, index)
 	return index
@@ -39,7 +39,7 @@ func (i *Index[T]) List(value string) []T {
 	}
 	list := make([]T, len(keys))
 	for n, key := range keys {
-		list[n] = i.table.objects[key]
+		list[n] = i.table.read(key)
 	}
 	return list
 }

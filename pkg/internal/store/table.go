@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"maps"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,7 +24,7 @@ type Resource struct {
 	Plural string
 	// Labels and Fields are selectors for the API server; empty selects all.
 	Labels, Fields string
-	// Strip, if set, drops what the manager does not need from an object that was just decoded. It may be called twice on one.
+	// Strip, if set, drops what the manager does not need from an object that was just decoded.
 	Strip func(client.Object)
 }
 
@@ -48,11 +47,15 @@ type Objects interface {
 	Replace(list []client.Object, version string)
 	// Learn takes an object from a reply, which may be ahead of the watch or behind it.
 	Learn(client.Object)
+	// Pack has the table, which may hold an object for every job, keep those that are not in use as bytes.
+	Pack()
+	// Shrink returns what may stand for the object in a list for Replace. Any goroutine may call it.
+	Shrink(client.Object) client.Object
 }
 
 // Blank returns an empty object of the table's kind.
 func Blank(table Objects) client.Object {
-	obj, _ := reflect.New(reflect.TypeOf(table.Example()).Elem()).Interface().(client.Object)
+	obj := newLike(table.Example())
 	obj.GetObjectKind().SetGroupVersionKind(table.Resource().Kind)
 	return obj
 }
@@ -61,7 +64,8 @@ func Blank(table Objects) client.Object {
 // the watch lags behind our own writes, and must not undo them.
 type Table[T client.Object] struct {
 	resource Resource
-	objects  map[Key]T
+	objects  map[Key]*slot
+	packer   *packer // nil unless it packs
 	// watched is the version up to which the watch has told everything.
 	watched string
 
@@ -74,20 +78,20 @@ type Table[T client.Object] struct {
 
 // NewTable returns an empty table.
 func NewTable[T client.Object](t *Tracker, resource Resource) *Table[T] {
-	return &Table[T]{resource: resource, objects: map[Key]T{}, changed: NewSignals[Key](t), specChanged: NewSignals[Key](t)}
+	return &Table[T]{resource: resource, objects: map[Key]*slot{}, changed: NewSignals[Key](t), specChanged: NewSignals[Key](t)}
 }
 
 // Get returns the object, or nil, and wakes the reader on any change to it.
 func (t *Table[T]) Get(key Key) T {
 	t.changed.Await(key)
-	return t.objects[key]
+	return t.read(key)
 }
 
 // Spec is Get for a reader of only the spec, labels and deletion mark. Every Workload reads its
 // queue, and must not be woken each time the queue's status is written.
 func (t *Table[T]) Spec(key Key) T {
 	t.specChanged.Await(key)
-	return t.objects[key]
+	return t.read(key)
 }
 
 // OnNew implements Objects.
@@ -102,7 +106,15 @@ func (t *Table[T]) OnNew(f func(Key)) {
 func (t *Table[T]) OnChange(f func(old, obj T)) { t.onChange = append(t.onChange, f) }
 
 // All returns every object, in no order. It wakes nobody, so it is not for tasks.
-func (t *Table[T]) All() iter.Seq[T] { return maps.Values(t.objects) }
+func (t *Table[T]) All() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for _, s := range t.objects {
+			if !yield(t.peek(s)) {
+				return
+			}
+		}
+	}
+}
 
 // Listed implements Objects.
 func (t *Table[T]) Listed() bool {
@@ -124,8 +136,7 @@ func (t *Table[T]) Example() client.Object { return *new(T) }
 // Lookup implements Objects.
 func (t *Table[T]) Lookup(key Key) (client.Object, bool) {
 	t.changed.Await(key)
-	obj, ok := t.objects[key]
-	return obj, ok
+	return t.read(key), t.objects[key] != nil
 }
 
 // Owned implements Objects.
@@ -158,7 +169,7 @@ func (t *Table[T]) Replace(list []client.Object, version string) {
 	if older(version, t.watched) {
 		// A list is a consistent read, so the cluster's storage has been restored from a backup.
 		for _, key := range sorted(t.objects) {
-			t.remove(key, t.objects[key].GetResourceVersion())
+			t.remove(key, t.objects[key].version)
 		}
 	}
 	t.watched = version
@@ -183,16 +194,25 @@ func (t *Table[T]) Learn(obj client.Object) {
 }
 
 func (t *Table[T]) put(untyped client.Object) {
-	obj, ok := untyped.(T)
+	key, next := KeyOf(untyped), &slot{version: untyped.GetResourceVersion(), obj: untyped}
+	s, had := t.objects[key]
+	if had && !older(s.version, next.version) {
+		return
+	}
+	if p, ok := untyped.(*parcel); ok {
+		next.obj, next.packed = t.packer.unpack(p.packed, t.Example()), p.packed
+	}
+	obj, ok := next.obj.(T)
 	if !ok {
 		return
 	}
-	key := KeyOf(obj)
-	old, had := t.objects[key]
-	if had && !older(old.GetResourceVersion(), obj.GetResourceVersion()) {
-		return
+	old := t.peek(s)
+	if had {
+		*s = slot{} // so that it is not packed in vain
 	}
-	t.objects[key] = obj
+	if t.objects[key] = next; t.packs() {
+		t.changed.tracker.warm(decoded{next, t.packer})
+	}
 	for _, index := range t.indexes {
 		var before []string
 		if had {
@@ -216,10 +236,12 @@ func (t *Table[T]) put(untyped client.Object) {
 
 // remove drops the object unless it is newer than version: we may have created it again since.
 func (t *Table[T]) remove(key Key, version string) {
-	old, had := t.objects[key]
-	if !had || older(version, old.GetResourceVersion()) {
+	s := t.objects[key]
+	if s == nil || older(version, s.version) {
 		return
 	}
+	old := t.peek(s)
+	*s = slot{}
 	delete(t.objects, key)
 	for _, index := range t.indexes {
 		index.move(key, index.values(old), nil)

@@ -5,7 +5,13 @@
 package store
 
 // Tracker attributes reads to the Reader that is running.
-type Tracker struct{ current *Reader }
+type Tracker struct {
+	// Decoded is how many objects the tables that Pack may keep decoded, in all. Zero is no limit.
+	Decoded int
+
+	current *Reader
+	decoded []decoded
+}
 
 // Reader is a computation that must run again when anything it read changes.
 type Reader struct {
@@ -18,7 +24,7 @@ type Reader struct {
 func (t *Tracker) Run(r *Reader, read func()) {
 	r.Forget()
 	t.current = r
-	defer func() { t.current = nil }()
+	defer func() { t.current = nil; t.cool() }()
 	read()
 }
 

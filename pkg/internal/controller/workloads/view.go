@@ -2,6 +2,9 @@ package workloads
 
 import (
 	"iter"
+	"unique"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/model"
@@ -9,30 +12,56 @@ import (
 	"allot.dev/allot/pkg/internal/workload"
 )
 
-// Viewer shows the Workloads to those who report on them. Only the loop's goroutine may use it.
+// Viewer shows the Workloads to those who report on them, without unpacking any on the loop.
+// Only the loop's goroutine may use it.
 type Viewer struct{ c *controller }
+
+// Standing is where a stored Workload is. Many have the same.
+type Standing struct {
+	LocalQueue store.Key
+	// ClusterQueue is that of its admission, if it has one.
+	ClusterQueue string
+	Finished     bool
+	// Verdict and Cause are why it waits, if that is known yet.
+	Verdict model.Verdict
+	Cause   model.Cause
+}
+
+// StandingOf returns the Workload's standing.
+func StandingOf(wl *kueue.Workload) Standing {
+	s := Standing{LocalQueue: store.Key{Namespace: wl.Namespace, Name: string(wl.Spec.QueueName)}, Finished: workload.Finished(wl)}
+	if wl.Status.Admission != nil {
+		s.ClusterQueue = string(wl.Status.Admission.ClusterQueue)
+	}
+	if reason := workload.Reason(wl); reason != nil {
+		s.Verdict, s.Cause = reason.Verdict, reason.Cause
+	}
+	return s
+}
+
+// sight notes what a View has of the stored Workload.
+func (r *record) sight(stored *kueue.Workload) {
+	r.standing, r.since = unique.Make(StandingOf(stored)), workload.QueuedSince(stored)
+}
 
 // View is one Workload.
 type View struct {
-	Stored *kueue.Workload
+	Standing
+	// Since is when it last joined the queue.
+	Since metav1.Time
 	// Waits is what the engine knows of it, or nil if it is not waiting.
 	Waits *model.Workload
-	// Reason is why it waits, if that is known yet.
-	Reason *model.Reason
 }
 
 // All returns every Workload, in no order.
 func (v Viewer) All() iter.Seq[View] {
 	return func(yield func(View) bool) {
 		for _, r := range v.c.records {
-			view := View{Stored: v.c.Workloads.Get(r.key)}
-			if view.Stored == nil {
-				continue
-			}
+			view := View{Standing: r.standing.Value(), Since: r.since}
 			if r.told != nil && r.told.Admission == nil {
 				// A follower's engine gives no reasons, and none gives them for a paused Workload.
-				if view.Waits, view.Reason = r.told, r.reason; r.reason == nil || r.told.Paused {
-					view.Reason = workload.Reason(view.Stored)
+				if view.Waits = r.told; r.reason != nil && !r.told.Paused {
+					view.Verdict, view.Cause = r.reason.Verdict, r.reason.Cause
 				}
 			}
 			if !yield(view) {
@@ -43,18 +72,16 @@ func (v Viewer) All() iter.Seq[View] {
 }
 
 // Line returns the waiting Workloads of a ClusterQueue, in order, and whether the queue exists.
-// A key with a namespace names a LocalQueue, and stands for its ClusterQueue.
-func (v Viewer) Line(queue store.Key) ([]*kueue.Workload, bool) {
+// A key with a namespace names a LocalQueue, and stands for its ClusterQueue. Any goroutine may range over them.
+func (v Viewer) Line(queue store.Key) (iter.Seq[*kueue.Workload], bool) {
+	var keys []store.Key
 	if local := v.c.LocalQueues.Get(queue); local != nil {
 		queue = store.Key{Name: string(local.Spec.ClusterQueue)}
 	} else if v.c.ClusterQueues.Get(queue) == nil {
-		return nil, false
+		return v.c.Workloads.Detach(nil), false
 	}
-	var line []*kueue.Workload
 	for _, id := range v.c.engine.Order(queue.Name) {
-		if stored := v.c.Workloads.Get(v.c.records[id].key); stored != nil {
-			line = append(line, stored)
-		}
+		keys = append(keys, v.c.records[id].key)
 	}
-	return line, true
+	return v.c.Workloads.Detach(keys), true
 }

@@ -4,7 +4,9 @@ package workloads
 
 import (
 	"time"
+	"unique"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -55,6 +57,9 @@ type record struct {
 	// reason is the engine's latest; unexplained is since when the stored one has differed.
 	reason      *model.Reason
 	unexplained time.Time
+	// standing and since are the stored Workload's, for the Viewer.
+	standing unique.Handle[Standing]
+	since    metav1.Time
 	// classValue is the first value seen of a class that the Workload has no record of.
 	classValue *int32
 }
@@ -84,6 +89,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, meter 
 				c.records[r.id] = r
 			}
 			c.decided.Await(r.id)
+			r.sight(stored)
 			// While a write's outcome is open, the engine must go on charging what it last heard.
 			if r.behind = r.told != nil && t.Busy(c.Workloads, key); !r.behind {
 				newPass(c, t, r, stored).run()
