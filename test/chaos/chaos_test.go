@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"syscall"
@@ -76,7 +77,7 @@ func runChaos(t *testing.T, seed uint64) {
 		s.workUntil(func() bool { s.revive(); return s.submitted == s.allowed })
 		s.allowed = first + (*jobCount-first)*(i+1)/len(faults)
 		s.workFor(s.upTo(time.Second))
-		t.Logf("%3.0f s, %d writes, %d jobs open: %s", time.Since(start).Seconds(), len(c.changes), len(s.open), fault.name)
+		t.Logf("%3.0f s, %d jobs open, %d violations: %s", time.Since(start).Seconds(), len(s.open), len(c.auditor.Violations), fault.name)
 		fault.strike()
 	}
 	s.workUntil(func() bool { s.revive(); return s.idle() })
@@ -88,6 +89,12 @@ func runChaos(t *testing.T, seed uint64) {
 	t.Logf("%d jobs, %d kills, %d other exits, %d pauses, %d restarts, %d compactions: %d admissions, %d evictions, %d writes audited, %d violations",
 		s.submitted, *killCount, s.exits, pauses, restarts, compactions, c.auditor.Admissions, c.auditor.Evictions, len(c.changes), len(c.auditor.Violations))
 
+	t.Logf("%d jobs had pods made by a lagging operator after they were stopped, which held nodes without quota: %s",
+		len(c.auditor.Latecomers), slices.Sorted(maps.Keys(c.auditor.Latecomers)))
+
+	if *jobCount >= 500 && c.auditor.Evictions == 0 {
+		t.Error("nothing was preempted, so the run proves too little")
+	}
 	strict := audit.New(audit.Limits{Queue: limits.Queue - 1, Cohort: limits.Cohort - 1})
 	strict.Read(c.changes)
 	t.Logf("with limits one CPU lower: %d violations", len(strict.Violations))

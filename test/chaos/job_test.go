@@ -53,14 +53,16 @@ func steady(id, team, pool string, cpus int) *job {
 func randomJob(r *rand.Rand, n int) *job {
 	j := &job{
 		kind: oneOf(r, mix...),
-		id:   fmt.Sprint(n), team: teams[n/15%len(teams)], priority: "low", completions: 1, pods: 1, cpus: 1 + r.IntN(3),
-		runFor: fmt.Sprint(time.Duration(100+r.IntN(1000)) * time.Millisecond), stopAfter: oneOf(r, "0s", "0s", "300ms", "2s"),
+		id:   fmt.Sprint(n), team: teams[n/15%len(teams)], priority: "low", completions: 1, pods: 1, cpus: 1 + r.IntN(4),
+		runFor: fmt.Sprint(time.Duration(100+r.IntN(1200)) * time.Millisecond), stopAfter: oneOf(r, "0s", "0s", "300ms", "2s"),
 	}
 	if r.IntN(4) == 0 {
 		j.team = oneOf(r, teams...)
 	}
-	if r.IntN(6) == 0 {
+	if r.IntN(4) == 0 {
 		j.priority = oneOf(r, "high", "high", "urgent")
+	} else if r.IntN(4) == 0 {
+		j.runFor = "6s" // Short jobs alone would make room before anyone had to be preempted.
 	}
 	switch {
 	case j.kind == podGroup || j.kind == jobSet:

@@ -27,6 +27,9 @@ const (
 	mebibyte = 1 << 20
 )
 
+// patientLease keeps a busy machine from ending the one process that is measured.
+const patientLease = "leaderElection: {leaseDuration: 2m, renewDeadline: 100s}"
+
 // A footprint is the manager's at the end of a rest.
 type footprint struct{ heap, resident, goroutines float64 }
 
@@ -34,19 +37,19 @@ func TestMemoryStaysFlatAndNothingIsWrittenAtRest(t *testing.T) {
 	if *soakFor == 0 {
 		t.Skip(`"make soak" runs it`)
 	}
-	rounds := int(*soakFor / roundLength)
-	if rounds < 3 {
+	if *soakFor < 3*roundLength {
 		t.Fatalf("a soak takes at least %s: a round to warm up, and two to compare", 3*roundLength)
 	}
 	c := startCluster(t, sandbox.Options{Nodes: true, Operators: []*sandbox.Operator{sandbox.JobSet}}, preempting)
 	var profiles sandbox.Port
 	c.must(c.ReservePorts(t.Context(), &profiles))
-	c.must(c.Manager.Configure("pprofBindAddress: " + profiles.Address()))
+	c.must(c.Manager.Configure(patientLease + "\npprofBindAddress: " + profiles.Address()))
 	c.must(c.Manager.Restart(t.Context()))
 
 	u, start := newUsers(c, 1), time.Now()
 	var footprints []footprint
-	for round := range rounds {
+	// On a busy machine the rounds take longer, and there are fewer.
+	for round := 0; round < 3 || time.Since(start)+roundLength/2 < *soakFor; round++ {
 		for range bursts {
 			u.allowed += burst
 			u.workFor(burstInterval)
@@ -66,8 +69,8 @@ func TestMemoryStaysFlatAndNothingIsWrittenAtRest(t *testing.T) {
 	c.auditor.Close(u.cancelled)
 
 	// A leak raises the floor, which one high reading does not. The first round fills caches.
-	third := rounds / 3
-	early, late := floor(footprints[1:1+third]), floor(footprints[rounds-third:])
+	third := len(footprints) / 3
+	early, late := floor(footprints[1:1+third]), floor(footprints[len(footprints)-third:])
 	if late.heap > 1.05*early.heap || late.resident > 1.15*early.resident || late.goroutines > early.goroutines+2 {
 		t.Errorf("the manager grew from %+v to %+v", early, late)
 	}
@@ -88,6 +91,9 @@ func (c *cluster) footprint(profiles sandbox.Port) footprint {
 	}
 	m, err := c.scrape(c.t.Context(), c.Manager)
 	c.must(err)
+	if repairs := m.sum("allot_ledger_repairs_total"); repairs > 0 {
+		c.t.Errorf("the manager's recounts made %.0f repairs", repairs)
+	}
 	f := footprint{m.sum("go_gc_heap_live_bytes"), m.sum("process_resident_memory_bytes"), m.sum("go_goroutines")}
 	if f.heap*f.resident*f.goroutines == 0 {
 		c.t.Fatalf("the manager does not report all of %+v", f)

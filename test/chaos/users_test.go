@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,7 +16,7 @@ import (
 	"allot.dev/allot/test/chaos/audit"
 )
 
-// window is how many jobs the users have in the cluster at once: about four times what fits.
+// window is how many jobs the users have in the cluster at once: about five times what fits.
 const window = 60
 
 // users submit jobs, cancel a few, submit evicted pods again, and delete what has succeeded.
@@ -32,7 +33,7 @@ type users struct {
 // An errand is a job that its user is not done with.
 type errand struct {
 	*job
-	created bool
+	created, done bool
 	// The job is deleted at deleteAt, if that is set: to cancel it, or linger after it succeeded.
 	deleteAt time.Time
 	linger   time.Duration
@@ -56,7 +57,18 @@ func (u *users) workUntil(done func() bool) {
 			u.open = append(u.open, e)
 			u.submitted++
 		}
-		u.open = slices.DeleteFunc(u.open, u.advance)
+		// All at once, or on a busy machine the cluster would never fill.
+		var requests sync.WaitGroup
+		for _, e := range u.open {
+			requests.Go(func() { u.advance(e) })
+		}
+		requests.Wait()
+		u.open = slices.DeleteFunc(u.open, func(e *errand) bool {
+			if e.done {
+				u.cancelled[e.name()], u.progressed = !u.auditor.Job(e.name()).Succeeded(), time.Now()
+			}
+			return e.done
+		})
 		if len(u.open) > 0 && time.Since(u.progressed) > patience {
 			e := u.open[0]
 			u.t.Fatalf("%d jobs are stuck, such as %s (%v):\n%s\n%s", len(u.open), e.name(), e.err, u.story(e.name()), u.describe(e.job))
@@ -69,8 +81,8 @@ func (u *users) workFor(d time.Duration) {
 	u.workUntil(func() bool { return time.Now().After(end) })
 }
 
-// advance takes the errand's next step, and reports whether that was its last.
-func (u *users) advance(e *errand) bool {
+// advance takes the errand's next step.
+func (u *users) advance(e *errand) {
 	ctx, cancel := context.WithTimeout(u.t.Context(), time.Minute)
 	defer cancel()
 	known := u.auditor.Job(e.name())
@@ -79,11 +91,8 @@ func (u *users) advance(e *errand) bool {
 		e.err = e.submit(ctx, u.Client)
 		e.created = e.err == nil
 	case !e.deleteAt.IsZero() && time.Now().After(e.deleteAt):
-		u.cancelled[e.name()] = !known.Succeeded()
-		if e.err = e.withdraw(ctx, u.Client); e.err == nil {
-			u.progressed = time.Now()
-			return true
-		}
+		e.err = e.withdraw(ctx, u.Client)
+		e.done = e.err == nil
 	case known.Succeeded():
 		// Deleting the job sooner would hide a release that never comes.
 		if e.deleteAt.IsZero() && !known.HoldsQuota() {
@@ -94,7 +103,6 @@ func (u *users) advance(e *errand) bool {
 			e.attempt, e.created = e.attempt+1, false
 		}
 	}
-	return false
 }
 
 func (u *users) idle() bool { return u.submitted == u.allowed && len(u.open) == 0 }

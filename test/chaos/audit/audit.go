@@ -38,6 +38,9 @@ type Violation struct {
 // An Auditor checks the rules after each change. It starts from a cluster without jobs.
 type Auditor struct {
 	Violations []Violation
+	// Latecomers are the jobs that held nodes without quota through pods that were made after the job
+	// was stored as stopped. An operator that lags does that, and deletes them once it has caught up.
+	Latecomers map[string]bool
 	// Admissions and Evictions count those of Workloads.
 	Admissions, Evictions int
 
@@ -55,11 +58,13 @@ type Job struct {
 	// Interrupted is true once a pod that no controller replaces was deleted before it succeeded.
 	Interrupted bool
 
-	name      string
-	objects   map[string]*object
-	succeeded map[types.UID]bool
-	parts     int
-	evicted   bool
+	name             string
+	objects          map[string]*object
+	succeeded        map[types.UID]bool
+	parts            int
+	started, evicted bool
+	// late are the pods that were made after it had been started and stopped again.
+	late map[types.UID]bool
 }
 
 // Succeeded reports whether all of the job has.
@@ -80,7 +85,10 @@ func (j *Job) has(test func(*object) bool) bool {
 
 // New returns an auditor that has seen nothing.
 func New(limits Limits) *Auditor {
-	return &Auditor{limits: limits, jobs: map[string]*Job{}, byKey: map[string]*Job{}, byUID: map[types.UID]*Job{}, holders: map[string]*object{}}
+	return &Auditor{
+		Latecomers: map[string]bool{}, limits: limits,
+		jobs: map[string]*Job{}, byKey: map[string]*Job{}, byUID: map[types.UID]*Job{}, holders: map[string]*object{},
+	}
 }
 
 // Job returns what is known of a job, which may be nothing.
@@ -88,7 +96,7 @@ func (a *Auditor) Job(name string) *Job {
 	if job := a.jobs[name]; job != nil {
 		return job
 	}
-	return &Job{name: name, objects: map[string]*object{}, succeeded: map[types.UID]bool{}}
+	return &Job{name: name, objects: map[string]*object{}, succeeded: map[types.UID]bool{}, late: map[types.UID]bool{}}
 }
 
 // Read audits the next changes.
@@ -142,6 +150,7 @@ func (a *Auditor) store(job *Job, key string, o *object) {
 func (a *Auditor) count(job *Job, before, after *object) {
 	if before == nil {
 		before = &object{}
+		job.late[after.uid] = job.started && !job.Runs() && !after.bare
 	}
 	if before.bare && !before.succeeded && (after == nil || after.deleting) {
 		job.Interrupted = true
@@ -149,6 +158,7 @@ func (a *Auditor) count(job *Job, before, after *object) {
 	if after == nil {
 		return
 	}
+	job.started = job.started || after.runs
 	if after.succeeded {
 		job.succeeded[after.uid], job.parts = true, after.parts
 	}
@@ -163,7 +173,7 @@ func (a *Auditor) count(job *Job, before, after *object) {
 
 func (a *Auditor) checkJob(job *Job) {
 	var reservations int
-	admitted, occupied := amounts{}, amounts{}
+	admitted, occupied, inTime := amounts{}, amounts{}, amounts{}
 	for _, o := range job.objects {
 		if o.reserved != nil {
 			reservations++
@@ -171,7 +181,9 @@ func (a *Auditor) checkJob(job *Job) {
 		if o.admitted {
 			admitted.add(o.reserved)
 		}
-		occupied.add(o.occupies)
+		if occupied.add(o.occupies); !job.late[o.uid] {
+			inTime.add(o.occupies)
+		}
 	}
 	if reservations > 1 {
 		a.report(ChargedTwice, job, "")
@@ -180,8 +192,10 @@ func (a *Auditor) checkJob(job *Job) {
 		a.report(Unadmitted, job, "")
 	}
 	for flavor, amount := range occupied {
-		if amount > admitted[flavor] {
+		if inTime[flavor] > admitted[flavor] {
 			a.report(Uncharged, job, fmt.Sprintf("%dm of %s, with %dm admitted", amount, flavor, admitted[flavor]))
+		} else if amount > admitted[flavor] {
+			a.Latecomers[job.name] = true
 		}
 	}
 }

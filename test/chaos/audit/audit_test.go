@@ -51,6 +51,17 @@ func event(t *testing.T, revision int64, w write) *etcd.Event {
 	return e
 }
 
+func audited(t *testing.T, writes ...write) *Auditor {
+	history, auditor := &History{}, New(Limits{Queue: 7, Cohort: 8})
+	for i, w := range writes {
+		if err := history.add(event(t, int64(i+1), w)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	auditor.Read(history.changes)
+	return auditor
+}
+
 func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
 	var (
 		held, started = job("a", "spec: {suspend: true}"), job("a", "spec: {}")
@@ -68,37 +79,41 @@ func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
 		closed bool
 		want   []Rule
 	}{
-		"a whole life":               {[]write{held, admitted, started, running, gone(running), complete, finished, gone(held), gone(admitted)}, true, nil},
-		"a full cohort":              {[]write{other("b", "red"), other("c", "blue")}, false, nil},
-		"quota that was given back":  {[]write{held, finished, other("b", "red")}, false, nil},
-		"a queue too full":           {[]write{other("b", "red"), other("c", "red")}, false, []Rule{QueueOverLimit}},
-		"a cohort too full":          {[]write{other("b", "red"), other("c", "blue"), other("d", "green")}, false, []Rule{CohortOverLimit}},
-		"two reservations":           {[]write{held, admitted, workload("twin", "a", "blue", "Admitted")}, false, []Rule{ChargedTwice}},
-		"a start without a Workload": {[]write{started}, false, []Rule{Unadmitted}},
-		"a start on a reservation":   {[]write{held, workload("a", "a", "red"), started}, false, []Rule{Unadmitted}},
-		"a gate lifted early":        {[]write{gated, bare}, false, []Rule{Unadmitted, Uncharged}},
-		"a release before the stop":  {[]write{held, admitted, started, workload("a", "a", "")}, false, []Rule{Unadmitted}},
-		"a release before pods end":  {[]write{held, admitted, started, running, held, gone(admitted)}, false, []Rule{Uncharged}},
-		"a pod on another flavor":    {[]write{held, admitted, started, pod("a", "{uid: a}", "gpu-1", "Running")}, false, []Rule{Uncharged}},
-		"a job that vanishes":        {[]write{held, gone(held)}, true, []Rule{Lost}},
-		"a pod deleted for nothing":  {[]write{gated, ofBare("Admitted"), bare, gone(bare), gone(admitted)}, true, []Rule{Lost}},
-		"a pod that is evicted":      {[]write{gated, ofBare("Admitted"), bare, ofBare("Admitted", "Evicted"), gone(bare), gone(admitted)}, true, nil},
-		"a Workload that stays":      {[]write{complete, finished, gone(held)}, true, []Rule{LeftBehind}},
+		"a whole life":                 {[]write{held, admitted, started, running, gone(running), complete, finished, gone(held), gone(admitted)}, true, nil},
+		"a full cohort":                {[]write{other("b", "red"), other("c", "blue")}, false, nil},
+		"quota that was given back":    {[]write{held, finished, other("b", "red")}, false, nil},
+		"a queue too full":             {[]write{other("b", "red"), other("c", "red")}, false, []Rule{QueueOverLimit}},
+		"a cohort too full":            {[]write{other("b", "red"), other("c", "blue"), other("d", "green")}, false, []Rule{CohortOverLimit}},
+		"two reservations":             {[]write{held, admitted, workload("twin", "a", "blue", "Admitted")}, false, []Rule{ChargedTwice}},
+		"a start without a Workload":   {[]write{started}, false, []Rule{Unadmitted}},
+		"a start on a reservation":     {[]write{held, workload("a", "a", "red"), started}, false, []Rule{Unadmitted}},
+		"a gate lifted early":          {[]write{gated, bare}, false, []Rule{Unadmitted, Uncharged}},
+		"a release before the stop":    {[]write{held, admitted, started, workload("a", "a", "")}, false, []Rule{Unadmitted}},
+		"a release before pods end":    {[]write{held, admitted, started, running, held, gone(admitted)}, false, []Rule{Uncharged}},
+		"a pod of a job never started": {[]write{held, running}, false, []Rule{Uncharged}},
+		"a pod on another flavor":      {[]write{held, admitted, started, pod("a", "{uid: a}", "gpu-1", "Running")}, false, []Rule{Uncharged}},
+		"a job that vanishes":          {[]write{held, gone(held)}, true, []Rule{Lost}},
+		"a pod deleted for nothing":    {[]write{gated, ofBare("Admitted"), bare, gone(bare), gone(admitted)}, true, []Rule{Lost}},
+		"a pod that is evicted":        {[]write{gated, ofBare("Admitted"), bare, ofBare("Admitted", "Evicted"), gone(bare), gone(admitted)}, true, nil},
+		"a Workload that stays":        {[]write{complete, finished, gone(held)}, true, []Rule{LeftBehind}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			history, auditor := &History{}, New(Limits{Queue: 7, Cohort: 8})
-			for i, w := range c.writes {
-				if err := history.add(event(t, int64(i+1), w)); err != nil {
-					t.Fatal(err)
-				}
-			}
-			if auditor.Read(history.changes); c.closed {
+			auditor := audited(t, c.writes...)
+			if c.closed {
 				auditor.Close(nil)
 			}
 			if !slices.EqualFunc(auditor.Violations, c.want, func(v Violation, rule Rule) bool { return v.Rule == rule }) {
 				t.Errorf("found %v, want %q", auditor.Violations, c.want)
 			}
 		})
+	}
+}
+
+func TestAPodMadeAfterItsJobWasStoppedIsCountedApart(t *testing.T) {
+	held, admitted := job("a", "spec: {suspend: true}"), workload("a", "a", "red", "Admitted")
+	auditor := audited(t, held, admitted, job("a", "spec: {}"), held, gone(admitted), pod("a", "{uid: a}", "cpu-1", "Running"))
+	if len(auditor.Violations) > 0 || !auditor.Latecomers["a"] {
+		t.Errorf("found %v, and the latecomers %v", auditor.Violations, auditor.Latecomers)
 	}
 }
 
