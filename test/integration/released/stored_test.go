@@ -114,7 +114,8 @@ func restore(ctx context.Context, c *rig.Cluster, object *unstructured.Unstructu
 	put := must(json.Marshal(map[string][]byte{
 		"key": []byte(path.Join("/registry", folder, object.GetNamespace(), object.GetName())), "value": must(stored.MarshalJSON()),
 	}))
-	reply := must(http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, http.MethodPost, c.EtcdURL+"/v3/kv/put", bytes.NewReader(put)))))
+	reply, err := http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, http.MethodPost, c.EtcdURL+"/v3/kv/put", bytes.NewReader(put))))
+	Expect(err).NotTo(HaveOccurred())
 	defer reply.Body.Close()
 	Expect(reply).To(HaveHTTPStatus(http.StatusOK))
 }

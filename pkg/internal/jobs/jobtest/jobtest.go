@@ -12,7 +12,7 @@ import (
 	"allot.dev/allot/pkg/internal/jobs"
 )
 
-const maxPodSets, maxWrites = 18, 4
+const maxWrites = 4
 
 // Check holds for any object, however misshapen: it is not changed, and it is either refused or can be counted, started and stopped.
 func Check(t *testing.T, kind jobs.Kind, obj client.Object, related jobs.Related) {
@@ -37,7 +37,7 @@ func Check(t *testing.T, kind jobs.Kind, obj client.Object, related jobs.Related
 			t.Errorf("pod set %s has %d pods", podSet.Name, podSet.Count)
 		}
 	}
-	if len(podSets) == 0 || len(podSets) > maxPodSets || len(names) != len(podSets) {
+	if len(podSets) == 0 || len(podSets) > jobs.MaxPodSets || len(names) != len(podSets) {
 		t.Errorf("no Workload can hold %d pod sets named %v", len(podSets), sets.List(names))
 	}
 	if !stopped.Held() {

@@ -132,6 +132,7 @@ func TestRefusals(t *testing.T) {
 	for message, job := range map[string]jobs.Job{
 		`spec.runtimeRef.name: Invalid value: "r": there is no such ClusterTrainingRuntime`: jobOf("", ""),
 		"has no replicated jobs":                 jobOf("", "", runtimeOf("{}", "")),
+		"two replicated jobs named a":            jobOf("", "", runtimeOf("{}", list(replicated("a", "", ""), replicated("A", "", "")))),
 		"ConfigMap j-runtime-snapshot":           jobOf("", "", torch, snapshotOf("u", "spec: 7")),
 		"spec.trainer.numNodes":                  jobOf("trainer: {numNodes: 0}", "", torch),
 		"spec.managedBy":                         jobOf("managedBy: kueue.x-k8s.io/multikueue", "", torch),

@@ -59,6 +59,9 @@ func (j *job) render(patches []runtimePatch) ([]stage, *field.Error) {
 	stages, onFailure := make([]stage, len(replicated)), runtime.Template.Spec.FailurePolicy
 	for i := range replicated {
 		r, s := &replicated[i], &stages[i]
+		if slices.ContainsFunc(stages[:i], func(other stage) bool { return strings.EqualFold(other.name, r.Name) }) {
+			return nil, field.Invalid(runtimePath.Child("name"), j.Spec.RuntimeRef.Name, "has two replicated jobs named "+strings.ToLower(r.Name)+" in lower case; rename one")
+		}
 		*s = stage{name: r.Name, jobs: max(r.Replicas, 1), podsEach: j.podsEach(replicated, i, policy), listed: r.Template.Spec.Template}
 		s.waits = len(r.DependsOn) > 0
 		s.repeats = onFailure.MaxRestarts > 0 || len(onFailure.Rules) > 0 || r.Template.Spec.TTLSecondsAfterFinished != nil
