@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/quantity"
 )
 
 const (
@@ -99,6 +100,10 @@ func merge(template *batchv1.JobTemplateSpec, patch json.RawMessage) error {
 	if patch == nil {
 		return nil
 	}
+	// The merge panics on a mistyped key, such as a container's name that is a list.
+	if _, err := quantity.DecodeJSON[batchv1.JobTemplateSpec](patch); err != nil {
+		return err
+	}
 	data, err := json.Marshal(template)
 	if err == nil {
 		data, err = strategicpatch.StrategicMergePatch(data, patch, template)
@@ -106,8 +111,8 @@ func merge(template *batchv1.JobTemplateSpec, patch json.RawMessage) error {
 	if err != nil {
 		return err
 	}
-	*template = batchv1.JobTemplateSpec{}
-	return json.Unmarshal(data, template)
+	*template, err = quantity.DecodeJSON[batchv1.JobTemplateSpec](data)
+	return err
 }
 
 // podsEach returns the size of each Job of one replicated job. Trainer sets both its parallelism and its completions to this.
