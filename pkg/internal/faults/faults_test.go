@@ -1,5 +1,5 @@
 // Package faults runs the manager's own loop, engine and tasks in a simulated cluster where everything fails.
-// It has tests only. Start reading at story_test.go; site/testing-faults.md says what is simulated and checked.
+// It has tests only. Start reading at story_test.go; site/faults.md says what is simulated and checked.
 package faults
 
 import (

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -54,7 +55,12 @@ func (w *world) checkChange(c change) {
 		case holds(wl) && is(wl, kueue.WorkloadPreempted) && !is(old, kueue.WorkloadPreempted):
 			w.checkPreemption(wl)
 		}
+		if holds(wl) && is(wl, kueue.WorkloadAdmitted) && !is(old, kueue.WorkloadAdmitted) &&
+			slices.ContainsFunc(wl.Status.AdmissionChecks, func(c kueue.AdmissionCheckState) bool { return c.State != kueue.CheckStateReady }) {
+			w.failf(ignored, "%s has not passed its check", summary(wl))
+		}
 		if holds(old) {
+			w.freed = w.freed || !holds(wl)
 			w.checkPaid(obj.Name)
 		}
 	case *batchv1.Job:
@@ -186,8 +192,9 @@ func (w *world) checkClaimKept(wl *kueue.Workload) {
 		return
 	}
 	claim, held := w.claimed(claimant), w.held(wl)
+	borrowed := w.recount(every).used(claim.queue, claim.flavor)+claim.cpus > claim.queue.low[claim.flavor]
 	if held.queue == claim.queue && *wl.Spec.Priority >= *claimant.Spec.Priority ||
-		held.queue != claim.queue && held.queue.spec.Preemption.ReclaimWithinCohort != kueue.PreemptionPolicyNever {
+		held.queue != claim.queue && borrowed && held.queue.spec.Preemption.ReclaimWithinCohort != kueue.PreemptionPolicyNever {
 		w.trial.over = true
 		return
 	}

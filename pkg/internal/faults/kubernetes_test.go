@@ -15,7 +15,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 )
 
-// chore is an object that one of Kubernetes' own controllers has yet to look at. They are as late as the
+// chore is an object that another controller, mostly one of Kubernetes' own, has yet to look at. They are as late as the
 // scheduler makes them, but each look reads and writes in one step.
 type chore struct{ kind, name string }
 
@@ -30,12 +30,14 @@ func (w *world) notice(c change) {
 	case *batchv1.Job:
 		add("Job", obj.Name)
 	case *corev1.Pod:
-		add("Pod", obj.Name)
+		if add("Pod", obj.Name); groupOf(obj) != "" {
+			add("group", groupOf(obj))
+		}
 		for _, owner := range obj.OwnerReferences {
 			add(owner.Kind, owner.Name)
 		}
 	case *kueue.Workload:
-		if c.old == nil {
+		if w.noteSuccess(obj); c.old == nil || unanswered(obj) {
 			add("Workload", obj.Name)
 		}
 	}
@@ -53,6 +55,10 @@ func (w *world) dependents(owner client.Object) []client.Object {
 
 func (w *world) attend(c chore) {
 	w.chores = slices.DeleteFunc(w.chores, func(other chore) bool { return other == c })
+	if c.kind == "group" {
+		w.syncGroup(c.name)
+		return
+	}
 	obj := w.lookup(c.kind, c.name)
 	if obj == nil || w.collectGarbage(obj) {
 		return
@@ -62,7 +68,26 @@ func (w *world) attend(c chore) {
 		w.syncJob(obj)
 	case *corev1.Pod:
 		w.syncPod(obj)
+	case *kueue.Workload:
+		w.answerCheck(obj)
 	}
+}
+
+func unanswered(wl *kueue.Workload) bool {
+	return holds(wl) && staying(wl) && len(wl.Status.AdmissionChecks) > 0 && wl.Status.AdmissionChecks[0].State == kueue.CheckStatePending
+}
+
+// answerCheck is the controller of the admission check.
+func (w *world) answerCheck(wl *kueue.Workload) {
+	if !unanswered(wl) {
+		return
+	}
+	w.count("checks answered")
+	next := clone(wl)
+	if next.Status.AdmissionChecks[0].State = kueue.CheckStateReady; w.chance(w.weather.veto) {
+		next.Status.AdmissionChecks[0].State = oneOf(w, kueue.CheckStateRetry, kueue.CheckStateRetry, kueue.CheckStateRejected)
+	}
+	w.put(wl, next)
 }
 
 // collectGarbage reports whether it did anything.

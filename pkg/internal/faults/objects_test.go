@@ -19,7 +19,7 @@ import (
 // These read stored objects without the product's helpers, so that a mistake there cannot hide itself.
 
 func is(wl *kueue.Workload, condition string) bool {
-	return meta.IsStatusConditionTrue(wl.Status.Conditions, condition)
+	return wl != nil && meta.IsStatusConditionTrue(wl.Status.Conditions, condition)
 }
 
 func holds(wl *kueue.Workload) bool {

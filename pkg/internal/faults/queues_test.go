@@ -86,6 +86,9 @@ func (w *world) drawPolicies() kueue.ClusterQueueSpec {
 	if spec.Preemption.ReclaimWithinCohort != never && w.chance(0.3) {
 		spec.Preemption.BorrowWithinCohort = &kueue.BorrowWithinCohort{Policy: kueue.BorrowWithinCohortPolicyLowerPriority}
 	}
+	if w.chance(0.15) {
+		spec.AdmissionChecksStrategy = &kueue.AdmissionChecksStrategy{AdmissionChecks: []kueue.AdmissionCheckStrategyRule{{Name: "approval"}}}
+	}
 	return spec
 }
 
@@ -108,6 +111,10 @@ func (w *world) install() {
 	for _, name := range flavors[:w.flavors] {
 		w.create(&kueue.ResourceFlavor{ObjectMeta: inUse(name), Spec: kueue.ResourceFlavorSpec{NodeLabels: map[string]string{flavorLabel: name}}})
 	}
+	approval := &kueue.AdmissionCheck{ObjectMeta: inUse("approval"), Spec: kueue.AdmissionCheckSpec{ControllerName: "example.com/approver"}}
+	w.updateStatus(w.create(approval), &kueue.AdmissionCheck{Status: kueue.AdmissionCheckStatus{
+		Conditions: []metav1.Condition{{Type: kueue.AdmissionCheckActive, Status: metav1.ConditionTrue}},
+	}})
 	for value, name := range priorities {
 		w.create(&kueue.WorkloadPriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: int32(value)})
 	}

@@ -40,7 +40,7 @@ func (w *world) unfinished() (list []job) {
 	}
 	for _, wl := range all[*kueue.Workload](w.server) {
 		for i := range list {
-			if ownedBy(wl, list[i]) {
+			if ownedBy(wl, list[i]) || list[i].GetLabels()[kueue.PodGroupNameLabel] == wl.Name {
 				list[i].wl = wl
 			}
 		}

@@ -33,6 +33,11 @@ func scene(t *testing.T, quotas []int64, script func(*WithT, *world)) {
 	for _, n := range w.nodes() {
 		n.borrowing, n.lending = amounts{unlimited}, amounts{unlimited}
 	}
+	t.Cleanup(func() {
+		if t.Failed() || *seed != 0 {
+			w.print(t)
+		}
+	})
 	if err := w.play(func() {
 		w.install()
 		w.leader = w.newReplica()
@@ -40,7 +45,6 @@ func scene(t *testing.T, quotas []int64, script func(*WithT, *world)) {
 		w.rest()
 		script(NewWithT(t), w)
 	}); err != nil {
-		w.print(t)
 		t.Fatal(err)
 	}
 }

@@ -18,10 +18,10 @@ func (w *world) live() {
 		w.follower = w.newReplica()
 	}
 	w.leader.lead()
-	for range 2 + w.IntN(3) {
+	for range 3 + w.IntN(3) {
 		w.submit()
 	}
-	w.storm(4 + w.IntN(16))
+	w.storm(2 + w.IntN(16))
 	w.rest()
 	for range 1 + w.IntN(2) {
 		w.tryOneArrival()
@@ -42,6 +42,13 @@ func (w *world) storm(acts int) {
 }
 
 func (w *world) rest() {
+	if w.stubborn != "" {
+		w.settle(gracePeriod*time.Second + time.Second)
+		for _, pod := range all[*corev1.Pod](w.server) {
+			w.notice(change{old: pod, new: pod})
+		}
+		w.stubborn = ""
+	}
 	w.settle(quiet)
 	for _, q := range w.queues {
 		if q.low, q.asked = q.nominal, 0; w.lookup("ClusterQueue", q.name) == nil {
@@ -57,7 +64,7 @@ func (w *world) rest() {
 // manager cannot be excused by news that has yet to reach it, so each eviction can be judged exactly.
 func (w *world) tryOneArrival() {
 	w.drawWeather()
-	w.weather.crash, w.weather.clockStep, w.weather.pause = oneOf(w, 0, 0.02, 0.05), 0, 0
+	w.weather.crash, w.weather.clockStep, w.weather.pause, w.weather.veto = oneOf(w, 0, 0.02, 0.04), 0, 0, 0
 	w.submitted++
 	w.trial = &trial{job: w.submitAs(fmt.Sprint("j", w.submitted), oneOf(w, w.queues...).name, oneOf(w, priorities[1:]...)), over: w.orphans()}
 	for w.pass(60); w.trial.victims > 0 && !w.trial.over && w.chance(0.9); {
@@ -100,6 +107,7 @@ func (w *world) drain() {
 		if w.version > version {
 			continue
 		} else if len(left) == 0 {
+			w.checkGroupsEnded()
 			return
 		}
 		hopeless := slices.DeleteFunc(slices.Clone(left), func(j job) bool { return w.verdict(j) == waiting })
@@ -107,7 +115,7 @@ func (w *world) drain() {
 			w.failf(stuck, "%s never runs, in an empty cluster: %q", left[0].GetName(), left[0].says())
 		}
 		for _, j := range hopeless {
-			w.delete(j.Object)
+			w.abandon(j)
 		}
 	}
 	w.failf(stuck, "the jobs never end")
@@ -120,7 +128,7 @@ func (w *world) uninstall() {
 			w.failf(leak, "every job has ended, but there is %s", summary(wl))
 		}
 	}
-	for _, kind := range []string{"Job", "Pod", "Workload", "LocalQueue", "ClusterQueue", "Cohort", "ResourceFlavor", "WorkloadPriorityClass", "Namespace"} {
+	for _, kind := range []string{"Job", "Pod", "Workload", "LocalQueue", "ClusterQueue", "Cohort", "ResourceFlavor", "AdmissionCheck", "WorkloadPriorityClass", "Namespace"} {
 		for _, obj := range slices.Clone(w.collection(kind).objects) {
 			w.delete(obj)
 		}

@@ -31,7 +31,7 @@ func marked(obj client.Object, word string) bool { return strings.Contains(obj.G
 // act does one of the things that users, administrators and their programs do.
 func (w *world) act() {
 	oneOf(w, w.submit, w.submit, w.submit, w.submit, w.submit, w.endPod, w.endPod, w.endPod,
-		w.editJob, w.editJob, w.remove, w.remove, w.toggleWorkload, w.editQueue)()
+		w.editJob, w.editJob, w.remove, w.remove, w.toggleWorkload, w.editQueue, w.hangPod)()
 }
 
 func (w *world) submit() {
@@ -49,6 +49,11 @@ func (w *world) submit() {
 		job.Spec.Suspend = new(w.chance(0.5))
 		w.create(job)
 		return
+	case 4, 5, 6, 7, 8, 9, 10:
+		if w.plainPods {
+			w.submitGroup(name, queue, class)
+			return
+		}
 	}
 	w.submitAs(name, queue, class)
 }
@@ -91,6 +96,12 @@ func (w *world) running() []*corev1.Pod {
 func (w *world) endPod() {
 	if pod := oneOf(w, w.running()...); pod != nil {
 		w.setPhase(pod, oneOf(w, corev1.PodSucceeded, corev1.PodSucceeded, corev1.PodSucceeded, corev1.PodFailed))
+	}
+}
+
+func (w *world) hangPod() {
+	if pod := oneOf(w, w.running()...); pod != nil && w.stubborn == "" {
+		w.stubborn = pod.UID
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -37,11 +38,15 @@ type world struct {
 	late             []*lateWrite
 	chores           []chore
 	submitted        int
+	// groups has a pod to copy for each group that has yet to succeed.
+	groups map[string]*corev1.Pod
 	// stubborn is a pod that does not stop when it is deleted.
 	stubborn types.UID
 
 	weather weather
 	steps   int
+	// freed is true if quota was freed in the last step, which is when a crash can do most harm.
+	freed bool
 	// latest is the furthest that a leader's clock has been. Active is when the last write that is not routine was made.
 	latest, active time.Time
 	// trial is set while the only outside event since the last rest is one arrival.
@@ -56,12 +61,13 @@ type world struct {
 type weather struct {
 	// failure is for each request, the others for each step.
 	failure, crash, stall, watchFault, clockStep, pause float64
-	// sloth is how often Kubernetes' own controllers pass up their turn.
-	sloth float64
+	// sloth is how often other controllers pass up their turn, and veto how often a check does not pass.
+	sloth, veto float64
 }
 
 func newWorld(seed uint64) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), server: newServer(), options: config.Default(), counts: map[string]int{}}
+	w.groups = map[string]*corev1.Pod{}
 	w.changed = func(c change) {
 		w.tracef("  %s", c)
 		if !w.routine(c.subject()) {
@@ -102,7 +108,8 @@ func (w *world) routine(obj client.Object) bool {
 func (w *world) drawWeather() {
 	some := func(most float64) float64 { return most * oneOf(w, 0, 0.3, 1) }
 	w.weather = weather{
-		failure: some(0.3), crash: some(0.015), stall: some(0.08), watchFault: some(0.03), clockStep: some(0.01), pause: some(0.02), sloth: some(0.9),
+		failure: some(0.3), crash: some(0.015), stall: some(0.08), watchFault: some(0.03), clockStep: some(0.01), pause: some(0.02),
+		sloth: some(0.9), veto: some(0.4),
 	}
 }
 
@@ -164,8 +171,12 @@ func (w *world) strike() {
 	if w.follower != nil && w.chance(0.3) {
 		r = w.follower
 	}
+	crash := w.weather.crash
+	if w.freed {
+		crash, w.freed = 10*crash, false
+	}
 	switch {
-	case w.chance(w.weather.crash) && w.leader.Loop.Deciding():
+	case w.chance(crash) && w.leader.Loop.Deciding():
 		w.crash()
 	case w.chance(w.weather.stall):
 		w.count("delays")
