@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"allot.dev/allot/pkg/internal/cache/nodes"
@@ -31,7 +30,7 @@ type Holder struct {
 	queue.Rank
 	// At is in whole seconds, as stored, so that a restart does not change the victim order.
 	At model.Time
-	// idStart is the first bytes of ID, which settle most ties without a cache miss.
+	// idStart is the first bytes of ID, which settle most ties without a cache miss; or 0 before it is sorted.
 	idStart uint64
 	Queue   *Queue
 	Charges []model.Charge
@@ -61,9 +60,6 @@ func (h *Holder) Become(state State) {
 		h.leave()
 	}
 	if h.state = state; state != Gone {
-		var start [8]byte
-		copy(start[:], h.ID)
-		h.idStart = binary.BigEndian.Uint64(start[:])
 		h.enter()
 		h.charge()
 	}
@@ -74,7 +70,7 @@ func (h *Holder) enter() {
 	q := h.Queue
 	h.index, q.holders = int32(len(q.holders)), append(q.holders, h) //nolint:gosec // memory runs out first
 	if q.sorted != nil && h.state != Stopping {
-		q.sorted.ReplaceOrInsert(h)
+		q.sort(h)
 	}
 	if h.state == Claiming {
 		q.Claims = append(q.Claims, h)

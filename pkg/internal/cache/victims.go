@@ -1,6 +1,8 @@
 package cache
 
 import (
+	"encoding/binary"
+
 	"github.com/google/btree"
 
 	"allot.dev/allot/pkg/internal/model"
@@ -20,8 +22,10 @@ func Cheaper(a, b *Holder) bool {
 		return a.Priority < b.Priority
 	case a.At != b.At:
 		return a.At > b.At
+	case a.idStart != b.idStart && a.idStart != 0 && b.idStart != 0:
+		return a.idStart < b.idStart
 	}
-	return a.idStart < b.idStart || a.idStart == b.idStart && a.ID < b.ID
+	return a.ID < b.ID
 }
 
 const degree = 16
@@ -32,11 +36,18 @@ func (q *Queue) standing() *btree.BTreeG[*Holder] {
 		q.sorted = btree.NewG(degree, Cheaper)
 		for _, h := range q.holders {
 			if h.state != Stopping {
-				q.sorted.ReplaceOrInsert(h)
+				q.sort(h)
 			}
 		}
 	}
 	return q.sorted
+}
+
+func (q *Queue) sort(h *Holder) {
+	var start [8]byte
+	copy(start[:], h.ID)
+	h.idStart = binary.BigEndian.Uint64(start[:])
+	q.sorted.ReplaceOrInsert(h)
 }
 
 // Cheapest returns the first in victim order of all that run or claim under the node, or nil.

@@ -1,6 +1,10 @@
 package quota
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // Limits is what a queue or cohort is configured with in one pair. A nil limit is no limit.
 type Limits struct {
@@ -147,6 +151,14 @@ func (t *Tree) spread(n *Node) {
 	for _, child := range n.children {
 		t.spread(child)
 	}
+}
+
+// Pool returns the highest node that always has just as much free as n: none between them guards or limits anything.
+func (n *Node) Pool() *Node {
+	for n.parent != nil && !slices.ContainsFunc(n.cells, func(c cell) bool { return c.bound != c.outer }) {
+		n = n.parent
+	}
+	return n
 }
 
 // Quota returns the node's nominal quota plus what its children lend.

@@ -297,8 +297,8 @@ func (e *Engine) await(c *claim) {
 func (e *Engine) expire() {
 	for _, c := range e.expiring {
 		if c.State() == cache.Claiming && c.expires <= e.now {
-			if w := c.owner; !e.blocked() { // pods that get ready are news, and no sign of a loop
-				w.displacedBy, w.displaced = append(w.displacedBy, w.displaced...), nil
+			if p := c.owner.ownPast(); !e.blocked() { // pods that get ready are news, and no sign of a loop
+				p.displacedBy, p.displaced = append(p.displacedBy, p.displaced...), nil
 			}
 			e.dropClaim(c)
 		}

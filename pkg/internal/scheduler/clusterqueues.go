@@ -43,7 +43,8 @@ type clusterQueue struct {
 
 // traits is what every round asks of every queue, copied at each refresh to where that costs no cache miss.
 type traits struct {
-	ledger *quota.Node
+	// pool is the ledger's, which most queues share.
+	ledger, pool *quota.Node
 	// reclaims is true if it may evict in other queues, and meek if it may evict nobody.
 	reclaims, meek bool
 	// parks is true if a class that fails is passed over until the tree is woken.
@@ -55,7 +56,10 @@ func traitsOf(q *clusterQueue) traits {
 	if q.Spec != nil {
 		p = q.Spec.Preemption
 	}
-	return traits{ledger: q.Node.Node, reclaims: p.Reclaim != model.Never, meek: p == model.Preemption{}, parks: !q.strict() && !q.Policy.Backfill}
+	return traits{
+		ledger: q.Node.Node, pool: q.Node.Pool(),
+		reclaims: p.Reclaim != model.Never, meek: p == model.Preemption{}, parks: !q.strict() && !q.Policy.Backfill,
+	}
 }
 
 type (

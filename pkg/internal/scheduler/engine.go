@@ -162,7 +162,10 @@ func (e *Engine) Step(now model.Time, budget int) model.Output {
 	e.reportUnrouted()
 	e.reportTouched()
 	out := e.out
-	e.out = model.Output{}
+	// Growing a list anew for each step would take several times its memory.
+	out.Decisions = append([]model.Decision(nil), out.Decisions...)
+	clear(e.out.Decisions)
+	e.out = model.Output{Decisions: e.out.Decisions[:0]}
 	e.readRates()
 	if out.More, out.Wake = len(e.busy) > 0, e.nextAlarm(); e.nextSample != 0 {
 		out.Wake = min(out.Wake, e.nextSample)

@@ -132,7 +132,9 @@ func (f *future) remember(w, original *workload) {
 		}
 		return copies
 	}
-	w.displacedBy, w.displaced = copied(original.displacedBy), copied(original.displaced)
+	if p := original.past; p != nil {
+		w.past = &past{copied(p.displacedBy), copied(p.displaced)}
+	}
 }
 
 // asEvent returns the workload with the engine's decisions applied, and running if it holds quota.

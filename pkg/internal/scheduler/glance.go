@@ -38,8 +38,8 @@ func (e *Engine) glance(q *clusterQueue, p *place) (fits, known bool) {
 	switch {
 	case p.Use == nil || e.thorough || len(q.tree.claims) > 0 && len(q.Claims) > 0:
 		return false, false
-	case q.ledger.Fits(quota.Planned, *p.Use):
-		return true, q.ledger.Fits(quota.Held, *p.Use)
+	case q.pool.Fits(quota.Planned, *p.Use):
+		return true, q.pool.Fits(quota.Held, *p.Use)
 	}
 	return false, q.meek || e.searcher.Futile(q.Queue, p.Priority, *p.Use)
 }
@@ -83,7 +83,7 @@ func (c *contender) planned() *head {
 
 // stillFits reports whether a head that fitted at a glance could start on its turn, and refuses it if not.
 func (c *contender) stillFits() bool {
-	if c.viable && !c.queue.ledger.Fits(quota.Round, *c.use) {
+	if c.viable && !c.queue.pool.Fits(quota.Round, *c.use) {
 		c.queue.tree.refused = true
 		return false
 	}

@@ -26,6 +26,16 @@ type displacement struct {
 	tick          uint64
 }
 
+// past is a workload's displacements: those that it suffered, and its own, turned round. Most workloads have none.
+type past struct{ displacedBy, displaced []displacement }
+
+func (w *workload) ownPast() *past {
+	if w.past == nil {
+		w.past = &past{}
+	}
+	return w.past
+}
+
 func (d displacement) lapsed() bool {
 	return d.by.spec == nil || d.tick < d.winner.changedAt || d.tick < d.loser.changedAt
 }
@@ -50,15 +60,16 @@ func (e *Engine) serve(w *workload, q *clusterQueue) {
 }
 
 func (e *Engine) displace(victim *workload, from *clusterQueue, by *head) {
-	victim.displacedBy = append(slices.DeleteFunc(victim.displacedBy, displacement.lapsed),
+	loser, winner := victim.ownPast(), by.ownPast()
+	loser.displacedBy = append(slices.DeleteFunc(loser.displacedBy, displacement.lapsed),
 		displacement{by: by.workload, winner: by.queue, loser: from, tick: e.tick})
-	by.displaced = append(slices.DeleteFunc(by.displaced, displacement.lapsed),
+	winner.displaced = append(slices.DeleteFunc(winner.displaced, displacement.lapsed),
 		displacement{by: victim, winner: from, loser: by.queue, tick: e.tick})
 }
 
 // spared returns the workloads that w may not displace.
 func (w *workload) spared() map[model.WorkloadID]bool {
-	if len(w.displacedBy) == 0 {
+	if w.past == nil || len(w.past.displacedBy) == 0 {
 		return nil
 	}
 	spared := map[model.WorkloadID]bool{}
@@ -67,8 +78,9 @@ func (w *workload) spared() map[model.WorkloadID]bool {
 }
 
 func (w *workload) addDisplacers(to map[model.WorkloadID]bool) {
-	w.displacedBy = slices.DeleteFunc(w.displacedBy, displacement.lapsed)
-	for _, d := range w.displacedBy {
+	p := w.ownPast()
+	p.displacedBy = slices.DeleteFunc(p.displacedBy, displacement.lapsed)
+	for _, d := range p.displacedBy {
 		if !to[d.by.ID] {
 			to[d.by.ID] = true
 			d.by.addDisplacers(to)

@@ -47,13 +47,23 @@ func (c *contender) outranks(other *contender) bool {
 // Moved implements queue.Ordered.
 func (*contender) Moved(int) {}
 
-// inOrder yields e.turns in the order in which they are carried out. Often only the first few are asked for.
+// inOrder yields e.turns in the order in which they are carried out. Often only the first is asked for.
 func (e *Engine) inOrder(t *tree) iter.Seq[*contender] {
 	return func(yield func(*contender) bool) {
 		if len(e.options.FairSharing) > 0 && len(e.turns) > 1 {
 			t.tournament(e.turns, yield)
 			return
 		}
+		first := 0
+		for i, c := range e.turns {
+			if c.Before(e.turns[first]) {
+				first = i
+			}
+		}
+		if !yield(e.turns[first]) {
+			return
+		}
+		e.turns = slices.Delete(e.turns, first, first+1)
 		for e.turns.Init(); len(e.turns) > 0 && yield(e.turns[0]); {
 			e.turns.Remove(0)
 		}

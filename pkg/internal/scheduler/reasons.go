@@ -43,6 +43,11 @@ func (e *Engine) report(t *tree) {
 	for _, q := range t.backfilling {
 		q.needsReport()
 	}
+	newcomers := 0
+	for _, q := range t.unreported {
+		newcomers += len(q.newcomers)
+	}
+	e.out.Reasons = slices.Grow(e.out.Reasons, newcomers)
 	for _, q := range t.unreported {
 		q.unreported = false
 		e.reportQueue(q)

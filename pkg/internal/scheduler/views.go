@@ -28,8 +28,8 @@ func (e *Engine) Reason(id model.WorkloadID) *model.Reason {
 // Awaiting returns the workload whose claim waits for a victim's quota, or "".
 func (e *Engine) Awaiting(victim model.WorkloadID) model.WorkloadID {
 	e.refresh()
-	if w := e.workloads[victim]; w != nil && w.admission != nil && w.admission.awaited && e.queues[w.admission.Queue.Name].tree != nil {
-		for _, c := range e.queues[w.admission.Queue.Name].tree.claims {
+	if w := e.workloads[victim]; w != nil && w.admission != nil && w.admission.awaited && w.admission.queue.tree != nil {
+		for _, c := range w.admission.queue.tree.claims {
 			if c.State() == cache.Claiming && slices.Contains(c.victims, w.admission) {
 				return c.owner.ID
 			}

@@ -26,9 +26,9 @@ type workload struct {
 	// reason is the last one reported.
 	reason *model.Reason
 
-	// These are for the rule against loops. displaced has its own displacements, turned round. See loops.go.
-	displacedBy, displaced []displacement
-	served                 bool
+	// These are for the rule against loops. See loops.go.
+	past   *past
+	served bool
 	// saved is set once quota has been saved up for it. See bookings.go.
 	saved bool
 }
@@ -88,7 +88,7 @@ func (e *Engine) deleteWorkload(id model.WorkloadID) {
 		e.outsideChange(q)
 	}
 	e.withdraw(w)
-	w.spec, w.displacedBy, w.displaced = nil, nil, nil
+	w.spec, w.past = nil, nil
 	delete(e.workloads, id)
 }
 
