@@ -86,7 +86,8 @@ func (p *Pipeline) Complete(now time.Time, r *Request, reply client.Object, err 
 		r.author.refuse(now, &r.Write, err)
 		r.due = now.Add(maxRefusalWait)
 	default:
-		r.repeat, r.due = true, now.Add(backoff(r.unanswered, maxRepeatWait))
+		asked, _ := apierrors.SuggestsClientDelay(err)
+		r.repeat, r.due = true, now.Add(max(backoff(r.unanswered, maxRepeatWait), min(time.Duration(asked)*time.Second, maxRefusalWait)))
 		r.unanswered++
 	}
 	p.answered = append(p.answered, r)

@@ -146,13 +146,12 @@ func (d *Driver) keepWatches(ctx context.Context, tables []store.Objects) {
 		}
 		ctx, cancel := context.WithCancel(ctx) //nolint:gosec // kept in d.watches
 		d.watches[table] = cancel
-		d.running.Go(func() {
-			d.server.Watch(ctx, table,
-				func(list []client.Object, version string) {
-					d.post(ctx, func() { d.loop.Listed(table, list, version) })
-				},
-				func(obj client.Object, deleted bool) { d.post(ctx, func() { table.Observe(obj, deleted) }) })
-		})
+		// Not waited for: a reflector that cannot connect sleeps for up to a minute, whatever ctx says.
+		go d.server.Watch(ctx, table,
+			func(list []client.Object, version string) {
+				d.post(ctx, func() { d.loop.Listed(table, list, version) })
+			},
+			func(obj client.Object, deleted bool) { d.post(ctx, func() { table.Observe(obj, deleted) }) })
 	}
 }
 

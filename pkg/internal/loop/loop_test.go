@@ -245,6 +245,25 @@ func TestTheDriverWritesOnlyAsLeaderAndAfterAFreshList(t *testing.T) {
 	})
 }
 
+// deafServer has watches that go on when they are told to end.
+type deafServer struct{ server }
+
+func (s *deafServer) Watch(context.Context, store.Objects, func([]client.Object, string), func(client.Object, bool)) {
+	<-s.allow
+}
+
+func TestTheDriverEndsWithoutWaitingForItsWatches(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &deafServer{server{allow: make(chan struct{})}}
+		defer close(s.allow)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if err := loop.NewDriver(newFixture(t, func(*fixture, *loop.Turn, *corev1.Pod) {}).Loop, s, nil).Start(ctx); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
 func TestTheDriverIsNotAliveWhileItsLoopIsStuck(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, stuck := &server{allow: make(chan struct{})}, make(chan struct{})
