@@ -72,6 +72,24 @@ func leftovers(stage *story.Stage) {
 		}
 	})
 
+	stage.Play("a JobSet that is deleted without its Jobs loses their pods to a preemptor", func(ctx context.Context, s *story.Scene) {
+		team := s.NewTeam(ctx, 3)
+		old := team.Submit(ctx, `{apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, metadata: {name: set}, spec: {replicatedJobs: [
+			{name: work, template: {spec: {template: `+story.Template("main", "cpu: 1")+`}}}]}}`)
+		old.ExpectRunning(ctx, 1)
+		old.Delete(ctx, client.PropagationPolicy(metav1.DeletePropagationOrphan))
+		s.Eventually(ctx, old.Exists).Should(BeFalse())
+
+		urgent := team.Occupy(ctx)
+		urgent.ExpectRunning(ctx, 1)
+		old.ExpectEnd(ctx, kueue.WorkloadFinishedReasonOwnerNotFound)
+		s.Eventually(ctx, team.Pods).Should(HaveLen(1))
+
+		urgent.Delete(ctx)
+		team.Follow(ctx, "batch/v1", "Job", "set-work-0").Delete(ctx)
+		s.Expect(s.Cluster.Client.DeleteAllOf(ctx, &kueue.Workload{}, client.InNamespace(team.Name))).To(Succeed())
+	})
+
 	stage.Play("a Job that is deleted in the foreground keeps its quota until its pods stop", func(ctx context.Context, s *story.Scene) {
 		team := s.NewTeam(ctx, 3)
 		old := team.Submit(ctx, batchJob("old", 3))

@@ -46,10 +46,16 @@ var _ = Describe("A JobSet", func() {
 		next.Starts()
 	})
 
-	It("gives it back if there can be no restart, and is stopped if they run again after all", func() {
-		_, j, next := twoSucceed()
+	It("gives it back if there can be no restart, and queues at its full size if they run again after all", func() {
+		team, j, next := twoSucceed()
 		next.Starts()
 		j.reports(progress(3, 0))
 		Eventually(j.Get).Should(Satisfy(held))
+		j.reports(progress(0, 0))
+		j.Says("Waiting", "needs 48 cpu")
+		team.Uses("cpu=32")
+		next.Complete()
+		j.starts()
+		team.Uses("cpu=48")
 	})
 })

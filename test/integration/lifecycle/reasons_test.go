@@ -84,6 +84,23 @@ var _ = Describe("A Job that does not start", func() {
 		Expect(wl.Now().Status.ResourceRequests).To(BeEmpty())
 	})
 
+	It("is not written again while it waits for the same reason, and hides no job that fits", func() {
+		team := cluster.Team("cpu=2 memory=1Gi")
+		first := team.Submit("first", 1, "cpu=1").Starts()
+		team.Submit("second", 1, "cpu=1").Starts()
+		blocked := team.Submit("blocked", 2, "cpu=1")
+		blocked.Says(waitingForQuota)
+		wl := blocked.Workload()
+		wl.Has("QuotaReserved=False Pending: " + waitingForQuota)
+		versions := func() []string { return []string{blocked.Now().ResourceVersion, wl.Now().ResourceVersion} }
+		before := versions()
+
+		team.Submit("other", 1, "memory=1Gi").Starts()
+		first.Complete()
+		team.Submit("next", 1, "cpu=1").Starts()
+		Consistently(versions).Should(Equal(before))
+	})
+
 	It("says that it is behind the head of a strict queue, and passes that in a best-effort one", func() {
 		team := cluster.Team("cpu=4", "queueingStrategy: StrictFIFO")
 		team.Submit("running", 3, "cpu=1").Starts()

@@ -147,6 +147,20 @@ var _ = Describe("The chart's webhooks", Ordered, ContinueOnFailure, func() {
 		Expect(create(ctx, "plain", true)).To(BeEmpty())
 	})
 
+	It("see only the edits that could part a job's pod from its admission, even if pods are not queued", func(ctx context.Context) {
+		install(ctx, "--set=config.integrations.frameworks={batch/job}")
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "plain", GenerateName: "pod-"}, Spec: newJob("", false).Spec.Template.Spec}
+		pod.Labels = map[string]string{queueLabel: "team", kueue.PodSetLabel: "main"}
+		pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: kueue.TopologySchedulingGate}}
+		Eventually(func() ([]string, error) { return manager.called(own.Client.Create(ctx, pod.DeepCopy())) }).Should(BeEmpty())
+		must(manager.called(own.Client.Create(ctx, pod)))
+
+		Expect(change(ctx, own.Client, pod, `{"metadata": {"labels": {"note": "mine"}, "finalizers": ["example.com/hold"]}}`)).To(BeEmpty())
+		for _, edit := range []string{`{"spec": {"schedulingGates": null}}`, `{"metadata": {"labels": {"` + kueue.PodSetLabel + `": null}}}`} {
+			Expect(change(ctx, own.Client, pod, edit)).To(HaveExactElements("/validate--v1-pod"))
+		}
+	})
+
 	It("skip the manager's own writes, and no one else's", func(ctx context.Context) {
 		job := newJob("plain", true)
 		must(manager.called(own.Client.Create(ctx, job)))

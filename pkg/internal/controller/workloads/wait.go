@@ -49,7 +49,8 @@ func (p *pass) wait() {
 	if local != nil {
 		queue = p.ClusterQueues.Spec(store.Key{Name: string(local.Spec.ClusterQueue)})
 	}
-	p.whole, p.obstacle = translate.PodSets(p.stored, p.Environment(p.stored.Namespace, p.options.Resources))
+	// From the draft: a job that needs its finished pods again must not be admitted for the stored, smaller count.
+	p.whole, p.obstacle = translate.PodSets(p.next.Workload, p.Environment(p.stored.Namespace, p.options.Resources))
 	p.podSets = p.whole
 	if held := p.extended(); held != nil {
 		p.podSets = translate.Growth(p.whole, held)
