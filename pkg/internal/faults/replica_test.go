@@ -65,6 +65,7 @@ type lateWrite struct {
 func (w *world) newReplica() *replica {
 	log := funcr.New(func(_, line string) { w.failf(harm, "the manager logs: %s", line) }, funcr.Options{})
 	r := &replica{Controllers: controller.New(log, w.options, &jobs.Directory{}), world: w}
+	r.Loop.Tracker.Decoded = 4 // so that most objects are packed and unpacked
 	r.Recount.OnRepair = func(kind workloads.Drift) { w.failf(drift, "the manager's own recount repairs a %s", kind) }
 	r.Recount.Start()
 	if w.trace != nil {

@@ -34,7 +34,7 @@ func Displaced(job, old Job) (indexes []int) {
 func Outgrows(old, job Job) bool {
 	_, upgrades := job.(Upgrader)
 	return !upgrades && Runs(old) && Runs(job) && !slices.EqualFunc(sizesOf(old), sizesOf(job), func(was, is workload.Correction) bool {
-		return (is.Count <= was.Count || Elastic(job.Object())) && equality.Semantic.DeepEqual(&is.Spec, &was.Spec)
+		return (is.Count <= was.Count || workload.Elastic(job.Object())) && equality.Semantic.DeepEqual(&is.Spec, &was.Spec)
 	})
 }
 
@@ -64,7 +64,7 @@ func KeepPlacement(job, old Job, wl *kueue.Workload) []kueue.PodSet {
 			Labels: added.Labels, Annotations: added.Annotations, NodeSelector: added.Spec.NodeSelector, Tolerations: added.Spec.Tolerations,
 		}}
 		_ = admission.applyTo(template) // an edit that contradicts the admission is refused, or is an upgrade
-		if Elastic(job.Object()) {
+		if workload.Elastic(job.Object()) {
 			gate(template, elasticGate)
 		}
 		if slices.Contains(started.Template.Spec.SchedulingGates, TopologyGate) {

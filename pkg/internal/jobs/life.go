@@ -100,7 +100,7 @@ func (l *life) run(o owned) {
 	if l.upgrade(o) || !l.follows(wl) {
 		return
 	}
-	if Elastic(l.job.Object()) {
+	if workload.Elastic(l.job.Object()) {
 		l.resize(o)
 	}
 	if !l.job.Held() {

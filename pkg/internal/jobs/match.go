@@ -26,7 +26,7 @@ func (r *Registry) matches(job Job, wl *kueue.Workload) bool {
 		return false
 	}
 	// An elastic job's size is followed by resizing, from its admission on.
-	resized := Elastic(obj) && (started || workload.Admitted(wl))
+	resized := workload.Elastic(obj) && (started || workload.Admitted(wl))
 	if !sameCorrections(job, wl, resized) {
 		return false
 	}

@@ -97,7 +97,7 @@ func (r *Registry) Inject(template *corev1.PodTemplateSpec, wl *kueue.Workload, 
 	if assignment.TopologyAssignment != nil {
 		gateForPlacement(template)
 	}
-	if Elastic(wl) {
+	if workload.Elastic(wl) {
 		gate(template, elasticGate)
 		Annotate(template, kueue.WorkloadSliceNameAnnotation, workload.Chain(wl).Name)
 	}

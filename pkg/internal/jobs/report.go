@@ -88,7 +88,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 			return done.Name == freed.Name && done.Count >= freed.Count
 		})
 	})
-	if !r.options.ReclaimablePods || Elastic(obj) {
+	if !r.options.ReclaimablePods || workload.Elastic(obj) {
 		report.Reclaimable = nil
 	}
 	switch {

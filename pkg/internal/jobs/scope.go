@@ -11,7 +11,6 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // maxNesting is how many owners a job may have above it.
@@ -86,9 +85,6 @@ func Enabled(options config.Jobs, framework string) bool {
 func KindOf(ref *metav1.OwnerReference) schema.GroupKind {
 	return schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
 }
-
-// Elastic reports whether the job is resized without being stopped.
-func Elastic(job metav1.Object) bool { return workload.Elastic(job) }
 
 // QueueName returns the LocalQueue that the job names.
 func QueueName(job metav1.Object) kueue.LocalQueueName {

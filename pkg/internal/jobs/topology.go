@@ -17,6 +17,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // TopologyGate keeps a pod from the scheduler until it has been given its domain.
@@ -91,7 +92,7 @@ func validateTopology(job metav1.Object, podSets []kueue.PodSet) (errs field.Err
 	}
 	for _, podSet := range podSets {
 		request, err := translate.TopologyRequest(podSet.TopologyRequest, podSet.Count)
-		if request != nil && Elastic(job) {
+		if request != nil && workload.Elastic(job) {
 			err = errors.New("an elastic job cannot be placed by topology; remove one annotation or the other")
 		}
 		if err = cmp.Or(err, translate.CheckGroup(&podSet, podSets)); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // MaxPodSets is the most that a Workload holds.
@@ -28,9 +29,9 @@ func Validate(job Job) field.ErrorList {
 		errs = append(errs, field.Forbidden(field.NewPath("spec"), traits.Problem.Error()))
 	}
 	podSets := job.PodSets()
-	if path := annotationsPath.Key(kueue.ElasticJobAnnotation); Elastic(obj) && !traits.Resizable {
+	if path := annotationsPath.Key(kueue.ElasticJobAnnotation); workload.Elastic(obj) && !traits.Resizable {
 		errs = append(errs, field.Forbidden(path, "this kind of job cannot be resized while it runs; remove the annotation"))
-	} else if Elastic(obj) && (PrebuiltName(obj) != "" || slices.ContainsFunc(podSets, func(p kueue.PodSet) bool { return p.MinCount != nil })) {
+	} else if workload.Elastic(obj) && (PrebuiltName(obj) != "" || slices.ContainsFunc(podSets, func(p kueue.PodSet) bool { return p.MinCount != nil })) {
 		errs = append(errs, field.Forbidden(path, "an elastic job cannot have a minimum parallelism or a prebuilt Workload; remove one or the other"))
 	}
 	errs = append(errs, validateRequest(obj, podSets)...)
@@ -94,7 +95,7 @@ func ValidateUpdate(old, job Job, hasDefaultQueue bool) field.ErrorList {
 
 	forbid(was.GetLabels()[kueue.MaxExecTimeSecondsLabel] != is.GetLabels()[kueue.MaxExecTimeSecondsLabel] && (!old.Held() || !job.Held()),
 		labelsPath.Key(kueue.MaxExecTimeSecondsLabel), running)
-	forbid(Elastic(was) != Elastic(is), annotationsPath.Key(kueue.ElasticJobAnnotation), "cannot change; create the job anew")
+	forbid(workload.Elastic(was) != workload.Elastic(is), annotationsPath.Key(kueue.ElasticJobAnnotation), "cannot change; create the job anew")
 	forbid(PrebuiltName(was) != PrebuiltName(is) && !job.Held(), annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation), running)
 	return errs
 }

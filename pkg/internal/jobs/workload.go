@@ -26,7 +26,7 @@ func (l *life) enqueue() {
 		return
 	}
 	var extra string
-	if Elastic(obj) {
+	if workload.Elastic(obj) {
 		extra = strconv.FormatInt(obj.GetGeneration(), 10)
 	}
 	key := l.workloadKey(extra)
@@ -41,7 +41,7 @@ func (l *life) enqueue() {
 	if wl, l.obstacle = l.Draft(key.Name, obj, l.job.PodSets(), l.job.Traits().PriorityClass); wl == nil {
 		return
 	}
-	if Elastic(obj) {
+	if workload.Elastic(obj) {
 		Annotate(wl, kueue.ElasticJobAnnotation, "true")
 		Annotate(wl, kueue.WorkloadSliceNameAnnotation, wl.Name)
 	}

@@ -119,7 +119,7 @@ func (s *surroundings) holdJob(ctx context.Context, r *jobReview) (admission.Res
 		return admission.Allowed(""), err
 	}
 	states := []jobs.State{{Held: true}}
-	if traits := r.job.Traits(); jobs.Elastic(obj) && traits.Resizable && traits.Problem == nil {
+	if traits := r.job.Traits(); workload.Elastic(obj) && traits.Resizable && traits.Problem == nil {
 		states = append(states, jobs.State{Held: true, PodSets: jobs.Gated(r.job)})
 	}
 	for _, state := range states {

@@ -20,6 +20,7 @@ import (
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/described"
 	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 //go:embed description.yaml
@@ -63,7 +64,7 @@ func (k *kind) Job(obj client.Object, related jobs.Related) jobs.Job {
 		}
 		return views
 	})
-	if jobs.Elastic(obj) {
+	if workload.Elastic(obj) {
 		return elastic{s}
 	}
 	return fixed{s}
