@@ -15,7 +15,7 @@ NODE_PROGRAMS := kube-controller-manager kube-scheduler kwok
 OPERATOR_PROGRAMS := kuberay training-operator mpi-operator jobset lws trainer
 prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) etcd kube-apiserver kubectl $(1) >/dev/null)
 
-.PHONY: help demo sandbox build test test-e2e simulate simulate-bugs chaos soak fuzz promise lint generate verify path
+.PHONY: help demo sandbox build test test-e2e bench simulate simulate-bugs chaos soak fuzz promise lint generate verify path
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,6 +42,11 @@ test: ## Run unit tests, and integration tests on a real API server [PKG=./some/
 test-e2e: ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators]
 	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS) helm prometheus promtool)
 	go test -tags=e2e -count=1 -p=1 -timeout=25m $(or $(PKG),./test/e2e/... ./test/chaos)
+
+bench: ## Measure Allot, beside Kueue if PEER_BIN and PEER_MANIFESTS are set [RUNS=3] [ONLY=churn,rest,backlog,deep,engine] [PROFILES=folder]
+	$(call prebuild)
+	@go build -buildvcs=false -ldflags='-s -w' -o bin/performance ./test/performance
+	@exec bin/performance -runs=$(or $(RUNS),3) $(if $(ONLY),-only=$(ONLY) )-profiles="$${PROFILES:-}"
 
 chaos: ## Audit a cluster through crashes and outages [SEEDS=5] [JOBS=1000] [KILLS=20] [WAITING=3000]
 	$(call prebuild,$(NODE_PROGRAMS) jobset)

@@ -1,0 +1,69 @@
+//go:build integration
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// These budgets are counts, which unlike times are the same on every machine.
+
+func measured(t *testing.T, scenario func(context.Context, *stand) error) figures {
+	t.Helper()
+	found, err := onStand(t.Context(), allot, "", scenario)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+// How many Events and queue statuses are written depends on the load, but the rest does not.
+func TestAJobTakesFiveWritesAndRestTakesNone(t *testing.T) {
+	const jobs = 20
+	measured(t, func(ctx context.Context, s *stand) error {
+		if err := s.createQueues(ctx, 1, jobs, "Never"); err != nil {
+			return err
+		}
+		spent, err := s.costOf(ctx, func() error {
+			for i := range jobs {
+				name := fmt.Sprint("job-", i)
+				job, _, err := s.jobs.timeStart(ctx, name, func() error { return s.jobs.submit(ctx, name, shape{queue: queueName(0), cpu: 1}) })
+				if err != nil {
+					return err
+				}
+				if err := s.jobs.finish(ctx, job); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		t.Log(spent.writes)
+		own := 0
+		for kind, n := range spent.writes {
+			if strings.Contains(kind, " workloads") || strings.Contains(kind, " jobs") {
+				own += n
+			}
+		}
+		if events := spent.writes["create events"]; own > 5*jobs || events < jobs || events > 5*jobs {
+			t.Errorf("%d Jobs took %d writes to themselves and their Workloads, and %d Events; want at most 5 of each a Job, and some Events", jobs, own, events)
+		}
+		idle, err := s.costOf(ctx, func() error { return nil })
+		if idle.writes.total() > 0 {
+			t.Errorf("at rest it wrote %s", idle.writes)
+		}
+		return err
+	})
+}
+
+func TestAHandOverBehindABacklogKeepsToItsWrites(t *testing.T) {
+	writes := measured(t, backlog(200, 1, shallow))[shallow.writes]
+	if len(writes) != 1 || writes[0] == 0 || writes[0] > shallow.writes.limit {
+		t.Errorf("it took %v writes, and may take %v", writes, shallow.writes.limit)
+	}
+}
