@@ -122,9 +122,10 @@ func (p *Pipeline) landed(now time.Time, r *Request, reply client.Object) {
 	}
 }
 
-// Settle ends the requests whose outcome the store now shows, and wakes those who waited for them.
+// Settle ends the requests whose outcome the store now shows, and wakes those who waited for them or for room.
 // It returns when one next needs attention, or the zero time.
 func (p *Pipeline) Settle(now time.Time) (next time.Time) {
+	p.invite()
 	p.answered = slices.DeleteFunc(p.answered, func(r *Request) bool {
 		timed := !r.due.IsZero()
 		if !r.Verb.reads() && r.overtaken() || timed && !r.repeat && !r.due.After(now) {

@@ -20,6 +20,8 @@ const (
 	standBack, crowded = 100 * time.Millisecond, 4
 	// maxEvents is how many Events may wait; beyond it the oldest are dropped.
 	maxEvents = 512
+	// maxReasons is how many reasons may wait as writes, each of which keeps two whole objects in memory.
+	maxReasons = 128
 )
 
 // Author is a source of writes. It states all that it wants each time, so later intents replace
@@ -29,6 +31,9 @@ type Author struct {
 	Wake     func()
 	queued   []*entry
 	refusals map[attempt]*Refusal
+	// deferred is its place in the pipeline's list of that name, and invited is set when its turn has come.
+	deferred *list.Element
+	invited  bool
 }
 
 type entry struct {
@@ -40,6 +45,8 @@ type entry struct {
 // Pipeline holds the writes that wait and those whose outcome is open.
 type Pipeline struct {
 	lanes [laneCount]list.List
+	// deferred has the authors whose reasons found no room. In turn, they are woken to propose them again.
+	deferred list.List
 	// open has, for each object, the one write that has been sent and is not yet in the store.
 	open map[target]*Request
 	// answered lists those of them that are not on the wire.
@@ -58,20 +65,42 @@ func NewPipeline() *Pipeline { return &Pipeline{open: map[target]*Request{}} }
 
 // Propose replaces the author's waiting writes. A write for the same object and lane keeps its place.
 func (p *Pipeline) Propose(author *Author, writes []Write) {
-	earlier := author.queued
+	earlier, defers := author.queued, false
 	author.queued = nil
 	for _, w := range writes {
 		at := slices.IndexFunc(earlier, func(e *entry) bool { return e.write.Lane == w.Lane && e.write.target() == w.target() })
-		if at < 0 {
+		switch {
+		case at >= 0:
+			earlier[at].write = w
+			author.queued = append(author.queued, earlier[at])
+			earlier = slices.Delete(earlier, at, at+1)
+		case w.Lane == Reasons && !author.invited && (p.deferred.Len() > 0 || p.lanes[Reasons].Len() >= maxReasons):
+			defers = true
+		default:
 			author.queued = append(author.queued, p.enqueue(author, w))
-			continue
 		}
-		earlier[at].write = w
-		author.queued = append(author.queued, earlier[at])
-		earlier = slices.Delete(earlier, at, at+1)
 	}
 	for _, e := range earlier {
 		p.lanes[e.write.Lane].Remove(e.element)
+	}
+	if author.invited = false; defers && author.deferred == nil {
+		author.deferred = p.deferred.PushBack(author)
+	} else if !defers && author.deferred != nil {
+		p.deferred.Remove(author.deferred)
+		author.deferred = nil
+	}
+}
+
+func (p *Pipeline) canInvite() bool {
+	return p.deferred.Len() > 0 && p.lanes[Reasons].Len() <= maxReasons/2
+}
+
+// invite wakes the next deferred authors, if there is room for their reasons.
+func (p *Pipeline) invite() {
+	for n := 0; n < maxReasons/2 && p.canInvite(); n++ {
+		author, _ := p.deferred.Remove(p.deferred.Front()).(*Author)
+		author.deferred, author.invited = nil, true
+		author.Wake()
 	}
 }
 
@@ -86,7 +115,12 @@ func (p *Pipeline) Busy(author *Author, table store.Objects, key store.Key) bool
 }
 
 // Depth returns how many writes wait in the lane.
-func (p *Pipeline) Depth(lane Lane) int { return p.lanes[lane].Len() }
+func (p *Pipeline) Depth(lane Lane) int {
+	if lane == Reasons {
+		return p.lanes[lane].Len() + p.deferred.Len()
+	}
+	return p.lanes[lane].Len()
+}
 
 // Dispatch returns the requests to send now. Each must be answered through Complete.
 func (p *Pipeline) Dispatch(now time.Time) []*Request {
@@ -120,8 +154,11 @@ func (p *Pipeline) Dispatch(now time.Time) []*Request {
 	return send
 }
 
-// Resume returns when Dispatch may have more to send though no answer has come, or the zero time.
+// Resume returns when Settle and Dispatch may have more to do though no answer has come, or the zero time.
 func (p *Pipeline) Resume(now time.Time) time.Time {
+	if p.canInvite() {
+		return now
+	}
 	if p.lowAt.After(now) && p.Depth(Statuses)+p.Depth(Reasons)+p.Depth(Events) > 0 {
 		return p.lowAt
 	}

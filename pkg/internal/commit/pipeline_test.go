@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -55,6 +56,7 @@ type script struct {
 	authors  map[string]*commit.Author
 	sent     []*commit.Request
 	flooded  int
+	drained  []string
 	out      []string
 }
 
@@ -189,7 +191,13 @@ func (s *script) flood(lane commit.Lane, count int) {
 		if lane == commit.Events {
 			s.pipeline.Publish(s.now, commit.Note{Table: s.table, Object: obj, Reason: "Flood"})
 		} else {
-			s.pipeline.Propose(&commit.Author{Wake: func() {}}, []commit.Write{{Lane: lane, Verb: commit.Create, Table: s.table, New: obj}})
+			author := &commit.Author{}
+			author.Wake = func() {
+				if !slices.Contains(s.drained, obj.Name) {
+					s.pipeline.Propose(author, []commit.Write{{Lane: lane, Verb: commit.Create, Table: s.table, New: obj}})
+				}
+			}
+			author.Wake()
 		}
 	}
 	s.say("%d waiting", s.pipeline.Depth(lane))
@@ -198,8 +206,9 @@ func (s *script) flood(lane commit.Lane, count int) {
 func (s *script) drain() {
 	var lanes []commit.Lane
 	for s.send(); len(s.sent) > 0; s.send() {
-		lanes = append(lanes, s.sent[0].Lane)
+		lanes, s.drained = append(lanes, s.sent[0].Lane), append(s.drained, s.sent[0].Subject().GetName())
 		s.pipeline.Complete(s.now, s.sent[0], nil, nil)
+		s.pipeline.Settle(s.now)
 		s.sent = s.sent[1:]
 	}
 	for run := 1; len(lanes) > 0; lanes, run = lanes[1:], run+1 {
@@ -223,5 +232,42 @@ func TestEventsAreValidWhateverTheyAreAbout(t *testing.T) {
 	}
 	if len(event.Message) > 1024 || !utf8.ValidString(event.Message) || event.Type != corev1.EventTypeWarning {
 		t.Errorf("got a %s event of %d bytes, valid: %t", event.Type, len(event.Message), utf8.ValidString(event.Message))
+	}
+}
+
+func TestAFloodOfReasonsWaitsAsAuthorsAndIsSentInOrder(t *testing.T) {
+	const count, withdrawn = 1000, 500
+	s := newScript()
+	var woken, want, got []int
+	authors := make([]*commit.Author, count)
+	propose := func(i int) {
+		s.pipeline.Propose(authors[i], []commit.Write{{Lane: commit.Reasons, Verb: commit.Create, Table: s.table, New: object(strconv.Itoa(i))}})
+	}
+	for i := range authors {
+		authors[i] = &commit.Author{Wake: func() { woken = append(woken, i) }}
+		if propose(i); i != withdrawn {
+			want = append(want, i)
+		}
+	}
+	s.pipeline.Propose(authors[withdrawn], nil)
+	if depth := s.pipeline.Depth(commit.Reasons); depth != len(want) {
+		t.Errorf("%d reasons are said to wait, of %d", depth, len(want))
+	}
+	invited := 0
+	for s.send(); len(s.sent) > 0 || !s.pipeline.Resume(s.now).IsZero(); s.send() {
+		for _, r := range s.sent {
+			i, _ := strconv.Atoi(r.New.GetName())
+			got = append(got, i)
+			s.pipeline.Complete(s.now, r, nil, nil)
+		}
+		s.sent, woken = nil, nil
+		s.pipeline.Settle(s.now)
+		for _, i := range woken {
+			propose(i)
+			invited++
+		}
+	}
+	if !slices.Equal(got, want) || invited != len(want)-128 {
+		t.Errorf("%d authors were asked again, and it sent %v", invited, got)
 	}
 }
