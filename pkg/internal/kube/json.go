@@ -1,9 +1,13 @@
 package kube
 
 import (
+	"cmp"
+	"errors"
+	"io"
 	"reflect"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,8 +28,37 @@ func (c jsonCodecs) SupportedMediaTypes() []runtime.SerializerInfo {
 	info, _ := runtime.SerializerInfoForMediaType(c.NegotiatedSerializer.SupportedMediaTypes(), runtime.ContentTypeJSON)
 	stream := *info.StreamSerializer
 	info.Serializer = jsonSerializer{info.Serializer, c.scheme}
-	stream.Serializer, info.StreamSerializer = info.Serializer, &stream
+	stream.Serializer, stream.Framer, info.StreamSerializer = info.Serializer, jsonFramer{stream.Framer}, &stream
 	return []runtime.SerializerInfo{info}
+}
+
+// jsonFramer splits a watch into its events in one scan.
+type jsonFramer struct{ runtime.Framer }
+
+func (jsonFramer) NewFrameReader(r io.ReadCloser) io.ReadCloser {
+	// What is wrong within an event is the serializer's to judge.
+	return &frames{Closer: r, values: jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
+}
+
+type frames struct {
+	io.Closer
+	values *jsontext.Decoder
+	rest   []byte
+}
+
+// Read returns one frame, or as much of it as fits and io.ErrShortBuffer.
+func (f *frames) Read(into []byte) (n int, err error) {
+	if len(f.rest) == 0 {
+		if f.rest, err = f.values.ReadValue(); err != nil {
+			// A watch tells its ordinary ends from failures by comparing errors, so they must not be wrapped.
+			return 0, cmp.Or(errors.Unwrap(err), err)
+		}
+	}
+	n = copy(into, f.rest)
+	if f.rest = f.rest[n:]; len(f.rest) > 0 {
+		return n, io.ErrShortBuffer
+	}
+	return n, nil
 }
 
 // jsonSerializer decodes several times as fast as apimachinery's, which scans a watch event nine times.

@@ -146,3 +146,34 @@ func TestAMistypedTemplateFailsNeitherListNorWatch(t *testing.T) {
 	marked := template(HaveField("Annotations", HaveKeyWithValue(workload.MalformedAnnotation, ContainSubstring("containers"))))
 	g.Expect(seen).To(HaveExactElements(marked, template(Equal(metav1.ObjectMeta{})), marked))
 }
+
+func TestAWatchTakesLargeEventsAndResumesWhereItWasCut(t *testing.T) {
+	large := strings.Replace(stored, `"uid"`, `"annotations": {"note": "`+strings.Repeat("x", 100_000)+`"}, "uid"`, 1)
+	event := func(object, version string) string {
+		return `{"type": "MODIFIED", "object": ` + strings.Replace(object, `"7"`, version, 1) + "}\n"
+	}
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch query := r.URL.Query(); {
+		case query.Get("sendInitialEvents") == "true":
+			w.WriteHeader(http.StatusBadRequest)
+		case query.Get("watch") != "true":
+			fmt.Fprint(w, `{"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "WorkloadList", "metadata": {"resourceVersion": "7"}}`)
+		case query.Get("resourceVersion") == "7":
+			fmt.Fprint(w, event(large, `"8"`), event(stored, `"9"`), event(stored, `"10"`)[:50])
+		case query.Get("resourceVersion") == "9":
+			fmt.Fprint(w, event(stored, `"10"`))
+		}
+	})
+	ctx, cancel := context.WithCancel(t.Context())
+	var seen []string
+	see := func(what string) {
+		if seen = append(seen, what); len(seen) == 4 {
+			cancel()
+		}
+	}
+	table, _ := read[*kueue.Workload](t)
+	server.Watch(ctx, table, func([]client.Object, string) { see("list") }, func(obj client.Object, _ bool) {
+		see(fmt.Sprint(obj.GetResourceVersion(), " ", len(obj.GetAnnotations()["note"])))
+	})
+	NewWithT(t).Expect(seen).To(Equal([]string{"list", "8 100000", "9 0", "10 0"}))
+}

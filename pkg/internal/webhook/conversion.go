@@ -1,52 +1,63 @@
 package webhook
 
 import (
-	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	jsonv2 "github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"allot.dev/allot/pkg/internal/webhook/convert"
 )
 
+// conversionReview is the API's type with its objects decoded, so that each is scanned once each way.
+// The API server sends one for every write of a Workload, to keep its cache of the older version.
+type conversionReview struct {
+	metav1.TypeMeta `json:",inline"`
+	Request         *conversionRequest  `json:"request,omitempty"`
+	Response        *conversionResponse `json:"response,omitempty"`
+}
+
+type conversionRequest struct {
+	UID               types.UID        `json:"uid"`
+	DesiredAPIVersion string           `json:"desiredAPIVersion"`
+	Objects           []map[string]any `json:"objects"`
+}
+
+type conversionResponse struct {
+	UID              types.UID        `json:"uid"`
+	ConvertedObjects []map[string]any `json:"convertedObjects"`
+	Result           metav1.Status    `json:"result"`
+}
+
 // serveConversion stands in for controller-runtime's handler, which decodes into Go types: there,
 // one mistyped pod template would fail every list that holds it.
 func serveConversion(w http.ResponseWriter, r *http.Request) {
-	var review apiextensionsv1.ConversionReview
-	if err := json.NewDecoder(r.Body).Decode(&review); err != nil || review.Request == nil {
+	var review conversionReview
+	body, err := io.ReadAll(r.Body)
+	if err != nil || json.Unmarshal(body, &review) != nil || review.Request == nil {
 		http.Error(w, "the body must be a ConversionReview with a request", http.StatusBadRequest)
 		return
 	}
-	response := &apiextensionsv1.ConversionResponse{UID: review.Request.UID, Result: metav1.Status{Status: metav1.StatusSuccess}}
-	var err error
-	if response.ConvertedObjects, err = convertAll(review.Request); err != nil {
-		response.Result = metav1.Status{Status: metav1.StatusFailure, Message: err.Error()}
-	}
+	review.Request, review.Response = nil, review.Request.answer()
 	w.Header().Set("Content-Type", "application/json")
-	if err := json.NewEncoder(w).Encode(apiextensionsv1.ConversionReview{TypeMeta: review.TypeMeta, Response: response}); err != nil {
+	if err := jsonv2.MarshalWrite(w, &review, jsonv2.Deterministic(true), jsonv2.FormatNilSliceAsNull(true), jsonv2.FormatNilMapAsNull(true)); err != nil {
 		log.FromContext(r.Context()).Error(err, "Cannot answer a conversion request")
 	}
 }
 
-func convertAll(request *apiextensionsv1.ConversionRequest) ([]runtime.RawExtension, error) {
-	converted := make([]runtime.RawExtension, len(request.Objects))
-	for i, raw := range request.Objects {
-		object := &unstructured.Unstructured{}
-		if err := object.UnmarshalJSON(raw.Raw); err != nil {
-			return nil, fmt.Errorf("object %d: %w", i, err)
-		}
-		err := convert.To(request.DesiredAPIVersion, object)
-		if err == nil {
-			converted[i].Raw, err = object.MarshalJSON()
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
+func (r *conversionRequest) answer() *conversionResponse {
+	for _, content := range r.Objects {
+		object := &unstructured.Unstructured{Object: content}
+		if err := convert.To(r.DesiredAPIVersion, object); err != nil {
+			message := fmt.Sprintf("%s %s: %v", object.GetKind(), object.GetName(), err)
+			return &conversionResponse{UID: r.UID, Result: metav1.Status{Status: metav1.StatusFailure, Message: message}}
 		}
 	}
-	return converted, nil
+	return &conversionResponse{UID: r.UID, ConvertedObjects: r.Objects, Result: metav1.Status{Status: metav1.StatusSuccess}}
 }
