@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -99,12 +100,12 @@ func (j *job) manifests() string {
 		queued += ", kueue.x-k8s.io/pod-group-name: " + j.name()
 		times += fmt.Sprintf(`, %s: "%d"`, audit.GroupSize, j.pods)
 	}
-	var pods string
+	var pods strings.Builder
 	for i := range j.pods {
-		pods += fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {namespace: %s, name: %s-%d, labels: {%s}, annotations: {%s}}, spec: %s}\n",
+		fmt.Fprintf(&pods, "---\n{apiVersion: v1, kind: Pod, metadata: {namespace: %s, name: %s-%d, labels: {%s}, annotations: {%s}}, spec: %s}\n",
 			j.team, j.name(), i, queued, times, spec)
 	}
-	return pods
+	return pods.String()
 }
 
 // each calls do for the job's objects.

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -160,7 +159,7 @@ func (w *world) syncJob(job *batchv1.Job) {
 	case suspended(job):
 		condition = batchv1.JobSuspended
 	default:
-		status.StartTime = cmp.Or(status.StartTime, ptr.To(w.stamp(0)))
+		status.StartTime = cmp.Or(status.StartTime, new(w.stamp(0)))
 	}
 	if condition != "" {
 		status.Conditions = []batchv1.JobCondition{{Type: condition, Status: corev1.ConditionTrue}}

@@ -7,7 +7,6 @@ import (
 	. "github.com/onsi/gomega"
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
@@ -83,7 +82,7 @@ func TestQuotaWaitsForPodsThatTheWatchHasYetToShow(t *testing.T) {
 				stop(w)
 				w.pass(200)
 				g.Expect(w.recount(every)).To(HaveLen(1))
-				g.Expect(w.collection("Pod").objects).To(HaveExactElements(Satisfy(func(pod client.Object) bool { return deleted(pod) })))
+				g.Expect(w.collection("Pod").objects).To(HaveExactElements(Satisfy(deleted)))
 
 				w.now = w.now.Add(gracePeriod * time.Second)
 				w.rest()

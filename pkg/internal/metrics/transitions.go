@@ -11,8 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/controller/workloads"
+	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/workload"
 )

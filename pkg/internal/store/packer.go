@@ -33,7 +33,7 @@ func (p *packer) pack(obj client.Object) []byte {
 		return nil
 	}
 	p.first.Do(func() { p.dictionary = s2.MakeDict(append(make([]byte, s2.MinDictSize), data...), nil) })
-	return bytes.Clone(p.dictionary.EncodeBetter(nil, data))
+	return bytes.Clone(p.dictionary.EncodeBetter(nil, data)) //nolint:staticcheck // its successor, MinLZ, exports no dictionaries
 }
 
 // unpack returns a new object of the example's type.

@@ -136,8 +136,8 @@ func (s *surroundings) holdJob(ctx context.Context, r *jobReview) (admission.Res
 // holds a job that outgrows its admission, in the same write, or its operator would make the pods first.
 func (s *surroundings) followEdit(ctx context.Context, r *jobReview) (admission.Response, error) {
 	job := r.job
-	if job.Traits().Problem != nil { // the validating webhook says why
-		return admission.Allowed(""), nil
+	if job.Traits().Problem != nil {
+		return admission.Allowed(""), nil //nolint:nilerr // the validating webhook says why
 	}
 	if r.manages(r.old) && len(jobs.Displaced(job, r.old)) > 0 {
 		wl, err := s.startedBy(ctx, &jobReview{job: r.old, namespace: r.namespace})

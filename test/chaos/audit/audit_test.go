@@ -13,24 +13,25 @@ import (
 // A write is a key under /registry, and the object as YAML, which is empty for a deletion.
 type write struct{ key, object string }
 
-func job(name, rest string) write {
-	return write{"jobs/ns/" + name, "{apiVersion: batch/v1, kind: Job, metadata: {uid: " + name + ", labels: {" + JobLabel + ": " + name + "}}, " + rest + "}"}
+func job(rest string) write {
+	return write{"jobs/ns/a", "{apiVersion: batch/v1, kind: Job, metadata: {uid: a, labels: {" + JobLabel + ": a}}, " + rest + "}"}
 }
 
 const twoCPUs = "containers: [{resources: {requests: {cpu: 2}}}]"
 
-func pod(name, owners, node, phase string) write {
-	return write{"pods/ns/" + name, "{apiVersion: v1, kind: Pod, metadata: {uid: pod-" + name + ", labels: {" + JobLabel + ": " + name + "}, ownerReferences: [" + owners + "]}," +
+func pod(owners, node, phase string) write {
+	return write{"pods/ns/a", "{apiVersion: v1, kind: Pod, metadata: {uid: pod-a, labels: {" + JobLabel + ": a}, ownerReferences: [" + owners + "]}," +
 		"spec: {nodeName: " + node + ", " + twoCPUs + "}, status: {phase: " + phase + "}}"}
 }
 
 // workload holds 4 CPUs of the flavor cpu, if it has a queue.
 func workload(name, owner, queue string, conditions ...string) write {
-	status := "conditions: ["
+	var items []string
 	for _, condition := range conditions {
-		status += "{type: " + condition + `, status: "True"},`
+		items = append(items, "{type: "+condition+`, status: "True"}`)
 	}
-	if status += "]"; queue != "" {
+	status := "conditions: [" + strings.Join(items, ", ") + "]"
+	if queue != "" {
 		status += ", admission: {clusterQueue: " + queue + ", podSetAssignments: [{name: main, count: 2, flavors: {cpu: cpu}}]}"
 	}
 	return write{"kueue.x-k8s.io/workloads/ns/" + name, "{metadata: {uid: wl-" + name + ", ownerReferences: [{uid: " + owner + "}]}," +
@@ -64,12 +65,12 @@ func audited(t *testing.T, writes ...write) *Auditor {
 
 func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
 	var (
-		held, started = job("a", "spec: {suspend: true}"), job("a", "spec: {}")
-		complete      = job("a", `status: {conditions: [{type: Complete, status: "True"}]}`)
+		held, started = job("spec: {suspend: true}"), job("spec: {}")
+		complete      = job(`status: {conditions: [{type: Complete, status: "True"}]}`)
 		admitted      = workload("a", "a", "red", "Admitted")
 		finished      = workload("a", "a", "red", "Admitted", "Finished")
-		running       = pod("a", "{uid: a}", "cpu-1", "Running")
-		bare          = pod("a", "", "cpu-1", "Running")
+		running       = pod("{uid: a}", "cpu-1", "Running")
+		bare          = pod("", "cpu-1", "Running")
 		gated         = write{bare.key, strings.Replace(bare.object, "nodeName: cpu-1", "schedulingGates: [{name: gate}]", 1)}
 		other         = func(name, queue string) write { return workload(name, name, queue, "Admitted") }
 		ofBare        = func(conditions ...string) write { return workload("a", "pod-a", "red", conditions...) }
@@ -91,7 +92,7 @@ func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
 		"a release before the stop":    {[]write{held, admitted, started, workload("a", "a", "")}, false, []Rule{Unadmitted}},
 		"a release before pods end":    {[]write{held, admitted, started, running, held, gone(admitted)}, false, []Rule{Uncharged}},
 		"a pod of a job never started": {[]write{held, running}, false, []Rule{Uncharged}},
-		"a pod on another flavor":      {[]write{held, admitted, started, pod("a", "{uid: a}", "gpu-1", "Running")}, false, []Rule{Uncharged}},
+		"a pod on another flavor":      {[]write{held, admitted, started, pod("{uid: a}", "gpu-1", "Running")}, false, []Rule{Uncharged}},
 		"a job that vanishes":          {[]write{held, gone(held)}, true, []Rule{Lost}},
 		"a pod deleted for nothing":    {[]write{gated, ofBare("Admitted"), bare, gone(bare), gone(admitted)}, true, []Rule{Lost}},
 		"a pod that is evicted":        {[]write{gated, ofBare("Admitted"), bare, ofBare("Admitted", "Evicted"), gone(bare), gone(admitted)}, true, nil},
@@ -110,8 +111,8 @@ func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
 }
 
 func TestAPodMadeAfterItsJobWasStoppedIsCountedApart(t *testing.T) {
-	held, admitted := job("a", "spec: {suspend: true}"), workload("a", "a", "red", "Admitted")
-	auditor := audited(t, held, admitted, job("a", "spec: {}"), held, gone(admitted), pod("a", "{uid: a}", "cpu-1", "Running"))
+	held, admitted := job("spec: {suspend: true}"), workload("a", "a", "red", "Admitted")
+	auditor := audited(t, held, admitted, job("spec: {}"), held, gone(admitted), pod("{uid: a}", "cpu-1", "Running"))
 	if len(auditor.Violations) > 0 || !auditor.Latecomers["a"] {
 		t.Errorf("found %v, and the latecomers %v", auditor.Violations, auditor.Latecomers)
 	}
@@ -119,7 +120,7 @@ func TestAPodMadeAfterItsJobWasStoppedIsCountedApart(t *testing.T) {
 
 func TestAGapInTheHistoryIsAnError(t *testing.T) {
 	history := &History{revision: 5}
-	if err := history.add(event(t, 7, job("a", "spec: {}"))); err == nil || !strings.Contains(err.Error(), "gap after revision 5") {
+	if err := history.add(event(t, 7, job("spec: {}"))); err == nil || !strings.Contains(err.Error(), "gap after revision 5") {
 		t.Errorf("got %v", err)
 	}
 }
