@@ -72,8 +72,11 @@ func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
 		running       = pod("{uid: a}", "cpu-1", "Running")
 		bare          = pod("", "cpu-1", "Running")
 		gated         = write{bare.key, strings.Replace(bare.object, "nodeName: cpu-1", "schedulingGates: [{name: gate}]", 1)}
-		other         = func(name, queue string) write { return workload(name, name, queue, "Admitted") }
-		ofBare        = func(conditions ...string) write { return workload("a", "pod-a", "red", conditions...) }
+		stopping      = func(grace string) write {
+			return write{running.key, strings.Replace(running.object, "metadata: {", `metadata: {deletionTimestamp: "2026-01-01T00:00:00Z", deletionGracePeriodSeconds: `+grace+", ", 1)}
+		}
+		other  = func(name, queue string) write { return workload(name, name, queue, "Admitted") }
+		ofBare = func(conditions ...string) write { return workload("a", "pod-a", "red", conditions...) }
 	)
 	for name, c := range map[string]struct {
 		writes []write
@@ -91,6 +94,8 @@ func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
 		"a gate lifted early":          {[]write{gated, bare}, false, []Rule{Unadmitted, Uncharged}},
 		"a release before the stop":    {[]write{held, admitted, started, workload("a", "a", "")}, false, []Rule{Unadmitted}},
 		"a release before pods end":    {[]write{held, admitted, started, running, held, gone(admitted)}, false, []Rule{Uncharged}},
+		"a release in a grace period":  {[]write{held, admitted, started, running, held, stopping("30"), gone(admitted)}, false, []Rule{Uncharged}},
+		"a release with none":          {[]write{held, admitted, started, running, held, stopping("0"), gone(admitted)}, false, nil},
 		"a pod of a job never started": {[]write{held, running}, false, []Rule{Uncharged}},
 		"a pod on another flavor":      {[]write{held, admitted, started, pod("{uid: a}", "gpu-1", "Running")}, false, []Rule{Uncharged}},
 		"a job that vanishes":          {[]write{held, gone(held)}, true, []Rule{Lost}},

@@ -92,7 +92,9 @@ func readPod(pod *corev1.Pod) *object {
 		return nil
 	}
 	over := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	if flavor, _, bound := strings.Cut(pod.Spec.NodeName, "-"); bound && !over {
+	// A deletion that races with the binding has no grace period, and only a finalizer keeps the object.
+	forced := ptr.Deref(pod.DeletionGracePeriodSeconds, 1) == 0
+	if flavor, _, bound := strings.Cut(pod.Spec.NodeName, "-"); bound && !over && !forced {
 		o.occupies = amounts{flavor: millicores(&pod.Spec)}
 	}
 	// A pod without an owner was submitted as it is.
