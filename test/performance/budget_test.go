@@ -20,8 +20,9 @@ func measured(t *testing.T, scenario func(context.Context, *stand) error) figure
 	return found
 }
 
-// How many Events and queue statuses are written depends on the load, but the rest does not.
-func TestAJobTakesFiveWritesAndRestTakesNone(t *testing.T) {
+// Its Workload is created, admitted, marked ready, finished and let go, and it is started.
+// How many Events and queue statuses are written depends on the load.
+func TestAJobTakesSixWritesAndRestTakesNone(t *testing.T) {
 	const jobs = 20
 	measured(t, func(ctx context.Context, s *stand) error {
 		if err := s.createQueues(ctx, 1, jobs, "Never"); err != nil {
@@ -50,8 +51,8 @@ func TestAJobTakesFiveWritesAndRestTakesNone(t *testing.T) {
 				own += n
 			}
 		}
-		if events := spent.writes["create events"]; own > 5*jobs || events < jobs || events > 5*jobs {
-			t.Errorf("%d Jobs took %d writes to themselves and their Workloads, and %d Events; want at most 5 of each a Job, and some Events", jobs, own, events)
+		if events := spent.writes["create events"]; own > 6*jobs || events < jobs || events > 5*jobs {
+			t.Errorf("%d Jobs took %d writes to themselves and their Workloads, and %d Events; want at most 6 a Job, and 1 to 5 Events", jobs, own, events)
 		}
 		idle, err := s.costOf(ctx, func() error { return nil })
 		if idle.writes.total() > 0 {
