@@ -120,6 +120,23 @@ spec:
   next:
     delete: true
 ---
+# The API server removes a pod in two steps, and may be stopped between them. A kubelet then asks again.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: remove-again
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - {key: .status.phase, operator: In, values: [Succeeded, Failed]}
+    - {key: '.metadata.deletionGracePeriodSeconds | tostring', operator: In, values: ["0"]}
+    - {key: '.metadata.finalizers | length | tostring', operator: In, values: ["0"]}
+  delay:
+    durationMilliseconds: 5000
+  next:
+    delete: true
+---
 # A node that says nothing about itself becomes ready. kwok runs no pods unless it has a node stage.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
