@@ -46,8 +46,9 @@ func kept(pod *corev1.Pod) bool { return controllerutil.ContainsFinalizer(pod, k
 
 // succeeded reports whether the pod has done its work. One that is deleted and exits cleanly also
 // ends in the phase Succeeded, but by then it has been marked, or has lost its finalizer.
+// The mark alone says nothing: the pod may have ended by itself before we could delete it.
 func succeeded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded && (kept(pod) || !deleted(pod)) && !has(pod, terminationTarget)
+	return pod.Status.Phase == corev1.PodSucceeded && (!deleted(pod) || kept(pod) && !has(pod, terminationTarget))
 }
 
 func has(pod *corev1.Pod, condition corev1.PodConditionType) bool {

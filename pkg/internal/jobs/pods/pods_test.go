@@ -80,12 +80,14 @@ func TestPodsAndWorkloadsFindEachOther(t *testing.T) {
 
 func TestOnlyWorkThatWasDoneCountsAsSuccess(t *testing.T) {
 	const deleted, kept = `deletionTimestamp: "2026-01-01T00:00:00Z"`, "finalizers: [kueue.x-k8s.io/managed]"
+	const marked = `{status: {phase: Succeeded, conditions: [{type: TerminationTarget, status: "True"}]}, `
 	for pod, want := range map[string]bool{
-		"{status: {phase: Succeeded}}":                                                                                    true,
-		"{status: {phase: Succeeded}, metadata: {" + deleted + ", " + kept + "}}":                                         true,
-		"{status: {phase: Succeeded}, metadata: {" + deleted + "}}":                                                       false,
-		`{status: {phase: Succeeded, conditions: [{type: TerminationTarget, status: "True"}]}, metadata: {` + kept + "}}": false,
-		"{status: {phase: Failed}}":                                                                                       false,
+		"{status: {phase: Succeeded}}":                                            true,
+		"{status: {phase: Succeeded}, metadata: {" + deleted + ", " + kept + "}}": true,
+		"{status: {phase: Succeeded}, metadata: {" + deleted + "}}":               false,
+		marked + "metadata: {" + deleted + ", " + kept + "}}":                     false,
+		marked + "metadata: {" + kept + "}}":                                      true,
+		"{status: {phase: Failed}}":                                               false,
 	} {
 		if got := succeeded(decode[corev1.Pod](t, "%s", pod)); got != want {
 			t.Errorf("%s: got %v, want %v", pod, got, want)
