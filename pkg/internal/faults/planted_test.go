@@ -24,8 +24,8 @@ var plantedBugs = []struct{ name, file, right, wrong string }{
 	},
 	{
 		"a stale event is applied", "../store/table.go",
-		"had && !older(old.GetResourceVersion(), obj.GetResourceVersion())",
-		"had && old.GetResourceVersion() == obj.GetResourceVersion()",
+		"had && !older(s.version, next.version)",
+		"had && s.version == next.version",
 	},
 	{
 		"a claim is forgotten on restart", "../controller/workloads/pass.go",
@@ -35,14 +35,14 @@ var plantedBugs = []struct{ name, file, right, wrong string }{
 }
 
 func TestPlantedBugsAreCaught(t *testing.T) {
-	if !*plant {
-		t.Skip(`run "make simulate-bugs"`)
-	}
 	for _, bug := range plantedBugs {
 		t.Run(bug.name, func(t *testing.T) {
 			g := NewWithT(t)
 			source := string(must(os.ReadFile(bug.file)))
 			g.Expect(strings.Count(source, bug.right)).To(Equal(1), "%s has changed: plant the bug anew", bug.file)
+			if !*plant {
+				t.Skip(`"make simulate-bugs" builds it`)
+			}
 			planted, overlay := filepath.Join(t.TempDir(), "planted.go"), filepath.Join(t.TempDir(), "overlay.json")
 			check(os.WriteFile(planted, []byte(strings.Replace(source, bug.right, bug.wrong, 1)), 0o600))
 			check(os.WriteFile(overlay, must(json.Marshal(map[string]map[string]string{"Replace": {must(filepath.Abs(bug.file)): planted}})), 0o600))

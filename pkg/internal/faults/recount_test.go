@@ -97,10 +97,19 @@ func (l ledger) exceeded(c charge) *node {
 	return nil
 }
 
+// free returns how much more a node may take. A cohort's debt, after its quota was cut, eats into what its children keep.
+func (l ledger) free(n *node, flavor int) int64 {
+	quota, used, kept := l.tally(n, flavor)
+	if n.parent == nil {
+		return quota - used
+	}
+	return min(max(0, kept-used)+l.free(n.parent, flavor), quota+n.borrowing[flavor]-used)
+}
+
 // fits reports whether the queue has room for so many CPUs in any flavor.
 func (w *world) fits(l ledger, q *node, cpus int64) bool {
 	for f := range w.flavors {
-		if l.exceeded(charge{q, f, cpus}) == nil {
+		if cpus <= max(0, l.free(q, f)) {
 			return true
 		}
 	}

@@ -96,6 +96,7 @@ func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
 		"a release before pods end":    {[]write{held, admitted, started, running, held, gone(admitted)}, false, []Rule{Uncharged}},
 		"a release in a grace period":  {[]write{held, admitted, started, running, held, stopping("30"), gone(admitted)}, false, []Rule{Uncharged}},
 		"a release with none":          {[]write{held, admitted, started, running, held, stopping("0"), gone(admitted)}, false, nil},
+		"a release after pods end":     {[]write{held, admitted, started, running, held, pod("{uid: a}", "cpu-1", "Failed"), gone(admitted)}, false, nil},
 		"a pod of a job never started": {[]write{held, running}, false, []Rule{Uncharged}},
 		"a pod on another flavor":      {[]write{held, admitted, started, pod("{uid: a}", "gpu-1", "Running")}, false, []Rule{Uncharged}},
 		"a job that vanishes":          {[]write{held, gone(held)}, true, []Rule{Lost}},
