@@ -69,7 +69,7 @@ func (w *world) newReplica() *replica {
 	r.Recount.OnRepair = func(kind workloads.Drift) { w.failf(drift, "the manager's own recount repairs a %s", kind) }
 	r.Recount.Start()
 	if w.trace != nil {
-		r.Loop.OnStep(func(output *model.Output) {
+		r.Loop.OnStep(func(_ time.Time, output *model.Output) {
 			for _, d := range output.Decisions {
 				w.tracef("the engine decides %s", must(json.Marshal(d)))
 			}

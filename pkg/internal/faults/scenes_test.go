@@ -106,3 +106,45 @@ func TestAnEvictionStandsWhenItsClaimPassesOn(t *testing.T) {
 		g.Expect(suspended(w.job("outside"))).To(BeFalse())
 	})
 }
+
+// stallClaim submits the banned job, and holds up the write of its claim until the next rest.
+func (w *world) stallClaim(queue string, size int64) {
+	w.submitJob(banned, queue, "high", size)
+	for range patience {
+		w.pass(1)
+		for _, c := range w.leader.calls {
+			if wl, ok := c.request.New.(*kueue.Workload); ok && is(wl, claimCondition) {
+				c.stalled = unlimited
+				return
+			}
+		}
+	}
+	w.failf(stuck, "the banned job claims nothing")
+}
+
+// Only beside the banned job's claim does "small" need a victim.
+func TestNobodyIsEvictedOverAClaimThatIsThenRefused(t *testing.T) {
+	scene(t, []int64{4, 0}, func(g *WithT, w *world) {
+		w.submitJob("bystander", "b", "low", 1)
+		w.submitJob("large", "a", "low", 2)
+		w.rest()
+		w.stallClaim("a", 3)
+		w.submitJob("small", "b", "high", 1)
+		w.pass(60)
+		w.rest()
+		g.Expect(w.counts).NotTo(HaveKey(HavePrefix("preemptions")))
+		g.Expect(suspended(w.job("small"))).To(BeFalse())
+	})
+}
+
+func TestAWriteThatHangsHoldsUpOtherPreemptionsOnlyForSeconds(t *testing.T) {
+	scene(t, []int64{1, 1}, func(g *WithT, w *world) {
+		w.submitJob("first", "a", "low", 1)
+		w.submitJob("second", "b", "low", 1)
+		w.rest()
+		w.stallClaim("a", 1)
+		w.submitJob("urgent", "b", "high", 1)
+		w.pass(300)
+		g.Expect(suspended(w.job("urgent"))).To(BeFalse())
+	})
+}

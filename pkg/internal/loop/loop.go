@@ -33,7 +33,7 @@ type Loop struct {
 	log        logr.Logger
 	pipeline   *commit.Pipeline
 	beforeStep []func()
-	onStep     []func(*model.Output)
+	onStep     []func(time.Time, *model.Output)
 
 	tables, optional []store.Objects
 	// unlisted and awaited are those of each whose list has yet to arrive.
@@ -92,8 +92,8 @@ func (l *Loop) Tables() []store.Objects { return slices.Concat(l.tables, l.optio
 // BeforeStep calls f before each step of the engine.
 func (l *Loop) BeforeStep(f func()) { l.beforeStep = append(l.beforeStep, f) }
 
-// OnStep calls f with each output of the engine.
-func (l *Loop) OnStep(f func(*model.Output)) { l.onStep = append(l.onStep, f) }
+// OnStep calls f with the time and the output of each step of the engine.
+func (l *Loop) OnStep(f func(time.Time, *model.Output)) { l.onStep = append(l.onStep, f) }
 
 // Lead lets the loop decide and write, once every table has been listed afresh:
 // a follower's watches may lag behind the last leader's writes.
@@ -187,7 +187,7 @@ func (l *Loop) step(now time.Time) {
 		l.stepAt = time.Time{}
 	}
 	for _, f := range l.onStep {
-		f(&output)
+		f(now, &output)
 	}
 }
 

@@ -39,7 +39,7 @@ func newFixture(t *testing.T, task func(*fixture, *loop.Turn, *corev1.Pod)) *fix
 	f.Loop = loop.New(funcr.New(func(_, line string) { f.log += line }, funcr.Options{}), model.Options{})
 	f.pods, f.others = f.table(), f.table()
 	f.Watch(f.pods, f.others)
-	f.OnStep(func(*model.Output) { f.trace = append(f.trace, "step") })
+	f.OnStep(func(time.Time, *model.Output) { f.trace = append(f.trace, "step") })
 	loop.Each(f.Loop, f.pods, func(key store.Key) func(*loop.Turn, *corev1.Pod) {
 		return func(turn *loop.Turn, pod *corev1.Pod) {
 			if pod == nil {

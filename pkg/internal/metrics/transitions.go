@@ -21,7 +21,7 @@ import (
 func (c *counters) follow() {
 	var began time.Time
 	c.Loop.BeforeStep(func() { began = time.Now() })
-	c.Loop.OnStep(func(output *model.Output) { c.stepped(output, time.Since(began).Seconds()) })
+	c.Loop.OnStep(func(_ time.Time, output *model.Output) { c.stepped(output, time.Since(began).Seconds()) })
 
 	c.Cluster.Workloads.OnChange(func(old, wl *kueue.Workload) {
 		if wl != nil && c.Loop.Deciding() {

@@ -3,6 +3,8 @@
 package queues
 
 import (
+	"time"
+
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -51,7 +53,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, jobs config.Jobs) {
 	loop.Each(l, c.Namespaces, c.labelNamespace)
 }
 
-func (c *controller) stepped(output *model.Output) {
+func (c *controller) stepped(_ time.Time, output *model.Output) {
 	for _, name := range output.ClusterQueues {
 		c.clusterQueueChanged.Raise(store.Key{Name: name})
 	}

@@ -84,6 +84,7 @@ func (p *pass) write() {
 	})
 	if refusal != nil && refusal.Until.After(p.Now) && !workload.Reserved(p.stored) && p.lane < commit.Creations {
 		// Others must not wait behind an admission or a claim that cannot be stored.
+		p.voidLaterClaims()
 		p.withdraw()
 		if p.refusal != refusal {
 			p.decided.Raise(p.id) // for one more pass, which says so
@@ -106,6 +107,10 @@ func (p *pass) withdraw() {
 // and what frees quota only after. So writes may land in any order, or not at all.
 func (p *pass) tell() {
 	p.count()
+	if p.admit == nil && p.claim == nil {
+		p.void = false
+		p.leaveLine(p.record)
+	}
 	waits := workload.Queued(p.stored) && p.podSets != nil
 	if !waits && !workload.HoldsQuota(p.stored) {
 		if p.told != nil {

@@ -63,7 +63,7 @@ func (p *pass) wait() {
 		p.obstacle = cmp.Or(p.job.Obstacle, p.obstacle)
 	}
 
-	if p.obstacle != nil || p.admit != nil && p.outdated(local) {
+	if p.obstacle != nil || p.void || p.admit != nil && p.outdated(local) {
 		p.withdraw()
 	}
 	if p.admit != nil && p.reserve() {
@@ -116,8 +116,10 @@ func (p *pass) storeClaim() {
 		p.claim, p.claimDecided = nil, false
 		return
 	}
-	p.next.SetClaim(p.claim)
-	p.urge(commit.Releases)
+	if p.claim == nil || p.founded() {
+		p.next.SetClaim(p.claim)
+		p.urge(commit.Releases)
+	}
 }
 
 // requeue ends an evicted Workload's time out of the queue, or says why it goes on.

@@ -3,6 +3,7 @@
 package workloads
 
 import (
+	"container/list"
 	"time"
 	"unique"
 
@@ -30,6 +31,8 @@ type controller struct {
 	claimants *store.Index[*kueue.Workload]
 	// decided is raised when a record's decisions or reason change.
 	decided *store.Signals[model.WorkloadID]
+	// unstored holds each decision, oldest first.
+	unstored list.List
 }
 
 // record is what is known about a Workload and not stored. None of it need survive a restart:
@@ -48,6 +51,10 @@ type record struct {
 	evict        *model.Eviction
 	claim        *model.Claim
 	claimDecided bool
+	// void is set if the claim rests on a decision that the server has refused.
+	void bool
+	// inLine is the admission's or the claim's place among the unstored, or nil.
+	inLine *list.Element
 
 	// podsRead is the Workload's resourceVersion when its pods were last read from the server.
 	podsRead string
@@ -78,6 +85,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, meter 
 			if r != nil && (stored == nil || r.id != model.WorkloadID(stored.UID)) {
 				t.Apply(model.DeleteWorkload(r.id))
 				meter.Release(types.UID(r.id), t.Now)
+				c.leaveLine(r)
 				delete(c.records, r.id)
 				r = nil
 			}
@@ -99,7 +107,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, meter 
 	return Viewer{c}
 }
 
-func (c *controller) stepped(output *model.Output) {
+func (c *controller) stepped(now time.Time, output *model.Output) {
 	for _, d := range output.Decisions {
 		r := c.records[d.Workload]
 		switch {
@@ -109,6 +117,10 @@ func (c *controller) stepped(output *model.Output) {
 			r.evict = d.Evict
 		default:
 			r.claim, r.claimDecided = d.Claim, true
+		}
+		if d.Admit != nil || d.Claim != nil {
+			r.void = false
+			c.line(r, now)
 		}
 		c.decided.Raise(r.id)
 	}
