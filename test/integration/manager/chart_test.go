@@ -40,6 +40,9 @@ type recorder struct {
 	*httptest.Server
 	mu    sync.Mutex
 	paths []string
+	// version, if set, is the only one whose edits count. The API server tries a patch on its cached copy
+	// first, and calls the webhooks again if that was behind.
+	version string
 }
 
 func startRecorder(ctx context.Context, on *sandbox.Sandbox, port sandbox.Port) *recorder {
@@ -63,8 +66,14 @@ func (r *recorder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	var review admissionv1.AdmissionReview
 	Expect(json.NewDecoder(request.Body).Decode(&review)).To(Succeed())
+	var old metav1.PartialObjectMetadata
+	if raw := review.Request.OldObject.Raw; raw != nil {
+		Expect(json.Unmarshal(raw, &old)).To(Succeed())
+	}
 	r.mu.Lock()
-	r.paths = append(r.paths, request.URL.Path)
+	if r.version == "" || r.version == old.ResourceVersion {
+		r.paths = append(r.paths, request.URL.Path)
+	}
 	r.mu.Unlock()
 	review.Request, review.Response = nil, &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
 	Expect(json.NewEncoder(w).Encode(review)).To(Succeed())
@@ -75,8 +84,14 @@ func (r *recorder) called(err error) ([]string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	paths := r.paths
-	r.paths = nil
+	r.paths, r.version = nil, ""
 	return paths, err
+}
+
+func (r *recorder) expectEdit(object client.Object) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.version = object.GetResourceVersion()
 }
 
 func newJob(in string, labelled bool) *batchv1.Job {
@@ -103,6 +118,7 @@ var _ = Describe("The chart's webhooks", Ordered, ContinueOnFailure, func() {
 		return manager.called(own.Client.Create(ctx, newJob(in, labelled)))
 	}
 	change := func(ctx context.Context, as client.Client, object client.Object, merge string) ([]string, error) {
+		manager.expectEdit(object)
 		return manager.called(as.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(merge))))
 	}
 
