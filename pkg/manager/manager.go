@@ -125,7 +125,8 @@ func setUp(mgr ctrl.Manager, process config.Process, options config.Options, cer
 	if process.VisibilityAddress != "" {
 		err = setUpVisibility(mgr, process, certificate, controllers.Line)
 	}
-	return errors.Join(err, webhook.Setup(mgr), webhook.SetupJobs(mgr, options, kinds),
+	webhook.Setup(mgr)
+	return errors.Join(err, webhook.SetupJobs(mgr, options, kinds),
 		mgr.AddHealthzCheck("loop", controllers.Driver.Alive),
 		registry.Registry.Register(metrics.New(controllers, process.Metrics, process.Lease != nil)))
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"allot.dev/allot/pkg/internal/spelling"
 	"allot.dev/allot/pkg/internal/store"
 )
 
@@ -28,14 +29,14 @@ func (p *Pipeline) Publish(now time.Time, note Note) {
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: about.GetNamespace(),
-			Name:      fmt.Sprintf("%s.%x%04x", strings.TrimRight(clip(about.GetName(), 200), ".-"), now.UnixNano(), p.events&0xffff),
+			Name:      fmt.Sprintf("%s.%x%04x", strings.TrimRight(spelling.Clip(about.GetName(), 200), ".-"), now.UnixNano(), p.events&0xffff),
 		},
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: apiVersion, Kind: kind, Namespace: about.GetNamespace(), Name: about.GetName(), UID: about.GetUID(),
 		},
 		Type:           corev1.EventTypeNormal,
 		Reason:         note.Reason,
-		Message:        clip(note.Message, maxEventMessage),
+		Message:        spelling.Clip(note.Message, maxEventMessage),
 		Source:         corev1.EventSource{Component: "allot"},
 		FirstTimestamp: metav1.NewTime(now),
 		LastTimestamp:  metav1.NewTime(now),
@@ -45,11 +46,4 @@ func (p *Pipeline) Publish(now time.Time, note Note) {
 		event.Type = corev1.EventTypeWarning
 	}
 	p.enqueue(nil, Write{Lane: Events, Verb: Create, Table: eventTable, New: event})
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "")
 }

@@ -62,7 +62,7 @@ func (a *Allowance) Count(child Job) string {
 		case at < 0 && StartedBy(child) != "":
 			return instead("pod set %s is not among those that %s is admitted for", podSets[i].Name, workload.Subject(a.wl))
 		case at < 0:
-		case workload.Elastic(a.wl) && slices.Contains(podSets[i].Template.Spec.SchedulingGates, elasticGate): // counted as they are ungated
+		case workload.Elastic(a.wl) && workload.ElasticGate.Holds(&podSets[i].Template.Spec): // counted as they are ungated
 		default:
 			if taken[at] += int64(charged[i].Count); taken[at] > int64(a.paid[at].Count) {
 				return instead("pod set %s would have %d pods in all, and %s is admitted for %d", a.paid[at].Name, taken[at], workload.Subject(a.wl), a.paid[at].Count)

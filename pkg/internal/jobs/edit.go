@@ -65,10 +65,10 @@ func KeepPlacement(job, old Job, wl *kueue.Workload) []kueue.PodSet {
 		}}
 		_ = admission.applyTo(template) // an edit that contradicts the admission is refused, or is an upgrade
 		if workload.Elastic(job.Object()) {
-			gate(template, elasticGate)
+			workload.ElasticGate.Put(&template.Spec)
 		}
-		if slices.Contains(started.Template.Spec.SchedulingGates, TopologyGate) {
-			gate(template, TopologyGate)
+		if workload.TopologyGate.Holds(&started.Template.Spec) {
+			workload.TopologyGate.Put(&template.Spec)
 		}
 		podSets[i].Template = *template
 	}

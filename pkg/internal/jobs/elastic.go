@@ -14,21 +14,13 @@ import (
 	"allot.dev/allot/pkg/internal/workload"
 )
 
-var elasticGate = corev1.PodSchedulingGate{Name: kueue.ElasticJobSchedulingGate}
-
 // Gated returns the job's pod sets with the gate that lets an elastic job's pods start one by one.
 func Gated(job Job) []kueue.PodSet {
 	podSets := job.PodSets()
 	for i := range podSets {
-		gate(&podSets[i].Template, elasticGate)
+		workload.ElasticGate.Put(&podSets[i].Template.Spec)
 	}
 	return podSets
-}
-
-func gate(template *corev1.PodTemplateSpec, with corev1.PodSchedulingGate) {
-	if gates := template.Spec.SchedulingGates; !slices.Contains(gates, with) {
-		template.Spec.SchedulingGates = append(slices.Clip(gates), with)
-	}
 }
 
 // resize follows a running elastic job's size. Its pods start only as far as it is admitted, so it
@@ -101,7 +93,7 @@ func (l *life) ungate(wl *kueue.Workload, admitted, wanted []int32) []int32 {
 		i := slices.IndexFunc(wl.Spec.PodSets, func(p kueue.PodSet) bool { return string(p.Name) == pod.Labels[kueue.PodSetLabel] })
 		switch {
 		case i < 0 || pastGrace(l.Turn, pod):
-		case !slices.Contains(pod.Spec.SchedulingGates, elasticGate) || l.Busy(l.cluster.Pods, store.KeyOf(pod)):
+		case !workload.ElasticGate.Holds(&pod.Spec) || l.Busy(l.cluster.Pods, store.KeyOf(pod)):
 			started[i]++
 		case pod.DeletionTimestamp == nil:
 			waiting[i] = append(waiting[i], pod)
@@ -114,9 +106,7 @@ func (l *life) ungate(wl *kueue.Workload, admitted, wanted []int32) []int32 {
 	for i, pods := range waiting {
 		room := max(0, min(admitted[i], wanted[i])-started[i])
 		for _, pod := range pods[:min(int(room), len(pods))] {
-			l.Write(commit.Edit(commit.Admissions, l.cluster.Pods, pod, func(next *corev1.Pod) {
-				next.Spec.SchedulingGates = slices.DeleteFunc(next.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g == elasticGate })
-			}))
+			l.Write(commit.Edit(commit.Admissions, l.cluster.Pods, pod, func(next *corev1.Pod) { workload.ElasticGate.Lift(&next.Spec) }))
 		}
 	}
 	return started

@@ -41,7 +41,7 @@ func original(job Job, wl *kueue.Workload) []kueue.PodSet {
 	for i := range source {
 		source[i].DeepCopyInto(&podSets[i])
 		template := &podSets[i].Template
-		template.Spec.SchedulingGates = slices.DeleteFunc(template.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g == TopologyGate })
+		workload.TopologyGate.Lift(&template.Spec)
 		delete(template.Annotations, kueue.WorkloadAnnotation)
 		delete(template.Annotations, kueue.WorkloadSliceNameAnnotation)
 		for _, label := range []string{kueue.PodSetLabel, kueue.LocalQueueLabel, kueue.ClusterQueueLabel} {
@@ -98,7 +98,7 @@ func (r *Registry) Inject(template *corev1.PodTemplateSpec, wl *kueue.Workload, 
 		gateForPlacement(template)
 	}
 	if workload.Elastic(wl) {
-		gate(template, elasticGate)
+		workload.ElasticGate.Put(&template.Spec)
 		Annotate(template, kueue.WorkloadSliceNameAnnotation, workload.Chain(wl).Name)
 	}
 	return obstacle

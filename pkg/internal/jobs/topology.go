@@ -20,9 +20,6 @@ import (
 	"allot.dev/allot/pkg/internal/workload"
 )
 
-// TopologyGate keeps a pod from the scheduler until it has been given its domain.
-var TopologyGate = corev1.PodSchedulingGate{Name: kueue.TopologySchedulingGate}
-
 var topologyAnnotations = []string{
 	kueue.PodSetRequiredTopologyAnnotation, kueue.PodSetPreferredTopologyAnnotation, kueue.PodSetUnconstrainedTopologyAnnotation,
 	kueue.PodSetSliceRequiredTopologyAnnotation, kueue.PodSetSliceSizeAnnotation,
@@ -104,7 +101,7 @@ func validateTopology(job metav1.Object, podSets []kueue.PodSet) (errs field.Err
 
 // gateForPlacement has a template's pods wait for their domains. Kueue knows such pods by one of three annotations.
 func gateForPlacement(template *corev1.PodTemplateSpec) {
-	gate(template, TopologyGate)
+	workload.TopologyGate.Put(&template.Spec)
 	if r, _ := topologyRequest(template); r == nil || r.Required == nil && r.Preferred == nil && ptr.Deref(r.Unconstrained, true) {
 		Annotate(template, kueue.PodSetUnconstrainedTopologyAnnotation, "true")
 	}

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -201,47 +200,6 @@ func (l *life) follows(wl *kueue.Workload) bool {
 		l.obstacle = workload.Blocked(workload.WriteRefused, "the API server will not update the job's Workload: "+refusal.String())
 	}
 	return matches
-}
-
-// Stored returns pod sets as a Workload stores them.
-func (r *Registry) Stored(podSets []kueue.PodSet) []kueue.PodSet {
-	podSets = slices.Clone(podSets)
-	for i := range podSets {
-		spec := &podSets[i].Template.Spec
-		spec.InitContainers, spec.Containers = withDistinctEnv(spec.InitContainers), withDistinctEnv(spec.Containers)
-		if request, err := topologyRequest(&podSets[i].Template); err == nil {
-			podSets[i].TopologyRequest = request
-		}
-		if !r.options.PartialAdmission {
-			podSets[i].MinCount = nil
-		}
-	}
-	return podSets
-}
-
-// withDistinctEnv keeps, of each variable, the last definition in the place of the first.
-// Kueue's schema allows a name only once, and it stops a job whose Workload differs from what it would build.
-func withDistinctEnv(containers []corev1.Container) []corev1.Container {
-	result := containers
-	for i := range containers {
-		env := containers[i].Env
-		if len(env) < 2 {
-			continue
-		}
-		places, distinct := make(map[string]int, len(env)), make([]corev1.EnvVar, 0, len(env))
-		for _, variable := range env {
-			if at, seen := places[variable.Name]; seen {
-				distinct[at] = variable
-			} else {
-				places[variable.Name], distinct = len(distinct), append(distinct, variable)
-			}
-		}
-		if len(distinct) < len(env) {
-			result = slices.Clone(result)
-			result[i].Env = distinct
-		}
-	}
-	return result
 }
 
 // TimeLimit returns the job's limit in seconds, or nil if it has none that is valid.

@@ -63,11 +63,14 @@ func (s *Server) client(u use) (*rest.RESTClient, error) {
 	if kind.Group == "" {
 		config.APIPath = "/api"
 	}
-	c, err := rest.RESTClientForConfigAndClient(config, s.http)
+	var c *rest.RESTClient
+	var err error
 	if u.writes {
 		// HTTP/2 hands each request between several goroutines at both ends, and few writes are in flight.
 		config.NextProtos = []string{"http/1.1"}
 		c, err = rest.RESTClientFor(config)
+	} else {
+		c, err = rest.RESTClientForConfigAndClient(config, s.http)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("making a client for %s: %w", kind.Kind, err)

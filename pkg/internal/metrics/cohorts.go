@@ -20,7 +20,7 @@ func (c *Collector) cohorts() map[string]bool {
 }
 
 func (c *Collector) root(of string) string {
-	if above := c.ancestors(kueue.CohortReference(of)); len(above) > 0 {
+	if above := c.Cluster.Ancestry(kueue.CohortReference(of)); len(above) > 0 {
 		return above[len(above)-1]
 	}
 	return ""
@@ -46,7 +46,7 @@ func (s *scrape) cohort(of string, t *subtree) {
 	if !s.options.Cohorts {
 		return
 	}
-	above := append(s.ancestors(kueue.CohortReference(of)), "")
+	above := append(s.Cluster.Ancestry(kueue.CohortReference(of)), "")
 	s.set("kueue_cohort_info", "Always 1; the labels place the cohort in its tree.", 1, cohort, of, "parent_cohort", above[1], "root_cohort", s.root(of))
 	s.set("kueue_cohort_subtree_admitted_active_workloads", "Admitted Workloads in the cohort and below it.", t.admitted, cohort, of)
 	for _, q := range s.Loop.Engine.CohortQuota(of) {

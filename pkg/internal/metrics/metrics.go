@@ -7,7 +7,6 @@ import (
 	"context"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,7 +15,6 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/controller"
-	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/version"
 )
 
@@ -85,20 +83,6 @@ func (c *Collector) leaderRole() string {
 
 func (c *Collector) shows(lq *kueue.LocalQueue) bool {
 	return lq != nil && c.options.LocalQueues != nil && c.options.LocalQueues.Matches(labels.Set(lq.Labels))
-}
-
-// ancestors returns a cohort and those above it, from the bottom up.
-func (c *Collector) ancestors(from kueue.CohortReference) []string {
-	var names []string
-	for from != "" && !slices.Contains(names, string(from)) {
-		names = append(names, string(from))
-		stored := c.Cluster.Cohorts.Get(store.Key{Name: string(from)})
-		if stored == nil {
-			break
-		}
-		from = stored.Spec.ParentName
-	}
-	return names
 }
 
 func buildInfo() prometheus.Metric {

@@ -140,7 +140,7 @@ func (x change) started() {
 		if len(x.wl.Status.AdmissionChecks) > 0 {
 			x.observe(x.toChecked, reserved.LastTransitionTime, admitted)
 		}
-		for _, above := range x.ancestors(x.queue.Spec.CohortName) {
+		for _, above := range x.Cluster.Ancestry(x.queue.Spec.CohortName) {
 			if x.options.Cohorts {
 				x.cohortAdmitted.WithLabelValues(above, x.class).Inc()
 			}
@@ -201,9 +201,7 @@ func (x change) observe(metric twins[*prometheus.HistogramVec], from metav1.Time
 
 // podChanged times the lifting of our gates. A plain pod enters the store by the write that lifts its gate.
 func (c *counters) podChanged(old, pod *corev1.Pod) {
-	gated := func(pod *corev1.Pod) bool {
-		return pod != nil && slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: kueue.ElasticJobSchedulingGate})
-	}
+	gated := func(pod *corev1.Pod) bool { return pod != nil && workload.ElasticGate.Holds(&pod.Spec) }
 	wl := c.Cluster.Workloads.Get(store.Key{Namespace: pod.Namespace, Name: pod.Annotations[kueue.WorkloadAnnotation]})
 	if wl == nil || !workload.Reserved(wl) {
 		return

@@ -94,6 +94,9 @@ func (n *Node) Free(l Ledger, column int) Amount {
 	return n.cells[column].bound.balance(l).Above(Amount{})
 }
 
+// Available returns how much the node may take both now and once every preemptor has started.
+func (n *Node) Available(column int) Amount { return n.Free(Held, column).Min(n.Free(Planned, column)) }
+
 // balance is Free, but negative when overdrawn, so that a cohort's debt eats into its children's guarded quota.
 func (c *cell) balance(l Ledger) Amount {
 	if c.outer == nil {

@@ -103,7 +103,7 @@ func (e *Engine) bookFor(w *workload, q *clusterQueue, d *flavor.Demand) (b book
 	b = booking{owner: w, spot: spot, use: slices.Clone(h.plan.Use), at: at, start: at, borrows: h.plan.Level > 0}
 	b.open = at > e.now || !w.saved && e.now < firstSince.Add(q.Policy.ExpressLimit)
 	for _, p := range b.use {
-		if n.Free(quota.Planned, p.Column).Min(n.Free(quota.Held, p.Column)).Less(p.Amount) {
+		if n.Available(p.Column).Less(p.Amount) {
 			b.short = append(b.short, p.Column)
 		}
 	}

@@ -5,7 +5,7 @@
 // A tree is at rest when a round changes nothing, and only then do its waiting workloads get their reasons.
 //
 // Start with round.go, then head.go; glance.go only makes them faster.
-// claims.go keeps freed quota for preemptors, and loops.go ends preemption loops.
+// claims.go keeps freed quota for preemptors, claimants.go starts them, and loops.go ends preemption loops.
 // bookings.go and backfill.go are what a queue does instead of its strategy when its policy asks for backfill.
 // placing.go is what flavors with a topology add.
 package scheduler

@@ -22,7 +22,7 @@ func (e *Engine) Headroom(clusterQueue string, pair quota.Pair) Headroom {
 		return Headroom{}
 	}
 	n := q.Node
-	h := Headroom{Nominal: n.Quota(column), Free: n.Free(quota.Held, column).Min(n.Free(quota.Planned, column)), Capacity: n.Capacity(column)}
+	h := Headroom{Nominal: n.Quota(column), Free: n.Available(column), Capacity: n.Capacity(column)}
 	defer n.Tree.Undo(n.Tree.Mark())
 	n.TrySub(quota.Held, quota.Use{{Column: column, Amount: n.Used(quota.Held, column)}})
 	h.Room = n.Free(quota.Held, column)

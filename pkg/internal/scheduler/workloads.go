@@ -2,11 +2,8 @@ package scheduler
 
 import (
 	"bytes"
-	"cmp"
-	"slices"
 
 	"allot.dev/allot/pkg/internal/cache"
-	"allot.dev/allot/pkg/internal/cache/nodes"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/queue"
 )
@@ -31,16 +28,6 @@ type workload struct {
 	served bool
 	// saved is set once quota has been saved up for it. See bookings.go.
 	saved bool
-}
-
-// admission is quota that a workload holds.
-type admission struct {
-	cache.Holder
-	queue           *clusterQueue
-	podSets         []model.Assignment
-	admitted, ready bool
-	// awaited is true while a claim waits for its release.
-	awaited bool
 }
 
 func (e *Engine) setWorkload(spec *model.Workload) {
@@ -102,21 +89,6 @@ func (w *workload) queue() *clusterQueue {
 
 func (w *workload) ranksTheSame(spec *model.Workload) bool {
 	return w.spec.Queue == spec.Queue && w.Priority == spec.Priority && w.QueuedAt == spec.QueuedAt
-}
-
-func (w *workload) holdsTheSame(spec *model.Workload) bool {
-	a := spec.Admission
-	if a == nil || !w.ranksTheSame(spec) || a.ClusterQueue != w.admission.queue.Name || seconds(a.At) != w.admission.At {
-		return false
-	}
-	rest := w.admission.Charges
-	for _, p := range a.PodSets {
-		if len(rest) < len(p.Charges) || !slices.Equal(rest[:len(p.Charges)], p.Charges) {
-			return false
-		}
-		rest = rest[len(p.Charges):]
-	}
-	return len(rest) == 0 && samePlacements(w.admission.podSets, a.PodSets)
 }
 
 func (e *Engine) waitsTheSame(w *workload, spec *model.Workload) bool {
@@ -186,106 +158,4 @@ func (e *Engine) dequeue(w *workload) {
 		q.line.Remove(&w.Item)
 		e.activate(q)
 	}
-}
-
-// holder returns a workload's entry for the ledgers, not yet charged.
-func (w *workload) holder(q *clusterQueue, at model.Time, charges []model.Charge) cache.Holder {
-	h := cache.Holder{Rank: w.Rank, At: seconds(at), Queue: q.Queue, Charges: charges, Started: model.Forever, Ends: model.Forever}
-	h.Account = &w.local.account
-	return h
-}
-
-// hold charges an admission to a workload that does not wait.
-func (e *Engine) hold(w *workload, stored *model.Admission) {
-	q := e.clusterQueue(stored.ClusterQueue)
-	w.reason, w.admission = nil, &admission{
-		Holder: w.holder(q, stored.At, chargesOf(stored.PodSets)), queue: q, podSets: stored.PodSets,
-		admitted: stored.Admitted, ready: stored.PodsReady,
-	}
-	w.admission.Spot = e.cache.Nodes.Spot(stored.PodSets, nodes.Now)
-	w.setTimes(stored)
-	e.count(w, (*cache.Tally).Add, 1)
-}
-
-// setTimes gives an admission the times and the state that are stored.
-func (w *workload) setTimes(stored *model.Admission) {
-	a := w.admission
-	a.Become(cache.Gone)
-	a.Started, a.Ends, a.Limit = started(stored), w.endFrom(started(stored)), w.Limit
-	a.Become(stateOf(stored))
-}
-
-func started(a *model.Admission) model.Time {
-	if a.Started == model.Forever {
-		return a.Started
-	}
-	return seconds(cmp.Or(a.Started, a.At))
-}
-
-// endFrom returns when the workload's pods are gone at the latest, if it starts then.
-func (w *workload) endFrom(start model.Time) model.Time {
-	if w.Limit <= 0 {
-		return model.Forever
-	}
-	return start.Add(w.Limit).Add(w.spec.Grace)
-}
-
-func chargesOf(podSets []model.Assignment) []model.Charge {
-	if len(podSets) == 1 {
-		return podSets[0].Charges
-	}
-	var charges []model.Charge
-	for _, p := range podSets {
-		charges = append(charges, p.Charges...)
-	}
-	return charges
-}
-
-func stateOf(a *model.Admission) cache.State {
-	if a.Evicted {
-		return cache.Stopping
-	}
-	return cache.Running
-}
-
-// setProgress takes in the flags of an admission whose quota is unchanged.
-func (e *Engine) setProgress(w *workload, stored *model.Admission) {
-	a := w.admission
-	if state := stateOf(stored); state != a.State() {
-		a.Become(state)
-		e.outsideChange(a.queue)
-		e.wake(a.queue.tree)
-	}
-	if start := started(stored); a.Started != start || a.Ends != w.endFrom(start) {
-		if w.setTimes(stored); a.queue.Policy.MinimumRuntime > 0 || a.queue.tree != nil && len(a.queue.tree.backfilling) > 0 {
-			e.wake(a.queue.tree)
-		}
-	}
-	if a.admitted != stored.Admitted {
-		e.count(w, (*cache.Tally).Sub, -1)
-		a.admitted = stored.Admitted
-		if e.count(w, (*cache.Tally).Add, 1); a.admitted {
-			e.enter(w.local, a.Charges)
-		}
-	}
-	if a.ready != stored.PodsReady {
-		if a.ready = stored.PodsReady; a.ready {
-			e.unready--
-		} else {
-			e.unready++
-		}
-	}
-}
-
-// count adds an admission to everything that sums admissions, or takes it out.
-func (e *Engine) count(w *workload, op func(*cache.Tally, []model.Charge, bool), sign int) {
-	a := w.admission
-	op(&a.queue.Tally, a.Charges, a.admitted)
-	op(&w.local.tally, a.Charges, a.admitted)
-	if !a.ready {
-		e.unready += sign
-	}
-	e.weigh(w.local)
-	e.touchLocal(w.local)
-	e.touchQueue(a.queue)
 }

@@ -1,4 +1,4 @@
-// Package spelling finds the name that a misspelt one was meant to be.
+// Package spelling helps to word messages: it keeps them within a size, and finds the name that a misspelt one was meant to be.
 package spelling
 
 import (
@@ -26,4 +26,9 @@ func Nearest(name string, others []string) string {
 		}
 	}
 	return nearest
+}
+
+// Clip returns at most so many bytes of a text, and no part of a character.
+func Clip(text string, limit int) string {
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }

@@ -1,7 +1,7 @@
 package store
 
 import (
-	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -9,7 +9,6 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -128,6 +127,17 @@ func (c *Cluster) Serves(r Resource) bool {
 	return crd != nil && apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) && apihelpers.HasServedCRDVersion(crd, r.Kind.Version)
 }
 
+// Ancestry returns a cohort and those above it, from the bottom up. It ends where they form a cycle.
+func (c *Cluster) Ancestry(cohort kueue.CohortReference) (names []string) {
+	for cohort != "" && !slices.Contains(names, string(cohort)) {
+		names = append(names, string(cohort))
+		if stored := c.Cohorts.Spec(Key{Name: string(cohort)}); stored != nil {
+			cohort = stored.Spec.ParentName
+		}
+	}
+	return names
+}
+
 // PolicyFor returns the QueuePolicy of the Workload's ClusterQueue, or nil.
 func (c *Cluster) PolicyFor(wl *kueue.Workload) *allot.QueuePolicy {
 	if wl.Status.Admission != nil {
@@ -142,49 +152,4 @@ func (c *Cluster) PolicyFor(wl *kueue.Workload) *allot.QueuePolicy {
 func add[T client.Object](c *Cluster, t *Tracker, table **Table[T], resource Resource) {
 	*table = NewTable[T](t, resource)
 	c.Tables = append(c.Tables, *table)
-}
-
-func startedUnder(pod *corev1.Pod) string {
-	return cmp.Or(pod.Annotations[kueue.WorkloadSliceNameAnnotation], pod.Annotations[kueue.WorkloadAnnotation])
-}
-
-func stripPod(obj client.Object) {
-	if pod, ok := obj.(*corev1.Pod); ok {
-		whole := *pod
-		*pod = corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{
-				Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
-				DeletionTimestamp: pod.DeletionTimestamp, OwnerReferences: pod.OwnerReferences,
-				Labels:      map[string]string{kueue.PodSetLabel: pod.Labels[kueue.PodSetLabel]},
-				Annotations: map[string]string{kueue.WorkloadAnnotation: startedUnder(pod)},
-			},
-			Spec: corev1.PodSpec{SchedulingGates: pod.Spec.SchedulingGates},
-		}
-		if toBePlaced(&whole) {
-			pod.Labels, pod.Spec.NodeSelector, pod.Spec.NodeName = whole.Labels, whole.Spec.NodeSelector, whole.Spec.NodeName
-			pod.Annotations[kueue.PodIndexOffsetAnnotation] = whole.Annotations[kueue.PodIndexOffsetAnnotation]
-		}
-	}
-}
-
-func stripCRD(obj client.Object) {
-	if crd, ok := obj.(*apiextensionsv1.CustomResourceDefinition); ok {
-		crd.Annotations = nil
-		for _, version := range crd.Spec.Versions {
-			if version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
-				*version.Schema.OpenAPIV3Schema = outline(version.Schema.OpenAPIV3Schema, 3)
-			}
-		}
-	}
-}
-
-func outline(schema *apiextensionsv1.JSONSchemaProps, depth int) apiextensionsv1.JSONSchemaProps {
-	result := apiextensionsv1.JSONSchemaProps{Type: schema.Type, XPreserveUnknownFields: schema.XPreserveUnknownFields}
-	if depth > 0 && len(schema.Properties) > 0 {
-		result.Properties = make(map[string]apiextensionsv1.JSONSchemaProps, len(schema.Properties))
-		for name, property := range schema.Properties {
-			result.Properties[name] = outline(&property, depth-1)
-		}
-	}
-	return result
 }

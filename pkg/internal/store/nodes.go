@@ -68,7 +68,7 @@ func StripOccupant(obj client.Object) {
 
 // toBePlaced reports whether a pod was made for a placement by topology.
 func toBePlaced(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g.Name == kueue.TopologySchedulingGate }) ||
+	return workload.TopologyGate.Holds(&pod.Spec) ||
 		pod.Annotations[kueue.PodSetRequiredTopologyAnnotation]+pod.Annotations[kueue.PodSetPreferredTopologyAnnotation]+
 			pod.Annotations[kueue.PodSetUnconstrainedTopologyAnnotation] != ""
 }

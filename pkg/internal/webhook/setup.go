@@ -25,11 +25,10 @@ const maxErrorsShown = 10
 
 // Setup serves conversion and admission for the kueue.x-k8s.io kinds. No handler reads the
 // cluster, because filling the manager's cache may itself need conversion.
-func Setup(mgr ctrl.Manager) error {
+func Setup(mgr ctrl.Manager) {
 	for path, handler := range apiHandlers() {
 		mgr.GetWebhookServer().Register(path, handler)
 	}
-	return nil
 }
 
 func apiHandlers() map[string]http.Handler {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/spelling"
 )
 
 // Limits of the schema, which a write must keep or be refused whole.
@@ -37,7 +37,7 @@ func Edit(wl *kueue.Workload, now time.Time) Draft {
 func (d Draft) Set(kind string, status bool, reason, message string) {
 	c := metav1.Condition{
 		Type: kind, Status: metav1.ConditionFalse, Reason: reason, LastTransitionTime: d.now, ObservedGeneration: d.Generation,
-		Message: strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""),
+		Message: spelling.Clip(message, maxMessage),
 	}
 	if status {
 		c.Status = metav1.ConditionTrue

@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -15,6 +14,7 @@ import (
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/quantity"
+	"allot.dev/allot/pkg/internal/spelling"
 )
 
 const (
@@ -30,7 +30,7 @@ type fault struct{ reason, message string }
 
 func faultOf(reason, format string, args ...any) *fault {
 	message := fmt.Sprintf(format, args...)
-	return &fault{reason, strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")}
+	return &fault{reason, spelling.Clip(message, maxMessage)}
 }
 
 // report keeps a JobKind's status current.

@@ -7,11 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // seating is a placed pod set with the pods that it has.
@@ -77,7 +77,7 @@ func (s *seating) count(t *loop.Turn, pods []*corev1.Pod) {
 	}
 }
 
-func gated(pod *corev1.Pod) bool { return slices.Contains(pod.Spec.SchedulingGates, jobs.TopologyGate) }
+func gated(pod *corev1.Pod) bool { return workload.TopologyGate.Holds(&pod.Spec) }
 
 func (s *seating) free(domain int) bool {
 	return !s.seats[domain].closed && s.seats[domain].taken < s.Domains[domain].Count

@@ -9,7 +9,6 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
-	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/translate"
@@ -114,5 +113,5 @@ func send(pod *corev1.Pod, selector map[string]string) {
 	selector = maps.Clone(selector)
 	maps.Copy(selector, pod.Spec.NodeSelector)
 	pod.Spec.NodeSelector = selector
-	pod.Spec.SchedulingGates = slices.DeleteFunc(pod.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g == jobs.TopologyGate })
+	workload.TopologyGate.Lift(&pod.Spec)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/model"
@@ -52,20 +54,9 @@ func (p *pass) waitsFor(claim *model.Claim, held *model.Admission) bool {
 
 // share reports whether two ClusterQueues are one, or are in one tree of cohorts.
 func (p *pass) share(a, b string) bool {
-	above := p.cohortsAbove(a)
-	return a == b || slices.ContainsFunc(p.cohortsAbove(b), func(name kueue.CohortReference) bool { return slices.Contains(above, name) })
-}
-
-func (p *pass) cohortsAbove(queue string) (names []kueue.CohortReference) {
-	var name kueue.CohortReference
-	if stored := p.ClusterQueues.Spec(store.Key{Name: queue}); stored != nil {
-		name = stored.Spec.CohortName
+	above := func(queue string) []string {
+		return p.Ancestry(ptr.Deref(p.ClusterQueues.Spec(store.Key{Name: queue}), kueue.ClusterQueue{}).Spec.CohortName)
 	}
-	for name != "" && !slices.Contains(names, name) {
-		names = append(names, name)
-		if cohort := p.Cohorts.Spec(store.Key{Name: string(name)}); cohort != nil {
-			name = cohort.Spec.ParentName
-		}
-	}
-	return names
+	ours := above(a)
+	return a == b || slices.ContainsFunc(above(b), func(cohort string) bool { return slices.Contains(ours, cohort) })
 }

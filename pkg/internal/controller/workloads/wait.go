@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/model"
@@ -16,9 +14,6 @@ import (
 	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/workload"
 )
-
-// reasonDelay spares a job that waits only for a moment the writes that say so.
-const reasonDelay = 500 * time.Millisecond
 
 // wait advances a Workload that has no quota.
 func (p *pass) wait() {
@@ -168,53 +163,6 @@ func (p *pass) refused() *model.Reason {
 		return nil
 	}
 	return workload.Blocked(workload.WriteRefused, "the API server will not store the Workload's admission: "+p.refusal.String())
-}
-
-// explain stores why the Workload waits, if that is news.
-func (p *pass) explain(reason *model.Reason) {
-	// Of the engine's reasons about quota only the kind counts, as the amounts change all the time.
-	own := reason != p.reason
-	dated := !own && (reason.Verdict == model.Wait || reason.Cause == model.ExceedsMaximumQuota || reason.Cause == model.ExceedsNodes)
-	if !own && !dated {
-		reason = p.current(reason)
-	}
-	requests := translate.StoredRequests(p.whole)
-	stored := workload.Reason(p.stored)
-	// A booking names its start, and the engine reports it again only when that has moved enough.
-	booked := !own && reason.Cause == model.Booked
-	if stored != nil && stored.Verdict == reason.Verdict && stored.Cause == reason.Cause &&
-		(stored.Message == reason.Message || dated && (!booked || strings.HasPrefix(stored.Message, reason.Message))) &&
-		(requests == nil || equality.Semantic.DeepEqual(requests, p.stored.Status.ResourceRequests)) {
-		p.unexplained = time.Time{}
-		return
-	}
-	if p.unexplained.IsZero() {
-		p.unexplained = p.Now
-	}
-	if !p.changed() && !p.Reached(p.unexplained.Add(reasonDelay)) {
-		return
-	}
-	if dated && !booked {
-		reason = p.current(reason)
-	}
-	p.next.SetReason(reason, dated)
-	if requests != nil {
-		p.next.Status.ResourceRequests = requests
-	}
-	p.followPods()
-	if reason.Cause == workload.AdmissionGated {
-		p.note(kueue.WorkloadAdmissionGated, "%s", workload.Spell(reason))
-	} else {
-		p.note(kueue.WorkloadPending, "%s", workload.Spell(reason))
-	}
-}
-
-// current returns the engine's reason with its amounts and names as they are now.
-func (p *pass) current(reason *model.Reason) *model.Reason {
-	if now := p.engine.Reason(p.id); now != nil && now.Cause == reason.Cause {
-		return now
-	}
-	return reason
 }
 
 func (p *pass) localQueue() *kueue.LocalQueue {

@@ -15,6 +15,7 @@ import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/spelling"
 	"allot.dev/allot/pkg/internal/store"
 )
 
@@ -156,7 +157,7 @@ func (j *job) Progress() jobs.Progress {
 	progress := jobs.Progress{Active: ask[bool](j, described.Active), Ready: ask[bool](j, described.Ready)}
 	end := func(reason, message string) *jobs.End {
 		message = cmp.Or(ask[string](j, described.Message), message)
-		return &jobs.End{Reason: reason, Message: strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")}
+		return &jobs.End{Reason: reason, Message: spelling.Clip(message, maxMessage)}
 	}
 	if ask[bool](j, described.Succeeded) {
 		progress.End = end(kueue.WorkloadFinishedReasonSucceeded, "The job succeeded")

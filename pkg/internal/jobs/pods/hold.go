@@ -11,17 +11,14 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // Gate holds a new pod back from the scheduler.
 func Gate(pod *corev1.Pod) {
-	if !gated(pod) {
-		pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: kueue.AdmissionSchedulingGate})
-	}
+	workload.AdmissionGate.Put(&pod.Spec)
 	// A gate cannot be added later, and only the admission tells whether this one is needed.
-	if !slices.Contains(pod.Spec.SchedulingGates, jobs.TopologyGate) {
-		pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, jobs.TopologyGate)
-	}
+	workload.TopologyGate.Put(&pod.Spec)
 	if _, set := pod.Labels[kueue.ManagedByKueueLabel]; !set {
 		jobs.Label(pod, kueue.ManagedByKueueLabel, "true")
 	}

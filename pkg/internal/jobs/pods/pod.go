@@ -15,14 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // terminationTarget is the pod condition that says why we are about to delete it.
 const terminationTarget corev1.PodConditionType = "TerminationTarget"
 
-func gated(pod *corev1.Pod) bool {
-	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: kueue.AdmissionSchedulingGate})
-}
+func gated(pod *corev1.Pod) bool { return workload.AdmissionGate.Holds(&pod.Spec) }
 
 // Managed reports whether the pod was gated at its creation. The label alone does not show
 // that, as anyone's template may carry it, and a managed pod without an admission gets deleted.

@@ -148,10 +148,10 @@ func (g *group) admitted(pod *corev1.Pod, role kueue.PodSetReference) (*corev1.P
 		return nil, reason
 	}
 	next.ObjectMeta, next.Spec = template.ObjectMeta, template.Spec
-	placed := workload.Assignment(g.wl, role).TopologyAssignment != nil
-	next.Spec.SchedulingGates = slices.DeleteFunc(next.Spec.SchedulingGates, func(gate corev1.PodSchedulingGate) bool {
-		return gate.Name == kueue.AdmissionSchedulingGate || gate == jobs.TopologyGate && !placed
-	})
+	workload.AdmissionGate.Lift(&next.Spec)
+	if workload.Assignment(g.wl, role).TopologyAssignment == nil {
+		workload.TopologyGate.Lift(&next.Spec)
+	}
 	jobs.Annotate(next, jobs.StatusAnnotation, "")
 	if g.id.grouping != alone {
 		jobs.Annotate(next, kueue.RoleHashAnnotation, string(role))

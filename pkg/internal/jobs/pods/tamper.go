@@ -2,7 +2,6 @@ package pods
 
 import (
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -10,6 +9,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 const fixed = "cannot change; delete the pod and create it anew"
@@ -21,17 +21,16 @@ func Tampered(old, pod *corev1.Pod) field.ErrorList {
 		return nil
 	}
 	var r refusals
-	for _, name := range []string{kueue.AdmissionSchedulingGate, kueue.ElasticJobSchedulingGate, kueue.TopologySchedulingGate} {
-		gate := corev1.PodSchedulingGate{Name: name}
-		r.forbid(slices.Contains(old.Spec.SchedulingGates, gate) && !slices.Contains(pod.Spec.SchedulingGates, gate), specPath.Child("schedulingGates"),
-			"Allot removes the gate "+name+" once the pod has quota; leave it, and see the job's annotation "+jobs.StatusAnnotation)
+	for _, gate := range []workload.PodGate{workload.AdmissionGate, workload.ElasticGate, workload.TopologyGate} {
+		r.forbid(gate.Holds(&old.Spec) && !gate.Holds(&pod.Spec), specPath.Child("schedulingGates"),
+			"Allot removes the gate "+string(gate)+" once the pod has quota; leave it, and see the job's annotation "+jobs.StatusAnnotation)
 	}
 	for _, key := range []string{kueue.WorkloadAnnotation, kueue.WorkloadSliceNameAnnotation} {
 		r.forbid(pod.Annotations[key] != old.Annotations[key], annotationsPath.Key(key), fixed)
 	}
 	if !gated(old) {
 		r.forbid(pod.Labels[kueue.PodSetLabel] != old.Labels[kueue.PodSetLabel], labelsPath.Key(kueue.PodSetLabel), fixed)
-		r.forbid(slices.Contains(old.Spec.SchedulingGates, jobs.TopologyGate) && !maps.Equal(pod.Spec.NodeSelector, old.Spec.NodeSelector),
+		r.forbid(workload.TopologyGate.Holds(&old.Spec) && !maps.Equal(pod.Spec.NodeSelector, old.Spec.NodeSelector),
 			specPath.Child("nodeSelector"), "the pod's admission says where it runs; leave it")
 		r.forbid(grows(old, pod), specPath.Child("containers"),
 			"a pod cannot be resized beyond what it was admitted with; delete it and create a larger one")

@@ -165,7 +165,7 @@ func (d *Demand) finding(c *choice, p quota.Part, mode Mode) Finding {
 	pair := n.Tree.Pairs[p.Column]
 	return Finding{
 		PodSet: c.podSet, Flavor: pair.Flavor, Resource: pair.Resource, Mode: mode, Need: p.Amount,
-		Free: n.Free(quota.Held, p.Column).Min(n.Free(quota.Planned, p.Column)),
+		Free: n.Available(p.Column),
 		Used: n.Used(quota.Planned, p.Column), Nominal: n.Quota(p.Column), Capacity: n.Capacity(p.Column),
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 const noPreemptionGates = "preemption gates are not supported, and the Workload would preempt regardless; remove them"
@@ -19,34 +20,34 @@ const noPreemptionGates = "preemption gates are not supported, and the Workload 
 var podSetsPath = specPath.Child("podSets")
 
 // Workload returns the defects of a Workload.
-func Workload(workload *kueue.Workload) (errs field.ErrorList) {
-	if len(workload.Spec.PodSets) == 0 {
+func Workload(wl *kueue.Workload) (errs field.ErrorList) {
+	if len(wl.Spec.PodSets) == 0 {
 		errs = append(errs, field.Required(podSetsPath, "give at least one pod set"))
 	}
 	partial := false
-	for i := range workload.Spec.PodSets {
-		podSet, path := &workload.Spec.PodSets[i], podSetsPath.Index(i)
+	for i := range wl.Spec.PodSets {
+		podSet, path := &wl.Spec.PodSets[i], podSetsPath.Index(i)
 		errs = append(errs, podTemplate(&podSet.Template, path.Child("template"))...)
 		errs = append(errs, topologyRequest(podSet.TopologyRequest, path.Child("topologyRequest"))...)
 		if podSet.MinCount == nil {
 			continue
 		}
-		if isElastic(workload) {
+		if workload.Elastic(wl) {
 			errs = append(errs, field.Forbidden(path.Child("minCount"), "an elastic Workload cannot start in part; remove minCount or the annotation "+kueue.ElasticJobAnnotation))
 		} else if partial {
 			errs = append(errs, field.Forbidden(path.Child("minCount"), "only one pod set may have a minCount; remove the others"))
 		}
 		partial = true
 	}
-	for i, gate := range workload.Spec.PreemptionGates {
+	for i, gate := range wl.Spec.PreemptionGates {
 		errs = append(errs, field.Invalid(specPath.Child("preemptionGates").Index(i), gate.Name, noPreemptionGates))
 	}
-	return slices.Concat(errs, AdmissionGates(workload.Annotations), workloadStatus(workload))
+	return slices.Concat(errs, AdmissionGates(wl.Annotations), workloadStatus(wl))
 }
 
-func workloadWarnings(workload *kueue.Workload) (warnings []string) {
-	for i := range workload.Spec.PodSets {
-		if request := workload.Spec.PodSets[i].TopologyRequest; request != nil && request.SubGroupCount != nil && *request.SubGroupCount < 0 {
+func workloadWarnings(wl *kueue.Workload) (warnings []string) {
+	for i := range wl.Spec.PodSets {
+		if request := wl.Spec.PodSets[i].TopologyRequest; request != nil && request.SubGroupCount != nil && *request.SubGroupCount < 0 {
 			warnings = append(warnings, fmt.Sprintf("%s is negative; set it to the number of groups, or remove it", podSetsPath.Index(i).Child("topologyRequest", "subGroupCount")))
 		}
 	}
@@ -101,29 +102,25 @@ func topologyRequest(request *kueue.PodSetTopologyRequest, path *field.Path) fie
 	return nil
 }
 
-func workloadChange(workload, old *kueue.Workload) field.ErrorList {
-	errs := append(AdmissionGatesChange(workload.Annotations, old.Annotations), workloadStatusChange(workload, old)...)
+func workloadChange(wl, old *kueue.Workload) field.ErrorList {
+	errs := append(AdmissionGatesChange(wl.Annotations, old.Annotations), workloadStatusChange(wl, old)...)
 	if !isReserved(old) {
 		return errs
 	}
 	const frozen = "while quota is reserved, the only change allowed is a lower count; set spec.active to false and wait for the release"
-	if len(workload.Spec.PodSets) != len(old.Spec.PodSets) {
+	if len(wl.Spec.PodSets) != len(old.Spec.PodSets) {
 		return append(errs, field.Forbidden(podSetsPath, frozen))
 	}
-	for i := range workload.Spec.PodSets {
+	for i := range wl.Spec.PodSets {
 		allowed := old.Spec.PodSets[i]
-		allowed.Count = min(allowed.Count, workload.Spec.PodSets[i].Count)
-		if !equality.Semantic.DeepEqual(&workload.Spec.PodSets[i], &allowed) {
+		allowed.Count = min(allowed.Count, wl.Spec.PodSets[i].Count)
+		if !equality.Semantic.DeepEqual(&wl.Spec.PodSets[i], &allowed) {
 			errs = append(errs, field.Forbidden(podSetsPath.Index(i), frozen))
 		}
 	}
 	return errs
 }
 
-func isReserved(workload *kueue.Workload) bool {
-	return meta.IsStatusConditionTrue(workload.Status.Conditions, kueue.WorkloadQuotaReserved)
-}
-
-func isElastic(workload *kueue.Workload) bool {
-	return workload.Annotations[kueue.ElasticJobAnnotation] == "true"
+func isReserved(wl *kueue.Workload) bool {
+	return meta.IsStatusConditionTrue(wl.Status.Conditions, kueue.WorkloadQuotaReserved)
 }

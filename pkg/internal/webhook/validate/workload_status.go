@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 var (
@@ -27,21 +28,21 @@ var (
 // podCounts holds a number of pods for each pod set.
 type podCounts map[kueue.PodSetReference]int32
 
-func requestedPods(workload *kueue.Workload) podCounts {
+func requestedPods(wl *kueue.Workload) podCounts {
 	counts := podCounts{}
-	for i := range workload.Spec.PodSets {
-		counts[workload.Spec.PodSets[i].Name] = workload.Spec.PodSets[i].Count
+	for i := range wl.Spec.PodSets {
+		counts[wl.Spec.PodSets[i].Name] = wl.Spec.PodSets[i].Count
 	}
 	return counts
 }
 
 // scaledDownFrom returns the admitted size of each pod set that an elastic Workload has since shrunk.
-func scaledDownFrom(workload *kueue.Workload) podCounts {
-	if !isElastic(workload) || workload.Status.Admission == nil {
+func scaledDownFrom(wl *kueue.Workload) podCounts {
+	if !workload.Elastic(wl) || wl.Status.Admission == nil {
 		return nil
 	}
-	requested, admitted := requestedPods(workload), podCounts{}
-	for _, assignment := range workload.Status.Admission.PodSetAssignments {
+	requested, admitted := requestedPods(wl), podCounts{}
+	for _, assignment := range wl.Status.Admission.PodSetAssignments {
 		if count := ptr.Deref(assignment.Count, 0); count > requested[assignment.Name] {
 			admitted[assignment.Name] = count
 		}
@@ -56,9 +57,9 @@ func (c podCounts) mustHave(name kueue.PodSetReference, path *field.Path) field.
 	return field.ErrorList{field.NotSupported(path, name, slices.Sorted(maps.Keys(c)))}
 }
 
-func workloadStatus(workload *kueue.Workload) (errs field.ErrorList) {
-	status, podSets := &workload.Status, requestedPods(workload)
-	if isReserved(workload) {
+func workloadStatus(wl *kueue.Workload) (errs field.ErrorList) {
+	status, podSets := &wl.Status, requestedPods(wl)
+	if isReserved(wl) {
 		errs = admission(status.Admission, podSets)
 	}
 	for i, check := range status.AdmissionChecks {
@@ -74,7 +75,7 @@ func workloadStatus(workload *kueue.Workload) (errs field.ErrorList) {
 		}
 	}
 	// The spec and the status change in separate writes, so a scale-down must pass with the old counts.
-	formerSize := scaledDownFrom(workload)
+	formerSize := scaledDownFrom(wl)
 	for i, pods := range status.ReclaimablePods {
 		path := reclaimablePath.Index(i)
 		errs = append(errs, podSets.mustHave(pods.Name, path.Child("name"))...)
@@ -121,13 +122,13 @@ func divides(count int32, name corev1.ResourceName, usage resource.Quantity) boo
 	return new(big.Int).Rem(units, big.NewInt(int64(count))).Sign() == 0
 }
 
-func workloadStatusChange(workload, old *kueue.Workload) (errs field.ErrorList) {
-	now, before := &workload.Status, &old.Status
+func workloadStatusChange(wl, old *kueue.Workload) (errs field.ErrorList) {
+	now, before := &wl.Status, &old.Status
 	if now.Admission != nil && before.Admission != nil && !equality.Semantic.DeepEqual(withoutPlacement(now.Admission), withoutPlacement(before.Admission)) {
 		errs = append(errs, field.Forbidden(admissionPath, "only topologyAssignment and delayedTopologyRequest can change; clear the admission first"))
 	}
-	if isReserved(workload) && isReserved(old) {
-		errs = append(errs, reclaimableChange(workload, old)...)
+	if isReserved(wl) && isReserved(old) {
+		errs = append(errs, reclaimableChange(wl, old)...)
 	}
 	for i, check := range now.AdmissionChecks {
 		for _, was := range before.AdmissionChecks {
@@ -138,7 +139,7 @@ func workloadStatusChange(workload, old *kueue.Workload) (errs field.ErrorList) 
 		}
 	}
 	// A slice that replaces another inherits its cluster, with no nomination.
-	replacement := workload.Annotations[kueue.WorkloadSliceReplacementForAnnotation] != ""
+	replacement := wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation] != ""
 	if cluster := now.ClusterName; cluster != nil && before.ClusterName == nil && !replacement && !slices.Contains(before.NominatedClusterNames, *cluster) {
 		errs = append(errs, field.Invalid(statusPath.Child("clusterName"), *cluster, "must be in nominatedClusterNames first; nominate it in an earlier write"))
 	}
@@ -154,9 +155,9 @@ func withoutPlacement(admission *kueue.Admission) kueue.Admission {
 }
 
 // reclaimableChange keeps a Workload from taking back quota that another may already hold.
-func reclaimableChange(workload, old *kueue.Workload) (errs field.ErrorList) {
-	now, scaledDown := podCounts{}, scaledDownFrom(workload)
-	for _, pods := range workload.Status.ReclaimablePods {
+func reclaimableChange(wl, old *kueue.Workload) (errs field.ErrorList) {
+	now, scaledDown := podCounts{}, scaledDownFrom(wl)
+	for _, pods := range wl.Status.ReclaimablePods {
 		now[pods.Name] = pods.Count
 	}
 	for _, was := range old.Status.ReclaimablePods {
