@@ -43,23 +43,6 @@ webhooks:
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
-  - name: mworkload.kb.io
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    failurePolicy: Fail
-    clientConfig:
-      service:
-        name: allot-webhook-service
-        namespace: "allot-system"
-        path: /mutate-kueue-x-k8s-io-v1beta2-workload
-    rules:
-      - apiGroups: ["kueue.x-k8s.io"]
-        apiVersions: [v1beta2]
-        operations: [CREATE]
-        resources: [workloads]
-    matchConditions:
-      - name: not-the-manager
-        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
   - name: mjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -68,7 +68,7 @@ its old labels or its new ones, so adding the queue label would call both.
 {{- end }}
 
 {{- $kinds := dict
-  "mutate" (list "clusterqueue" "resourceflavor" "workload")
+  "mutate" (list "clusterqueue" "resourceflavor")
   "validate" (list "clusterqueue" "cohort" "resourceflavor" "workload") }}
 {{- range $verb, $adjective := dict "mutate" "mutating" "validate" "validating" }}
 ---
