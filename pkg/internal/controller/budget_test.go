@@ -81,6 +81,7 @@ func (e *echo) runFor(d time.Duration) {
 
 func liveBytes() int {
 	runtime.GC()
+	runtime.GC() // a sync.Pool keeps its contents through one collection
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return int(stats.HeapAlloc)
