@@ -173,3 +173,25 @@ func TestCommandsRefusePlainly(t *testing.T) {
 		g.Expect(out).To(MatchRegexp(`^Error: [^\n]+\n$`), line)
 	}
 }
+
+func TestExplainCountsThePlacedJobsOfOtherCohorts(t *testing.T) {
+	objects := `
+{apiVersion: v1, kind: Node, metadata: {name: only, labels: {kubernetes.io/hostname: only, pool: main}}, status: {allocatable: {cpu: 4}}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: Topology, metadata: {name: hosts}, spec: {levels: [{nodeLabel: kubernetes.io/hostname}]}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: main}, spec: {topologyName: hosts, nodeLabels: {pool: main}}}
+`
+	for _, team := range []string{"first", "second"} {
+		objects += fmt.Sprintf(`---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: %[1]s}, spec: {namespaceSelector: {},
+  resourceGroups: [{coveredResources: [cpu], flavors: [{name: main, resources: [{name: cpu, nominalQuota: 4}]}]}]}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {namespace: %[1]s, name: main}, spec: {clusterQueue: %[1]s}}
+---
+{apiVersion: batch/v1, kind: Job, metadata: {namespace: %[1]s, name: %[1]s, labels: {kueue.x-k8s.io/queue-name: main}},
+  spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: train, resources: {requests: {cpu: 3}}}]}}}}
+`, team)
+	}
+	NewWithT(t).Expect(withoutCluster(t, objects, "explain second -f -")).To(ContainSubstring("the nodes have no room for it"))
+}

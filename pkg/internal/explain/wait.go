@@ -63,8 +63,9 @@ func (q *inquiry) waits(present *rehearsal.Rehearsal, wl *kueue.Workload) error 
 
 // withinReach spares each rehearsal the Workloads that share no quota with any queue of the namespace.
 func withinReach(s *snapshot.Snapshot, present *rehearsal.Rehearsal, namespace string) *snapshot.Snapshot {
-	if s.Options.Scheduling.BlockAdmission {
-		return s // any job that is not ready holds back all others
+	// Then a job of any queue can be in the way: by not being ready, or by the nodes that it is placed on.
+	if s.Options.Scheduling.BlockAdmission || s.Places() {
+		return s
 	}
 	reached := map[string]bool{}
 	for _, name := range snapshot.Names[*kueue.LocalQueue](s, namespace) {
