@@ -7,8 +7,6 @@ package chaos_test
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -181,7 +179,7 @@ func (c *cluster) scrape(ctx context.Context, m *sandbox.Manager) (metrics, erro
 	if err != nil {
 		return nil, err
 	}
-	response, err := get(ctx, web, "https://"+m.Metrics.Address()+"/metrics")
+	response, err := sandbox.Get(ctx, web, "https://"+m.Metrics.Address()+"/metrics")
 	if err != nil {
 		return nil, err
 	}
@@ -197,21 +195,4 @@ func (m metrics) sum(name string, except ...string) (total float64) {
 		}
 	}
 	return total
-}
-
-func get(ctx context.Context, web *http.Client, url string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
-	if err != nil {
-		return "", err
-	}
-	response, err := web.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("%s answers %s", url, response.Status)
-	}
-	body, err := io.ReadAll(response.Body)
-	return string(body), err
 }

@@ -112,10 +112,7 @@ func (d *deployment) awaitLead(ctx context.Context) {
 			}
 		}
 		g.Expect(d.site.leader(ctx)).NotTo(BeElementOf("", d.predecessor))
-		response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, "http://"+d.health.Address()+"/readyz", http.NoBody)))
-		g.Expect(err).NotTo(HaveOccurred())
-		defer response.Body.Close()
-		g.Expect(response).To(HaveHTTPStatus(http.StatusOK))
+		g.Expect(sandbox.Get(ctx, http.DefaultClient, "http://"+d.health.Address()+"/readyz")).Error().NotTo(HaveOccurred())
 	}).Should(Succeed())
 }
 

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/test/sandbox"
 )
 
 var _ = Describe("A cluster that Prometheus watches", Ordered, func() {
@@ -137,7 +138,7 @@ var _ = Describe("A cluster that Prometheus watches", Ordered, func() {
 
 	It("serves metrics to no one else", func(ctx context.Context) {
 		anonymous := must(rest.HTTPClientFor(rest.AnonymousClientConfig(credentials(ctx))))
-		Expect(get(ctx, anonymous, "https://"+replicas[0].ports["metrics"].Address()+"/metrics")).Error().To(MatchError(HavePrefix("401")))
+		Expect(sandbox.Get(ctx, anonymous, "https://"+replicas[0].ports["metrics"].Address()+"/metrics")).Error().To(MatchError(HavePrefix("401")))
 	})
 
 	It("drops every series with its object", func(ctx context.Context) {

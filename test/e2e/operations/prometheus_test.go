@@ -60,7 +60,7 @@ func credentials(ctx context.Context) *rest.Config {
 }
 
 func (r *replica) scrape(ctx context.Context) (string, error) {
-	return get(ctx, must(rest.HTTPClientFor(credentials(ctx))), "https://"+r.ports["metrics"].Address()+"/metrics")
+	return sandbox.Get(ctx, must(rest.HTTPClientFor(credentials(ctx))), "https://"+r.ports["metrics"].Address()+"/metrics")
 }
 
 func (r *replica) has(ctx context.Context, line string) bool {

@@ -5,7 +5,6 @@ package operations_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -61,26 +60,8 @@ func launch(ctx context.Context) *replica {
 }
 
 func (r *replica) ready(ctx context.Context) error {
-	_, err := get(ctx, http.DefaultClient, "http://"+r.ports["health"].Address()+"/readyz")
+	_, err := sandbox.Get(ctx, http.DefaultClient, "http://"+r.ports["health"].Address()+"/readyz")
 	return err
-}
-
-// get returns the body of a 200 reply. Any other status is an error.
-func get(ctx context.Context, web *http.Client, url string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
-	if err != nil {
-		return "", err
-	}
-	response, err := web.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("%s: %s", response.Status, body)
-	}
-	return string(body), err
 }
 
 func scale(ctx context.Context, count int) {

@@ -14,6 +14,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	visibility "allot.dev/allot/apis/visibility/v1beta2"
+	"allot.dev/allot/test/sandbox"
 )
 
 const (
@@ -38,7 +39,7 @@ func pending(path string) func(context.Context) ([]string, error) {
 }
 
 func summarize(ctx context.Context, caller *rest.Config, path string) (summary visibility.PendingWorkloadsSummary, err error) {
-	body, err := get(ctx, must(rest.HTTPClientFor(caller)), caller.Host+"/apis/"+visibilityGroup+"/"+path)
+	body, err := sandbox.Get(ctx, must(rest.HTTPClientFor(caller)), caller.Host+"/apis/"+visibilityGroup+"/"+path)
 	if err == nil {
 		err = json.Unmarshal([]byte(body), &summary)
 	}

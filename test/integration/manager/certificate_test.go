@@ -15,8 +15,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/test/sandbox"
 )
 
 func secret(ctx context.Context) *corev1.Secret {
@@ -41,7 +44,10 @@ func (r *replica) handshake(ctx context.Context, config *tls.Config) error {
 
 func (r *replica) scrape(ctx context.Context, authorities []byte, token string) (string, error) {
 	web := &http.Client{Transport: &http.Transport{TLSClientConfig: trusting(authorities), DisableKeepAlives: true}}
-	return get(ctx, web, "https://"+r.metrics.Address()+"/metrics", token)
+	if token != "" {
+		web.Transport = transport.NewBearerAuthRoundTripper(token, web.Transport)
+	}
+	return sandbox.Get(ctx, web, "https://"+r.metrics.Address()+"/metrics")
 }
 
 func awaitPublished(ctx context.Context) {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -74,7 +73,7 @@ func (r *replica) awaitReady(ctx context.Context) {
 }
 
 func (r *replica) probe(ctx context.Context, path string) error {
-	_, err := get(ctx, http.DefaultClient, "http://"+r.health.Address()+path, "")
+	_, err := sandbox.Get(ctx, http.DefaultClient, "http://"+r.health.Address()+path)
 	return err
 }
 
@@ -84,24 +83,6 @@ func (r *replica) failure() string {
 	Eventually(r.Exited()).Should(BeClosed())
 	Expect(r.Err()).To(MatchError(ContainSubstring("exit status 1")))
 	return r.Log()
-}
-
-// get returns the body of a 200 reply. Any other status is an error.
-func get(ctx context.Context, web *http.Client, url, token string) (string, error) {
-	request := must(http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody))
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	response, err := web.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("%s: %s", response.Status, body)
-	}
-	return string(body), err
 }
 
 // hook is one admission or conversion webhook of the release.

@@ -63,7 +63,7 @@ var _ = Describe("Start-up", func() {
 		Eventually(r.probe).WithArguments(ctx, "/ready").Should(Succeed())
 		Expect(r.probe(ctx, "/alive")).To(Succeed())
 		Expect(r.probe(ctx, "/readyz")).To(MatchError(HavePrefix("404")))
-		Expect(get(ctx, http.DefaultClient, "http://"+pprof.Address()+"/debug/pprof/", "")).To(ContainSubstring("goroutine"))
+		Expect(sandbox.Get(ctx, http.DefaultClient, "http://"+pprof.Address()+"/debug/pprof/")).To(ContainSubstring("goroutine"))
 		Expect(r.Log()).NotTo(ContainSubstring("metrics server"))
 	})
 
