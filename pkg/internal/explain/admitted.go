@@ -13,6 +13,7 @@ import (
 	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -30,12 +31,11 @@ func (q *inquiry) holds(ctx context.Context, wl *kueue.Workload) error {
 		q.conclude(NotRunning, workload.AdmissionChecks, "it has quota, but not every admission check has passed: "+strings.Join(checks, "; "))
 		return nil
 	}
-	err := q.fetch(ctx, snapshot.Query{Kind: snapshot.PodKind, Namespace: wl.Namespace, Labels: kueue.PodSetLabel, Fields: "status.phase!=Succeeded,status.phase!=Failed"})
+	err := q.fetch(ctx, snapshot.Query{Kind: snapshot.PodKind, Namespace: wl.Namespace, Labels: kueue.PodSetLabel, Fields: store.LivePods})
 	var unschedulable, pending []string
 	total := 0
 	for _, e := range q.s.Entries(snapshot.PodKind) {
-		started := cmp.Or(e.GetAnnotations()[kueue.WorkloadSliceNameAnnotation], e.GetAnnotations()[kueue.WorkloadAnnotation])
-		if e.GetNamespace() != wl.Namespace || started != workload.Chain(wl).Name {
+		if e.GetNamespace() != wl.Namespace || workload.StartedUnder(e) != workload.Chain(wl).Name {
 			continue
 		}
 		total++

@@ -9,14 +9,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/utils/ptr"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/scheduler"
 	"allot.dev/allot/pkg/internal/snapshot"
 	"allot.dev/allot/pkg/internal/spelling"
@@ -76,96 +74,6 @@ func (q *inquiry) suggest(wl *kueue.Workload, x *scheduler.Explanation) error {
 		q.tryMoreQuota(t)
 	}
 	return t.err
-}
-
-// scarcest returns the resource of which the job had best ask for less.
-func (q *inquiry) scarcest() corev1.ResourceName {
-	var best *Flavor
-	for i := range q.Flavors {
-		if f := &q.Flavors[i]; len(f.Shortages) > 0 && (best == nil || len(f.Shortages) < len(best.Shortages)) {
-			best = f
-		}
-	}
-	if best == nil {
-		return ""
-	}
-	return best.Shortages[0].Resource
-}
-
-// heaviest returns the index of the pod set that asks for the most of a resource.
-func (q *inquiry) heaviest(name corev1.ResourceName) (index int) {
-	total := func(p PodSet) quota.Amount { return quota.FromQuantity(name, p.Requests[name]).Times(p.Count) }
-	for i, podSet := range q.PodSets {
-		if total(q.PodSets[index]).Less(total(podSet)) {
-			index = i
-		}
-	}
-	return index
-}
-
-func (q *inquiry) inPodSet(i int) string {
-	if len(q.PodSets) > 1 {
-		return " in pod set " + q.PodSets[i].Name
-	}
-	return ""
-}
-
-func (q *inquiry) tryFewerPods(t *trials, short corev1.ResourceName) {
-	i := q.heaviest(short)
-	cut := func(wl *kueue.Workload, n int) { wl.Spec.PodSets[i].Count, wl.Spec.PodSets[i].MinCount = int32(n), nil }
-	if n := int32(t.largest(int(q.PodSets[i].Count)-1, cut)); n > 0 {
-		t.offerShape(q.Report, Suggestion{
-			Change: "FewerPods", PodSet: q.PodSets[i].Name, Count: n, Message: "with at most " + display.Count(n, "pod") + q.inPodSet(i),
-		}, func(wl *kueue.Workload) { cut(wl, int(n)) })
-	}
-}
-
-// trySmallerPods lowers the request of the container that asks for the most, in round steps.
-func (q *inquiry) trySmallerPods(t *trials, short corev1.ResourceName) {
-	i := q.heaviest(short)
-	containers := workload.Charged(t.wl)[i].Spec.Containers
-	at, most := -1, resource.Quantity{}
-	for c, container := range containers {
-		request, stated := container.Resources.Requests[short]
-		if !stated {
-			request = container.Resources.Limits[short]
-		}
-		if request.Cmp(most) > 0 {
-			at, most = c, request
-		}
-	}
-	size, countable := quota.FromQuantity(short, most).Int64()
-	if at < 0 || !countable {
-		return
-	}
-	step := int64(1)
-	for _, round := range []int64{100, 1000, 1 << 20, 1 << 30} {
-		if size > round && !display.Accelerator(short) && (short == corev1.ResourceCPU) == (round <= 1000) {
-			step = round
-		}
-	}
-	amount := func(n int) resource.Quantity { return quota.Units(step * int64(n)).Quantity(short) }
-	cut := func(wl *kueue.Workload, n int) {
-		resources := &wl.Spec.PodSets[i].Template.Spec.Containers[at].Resources
-		for _, list := range []corev1.ResourceList{resources.Requests, resources.Limits} {
-			if _, stated := list[short]; stated {
-				list[short] = amount(n)
-			}
-		}
-	}
-	n := t.largest(int((size-1)/step), cut)
-	if n == 0 {
-		return
-	}
-	where := " a pod"
-	if len(containers) > 1 {
-		where = " for container " + containers[at].Name
-	}
-	amounts := corev1.ResourceList{short: amount(n)}
-	t.offerShape(q.Report, Suggestion{
-		Change: "SmallerPods", PodSet: q.PodSets[i].Name, Name: containers[at].Name, Amounts: amounts,
-		Message: "with at most " + display.Resources(amounts) + where + q.inPodSet(i),
-	}, func(wl *kueue.Workload) { cut(wl, n) })
 }
 
 // tryClasses offers the lowest priority class that is enough.

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/jobs/pods"
 	"allot.dev/allot/pkg/internal/snapshot"
 )
 
@@ -47,7 +47,7 @@ func (l *Lister) Pods(ctx context.Context) (*Table, error) {
 }
 
 func groupOf(pod metav1.Object) types.NamespacedName {
-	return types.NamespacedName{Namespace: pod.GetNamespace(), Name: cmp.Or(pod.GetAnnotations()[kueue.PodGroupNameAnnotation], pod.GetLabels()[kueue.PodGroupNameLabel])}
+	return types.NamespacedName{Namespace: pod.GetNamespace(), Name: pods.GroupName(pod)}
 }
 
 // family is some jobs and all that they own.

@@ -9,14 +9,11 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
@@ -242,25 +239,3 @@ func (st *stage) says(job *snapshot.Entry) *model.Reason {
 	}
 	return nil
 }
-
-// reader lets the webhooks read a snapshot.
-type reader struct{ *snapshot.Snapshot }
-
-func (r reader) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
-	kind, err := apiutil.GVKForObject(into, snapshot.Scheme)
-	if err != nil {
-		return err
-	}
-	e := r.Find(kind.GroupKind(), key.Namespace, key.Name)
-	if e == nil {
-		return apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: kind.Kind}, key.Name)
-	}
-	raw, err := json.Marshal(snapshot.Unstructured(e.Object))
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(raw, into)
-}
-
-// List finds nothing: webhooks list only a running job's children, and none are played.
-func (reader) List(context.Context, client.ObjectList, ...client.ListOption) error { return nil }

@@ -103,8 +103,6 @@ func (r *Result) asked() []corev1.ResourceName {
 	})
 }
 
-func (r *Result) demand(job int) *demand { return &r.demands[r.Trace.Jobs[job].Shape] }
-
 // Wait returns the time from a job's submission to the start of its last run.
 func (r *Result) Wait(job int) time.Duration { return r.Jobs[job].Start - r.Trace.Jobs[job].Submit }
 

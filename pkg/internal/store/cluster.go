@@ -17,6 +17,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // Cluster holds all that the manager reads, but for jobs, whose kinds vary.
@@ -79,7 +80,7 @@ func NewCluster(t *Tracker) *Cluster {
 	add(c, t, &c.LimitRanges, resource(core, "LimitRange", "limitranges"))
 	add(c, t, &c.Pods, Resource{
 		Kind: core.WithKind("Pod"), Plural: "pods", Strip: stripPod,
-		Labels: kueue.PodSetLabel, Fields: "status.phase!=Succeeded,status.phase!=Failed",
+		Labels: kueue.PodSetLabel, Fields: LivePods,
 	})
 
 	crds := resource(apiextensionsv1.SchemeGroupVersion, "CustomResourceDefinition", "customresourcedefinitions")
@@ -95,7 +96,7 @@ func NewCluster(t *Tracker) *Cluster {
 	c.Workloads.Pack()
 	c.WorkloadsByOwner = c.Workloads.Index(ByOwner)
 	c.PodsByWorkload = c.Pods.Index(func(pod *corev1.Pod) []string {
-		return []string{Key{Namespace: pod.Namespace, Name: startedUnder(pod)}.String()}
+		return []string{Key{Namespace: pod.Namespace, Name: workload.StartedUnder(pod)}.String()}
 	})
 	c.LimitRangesByNamespace = c.LimitRanges.Index(func(r *corev1.LimitRange) []string { return []string{r.Namespace} })
 	return c

@@ -12,8 +12,11 @@ import (
 	"allot.dev/allot/pkg/internal/workload"
 )
 
-// BoundPods selects the pods that take room on a node.
-const BoundPods = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+// Field selectors for the pods that have not ended, and for those of them that take room on a node.
+const (
+	LivePods  = "status.phase!=Succeeded,status.phase!=Failed"
+	BoundPods = "spec.nodeName!=," + LivePods
+)
 
 // Machines are the tables that are read only while a flavor has a topology.
 type Machines struct {

@@ -1,19 +1,14 @@
 package store
 
 import (
-	"cmp"
-
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/workload"
 )
-
-func startedUnder(pod *corev1.Pod) string {
-	return cmp.Or(pod.Annotations[kueue.WorkloadSliceNameAnnotation], pod.Annotations[kueue.WorkloadAnnotation])
-}
 
 func stripPod(obj client.Object) {
 	if pod, ok := obj.(*corev1.Pod); ok {
@@ -23,7 +18,7 @@ func stripPod(obj client.Object) {
 				Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 				DeletionTimestamp: pod.DeletionTimestamp, OwnerReferences: pod.OwnerReferences,
 				Labels:      map[string]string{kueue.PodSetLabel: pod.Labels[kueue.PodSetLabel]},
-				Annotations: map[string]string{kueue.WorkloadAnnotation: startedUnder(pod)},
+				Annotations: map[string]string{kueue.WorkloadAnnotation: workload.StartedUnder(pod)},
 			},
 			Spec: corev1.PodSpec{SchedulingGates: pod.Spec.SchedulingGates},
 		}

@@ -151,9 +151,22 @@ func Elastic(obj metav1.Object) bool {
 	return obj.GetAnnotations()[kueue.ElasticJobAnnotation] == "true"
 }
 
-// Replaces reports whether wl was made to take over from old when their elastic job grew.
+// Predecessor returns the Workload that wl was made to take over from when their elastic job grew, or no name.
+func Predecessor(wl *kueue.Workload) types.NamespacedName {
+	if namespace, name, _ := strings.Cut(wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation], "/"); namespace == wl.Namespace {
+		return types.NamespacedName{Namespace: namespace, Name: name}
+	}
+	return types.NamespacedName{}
+}
+
+// Replaces reports whether old is wl's Predecessor.
 func Replaces(wl, old *kueue.Workload) bool {
-	return wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation] == old.Namespace+"/"+old.Name
+	return Predecessor(wl) == types.NamespacedName{Namespace: old.Namespace, Name: old.Name}
+}
+
+// StartedUnder returns the name of the Chain that a pod was started under, or "".
+func StartedUnder(pod metav1.Object) string {
+	return cmp.Or(pod.GetAnnotations()[kueue.WorkloadSliceNameAnnotation], pod.GetAnnotations()[kueue.WorkloadAnnotation])
 }
 
 // QueuedSince returns when wl last joined the queue.

@@ -19,7 +19,6 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -95,11 +94,7 @@ func (c *controller) needs(wl *kueue.Workload, settings *kueue.ProvisioningReque
 
 // running returns how many pods of the set have nodes already, if wl is an elastic job's request to grow.
 func (c *controller) running(wl *kueue.Workload, podSet kueue.PodSetReference) int32 {
-	_, name, grows := strings.Cut(wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation], "/")
-	if !grows {
-		return 0
-	}
-	if old := c.Workloads.Get(store.Key{Namespace: wl.Namespace, Name: name}); old != nil && workload.MayRun(old) {
+	if old := c.Workloads.Get(workload.Predecessor(wl)); old != nil && workload.MayRun(old) {
 		for _, size := range workload.Charged(old) {
 			if size.Name == podSet {
 				return size.Count

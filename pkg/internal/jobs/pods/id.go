@@ -68,8 +68,8 @@ func idOfPod(pod *corev1.Pod) (id, bool) {
 		return id{pod.Namespace, byStatefulSet, pod.Name[:max(at, 0)], 0}, true
 	case family == LeaderWorkerSet:
 		return replica(pod.Namespace, pod.Labels[setNameLabel], pod.Labels[groupIndexLabel]), true
-	case groupName(pod) != "":
-		return id{pod.Namespace, byName, groupName(pod), 0}, true
+	case GroupName(pod) != "":
+		return id{pod.Namespace, byName, GroupName(pod), 0}, true
 	}
 	return id{pod.Namespace, alone, string(pod.UID), 0}, true
 }

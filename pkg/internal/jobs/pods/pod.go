@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -56,8 +57,9 @@ func has(pod *corev1.Pod, condition corev1.PodConditionType) bool {
 	})
 }
 
-func groupName(pod *corev1.Pod) string {
-	return cmp.Or(pod.Annotations[kueue.PodGroupNameAnnotation], pod.Labels[kueue.PodGroupNameLabel])
+// GroupName returns the group that a pod names, or "".
+func GroupName(pod metav1.Object) string {
+	return cmp.Or(pod.GetAnnotations()[kueue.PodGroupNameAnnotation], pod.GetLabels()[kueue.PodGroupNameLabel])
 }
 
 // totalCount returns the size of the pod's group, or 0 if it names none that is valid.

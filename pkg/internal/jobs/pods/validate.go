@@ -68,7 +68,7 @@ func (j podJob) Held() bool            { return gated(j.pod) }
 
 func (j podJob) PodSets() []kueue.PodSet {
 	count := int32(1)
-	if family := ParentOf(j.pod); groupName(j.pod) != "" || family != nil && family != Deployment {
+	if family := ParentOf(j.pod); GroupName(j.pod) != "" || family != nil && family != Deployment {
 		count = 0 // how many are like it is not known here
 	}
 	return []kueue.PodSet{{Name: mainRole, Count: count, Template: corev1.PodTemplateSpec{ObjectMeta: j.pod.ObjectMeta, Spec: j.pod.Spec}}}
@@ -87,7 +87,7 @@ func (j podJob) Validate() (errs field.ErrorList) {
 	if value := pod.Labels[kueue.ManagedByKueueLabel]; value != "true" {
 		errs = append(errs, field.Invalid(labelsPath.Key(kueue.ManagedByKueueLabel), value, `Allot sets this label to "true", and it must stay so`))
 	}
-	name, countPath := groupName(pod), annotationsPath.Key(kueue.PodGroupTotalCountAnnotation)
+	name, countPath := GroupName(pod), annotationsPath.Key(kueue.PodGroupTotalCountAnnotation)
 	count, counted := pod.Annotations[kueue.PodGroupTotalCountAnnotation]
 	namePath := labelsPath.Key(kueue.PodGroupNameLabel)
 	if pod.Annotations[kueue.PodGroupNameAnnotation] != "" {
@@ -117,7 +117,7 @@ func (j podJob) Validate() (errs field.ErrorList) {
 func (j podJob) ValidateUpdate(before jobs.Job) field.ErrorList {
 	var r refusals
 	pod, old := j.pod, before.(podJob).pod
-	r.forbid(groupName(pod) != groupName(old), labelsPath.Key(kueue.PodGroupNameLabel), fixed)
+	r.forbid(GroupName(pod) != GroupName(old), labelsPath.Key(kueue.PodGroupNameLabel), fixed)
 	r.forbid(unretriable(old) && !unretriable(pod), annotationsPath.Key(kueue.RetriableInGroupAnnotation), `cannot change once it is "false"`)
 	for _, key := range []string{kueue.RoleHashAnnotation, kueue.SuspendedByParentAnnotation} {
 		r.forbid(pod.Annotations[key] != old.Annotations[key], annotationsPath.Key(key), fixed)

@@ -1,0 +1,114 @@
+package rehearsal
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// Reason returns why wl has no quota, with the amounts of this moment, or nil.
+func (r *Rehearsal) Reason(wl *kueue.Workload) *model.Reason {
+	if reason := r.Engine.Reason(model.WorkloadID(wl.UID)); reason != nil {
+		return reason
+	}
+	if current := r.Workload(wl); current != nil {
+		return workload.Reason(current)
+	}
+	return nil
+}
+
+// Budgets returns a ClusterQueue's budgets, with what they have used.
+func (r *Rehearsal) Budgets(clusterQueue string) []model.Budget {
+	stored := r.QueuePolicies.Get(store.Key{Name: clusterQueue})
+	if stored == nil {
+		return nil
+	}
+	policy := translate.QueuePolicy(stored)
+	r.stage.Meter.Ledger.Count(policy, r.stage.now)
+	return policy.Budgets
+}
+
+// PodSets returns what wl asks for.
+func (r *Rehearsal) PodSets(wl *kueue.Workload) []model.PodSet {
+	podSets, _ := translate.PodSets(wl, r.Environment(wl.Namespace, r.from.Options.Resources))
+	return podSets
+}
+
+// Asks returns what wl holds or, if it has no quota, asks for in all.
+func (r *Rehearsal) Asks(wl *kueue.Workload) corev1.ResourceList {
+	totals := map[corev1.ResourceName]quota.Amount{}
+	if workload.Reserved(wl) {
+		for _, podSet := range translate.Admission(wl).PodSets {
+			for _, c := range podSet.Charges {
+				totals[c.Resource] = totals[c.Resource].Add(c.Amount)
+			}
+		}
+	} else {
+		for _, podSet := range r.PodSets(wl) {
+			for _, request := range podSet.Requests {
+				totals[request.Resource] = totals[request.Resource].Add(request.Amount.Times(podSet.Count))
+			}
+		}
+	}
+	list := corev1.ResourceList{}
+	for name, amount := range totals {
+		list[name] = amount.Quantity(name)
+	}
+	return list
+}
+
+// NeverFitting returns why each Workload that could not start even in an empty cluster cannot,
+// whether it waits or still holds quota from better days.
+func NeverFitting(s *snapshot.Snapshot) (map[types.UID]*model.Reason, error) {
+	var requeued []client.Object
+	for _, wl := range snapshot.All[*kueue.Workload](s) {
+		if workload.HoldsQuota(wl) {
+			wl = wl.DeepCopy()
+			wl.Status = kueue.WorkloadStatus{ReclaimablePods: wl.Status.ReclaimablePods}
+			requeued = append(requeued, wl)
+		}
+	}
+	r, err := Decide(s.With(requeued...))
+	if err != nil {
+		return nil, err
+	}
+	reasons := map[types.UID]*model.Reason{}
+	for wl := range r.Workloads.All() {
+		if reason := r.Engine.Reason(model.WorkloadID(wl.UID)); reason != nil && reason.Verdict == model.NeverFits {
+			reasons[wl.UID] = reason
+		}
+	}
+	return reasons, nil
+}
+
+// Flavors returns the flavors that wl holds quota in, by name.
+func Flavors(wl *kueue.Workload) []string {
+	flavors := sets.New[string]()
+	for _, podSet := range ptr.Deref(wl.Status.Admission, kueue.Admission{}).PodSetAssignments {
+		for _, flavor := range podSet.Flavors {
+			flavors.Insert(string(flavor))
+		}
+	}
+	return sets.List(flavors)
+}
+
+// ClusterQueue returns the name of the queue in which wl holds quota or waits, or "".
+func ClusterQueue(s *snapshot.Snapshot, wl *kueue.Workload) string {
+	if wl.Status.Admission != nil {
+		return string(wl.Status.Admission.ClusterQueue)
+	}
+	if local := snapshot.Get[*kueue.LocalQueue](s, wl.Namespace, string(wl.Spec.QueueName)); local != nil {
+		return string(local.Spec.ClusterQueue)
+	}
+	return ""
+}
