@@ -86,7 +86,7 @@ func floor(all []footprint) footprint {
 
 func (c *cluster) footprint(profiles sandbox.Port) footprint {
 	for range 2 { // Pools are emptied by the second collection.
-		_, err := get(c.t.Context(), http.DefaultClient, "http://"+profiles.Address()+"/debug/pprof/heap?gc=1")
+		_, err := sandbox.Get(c.t.Context(), http.DefaultClient, "http://"+profiles.Address()+"/debug/pprof/heap?gc=1")
 		c.must(err)
 	}
 	m, err := c.scrape(c.t.Context(), c.Manager)
