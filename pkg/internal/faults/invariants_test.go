@@ -176,7 +176,7 @@ func (w *world) checkPreemption(victim *kueue.Workload) {
 	claim, spared := w.claimed(claimant), append(w.recount(staying), held)
 	// One that reclaims may have to end up within its own quota, or that of its cohort.
 	home := claim.queue.parent != nil && len(w.options.Scheduling.FairSharing) == 0 && spared.used(claim.queue, claim.flavor)+claim.cpus > claim.queue.high[claim.flavor]
-	if claim.flavor != held.flavor || spared.exceeded(claim) == nil && !home {
+	if claim.flavor != held.flavor || claim.cpus <= spared.free(claim.queue, claim.flavor) && !home {
 		w.failf(needless, "%s has no need to evict %s", summary(claimant), summary(victim))
 	}
 	if foreign && w.recount(every).used(held.queue, held.flavor) <= held.queue.low[held.flavor] {
