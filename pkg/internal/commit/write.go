@@ -36,7 +36,7 @@ func (l Lane) String() string {
 // Verb is a kind of request.
 type Verb uint8
 
-// The verbs. All but Create and the reads are conditioned on Old's UID and resourceVersion.
+// The verbs. All but Create, Get and List are conditioned on Old's UID and resourceVersion.
 const (
 	// Create stores New.
 	Create Verb = iota
@@ -52,6 +52,8 @@ const (
 	Get
 	// List reads, from there too, the table's objects in Old's namespace that have Old's labels. The reply is a *Found.
 	List
+	// TryStatus asks whether an UpdateStatus would be stored, and stores nothing. There is no reply.
+	TryStatus
 )
 
 func (v Verb) reads() bool { return v >= Get }

@@ -74,9 +74,10 @@ func checkWorkloads(s *script) {
 	create(s, draft(), "AlreadyExists")
 	moved := send(s, commit.Patch, created, finish, "generation 2")
 	s.Expect(moved.Status).To(BeZero())
-	for _, verb := range []commit.Verb{commit.Patch, commit.PatchStatus, commit.UpdateStatus, commit.Delete} {
+	for _, verb := range []commit.Verb{commit.Patch, commit.PatchStatus, commit.UpdateStatus, commit.TryStatus, commit.Delete} {
 		send(s, verb, created, finish, "Conflict")
 	}
+	send(s, commit.TryStatus, moved, finish, "no reply")
 	send(s, commit.Patch, moved, finish, "unchanged")
 	finished := send(s, commit.UpdateStatus, moved, func(wl *kueue.Workload) { finish(wl); wl.Spec.QueueName = "ignored" }, "generation 2")
 	s.Expect(finished.Spec.QueueName).To(BeEquivalentTo("moved"))

@@ -148,3 +148,33 @@ func TestAWriteThatHangsHoldsUpOtherPreemptionsOnlyForSeconds(t *testing.T) {
 		g.Expect(suspended(w.job("urgent"))).To(BeFalse())
 	})
 }
+
+func TestAPreemptorKeepsItsQuotaThroughARefusalThatPasses(t *testing.T) {
+	scene(t, []int64{1}, func(g *WithT, w *world) {
+		w.submitJob("victim", "a", "low", 1)
+		w.rest()
+		w.submitJob(bannedLate, "a", "high", 1)
+		w.pass(400)
+		g.Expect(w.recount(every)).To(BeEmpty())
+		w.amnesty = true
+		w.rest()
+		g.Expect(suspended(w.job(bannedLate))).To(BeFalse())
+		g.Expect(w.counts).To(HaveKeyWithValue("preemptions InClusterQueue", 1))
+	})
+}
+
+func TestAPreemptorThatIsRefusedEvictsNoMoreUntilItWouldBeAccepted(t *testing.T) {
+	scene(t, []int64{1}, func(g *WithT, w *world) {
+		w.submitJob("victim", "a", "low", 1)
+		w.rest()
+		w.submitJob(bannedLate, "a", "high", 1)
+		w.settle(time.Hour)
+		g.Expect(w.counts).To(HaveKeyWithValue("preemptions InClusterQueue", 1))
+		g.Expect(suspended(w.job("victim"))).To(BeFalse())
+		g.Expect(job{Object: w.job(bannedLate)}.says()).To(HavePrefix("Blocked (WriteRefused)"))
+
+		w.amnesty = true
+		w.rest()
+		g.Expect(suspended(w.job(bannedLate))).To(BeFalse())
+	})
+}

@@ -113,6 +113,8 @@ func (s *server) do(w *commit.Write) (reply client.Object, err error) {
 	case w.Verb == commit.Delete:
 		s.delete(stored)
 		return nil, nil
+	case w.Verb == commit.TryStatus:
+		return nil, nil
 	case w.Verb == commit.UpdateStatus:
 		reply = s.updateStatus(stored, w.New)
 	case w.Verb == commit.PatchStatus:

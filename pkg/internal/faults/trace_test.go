@@ -28,6 +28,7 @@ type described struct{ *commit.Write }
 func (d described) String() string {
 	verb := map[commit.Verb]string{
 		commit.Create: "create", commit.Patch: "patch", commit.PatchStatus: "status", commit.UpdateStatus: "status", commit.Delete: "delete", commit.Get: "get", commit.List: "list",
+		commit.TryStatus: "dry run",
 	}[d.Verb]
 	return fmt.Sprintf("%s %s %s at %q (%s)", verb, d.Table.Resource().Kind.Kind, d.Subject().GetName(), d.Subject().GetResourceVersion(), d.Lane)
 }

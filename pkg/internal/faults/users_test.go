@@ -24,6 +24,8 @@ const (
 	unmanaged = "unmanaged"
 	// The server refuses to reserve or claim quota for a banned job, as a policy might.
 	banned = "banned"
+	// One that is banned late may claim quota, and so evict, but is refused the reservation.
+	bannedLate = banned + "-late"
 )
 
 func marked(obj client.Object, word string) bool { return strings.Contains(obj.GetName(), word) }
@@ -43,7 +45,7 @@ func (w *world) submit() {
 	case 1:
 		class = "missing"
 	case 2:
-		name += "-" + banned
+		name += "-" + oneOf(w, banned, bannedLate)
 	case 3:
 		job := w.drawJob(name+"-"+unmanaged, nil)
 		job.Spec.Suspend = new(w.chance(0.5))

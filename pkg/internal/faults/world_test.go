@@ -42,6 +42,8 @@ type world struct {
 	groups map[string]*corev1.Pod
 	// stubborn is a pod that does not stop when it is deleted.
 	stubborn types.UID
+	// amnesty ends the ban on jobs.
+	amnesty bool
 
 	weather weather
 	steps   int
@@ -241,7 +243,7 @@ func (w *world) serve(write *commit.Write) (client.Object, error) {
 	if marked(write.Subject(), unmanaged) {
 		w.failf(harm, "the manager sends %s", described{write})
 	}
-	if wl, ok := write.New.(*kueue.Workload); ok && marked(wl, banned) && (holds(wl) || is(wl, claimCondition)) {
+	if wl, ok := write.New.(*kueue.Workload); ok && marked(wl, banned) && !w.amnesty && (holds(wl) || is(wl, claimCondition) && !marked(wl, bannedLate)) {
 		return nil, apierrors.NewForbidden(schema.GroupResource{Resource: "workloads"}, wl.Name, errors.New("a policy bans it"))
 	}
 	reply, err := w.do(write)

@@ -45,7 +45,7 @@ func (s *Server) Do(ctx context.Context, w *commit.Write) (client.Object, error)
 	namespace := w.Subject().GetNamespace()
 	// The pipeline repeats: it must know of every attempt, as any of them may have landed.
 	result := request.NamespaceIfScoped(namespace, namespace != "").Resource(w.Table.Resource().Plural).MaxRetries(0).Do(ctx)
-	if err := result.Error(); err != nil || w.Verb == commit.Delete || w.Lane == commit.Events {
+	if err := result.Error(); err != nil || w.Verb == commit.Delete || w.Verb == commit.TryStatus || w.Lane == commit.Events {
 		return nil, err
 	}
 	if w.Verb == commit.List {
@@ -76,8 +76,12 @@ func compose(c *rest.RESTClient, w *commit.Write) (*rest.Request, error) {
 	switch w.Verb {
 	case commit.Create:
 		return c.Post().Param("fieldManager", fieldManager).Body(w.New), nil
-	case commit.UpdateStatus:
-		return c.Put().Name(name).SubResource("status").Param("fieldManager", fieldManager).Body(withoutTemplates(w.New)), nil
+	case commit.UpdateStatus, commit.TryStatus:
+		request := c.Put().Name(name).SubResource("status").Param("fieldManager", fieldManager).Body(withoutTemplates(w.New))
+		if w.Verb == commit.TryStatus {
+			request = request.Param("dryRun", metav1.DryRunAll)
+		}
+		return request, nil
 	case commit.Patch, commit.PatchStatus:
 		kind, patch, err := difference(w.Old, w.New)
 		request := c.Patch(kind).Name(name).Param("fieldManager", fieldManager).Body(patch)

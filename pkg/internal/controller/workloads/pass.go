@@ -3,6 +3,7 @@ package workloads
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -41,7 +42,7 @@ func newPass(c *controller, t *loop.Turn, r *record, stored *kueue.Workload) *pa
 
 func (p *pass) run() {
 	if workload.Reserved(p.stored) {
-		p.admit, p.claim, p.claimDecided = nil, nil, false
+		p.admit, p.claim, p.claimDecided, p.rebuff = nil, nil, false, nil
 	}
 	if workload.Finished(p.stored) {
 		p.retire()
@@ -83,14 +84,7 @@ func (p *pass) write() {
 		Lane: p.lane, Verb: commit.UpdateStatus, Table: p.Workloads, Old: p.stored, New: p.next.Workload, Notes: p.notes,
 	})
 	if refusal != nil && refusal.Until.After(p.Now) && !workload.Reserved(p.stored) && p.lane < commit.Creations {
-		// Others must not wait behind an admission or a claim that cannot be stored.
-		p.voidLaterClaims()
-		p.withdraw()
-		if p.refusal != refusal {
-			p.decided.Raise(p.id) // for one more pass, which says so
-		}
-		p.refusal = refusal
-		p.obstacle = p.refused()
+		p.takeRefusal(refusal)
 	}
 }
 
@@ -98,6 +92,9 @@ func (p *pass) write() {
 func (p *pass) withdraw() {
 	if p.claim != nil {
 		p.decided.Raise(p.id) // its victims are waiting for the claim to be stored
+	}
+	if p.rebuff != nil {
+		p.rebuff.keptUntil = time.Time{}
 	}
 	p.admit, p.evict, p.claim, p.claimDecided = nil, nil, nil, true
 	p.next.SetClaim(nil)

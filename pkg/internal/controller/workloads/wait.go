@@ -158,13 +158,6 @@ func (p *pass) failedCheck() *model.Reason {
 	return workload.Blocked(workload.AdmissionChecks, fmt.Sprintf("admission check %s says %s: %s", check.Name, check.State, check.Message))
 }
 
-func (p *pass) refused() *model.Reason {
-	if p.refusal == nil || p.Reached(p.refusal.Until) {
-		return nil
-	}
-	return workload.Blocked(workload.WriteRefused, "the API server will not store the Workload's admission: "+p.refusal.String())
-}
-
 func (p *pass) localQueue() *kueue.LocalQueue {
 	return p.LocalQueues.Spec(store.Key{Namespace: p.stored.Namespace, Name: string(p.stored.Spec.QueueName)})
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/controller/policies"
 	"allot.dev/allot/pkg/internal/jobs"
@@ -58,8 +57,8 @@ type record struct {
 
 	// podsRead is the Workload's resourceVersion when its pods were last read from the server.
 	podsRead string
-	// refusal is the server's, of an admission or a claim.
-	refusal *commit.Refusal
+	// rebuff is nil unless the server has refused a decision since the Workload last had quota.
+	rebuff *rebuff
 
 	// reason is the engine's latest; unexplained is since when the stored one has differed.
 	reason      *model.Reason
