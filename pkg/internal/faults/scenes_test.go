@@ -178,3 +178,17 @@ func TestAPreemptorThatIsRefusedEvictsNoMoreUntilItWouldBeAccepted(t *testing.T)
 		g.Expect(suspended(w.job(bannedLate))).To(BeFalse())
 	})
 }
+
+// Each retry of the one that is banned outright takes the other's quota, before that one's minute is over.
+func TestTwoRefusedPreemptorsDoNotKeepEvictionsGoing(t *testing.T) {
+	scene(t, []int64{1}, func(g *WithT, w *world) {
+		w.submitJob("victim", "a", "low", 1)
+		w.rest()
+		w.submitJob(banned, "a", "high", 1)
+		w.rest()
+		w.submitJob(bannedLate, "a", "middle", 1)
+		w.settle(time.Hour)
+		g.Expect(w.counts).To(HaveKeyWithValue("preemptions InClusterQueue", 1))
+		g.Expect(suspended(w.job("victim"))).To(BeFalse())
+	})
+}

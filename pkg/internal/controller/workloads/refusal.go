@@ -17,7 +17,7 @@ type rebuff struct {
 	refusal *commit.Refusal
 	// keptUntil is when a preemptor gives up the quota that its victims left. It is zero unless it still has that.
 	keptUntil time.Time
-	// wanted is the Workload as that admission would have stored it, or nil.
+	// wanted is the Workload as a preemptor's refused admission would have stored it, or nil.
 	wanted *kueue.Workload
 }
 
@@ -27,23 +27,24 @@ func (p *pass) takeRefusal(refusal *commit.Refusal) {
 		p.rebuff = &rebuff{}
 	}
 	r := p.rebuff
+	news := r.refusal != refusal
+	r.refusal = refusal
 	if p.admit != nil && workload.Claim(p.stored) != nil {
 		// Its victims have gone, and a refusal that passes must not make that be for nothing.
 		if r.keptUntil.IsZero() {
-			r.keptUntil = p.Now.Add(time.Duration(scheduler.ClaimLife))
+			r.keptUntil, r.wanted = p.Now.Add(time.Duration(scheduler.ClaimLife)), p.next.DeepCopy()
 		}
 		if !p.Reached(r.keptUntil) {
 			return
 		}
-		r.wanted = p.next.DeepCopy()
+		news = true
 	}
 	// Others must not wait behind what cannot be stored.
 	p.voidLaterClaims()
 	p.withdraw()
-	if r.refusal != refusal {
+	if news {
 		p.decided.Raise(p.id) // for one more pass, which says so
 	}
-	r.refusal = refusal
 	p.obstacle = p.refused()
 }
 
@@ -53,7 +54,7 @@ func (p *pass) takeRefusal(refusal *commit.Refusal) {
 // edited. If it simply tried again, it would evict the same jobs for as long as the server refused it.
 func (p *pass) refused() *model.Reason {
 	r := p.rebuff
-	if r == nil || r.refusal == nil {
+	if r == nil || !r.keptUntil.IsZero() {
 		return nil
 	}
 	if r.wanted != nil && r.wanted.Generation == p.stored.Generation {
