@@ -182,8 +182,7 @@ func TestExplainCountsThePlacedJobsOfOtherCohorts(t *testing.T) {
 ---
 {apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: main}, spec: {topologyName: hosts, nodeLabels: {pool: main}}}
 `
-	for _, team := range []string{"first", "second"} {
-		objects += fmt.Sprintf(`---
+	const team = `---
 {apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: %[1]s}, spec: {namespaceSelector: {},
   resourceGroups: [{coveredResources: [cpu], flavors: [{name: main, resources: [{name: cpu, nominalQuota: 4}]}]}]}}
 ---
@@ -191,7 +190,7 @@ func TestExplainCountsThePlacedJobsOfOtherCohorts(t *testing.T) {
 ---
 {apiVersion: batch/v1, kind: Job, metadata: {namespace: %[1]s, name: %[1]s, labels: {kueue.x-k8s.io/queue-name: main}},
   spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: train, resources: {requests: {cpu: 3}}}]}}}}
-`, team)
-	}
+`
+	objects += fmt.Sprintf(team, "first") + fmt.Sprintf(team, "second")
 	NewWithT(t).Expect(withoutCluster(t, objects, "explain second -f -")).To(ContainSubstring("the nodes have no room for it"))
 }
