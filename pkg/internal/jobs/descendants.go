@@ -1,11 +1,16 @@
 package jobs
 
 import (
+	"slices"
+
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 var batchJob = batchv1.SchemeGroupVersion.WithKind("Job").GroupKind()
@@ -18,10 +23,10 @@ func (l *life) unplaceJobs(lane commit.Lane, state State) (busy bool) {
 		return false
 	}
 	kind, lost := l.Registry.kind(batchJob), lostPlacement(l.job.PodSets(), state.PodSets)
-	if kind == nil || isExternal(kind.Kind) || len(lost) == 0 {
+	if kind == nil || len(lost) == 0 {
 		return false
 	}
-	for _, child := range l.jobsBelow(l.job.Object(), maxNesting) {
+	for _, child := range l.jobsBelow(l.job.Object().GetNamespace(), l.job.Object().GetUID(), maxNesting) {
 		podSets := child.PodSets()
 		template := podSets[0].Template.DeepCopy()
 		if part := podSetNamed(lost, template.Labels[kueue.PodSetLabel]); part != nil {
@@ -58,16 +63,25 @@ func lostPlacement(now, next []kueue.PodSet) (lost []kueue.PodSet) {
 	return lost
 }
 
+// runsBelow reports whether a Job below wl's owner may still make pods on wl's quota. An operator
+// counts its Jobs late, and their pods may be yet to come, so neither shows that they have stopped.
+// The wait is bounded, or a Job that nothing suspends would keep the quota from a preemptor.
+func (r *Registry) runsBelow(t *loop.Turn, wl *kueue.Workload) bool {
+	owner := metav1.GetControllerOfNoCopy(wl)
+	return workload.HoldsQuota(wl) && KindOf(owner) != batchJob &&
+		slices.ContainsFunc(r.jobsBelow(wl.Namespace, owner.UID, maxNesting), Runs) && !overdue(t, wl)
+}
+
 // jobsBelow returns the batch Jobs that the owner controls, directly or through other jobs.
-func (r *Registry) jobsBelow(owner metav1.Object, depth int) (found []Job) {
+func (r *Registry) jobsBelow(namespace string, owner types.UID, depth int) (found []Job) {
 	for name, kind := range r.kinds {
-		for _, obj := range kind.table.Owned(owner.GetUID()) {
+		for _, obj := range kind.table.Owned(owner) {
 			switch {
-			case obj.GetNamespace() != owner.GetNamespace():
+			case obj.GetNamespace() != namespace || name == batchJob && isExternal(kind.Kind):
 			case name == batchJob:
 				found = append(found, kind.job(obj))
 			case depth > 1:
-				found = append(found, r.jobsBelow(obj, depth-1)...)
+				found = append(found, r.jobsBelow(namespace, obj.GetUID(), depth-1)...)
 			}
 		}
 	}

@@ -26,20 +26,25 @@ func recalled(wl *kueue.Workload) bool {
 	return wl != nil && workload.HoldsQuota(wl) && workload.Stopping(wl)
 }
 
+// overdue reports whether the Workload was evicted or deleted so long ago that others have had their time to stop its pods.
+func overdue(t *loop.Turn, wl *kueue.Workload) bool {
+	since := wl.DeletionTimestamp
+	if evicted := workload.True(wl, kueue.WorkloadEvicted); evicted != nil {
+		since = &evicted.LastTransitionTime
+	}
+	return since != nil && t.Reached(since.Add(stopPatience))
+}
+
 // RemoveLeftovers deletes the pods that keep recalled quota although their job has stopped, ended or gone:
 // no hold reaches them. A child's pods would be replaced, so there is time for the child to be held first.
 func (r *Registry) RemoveLeftovers(t *loop.Turn, wl *kueue.Workload, job *Report) {
 	if job == nil || !recalled(wl) || job.Podless || job.Running && !job.Lingering {
 		return
 	}
-	since, evicted := wl.DeletionTimestamp, workload.True(wl, kueue.WorkloadEvicted)
-	if evicted != nil {
-		since = &evicted.LastTransitionTime
-	}
 	// A plain deletion of the job is the garbage collector's to finish.
-	ended := job.Lingering && job.Object != nil && (evicted != nil || job.Object.GetDeletionTimestamp() == nil)
+	ended := job.Lingering && job.Object != nil && (workload.Evicted(wl) || job.Object.GetDeletionTimestamp() == nil)
 	for _, pod := range r.lingering(wl) {
-		if metav1.GetControllerOfNoCopy(pod) == nil || ended && metav1.IsControlledBy(pod, job.Object) || since != nil && t.Reached(since.Add(stopPatience)) {
+		if metav1.GetControllerOfNoCopy(pod) == nil || ended && metav1.IsControlledBy(pod, job.Object) || overdue(t, wl) {
 			t.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: r.cluster.Pods, Old: pod, Notes: []commit.Note{{
 				Table: job.Table, Object: job.Object, Reason: "Stopped", Message: "Deleted pod " + pod.Name + ", which outlived the job and held its quota",
 			}}})

@@ -71,7 +71,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	obj, exists := kind.table.Lookup(key)
 	if !exists || obj.GetUID() != owner.UID {
 		if t.Absent(kind.table, key, owner.UID) {
-			return &Report{Progress: Progress{End: gone}, CutShort: true, Lingering: len(r.lingering(wl)) > 0}
+			return &Report{Progress: Progress{End: gone}, CutShort: true, Running: r.runsBelow(t, wl), Lingering: len(r.lingering(wl)) > 0}
 		}
 		return unknown
 	}
@@ -111,7 +111,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	default:
 		// A start that is on the wire may yet land.
 		report.Running = !job.Held() || report.Active || o.next != nil ||
-			workload.HoldsQuota(wl) && workload.Stopping(wl) && t.Busy(kind.table, key)
+			workload.HoldsQuota(wl) && workload.Stopping(wl) && t.Busy(kind.table, key) || r.runsBelow(t, wl)
 		report.Placed = injected(job)
 		report.End, report.Obstacle = r.judge(job, wl)
 	}

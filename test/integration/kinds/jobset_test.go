@@ -7,7 +7,10 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/test/integration/internal/rig"
 )
 
@@ -33,6 +36,34 @@ var _ = Describe("A JobSet", func() {
 		j := goesRound(team, sample(team, "jobset"), "cpu=9 ephemeral-storage=0 memory=34Gi nvidia.com/gpu=4")
 		j.reports("restarts: 0, " + condition("Completed"))
 		j.Workload().Has("Finished=True Succeeded: so it is")
+	})
+
+	Describe("whose Job has no pods yet, and is not in its status", func() {
+		var j job
+		var child, next *rig.Job
+		BeforeEach(func() {
+			team := cluster.Team("cpu=48")
+			j = submit(sample(team, "jobset", threeOf16)).starts()
+			made := team.NewJob("child", 1, "cpu=16")
+			made.Labels, made.OwnerReferences = nil, []metav1.OwnerReference{*metav1.NewControllerRef(j.created, j.created.GroupVersionKind())}
+			made.Spec.Template.Labels = map[string]string{kueue.PodSetLabel: "work"}
+			made.Spec.Template.Annotations = map[string]string{kueue.WorkloadAnnotation: j.Workload().Name}
+			child, next = cluster.Submit(made), team.Submit("next", 1, "cpu=16")
+			next.Workload().Has("QuotaReserved=False")
+		})
+
+		It("keeps its quota, once deleted, until that Job is deleted too", func() {
+			j.Delete(client.PropagationPolicy(metav1.DeletePropagationBackground))
+			next.StaysHeld()
+			child.Delete(client.PropagationPolicy(metav1.DeletePropagationBackground))
+			next.Starts()
+		})
+
+		It("keeps its quota, once evicted, until that Job is suspended too", func() {
+			j.Workload().Patch("spec: {active: false}")
+			next.Starts()
+			Expect(child.Now()).To(rig.BeSuspended())
+		})
 	})
 
 	It("keeps the quota of finished Jobs that a restart would run again", func() {

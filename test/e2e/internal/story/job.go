@@ -27,9 +27,6 @@ type Job struct {
 	created *unstructured.Unstructured
 }
 
-// Name returns the object's name.
-func (j *Job) Name() string { return j.created.GetName() }
-
 func (j *Job) read(ctx context.Context) (*unstructured.Unstructured, error) {
 	object := j.created.DeepCopy()
 	return object, j.Cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), object)
