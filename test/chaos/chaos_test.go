@@ -89,8 +89,8 @@ func runChaos(t *testing.T, seed uint64) {
 	t.Logf("%d jobs, %d kills, %d other exits, %d pauses, %d restarts, %d compactions: %d admissions, %d evictions, %d writes audited, %d violations",
 		s.submitted, *killCount, s.exits, pauses, restarts, compactions, c.auditor.Admissions, c.auditor.Evictions, len(c.changes), len(c.auditor.Violations))
 
-	t.Logf("%d jobs had pods made by a lagging operator after they were stopped, which held nodes without quota: %s",
-		len(c.auditor.Latecomers), slices.Sorted(maps.Keys(c.auditor.Latecomers)))
+	t.Logf("%d jobs held nodes without quota through pods that their spec did not ask for: %s",
+		len(c.auditor.Strays), slices.Sorted(maps.Keys(c.auditor.Strays)))
 
 	if *jobCount >= 500 && c.auditor.Evictions == 0 {
 		t.Error("nothing was preempted, so the run proves too little")

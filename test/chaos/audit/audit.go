@@ -38,9 +38,10 @@ type Violation struct {
 // An Auditor checks the rules after each change. It starts from a cluster without jobs.
 type Auditor struct {
 	Violations []Violation
-	// Latecomers are the jobs that held nodes without quota through pods that were made after the job
-	// was stored as stopped. An operator that lags does that, and deletes them once it has caught up.
-	Latecomers map[string]bool
+	// Strays are the jobs that held nodes without quota through pods that their spec did not ask for:
+	// ones made after the job was stored as stopped, or beyond a Job's parallelism. A controller makes
+	// the first when it lags, and the second when the answer to a creation is lost.
+	Strays map[string]bool
 	// Admissions and Evictions count those of Workloads.
 	Admissions, Evictions int
 
@@ -63,8 +64,8 @@ type Job struct {
 	succeeded        map[types.UID]bool
 	parts            int
 	started, evicted bool
-	// late are the pods that were made after it had been started and stopped again.
-	late map[types.UID]bool
+	// stray are the pods that its spec did not ask for when they were made.
+	stray map[types.UID]bool
 }
 
 // Succeeded reports whether all of the job has.
@@ -83,10 +84,23 @@ func (j *Job) has(test func(*object) bool) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(j.objects)), test)
 }
 
+// exceedsParallelism reports whether the batch Job that owns a pod has more live ones than it asks for.
+func (j *Job) exceedsParallelism(pod *object) bool {
+	live := 0
+	for _, o := range j.objects {
+		if o.live && slices.Equal(o.owners, pod.owners) {
+			live++
+		}
+	}
+	return j.has(func(o *object) bool {
+		return slices.Contains(pod.owners, o.uid) && o.parallelism > 0 && live > o.parallelism
+	})
+}
+
 // New returns an auditor that has seen nothing.
 func New(limits Limits) *Auditor {
 	return &Auditor{
-		Latecomers: map[string]bool{}, limits: limits,
+		Strays: map[string]bool{}, limits: limits,
 		jobs: map[string]*Job{}, byKey: map[string]*Job{}, byUID: map[types.UID]*Job{}, holders: map[string]*object{},
 	}
 }
@@ -96,7 +110,7 @@ func (a *Auditor) Job(name string) *Job {
 	if job := a.jobs[name]; job != nil {
 		return job
 	}
-	return &Job{name: name, objects: map[string]*object{}, succeeded: map[types.UID]bool{}, late: map[types.UID]bool{}}
+	return &Job{name: name, objects: map[string]*object{}, succeeded: map[types.UID]bool{}, stray: map[types.UID]bool{}}
 }
 
 // Read audits the next changes.
@@ -150,7 +164,7 @@ func (a *Auditor) store(job *Job, key string, o *object) {
 func (a *Auditor) count(job *Job, before, after *object) {
 	if before == nil {
 		before = &object{}
-		job.late[after.uid] = job.started && !job.Runs() && !after.bare
+		job.stray[after.uid] = job.started && !job.Runs() && !after.bare || job.exceedsParallelism(after)
 	}
 	if before.bare && !before.succeeded && (after == nil || after.deleting) {
 		job.Interrupted = true
@@ -173,7 +187,7 @@ func (a *Auditor) count(job *Job, before, after *object) {
 
 func (a *Auditor) checkJob(job *Job) {
 	var reservations int
-	admitted, occupied, inTime := amounts{}, amounts{}, amounts{}
+	admitted, occupied, asked := amounts{}, amounts{}, amounts{}
 	for _, o := range job.objects {
 		if o.reserved != nil {
 			reservations++
@@ -181,8 +195,8 @@ func (a *Auditor) checkJob(job *Job) {
 		if o.admitted {
 			admitted.add(o.reserved)
 		}
-		if occupied.add(o.occupies); !job.late[o.uid] {
-			inTime.add(o.occupies)
+		if occupied.add(o.occupies); !job.stray[o.uid] {
+			asked.add(o.occupies)
 		}
 	}
 	if reservations > 1 {
@@ -192,10 +206,10 @@ func (a *Auditor) checkJob(job *Job) {
 		a.report(Unadmitted, job, "")
 	}
 	for flavor, amount := range occupied {
-		if inTime[flavor] > admitted[flavor] {
+		if asked[flavor] > admitted[flavor] {
 			a.report(Uncharged, job, fmt.Sprintf("%dm of %s, with %dm admitted", amount, flavor, admitted[flavor]))
 		} else if amount > admitted[flavor] {
-			a.Latecomers[job.name] = true
+			a.Strays[job.name] = true
 		}
 	}
 }

@@ -116,11 +116,28 @@ func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
 	}
 }
 
-func TestAPodMadeAfterItsJobWasStoppedIsCountedApart(t *testing.T) {
+func TestOnlyPodsThatNoSpecAskedForAreCountedApart(t *testing.T) {
 	held, admitted := job("spec: {suspend: true}"), workload("a", "a", "red", "Admitted")
-	auditor := audited(t, held, admitted, job("spec: {}"), held, gone(admitted), pod("{uid: a}", "cpu-1", "Running"))
-	if len(auditor.Violations) > 0 || !auditor.Latecomers["a"] {
-		t.Errorf("found %v, and the latecomers %v", auditor.Violations, auditor.Latecomers)
+	running := func(name string) write {
+		return write{"pods/ns/" + name, strings.Replace(pod("{uid: a}", "cpu-1", "Running").object, "pod-a", name, 1)}
+	}
+	threePods := func(parallelism string) []write {
+		return []write{held, admitted, job("spec: {parallelism: " + parallelism + "}"), running("first"), running("second"), running("third")}
+	}
+	for name, c := range map[string]struct {
+		writes []write
+		stray  bool
+	}{
+		"one made after the stop":              {[]write{held, admitted, job("spec: {}"), held, gone(admitted), running("first")}, true},
+		"one beyond the parallelism":           {threePods("2"), true},
+		"a parallelism beyond what is charged": {threePods("3"), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			auditor := audited(t, c.writes...)
+			if auditor.Strays["a"] != c.stray || (len(auditor.Violations) == 0) != c.stray {
+				t.Errorf("found %v, and the strays %v", auditor.Violations, auditor.Strays)
+			}
+		})
 	}
 }
 

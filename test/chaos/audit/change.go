@@ -47,6 +47,10 @@ type object struct {
 	parts     int
 	bare      bool
 
+	// parallelism is how many live pods a batch Job asks for. A live pod has not ended, nor been deleted.
+	parallelism int
+	live        bool
+
 	// occupies is what a pod takes of its node, whose flavor has the name that the node's begins with.
 	occupies amounts
 
@@ -92,6 +96,7 @@ func readPod(pod *corev1.Pod) *object {
 		return nil
 	}
 	over := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	o.live = !over && !o.deleting
 	// A deletion that races with the binding has no grace period, and only a finalizer keeps the object.
 	forced := ptr.Deref(pod.DeletionGracePeriodSeconds, 1) == 0
 	if flavor, _, bound := strings.Cut(pod.Spec.NodeName, "-"); bound && !over && !forced {
@@ -99,7 +104,7 @@ func readPod(pod *corev1.Pod) *object {
 	}
 	// A pod without an owner was submitted as it is.
 	if o.bare = len(o.owners) == 0; o.bare {
-		o.runs = len(pod.Spec.SchedulingGates) == 0 && !over && !o.deleting
+		o.runs = len(pod.Spec.SchedulingGates) == 0 && o.live
 		o.succeeded = pod.Status.Phase == corev1.PodSucceeded
 		if size, err := strconv.Atoi(pod.Annotations[GroupSize]); err == nil {
 			o.parts = size
@@ -110,7 +115,11 @@ func readPod(pod *corev1.Pod) *object {
 
 func readJob(job *batchv1.Job) *object {
 	o := newObject(&job.ObjectMeta)
-	if o.job == "" || len(o.owners) > 0 {
+	o.parallelism = int(ptr.Deref(job.Spec.Parallelism, 1))
+	if len(o.owners) > 0 { // Whether it runs or has succeeded is for its JobSet to say.
+		return o
+	}
+	if o.job == "" {
 		return nil
 	}
 	has := func(condition batchv1.JobConditionType) bool {
