@@ -4,13 +4,20 @@ import (
 	"context"
 
 	"github.com/go-logr/logr"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"allot.dev/allot/pkg/internal/store"
 )
+
+// pageSize bounds how many objects of a list are in memory whole.
+const pageSize = 500
 
 // Watch implements loop.Server. It uses a bare reflector: an informer would keep a second copy
 // of every object, and does not say at which version a list was read.
@@ -21,16 +28,42 @@ func (s *Server) Watch(ctx context.Context, table store.Objects, listed func([]c
 		log.FromContext(ctx).Error(err, "Cannot watch", "kind", resource.Kind.Kind)
 		return
 	}
-	source := cache.NewFilteredListWatchFromClient(c, resource.Plural, metav1.NamespaceAll, func(options *metav1.ListOptions) {
+	ctx = logr.NewContext(ctx, logr.New(untilEnded{log.FromContext(ctx), ctx.Err}))
+	get := func(options metav1.ListOptions) *rest.Request {
 		options.LabelSelector, options.FieldSelector = resource.Labels, resource.Fields
 		// A reflector settles for a list from a cache, which may lack the latest reservations.
 		if !options.Watch || options.SendInitialEvents != nil {
 			options.ResourceVersion = ""
 		}
-	})
-	ctx = logr.NewContext(ctx, logr.New(untilEnded{log.FromContext(ctx), ctx.Err}))
-	cache.NewReflectorWithOptions(source, store.Blank(table), relay{table, listed, changed},
-		cache.ReflectorOptions{Name: resource.Plural}).RunWithContext(ctx)
+		return c.Get().Resource(resource.Plural).VersionedParams(&options, metav1.ParameterCodec)
+	}
+	source := &cache.ListWatch{
+		// The reflector lists where the server cannot stream a list. The context that it passes never ends.
+		ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return shrinkPage(table, get(options).Do(ctx))
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.Watch = true
+			return get(options).Watch(ctx)
+		},
+	}
+	reflector := cache.NewReflectorWithOptions(source, store.Blank(table), relay{table, listed, changed},
+		cache.ReflectorOptions{Name: resource.Plural})
+	reflector.WatchListPageSize = pageSize
+	reflector.RunWithContext(ctx)
+}
+
+// shrinkPage does for a page of a list what the Transformer does for a streamed one.
+func shrinkPage(table store.Objects, result rest.Result) (runtime.Object, error) {
+	items, position, err := readList(table, result)
+	if err != nil {
+		return nil, err
+	}
+	page := &metainternalversion.List{ListMeta: position}
+	for _, item := range items {
+		page.Items = append(page.Items, shrunk{table.Shrink(item)})
+	}
+	return page, nil
 }
 
 // relay passes on what a reflector would store.
@@ -50,17 +83,14 @@ func (r relay) Resync() error         { return nil }
 func (r relay) Replace(items []any, version string) error {
 	list := make([]client.Object, len(items))
 	for i, item := range items {
-		if done, streamed := item.(shrunk); streamed {
-			list[i] = done.Object
-		} else {
-			list[i] = r.object(item)
-		}
+		done, _ := item.(shrunk) // as is every item, streamed or paged
+		list[i] = done.Object
 	}
 	r.listed(list, version)
 	return nil
 }
 
-// shrunk marks an object that the Transformer has seen.
+// shrunk is an item of a list, in the form that its table keeps.
 type shrunk struct{ client.Object }
 
 // Transformer shrinks a streamed list as it arrives, so that it is never in memory whole.

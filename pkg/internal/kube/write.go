@@ -10,11 +10,9 @@ import (
 
 	mergepatch "github.com/evanphx/json-patch/v5"
 	"gomodules.xyz/jsonpatch/v2"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -49,7 +47,11 @@ func (s *Server) Do(ctx context.Context, w *commit.Write) (client.Object, error)
 		return nil, err
 	}
 	if w.Verb == commit.List {
-		return found(w.Table, result)
+		items, _, err := readList(w.Table, result)
+		if err != nil {
+			return nil, err
+		}
+		return &commit.Found{Items: items}, nil
 	}
 	reply := store.Blank(w.Table)
 	if err := result.Into(reply); err != nil {
@@ -57,18 +59,6 @@ func (s *Server) Do(ctx context.Context, w *commit.Write) (client.Object, error)
 	}
 	strip(w.Table, reply)
 	return reply, nil
-}
-
-func found(table store.Objects, result rest.Result) (client.Object, error) {
-	list, err := result.Get()
-	if err != nil {
-		return nil, err
-	}
-	reply := &commit.Found{}
-	return reply, meta.EachListItemWithAlloc(list, func(item runtime.Object) error {
-		reply.Items = append(reply.Items, relay{table: table}.object(item))
-		return nil
-	})
 }
 
 func compose(c *rest.RESTClient, w *commit.Write) (*rest.Request, error) {
