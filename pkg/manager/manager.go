@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 
+	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -48,7 +49,7 @@ func Run(ctx context.Context, args []string) error {
 	}
 
 	paceCollector()
-	logger := zap.New(zap.UseFlagOptions(&logging))
+	logger := logr.New(withoutObjects{zap.New(zap.UseFlagOptions(&logging)).GetSink()})
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)
 	logger.Info("Starting Allot", "version", version.String(), "namespace", settings.Options.Namespace)
