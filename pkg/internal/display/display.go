@@ -15,7 +15,6 @@ import (
 	"golang.org/x/term"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"k8s.io/cli-runtime/pkg/printers"
 
 	"allot.dev/allot/pkg/internal/quota"
 )
@@ -45,7 +44,7 @@ func (p *Page) Row(cells ...string) {
 		if i > 0 {
 			p.text.WriteByte('\t')
 		}
-		p.text.WriteString(printers.EscapeTerminal(oneLine.Replace(cell)))
+		p.text.WriteString(escape(oneLine.Replace(cell), disturbsPage))
 	}
 	p.text.WriteByte('\n')
 }
@@ -75,13 +74,13 @@ func (p *Page) Print(out io.Writer) error {
 	if IsTerminal(out) && os.Getenv("NO_COLOR") == "" {
 		text = strings.NewReplacer(p.colours...).Replace(text)
 	}
-	_, err := io.WriteString(out, text)
+	_, err := io.WriteString(Raw(out), text)
 	return err
 }
 
 // IsTerminal reports whether out shows colours and can be redrawn.
 func IsTerminal(out io.Writer) bool {
-	file, ok := out.(*os.File)
+	file, ok := Raw(out).(*os.File)
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
