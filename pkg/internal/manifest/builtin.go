@@ -3,11 +3,17 @@ package manifest
 import (
 	stdjson "encoding/json"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/json"
 
@@ -22,6 +28,30 @@ var builtinJobs = func() *runtime.Scheme {
 	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Pod{})
 	return scheme
 }()
+
+// builtinKinds are those of Kubernetes that decide an answer.
+var builtinKinds = append(slices.Collect(maps.Keys(builtinJobs.AllKnownTypes())),
+	corev1.SchemeGroupVersion.WithKind("Namespace"), corev1.SchemeGroupVersion.WithKind("Node"),
+	corev1.SchemeGroupVersion.WithKind("LimitRange"), nodev1.SchemeGroupVersion.WithKind("RuntimeClass"),
+	schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"))
+
+// misnamed finds a slip in the type of such an object, which would pass for another project's and be ignored.
+func (o *Object) misnamed() field.ErrorList {
+	written := o.GroupVersionKind()
+	at := slices.IndexFunc(builtinKinds, func(known schema.GroupVersionKind) bool {
+		// The group of a CRD has a dot in it.
+		return strings.EqualFold(known.Kind, written.Kind) &&
+			(known.Group == written.Group || !strings.Contains(o.GetAPIVersion(), "."))
+	})
+	if at < 0 || builtinKinds[at] == written {
+		return nil
+	}
+	apiVersion, kind := builtinKinds[at].ToAPIVersionAndKind()
+	if kind != written.Kind {
+		return field.ErrorList{field.NotSupported(field.NewPath("kind"), written.Kind, []string{kind})}
+	}
+	return field.ErrorList{field.NotSupported(field.NewPath("apiVersion"), o.GetAPIVersion(), []string{apiVersion})}
+}
 
 // mistyped decodes such a job as strictly as kubectl has the API server do.
 func (o *Object) mistyped() (defects field.ErrorList) {

@@ -20,11 +20,14 @@ import (
 
 // Defects returns why the API server and the webhooks would refuse the object: as a new one, or as
 // an update to the stored one if that is not nil. Of Kubernetes' own jobs only the fields and types are
-// checked, and other kinds have no defects.
+// checked, and other kinds have no defects but quantities past the limit.
 func (o *Object) Defects(stored *unstructured.Unstructured) field.ErrorList {
+	if len(o.vast) > 0 { // what else is wrong may follow from their replacement
+		return slices.Concat(o.dropped, o.vast)
+	}
 	d := definitions()[o.written.GroupVersionKind()]
 	if d == nil {
-		return append(o.unserved(), o.mistyped()...)
+		return slices.Concat(o.unserved(), o.misnamed(), o.mistyped())
 	}
 	named := o.written
 	if o.GetName() == "" && o.GetGenerateName() != "" {

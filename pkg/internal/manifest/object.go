@@ -24,13 +24,17 @@ type Object struct {
 	// written is the object in the version that its author used, and dropped is what its schema did not know.
 	written *unstructured.Unstructured
 	dropped field.ErrorList
+	// vast has the quantities that are past the limit, and have been replaced.
+	vast field.ErrorList
 }
 
 type document struct {
 	file string
 	line int
 	text []byte
-	json []byte
+	// json and content are steps on the way from the text to objects, and are not kept.
+	json    []byte
+	content any
 	// tree is parsed only when a line is asked for: most objects never have to say where they are.
 	tree *yaml.Node
 }
@@ -87,6 +91,9 @@ func (o *Object) String() string {
 
 // Into decodes the object into a value of its Go type.
 func (o *Object) Into(typed any) error {
+	if len(o.vast) > 0 {
+		return o.refusal(o.vast)
+	}
 	screened := o.DeepCopy()
 	if !strings.HasPrefix(o.GetAPIVersion(), kueue.GroupVersion.Group) {
 		delete(screened.Object, "status") // the screen knows only the API's own

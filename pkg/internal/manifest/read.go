@@ -3,25 +3,19 @@
 package manifest
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
 )
 
 // MaxSize is the most that one file may hold: a dump of about 50,000 Workloads.
@@ -37,31 +31,67 @@ type Reader struct {
 	Namespace string
 	// Recursive includes the directories within a directory.
 	Recursive bool
+	// Notes, if set, gets a line for each file that is left out.
+	Notes io.Writer
 }
 
-// Read returns the objects of the files and directories, in order.
+// Read returns the objects of the files and directories, in order. It leaves out the files of other tools and,
+// within a directory, those that show no sign of being a manifest.
 func (r Reader) Read(paths ...string) ([]*Object, error) {
 	var all []*Object
 	for _, path := range paths {
-		files, err := r.expand(path)
+		objects, err := r.readPath(path)
 		if err != nil {
 			return nil, err
 		}
-		for _, file := range files {
-			objects, err := r.readFile(file)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, objects...)
-		}
+		all = append(all, objects...)
 	}
 	return all, nil
 }
 
-func (r Reader) expand(path string) (files []string, err error) {
+func (r Reader) readPath(path string) (objects []*Object, err error) {
 	if path == "-" {
-		return []string{path}, nil
+		return r.Parse("stdin", r.Stdin)
 	}
+	names, err := r.expand(path)
+	if err != nil {
+		return nil, err
+	}
+	files, patchOf := make([]*file, len(names)), map[string]string{}
+	for i, name := range names {
+		if files[i], err = open(name); err != nil {
+			return nil, err
+		}
+		for _, patch := range files[i].patches() {
+			patchOf[patch] = name
+		}
+	}
+	for _, f := range files {
+		switch tool := f.toolFile(); {
+		case tool != "":
+			r.leaveOut(f, tool)
+		case patchOf[f.path] != "" && f.malformed == nil:
+			r.leaveOut(f, "a patch of "+patchOf[f.path])
+		case f.path != path && !f.meantAsManifest():
+			r.leaveOut(f, `no manifest: it has no "apiVersion" or "kind"`)
+		default:
+			more, err := r.objects(f)
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, more...)
+		}
+	}
+	return objects, nil
+}
+
+func (r Reader) leaveOut(f *file, what string) {
+	if r.Notes != nil {
+		fmt.Fprintf(r.Notes, "%s is left out, as it is %s\n", f.path, what)
+	}
+}
+
+func (r Reader) expand(path string) (files []string, err error) {
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s does not exist", path)
@@ -78,7 +108,8 @@ func (r Reader) expand(path string) (files []string, err error) {
 			return err
 		case entry.IsDir() && (!r.Recursive || strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
-		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		case entry.IsDir() || isDebris(entry.Name()):
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 			files = append(files, filepath.Join(path, name))
 		}
 		return nil
@@ -89,110 +120,91 @@ func (r Reader) expand(path string) (files []string, err error) {
 	return files, err
 }
 
-func (r Reader) readFile(path string) ([]*Object, error) {
-	if path == "-" {
-		return r.Parse("stdin", r.Stdin)
-	}
-	file, err := os.Open(path)
+func open(path string) (*file, error) {
+	content, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	return r.Parse(path, file)
+	defer content.Close()
+	return load(path, content)
 }
 
-// Parse returns the objects of YAML documents or JSON values. The name is for messages.
-func (r Reader) Parse(name string, content io.Reader) ([]*Object, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(content, unicode.BOMOverride(unicode.UTF8.NewDecoder())), MaxSize+1))
+func load(name string, content io.Reader) (*file, error) {
+	decoded := transform.NewReader(content, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, MaxSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	} else if len(text) > MaxSize {
 		return nil, fmt.Errorf("%s %w", name, errTooLarge)
 	}
 	// YAML ends a line at a CR too, but the reader that splits documents does not.
-	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	documents, isJSON := splitJSON(name, text)
-	if !isJSON {
-		if documents, err = splitYAML(name, text); err != nil {
+	// Files that were joined have a byte order mark at the start of each.
+	for _, lineEnd := range []string{"\r\n", "\r", "\n\ufeff"} {
+		text = bytes.ReplaceAll(text, []byte(lineEnd), []byte("\n"))
+	}
+	f := &file{path: name, text: text}
+	f.documents, f.malformed = split(name, text)
+	return f, nil
+}
+
+// Parse returns the objects of YAML documents or JSON values. The name is for messages.
+func (r Reader) Parse(name string, content io.Reader) ([]*Object, error) {
+	f, err := load(name, content)
+	if err != nil {
+		return nil, err
+	}
+	return r.objects(f)
+}
+
+func (r Reader) objects(f *file) (objects []*Object, err error) {
+	for _, d := range f.documents {
+		if objects, err = r.unpack(objects, d.content, &Object{document: d}); err != nil {
 			return nil, err
 		}
+		d.content = nil
 	}
-	var objects []*Object
-	for _, d := range documents {
-		var content any
-		if err := utiljson.Unmarshal(d.json, &content); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", name, d.line, err)
-		}
-		if d.json = nil; content != nil {
-			if objects, err = r.unpack(objects, content, &Object{document: d}); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return objects, nil
-}
-
-// splitJSON reports false for anything but a series of JSON values.
-func splitJSON(name string, text []byte) (documents []*document, ok bool) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	for line, from := 1, int64(0); decoder.More(); from = decoder.InputOffset() {
-		var value json.RawMessage
-		if decoder.Decode(&value) != nil {
-			return nil, false
-		}
-		written := text[from:decoder.InputOffset()]
-		documents = append(documents, &document{file: name, line: line, text: written, json: value})
-		line += bytes.Count(written, []byte("\n"))
-	}
-	return documents, len(bytes.TrimSpace(text[decoder.InputOffset():])) == 0
-}
-
-var lineNumber = regexp.MustCompile(`line \d`)
-
-func splitYAML(name string, text []byte) (documents []*document, err error) {
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
-	for line := 1; ; {
-		d := &document{file: name, line: line}
-		if d.text, err = reader.Read(); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, fmt.Errorf(`%s, after line %d: %w; put "---" on a line of its own`, name, line, err)
-		}
-		if d.json, err = yaml.YAMLToJSONStrict(d.text); err != nil {
-			// Once more in its place, so that the parser counts the file's lines.
-			_, err = yaml.YAMLToJSONStrict(append(bytes.Repeat([]byte("\n"), line-1), d.text...))
-			if !lineNumber.MatchString(fmt.Sprint(err)) { // it does not count a document's first
-				err = fmt.Errorf("line %d: %w", line, err)
-			}
-			return nil, fmt.Errorf("%s: %s; write plain YAML, with each key once, and ordinary spaces (no tabs) for indents and after colons",
-				name, strings.Join(strings.Fields(strings.NewReplacer("yaml: ", "", "unmarshal errors:", "").Replace(fmt.Sprint(err))), " "))
-		}
-		documents = append(documents, d)
-		line += bytes.Count(d.text, []byte("\n")) + 1
-	}
+	return objects, f.malformed
 }
 
 // unpack appends the object that content is, or the items of the list.
 func (r Reader) unpack(objects []*Object, content any, o *Object) ([]*Object, error) {
+	if _, bare := content.([]any); bare {
+		return nil, fmt.Errorf(`%s: a bare list is not a Kubernetes object; make it the "items" of a v1 List`, o.Where(""))
+	}
 	fields, _ := content.(map[string]any)
 	o.Unstructured = &unstructured.Unstructured{Object: fields}
 	if o.GetKind() == "" || o.GetAPIVersion() == "" {
 		return nil, fmt.Errorf(`%s: not a Kubernetes object; it needs the fields "apiVersion" and "kind"`, o.Where(""))
 	}
-	items, isList := fields["items"].([]any)
-	if kind, named := strings.CutSuffix(o.GetKind(), "List"); named && (isList || fields["items"] == nil) {
-		for i, item := range items {
-			// The API server's own lists state the items' type only once.
-			if fields, ok := item.(map[string]any); ok && kind != "" && fields["kind"] == nil {
-				fields["kind"], fields["apiVersion"] = kind, o.GetAPIVersion()
-			}
-			var err error
-			if objects, err = r.unpack(objects, item, &Object{document: o.document, path: fmt.Sprintf("%sitems[%d].", o.path, i)}); err != nil {
-				return nil, err
-			}
-		}
-		return objects, nil
+	kind, isList := strings.CutSuffix(o.GetKind(), "List")
+	if !isList || kind != "" && fields["spec"] != nil { // such as another project's AllowList
+		o.normalize(r.Namespace)
+		return append(objects, o), nil
 	}
-	o.normalize(r.Namespace)
-	return append(objects, o), nil
+	items, hasItems := fields["items"].([]any)
+	if !hasItems && !isEmptyList(fields) {
+		return nil, fmt.Errorf(`%s: a %s needs its objects in a list under "items"`, o.Where(""), o.GetKind())
+	}
+	for i, item := range items {
+		// The API server's own lists state the items' type only once.
+		if fields, ok := item.(map[string]any); ok && kind != "" && fields["kind"] == nil {
+			fields["kind"], fields["apiVersion"] = kind, o.GetAPIVersion()
+		}
+		var err error
+		objects, err = r.unpack(objects, item, &Object{document: o.document, path: fmt.Sprintf("%sitems[%d].", o.path, i)})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+// isEmptyList tells a list with nothing in it from one whose objects are under a misspelt key.
+func isEmptyList(fields map[string]any) bool {
+	for key, value := range fields {
+		if value != nil && key != "apiVersion" && key != "kind" && key != "metadata" {
+			return false
+		}
+	}
+	return true
 }

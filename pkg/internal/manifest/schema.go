@@ -26,6 +26,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/quantity"
 	"allot.dev/allot/pkg/internal/spelling"
 	"allot.dev/allot/pkg/internal/webhook/convert"
 )
@@ -80,6 +81,7 @@ var clusterScoped = []string{"Namespace", "Node", "PriorityClass", "RuntimeClass
 
 // normalize does to the object what the API server does before it validates.
 func (o *Object) normalize(namespace string) {
+	o.vast = quantity.Screen(o.Object)
 	d := definitions()[o.GroupVersionKind()]
 	if d == nil && slices.Contains(clusterScoped, o.GetKind()) || d != nil && !d.namespaced {
 		o.SetNamespace("")

@@ -4,9 +4,10 @@ package quantity
 
 import (
 	"errors"
-	"maps"
+	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -17,16 +18,27 @@ const slowNumber = `[\d.]*[eE][+-]?\d{3}|[\d.]{100}`
 
 var (
 	slow, perhapsSlow = regexp.MustCompile(`^[\s\pZ\x85]*[+-]?(` + slowNumber + `)`), regexp.MustCompile(slowNumber)
-	// fields hold a quantity or a map of them, in a pod or a JobKind.
-	fields = []string{"requests", "minRequests", "limits", "overhead", "sizeLimit", "divisor"}
-
-	errRange = errors.New("is out of range; use fewer than 100 digits and an exponent of at most two")
+	// fields hold a quantity or a map of them, in Kubernetes' kinds and in ours.
+	fields = []string{
+		"requests", "minRequests", "limits", "overhead", "sizeLimit", "divisor", "allocatedResources", "resources",
+		"capacity", "allocatable", "podFixed", "hard", "used",
+		"min", "max", "default", "defaultRequest", "maxLimitRequestRatio",
+		"nominalQuota", "borrowingLimit", "lendingLimit", "weight", "total", "borrowed",
+		"resourceUsage", "consumedResources", "hours", "seconds",
+	}
+	// textMaps have keys that users choose, and that may happen to be one of those.
+	textMaps = []string{
+		"labels", "annotations", "matchLabels", "nodeSelector", "nodeLabels", "data", "stringData", "parameters",
+	}
 )
+
+// ErrRange completes a sentence about a number that is past the limit.
+var ErrRange = errors.New("is out of range; use fewer than 100 digits and an exponent of at most two")
 
 // Parse is resource.ParseQuantity, but refuses what is slow to parse.
 func Parse(text string) (resource.Quantity, error) {
 	if slow.MatchString(text) {
-		return resource.Quantity{}, errRange
+		return resource.Quantity{}, ErrRange
 	}
 	return resource.ParseQuantity(text)
 }
@@ -34,7 +46,7 @@ func Parse(text string) (resource.Quantity, error) {
 // Decode reads part of an unstructured object into a type that may hold quantities. The path is for the error.
 func Decode[T any](value any, path *field.Path) (T, *field.Error) {
 	var typed T
-	if err := screen(value, path, false); err != nil {
+	if err := screen(value, path); err != nil {
 		return typed, err
 	}
 	// By way of JSON, whose errors name the field and which refuses a number that does not fit.
@@ -65,24 +77,65 @@ func DecodeJSON[T any](data []byte) (typed T, err error) {
 	return typed, nil
 }
 
-func screen(value any, path *field.Path, quantities bool) *field.Error {
+// Screen reports the quantities of an object of any kind that are slow to parse or to compute with.
+// It replaces them with zero, so that the object is safe to pass on.
+func Screen(object map[string]any) (errs field.ErrorList) {
+	findVast(object, nil, false, func(holder map[string]any, key string, path *field.Path) {
+		holder[key] = "0"
+		errs = append(errs, outOfRange(path))
+	})
+	slices.SortFunc(errs, byField)
+	return errs
+}
+
+// screen returns the first of those, and changes nothing.
+func screen(value any, path *field.Path) *field.Error {
+	var errs field.ErrorList
+	findVast(value, path, false, func(_ map[string]any, _ string, path *field.Path) {
+		errs = append(errs, outOfRange(path))
+	})
+	if len(errs) == 0 {
+		return nil
+	}
+	return slices.MinFunc(errs, byField)
+}
+
+func outOfRange(path *field.Path) *field.Error {
+	return field.Invalid(path, field.OmitValueType{}, ErrRange.Error())
+}
+
+func byField(a, b *field.Error) int { return strings.Compare(a.Field, b.Field) }
+
+// findVast goes by the names of fields, since elsewhere 1e23456 is harmless text, such as a commit's hash.
+func findVast(value any, path *field.Path, quantities bool, found func(map[string]any, string, *field.Path)) {
 	switch value := value.(type) {
-	case string:
-		if quantities && slow.MatchString(value) {
-			return field.Invalid(path, field.OmitValueType{}, errRange.Error())
-		}
 	case []any:
 		for i, item := range value {
-			if err := screen(item, path.Index(i), false); err != nil {
-				return err
-			}
+			findVast(item, path.Index(i), false, found)
 		}
 	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if err := screen(value[key], path.Child(key), quantities || slices.Contains(fields, key)); err != nil {
-				return err
+		for key, child := range value {
+			holds := quantities || slices.Contains(fields, key)
+			switch child.(type) {
+			case []any, map[string]any:
+				if !slices.Contains(textMaps, key) {
+					findVast(child, path.Child(key), holds, found)
+				}
+			default:
+				if holds && isVast(child) {
+					found(value, key, path.Child(key))
+				}
 			}
 		}
 	}
-	return nil
+}
+
+func isVast(value any) bool {
+	switch value := value.(type) {
+	case string:
+		return slow.MatchString(value)
+	case float64:
+		return math.Abs(value) >= 1e100
+	}
+	return false
 }
