@@ -49,6 +49,10 @@ queue, priority, pods and time_limit. "allot trace" writes one from a cluster.`,
 	flags.StringVar(&c.inputs.CompareConfig, "compare-config", "", "Another configuration file to try: with the queues of --compare, or else those of -f")
 	flags.StringVar(&c.inputs.Trace, "trace", "", "The file of jobs, or -")
 	flags.StringArrayVar(&c.inputs.Columns, "column", nil, "FIELD=HEADER reads a field or resource from another column, and FIELD= leaves it out; may be repeated")
+	flags.StringSliceVar(&c.inputs.Units, "unit", nil,
+		"FIELD=UNIT is what a column's bare numbers count, as in memory=Gi or duration=min; may be repeated")
+	flags.StringSliceVar(&c.inputs.QueueMap, "queue-map", nil,
+		"VALUE=QUEUE gives the LocalQueue for a value of the column queue, and *=QUEUE for all others; may be repeated")
 	flags.StringSliceVar(&c.limits, "assume-limits", nil, "Give each job that has no time limit the shortest of these that it keeps to, as in 1h,4h,1d,7d")
 	flags.StringVar(&c.queue, "queue", "", "The LocalQueue, as NAME or NAMESPACE/NAME, of jobs that name none (default: the only one)")
 	flags.StringVar(&c.resource, "resource", "", "The resource to measure sizes and utilisation in (default: the commonest accelerator, else cpu)")
@@ -66,12 +70,17 @@ func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return fmt.Errorf("--assume-limits: %w", err)
 	}
-	c.inputs.Stdin = cmd.InOrStdin()
+	c.inputs.Stdin, c.inputs.Notes = cmd.InOrStdin(), cmd.ErrOrStderr()
 	setups, jobs, err := c.inputs.Load()
 	if err != nil {
 		return err
 	}
 	jobs.Assume(limits)
+	for _, setup := range setups {
+		for _, note := range setup.Notes {
+			cmd.PrintErrf("%s: %s\n", setup.Name, note)
+		}
+	}
 	for _, note := range jobs.Notes {
 		cmd.PrintErrf("%s: %s\n", jobs.File, note)
 	}
@@ -107,6 +116,6 @@ func newProgressBar(w io.Writer, jobs int) *progressbar.ProgressBar {
 	if !display.IsTerminal(w) {
 		w = io.Discard
 	}
-	return progressbar.NewOptions(jobs, progressbar.OptionSetWriter(w), progressbar.OptionSetDescription("Simulating"),
+	return progressbar.NewOptions(jobs, progressbar.OptionSetWriter(display.Raw(w)), progressbar.OptionSetDescription("Simulating"),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionShowCount())
 }

@@ -68,7 +68,9 @@ func (s *Setup) demands(jobs *trace.Trace, defaultQueue string) ([]demand, error
 				requests[jobs.Resources[r]] = amount
 			}
 		}
-		pod := corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Resources: corev1.ResourceRequirements{Requests: requests}}}}
+		// A trace has no limits, and a LimitRange may insist on some.
+		resources := corev1.ResourceRequirements{Requests: requests, Limits: requests}
+		pod := corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Resources: resources}}}
 		environment := translate.Environment{Resources: s.Options.Resources, LimitRanges: limits[d.queue.Namespace]}
 		charged, err := environment.Requests(&pod)
 		if err != nil {

@@ -38,7 +38,8 @@ func fullName(id model.LocalQueueID) string { return id.Namespace + "/" + id.Nam
 
 // find returns the LocalQueue of that name or, for no name, the only one.
 func (d *directory) find(name string) (model.LocalQueueID, error) {
-	found := d.byName[name]
+	// A Slurm account often has an underscore, which no name in Kubernetes can.
+	found := d.byName[strings.ReplaceAll(name, "_", "-")]
 	switch {
 	case len(found) == 1:
 		return found[0], nil
@@ -48,7 +49,8 @@ func (d *directory) find(name string) (model.LocalQueueID, error) {
 	case len(found) > 1:
 		return model.LocalQueueID{}, fmt.Errorf("%s has a LocalQueue %q in several namespaces; write one of %s", d.setup, name, d.list(found))
 	}
-	return model.LocalQueueID{}, fmt.Errorf("%s has no LocalQueue %.60q%s; add it, or use one of %s",
+	return model.LocalQueueID{}, fmt.Errorf("%s has no LocalQueue %.60q%s; add it, or use one of %s; "+
+		"--queue-map VALUE=QUEUE renames a trace's queues",
 		d.setup, name, nearest(name, slices.Collect(maps.Values(d.labels))), d.list(d.byName[""]))
 }
 

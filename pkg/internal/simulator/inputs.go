@@ -22,9 +22,11 @@ type Inputs struct {
 	// Config applies to all set-ups, but CompareConfig, if set, to those after the first.
 	Config, CompareConfig string
 	Trace                 string
-	// Columns are FIELD=HEADER.
-	Columns []string
-	Stdin   io.Reader
+	// Columns are FIELD=HEADER, Units FIELD=UNIT and QueueMap VALUE=QUEUE.
+	Columns, Units, QueueMap []string
+	Stdin                    io.Reader
+	// Notes, if set, is told of the files in a folder that are left out.
+	Notes io.Writer
 }
 
 // paths lists every file that is named.
@@ -34,7 +36,7 @@ func (in *Inputs) paths() []string {
 
 // IsExample reports whether nothing is named, so that Load returns the built-in example.
 func (in *Inputs) IsExample() bool {
-	return strings.Join(in.paths(), "") == "" && len(in.Columns) == 0
+	return strings.Join(in.paths(), "") == "" && len(in.Columns)+len(in.Units)+len(in.QueueMap) == 0
 }
 
 // Load reads the set-ups and the trace.
@@ -53,28 +55,52 @@ func (in *Inputs) Load() ([]*Setup, *trace.Trace, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	options := trace.Options{Columns: map[string]string{}}
+	jobs, err := in.jobs(setups)
+	return setups, jobs, err
+}
+
+func (in *Inputs) jobs(setups []*Setup) (*trace.Trace, error) {
+	columns, columnsErr := byField("--column", in.Columns, "FIELD=HEADER, as in --column submit=timestamp")
+	units, unitsErr := byField("--unit", in.Units, "FIELD=UNIT, as in --unit memory=Gi")
+	if err := cmp.Or(columnsErr, unitsErr); err != nil {
+		return nil, err
+	}
+	queues, err := trace.ParseQueueMap(in.QueueMap)
+	if err != nil {
+		return nil, fmt.Errorf("--queue-map: %w", err)
+	}
+	options := trace.Options{Columns: columns, Units: units}
 	for _, s := range setups {
 		options.Resources = append(options.Resources, s.Resources()...)
-	}
-	for _, column := range in.Columns {
-		field, header, found := strings.Cut(column, "=")
-		if _, repeated := options.Columns[field]; !found || repeated {
-			return nil, nil, fmt.Errorf("--column %s: give each field once, as FIELD=HEADER, as in --column submit=timestamp", column)
-		}
-		options.Columns[field] = header
 	}
 	name, content := "the standard input", in.Stdin
 	if in.Trace != "-" {
 		file, err := os.Open(in.Trace)
 		if err != nil {
-			return nil, nil, fmt.Errorf("cannot read the trace: %w", err)
+			return nil, fmt.Errorf("cannot read the trace: %w", err)
 		}
 		defer file.Close()
 		name, content = in.Trace, file
 	}
 	jobs, err := trace.Read(name, content, options)
-	return setups, jobs, err
+	if err != nil {
+		return nil, err
+	}
+	jobs.MapQueues(queues)
+	return jobs, nil
+}
+
+// byField reads the values of a flag whose form is FIELD=VALUE.
+func byField(flag string, items []string, form string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, item := range items {
+		field, value, found := strings.Cut(item, "=")
+		if _, repeated := values[field]; !found || repeated {
+			return nil, fmt.Errorf("%s %s: give each field once, as %s", flag, item, form)
+		}
+		values[field] = value
+	}
+	return values, nil
 }
 
 func (in *Inputs) setups() ([]*Setup, error) {
@@ -91,7 +117,7 @@ func (in *Inputs) setups() ([]*Setup, error) {
 		setups = append(setups, setup)
 		return err
 	}
-	reader := manifest.Reader{Stdin: in.Stdin}
+	reader := manifest.Reader{Stdin: in.Stdin, Notes: in.Notes}
 	first, err := reader.Read(in.Files...)
 	if err != nil {
 		return nil, err

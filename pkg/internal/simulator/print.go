@@ -87,7 +87,7 @@ func (r *Result) Queues() func(job int) string {
 
 // WriteJobs writes a CSV row for each job, in the trace's order. One that never started has no start, end or wait.
 func (r *Result) WriteJobs(w io.Writer) error {
-	out, queueOf := csv.NewWriter(w), r.Queues()
+	out, queueOf := csv.NewWriter(display.Escaping(w)), r.Queues()
 	row := []string{"name", "queue", "submit", "start", "end", "wait", "evictions"}
 	_ = out.Write(row) // Error reports it
 	for i, outcome := range r.Jobs {

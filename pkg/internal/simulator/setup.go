@@ -27,6 +27,8 @@ type Setup struct {
 	// Priorities has the value of each priority class.
 	Priorities  map[string]int32
 	LimitRanges []*corev1.LimitRange
+	// Notes say where the simulation departs from the manifests.
+	Notes []string
 }
 
 // NewSetup takes from manifests what a simulation needs. Jobs and Workloads among them play no part.
@@ -57,6 +59,7 @@ func NewSetup(name string, objects []*manifest.Object, options config.Options) (
 			e.History = nil
 		}
 	}
+	s.doWithoutNodes()
 	if len(s.localQueues()) == 0 {
 		return nil, fmt.Errorf("%s has no LocalQueue for the jobs to be submitted to; add one", name)
 	}

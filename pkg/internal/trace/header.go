@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // findTable reads past titles and comments, up to the header or, in a format that has none, the first row.
@@ -20,7 +22,7 @@ func findTable(source *lines, options Options) (*table, error) {
 			return nil, err
 		case strings.ContainsRune(line, 0):
 			return nil, fmt.Errorf("line %d: this is not text; unpack the file if it is compressed, or save it as CSV UTF-8", source.number)
-		case isSWF(line):
+		case isSWF(line) && !likeliest.heads(line):
 			return swfTable(source, line), nil
 		}
 		for _, separator := range ",;\t|" {
@@ -57,12 +59,30 @@ func splitHeader(line string, separator rune) []string {
 // likelierThan reports whether t is a better guess than other at the header that the user meant.
 func (t *table) likelierThan(other *table, options Options) bool {
 	if other == nil {
-		return len(t.headers()) > 1
+		return len(t.headers()) > 1 && t.words() > 0
 	}
 	if ours, theirs := len(t.missing(options)), len(other.missing(options)); ours != theirs {
 		return ours < theirs
 	}
+	if ours, theirs := t.words(), other.words(); ours != theirs {
+		return ours > theirs
+	}
 	return len(t.headers()) > len(other.headers())
+}
+
+// words counts the headers that start with a letter. A row of data has fewer, even if it has more cells filled.
+func (t *table) words() (count int) {
+	for _, c := range t.columns {
+		if first, _ := utf8.DecodeRuneInString(c.header); unicode.IsLetter(first) {
+			count++
+		}
+	}
+	return count
+}
+
+// heads reports whether a line of numbers is a row under this would-be header, and not one of SWF.
+func (t *table) heads(line string) bool {
+	return t != nil && len(strings.Fields(line)) != len(swfHeader) && len(splitHeader(line, t.separator)) == len(t.columns)
 }
 
 func noHeader(likeliest *table, line int, options Options) error {

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,9 @@ type jobReader struct {
 	// at is the column of the cell last taken, and so of any error.
 	at column
 
+	// totals is true if a row's amounts are for the whole job.
+	totals  bool
+	units   units
 	numbers numbers
 	times   times
 	// shapeFields make up a shape, and shapes finds one by the text of their cells.
@@ -30,10 +34,12 @@ type jobReader struct {
 	key         []byte
 }
 
-func (tr *Trace) readJobs(t *table, source *lines) error {
+func (tr *Trace) readJobs(t *table, source *lines, u units) error {
 	r := &jobReader{Trace: tr, shapeFields: []string{Queue, Priority, Pods}, shapes: map[string]int{}}
+	r.totals, r.units = t.totals, u
 	r.numbers = numbers{separator: t.separator, here: r.here}
-	r.times = times{numbers: &r.numbers, here: r.here}
+	r.times = times{numbers: &r.numbers, here: r.here, digits: digitDates{here: r.here}}
+	r.times.unit = cmp.Or(u.times[Submit], t.submitUnit)
 	// Spreadsheets drop empty cells at the end of a row, but a missing amount is a file cut short.
 	last := tr.columns[Submit]
 	for _, field := range append([]string{Duration, Pods}, resourceFields(tr)...) {
@@ -98,7 +104,7 @@ func (r *jobReader) job() (job Job, err error) {
 	if job.Submit, err = r.times.read(r.cell(Submit), len(r.Jobs)); err != nil {
 		return job, err
 	}
-	if job.Duration, err = r.numbers.length(r.cell(Duration)); err != nil {
+	if job.Duration, err = r.numbers.length(r.cell(Duration), r.units.times[Duration]); err != nil {
 		return job, err
 	}
 	if job.TimeLimit, err = r.timeLimit(r.cell(TimeLimit)); err != nil {
@@ -110,10 +116,10 @@ func (r *jobReader) job() (job Job, err error) {
 
 func (r *jobReader) timeLimit(text string) (time.Duration, error) {
 	switch strings.ToLower(text) {
-	case "", "-", "none", "null", "na", "n/a", "unlimited":
+	case "", "-", "none", "null", "na", "n/a", "nan", "nat", "unlimited":
 		return 0, nil
 	}
-	limit, err := r.numbers.length(text)
+	limit, err := r.numbers.length(text, r.units.times[TimeLimit])
 	if err == nil && limit == 0 {
 		err = errors.New("a time limit of 0 lets no job run; leave the cell empty for no limit")
 	}
@@ -141,9 +147,13 @@ func (r *jobReader) shape() (int, error) {
 		return 0, err
 	}
 	for i, name := range r.Resources {
-		if shape.Requests[i], err = r.numbers.quantity(name, r.cell(string(name))); err != nil {
+		shape.Requests[i], err = r.numbers.quantity(name, r.cell(string(name)), r.units.amounts[name])
+		if err != nil {
 			return 0, err
 		}
+	}
+	if r.totals {
+		shape.spread(r.Resources)
 	}
 	r.shapes[string(r.key)] = len(r.Shapes)
 	r.Shapes = append(r.Shapes, shape)

@@ -8,9 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // numbers reads the numbers of one file, with a decimal point or a decimal comma.
@@ -118,8 +115,9 @@ var (
 )
 
 // length reads a length of time: 5400, 1h30m, 2d12h, 1:30:00 or 2-12:00:00.
-func (n *numbers) length(text string) (time.Duration, error) {
+func (n *numbers) length(text string, bareUnit time.Duration) (time.Duration, error) {
 	value, ok := n.float(text)
+	value = inSecondsOf(value, bareUnit)
 	if !ok {
 		value, ok = spelledLength(strings.ToLower(text))
 	}
@@ -131,7 +129,8 @@ func (n *numbers) length(text string) (time.Duration, error) {
 	case !ok || value < 0:
 		return 0, fmt.Errorf("%.60q is not a length of time; write seconds, as in 5400, or 1h30m or 1:30:00", text)
 	case value > maxLength.Seconds():
-		return 0, fmt.Errorf("%.60q is more than 10 years, the most that a job may take; write seconds, not a smaller unit", text)
+		return 0, fmt.Errorf("%.60q is more than 10 years, the most that a job may take; "+
+			"write seconds, or name a smaller unit with --unit", text)
 	}
 	return seconds(value), nil
 }
@@ -148,33 +147,4 @@ func spelledLength(text string) (total float64, ok bool) {
 	days, _ := strconv.ParseFloat(parts[1], 64)
 	rest, err := time.ParseDuration(parts[2])
 	return days*86400 + rest.Seconds(), err == nil || parts[1] != "" && parts[2] == ""
-}
-
-// withUnit bounds the digits and the exponent, as arithmetic on 1e999999999 does not end soon.
-var withUnit = regexp.MustCompile(`^(\+?[\d.,][\d.,' \x{a0}\x{202f}]{0,30}?(?:[eE][-+]?\d\d?)?) ?(?:([kKmMgGtTpP])([iI][bB]?)?)?$`)
-
-// quantity reads an amount as Kubernetes writes it. An empty cell is none.
-func (n *numbers) quantity(name corev1.ResourceName, text string) (resource.Quantity, error) {
-	if text == "" {
-		return resource.Quantity{}, nil
-	}
-	if parts := withUnit.FindStringSubmatch(text); parts != nil {
-		unit := parts[2]
-		switch {
-		case parts[3] != "":
-			unit = strings.ToUpper(unit) + "i"
-		case unit == "M" && name == corev1.ResourceCPU:
-			return resource.Quantity{}, fmt.Errorf("%q is millions of cores; write %sm for thousandths", text, parts[1])
-		case unit == "m" && name == corev1.ResourceMemory:
-			return resource.Quantity{}, fmt.Errorf("%q is thousandths of a byte; write %sMi", text, parts[1])
-		case unit == "k" || unit == "K":
-			unit = "k"
-		case unit != "m":
-			unit = strings.ToUpper(unit)
-		}
-		if amount, err := resource.ParseQuantity(n.plain(parts[1]) + unit); err == nil {
-			return amount, nil
-		}
-	}
-	return resource.Quantity{}, fmt.Errorf("%.60q is not an amount of %s; write what one pod asks for, as in 8, 500m or 16Gi", text, name)
 }

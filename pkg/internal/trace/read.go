@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -17,6 +18,8 @@ import (
 type Options struct {
 	// Columns gives the header under which a field or resource is found. An empty header leaves the field out.
 	Columns map[string]string
+	// Units gives the unit of a field's or resource's bare numbers.
+	Units map[string]string
 	// Resources are recognised as headers, beside cpu, memory and names such as nvidia.com/gpu.
 	Resources []corev1.ResourceName
 }
@@ -32,6 +35,10 @@ type table struct {
 	next func() ([]string, error)
 	// separator is the one between cells, which hints at the decimal mark.
 	separator rune
+	// submitUnit is set if the format has times as numbers of that.
+	submitUnit time.Duration
+	// totals is true if amounts are for a whole job, and not for each pod.
+	totals bool
 	// omitted counts the rows that are not jobs to run, by the reason.
 	omitted map[string]int
 }
@@ -49,7 +56,11 @@ func Read(file string, r io.Reader, options Options) (*Trace, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
-	trace, err := read(r, options)
+	u, err := options.units()
+	if err != nil {
+		return nil, err
+	}
+	trace, err := read(r, options, u)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
@@ -57,7 +68,7 @@ func Read(file string, r io.Reader, options Options) (*Trace, error) {
 	return trace, nil
 }
 
-func read(r io.Reader, options Options) (*Trace, error) {
+func read(r io.Reader, options Options, u units) (*Trace, error) {
 	if file, ok := r.(fs.File); ok {
 		if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
 			return nil, errTooLarge
@@ -72,7 +83,10 @@ func read(r io.Reader, options Options) (*Trace, error) {
 	if err := trace.bind(t, options); err != nil {
 		return nil, fmt.Errorf("line %d: %w", source.rowStart, err)
 	}
-	if err := trace.readJobs(t, source); err != nil {
+	if err := trace.checkUnits(u); err != nil {
+		return nil, err
+	}
+	if err := trace.readJobs(t, source, u); err != nil {
 		return nil, err
 	}
 	for _, reason := range slices.Sorted(maps.Keys(t.omitted)) {

@@ -202,7 +202,7 @@ func TestErrorsNameThePlaceAndTheFix(t *testing.T) {
 		{header + "1,2,3\n\n\nsoon,2,3\n", "", `jobs: line 5, column 1 (submit): "soon"`, "2026-03-14 09:30:00"},
 		{header + "1773480600000,2,3\n", "", "jobs: line 2, column 1 (submit)", "write seconds, not a smaller unit"},
 		{header + "03/04/2026,2,3\n", "", `jobs: line 2, column 1 (submit): "03/04/2026" may be in April or March`, "2026-04-03"},
-		{header + "46095,2,3\n46095.396,2,3\n", "", `jobs: line 3, column 1 (submit): "46095.396" may be seconds or`, "format the column as date"},
+		{header + "46095,2,3\n46095.396,2,3\n", "", `jobs: line 2, column 1 (submit): "46095" may be seconds or`, "format the column as date"},
 		{header + "13/04/2026,2,3\n04/13/2026,2,3\n", "", "jobs: line 3, column 1 (submit)", "write all dates as in"},
 		{header + "2026-03-14 09:30,2,3\n2026-03-14T09:30:00Z,2,3\n", "", "jobs: line 3, column 1 (submit)", "write all times one way"},
 		{header + "1,,3\n", "", "jobs: line 2, column 2 (duration): the cell is empty", "remove the row"},

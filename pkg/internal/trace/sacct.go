@@ -8,9 +8,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"allot.dev/allot/pkg/internal/quantity"
 )
 
 const sacctCommand = "sacct --allusers --allocations --parsable2 --format JobID,Account,Partition,Submit,Start,Elapsed,Timelimit,AllocTRES,ReqTRES"
+
+const sacctTime = "2006-01-02T15:04:05"
 
 func isSacct(t *table) bool {
 	_, tres := t.first("AllocTRES", "ReqTRES")
@@ -31,12 +35,12 @@ func (t *table) first(headers ...string) (column, bool) {
 
 // sacct holds the columns of Slurm's accounting output that need more than a new name. One that is absent has index -1.
 type sacct struct {
-	id, start, end, elapsed, limit, allocated, requested column
-	width                                                int
+	id, submit, start, end, elapsed, limit, allocated, requested column
+	width                                                        int
 }
 
-// The cells that are added to each row. A job is one pod that asks for all its resources.
-var sacctDerived = []string{"run_time", "limit", "cpus", "mem", "gpus"}
+// The cells that are added to each row. A job has a pod for each of its nodes.
+var sacctDerived = []string{"run_time", "limit", "cpus", "mem", "gpus", "nodes"}
 
 func (t *table) fromSacct(source *lines) error {
 	s := sacct{width: len(t.columns)}
@@ -48,16 +52,18 @@ func (t *table) fromSacct(source *lines) error {
 	s.allocated, _ = t.first("AllocTRES")
 	s.requested, _ = t.first("ReqTRES")
 	tres, sized := t.first("AllocTRES", "ReqTRES")
-	_, submitted := t.first("Submit")
-	if !sized || !submitted || s.elapsed.index < 0 && (s.start.index < 0 || s.end.index < 0) {
+	s.submit, _ = t.first("Submit")
+	if !sized || s.submit.index < 0 || s.elapsed.index < 0 && (s.start.index < 0 || s.end.index < 0) {
 		return fmt.Errorf("line %d: sacct's output needs Submit, Elapsed (or Start and End) and AllocTRES (or ReqTRES); run %s", source.number, sacctCommand)
 	}
 
 	// Slurm's Priority is a score that grows as a job waits, not a class.
 	t.defaults = map[string]string{
-		Name: s.id.header, Priority: "", Duration: "run_time", TimeLimit: "limit", "cpu": "cpus", "memory": "mem", "nvidia.com/gpu": "gpus",
+		Name: s.id.header, Priority: "", Duration: "run_time", TimeLimit: "limit", Pods: "nodes",
+		"cpu": "cpus", "memory": "mem", "nvidia.com/gpu": "gpus",
 	}
-	for i, from := range []column{s.elapsed, s.limit, tres, tres, tres} {
+	t.totals = true
+	for i, from := range []column{s.elapsed, s.limit, tres, tres, tres, tres} {
 		t.add(column{index: s.width + i, number: from.number, header: sacctDerived[i], source: from.header})
 	}
 	rows := t.next
@@ -67,21 +73,42 @@ func (t *table) fromSacct(source *lines) error {
 			if err != nil {
 				return nil, err
 			}
-			switch {
-			case len(row) < s.width:
-				return nil, t.at(len(row)).fault(source.rowStart, errors.New("the row ends before this column; complete or remove the row"))
-			case strings.Contains(s.id.of(row), "."):
-				t.omitted["they are steps of a job"]++
-			case !s.ran(row):
-				t.omitted[neverRan]++
-			case s.elapsed.index < 0 && isUnknown(s.end.of(row)):
-				t.omitted["the job still runs"]++
-			default:
+			if len(row) < s.width {
+				return nil, t.at(len(row)).fault(source.rowStart,
+					errors.New("the row ends before this column; complete or remove the row"))
+			}
+			omission := s.omission(row)
+			if omission == "" {
 				return s.derive(row, source.rowStart)
 			}
+			t.omitted[omission]++
 		}
 	}
 	return nil
+}
+
+// omission says why a row is no job to run, or returns "". Slurm's database has such rows after a crash or a clock step.
+func (s *sacct) omission(row []string) string {
+	switch {
+	case strings.Contains(s.id.of(row), "."):
+		return "they are steps of a job"
+	case !s.ran(row):
+		return neverRan
+	case s.elapsed.index < 0 && isUnknown(s.end.of(row)):
+		return "the job still runs"
+	case isUnknown(s.submit.of(row)), s.elapsed.index >= 0 && isUnknown(s.elapsed.of(row)),
+		s.elapsed.index < 0 && s.endsBeforeStart(row):
+		return "the job's submission or elapsed time is invalid"
+	case isUnknown(s.allocated.of(row)) && isUnknown(s.requested.of(row)):
+		return "the job has no TRES"
+	}
+	return ""
+}
+
+func (s *sacct) endsBeforeStart(row []string) bool {
+	start, startErr := time.Parse(sacctTime, s.start.of(row))
+	end, endErr := time.Parse(sacctTime, s.end.of(row))
+	return startErr == nil && endErr == nil && end.Before(start)
 }
 
 func (c column) of(row []string) string {
@@ -110,7 +137,7 @@ func (s *sacct) derive(row []string, line int) ([]string, error) {
 		var at [2]time.Time
 		for i, c := range []column{s.start, s.end} {
 			var err error
-			if at[i], err = time.Parse("2006-01-02T15:04:05", c.of(row)); err != nil {
+			if at[i], err = time.Parse(sacctTime, c.of(row)); err != nil {
 				return nil, c.fault(line, fmt.Errorf("%.60q is not a time as in 2026-03-14T09:30:00; add Elapsed to sacct's --format", c.of(row)))
 			}
 		}
@@ -125,14 +152,14 @@ func (s *sacct) derive(row []string, line int) ([]string, error) {
 	}
 
 	tres := s.allocated
-	if tres.of(row) == "" && s.requested.index >= 0 {
+	if isUnknown(tres.of(row)) && s.requested.index >= 0 {
 		tres = s.requested
 	}
-	cpus, memory, gpus, err := trackables(tres.of(row))
+	size, err := trackables(tres.of(row))
 	if err != nil {
 		return nil, tres.fault(line, err)
 	}
-	return append(row, elapsed, limit, cpus, memory, gpus), nil
+	return append(row, elapsed, limit, size.cpus, size.memory, size.gpus, size.nodes), nil
 }
 
 // withHours completes Slurm's [DD-[HH:]]MM:SS.
@@ -143,26 +170,41 @@ func withHours(length string) string {
 	return length
 }
 
+// jobSize is a job's totals, as cells.
+type jobSize struct{ cpus, memory, gpus, nodes string }
+
 // trackables reads a list such as cpu=8,gres/gpu=2,gres/gpu:a100=2,mem=62.50G,node=1.
-func trackables(list string) (cpus, memory, gpus string, err error) {
+func trackables(list string) (size jobSize, err error) {
 	typed := 0
 	for item := range strings.SplitSeq(strings.ToLower(list), ",") {
 		name, amount, found := strings.Cut(strings.TrimSpace(item), "=")
 		count, notCount := strconv.Atoi(amount)
 		switch {
 		case !found, strings.HasPrefix(name, "gres/gpu:") && notCount != nil:
-			return "", "", "", fmt.Errorf("%.60q is not a list of resources, as in cpu=8,mem=64G,gres/gpu=2; run %s", list, sacctCommand)
+			return size, fmt.Errorf("%.60q is not a list of resources, as in cpu=8,mem=64G,gres/gpu=2; run %s", list, sacctCommand)
 		case name == "cpu":
-			cpus = binary(amount, "")
+			size.cpus = binary(amount, "")
 		case name == "mem":
-			memory = binary(amount, "Mi")
+			size.memory = binary(amount, "Mi")
 		case name == "gres/gpu":
-			gpus = binary(amount, "")
+			size.gpus = binary(amount, "")
+		case name == "node":
+			size.nodes = nodeCount(amount)
 		case strings.HasPrefix(name, "gres/gpu:"): // counted in gres/gpu too, where the cluster tracks that
 			typed += count
 		}
 	}
-	return cpus, memory, cmp.Or(gpus, strconv.Itoa(typed)), nil
+	size.gpus = cmp.Or(size.gpus, strconv.Itoa(typed))
+	return size, nil
+}
+
+// nodeCount writes out a count such as 2K. What is no number stays, to be refused as a number of pods.
+func nodeCount(amount string) string {
+	count, err := quantity.Parse(strings.Replace(amount, "k", "Ki", 1))
+	if err != nil {
+		return amount
+	}
+	return strconv.FormatInt(max(1, count.Value()), 10)
 }
 
 // binary spells one of Slurm's amounts for Kubernetes: its K, M, G and T are powers of 1024.

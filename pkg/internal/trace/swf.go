@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The Standard Workload Format of the Parallel Workloads Archive: comments begin with a semicolon,
@@ -20,6 +21,8 @@ const (
 	swfProcessors          = 4
 	swfRequestedProcessors = 7
 	swfRequestedTime       = 8
+	swfUsedMemory          = 6
+	swfRequestedMemory     = 9
 	swfStatus              = 10
 )
 
@@ -32,6 +35,7 @@ func isSWF(line string) bool {
 func swfTable(source *lines, first string) *table {
 	t := newTable(swfHeader, ' ')
 	t.defaults = map[string]string{Name: "job", Duration: "run_time", TimeLimit: "requested_time", "cpu": "processors", Queue: ""}
+	t.submitUnit, t.totals = time.Second, true
 	t.next = func() ([]string, error) {
 		for line := first; ; line = "" {
 			if first = ""; line == "" {
@@ -84,6 +88,11 @@ func (t *table) swfJob(row []string, line int) (omission string, err error) {
 		return neverRan, nil
 	case row[swfSubmit] == "", values[swfProcessors] <= 0:
 		return "the job's size or submission is unknown", nil
+	}
+	for _, i := range []int{swfUsedMemory, swfRequestedMemory} { // kilobytes for each processor
+		if row[i] != "" {
+			row[i] = fmt.Sprintf("%.0fKi", values[i]*values[swfProcessors])
+		}
 	}
 	return "", nil
 }

@@ -56,7 +56,7 @@ func FromWorkloads(w io.Writer, workloads []*kueue.Workload, now time.Time) (not
 	_ = out.Write(header) // Error reports it
 	for _, r := range rows {
 		for _, name := range resources {
-			r.cells = append(r.cells, new(r.requests[name].Quantity(name)).String())
+			r.cells = append(r.cells, amountCell(name, r.requests[name].Quantity(name)))
 		}
 		_ = out.Write(r.cells)
 	}

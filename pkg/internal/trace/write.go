@@ -4,11 +4,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // isFormula reports whether a spreadsheet would run a cell, were any apostrophes before it taken off.
 func isFormula(cell string) bool {
-	return strings.IndexAny(strings.TrimLeft(cell, "' "), "=+-@\t\r\n") == 0
+	return strings.IndexAny(strings.TrimLeft(cell, "' "), "=+-@＝＋－＠\t\r\n") == 0
 }
 
 // Guard returns text as a CSV cell that a spreadsheet shows and does not run. Read takes the guard off again.
@@ -24,6 +27,15 @@ func unguard(cell string) string {
 		return strings.TrimPrefix(cell, "'")
 	}
 	return cell
+}
+
+// amountCell gives a unit to so few bytes that Read would otherwise ask for one.
+func amountCell(name corev1.ResourceName, amount resource.Quantity) string {
+	text := amount.String()
+	if tooFewBytes(name, amount) && isNumeric(text) {
+		return text + "B"
+	}
+	return text
 }
 
 // Seconds returns a length of time as a CSV cell.
