@@ -68,6 +68,8 @@ type Resources struct {
 	ExcludePrefixes []string
 	Transformations []Transformation
 	Devices         Devices
+	// PodLevelDropped is true if the API server drops a pod's own spec.resources, as it does by default before 1.34.
+	PodLevelDropped bool
 }
 
 // Transformation charges Outputs for each unit of Input.
