@@ -53,6 +53,8 @@ type PodSet struct {
 	// Its further pods must join them.
 	Running int32
 	Flavors []string
+	// Failed lists the flavors in which the job's pods did not come to run, the latest last. Others go first.
+	Failed []string
 
 	NodeSelector map[string]string
 	// Affinity is the required node affinity.

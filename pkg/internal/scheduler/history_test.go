@@ -185,6 +185,9 @@ func (h *history) podSet(name string) model.PodSet {
 	if h.flavors > 1 && h.oneIn(5) {
 		p.NodeSelector = map[string]string{"pool": pick(h, flavorNames[:2]...)}
 	}
+	if h.flavors > 1 && h.oneIn(6) {
+		p.Failed = pick(h, []string{"f0"}, []string{"f0", "f1"}, []string{"f1", "f0"})
+	}
 	if h.placing {
 		p.Topology = pick(h, nil, &model.TopologyRequest{Level: "rack"}, &model.TopologyRequest{Level: "rack", Required: true})
 	}
@@ -205,6 +208,10 @@ func (h *history) submit() {
 		w.PodSets = append(w.PodSets, h.podSet("more"))
 		w.PodSets[0].Group = pick(h, "", "", "g")
 		w.PodSets[1].Group = w.PodSets[0].Group
+	case 5:
+		if h.oneIn(3) {
+			w.PodSets[0].Count, w.PodSets[0].Elastic = 0, true
+		}
 	case 3, 4:
 		if twin := h.some(func(*model.Workload) bool { return true }); twin != nil {
 			w.Priority, w.Queue, w.PodSets = twin.Priority, twin.Queue, twin.PodSets

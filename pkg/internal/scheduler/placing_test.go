@@ -43,7 +43,7 @@ func spellPlacement(p *model.Placement) (text string) {
 	return " on" + text
 }
 
-// Flavors f0 and f1 cover the same nodes, and queues in different cohorts use them.
+// Flavors f0 and f1 cover the same nodes, and queues in different cohorts use them. One flavor may have no topology.
 func TestHistoriesOnNodes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h := newHistory(t, true)
@@ -51,6 +51,9 @@ func TestHistoriesOnNodes(t *testing.T) {
 		h.event(&model.Topology{Name: "dc", Levels: []string{"rack", corev1.LabelHostname}})
 		for _, name := range flavorNames {
 			h.event(&model.Flavor{Name: name, Topology: "dc"})
+		}
+		if h.oneIn(2) {
+			h.event(&model.Flavor{Name: pick(h, flavorNames...)})
 		}
 		for range 6 {
 			h.changeNode()

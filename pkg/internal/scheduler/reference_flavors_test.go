@@ -80,11 +80,30 @@ func (pl *planner) asks(counts []int32) (asks []ask) {
 				}
 			}
 			if len(a.amounts) > 0 {
+				a.flavors = pl.withRoomToGrow(a)
+				slices.SortStableFunc(a.flavors, func(x, y string) int {
+					return cmp.Compare(slices.Index(first.Failed, x), slices.Index(first.Failed, y))
+				})
 				asks = append(asks, a)
 			}
 		}
 	}
 	return asks
+}
+
+// withRoomToGrow returns the flavors that could hold a pod of an elastic job that has none, or else all.
+func (pl *planner) withRoomToGrow(a ask) []string {
+	p := pl.w.PodSets[a.podSets[0]]
+	roomy := slices.DeleteFunc(slices.Clone(a.flavors), func(flavor string) bool {
+		return slices.ContainsFunc(p.Requests, func(r model.Request) bool {
+			_, asked := a.amounts[r.Resource]
+			return asked && small(r.Amount) > pl.queue.capacity(pairOf(flavor, r.Resource))
+		})
+	})
+	if p.Elastic && p.Count == 0 && len(roomy) > 0 {
+		return roomy
+	}
+	return a.flavors
 }
 
 // best tries every count, from the full one down, in the order of a binary search.
@@ -97,7 +116,8 @@ func (pl *planner) best(partial bool) plan {
 		}
 		for _, r := range p.Requests {
 			covers := func(g model.ResourceGroup) bool { return slices.Contains(g.Resources, r.Resource) }
-			if !pl.options.IgnoreUndeclared && !r.Amount.IsZero() && !slices.ContainsFunc(pl.queue.spec.Groups, covers) {
+			if !pl.options.IgnoreUndeclared && !r.Amount.Times(p.Count).IsZero() &&
+				!slices.ContainsFunc(pl.queue.spec.Groups, covers) {
 				return plan{mode: noFit}
 			}
 		}
@@ -148,6 +168,9 @@ func (pl *planner) greedy(asks []ask, counts []int32) plan {
 		var chosen plan
 		best := rating{mode: noFit}
 		for _, flavor := range a.flavors {
+			if best.mode == fit && slices.Contains(pl.w.PodSets[a.podSets[0]].Failed, flavor) {
+				break
+			}
 			next, r := pl.with(p, a, flavor)
 			goOn := r.mode >= noVictims || r.mode != fit && !policy.StopWhenPreempting || r.level > 0 && policy.TryNextWhenBorrowing
 			if !goOn || pl.rank(r, best) < 0 {

@@ -205,6 +205,10 @@ func (s *script) act(words []string) {
 func (s *script) flavor(name string, settings []string) {
 	f := &model.Flavor{Name: name, NodeLabels: map[string]string{"pool": name}}
 	for _, taint := range settings {
+		if taint == "anywhere" {
+			f.NodeLabels = nil
+			continue
+		}
 		f.Taints = append(f.Taints, corev1.Taint{Key: taint, Effect: corev1.TaintEffectNoSchedule})
 	}
 	s.send(f)
@@ -239,6 +243,10 @@ func (s *script) queue(kind, name string, settings []string) {
 			q.Preemption.WithinQueue = policies[value]
 		case "reclaim":
 			q.Preemption.Reclaim = policies[value]
+		case "try-next":
+			q.Fungibility.TryNextWhenBorrowing = true
+		case "and":
+			q.Groups, group = append(q.Groups, group), model.ResourceGroup{}
 		case "while-borrowing":
 			q.Preemption.WhileBorrowing = true
 		default:
@@ -246,7 +254,7 @@ func (s *script) queue(kind, name string, settings []string) {
 		}
 	}
 	if len(group.Flavors) > 0 {
-		q.Groups = []model.ResourceGroup{group}
+		q.Groups = append(q.Groups, group)
 	}
 	if kind == "cohort" {
 		s.send(&model.Cohort{Name: name, Parent: q.Cohort, Groups: q.Groups, Weight: q.Weight})
@@ -313,6 +321,10 @@ func (s *script) submit(name, queue string, settings []string) {
 		case "slice":
 			level, size, _ := strings.Cut(value, ":")
 			p.Topology = &model.TopologyRequest{Slices: []model.Slice{{Level: level, Size: s.number(size)}}}
+		case "elastic":
+			p.Elastic = true
+		case "failed":
+			p.Failed = strings.Split(value, ",")
 		case "on":
 			p.NodeSelector = map[string]string{"pool": value}
 		case "tolerate":

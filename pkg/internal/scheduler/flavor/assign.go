@@ -145,6 +145,9 @@ func (a *Assigner) greedy(p *Plan) {
 		c := &a.demand.choices[i]
 		pick, best := 0, verdict{outcome: outcome{mode: NoFit}}
 		for j := range c.options {
+			if c.options[j].failed && best.mode == Fit { // borrowing beats a flavor that has failed the job
+				break
+			}
 			v := a.judge(c, &c.options[j], p.Use)
 			if a.goodEnough(v.outcome) {
 				pick, best = j, v

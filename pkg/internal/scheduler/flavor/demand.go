@@ -73,8 +73,10 @@ type asker struct {
 type option struct {
 	columns []int
 	flavor  string
-	// delayed is true if pods are placed only once nodes have been made for them.
-	delayed bool
+	// placed is true if it has a topology, and delayed if pods are placed only once nodes have been made for them.
+	placed, delayed bool
+	// failed is true if the job's pods did not come to run there.
+	failed bool
 }
 
 // NewDemand works out pod sets against an active queue.
@@ -105,7 +107,7 @@ func NewDemand(c *cache.Cache, q *cache.Queue, podSets []model.PodSet, ignoreUnd
 			for _, g := range q.Spec.Groups {
 				d.addChoice(c, g, members)
 			}
-			d.checkPlaceable(members, d.choices[earlier:])
+			d.checkPlaceable(c, members, d.choices[earlier:])
 		}
 	}
 	switch {
@@ -170,18 +172,24 @@ func (d *Demand) addChoice(c *cache.Cache, g model.ResourceGroup, members []int)
 	if len(ch.needs) == 0 {
 		return
 	}
+	placedElsewhere := d.placedElsewhere(c, g, members)
 	for _, f := range g.Flavors {
-		if !d.eligible(c, c.Flavor(f.Flavor), members) {
+		flavor := c.Flavor(f.Flavor)
+		if !d.eligible(c, flavor, members, placedElsewhere) {
 			continue
 		}
-		o := option{flavor: f.Flavor, columns: make([]int, len(ch.needs))}
+		o := option{flavor: f.Flavor, columns: make([]int, len(ch.needs)), placed: flavor.Topology != ""}
 		for i, n := range ch.needs {
 			o.columns[i], _ = d.Node.Tree.Column(quota.Pair{Flavor: f.Flavor, Resource: n.resource})
 		}
-		if c.Flavor(f.Flavor).Topology != "" {
-			d.nodes, d.version, ch.members, o.delayed = c.Nodes, c.Nodes.Version, members, c.Provisions(d.Node.Queue, f.Flavor)
-		}
+		o.delayed = o.placed && c.Provisions(d.Node.Queue, f.Flavor)
 		ch.options = append(ch.options, o)
+	}
+	d.preferUnplaced(&ch)
+	d.leaveRoomToGrow(&ch, members)
+	putFailedLast(&ch, d.podSets[members[0]].Failed)
+	if len(ch.options) > 0 && ch.options[0].placed {
+		d.nodes, d.version, ch.members = c.Nodes, c.Nodes.Version, members
 	}
 	d.Flexible = d.Flexible || len(ch.options) > 1
 	d.choices = append(d.choices, ch)
@@ -199,9 +207,13 @@ func request(p *model.PodSet, resource corev1.ResourceName) (quota.Amount, bool)
 	return quota.Amount{}, false
 }
 
-func (d *Demand) eligible(c *cache.Cache, f *model.Flavor, members []int) bool {
+func (d *Demand) eligible(c *cache.Cache, f *model.Flavor, members []int, placedElsewhere bool) bool {
 	for _, i := range members {
-		if why := cmp.Or(exclusion(&d.podSets[i], f), misplaced(c, d.Node.Queue, &d.podSets[i], f)); why != "" {
+		why := exclusion(&d.podSets[i], f)
+		if why == "" && !placedElsewhere {
+			why = misplaced(c, &d.podSets[i], f)
+		}
+		if why != "" {
 			d.Excluded = append(d.Excluded, Exclusion{d.podSets[i].Name, f.Name, why})
 			return false
 		}

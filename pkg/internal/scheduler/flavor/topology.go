@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/cache/nodes"
 	"allot.dev/allot/pkg/internal/model"
@@ -17,7 +20,7 @@ func (d *Demand) Places() bool { return d.nodes != nil }
 func (d *Demand) Outdated() bool { return d.nodes != nil && d.nodes.Version != d.version }
 
 // misplaced says why a pod set cannot have a flavor because of its topology or the lack of one, or returns "".
-func misplaced(c *cache.Cache, q *cache.Queue, p *model.PodSet, f *model.Flavor) string {
+func misplaced(c *cache.Cache, p *model.PodSet, f *model.Flavor) string {
 	switch {
 	case f.Topology == "" && p.Topology == nil:
 		return ""
@@ -25,8 +28,6 @@ func misplaced(c *cache.Cache, q *cache.Queue, p *model.PodSet, f *model.Flavor)
 		return "has no topology, and the job asks for a placement"
 	case p.Elastic:
 		return "has a topology, in which an elastic job cannot be placed"
-	case p.Topology == nil && c.AnyFlavor(q, func(f *model.Flavor) bool { return f.Topology == "" }):
-		return "has a topology, and is kept for jobs that ask for a placement"
 	case p.Topology == nil:
 		return ""
 	}
@@ -48,19 +49,72 @@ func misplaced(c *cache.Cache, q *cache.Queue, p *model.PodSet, f *model.Flavor)
 	return ""
 }
 
-// checkPlaceable rules out a pod set that would be placed twice, or not at all. The choices are those of its unit.
-func (d *Demand) checkPlaceable(members []int, choices []choice) {
-	p := &d.podSets[members[0]]
-	switch {
-	case len(choices) == 0 && p.Topology != nil && p.Count > 0:
-		d.choices = append(d.choices, choice{podSet: p.Name})
-		d.Excluded = append(d.Excluded, Exclusion{p.Name, "none", "can be chosen: a placement goes by flavor, and the pods request nothing that has one"})
-	case len(choices) > 1 && choices[0].members != nil:
-		for _, o := range choices[1].options {
-			d.Excluded = append(d.Excluded, Exclusion{p.Name, o.flavor, "would be its second with a topology; put its resources in one resource group"})
-		}
-		choices[1].options = nil
+// placedElsewhere reports whether a resource group has no topology, and the pod sets use another group that has.
+func (d *Demand) placedElsewhere(c *cache.Cache, g model.ResourceGroup, members []int) bool {
+	places := func(g model.ResourceGroup) bool {
+		return slices.ContainsFunc(g.Flavors, func(f model.FlavorQuota) bool { return c.Flavor(f.Flavor).Topology != "" })
 	}
+	return !places(g) && slices.ContainsFunc(d.Node.Queue.Spec.Groups, func(other model.ResourceGroup) bool {
+		return places(other) && slices.ContainsFunc(members, func(i int) bool { return uses(&d.podSets[i], other) })
+	})
+}
+
+func uses(p *model.PodSet, g model.ResourceGroup) bool {
+	return slices.ContainsFunc(g.Resources, func(resource corev1.ResourceName) bool {
+		_, asks := request(p, resource)
+		return asks
+	})
+}
+
+// preferUnplaced leaves a choice with flavors that all have a topology, or all have none. Only pods that ask for no
+// placement can have both kinds. They get those with a topology only if no other could ever hold them.
+func (d *Demand) preferUnplaced(c *choice) {
+	if !slices.ContainsFunc(c.options, func(o option) bool { return o.placed }) {
+		return
+	}
+	needless := slices.ContainsFunc(c.options, func(o option) bool { return !o.placed && d.tooSmall(c, o) == "" })
+	d.exclude(c, func(o option) string {
+		switch {
+		case needless && o.placed:
+			return "has a topology, and is kept for jobs that ask for a placement or fit no other flavor"
+		case !needless && !o.placed:
+			return d.tooSmall(c, o)
+		}
+		return ""
+	})
+}
+
+// checkPlaceable rules out a pod set that would be placed twice, or not at all. The choices are those of its unit.
+func (d *Demand) checkPlaceable(c *cache.Cache, members []int, choices []choice) {
+	p := &d.podSets[members[0]]
+	if len(choices) == 0 && p.Topology != nil && p.Count > 0 {
+		const why = "can be chosen: a placement goes by flavor, and the pods request nothing that has one"
+		d.choices = append(d.choices, choice{podSet: p.Name})
+		d.Excluded = append(d.Excluded, Exclusion{p.Name, "none", why})
+		return
+	}
+	first := slices.IndexFunc(choices, func(ch choice) bool { return ch.members != nil })
+	for i := range choices {
+		if first >= 0 && i != first {
+			d.exclude(&choices[i], func(o option) string { return hinders(c, o, choices[first].options) })
+		}
+	}
+}
+
+// hinders says why pods that are placed in one of some flavors cannot have another flavor too, or returns "".
+// They get the node labels of both, and are placed by those of the first alone.
+func hinders(c *cache.Cache, other option, placed []option) string {
+	const advice = "; put the job's resources in one resource group"
+	if other.placed {
+		return "would be its second with a topology" + advice
+	}
+	selector := labels.SelectorFromValidatedSet(c.Flavor(other.flavor).NodeLabels)
+	for _, o := range placed {
+		if !selector.Matches(labels.Set(c.Flavor(o.flavor).NodeLabels)) {
+			return fmt.Sprintf("has node labels that flavor %s, in which the pods are placed, has not%s", o.flavor, advice)
+		}
+	}
+	return ""
 }
 
 // dropCramped takes out the flavors whose nodes could not hold the fewest pods allowed even if they were empty.
