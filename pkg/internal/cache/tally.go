@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +14,9 @@ import (
 // Tally sums the admissions of a ClusterQueue or a LocalQueue, for its status.
 // Unlike a ledger it is by name, so it needs no tree. The zero value is empty.
 type Tally struct {
+	// Both include the Strays, which are no Workloads.
 	Reserving, Admitted int32
+	Strays              int32
 	sums                []model.Usage
 }
 
@@ -57,7 +60,8 @@ func (t *Tally) find(flavor string, resource corev1.ResourceName) int {
 // Equal reports whether two tallies have counted the same.
 func (t *Tally) Equal(other *Tally) bool {
 	differs := func(u model.Usage) bool { return t.Of(u.Flavor, u.Resource) != other.Of(u.Flavor, u.Resource) }
-	return t.Reserving == other.Reserving && t.Admitted == other.Admitted && !slices.ContainsFunc(t.sums, differs) && !slices.ContainsFunc(other.sums, differs)
+	return t.Reserving == other.Reserving && t.Admitted == other.Admitted && t.Strays == other.Strays &&
+		!slices.ContainsFunc(t.sums, differs) && !slices.ContainsFunc(other.sums, differs)
 }
 
 // Of returns the usage of one pair.
@@ -100,6 +104,21 @@ func (t *Tally) Against(b *model.Budget) (sum float64) {
 		}
 	}
 	return sum
+}
+
+// Quota returns a queue's nominal quota of each resource that it covers, over all flavors.
+// Of a resource that it can only borrow, that is the most that it could hold.
+func (q *Queue) Quota() queue.Totals {
+	nominal, capacity := queue.Totals{}, queue.Totals{}
+	for _, u := range q.Tally.Usage(q.Spec.Groups) {
+		column, _ := q.Node.Tree.Column(quota.Pair{Flavor: u.Flavor, Resource: u.Resource})
+		nominal[u.Resource] += q.Node.Quota(column).Float() / unit(u.Resource)
+		capacity[u.Resource] += q.Node.Capacity(column).Float() / unit(u.Resource)
+	}
+	for resource, amount := range nominal {
+		nominal[resource] = cmp.Or(amount, capacity[resource])
+	}
+	return nominal
 }
 
 func unit(resource corev1.ResourceName) float64 {

@@ -73,6 +73,9 @@ func (d *Driver) Alive(probe *http.Request) error {
 // Start runs the loop until ctx ends.
 func (d *Driver) Start(ctx context.Context) error {
 	defer d.running.Wait()
+	// After a panic nothing reads the inbox, and a sender that waited for that would keep the process from exiting.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	// Senders are kept, as growing a new goroutine's stack costs a tenth of a write.
 	outbox := make(chan *commit.Request, commit.MaxInFlight)
 	defer close(outbox)

@@ -102,10 +102,17 @@ func (t *task) run(now time.Time) {
 	l.Tracker.Run(&t.reader, func() {
 		// One odd object must not take the manager down for every tenant.
 		defer func() {
-			if cause := recover(); cause != nil {
-				l.log.Error(fmt.Errorf("%v", cause), "A task panicked", "kind", t.spawner.kind, "object", t.key, "stack", string(debug.Stack()))
-				turn.writes, turn.due = nil, now.Add(panicPause)
+			cause := recover()
+			if cause == nil {
+				return
 			}
+			l.log.Error(fmt.Errorf("%v", cause), "A task panicked",
+				"kind", t.spawner.kind, "object", t.key, "stack", string(debug.Stack()))
+			// But a ledger that is half changed would give quota away twice. The next leader counts it anew.
+			if !l.Engine.Intact() {
+				panic(cause)
+			}
+			turn.writes, turn.due = nil, now.Add(panicPause)
 		}()
 		alive = t.body(&turn)
 	})

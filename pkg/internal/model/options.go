@@ -53,10 +53,15 @@ const (
 	LessThanInitialShare        FairStrategy = "LessThanInitialShare"
 )
 
+// DefaultHalfLife is a week.
+const DefaultHalfLife = 7 * 24 * Hour
+
 // AdmissionFairSharing orders a ClusterQueue's workloads by their LocalQueues' past usage.
 type AdmissionFairSharing struct {
+	// HalfLife is DefaultHalfLife if it is 0.
 	HalfLife         Duration
 	SamplingInterval Duration
-	// Weights apply to cores, bytes and whole units. A resource that is not listed weighs 1.
+	// Weights apply to cores, bytes and whole units. If there are none, each resource counts by its share of
+	// the ClusterQueue's quota. Otherwise one that is not listed weighs 1, unless it is counted in bytes.
 	Weights map[corev1.ResourceName]float64
 }

@@ -15,7 +15,7 @@ import (
 type Output struct {
 	// Decisions are in the order made.
 	Decisions []Decision
-	// Reasons lists the waiting workloads whose verdict, cause or booked start changed, or that have their first.
+	// Reasons lists the waiting workloads whose verdict, cause or Start changed, or that have their first.
 	Reasons []Waiting
 	// The queues and cohorts whose status may have changed since the last step.
 	ClusterQueues []string
@@ -72,8 +72,10 @@ type Reason struct {
 	// Message is one line with the amounts, or the mistake and its fix. It begins in lower case,
 	// has no full stop, and names no workload of another namespace.
 	Message string
-	// Start is the time that a Booked workload's message names.
+	// Start is the time that the message of a workload names that is Booked, or whose victims are protected.
 	Start Time
+	// Estimated is true if that time is no promise.
+	Estimated bool
 }
 
 // Verdict separates what time will cure from what a person must.

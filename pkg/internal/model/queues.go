@@ -136,7 +136,7 @@ type LocalQueue struct {
 	ClusterQueue string
 	Stopped      bool
 	Weight       Weight
-	// History is the stored usage. It is read only when the engine first meets the queue;
+	// History is the stored usage. It is read until the engine's first step, or when it first meets the queue;
 	// from then on the engine's own is newer.
 	History *History
 }

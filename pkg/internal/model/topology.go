@@ -57,6 +57,14 @@ type Placement struct {
 // ByHost reports whether each domain is one node.
 func (p *Placement) ByHost() bool { return len(p.Levels) == 1 && p.Levels[0] == corev1.LabelHostname }
 
+// Size returns how many pods have a place.
+func (p *Placement) Size() (pods int64) {
+	for _, d := range p.Domains {
+		pods += int64(d.Count)
+	}
+	return pods
+}
+
 // Domain is a number of pods on the nodes that have a value for each level.
 type Domain struct {
 	Values []string

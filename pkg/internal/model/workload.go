@@ -99,6 +99,9 @@ type Admission struct {
 	// Evicted is true once the job has been told to stop, for whatever reason, or has ended:
 	// its quota is on its way back, so a preemptor need only wait for it.
 	Evicted bool
+	// Stray is true for pods that run without an admission, and so are no Workload. They are charged like one, and
+	// count as none. Such a holder is always Evicted and PodsReady.
+	Stray bool
 }
 
 // Assignment is one pod set's part of an admission.

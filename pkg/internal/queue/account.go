@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -27,9 +28,9 @@ func (a *Account) Usage() float64 { return a.usage }
 // and adds the entry penalty of what has just been admitted.
 func (a *Account) Sample(o *model.AdmissionFairSharing, now model.Time, running, entered Totals) {
 	next := &model.History{Consumed: Totals{}, At: now}
-	if last := a.History; last != nil && o.HalfLife > 0 {
-		next.At = max(now, last.At)
-		moved := decay(o, model.Duration(next.At-last.At))
+	if last := a.History; last != nil {
+		// A history from ahead of the clock must not stand still until the clock has caught up.
+		moved := decay(o, model.Duration(max(0, now-last.At)))
 		for name, v := range last.Consumed {
 			next.Consumed[name] = (1 - moved) * v
 		}
@@ -45,33 +46,26 @@ func (a *Account) Sample(o *model.AdmissionFairSharing, now model.Time, running,
 
 // Weigh works out Usage from the history and from what is reserved but not yet admitted.
 // Penalties are derived like this, not kept in a table, so none can outlive its workload.
-func (a *Account) Weigh(o *model.AdmissionFairSharing, weight model.Weight, reserved Totals) {
+func (a *Account) Weigh(o *model.AdmissionFairSharing, weight model.Weight, resourceWeights, reserved Totals) {
 	if weight.IsZero() {
 		a.usage = math.Inf(1)
 		return
 	}
-	sum := decay(o, o.SamplingInterval) * weighted(o, reserved)
+	sum := decay(o, o.SamplingInterval) * weighted(resourceWeights, reserved)
 	if a.History != nil {
-		sum += weighted(o, a.History.Consumed)
+		sum += weighted(resourceWeights, a.History.Consumed)
 	}
 	a.usage = sum * model.DefaultWeight().Float() / weight.Float()
 }
 
-func weighted(o *model.AdmissionFairSharing, totals Totals) (sum float64) {
+func weighted(weights, totals Totals) (sum float64) {
 	for _, name := range slices.Sorted(maps.Keys(totals)) { // a float sum depends on its order
-		weight, listed := o.Weights[name]
-		if !listed {
-			weight = 1
-		}
-		sum += weight * totals[name]
+		sum += weights[name] * totals[name]
 	}
 	return sum
 }
 
 // decay returns the part of a history that is forgotten over a span.
 func decay(o *model.AdmissionFairSharing, span model.Duration) float64 {
-	if o.HalfLife <= 0 {
-		return 0
-	}
-	return 1 - math.Exp2(-float64(span)/float64(o.HalfLife))
+	return 1 - math.Exp2(-float64(span)/float64(cmp.Or(o.HalfLife, model.DefaultHalfLife)))
 }

@@ -57,7 +57,7 @@ func (a Amount) Quantity(name corev1.ResourceName) resource.Quantity {
 	switch {
 	case small && name == corev1.ResourceCPU:
 		return *resource.NewMilliQuantity(n, resource.DecimalSI)
-	case small && isBytes(name):
+	case small && IsBytes(name):
 		return *resource.NewQuantity(n, resource.BinarySI)
 	case small:
 		return *resource.NewQuantity(n, resource.DecimalSI)
@@ -168,7 +168,8 @@ func scaleOf(name corev1.ResourceName) resource.Scale {
 	return 0
 }
 
-func isBytes(name corev1.ResourceName) bool {
+// IsBytes reports whether a resource is counted in bytes.
+func IsBytes(name corev1.ResourceName) bool {
 	const prefix = corev1.ResourceHugePagesPrefix
 	return name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
 		len(name) > len(prefix) && name[:len(prefix)] == prefix

@@ -15,23 +15,53 @@ type admission struct {
 	queue           *clusterQueue
 	podSets         []model.Assignment
 	admitted, ready bool
+	stray           bool
 	// awaited is true while a claim waits for its release.
 	awaited bool
 }
 
-func (w *workload) holdsTheSame(spec *model.Workload) bool {
+// keepsReservation reports whether an event is about the reservation that the workload has, whatever its size now.
+func (w *workload) keepsReservation(spec *model.Workload) bool {
 	a := spec.Admission
-	if a == nil || !w.ranksTheSame(spec) || a.ClusterQueue != w.admission.queue.Name || seconds(a.At) != w.admission.At {
-		return false
-	}
-	rest := w.admission.Charges
-	for _, p := range a.PodSets {
+	return a != nil && w.ranksTheSame(spec) && a.ClusterQueue == w.admission.queue.Name && seconds(a.At) == w.admission.At
+}
+
+func (a *admission) holdsTheSame(stored *model.Admission) bool {
+	rest := a.Charges
+	for _, p := range stored.PodSets {
 		if len(rest) < len(p.Charges) || !slices.Equal(rest[:len(p.Charges)], p.Charges) {
 			return false
 		}
 		rest = rest[len(p.Charges):]
 	}
-	return len(rest) == 0 && samePlacements(w.admission.podSets, a.PodSets)
+	return len(rest) == 0 && samePlacements(a.podSets, stored.PodSets)
+}
+
+// resize changes what an admission holds. It stays the same admission, so a claim goes on waiting for it.
+//
+// Only what a running job gives back is an outside change. Pods that turn out larger than their template, or end one
+// by one after an eviction, are part of every turn of a preemption loop, which would then never be ended.
+func (e *Engine) resize(w *workload, stored *model.Admission) {
+	a, charges := w.admission, chargesOf(stored.PodSets)
+	state := a.State()
+	if state == cache.Running && !covers(charges, a.Charges) {
+		e.outsideChange(a.queue)
+	}
+	e.count(w, (*cache.Tally).Sub, -1)
+	a.Become(cache.Gone)
+	a.Charges, a.podSets, a.Spot = charges, stored.PodSets, e.cache.Nodes.Spot(stored.PodSets, nodes.Now)
+	a.Become(state)
+	e.count(w, (*cache.Tally).Add, 1)
+	e.wake(a.queue.tree)
+}
+
+// covers reports whether some charges are at least the others in every pair.
+func covers(charges, others []model.Charge) bool {
+	var tally cache.Tally
+	tally.Add(charges, false)
+	return !slices.ContainsFunc(summed(others), func(c model.Charge) bool {
+		return tally.Of(c.Flavor, c.Resource).Reserved.Less(c.Amount)
+	})
 }
 
 // holder returns a workload's entry for the ledgers, not yet charged.
@@ -46,7 +76,7 @@ func (e *Engine) hold(w *workload, stored *model.Admission) {
 	q := e.clusterQueue(stored.ClusterQueue)
 	w.reason, w.admission = nil, &admission{
 		Holder: w.holder(q, stored.At, chargesOf(stored.PodSets)), queue: q, podSets: stored.PodSets,
-		admitted: stored.Admitted, ready: stored.PodsReady,
+		admitted: stored.Admitted || stored.Stray, ready: stored.PodsReady, stray: stored.Stray,
 	}
 	w.admission.Spot = e.cache.Nodes.Spot(stored.PodSets, nodes.Now)
 	w.setTimes(stored)
@@ -94,7 +124,7 @@ func stateOf(a *model.Admission) cache.State {
 	return cache.Running
 }
 
-// setProgress takes in the flags of an admission whose quota is unchanged.
+// setProgress takes in the flags and times of an admission.
 func (e *Engine) setProgress(w *workload, stored *model.Admission) {
 	a := w.admission
 	if state := stateOf(stored); state != a.State() {
@@ -107,7 +137,7 @@ func (e *Engine) setProgress(w *workload, stored *model.Admission) {
 			e.wake(a.queue.tree)
 		}
 	}
-	if a.admitted != stored.Admitted {
+	if a.admitted != stored.Admitted && !a.stray {
 		e.count(w, (*cache.Tally).Sub, -1)
 		a.admitted = stored.Admitted
 		if e.count(w, (*cache.Tally).Add, 1); a.admitted {
@@ -124,12 +154,16 @@ func (e *Engine) setProgress(w *workload, stored *model.Admission) {
 }
 
 // count adds an admission to everything that sums admissions, or takes it out.
-func (e *Engine) count(w *workload, op func(*cache.Tally, []model.Charge, bool), sign int) {
+func (e *Engine) count(w *workload, op func(*cache.Tally, []model.Charge, bool), sign int32) {
 	a := w.admission
 	op(&a.queue.Tally, a.Charges, a.admitted)
 	op(&w.local.tally, a.Charges, a.admitted)
+	if a.stray {
+		a.queue.Tally.Strays += sign
+		w.local.tally.Strays += sign
+	}
 	if !a.ready {
-		e.unready += sign
+		e.unready += int(sign)
 	}
 	e.weigh(w.local)
 	e.touchLocal(w.local)

@@ -10,7 +10,7 @@ import (
 	"allot.dev/allot/pkg/internal/scheduler/flavor"
 )
 
-// booking is the promise that a backfilling queue makes to the workload that is first in line.
+// booking is the quota that a backfilling queue keeps for the workload that is first in line.
 // Every round derives it anew from what runs and what waits, so none can be stale, and none is stored.
 type booking struct {
 	owner *workload
@@ -23,6 +23,8 @@ type booking struct {
 	saving bool
 	// borrows is true if the queue's nominal quota will not be enough.
 	borrows bool
+	// preempts is true if it counts on victims.
+	preempts bool
 	// short lists the columns in which it waits. spare is what others may hold beyond at, in the columns of use.
 	short []int
 	spare quota.Use
@@ -101,6 +103,7 @@ func (e *Engine) bookFor(w *workload, q *clusterQueue, d *flavor.Demand) (b book
 		return b, false
 	}
 	b = booking{owner: w, spot: spot, use: slices.Clone(h.plan.Use), at: at, start: at, borrows: h.plan.Level > 0}
+	b.preempts = len(h.plan.Victims) > 0
 	b.open = at > e.now || !w.saved && e.now < firstSince.Add(q.Policy.ExpressLimit)
 	for _, p := range b.use {
 		if n.Available(p.Column).Less(p.Amount) {

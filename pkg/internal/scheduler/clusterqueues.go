@@ -29,6 +29,8 @@ type clusterQueue struct {
 	held    quota.Use
 	locals  []*localQueue
 	budgets []budget
+	// weights says what each resource counts for in its LocalQueues' usage, as of the last refresh.
+	weights queue.Totals
 	// bookings and offers are in order, and as of the last round.
 	bookings []booking
 	offers   []offer

@@ -6,7 +6,8 @@
 //
 // Start with round.go, then head.go; glance.go only makes them faster.
 // claims.go keeps freed quota for preemptors, claimants.go starts them, and loops.go ends preemption loops.
-// bookings.go and backfill.go are what a queue does instead of its strategy when its policy asks for backfill.
+// bookings.go and backfill.go are what a queue does instead of its strategy when its policy asks for backfill,
+// and promises.go is what it then says.
 // placing.go is what flavors with a topology add.
 package scheduler
 
@@ -30,6 +31,10 @@ type Engine struct {
 	workloads  map[model.WorkloadID]*workload
 
 	now model.Time
+	// stepped is false until the first step.
+	stepped bool
+	// changing counts the calls that are changing the state, for good or on trial. A panic leaves it above 0.
+	changing int
 	// busy lists the trees that have work to do, in turn order.
 	busy []*tree
 	// unready counts the admissions whose pods are not ready, and held lists the trees that wait for them.
@@ -81,8 +86,13 @@ func New(options model.Options) *Engine {
 	}
 }
 
+// Intact reports whether every change that was begun has been finished.
+// After a panic it may not be so, and then no decision or figure of the engine's can be trusted again.
+func (e *Engine) Intact() bool { return e.changing == 0 }
+
 // Apply takes in one change. It decides nothing.
 func (e *Engine) Apply(event model.Event) {
+	e.changing++
 	switch ev := event.(type) {
 	case *model.Workload:
 		e.setWorkload(ev)
@@ -129,12 +139,14 @@ func (e *Engine) Apply(event model.Event) {
 	case model.DeleteNamespace:
 		e.setNamespace(string(ev), nil)
 	}
+	e.changing--
 }
 
 // Step decides what can be decided at this time. It stops after the round in which it has tried budget heads,
 // so it always runs one. How the work is split among steps changes no decision within a tree.
 func (e *Engine) Step(now model.Time, budget int) model.Output {
-	e.now = now
+	e.changing++
+	e.now, e.stepped = now, true
 	e.meter()
 	e.refresh()
 	e.sample()
@@ -173,6 +185,7 @@ func (e *Engine) Step(now model.Time, budget int) model.Output {
 	if out.Wake == model.Forever {
 		out.Wake = 0
 	}
+	e.changing--
 	return out
 }
 

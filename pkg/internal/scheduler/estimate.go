@@ -147,7 +147,7 @@ func (w *workload) asEvent(now model.Time) *model.Workload {
 	if a := w.admission; a != nil {
 		spec.Admission = &model.Admission{
 			ClusterQueue: a.queue.Name, PodSets: a.podSets, At: a.At, Started: min(a.Started, now),
-			Admitted: true, PodsReady: true, Evicted: a.State() == cache.Stopping,
+			Admitted: true, PodsReady: true, Evicted: a.State() == cache.Stopping, Stray: a.stray,
 		}
 	}
 	return &spec

@@ -285,8 +285,10 @@ func (h *history) happen() {
 	switch n := h.number(40); {
 	case n < 3 && h.placing:
 		h.changeNode()
-	case n < 18:
+	case n < 16:
 		h.submit()
+	case n < 18:
+		with(reserving, h.chargePods)
 	case n < 26:
 		with(func(w *model.Workload) bool { return w.Admission != nil && w.Admission.Evicted }, func(w *model.Workload) { w.Admission = nil })
 	case n < 29:
@@ -314,6 +316,18 @@ func (h *history) happen() {
 		if h.reconfigure(); h.oneIn(2) {
 			h.reboot()
 		}
+	}
+}
+
+// chargePods has a workload's pods turn out larger than it was admitted for, by another amount than before.
+func (h *history) chargePods(w *model.Workload) {
+	before := totalOf(w.Admission.PodSets)
+	setExcess(w.Admission, []model.Charge{{
+		Flavor: pick(h, flavorNames[:h.flavors]...), Resource: pick(h, resourceNames...),
+		Amount: quota.Units(pick[int64](h, 1, 2)),
+	}})
+	if totalOf(w.Admission.PodSets) == before {
+		setExcess(w.Admission, nil)
 	}
 }
 

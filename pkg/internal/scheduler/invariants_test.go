@@ -1,9 +1,12 @@
 package scheduler_test
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"allot.dev/allot/pkg/internal/model"
 )
@@ -191,22 +194,43 @@ func (h *history) pastUsage() map[model.LocalQueueID]float64 {
 	if o == nil {
 		return nil
 	}
-	past := map[model.LocalQueueID]float64{}
+	past, nodes := map[model.LocalQueueID]float64{}, h.forest()
 	for id, l := range h.locals {
-		var penalised int64
+		var penalised vector
 		for _, w := range h.workloads {
 			if w.Queue == id && reserving(w) && !w.Admission.Admitted {
-				for _, amount := range totalOf(w.Admission.PodSets) {
-					penalised += amount
+				for p, amount := range totalOf(w.Admission.PodSets) {
+					penalised[p%len(resourceNames)] += amount
 				}
 			}
 		}
 		status, _ := h.engine.LocalQueueStatus(id)
-		consumed := status.History.Consumed[resourceNames[0]] + status.History.Consumed[resourceNames[1]]
+		var penalty, consumed float64
+		for r, resource := range resourceNames {
+			weight := weightByQuota(nodes[l.ClusterQueue], resource)
+			penalty += weight * float64(penalised[r])
+			consumed += weight * status.History.Consumed[resource]
+		}
 		alpha := 1 - math.Exp2(-float64(o.SamplingInterval)/float64(o.HalfLife))
-		if past[id] = (float64(alpha*float64(penalised)) + consumed) * 1e9 / l.Weight.Float(); l.Weight.IsZero() {
+		if past[id] = (float64(alpha*penalty) + consumed) * 1e9 / l.Weight.Float(); l.Weight.IsZero() {
 			past[id] = math.Inf(1)
 		}
 	}
 	return past
+}
+
+// weightByQuota makes all that a queue has of a resource, or else all that it could borrow, count for 1.
+func weightByQuota(n *node, resource corev1.ResourceName) float64 {
+	var nominal, capacity int64
+	for i := 0; n != nil && i < len(n.spec.Groups); i++ {
+		for _, f := range n.spec.Groups[i].Flavors {
+			if p := pairOf(f.Flavor, resource); slices.Contains(n.spec.Groups[i].Resources, resource) {
+				nominal, capacity = nominal+n.nominal[p], capacity+n.capacity(p)
+			}
+		}
+	}
+	if whole := cmp.Or(nominal, capacity); whole > 0 {
+		return 1 / float64(whole)
+	}
+	return 0
 }

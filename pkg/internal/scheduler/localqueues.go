@@ -81,8 +81,13 @@ func (e *Engine) localQueue(id model.LocalQueueID) *localQueue {
 func (e *Engine) setLocalQueue(id model.LocalQueueID, spec *model.LocalQueue) {
 	l := e.localQueue(id)
 	old := l.spec
-	if l.spec = spec; old != nil && spec != nil &&
+	l.spec = spec
+	if spec != nil && (old == nil || !e.stepped) { // a follower's leader is still adding to the history
+		e.openAccount(l)
+	}
+	if old != nil && spec != nil &&
 		old.ClusterQueue == spec.ClusterQueue && old.Stopped == spec.Stopped && old.Weight == spec.Weight {
+		e.weigh(l)
 		return
 	}
 	if q := l.queue; q != nil {
@@ -93,9 +98,6 @@ func (e *Engine) setLocalQueue(id model.LocalQueueID, spec *model.LocalQueue) {
 		l.queue = e.clusterQueue(spec.ClusterQueue)
 		l.queue.locals = append(l.queue.locals, l)
 		e.touchQueue(l.queue)
-		if old == nil {
-			e.openAccount(l)
-		}
 	}
 	e.route(l)
 	if e.weigh(l); l.path.byUsage {

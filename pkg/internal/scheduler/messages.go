@@ -37,15 +37,16 @@ func (e *Engine) compose(w *workload, cause model.Cause) *model.Reason {
 			}
 		}
 	case model.Booked, model.SavingUp:
-		r.Message, r.Start = e.spellBooking(q.booking(w), q)
+		e.spellBooking(r, q.booking(w), q)
 	case model.BookedForOthers:
 		r.Message = fmt.Sprintf("the quota that ClusterQueue %s could borrow is booked for a job of the queue that owns it", q.Name)
 		if len(q.bookings) > 0 && q.bookings[0].owner != w {
 			r.Message = fmt.Sprintf("the quota that it could use is booked for a job ahead of it in ClusterQueue %s, or in the queue that owns it", q.Name)
 		}
 	case model.VictimsProtected:
-		r.Message = fmt.Sprintf("it can preempt in ClusterQueue %s at %s, when the jobs in its way have had their minimum runtime",
-			q.Name, e.unprotected(w, q).Stamp())
+		r.Start, r.Estimated = e.unprotected(w, q), true
+		r.Message = fmt.Sprintf("it can preempt in ClusterQueue %s at %s, when the jobs in its way have had their "+
+			"minimum runtime; that is an estimate, as others may start meanwhile", q.Name, r.Start.Stamp())
 	case model.BudgetSpent:
 		b := e.demand(q, w.notes(), w).Spent
 		_, end := b.Period.Around(e.now)
@@ -63,24 +64,6 @@ func (e *Engine) compose(w *workload, cause model.Cause) *model.Reason {
 		r.Verdict, r.Message = model.NeverFits, e.flaw(w, q)
 	}
 	return r
-}
-
-func (e *Engine) spellBooking(b *booking, q *clusterQueue) (message string, start model.Time) {
-	var charges []model.Charge
-	for _, p := range b.use {
-		if pair := q.tree.Pairs[p.Column]; !p.Amount.IsZero() {
-			charges = append(charges, model.Charge{Flavor: pair.Flavor, Resource: pair.Resource, Amount: p.Amount})
-		}
-	}
-	if b.saving {
-		return fmt.Sprintf("ClusterQueue %s is saving up %s for it; it cannot say until when, as jobs without a time limit hold that",
-			q.Name, spellCharges(charges)), 0
-	}
-	if b.start <= e.now {
-		return fmt.Sprintf("it has booked %s in ClusterQueue %s, and starts once the jobs that are stopping have gone", spellCharges(charges), q.Name), b.start
-	}
-	return fmt.Sprintf("it has booked %s in ClusterQueue %s, and starts by %s, going by the running jobs' time limits",
-		spellCharges(charges), q.Name, b.start.Stamp()), b.start
 }
 
 // unprotected returns when minimum runtimes no longer keep a workload from preempting.
@@ -178,6 +161,8 @@ func (e *Engine) obstacle(q *clusterQueue, findings []flavor.Finding, curbed boo
 	switch {
 	case curbed:
 		return "; it may not preempt a job that has just displaced it"
+	case has(flavor.Await) && q.Tally.Strays > 0:
+		return "; pods that run without an admission hold some"
 	case has(flavor.Await):
 		return "; jobs that are stopping still hold quota"
 	case has(flavor.NoVictims) && (policy.WithinQueue != model.Never || policy.Reclaim != model.Never):

@@ -38,11 +38,14 @@ func (e *Engine) followNodes() {
 // of a lost one, if that is not "". It returns nil if there is no room. Nothing is taken until an event says so.
 func (e *Engine) Mend(id model.WorkloadID, podSets []model.Assignment, lost string) []model.Assignment {
 	e.refresh()
+	e.changing++
 	if w := e.workloads[id]; w != nil && w.admission != nil {
 		w.admission.Spot.Hold(false, false)
 		defer w.admission.CountSpot()
 	}
-	return e.cache.Nodes.Mend(podSets, lost)
+	mended := e.cache.Nodes.Mend(podSets, lost)
+	e.changing--
+	return mended
 }
 
 func samePlacements(a, b []model.Assignment) bool {

@@ -43,6 +43,9 @@ func newPromiser(t *rapid.T) *promiser {
 		if !preempts {
 			q.Preemption = model.Preemption{}
 		}
+		if h.oneIn(2) {
+			withinNominal(q)
+		}
 		if !h.oneIn(4) {
 			policy.ExpressLimit = 0
 		}

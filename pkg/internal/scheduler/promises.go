@@ -7,6 +7,7 @@ import (
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/scheduler/flavor"
 )
 
 // A booking's start is a promise only if nothing but a job that is put ahead of its owner can make it later.
@@ -63,7 +64,7 @@ func (e *Engine) doubt(b *booking, q *clusterQueue) string {
 		return "its admission checks must pass too"
 	case e.options.BlockAdmission:
 		return "the pods of all other jobs must be ready first"
-	case b.borrows || q.mayBeCrowdedOut(b.use):
+	case q.mayBeCrowdedOut(e.demand(q, b.owner.notes(), b.owner)):
 		return "other queues of the cohort may take that first"
 	case b.preempts:
 		return "it must preempt, and wait for its victims to stop"
@@ -77,14 +78,22 @@ func (e *Engine) doubt(b *booking, q *clusterQueue) string {
 	return ""
 }
 
-// mayBeCrowdedOut reports whether other queues could leave this one less than its nominal quota despite a booking:
-// one may borrow what a second does not use, and nothing keeps the second from using it then.
-func (q *clusterQueue) mayBeCrowdedOut(use quota.Use) bool {
-	return len(q.tree.queues) > 2 && slices.ContainsFunc(q.tree.queues, func(other *clusterQueue) bool {
-		return other != q && slices.ContainsFunc(use, func(p quota.Part) bool {
-			return !p.Amount.IsZero() && !other.Node.Quota(p.Column).IsZero()
-		})
-	})
+// mayBeCrowdedOut reports whether other queues could take what a booking counts on. That is so if its owner may borrow:
+// the booking moves to any quota that is free sooner, which its lender may want back. It is also so if one queue may
+// borrow what a second does not use, as nothing keeps the second from using it then.
+func (q *clusterQueue) mayBeCrowdedOut(d *flavor.Demand) bool {
+	others := len(q.tree.queues) - 1
+	for column := range q.tree.Pairs {
+		if others == 0 || !d.Wants(quota.Use{{Column: column, Amount: quota.Units(1)}}) {
+			continue
+		}
+		borrows := q.Node.Quota(column).Less(q.Node.Capacity(column))
+		lends := func(other *clusterQueue) bool { return other != q && !other.Node.Quota(column).IsZero() }
+		if borrows || others > 1 && slices.ContainsFunc(q.tree.queues, lends) {
+			return true
+		}
+	}
+	return false
 }
 
 func (q *clusterQueue) mayBeHeldBack(use quota.Use) bool {

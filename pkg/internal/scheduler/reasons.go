@@ -24,6 +24,16 @@ func (q *clusterQueue) recauseAll() {
 	q.needsReport()
 }
 
+// recauseProtected has those looked at that were told when they can preempt, which other jobs may have changed since.
+func (q *clusterQueue) recauseProtected() {
+	for _, p := range q.line.Places() {
+		if p.Class.Notes.cause == model.VictimsProtected {
+			q.recaused = append(q.recaused, p.Class)
+			q.needsReport()
+		}
+	}
+}
+
 // blame notes why the first workload of a class did not start.
 func (q *clusterQueue) blame(c *class, cause model.Cause) {
 	q.noteUse(c, cause)
@@ -103,15 +113,12 @@ func (q *clusterQueue) first() (first []*workload) {
 	return first
 }
 
-// tellBooked also reports a start that has moved by more than a tenth of the wait that was left.
+// tellBooked also reports a start that has changed enough.
 func (e *Engine) tellBooked(b *booking, cause model.Cause) {
 	w := b.owner
 	w.saved = w.saved || b.saving
-	if r := w.reason; r != nil && r.Cause == model.Booked {
-		told := max(r.Start, e.now)
-		if max(b.start-told, told-b.start) > (told-e.now)/10 {
-			w.reason = nil
-		}
+	if r := w.reason; r != nil && r.Cause == model.Booked && e.outdates(b, r) {
+		w.reason = nil
 	}
 	e.tell(w, b.cause(cause), nil)
 }
@@ -135,9 +142,12 @@ type composition struct {
 	limited bool
 }
 
-// tell reports a workload's reason if its cause is new. composed, if set, has the messages made so far.
+// tell reports a workload's reason if its cause, or the time that it names, is new.
+// composed, if set, has the messages made so far.
 func (e *Engine) tell(w *workload, cause model.Cause, composed map[composition]*model.Reason) {
-	if w.reason != nil && w.reason.Cause == cause {
+	told := w.reason
+	repeated := told != nil && told.Cause == cause
+	if repeated && cause != model.VictimsProtected {
 		return
 	}
 	key := composition{w.Class, cause, w.Limit > 0}
@@ -146,6 +156,9 @@ func (e *Engine) tell(w *workload, cause model.Cause, composed map[composition]*
 	}
 	if composed != nil {
 		composed[key] = w.reason
+	}
+	if repeated && told.Start == w.reason.Start {
+		return
 	}
 	e.out.Reasons = append(e.out.Reasons, model.Waiting{Workload: w.ID, Reason: w.reason})
 }

@@ -19,10 +19,10 @@ func (w *workload) holding() *cache.Holder {
 	return nil
 }
 
-// Holders lists the workloads that have an admission or a claim.
+// Holders lists the workloads that have an admission or a claim. Stray pods are none.
 func (e *Engine) Holders() (ids []model.WorkloadID) {
 	for id, w := range e.workloads {
-		if w.holding() != nil {
+		if w.holding() != nil && (w.admission == nil || !w.admission.stray) {
 			ids = append(ids, id)
 		}
 	}
@@ -79,6 +79,10 @@ func (e *Engine) retally(admitted []*workload) (same bool) {
 		a := w.admission
 		sums[&a.queue.Tally].Add(a.Charges, a.admitted)
 		sums[&w.local.tally].Add(a.Charges, a.admitted)
+		if a.stray {
+			sums[&a.queue.Tally].Strays++
+			sums[&w.local.tally].Strays++
+		}
 		if !a.ready {
 			unready++
 		}

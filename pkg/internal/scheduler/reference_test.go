@@ -286,6 +286,9 @@ func (r *reference) set(next *model.Workload) {
 		w = &entry{}
 		r.entries = append(r.entries, w)
 	case w.Priority == next.Priority && w.Paused == next.Paused && (w.Admission == nil) == (next.Admission == nil):
+		if w.Admission != nil {
+			r.resize(w, totalOf(next.Admission.PodSets))
+		}
 		if w.Admission != nil && w.Admission.Evicted != next.Admission.Evicted {
 			r.outsideChange(r.home(w))
 			r.wake(r.home(w))
@@ -305,6 +308,16 @@ func (r *reference) set(next *model.Workload) {
 	}
 	w.Workload = *next
 	r.join(w)
+}
+
+// resize is for a change to an admission's charges. Only what a running job gives back is an outside change.
+func (r *reference) resize(w *entry, amount vector) {
+	if !w.stopping() && allPairs.any(func(p int) bool { return amount[p] < w.amount()[p] }) {
+		r.outsideChange(r.home(w))
+	}
+	if amount != w.amount() {
+		r.wake(r.home(w))
+	}
 }
 
 // step runs every tree until it rests.

@@ -56,6 +56,8 @@ func (s *script) run(d *datadriven.TestData) []string {
 		return s.playOut()
 	case "estimate":
 		return s.estimates(d.CmdArgs)
+	case "recount":
+		return []string{fmt.Sprintf("sound %v, holders %v", s.engine.Recount(), s.engine.Holders())}
 	case "status":
 		return s.status()
 	case "explain":
@@ -77,6 +79,12 @@ func optionsOf(d *datadriven.TestData) model.Options {
 	}
 	if d.HasArg("by-usage") {
 		o.AdmissionFairSharing = &model.AdmissionFairSharing{HalfLife: 10 * model.Minute, SamplingInterval: 5 * model.Minute}
+	}
+	if d.HasArg("by-default-usage") {
+		o.AdmissionFairSharing = &model.AdmissionFairSharing{SamplingInterval: 5 * model.Minute}
+	}
+	if d.HasArg("weigh-gpu") {
+		o.AdmissionFairSharing.Weights = map[corev1.ResourceName]float64{"gpu": 10}
 	}
 	return o
 }
@@ -172,6 +180,10 @@ func (s *script) act(words []string) {
 		each(func(w *model.Workload) { w.Admission = nil })
 	case "ready":
 		each(func(w *model.Workload) { w.Admission.Admitted, w.Admission.PodsReady = true, true })
+	case "excess":
+		s.edit(model.WorkloadID(words[1]), func(w *model.Workload) { setExcess(w.Admission, s.charges(words[2:])) })
+	case "stray":
+		s.stray(words[1], words[2], words[3:])
 	case "pause":
 		each(func(w *model.Workload) { w.Paused = !w.Paused })
 	case "delete":

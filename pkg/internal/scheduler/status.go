@@ -17,7 +17,7 @@ func (e *Engine) ClusterQueueStatus(name string) (model.QueueStatus, bool) {
 		return model.QueueStatus{}, false
 	}
 	status := model.QueueStatus{
-		Inactive: q.Inactive, Reserving: q.Tally.Reserving, Admitted: q.Tally.Admitted,
+		Inactive: q.Inactive, Reserving: q.Tally.Reserving - q.Tally.Strays, Admitted: q.Tally.Admitted - q.Tally.Strays,
 		Usage: q.Tally.Usage(q.Spec.Groups), Share: e.share(q.Node),
 	}
 	for _, l := range q.locals {
@@ -41,7 +41,10 @@ func (e *Engine) LocalQueueStatus(id model.LocalQueueID) (model.QueueStatus, boo
 	if l == nil || l.spec == nil {
 		return model.QueueStatus{}, false
 	}
-	status := model.QueueStatus{Pending: l.pending(), Reserving: l.tally.Reserving, Admitted: l.tally.Admitted, History: l.account.History}
+	status := model.QueueStatus{
+		Pending: l.pending(), History: l.account.History,
+		Reserving: l.tally.Reserving - l.tally.Strays, Admitted: l.tally.Admitted - l.tally.Strays,
+	}
 	q := l.queue
 	if q.Spec != nil {
 		status.Usage = l.tally.Usage(q.Spec.Groups)

@@ -52,6 +52,7 @@ const (
 
 // refresh takes over the trees that edits have replaced. Everything in them is looked at again.
 func (e *Engine) refresh() {
+	e.changing++
 	for _, built := range e.cache.Refresh() {
 		t := &tree{Tree: built, uses: map[string]*quota.Use{}}
 		for _, n := range built.Nodes {
@@ -63,6 +64,7 @@ func (e *Engine) refresh() {
 		}
 		e.wake(t)
 	}
+	e.changing--
 }
 
 func (e *Engine) plant(t *tree, q *clusterQueue) {
@@ -87,6 +89,7 @@ func (e *Engine) plant(t *tree, q *clusterQueue) {
 		e.route(l)
 		e.touchLocal(l)
 	}
+	e.reweigh(q)
 	q.line.Reorder()
 	for i := range q.line.Places() {
 		q.line.Places()[i].Use = nil
@@ -142,6 +145,11 @@ func (e *Engine) ring() {
 		if !t.Stale && t.alarm <= e.now {
 			t.alarm = 0
 			e.wake(t)
+			for _, q := range t.queues {
+				if q.Policy.MinimumRuntime > 0 {
+					q.recauseProtected()
+				}
+			}
 		}
 		return t.Stale || t.alarm == 0
 	})

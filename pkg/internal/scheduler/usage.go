@@ -7,6 +7,8 @@ import (
 
 	"allot.dev/allot/pkg/internal/cache"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/queue"
+	"allot.dev/allot/pkg/internal/quota"
 )
 
 // This file is admission fair sharing: it keeps each LocalQueue's account up to date.
@@ -17,6 +19,10 @@ func (e *Engine) openAccount(l *localQueue) {
 	if o == nil {
 		return
 	}
+	if l.entered != nil { // the stored history has that already
+		*l.entered = cache.Tally{}
+	}
+	e.touchLocal(l)
 	if l.account.History = l.spec.History; l.spec.History == nil {
 		e.enter(l, nil)
 	} else if due := l.spec.History.At.Add(o.SamplingInterval); e.nextSample == 0 || due < e.nextSample {
@@ -43,6 +49,8 @@ func (e *Engine) sample() {
 	}
 	due := e.entered
 	e.entered = nil
+	interval := max(o.SamplingInterval, model.Second)
+	e.nextSample = min(e.nextSample, e.now.Add(interval)) // a stored history may be from ahead of the clock
 	if e.nextSample != 0 && e.nextSample <= e.now {
 		e.nextSample = 0
 		due = slices.SortedFunc(maps.Values(e.locals), func(a, b *localQueue) int {
@@ -62,8 +70,31 @@ func (e *Engine) sample() {
 		e.weigh(l)
 		e.touchLocal(l)
 		if e.nextSample == 0 {
-			e.nextSample = e.now.Add(max(o.SamplingInterval, model.Second))
+			e.nextSample = e.now.Add(interval)
 		}
+	}
+}
+
+// reweigh follows a change to a ClusterQueue's quota. The caller reorders its line.
+func (e *Engine) reweigh(q *clusterQueue) {
+	o := e.options.AdmissionFairSharing
+	if o == nil || q.Spec == nil {
+		return
+	}
+	q.weights = queue.Totals{}
+	for resource, amount := range q.Quota() {
+		switch weight, listed := o.Weights[resource]; {
+		case listed:
+			q.weights[resource] = weight
+		case len(o.Weights) > 0 && !quota.IsBytes(resource):
+			q.weights[resource] = 1
+		case amount > 0:
+			q.weights[resource] = 1 / amount
+		}
+	}
+	for _, l := range q.locals {
+		_, reserved := l.tally.Totals()
+		l.account.Weigh(o, l.spec.Weight, q.weights, reserved)
 	}
 }
 
@@ -75,7 +106,7 @@ func (e *Engine) weigh(l *localQueue) {
 	}
 	before := l.account.Usage()
 	_, reserved := l.tally.Totals()
-	if l.account.Weigh(o, l.spec.Weight, reserved); l.account.Usage() == before || !l.path.byUsage {
+	if l.account.Weigh(o, l.spec.Weight, l.queue.weights, reserved); l.account.Usage() == before || !l.path.byUsage {
 		return
 	}
 	q := l.path.into

@@ -22,7 +22,10 @@ func (e *Engine) Reason(id model.WorkloadID) *model.Reason {
 	case w.reason.Cause == model.Booked || w.reason.Cause == model.SavingUp: // these are reported anew when they change
 		return w.reason
 	}
-	return e.compose(w, w.reason.Cause)
+	e.changing++
+	reason := e.compose(w, w.reason.Cause)
+	e.changing--
+	return reason
 }
 
 // Awaiting returns the workload whose claim waits for a victim's quota, or "".
@@ -75,6 +78,7 @@ func (e *Engine) CohortQuota(name string) []model.Charge {
 
 // PastUsage returns the figure by which admission fair sharing orders a LocalQueue.
 func (e *Engine) PastUsage(id model.LocalQueueID) float64 {
+	e.refresh()
 	if l := e.locals[id]; l != nil {
 		return l.account.Usage()
 	}

@@ -36,7 +36,10 @@ func (e *Engine) setWorkload(spec *model.Workload) {
 	case w == nil:
 		w = &workload{served: spec.Admission != nil}
 		w.Owner, e.workloads[spec.ID] = w, w
-	case w.admission != nil && w.holdsTheSame(spec):
+	case w.admission != nil && w.keepsReservation(spec):
+		if !w.admission.holdsTheSame(spec.Admission) {
+			e.resize(w, spec.Admission)
+		}
 		w.spec, w.Limit = spec, spec.Limit
 		e.setProgress(w, spec.Admission)
 		return

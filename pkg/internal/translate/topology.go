@@ -86,8 +86,8 @@ func Placed(a kueue.PodSetAssignment) bool {
 	return a.TopologyAssignment != nil || workload.Unplaced(a)
 }
 
-// AddPlacements completes the Admission of a Workload.
-func AddPlacements(admission *model.Admission, wl *kueue.Workload, env *Environment) {
+// AddPlacements completes the Admission of a Workload. places reports whether a flavor has a topology.
+func AddPlacements(admission *model.Admission, wl *kueue.Workload, env *Environment, places func(flavor string) bool) {
 	podSets, _ := PodSets(wl, env)
 	stored := wl.Status.Admission.PodSetAssignments
 	for i, a := range stored {
@@ -98,11 +98,7 @@ func AddPlacements(admission *model.Admission, wl *kueue.Workload, env *Environm
 		pods := &podSets[at]
 		placement := &model.Placement{Pods: pods, Pending: a.TopologyAssignment == nil}
 		// A leader that requests nothing has the flavor of its group.
-		for _, other := range slices.Concat(stored[i:i+1], stored) {
-			for _, resource := range slices.Sorted(maps.Keys(other.Flavors)) {
-				placement.Flavor = cmp.Or(placement.Flavor, string(other.Flavors[resource]))
-			}
-		}
+		placement.Flavor = placedIn(slices.Concat(stored[i:i+1], stored), places)
 		for _, check := range wl.Status.AdmissionChecks {
 			for _, update := range check.PodSetUpdates {
 				if update.Name == a.Name {
@@ -114,10 +110,27 @@ func AddPlacements(admission *model.Admission, wl *kueue.Workload, env *Environm
 			}
 		}
 		if !placement.Pending {
-			placement.Levels, placement.Domains = a.TopologyAssignment.Levels, Domains(a.TopologyAssignment)
+			placement.Levels = a.TopologyAssignment.Levels
+		}
+		if !placement.Pending && admission.PodSets[i].Count > 0 { // pods that have done their work leave their nodes
+			placement.Domains = Domains(a.TopologyAssignment)
 		}
 		admission.PodSets[i].Placement = placement
 	}
+}
+
+// placedIn returns the first of the assignments' flavors that has a topology or, if that has gone, the first of all.
+func placedIn(assignments []kueue.PodSetAssignment, places func(flavor string) bool) (first string) {
+	for _, a := range assignments {
+		for _, resource := range slices.Sorted(maps.Keys(a.Flavors)) {
+			flavor := string(a.Flavors[resource])
+			if places(flavor) {
+				return flavor
+			}
+			first = cmp.Or(first, flavor)
+		}
+	}
+	return first
 }
 
 // StorePlacement writes a placement, if there is one, into its pod set's assignment.

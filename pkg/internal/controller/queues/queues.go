@@ -34,12 +34,19 @@ func Setup(l *loop.Loop, cluster *store.Cluster, jobs config.Jobs) {
 	}
 	l.OnStep(c.stepped)
 
+	// The leader keeps the history of usage in the status, which a follower must therefore read.
+	localQueue := func(key store.Key) *kueue.LocalQueue {
+		if !l.Deciding() {
+			return c.LocalQueues.Get(key)
+		}
+		return c.LocalQueues.Spec(key)
+	}
 	feed(l, c.Namespaces, c.Namespaces.Spec, translate.Namespace, byName[model.DeleteNamespace])
 	feed(l, c.Flavors, c.Flavors.Spec, translate.Flavor, byName[model.DeleteFlavor])
 	feed(l, c.Checks, c.Checks.Get, translate.Check, byName[model.DeleteCheck])
 	feed(l, c.Cohorts, c.Cohorts.Spec, translate.Cohort, byName[model.DeleteCohort])
 	feed(l, c.ClusterQueues, c.ClusterQueues.Spec, translate.ClusterQueue, byName[model.DeleteClusterQueue])
-	feed(l, c.LocalQueues, c.LocalQueues.Spec, translate.LocalQueue, func(key store.Key) model.Event { return model.DeleteLocalQueue(key) })
+	feed(l, c.LocalQueues, localQueue, translate.LocalQueue, func(key store.Key) model.Event { return model.DeleteLocalQueue(key) })
 
 	report(l, c.ClusterQueues, c.clusterQueueChanged, c.clusterQueueStatus)
 	report(l, c.LocalQueues, c.localQueueChanged, c.localQueueStatus)

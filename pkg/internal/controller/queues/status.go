@@ -137,7 +137,7 @@ func history(h *model.History) *kueue.LocalQueueFairSharingStatus {
 		ConsumedResources: corev1.ResourceList{}, LastUpdate: metav1.NewTime(time.Unix(0, int64(h.At)).Truncate(time.Second)),
 	}
 	for name, amount := range h.Consumed {
-		if q, err := resource.ParseQuantity(strconv.FormatFloat(min(amount, 1e18), 'f', 3, 64)); err == nil {
+		if q, err := resource.ParseQuantity(strconv.FormatFloat(min(amount, 1e18), 'f', 6, 64)); err == nil {
 			status.ConsumedResources[name] = q
 		}
 	}

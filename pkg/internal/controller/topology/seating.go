@@ -83,6 +83,40 @@ func (s *seating) free(domain int) bool {
 	return !s.seats[domain].closed && s.seats[domain].taken < s.Domains[domain].Count
 }
 
+// Placements returns a Workload's admission with its placements.
+func Placements(c *store.Cluster, wl *kueue.Workload, env *translate.Environment) *model.Admission {
+	admission := translate.Admission(wl)
+	translate.AddPlacements(admission, wl, env, func(name string) bool {
+		flavor := c.Flavors.Spec(store.Key{Name: name})
+		return flavor != nil && flavor.Spec.TopologyName != nil
+	})
+	return admission
+}
+
+// Vacated returns a pod set's placement without the seats of the pods that have done their work, or nil if it stays.
+//
+// Which seats those are shows only once every other pod has one. Slices stay whole until the pod set ends:
+// a pod that is made anew finds its slice by its rank among all the seats.
+func Vacated(t *loop.Turn, c *store.Cluster, wl *kueue.Workload, a model.Assignment) *model.Placement {
+	p := a.Placement
+	if p == nil || p.Size() <= int64(a.Count) || p.Pods.Topology != nil && len(p.Pods.Topology.Slices) > 0 {
+		return nil
+	}
+	s := &seating{Placement: p, seats: make([]seats, len(p.Domains))}
+	s.count(t, c.PodsByWorkload.List(store.KeyOf(wl).String()))
+	rest := *p
+	rest.Domains = nil
+	for i, d := range p.Domains {
+		if taken := min(s.seats[i].taken, d.Count); taken > 0 {
+			rest.Domains = append(rest.Domains, model.Domain{Values: d.Values, Count: taken})
+		}
+	}
+	if len(s.gated) > 0 || rest.Size() != int64(a.Count) {
+		return nil
+	}
+	return &rest
+}
+
 // Lost returns the nodes of a running job that must be replaced: they take no pods, none of the job's runs on
 // them, and it still has pods for them. So a node is not missed once the job's pods on it have done their work.
 func Lost(t *loop.Turn, c *store.Cluster, wl *kueue.Workload, admission *model.Admission) (hostnames []string) {

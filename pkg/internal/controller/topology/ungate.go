@@ -51,9 +51,7 @@ func (u *usher) run(t *loop.Turn, key store.Key) (alive bool) {
 			send(pods[i], selector)
 		}
 	}
-	admission := translate.Admission(wl)
-	translate.AddPlacements(admission, wl, &translate.Environment{})
-	for _, a := range admission.PodSets {
+	for _, a := range Placements(u.Cluster, wl, &translate.Environment{}).PodSets {
 		if a.Placement == nil {
 			continue
 		}

@@ -17,12 +17,22 @@ import (
 const firstPause, longestPause = time.Second, 30 * time.Second
 
 // placements returns the Workload's admission with its placements, or nil if it has none.
+// Like quota, a seat is taken as soon as a draft has it, and is free only once the stored Workload has it no more.
 func (p *pass) placements(wl *kueue.Workload) *model.Admission {
 	if !workload.Reserved(wl) || !slices.ContainsFunc(wl.Status.Admission.PodSetAssignments, translate.Placed) {
 		return nil
 	}
-	admission := translate.Admission(wl)
-	translate.AddPlacements(admission, wl, p.Environment(wl.Namespace, p.options.Resources))
+	admission := topology.Placements(p.Cluster, wl, p.Environment(wl.Namespace, p.options.Resources))
+	if wl == p.stored || len(wl.Status.ReclaimablePods) == 0 {
+		return admission
+	}
+	if stored := p.placements(p.stored); stored != nil {
+		for i, a := range stored.PodSets {
+			if a.Placement != nil && a.Placement.Size() > admission.PodSets[i].Placement.Size() {
+				admission.PodSets[i].Placement = a.Placement
+			}
+		}
+	}
 	return admission
 }
 
@@ -44,6 +54,7 @@ func (p *pass) enforceNodes() bool {
 	}
 	switch {
 	case len(lost) == 0:
+		p.vacate(admission)
 		return false
 	case len(lost) > 1:
 		p.stop(kueue.WorkloadEvictedDueToNodeFailures, "", "more than one of the job's nodes has failed: "+strings.Join(lost[:2], ", "))
@@ -55,6 +66,16 @@ func (p *pass) enforceNodes() bool {
 	p.next.Status.UnhealthyNodes = nil
 	p.note("NodeReplaced", "The pods of node %s have a new place", lost[0])
 	return false
+}
+
+// vacate gives back the nodes of the pods whose quota has been.
+func (p *pass) vacate(admission *model.Admission) {
+	for i, a := range admission.PodSets {
+		if rest := topology.Vacated(p.Turn, p.Cluster, p.stored, a); rest != nil {
+			translate.StorePlacement(&p.next.Status.Admission.PodSetAssignments[i], rest)
+			p.urge(commit.Releases)
+		}
+	}
 }
 
 func (p *pass) placeLate(admission *model.Admission) {

@@ -209,7 +209,7 @@ func request(p *model.PodSet, resource corev1.ResourceName) (quota.Amount, bool)
 
 func (d *Demand) eligible(c *cache.Cache, f *model.Flavor, members []int, placedElsewhere bool) bool {
 	for _, i := range members {
-		why := exclusion(&d.podSets[i], f)
+		why := Excludes(&d.podSets[i], f)
 		if why == "" && !placedElsewhere {
 			why = misplaced(c, &d.podSets[i], f)
 		}

@@ -12,9 +12,9 @@ import (
 	"allot.dev/allot/pkg/internal/model"
 )
 
-// exclusion says why a pod set cannot run on a flavor's nodes, or returns "".
+// Excludes says why a pod set cannot run on a flavor's nodes, or returns "".
 // Only labels that the flavor defines are compared: it says nothing about the others.
-func exclusion(p *model.PodSet, f *model.Flavor) string {
+func Excludes(p *model.PodSet, f *model.Flavor) string {
 	if len(p.Flavors) > 0 && !slices.Contains(p.Flavors, f.Name) {
 		return "is not where the job's other pods run"
 	}
