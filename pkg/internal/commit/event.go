@@ -21,7 +21,7 @@ var eventTable = store.NewTable[*corev1.Event](nil, store.Resource{Kind: corev1.
 // Publish queues an Event. It is sent once at most, and not at all if newer ones crowd it out.
 func (p *Pipeline) Publish(now time.Time, note Note) {
 	if p.Depth(Events) >= maxEvents {
-		p.take(Events)
+		p.lanes[Events].take(func(flow) bool { return true })
 	}
 	p.events++
 	about := note.Object

@@ -1,8 +1,6 @@
 package commit
 
 import (
-	"errors"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +16,9 @@ const (
 	maxRefusalWait = time.Minute
 	// watchPatience is how long to wait for the watch to explain a conflict, before trying anew.
 	watchPatience = 2 * time.Second
+	// failurePatience is how long a write may fail on the server before its author hears of it.
+	// A webhook that is only being restarted is back by then.
+	failurePatience = 2 * time.Second
 )
 
 // Request is a Write that has been sent.
@@ -25,11 +26,31 @@ type Request struct {
 	Write
 	author  *Author
 	waiters []*Author
-	// unanswered counts the attempts that may or may not have landed.
-	unanswered int
+	// failures counts the attempts that were to be repeated, and unanswered those of them that may have landed.
+	failures, unanswered int
 	// repeat is true if the request is to be sent again when due. Otherwise it ends then.
 	repeat bool
 	due    time.Time
+	// began is when it was first sent, and revoked when another edit took its place, or zero.
+	began, revoked time.Time
+
+	// These are about the attempt that is on the wire.
+	sent    time.Time
+	sentIn  flow
+	stalled bool
+}
+
+// reconsider changes a request that is about to be repeated, if it is no longer wanted.
+func (r *Request) reconsider(now time.Time) {
+	if r.Revoke != nil {
+		if instead := r.Revoke(); instead != nil {
+			r.Write = Write{Lane: r.Lane, Verb: Patch, Table: r.Table, Old: r.Old, New: instead}
+			r.revoked = now
+		}
+	} else if !r.revoked.IsZero() && now.Sub(r.revoked) >= maxRefusalWait {
+		// No edit gets through. The server has long given up on the first, so what it has now is the outcome.
+		r.Verb = Get
+	}
 }
 
 // Refusal is the server's "no" to a write, which stands until a like write succeeds.
@@ -61,14 +82,13 @@ func (a *Author) Refusal(w *Write) *Refusal { return a.refusals[attempt{w.target
 
 // Complete records the answer to a request.
 func (p *Pipeline) Complete(now time.Time, r *Request, reply client.Object, err error) {
-	p.inFlight--
-	if r.Lane >= Statuses {
-		p.lowInFlight--
-	}
+	p.wire = slices.DeleteFunc(p.wire, func(other *Request) bool { return other == r })
 	if r.author == nil {
 		return
 	}
 	r.repeat, r.due = false, now.Add(watchPatience)
+	lasting := now.Sub(r.began) >= failurePatience
+	rejected := refused(err) || lasting && webhookFailed(err)
 	switch {
 	case err == nil:
 		p.landed(now, r, reply)
@@ -78,17 +98,25 @@ func (p *Pipeline) Complete(now time.Time, r *Request, reply client.Object, err 
 		// An unanswered attempt may be what we conflict with, which only the watch can tell. But the
 		// answer may be about another object, such as a ResourceQuota, and then the watch never will.
 		r.repeat = r.unanswered > 0 && r.Verb != Create
-	case refused(err) && (r.unanswered == 0 || r.Verb == Create || r.Verb.reads()):
+	case rejected && (r.unanswered == 0 || r.Verb == Create || r.Verb.reads()):
 		r.author.refuse(now, &r.Write, err)
 		r.due = now
-	case refused(err):
+	case rejected:
 		// The attempt before may have landed: give the watch time to show it.
 		r.author.refuse(now, &r.Write, err)
 		r.due = now.Add(maxRefusalWait)
 	default:
 		asked, _ := apierrors.SuggestsClientDelay(err)
-		r.repeat, r.due = true, now.Add(max(backoff(r.unanswered, maxRepeatWait), min(time.Duration(asked)*time.Second, maxRefusalWait)))
-		r.unanswered++
+		r.repeat, r.due = true, now.Add(max(backoff(r.failures, maxRepeatWait), min(time.Duration(asked)*time.Second, maxRefusalWait)))
+		r.failures++
+		if !webhookFailed(err) {
+			r.unanswered++
+		}
+		// An author that can take its write back need not wait for the outcome.
+		if r.Revoke != nil && lasting && serverFailed(err) {
+			r.author.refuse(now, &r.Write, err)
+			r.author.Wake()
+		}
 	}
 	p.answered = append(p.answered, r)
 }
@@ -153,16 +181,6 @@ func (a *Author) refuse(now time.Time, w *Write, err error) {
 		a.refusals = map[attempt]*Refusal{}
 	}
 	a.refusals[attempt{w.target(), w.Lane}] = &Refusal{Err: err, Until: now.Add(backoff(count+3, maxRefusalWait)), count: count}
-}
-
-// refused reports whether the server said for certain that it did not, and would not, do as asked.
-func refused(err error) bool {
-	var status apierrors.APIStatus
-	if !errors.As(err, &status) {
-		return false
-	}
-	code := status.Status().Code
-	return code >= 400 && code < 500 && code != http.StatusRequestTimeout && code != http.StatusTooManyRequests
 }
 
 func backoff(failures int, limit time.Duration) time.Duration {

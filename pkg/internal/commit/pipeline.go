@@ -9,10 +9,6 @@ import (
 )
 
 const (
-	// MaxInFlight keeps the order of writes ours: whatever has been sent can no longer be overtaken.
-	MaxInFlight = 16
-	// maxLowInFlight leaves room for an urgent write to go at once.
-	maxLowInFlight = 4
 	// Under load, one write in lowShare comes from the low lanes, in turn.
 	lowShare = 16
 	// The low lanes stand back for this long when urgent writes begin, so as not to slow a job's start;
@@ -36,25 +32,19 @@ type Author struct {
 	invited  bool
 }
 
-type entry struct {
-	write   Write
-	author  *Author // nil for an Event
-	element *list.Element
-}
-
 // Pipeline holds the writes that wait and those whose outcome is open.
 type Pipeline struct {
-	lanes [laneCount]list.List
+	lanes [laneCount]lane
 	// deferred has the authors whose reasons found no room. In turn, they are woken to propose them again.
 	deferred list.List
 	// open has, for each object, the one write that has been sent and is not yet in the store.
 	open map[target]*Request
 	// answered lists those of them that are not on the wire.
 	answered []*Request
+	wire     wire
 
-	inFlight, lowInFlight int
-	sinceLow              int
-	nextLow               Lane
+	sinceLow int
+	nextLow  Lane
 	// lowAt is until when the low lanes stand back. It is zero while no urgent write is in flight.
 	lowAt  time.Time
 	events uint64
@@ -74,14 +64,14 @@ func (p *Pipeline) Propose(author *Author, writes []Write) {
 			earlier[at].write = w
 			author.queued = append(author.queued, earlier[at])
 			earlier = slices.Delete(earlier, at, at+1)
-		case w.Lane == Reasons && !author.invited && (p.deferred.Len() > 0 || p.lanes[Reasons].Len() >= maxReasons):
+		case w.Lane == Reasons && !author.invited && (p.deferred.Len() > 0 || p.reasons() >= maxReasons):
 			defers = true
 		default:
 			author.queued = append(author.queued, p.enqueue(author, w))
 		}
 	}
 	for _, e := range earlier {
-		p.lanes[e.write.Lane].Remove(e.element)
+		e.leave()
 	}
 	if author.invited = false; defers && author.deferred == nil {
 		author.deferred = p.deferred.PushBack(author)
@@ -91,9 +81,10 @@ func (p *Pipeline) Propose(author *Author, writes []Write) {
 	}
 }
 
-func (p *Pipeline) canInvite() bool {
-	return p.deferred.Len() > 0 && p.lanes[Reasons].Len() <= maxReasons/2
-}
+// reasons counts those that wait as writes. A flow that hangs must not use up the room of the others.
+func (p *Pipeline) reasons() int { return p.lanes[Reasons].depth(p.wire.hangs) }
+
+func (p *Pipeline) canInvite() bool { return p.deferred.Len() > 0 && p.reasons() <= maxReasons/2 }
 
 // invite wakes the next deferred authors, if there is room for their reasons.
 func (p *Pipeline) invite() {
@@ -117,27 +108,29 @@ func (p *Pipeline) Busy(author *Author, table store.Objects, key store.Key) bool
 // Depth returns how many writes wait in the lane.
 func (p *Pipeline) Depth(lane Lane) int {
 	if lane == Reasons {
-		return p.lanes[lane].Len() + p.deferred.Len()
+		return p.lanes[lane].depth(nil) + p.deferred.Len()
 	}
-	return p.lanes[lane].Len()
+	return p.lanes[lane].depth(nil)
 }
 
 // Dispatch returns the requests to send now. Each must be answered through Complete.
 func (p *Pipeline) Dispatch(now time.Time) []*Request {
 	var send []*Request
+	p.wire.markStalled(now)
 	p.answered = slices.DeleteFunc(p.answered, func(r *Request) bool {
-		due := r.repeat && !r.due.After(now) && p.inFlight < MaxInFlight
+		due := r.repeat && !r.due.After(now) && p.wire.hasRoom() && p.wire.roomIn(r.Lane)(r.flow())
 		if due {
+			r.reconsider(now)
 			send = append(send, p.launch(now, r))
 		}
 		return due
 	})
-	for p.inFlight < MaxInFlight {
+	for p.wire.hasRoom() {
 		e := p.next(now)
 		if e == nil {
 			break
 		}
-		r := &Request{Write: e.write, author: e.author}
+		r := &Request{Write: e.write, author: e.author, began: now}
 		if e.author != nil {
 			e.author.queued = slices.DeleteFunc(e.author.queued, func(other *entry) bool { return other == e })
 			if t := r.target(); p.Busy(e.author, t.table, t.key) {
@@ -148,7 +141,7 @@ func (p *Pipeline) Dispatch(now time.Time) []*Request {
 		}
 		send = append(send, p.launch(now, r))
 	}
-	if p.inFlight == p.lowInFlight {
+	if urgent, _ := p.wire.moving(); urgent == 0 {
 		p.lowAt = time.Time{}
 	}
 	return send
@@ -162,22 +155,22 @@ func (p *Pipeline) Resume(now time.Time) time.Time {
 	if p.lowAt.After(now) && p.Depth(Statuses)+p.Depth(Reasons)+p.Depth(Events) > 0 {
 		return p.lowAt
 	}
+	if _, low := p.wire.moving(); low >= lowWindow || !p.wire.hasRoom() || p.deferred.Len() > 0 {
+		return p.wire.nextStall()
+	}
 	return time.Time{}
 }
 
 func (p *Pipeline) enqueue(author *Author, w Write) *entry {
 	e := &entry{write: w, author: author}
-	e.element = p.lanes[w.Lane].PushBack(e)
+	e.join(&p.lanes[w.Lane].line)
 	return e
 }
 
 func (p *Pipeline) launch(now time.Time, r *Request) *Request {
-	p.inFlight++
-	low := r.Lane >= Statuses
-	if low {
-		p.lowInFlight++
-	}
-	if low && p.inFlight-p.lowInFlight >= crowded || !low && p.lowAt.IsZero() {
+	r.sent, r.sentIn, r.stalled = now, r.flow(), false
+	p.wire = append(p.wire, r)
+	if urgent, _ := p.wire.moving(); r.low() && urgent >= crowded || !r.low() && p.lowAt.IsZero() {
 		p.lowAt = now.Add(standBack)
 	}
 	return r
@@ -197,14 +190,15 @@ func (p *Pipeline) next(now time.Time) *entry {
 		}
 	}
 	// A longer wait means that the clock has stepped back.
-	if wait := p.lowAt.Sub(now); p.inFlight > p.lowInFlight && 0 < wait && wait <= standBack {
+	urgent, _ := p.wire.moving()
+	if wait := p.lowAt.Sub(now); urgent > 0 && 0 < wait && wait <= standBack {
 		return nil
 	}
 	return p.nextFromLow()
 }
 
 func (p *Pipeline) nextFromLow() *entry {
-	if p.lowInFlight >= maxLowInFlight {
+	if _, low := p.wire.moving(); low >= lowWindow {
 		return nil
 	}
 	for range laneCount - Statuses {
@@ -218,11 +212,4 @@ func (p *Pipeline) nextFromLow() *entry {
 	return nil
 }
 
-func (p *Pipeline) take(lane Lane) *entry {
-	front := p.lanes[lane].Front()
-	if front == nil {
-		return nil
-	}
-	e, _ := p.lanes[lane].Remove(front).(*entry)
-	return e
-}
+func (p *Pipeline) take(lane Lane) *entry { return p.lanes[lane].take(p.wire.roomIn(lane)) }

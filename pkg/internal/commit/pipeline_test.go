@@ -1,6 +1,7 @@
 package commit_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,8 @@ var (
 
 	failures = map[string]error{
 		"lost":      context.DeadlineExceeded,
-		"broken":    apierrors.NewInternalError(errors.New("a webhook is down")),
+		"broken":    apierrors.NewInternalError(errors.New("etcdserver: request timed out")),
+		"webhook":   apierrors.NewInternalError(errors.New(`failed calling webhook "x": 500`)),
 		"throttled": apierrors.NewTooManyRequests("slow down", 1),
 		"conflict":  apierrors.NewConflict(schema.GroupResource{}, "", errors.New("changed")),
 		"exists":    apierrors.NewAlreadyExists(schema.GroupResource{}, ""),
@@ -40,12 +42,14 @@ var (
 // script plays the loop and the server around a pipeline. Its commands:
 //
 //	watch NAME=VERSION... | watch NAME=VERSION deleted
-//	propose AUTHOR         each input line is LANE VERB NAME [INTENT]; "noted" as the intent adds an Event
+//	propose AUTHOR         each input line is LANE VERB NAME [INTENT]; "noted" as the intent adds an Event,
+//	                       and "start" can be revoked
+//	revoke                 no start is wanted any more
 //	send                   dispatches, and lists what went
 //	answer NAME=VERSION | answer NAME [FAILURE]
 //	wait DURATION
 //	busy AUTHOR NAME
-//	flood LANE count=N     queues that many writes of others
+//	flood LANE count=N     queues that many writes of others, each in its own namespace unless in=NAMESPACE is given
 //	drain                  answers requests one by one, and lists the lanes in the order sent
 //
 // After each it lists the authors that were woken.
@@ -56,6 +60,7 @@ type script struct {
 	authors  map[string]*commit.Author
 	sent     []*commit.Request
 	flooded  int
+	revoked  bool
 	drained  []string
 	out      []string
 }
@@ -124,8 +129,14 @@ func (s *script) run(t *testing.T, d *datadriven.TestData) string {
 		s.say("%t", s.pipeline.Busy(s.author(args[0]), s.table, store.Key{Name: args[1]}))
 	case "flood":
 		var count int
+		var namespace string
 		d.ScanArgs(t, "count", &count)
-		s.flood(laneNamed(args[0]), count)
+		if d.HasArg("in") {
+			d.ScanArgs(t, "in", &namespace)
+		}
+		s.flood(laneNamed(args[0]), count, namespace)
+	case "revoke":
+		s.revoked = true
 	case "drain":
 		s.drain()
 	default:
@@ -152,6 +163,14 @@ func (s *script) propose(author, input string) {
 		if words[3] == "noted" {
 			w.Notes = []commit.Note{{Reason: "Done"}}
 		}
+		if words[3] == "start" {
+			w.Revoke = func() client.Object {
+				if !s.revoked {
+					return nil
+				}
+				return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: next.Name, GenerateName: "revocation"}}
+			}
+		}
 		if refusal := s.author(author).Refusal(&w); refusal != nil {
 			s.say("refused (%s): next try in %s", refusal, max(0, refusal.Until.Sub(s.now)))
 		}
@@ -171,6 +190,9 @@ func describe(r *commit.Request) string {
 		return fmt.Sprintf("event %s about %s", event.Reason, event.InvolvedObject.Name)
 	}
 	name := strings.TrimSuffix(r.Subject().GetName()+"@"+r.Subject().GetResourceVersion(), "@")
+	if r.Verb == commit.Get && r.New.GetGenerateName() != "" {
+		return "get " + name
+	}
 	return strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Lane, name, r.New.GetGenerateName()))
 }
 
@@ -184,10 +206,11 @@ func (s *script) answer(obj *corev1.ConfigMap, err error) {
 	s.sent = slices.Delete(s.sent, at, at+1)
 }
 
-func (s *script) flood(lane commit.Lane, count int) {
+func (s *script) flood(lane commit.Lane, count int, namespace string) {
 	for range count {
 		s.flooded++
 		obj := object(fmt.Sprint("n", s.flooded))
+		obj.Namespace = cmp.Or(namespace, obj.Name)
 		if lane == commit.Events {
 			s.pipeline.Publish(s.now, commit.Note{Table: s.table, Object: obj, Reason: "Flood"})
 		} else {

@@ -74,6 +74,9 @@ type Write struct {
 	Notes []Note
 	// Then, if set, is called once the write has landed, with the reply. A Get may find nil.
 	Then func(client.Object)
+	// Revoke, if set, is asked before each repeat. Once the write is no longer wanted it returns another edit of
+	// Old, which is sent in its place: only one of the two can land, so no earlier attempt can land late.
+	Revoke func() client.Object
 }
 
 // Note is a Kubernetes Event to be.
