@@ -95,24 +95,40 @@ func (l *life) advance() {
 // run starts a job that has been admitted.
 func (l *life) run(o owned) {
 	wl := o.current
+	if !l.job.Held() {
+		l.ForgetStart(wl.UID)
+	}
+	if o.successor != nil && StartedBy(l.job) == o.successor.Name {
+		l.ForgetStart(o.successor.UID)
+	}
 	if l.upgrade(o) || !l.follows(wl) {
 		return
 	}
 	if workload.Elastic(l.job.Object()) {
 		l.resize(o)
 	}
-	if !l.job.Held() {
-		return
+	if l.job.Held() {
+		l.obstacle = cmp.Or(l.start(l.job, wl), l.obstacle)
 	}
-	podSets, problem := l.placed(l.job, wl)
+}
+
+// start gives the job the pod sets of source as wl has admitted them, or returns why it cannot.
+func (l *life) start(source Job, wl *kueue.Workload) *model.Reason {
+	podSets, problem := l.placed(source, wl)
 	if problem != nil {
-		l.obstacle = problem
-		return
+		l.RefuseStart(wl, problem)
+		return problem
 	}
 	note := commit.Note{Reason: "Started", Message: "Admitted by ClusterQueue " + string(wl.Status.Admission.ClusterQueue)}
-	if refusal, _ := l.move(commit.Admissions, State{PodSets: podSets}, "", note); refusal != nil {
-		l.obstacle = workload.Blocked(workload.WriteRefused, "the job is admitted, but the API server will not start it: "+refusal.String())
+	w, _ := l.move(commit.Admissions, State{PodSets: podSets}, "", note)
+	if w == nil {
+		return nil
 	}
+	refused, recent := l.Start(l.Turn, wl, *w)
+	if recent {
+		l.RefuseStart(wl, refused)
+	}
+	return refused
 }
 
 // stop holds the job and takes out what starting it put in. It reports whether that is still under way.
@@ -139,16 +155,19 @@ func (l *life) stop(wl *kueue.Workload) bool {
 	if l.job.Held() { // the quota does not wait for the rest
 		lane = commit.Creations
 	}
-	refusal, moving := l.move(lane, state, status, commit.Note{Reason: "Stopped", Message: why})
-	if refusal != nil {
+	w, moving := l.move(lane, state, status, commit.Note{Reason: "Stopped", Message: why})
+	if w == nil {
+		return moving
+	}
+	if refusal := l.Write(*w); refusal != nil {
 		l.say(workload.Spell(workload.Blocked(workload.WriteRefused, "the API server will not stop the job: "+refusal.String())))
 	}
-	return moving
+	return true
 }
 
-// move asks for the next write towards the state, if one is needed. The note goes with the
-// write that holds or frees the job.
-func (l *life) move(lane commit.Lane, state State, status string, note commit.Note) (refusal *commit.Refusal, moving bool) {
+// move returns the job's next write towards the state, or nil if it needs none or the Jobs below it go first.
+// The note goes with the write that holds or frees the job.
+func (l *life) move(lane commit.Lane, state State, status string, note commit.Note) (_ *commit.Write, moving bool) {
 	next, statusOnly := l.job.Toward(state)
 	if next == nil {
 		return nil, false
@@ -164,7 +183,7 @@ func (l *life) move(lane commit.Lane, state State, status string, note commit.No
 			w.Notes = []commit.Note{note}
 		}
 	}
-	return l.Write(w), true
+	return &w, true
 }
 
 func (l *life) say(status string) { Say(l.Turn, l.kind.table, l.job.Object(), status) }

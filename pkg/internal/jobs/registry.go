@@ -8,6 +8,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -27,6 +28,7 @@ type Registry struct {
 	kindChanged *store.Signals[schema.GroupKind]
 	reporters   []func(*loop.Turn, *kueue.Workload) *Report
 	families    *families
+	starts      starts
 	// globalDefaults lists the default PriorityClasses under the empty value.
 	globalDefaults *store.Index[*schedulingv1.PriorityClass]
 }
@@ -39,6 +41,7 @@ func NewRegistry(l *loop.Loop, cluster *store.Cluster, options config.Jobs, dire
 	r := &Registry{
 		cluster: cluster, loop: l, options: options, directory: directory,
 		kinds: map[schema.GroupKind]*registered{}, kindChanged: store.NewSignals[schema.GroupKind](l.Tracker),
+		starts: starts{refused: map[types.UID]string{}, changed: store.NewSignals[types.UID](l.Tracker)},
 		globalDefaults: cluster.PriorityClasses.Index(func(class *schedulingv1.PriorityClass) []string {
 			if class.GlobalDefault {
 				return []string{""}

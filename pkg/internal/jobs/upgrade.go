@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/workload"
 )
@@ -129,12 +128,7 @@ func (l *life) upgrade(o owned) bool {
 			fresh.create(wl)
 		}
 	case o.successor != nil && fresh.follows(o.successor) && workload.MayRun(o.successor):
-		var podSets []kueue.PodSet
-		if podSets, fresh.obstacle = l.placed(fresh.job, o.successor); fresh.obstacle == nil {
-			if refusal, _ := l.move(commit.Admissions, State{PodSets: podSets}, "", commit.Note{}); refusal != nil {
-				fresh.obstacle = workload.Blocked(workload.WriteRefused, "the upgrade is admitted, but the API server will not start it: "+refusal.String())
-			}
-		}
+		fresh.obstacle = l.start(fresh.job, o.successor)
 	}
 	l.obstacle = fresh.obstacle
 	return true

@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	podresources "k8s.io/component-helpers/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -61,7 +60,7 @@ func StripOccupant(obj client.Object) {
 	}
 	kept := corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion},
-		Spec:       corev1.PodSpec{NodeName: pod.Spec.NodeName, Overhead: podresources.PodRequests(pod, podresources.PodResourcesOptions{UseStatusResources: true})},
+		Spec:       corev1.PodSpec{NodeName: pod.Spec.NodeName, Overhead: wholeRequest(pod)},
 	}
 	if name := pod.Annotations[kueue.WorkloadAnnotation]; name != "" {
 		kept.Annotations, kept.Labels = map[string]string{kueue.WorkloadAnnotation: name}, map[string]string{kueue.PodSetLabel: pod.Labels[kueue.PodSetLabel]}

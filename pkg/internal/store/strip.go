@@ -1,9 +1,12 @@
 package store
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	podresources "k8s.io/component-helpers/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -17,16 +20,41 @@ func stripPod(obj client.Object) {
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 				DeletionTimestamp: pod.DeletionTimestamp, OwnerReferences: pod.OwnerReferences,
-				Labels:      map[string]string{kueue.PodSetLabel: pod.Labels[kueue.PodSetLabel]},
+				Labels: map[string]string{
+					kueue.PodSetLabel: pod.Labels[kueue.PodSetLabel], kueue.LocalQueueLabel: pod.Labels[kueue.LocalQueueLabel],
+				},
 				Annotations: map[string]string{kueue.WorkloadAnnotation: workload.StartedUnder(pod)},
 			},
-			Spec: corev1.PodSpec{SchedulingGates: pod.Spec.SchedulingGates},
+			Spec: corev1.PodSpec{
+				SchedulingGates: pod.Spec.SchedulingGates, SchedulerName: pod.Spec.SchedulerName,
+				NodeSelector: pod.Spec.NodeSelector, NodeName: pod.Spec.NodeName,
+				Overhead: wholeRequest(pod), ResourceClaims: pod.Spec.ResourceClaims,
+			},
+		}
+		if slices.ContainsFunc(whole.Status.Conditions, unscheduled) {
+			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse}}
 		}
 		if toBePlaced(&whole) {
-			pod.Labels, pod.Spec.NodeSelector, pod.Spec.NodeName = whole.Labels, whole.Spec.NodeSelector, whole.Spec.NodeName
+			pod.Labels = whole.Labels
 			pod.Annotations[kueue.PodIndexOffsetAnnotation] = whole.Annotations[kueue.PodIndexOffsetAnnotation]
 		}
 	}
+}
+
+// wholeRequest returns what the scheduler counts for a pod, which after a resize is not just what its spec says.
+func wholeRequest(pod *corev1.Pod) corev1.ResourceList {
+	return podresources.PodRequests(pod, podresources.PodResourcesOptions{UseStatusResources: true})
+}
+
+// TakesRoom reports whether a pod is on a node, or the cluster's scheduler is about to put it on one.
+// Any other may ask for more than exists, and charging it would let its maker block a whole cohort.
+func TakesRoom(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName != "" || pod.Spec.SchedulerName == corev1.DefaultSchedulerName &&
+		len(pod.Spec.SchedulingGates) == 0 && !slices.ContainsFunc(pod.Status.Conditions, unscheduled)
+}
+
+func unscheduled(c corev1.PodCondition) bool {
+	return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse
 }
 
 func stripCRD(obj client.Object) {

@@ -1,12 +1,14 @@
 package workloads
 
 import (
+	"fmt"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -16,6 +18,7 @@ const restorePatience = time.Minute
 // end finishes a Workload whose job has ended, and lets go of one that is being deleted.
 func (p *pass) end() {
 	if workload.Reserved(p.stored) && !p.endStopped() {
+		p.keepLeftovers()
 		p.evictLeftovers()
 		return
 	}
@@ -28,8 +31,7 @@ func (p *pass) end() {
 	p.next.Set(kueue.WorkloadFinished, true, p.job.End.Reason, p.job.End.Message)
 	p.urge(commit.Releases)
 	if p.job.Object != nil {
-		p.notes = append(p.notes, commit.Note{Table: p.job.Table, Object: p.job.Object, Reason: "FinishedWorkload",
-			Message: "Workload " + p.stored.Name + " has finished: " + p.job.End.Message})
+		p.noteOnJob(commit.Note{Reason: "FinishedWorkload", Message: "Workload " + p.stored.Name + " has finished: " + p.job.End.Message})
 	}
 }
 
@@ -96,9 +98,19 @@ func (p *pass) deactivate() {
 			p.next.Set(kueue.WorkloadRequeued, false, reason, "The Workload is deactivated")
 			p.urge(commit.Statuses)
 		}
-		p.explain(workload.Blocked(workload.Deactivated, "the Workload is deactivated; set spec.active of Workload "+p.stored.Name+" to true to queue it again"))
+		p.explain(deactivated(p.next.Workload))
 		p.expire()
 	}
+}
+
+// deactivated says why an inactive Workload waits, with advice that the job's owner may follow.
+func deactivated(wl *kueue.Workload) *model.Reason {
+	advice := "the Workload is deactivated; delete the job and submit it again"
+	if workload.DeactivatedByManager(wl) != nil && workload.LastEviction(wl).UnderlyingCause == kueue.WorkloadMaximumExecutionTimeExceeded {
+		advice = "the job has timed out; delete it and submit it again with a longer time limit"
+	}
+	resume := fmt.Sprintf("allot resume workload %s -n %s", wl.Name, wl.Namespace)
+	return workload.Blocked(workload.Deactivated, fmt.Sprintf("%s, or have an administrator run %q", advice, resume))
 }
 
 // expire deletes the job of a Workload that the manager deactivated, once it has been kept for long enough.

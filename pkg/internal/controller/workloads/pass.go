@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
@@ -34,6 +35,8 @@ type pass struct {
 	// They are what the engine is asked for; whole is what the Workload states.
 	podSets, whole []model.PodSet
 	obstacle       *model.Reason
+	// priority is its class's new value, while that has yet to be stored.
+	priority *int32
 }
 
 func newPass(c *controller, t *loop.Turn, r *record, stored *kueue.Workload) *pass {
@@ -70,6 +73,8 @@ func (p *pass) run() {
 		p.followReplacements()
 		p.wait()
 	}
+	p.followStart()
+	p.recordSizes()
 	p.write()
 	p.tell()
 }
@@ -104,6 +109,7 @@ func (p *pass) withdraw() {
 // and what frees quota only after. So writes may land in any order, or not at all.
 func (p *pass) tell() {
 	p.count()
+	p.retold.Raise(workload.Chain(p.stored))
 	if p.admit == nil && p.claim == nil {
 		p.void = false
 		p.leaveLine(p.record)
@@ -118,6 +124,7 @@ func (p *pass) tell() {
 	}
 	w := translate.Workload(p.stored, p.options.PodsReady != nil && p.options.PodsReady.RequeueByEviction)
 	w.PodSets, w.Paused = p.podSets, p.obstacle != nil
+	w.Priority = ptr.Deref(p.priority, w.Priority)
 	placed := p.placements(p.next.Workload)
 	if placed == nil {
 		placed = p.placements(p.stored)
@@ -140,6 +147,10 @@ func (p *pass) tell() {
 		w.Admission.Evicted = p.leaving || p.evict != nil || workload.Stopping(p.next.Workload) || !workload.Reserved(p.next.Workload)
 	}
 	p.told = w
+	if p.excess != nil {
+		w = new(*w)
+		w.Admission = p.withExcess(w.Admission)
+	}
 	p.Apply(w)
 }
 
@@ -150,7 +161,7 @@ func (p *pass) count() {
 		if held := p.extended(); held != nil {
 			admission = translate.Beyond(admission, held)
 		}
-		p.meter.Hold(p.stored, admission, p.Now)
+		p.meter.Hold(p.stored, p.withExcess(admission), p.Now)
 	} else if released := workload.False(p.stored, kueue.WorkloadQuotaReserved); released != nil {
 		p.meter.Release(p.stored.UID, released.LastTransitionTime.Time)
 	} else {
@@ -168,6 +179,14 @@ func (p *pass) extended() *model.Admission {
 
 // urge raises the urgency of the status write.
 func (p *pass) urge(lane commit.Lane) { p.lane = min(p.lane, lane) }
+
+// noteOnJob addresses an Event to the job, if there is one.
+func (p *pass) noteOnJob(note commit.Note) {
+	if p.job != nil && p.job.Object != nil {
+		note.Table, note.Object = p.job.Table, p.job.Object
+	}
+	p.notes = append(p.notes, note)
+}
 
 func (p *pass) note(reason, format string, args ...any) {
 	warning := slices.Contains([]string{kueue.WorkloadPending, checkRejected, kueue.WorkloadMaximumExecutionTimeExceeded}, reason)

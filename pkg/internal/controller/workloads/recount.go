@@ -138,6 +138,7 @@ func (rc *Recount) check(stored *kueue.Workload) {
 	case r.claimDecided:
 		w.Claim = r.claim
 	}
+	w.Admission = r.withExcess(w.Admission)
 	if c.engine.Charges(w) {
 		return
 	}

@@ -32,6 +32,11 @@ type controller struct {
 	decided *store.Signals[model.WorkloadID]
 	// unstored holds each decision, oldest first.
 	unstored list.List
+
+	census *census
+	slices *store.Index[*kueue.Workload]
+	// retold is raised for a workload.Chain when the engine hears of one of its Workloads.
+	retold *store.Signals[store.Key]
 }
 
 // record is what is known about a Workload and not stored. None of it need survive a restart:
@@ -44,6 +49,8 @@ type record struct {
 	// behind is set while the engine is told nothing new. extends is the admission that told's adds to, or nil.
 	behind  bool
 	extends *model.Admission
+	// excess is what its pods take beyond told's admission. The engine charges that too.
+	excess []model.Charge
 
 	// The engine's decisions that are not stored yet. A decided claim of nil ends the stored one.
 	admit        *model.Admission
@@ -76,7 +83,10 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, meter 
 		Cluster: cluster, engine: l.Engine, jobs: registry, meter: meter, options: options,
 		records: map[model.WorkloadID]*record{}, decided: store.NewSignals[model.WorkloadID](l.Tracker),
 		claimants: cluster.Workloads.Index(claimants),
+		slices:    cluster.Workloads.Index(slicesByChain), retold: store.NewSignals[store.Key](l.Tracker),
 	}
+	chains := l.Spawner("Pods", func(chain store.Key) loop.Task { return (&excess{controller: c, chain: chain}).run })
+	c.census = newCensus(l.Tracker, cluster.Pods, chains.Ensure)
 	l.OnStep(c.stepped)
 	loop.Each(l, c.Workloads, func(key store.Key) func(*loop.Turn, *kueue.Workload) {
 		var r *record
@@ -84,6 +94,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, meter 
 			if r != nil && (stored == nil || r.id != model.WorkloadID(stored.UID)) {
 				t.Apply(model.DeleteWorkload(r.id))
 				meter.Release(types.UID(r.id), t.Now)
+				registry.ForgetStart(types.UID(r.id))
 				c.leaveLine(r)
 				delete(c.records, r.id)
 				r = nil

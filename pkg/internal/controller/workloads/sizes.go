@@ -1,0 +1,74 @@
+package workloads
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/workload"
+)
+
+// recordSizes stores how large a running job's pods are, if they are larger than it was admitted for.
+// The size then counts for pods that are yet to come, for the next admission, and for the commands.
+func (p *pass) recordSizes() {
+	if !workload.MayRun(p.stored) || p.excess == nil && workload.Condition(p.stored, workload.LargerPodsCondition) == nil {
+		return
+	}
+	queue := p.ClusterQueues.Spec(store.Key{Name: string(p.stored.Status.Admission.ClusterQueue)})
+	if queue == nil {
+		return
+	}
+	before := workload.SeenSizes(p.stored)
+	var sizes []workload.SeenSize
+	for _, podSet := range workload.Charged(p.stored) {
+		sizes = append(sizes, p.sizesOf(&podSet, queue, before)...)
+	}
+	if slices.Equal(sizes, before) {
+		return
+	}
+	p.next.SetSeenSizes(sizes)
+	p.urge(commit.Statuses)
+	if larger := workload.True(p.next.Workload, workload.LargerPodsCondition); larger != nil && before == nil {
+		p.noteOnJob(commit.Note{Reason: "LargerPods", Message: larger.Message})
+	}
+}
+
+// sizesOf returns the sizes to store for one pod set: the mean of its pods, where that is above the
+// admission's or was so before. It waits until all are there, or the job must stop, so as to write once.
+func (p *pass) sizesOf(podSet *workload.Correction, queue *kueue.ClusterQueue, before []workload.SeenSize) []workload.SeenSize {
+	name := string(podSet.Name)
+	stored := slices.DeleteFunc(slices.Clone(before), func(s workload.SeenSize) bool { return s.PodSet != name })
+	assignment := workload.Assignment(p.stored, podSet.Name)
+	if assignment == nil {
+		return stored
+	}
+	assigned := ptr.Deref(assignment.Count, podSet.Count)
+	seen, sum := int32(0), totals{}
+	for _, class := range p.census.of(p.Turn, workload.Chain(p.stored)) {
+		if class.example.Labels[kueue.PodSetLabel] == name && class.example.DeletionTimestamp == nil {
+			seen += class.count
+			sum.add(p.price(class.example, queue, p.stored), class.count)
+		}
+	}
+	missing := max(0, min(assigned, workload.Remaining(p.stored, podSet))-seen)
+	if seen == 0 || assigned == 0 || missing > 0 && (len(stored) > 0 || !workload.Stopping(p.next.Workload)) {
+		return stored
+	}
+
+	var sizes []workload.SeenSize
+	for _, charge := range sum.above(nil) {
+		admitted := quota.FromQuantity(charge.Resource, assignment.ResourceUsage[charge.Resource]).Per(assigned)
+		charge.Amount = charge.Amount.Add(admitted.Times(missing)).Per(seen + missing)
+		same := func(s workload.SeenSize) bool { return s.Resource == charge.Resource }
+		larger := admitted.Less(charge.Amount) || slices.ContainsFunc(stored, same)
+		if larger && charge.Resource != corev1.ResourcePods && !slices.ContainsFunc(sizes, same) {
+			sizes = append(sizes, workload.SeenSize{PodSet: name, Charge: charge})
+		}
+	}
+	return sizes
+}
