@@ -80,7 +80,13 @@ func parseDocument(file io.Reader) ([]byte, error) {
 		return nil, errors.New("the file is over the limit of 1 MiB")
 	}
 
+	if err := checkYAML(text); err != nil {
+		return nil, err
+	}
+
 	var found []byte
+	// The splitter knows only line feeds, and the converter would drop a document that it missed.
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	for {
 		document, err := documents.Read()
@@ -90,7 +96,7 @@ func parseDocument(file io.Reader) ([]byte, error) {
 			return nil, err
 		}
 		if document, err = yaml.YAMLToJSONStrict(document); err != nil {
-			return nil, fmt.Errorf("%w; write plain YAML, with each key once, and ordinary spaces (no tabs) for indents and after colons", err)
+			return nil, malformed(err)
 		}
 		if string(document) == "null" {
 			continue
