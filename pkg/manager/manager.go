@@ -28,6 +28,7 @@ import (
 	"allot.dev/allot/pkg/internal/controller"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/metrics"
+	"allot.dev/allot/pkg/internal/preflight"
 	"allot.dev/allot/pkg/internal/version"
 	"allot.dev/allot/pkg/internal/visibility"
 	"allot.dev/allot/pkg/internal/webhook"
@@ -62,7 +63,18 @@ func Run(ctx context.Context, args []string) error {
 		return fmt.Errorf("finding the cluster (outside a pod, pass --kubeconfig): %w", err)
 	}
 	connection.UserAgent = "allot-manager/" + version.String()
+	if err := preflight.Check(ctx, connection, &settings); err != nil {
+		return ignoreStop(ctx, err)
+	}
 	return serve(ctx, connection, settings.Process, settings.Options)
+}
+
+// ignoreStop drops the error of a start that was told to stop.
+func ignoreStop(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // Stopping is no failure.
+	}
+	return err
 }
 
 func serve(ctx context.Context, unlimited *rest.Config, process config.Process, options config.Options) error {

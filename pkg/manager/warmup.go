@@ -104,7 +104,7 @@ func (w *warmUp) await(ctx context.Context, limit time.Duration) error {
 		return true, nil
 	})
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("controller.cacheSyncTimeout: not ready after %s (%w); check the manager's RBAC, or raise the timeout", limit, failing)
+		return fmt.Errorf("controller.cacheSyncTimeout: not ready after %s (%w); see the log for what could not be read, or raise the timeout", limit, failing)
 	}
 	return nil
 }

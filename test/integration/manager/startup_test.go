@@ -5,16 +5,24 @@ package manager_test
 import (
 	"context"
 	"fmt"
+	"log"
 	"net/http"
-	"slices"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueuev1beta1 "allot.dev/allot/apis/kueue/v1beta1"
@@ -22,18 +30,26 @@ import (
 	"allot.dev/allot/test/sandbox"
 )
 
-// withhold takes from the manager the rules that name a resource, and returns a function that gives them back.
-func withhold(ctx context.Context, resource string) func(context.Context) {
-	role := fetch(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: prefix + "manager-role"}})
-	whole := role.DeepCopy()
-	role.Rules = slices.DeleteFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource) })
-	Expect(cluster.Client.Update(ctx, role)).To(Succeed())
-	restore := func(ctx context.Context) {
-		whole.ResourceVersion = ""
-		Expect(cluster.Client.Update(ctx, whole)).To(Succeed())
-	}
-	DeferCleanup(restore)
-	return restore
+// obstruct puts a proxy before the API server that fails every read of a resource. It returns the flag
+// by which a manager uses the proxy, and a function that ends the failures.
+func obstruct(resource string) (flag string, relent func()) {
+	direct := must(clientcmd.BuildConfigFromFlags("", kubeconfig))
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(direct.Host)))
+	proxy.Transport, proxy.FlushInterval = must(rest.TransportFor(direct)), -1
+	proxy.ErrorLog = log.New(GinkgoWriter, "", 0)
+	var relented atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if path.Base(request.URL.Path) == resource && !relented.Load() {
+			http.Error(w, resource+" are obstructed", http.StatusInternalServerError)
+			return
+		}
+		proxy.ServeHTTP(w, request)
+	}))
+	DeferCleanup(server.Close)
+	file := filepath.Join(GinkgoT().TempDir(), "kubeconfig")
+	Expect(os.WriteFile(file, fmt.Appendf(nil, `{current-context: proxy, contexts: [{name: proxy, context: {cluster: proxy}}],
+		clusters: [{name: proxy, cluster: {server: %q}}]}`, server.URL), 0o600)).To(Succeed())
+	return "--kubeconfig=" + file, func() { relented.Store(true) }
 }
 
 var _ = Describe("Start-up", func() {
@@ -69,12 +85,12 @@ var _ = Describe("Start-up", func() {
 
 	DescribeTable("is alive but not ready until it can do its work",
 		func(ctx context.Context, resource string) {
-			restore := withhold(ctx, resource)
-			r := launch(ctx, "")
-			Eventually(r.Log).Should(MatchRegexp(resource + `\S* is forbidden`))
+			flag, relent := obstruct(resource)
+			r := launch(ctx, "", flag)
+			Eventually(r.Log).Should(ContainSubstring(resource + " are obstructed"))
 			Eventually(r.probe).WithArguments(ctx, "/healthz").Should(Succeed())
 			Consistently(r.probe, "1s").WithArguments(ctx, "/readyz").Should(MatchError(HavePrefix("500")))
-			restore(ctx)
+			relent()
 			r.awaitReady(ctx)
 		},
 		Entry("make itself trusted", "validatingwebhookconfigurations"),
@@ -83,17 +99,17 @@ var _ = Describe("Start-up", func() {
 
 	DescribeTable("gives up on reading the cluster after controller.cacheSyncTimeout",
 		func(ctx context.Context, resource string) {
-			withhold(ctx, resource)
-			Expect(launch(ctx, "controller: {cacheSyncTimeout: 2000000000}").failure()).To(ContainSubstring("controller.cacheSyncTimeout: not ready after 2s"))
+			flag, _ := obstruct(resource)
+			Expect(launch(ctx, "controller: {cacheSyncTimeout: 2000000000}", flag).failure()).To(ContainSubstring("controller.cacheSyncTimeout: not ready after 2s"))
 		},
 		Entry("for the controllers", "workloads"),
 		Entry("for the webhooks", "namespaces"),
 	)
 
 	It("stops when told to, even if it never became ready", func(ctx context.Context) {
-		withhold(ctx, "namespaces")
-		r := launch(ctx, "")
-		Eventually(r.Log).Should(ContainSubstring("namespaces is forbidden"))
+		flag, _ := obstruct("namespaces")
+		r := launch(ctx, "", flag)
+		Eventually(r.Log).Should(ContainSubstring("namespaces are obstructed"))
 		Expect(r.Stop()).To(Succeed())
 	})
 
