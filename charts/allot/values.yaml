@@ -51,6 +51,18 @@ jobKinds: {}
 # More flags for the manager, such as --zap-log-level=debug.
 extraArgs: []
 
+# The manager's environment, as in a pod's spec: HTTPS_PROXY and NO_PROXY, say.
+env: []
+
+# For a control plane that cannot reach pod addresses. The replicas then need a node each, on which
+# the ports in config are free, and a namespace whose pod security level is "privileged".
+hostNetwork: false
+# By default ClusterFirst, or ClusterFirstWithHostNet under hostNetwork.
+dnsPolicy: ""
+
+# For both webhook configurations.
+webhookAnnotations: {}
+
 # More rules for the manager's ClusterRole, such as reading the kinds in
 # config.integrations.externalFrameworks.
 extraRules: []

@@ -6456,3 +6456,50 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+# Source: allot/templates/crds.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: allot-keep-crds
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  finalizers: [allot.dev/keep-crds]
+spec:
+  matchConstraints:
+    objectSelector:
+      matchLabels:
+        app.kubernetes.io/name: allot
+    resourceRules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: [v1]
+        resources: [customresourcedefinitions]
+        operations: [DELETE]
+  validations:
+    - expression: "!(oldObject.spec.group in ['kueue.x-k8s.io', 'allot.dev'])"
+      reason: Forbidden
+      message: >-
+        this would delete every object of the kind, so Allot's CRDs are kept;
+        to delete them on purpose, uninstall Allot and run "allot remove-finalizers" first
+---
+# Source: allot/templates/crds.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: allot-keep-crds
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  finalizers: [allot.dev/keep-crds]
+spec:
+  policyName: allot-keep-crds
+  validationActions: [Deny]

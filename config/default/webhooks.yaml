@@ -47,6 +47,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -66,14 +67,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -82,6 +84,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -101,18 +104,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mjobset.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -132,14 +137,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -148,6 +154,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -167,18 +174,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mjaxjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -198,14 +207,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -214,6 +224,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -233,18 +244,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mmpijob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -264,14 +277,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -280,6 +294,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -299,18 +314,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mpaddlejob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -330,14 +347,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -346,6 +364,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -365,18 +384,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mpytorchjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -396,14 +417,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -412,6 +434,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -431,18 +454,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mtfjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -462,14 +487,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -478,6 +504,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -497,18 +524,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mxgboostjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -528,14 +557,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -544,6 +574,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -563,18 +594,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mtrainjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -590,14 +623,15 @@ webhooks:
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -606,6 +640,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -621,18 +656,20 @@ webhooks:
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mraycluster.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -652,14 +689,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -668,6 +706,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -687,18 +726,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mrayjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -718,14 +759,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -734,6 +776,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -753,18 +796,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mrayservice.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -784,14 +829,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -800,6 +846,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -819,18 +866,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mpod.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -850,18 +899,20 @@ webhooks:
           object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
   - name: mpod-namespace.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -880,18 +931,20 @@ webhooks:
           !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mdeployment.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -911,14 +964,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -927,6 +981,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -946,18 +1001,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mstatefulset.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -977,14 +1034,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -993,6 +1051,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -1012,18 +1071,20 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: mleaderworkerset.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -1043,14 +1104,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1059,6 +1121,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: allot-webhook-service
@@ -1078,14 +1141,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
 ---
 # Source: allot/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -1203,14 +1267,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1238,14 +1303,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vjobset.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1269,14 +1335,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1304,14 +1371,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vjaxjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1335,14 +1403,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1370,14 +1439,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vmpijob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1401,14 +1471,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1436,14 +1507,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vpaddlejob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1467,14 +1539,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1502,14 +1575,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vpytorchjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1533,14 +1607,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1568,14 +1643,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vtfjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1599,14 +1675,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1634,14 +1711,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vxgboostjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1665,14 +1743,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1700,14 +1779,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vtrainjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1731,14 +1811,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1766,14 +1847,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vraycluster.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1797,14 +1879,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1832,14 +1915,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vrayjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1863,14 +1947,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1898,14 +1983,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vrayservice.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1929,14 +2015,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -1964,14 +2051,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vpod.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -2005,14 +2093,15 @@ webhooks:
           !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
   - name: vpod-namespace.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -2046,14 +2135,15 @@ webhooks:
           !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vdeployment.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -2077,14 +2167,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -2112,14 +2203,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vstatefulset.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -2143,14 +2235,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -2178,14 +2271,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
   - name: vleaderworkerset.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -2209,14 +2303,15 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: NotIn
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
     objectSelector:
       matchExpressions:
         - key: kueue.x-k8s.io/queue-name
@@ -2244,11 +2339,12 @@ webhooks:
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - kube-system
-          - allot-system
-        - key: allot.dev/manage-all-jobs
-          operator: In
-          values: ["true"]
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"

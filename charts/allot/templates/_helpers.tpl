@@ -135,6 +135,18 @@ service:
 {{- merge $own .Values.config | toYaml }}
 {{- end }}
 
+{{/* Not empty if the installed managers compete for another lease, or for none: an old and a new pod would both lead. */}}
+{{- define "allot.leaseMoves" -}}
+{{- with lookup "v1" "ConfigMap" .Release.Namespace (print (include "allot.prefix" .) "-manager-config") }}
+{{- $installed := dig "data" "controller_manager_config.yaml" "" . | fromYaml }}
+{{- $leases := list }}
+{{- range list ($installed.leaderElection | default dict) $.Values.config.leaderElection }}
+{{- $leases = append $leases (list .leaderElect .resourceName (.resourceNamespace | default $.Release.Namespace)) }}
+{{- end }}
+{{- if not (deepEqual (first $leases) (last $leases)) }}moves{{ end }}
+{{- end }}
+{{- end }}
+
 {{/* Grants a role. Takes the root, Role or ClusterRole, the role's name, a Role's namespace, and the account if not the manager's. */}}
 {{- define "allot.binding" -}}
 apiVersion: rbac.authorization.k8s.io/v1

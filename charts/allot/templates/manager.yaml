@@ -23,11 +23,12 @@ kind: Deployment
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
-    {{- if $config.leaderElection.leaderElect }}
+    {{- if and $config.leaderElection.leaderElect (not (include "allot.leaseMoves" .)) }}
     type: RollingUpdate
     rollingUpdate:
-      maxSurge: 1
-      maxUnavailable: 0
+      {{- /* On the host's network, an extra pod may find no node whose ports are free. */}}
+      maxSurge: {{ if .Values.hostNetwork }}0{{ else }}1{{ end }}
+      maxUnavailable: {{ if .Values.hostNetwork }}1{{ else }}0{{ end }}
     {{- else }}
     type: Recreate
     {{- end }}
@@ -47,6 +48,12 @@ spec:
     spec:
       serviceAccountName: {{ $prefix }}-controller-manager
       terminationGracePeriodSeconds: 45
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      {{- with .Values.dnsPolicy | default (and .Values.hostNetwork "ClusterFirstWithHostNet") }}
+      dnsPolicy: {{ . }}
+      {{- end }}
       securityContext:
         runAsNonRoot: true
         seccompProfile:
@@ -60,6 +67,10 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          {{- with .Values.env }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
             - name: webhook
               containerPort: {{ $config.webhook.port }}

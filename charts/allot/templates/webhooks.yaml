@@ -1,11 +1,29 @@
+{{- define "allot.webhookName" -}}
+{{ substr 0 1 .verb }}{{ .kind.kind }}{{ .suffix }}.kb.io
+{{- end }}
+
+{{- /* Takes our selector and the cluster's, if any. Gives the cluster's if it has all of ours, and else ours. */}}
+{{- define "allot.keepAdditions" -}}
+{{- $live := last . }}
+{{- range (first .).matchExpressions }}
+{{- if not (and $live (has (. | toJson | fromJson) ($live.matchExpressions | default list))) }}
+{{- $live = "" }}
+{{- end }}
+{{- end }}
+{{- $live | default (first .) | toYaml }}
+{{- end }}
+
 {{- /* One webhook. Takes the root, "mutate" or "validate", a kind and an optional suffix for its name. */}}
 {{- define "allot.webhook" -}}
 {{- $validates := eq .verb "validate" -}}
 {{- $updates := or $validates .kind.mutatesUpdates -}}
-- name: {{ substr 0 1 .verb }}{{ .kind.kind }}{{ .suffix }}.kb.io
+- name: {{ include "allot.webhookName" . }}
   admissionReviewVersions: [v1]
   sideEffects: None
   failurePolicy: Fail
+  {{- if and .reinvoked (not $validates) }}
+  reinvocationPolicy: IfNeeded
+  {{- end }}
   clientConfig:
     {{- $path := printf "/%s-%s-%s-%s" .verb (replace "." "-" .kind.group) .kind.version .kind.kind }}
     {{- include "allot.clientConfig" (list .root $path) | nindent 4 }}
@@ -34,6 +52,11 @@
 A job kind's webhooks, which see only managed jobs. Where there are two, they
 split namespaces between them, not jobs: an objectSelector matches an update by
 its old labels or its new ones, so adding the queue label would call both.
+
+Server-side apply treats a namespaceSelector as one value, and some platforms,
+such as AKS, add an expression to every webhook's. Helm would then refuse to
+upgrade. So a selector that another has added to is rendered as it is in the
+cluster, and one that the values change goes into a webhook of another name.
 */}}
 {{- define "allot.jobWebhooks" -}}
 {{- $config := .root.Values.config }}
@@ -44,20 +67,23 @@ its old labels or its new ones, so adding the queue label would call both.
 {{- if not $config.manageJobsWithoutQueueName }}
 {{- $scopes = list (dict "suffix" "" "operator" "NotIn" "labelled" true) (dict "suffix" "-namespace" "operator" "In") }}
 {{- end }}
+{{- $variant := "" }}
+{{- if or $managed $config.manageJobsWithoutQueueName }}
+{{- $variant = list $managed (not $config.manageJobsWithoutQueueName) | toJson | sha256sum | trunc 6 | print "-" }}
+{{- end }}
 {{- range $scopes }}
-{{ include "allot.webhook" (merge (pick . "suffix" "labelled") $) }}
+{{- $selector := dict "matchExpressions" $expressions }}
+{{- with .operator }}
+{{- $_ := set $selector "matchExpressions" (append $expressions (dict "key" "allot.dev/manage-all-jobs" "operator" . "values" (list "true"))) }}
+{{- end }}
+{{- with $managed.matchLabels }}
+{{- $_ := set $selector "matchLabels" . }}
+{{- end }}
+{{- $hook := merge (dict "suffix" (print .suffix $variant) "reinvoked" true) (pick . "labelled") (omit $ "amended") }}
+{{ include "allot.webhook" $hook }}
   namespaceSelector:
-    {{- with $managed.matchLabels }}
-    matchLabels:
-      {{- toYaml . | nindent 6 }}
-    {{- end }}
-    matchExpressions:
-      {{- toYaml $expressions | nindent 6 }}
-      {{- with .operator }}
-      - key: allot.dev/manage-all-jobs
-        operator: {{ . }}
-        values: ["true"]
-      {{- end }}
+    {{- $live := get $.amended (include "allot.webhookName" $hook) }}
+    {{- include "allot.keepAdditions" (list $selector $live) | nindent 4 }}
   {{- if and .labelled (not $.kind.selectedBy) }}
   objectSelector:
     matchExpressions:
@@ -71,13 +97,25 @@ its old labels or its new ones, so adding the queue label would call both.
   "mutate" (list "clusterqueue" "resourceflavor")
   "validate" (list "clusterqueue" "cohort" "resourceflavor" "workload") }}
 {{- range $verb, $adjective := dict "mutate" "mutating" "validate" "validating" }}
+{{- $configurationKind := print (title $adjective) "WebhookConfiguration" }}
+{{- $name := print (include "allot.prefix" $) "-" $adjective "-webhook-configuration" }}
+{{- $live := lookup "admissionregistration.k8s.io/v1" $configurationKind "" $name }}
+{{- /* The selectors in the cluster by their webhook's name, if another than Helm has written any. */}}
+{{- $amended := dict }}
+{{- range dig "metadata" "managedFields" list $live }}
+{{- if and (ne .manager "helm") (contains "f:namespaceSelector" (toJson .fieldsV1)) }}
+{{- range $live.webhooks }}
+{{- $_ := set $amended .name .namespaceSelector }}
+{{- end }}
+{{- end }}
+{{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
-kind: {{ title $adjective }}WebhookConfiguration
+kind: {{ $configurationKind }}
 {{ include "allot.clusterMetadata" (list $ (print $adjective "-webhook-configuration")) }}
-  {{- with include "allot.trust" $ }}
+  {{- with merge (include "allot.trust" $ | fromYaml) ($.Values.webhookAnnotations | default dict) }}
   annotations:
-    {{ . }}
+    {{- toYaml . | nindent 4 }}
   {{- end }}
 webhooks:
   {{- range get $kinds $verb }}
@@ -86,7 +124,7 @@ webhooks:
   {{- end }}
   {{- range include "allot.jobKinds" $ | fromYamlArray }}
   {{- if not .podBased }}
-  {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" .) | trim | nindent 2 }}
+  {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" . "amended" $amended) | trim | nindent 2 }}
   {{- end }}
   {{- end }}
   {{- $gated := include "allot.podKinds" $ | fromYamlArray }}
@@ -95,6 +133,6 @@ webhooks:
   {{- $gated = list (include "allot.podKind" $ | fromYaml) }}
   {{- end }}
   {{- range $gated }}
-  {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" .) | trim | nindent 2 }}
+  {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" . "amended" $amended) | trim | nindent 2 }}
   {{- end }}
 {{- end }}

@@ -27,7 +27,7 @@ var finalized = []struct {
 	{kueue.GroupVersion.WithKind("Topology"), kueue.ResourceInUseFinalizerName},
 }
 
-// RemoveFinalizers takes Allot's finalizers, and no others, off every object.
+// RemoveFinalizers takes Allot's finalizers, and no others, off every object, and lets the CRDs be deleted.
 func (c Cluster) RemoveFinalizers(ctx context.Context) error {
 	total := 0
 	for _, f := range finalized {
@@ -43,6 +43,10 @@ func (c Cluster) RemoveFinalizers(ctx context.Context) error {
 		}
 		total += changed
 	}
-	c.say("Finalizers removed: %d", total)
+	changed, err := c.unguardCRDs(ctx)
+	if err != nil {
+		return err
+	}
+	c.say("Finalizers removed: %d", total+changed)
 	return nil
 }

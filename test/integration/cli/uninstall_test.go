@@ -157,7 +157,9 @@ var _ = Describe("Once the manager has stopped", Ordered, func() {
 				"admissioncheck budget: removed kueue.x-k8s.io/resource-in-use",
 				HavePrefix("resourceflavor "),
 				"topology racks: removed kueue.x-k8s.io/resource-in-use",
-				"Finalizers removed: 9"))
+				HavePrefix("validatingadmissionpolicybinding allot-keep-crds: removed allot.dev/keep-crds"),
+				HavePrefix("validatingadmissionpolicy allot-keep-crds: removed allot.dev/keep-crds"),
+				"Finalizers removed: 11"))
 			Expect(deleted.Gone()).To(BeTrue())
 			Expect(shared.Now().Finalizers).To(ConsistOf(other))
 			Expect(running.Workload().Now().Finalizers).To(ConsistOf(other))
@@ -166,7 +168,10 @@ var _ = Describe("Once the manager has stopped", Ordered, func() {
 
 		It("lets the CRDs go, and still frees pods after that", func(ctx context.Context) {
 			running.Workload().Patch("metadata: {finalizers: []}")
-			Expect(cluster.Kubectl(ctx, "delete", "crd", "--selector=app.kubernetes.io/name=allot", "--timeout=2m").Run()).To(Succeed())
+			// The API server takes a second to drop the policy that kept them.
+			Eventually(func() error {
+				return cluster.Kubectl(ctx, "delete", "crd", "--selector=app.kubernetes.io/name=allot", "--timeout=2m").Run()
+			}).Should(Succeed())
 			shared.Patch("metadata: {finalizers: [%s]}", kueue.PodFinalizer)
 			Expect(allot(cluster, "remove-finalizers")).To(HaveExactElements("pod default/shared: removed kueue.x-k8s.io/managed", "Finalizers removed: 1"))
 			Eventually(func() error {
