@@ -1,5 +1,5 @@
-# Everything here needs only Go. Other programs are pinned under test/tools and
-# built on first use.
+# Other programs than Go are pinned under test/tools, and built on first use. Older versions of
+# Kubernetes (KUBERNETES=1.31) take micromamba, and running the manager's image takes bubblewrap.
 
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
@@ -7,6 +7,10 @@ SHELL := bash
 MAKEFLAGS += --no-print-directory
 
 NODES ?= true
+IMAGE ?= false
+ifdef KUBERNETES
+export ALLOT_KUBERNETES := $(KUBERNETES)
+endif
 PINNED := go run ./test/tools/pinned
 GENERATORS := hack/generate-apis.sh $(filter-out hack/generate-apis.sh,$(sort $(wildcard hack/generate-*.sh)))
 
@@ -15,17 +19,28 @@ NODE_PROGRAMS := kube-controller-manager kube-scheduler kwok
 OPERATOR_PROGRAMS := kuberay training-operator mpi-operator jobset lws trainer
 prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) etcd kube-apiserver kubectl $(1) >/dev/null)
 
-.PHONY: help demo sandbox build test test-e2e bench simulate simulate-bugs chaos soak fuzz promise lint generate verify path
+.PHONY: help demo sandbox build test test-versions test-e2e bench simulate simulate-bugs chaos soak fuzz promise lint generate verify path
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: ## Show two teams sharing 8 GPUs, a RayJob and a PyTorchJob in a throw-away cluster
-	$(call prebuild,$(NODE_PROGRAMS) kuberay training-operator)
-	@go build -buildvcs=false -ldflags='-s -w' -o bin/sandbox/demo ./test/sandbox/demo
-	@exec bin/sandbox/demo
+# Unless told otherwise, the demo takes the quickest way to a cluster: the newest ready-built Kubernetes,
+# and programs that are compiled without optimisation.
+ifeq ($(ALLOT_KUBERNETES)$(ALLOT_SANDBOX_BIN),)
+ifneq ($(shell command -v micromamba),)
+demo: export ALLOT_KUBERNETES := 1.34
+demo: export GOFLAGS := $(GOFLAGS) '-gcflags=all=-N -l -dwarf=false'
+demo: export CGO_ENABLED := 0
+endif
+endif
+DEMO_MANAGER = $(if $(ALLOT_MANAGER_BIN)$(filter true,$(IMAGE)),,cmd/allot-manager)
 
-sandbox: ## Run that cluster until Ctrl-C [CONFIG=manager.yaml] [NODES=false] [OPERATORS=kuberay,jobset]
+demo: ## Show two teams sharing 8 GPUs, a RayJob and a PyTorchJob in a throw-away cluster [KUBERNETES=1.31] [IMAGE=true]
+	@$(PINNED) $(DEMO_MANAGER) test/sandbox/demo \
+		$(if $(ALLOT_SANDBOX_BIN),,etcd kube-apiserver kubectl $(NODE_PROGRAMS) kuberay training-operator) >/dev/null
+	@exec bin/sandbox/demo -image="$(IMAGE)"
+
+sandbox: ## Run that cluster until Ctrl-C [CONFIG=manager.yaml] [NODES=false] [OPERATORS=kuberay,jobset] [KUBERNETES=1.31]
 	$(call prebuild)
 	@go build -buildvcs=false -ldflags='-s -w' -o bin/sandbox/up ./test/sandbox/up
 	@exec bin/sandbox/up -config="$${CONFIG:-}" -nodes="$(NODES)" -operators="$${OPERATORS:-}"
@@ -34,14 +49,21 @@ build: ## Build bin/allot-manager and bin/allot [VERSION=v1.2.3]
 	go build $(if $(VERSION),-ldflags='-X allot.dev/allot/pkg/internal/version.release=$(VERSION)' )-o bin/ ./cmd/...
 
 # -count=1, because Go's test cache cannot see the manager that a sandbox builds.
-test: ## Run unit tests, and integration tests on a real API server [PKG=./some/...]
+test: ## Run unit tests, and integration tests on a real API server [PKG=./some/...] [KUBERNETES=1.31]
 	$(call prebuild,helm)
 	go test -tags=integration -count=1 -timeout=25m $(or $(PKG),./...)
 
+test-versions: ## Run the integration tests on each version of Kubernetes in turn [VERSIONS="1.31 1.32"] [PKG=./some/...]
+	@failed=; for version in $(or $(VERSIONS),$$($(PINNED) -versions)); do \
+		echo "== Kubernetes $$version"; \
+		$(MAKE) test KUBERNETES="$$version" PKG="$(or $(PKG),./test/integration/... ./test/sandbox/...)" || failed+=" $$version"; \
+	done; \
+	[ -z "$$failed" ] || { echo "Failed on Kubernetes$$failed." >&2; exit 1; }
+
 # -p=1, because each suite runs a whole cluster.
 test-e2e: ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators]
-	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS) helm prometheus promtool)
-	go test -tags=e2e -count=1 -p=1 -timeout=25m $(or $(PKG),./test/e2e/... ./test/chaos)
+	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS) helm prometheus promtool cert-manager)
+	go test -tags=e2e -count=1 -p=1 -timeout=35m $(or $(PKG),./test/e2e/... ./test/chaos)
 
 bench: ## Measure Allot, beside Kueue if PEER_BIN and PEER_MANIFESTS are set [RUNS=3] [ONLY=churn,rest,backlog,deep,engine] [PROFILES=folder]
 	$(call prebuild)

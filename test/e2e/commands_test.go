@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,12 +19,13 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
+	"allot.dev/allot/test/sandbox"
 	"allot.dev/allot/test/tools"
 )
 
 var _ = Describe("From the command line", func() {
 	const slow = 5 * time.Minute // Room to compile, too.
-	var root, scratch string
+	var root, scratch, kubernetes string
 
 	// Every program of a sandbox has a path under its TMPDIR among its arguments.
 	processes := func(ctx context.Context) []string {
@@ -34,7 +36,8 @@ var _ = Describe("From the command line", func() {
 	// start gives a command a process group of its own, as a terminal does.
 	start := func(ctx context.Context, name string, args ...string) (session *gexec.Session, signal func(syscall.Signal) error) {
 		cmd := exec.CommandContext(ctx, name, args...)
-		cmd.Dir, cmd.Env = root, append(os.Environ(), "TMPDIR="+scratch)
+		// Without a version, "make demo" would compile everything once more in its own way.
+		cmd.Dir, cmd.Env = root, append(os.Environ(), "TMPDIR="+scratch, tools.KubernetesVariable+"="+kubernetes)
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		signal = func(s syscall.Signal) error { return syscall.Kill(-cmd.Process.Pid, s) }
 		cmd.Cancel = func() error { return signal(syscall.SIGKILL) }
@@ -48,22 +51,39 @@ var _ = Describe("From the command line", func() {
 		root, err = tools.Root()
 		Expect(err).NotTo(HaveOccurred())
 		scratch = GinkgoT().TempDir()
+		kubernetes, err = tools.Kubernetes("")
+		Expect(err).NotTo(HaveOccurred())
+		if os.Getenv(sandbox.BinVariable) != "" {
+			kubernetes = os.Getenv(tools.KubernetesVariable)
+		}
 	})
 	AfterEach(func(ctx SpecContext) {
 		Eventually(ctx, processes).Should(BeEmpty(), "no process may be left behind")
 		Expect(filepath.Glob(scratch + "/allot-sandbox-*")).To(BeEmpty())
 	})
 
-	It("make demo tells its story and exits 0", func(ctx SpecContext) {
-		demo, _ := start(ctx, "make", "demo")
+	DescribeTable("make demo tells its story and exits 0", func(ctx SpecContext, minor string, fromImage bool) {
+		needKubernetes(minor)
+		if fromImage {
+			need("bwrap")
+			Expect(tools.Image(ctx, GinkgoWriter)).To(BeARegularFile()) // The first build takes minutes.
+		}
+		demo, _ := start(ctx, "make", "demo", "KUBERNETES="+minor, fmt.Sprint("IMAGE=", fromImage))
+		if fromImage {
+			Eventually(ctx, processes).WithTimeout(slow).Should(ContainElement(ContainSubstring("-- /allot-manager --config=/etc/allot/")))
+		}
 		Eventually(demo, slow).Should(gexec.Exit(0))
 		for _, line := range []string{
-			"8 GPUs", "4 borrowed", "pretrain is preempted", "finetune finishes",
+			"Kubernetes " + minor, "8 GPUs", "4 borrowed", "pretrain is preempted", "finetune finishes",
 			"RayJob tokenize", "charged 9.5 CPUs", "PyTorchJob distill", "charged 12 CPUs", "tokenize finishes", "distill finishes", "pretrain finishes",
 		} {
 			Expect(demo).To(gbytes.Say(line))
 		}
-	})
+	},
+		Entry("on the oldest Kubernetes", oldestKubernetes, false),
+		Entry("on the newest", tools.NewestKubernetes, false),
+		Entry("with the manager run from its image", tools.NewestKubernetes, true),
+	)
 
 	It("the demo fails if its story does not happen", func(ctx SpecContext) {
 		samples := GinkgoT().TempDir()
@@ -101,10 +121,12 @@ var _ = Describe("From the command line", func() {
 
 		script := regexp.MustCompile(`(?m)^  .*`).FindAllString(string(up.Out.Contents()), -1)
 		script = append(script, `kubectl create job unlabelled --image=none -o jsonpath='held: {.spec.suspend}'`)
+		script = append(script, `kubectl get configmap allot-manager-config --namespace allot-system -o yaml`)
 		shell, _ := start(ctx, "bash", "-ec", "export KUBECACHEDIR=$TMPDIR/cache\n"+strings.Join(script, "\n"))
 		Eventually(shell).Should(gexec.Exit(0))
 		Expect(shell).To(gbytes.Say("job.batch/finetune created"))
 		Expect(shell).To(gbytes.Say("held: true"))
+		Expect(shell).To(gbytes.Say("manageJobsWithoutQueueName: true"), "the commands read the manager's configuration there")
 
 		Expect(signal(syscall.SIGINT)).To(Succeed())
 		Eventually(up).Should(gexec.Exit())

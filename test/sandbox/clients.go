@@ -48,14 +48,22 @@ func (s *Sandbox) ClientFor(user string, groups ...string) (client.WithWatch, er
 
 // KubeconfigFor returns the path of a kubeconfig with a ServiceAccount's token.
 func (s *Sandbox) KubeconfigFor(ctx context.Context, namespace, serviceAccount string) (string, error) {
+	token, err := s.tokenFor(ctx, namespace, serviceAccount)
+	if err != nil {
+		return "", err
+	}
+	path := s.path(namespace + "_" + serviceAccount + ".kubeconfig")
+	return path, s.writeKubeconfig(path, token)
+}
+
+func (s *Sandbox) tokenFor(ctx context.Context, namespace, serviceAccount string) (string, error) {
 	const year = 365 * 24 * time.Hour
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: serviceAccount}}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(year.Seconds()))}}
 	if err := s.Client.SubResource("token").Create(ctx, account, request); err != nil {
 		return "", fmt.Errorf("requesting a token for %s/%s: %w", namespace, serviceAccount, err)
 	}
-	path := s.path(namespace + "_" + serviceAccount + ".kubeconfig")
-	return path, s.writeKubeconfig(path, request.Status.Token)
+	return request.Status.Token, nil
 }
 
 func (s *Sandbox) writeKubeconfig(path, token string) error {

@@ -1,19 +1,25 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"allot.dev/allot/test/tools"
 )
 
 // Pods and Services get addresses that are set aside for tests and lead nowhere.
@@ -58,7 +64,30 @@ func (s *Sandbox) startControlPlane(ctx context.Context) (err error) {
 	if s.Client, err = newClient(s.Config); err != nil {
 		return err
 	}
-	return s.AwaitAPIServer(ctx)
+	if err := s.AwaitAPIServer(ctx); err != nil {
+		return err
+	}
+	return s.readVersion()
+}
+
+// readVersion fails if the API server is not of the version that was asked for, as one in BinVariable may not be.
+func (s *Sandbox) readVersion() error {
+	server, err := discovery.NewDiscoveryClientForConfig(s.Config)
+	if err != nil {
+		return err
+	}
+	info, err := server.ServerVersion()
+	if err != nil {
+		return err
+	}
+	if s.Version, err = version.ParseGeneric(info.GitVersion); err != nil {
+		return err
+	}
+	asked := cmp.Or(s.options.Kubernetes, os.Getenv(tools.KubernetesVariable))
+	if asked != "" && !strings.HasPrefix(s.Version.String(), strings.TrimPrefix(asked, "v")+".") {
+		return fmt.Errorf("%s is Kubernetes %s, not %s", s.programs["kube-apiserver"], s.Version, asked)
+	}
+	return nil
 }
 
 // AwaitAPIServer waits until the API server is ready, as after a restart.

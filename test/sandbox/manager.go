@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
@@ -26,6 +29,8 @@ const (
 const (
 	managerName       = "allot-manager"
 	managerConfigFile = "allot-manager.yaml"
+	managerDeployment = "allot-controller-manager"
+	managerConfigMap  = "allot-manager-config"
 	shippedConfigKey  = "controller_manager_config.yaml"
 )
 
@@ -38,6 +43,8 @@ type Manager struct {
 	sandbox       *Sandbox
 	shippedConfig string
 	configFile    string
+	// pod is nil unless it runs from its image.
+	pod *Pod
 }
 
 func (s *Sandbox) startAllot(ctx context.Context) error {
@@ -55,7 +62,24 @@ func (s *Sandbox) startAllot(ctx context.Context) error {
 	if err := m.Configure(s.options.ManagerConfig); err != nil {
 		return err
 	}
+	if s.options.FromImage {
+		err = m.installAsShipped(ctx, objects)
+	} else {
+		err = m.installForProcess(ctx, objects)
+	}
+	if err != nil {
+		return err
+	}
+	s.Manager = m
+	return m.Start(ctx)
+}
+
+func (m *Manager) installForProcess(ctx context.Context, objects []*unstructured.Unstructured) error {
+	s := m.sandbox
 	if err := s.Install(ctx, objects, m.Webhook); err != nil {
+		return err
+	}
+	if _, err := m.adaptDeployment(ctx); err != nil {
 		return err
 	}
 	kubeconfig, err := s.KubeconfigFor(ctx, ManagerNamespace, ManagerServiceAccount)
@@ -63,9 +87,56 @@ func (s *Sandbox) startAllot(ctx context.Context) error {
 		return err
 	}
 	argv := []string{s.programs[managerName], "--kubeconfig=" + kubeconfig, "--config=" + s.path(managerConfigFile)}
-	m.Process = s.newProcess(managerName, append(argv, s.options.ManagerFlags...), "KUBECONFIG="+kubeconfig)
-	s.Manager = m
-	return m.Start(ctx)
+	env := append([]string{"KUBECONFIG=" + kubeconfig}, s.options.ManagerEnv...)
+	m.Process = s.newProcess(managerName, append(argv, s.options.ManagerFlags...), env...)
+	return nil
+}
+
+func (m *Manager) installAsShipped(ctx context.Context, objects []*unstructured.Unstructured) error {
+	if err := m.sandbox.applyObjects(ctx, objects); err != nil {
+		return err
+	}
+	deployment, err := m.adaptDeployment(ctx)
+	if err != nil {
+		return err
+	}
+	if m.pod, err = m.sandbox.newPod(ctx, deployment); err != nil {
+		return err
+	}
+	m.Process = m.pod.Process
+	return nil
+}
+
+// adaptDeployment gives the Deployment the flags and ports that the manager runs with, and no simulated pods.
+func (m *Manager) adaptDeployment(ctx context.Context) (*appsv1.Deployment, error) {
+	deployment := &appsv1.Deployment{}
+	key := client.ObjectKey{Namespace: ManagerNamespace, Name: managerDeployment}
+	if err := m.sandbox.Client.Get(ctx, key, deployment); err != nil {
+		return nil, err
+	}
+	shipped := deployment.DeepCopy()
+	deployment.Spec.Replicas = new(int32(0))
+	container := &deployment.Spec.Template.Spec.Containers[0]
+	container.Args = append(container.Args, m.sandbox.options.ManagerFlags...)
+	if m.sandbox.options.FromImage {
+		ports := map[string]Port{"webhook": m.Webhook, "health": m.Health, "metrics": m.Metrics}
+		for i, port := range container.Ports {
+			container.Ports[i].ContainerPort = int32(ports[port.Name])
+		}
+	}
+	return deployment, m.sandbox.Client.Patch(ctx, deployment, client.MergeFrom(shipped))
+}
+
+// publishConfig puts the configuration in the manager's ConfigMap, where the commands look for it.
+func (m *Manager) publishConfig(ctx context.Context) error {
+	config, err := os.ReadFile(m.sandbox.path(m.configFile))
+	if err != nil {
+		return err
+	}
+	blank := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ManagerNamespace, Name: managerConfigMap}}
+	filled := blank.DeepCopy()
+	filled.Data = map[string]string{shippedConfigKey: string(config)}
+	return m.sandbox.Client.Patch(ctx, filled, client.MergeFrom(blank))
 }
 
 func shippedConfig(objects []*unstructured.Unstructured) (string, error) {
@@ -84,6 +155,14 @@ func (m *Manager) Start(ctx context.Context) error {
 		if err := m.sandbox.Client.DeleteAllOf(ctx, &coordinationv1.Lease{}, client.InNamespace(ManagerNamespace)); err != nil {
 			return err
 		}
+	}
+	if m == m.sandbox.Manager {
+		if err := m.publishConfig(ctx); err != nil {
+			return err
+		}
+	}
+	if m.pod != nil {
+		return m.pod.Start(ctx)
 	}
 	trust, err := rest.TLSConfigFor(m.sandbox.Config)
 	if err != nil {
@@ -114,13 +193,17 @@ func (m *Manager) Restart(ctx context.Context) error {
 
 // Configure replaces Options.ManagerConfig from the next start on.
 func (m *Manager) Configure(addition string) error {
-	config, err := mergeConfig(m.shippedConfig, addition, map[string]any{
-		"namespace":              ManagerNamespace,
-		"internalCertManagement": map[string]any{"enable": false},
-		"webhook":                map[string]any{"host": loopback, "port": m.Webhook, "certDir": m.sandbox.CertDir},
-		"health":                 map[string]any{"healthProbeBindAddress": m.Health.Address(), "readinessEndpointName": "readyz"},
-		"metrics":                map[string]any{"bindAddress": m.Metrics.Address()},
-	})
+	webhook := map[string]any{"host": loopback, "port": m.Webhook}
+	own := map[string]any{
+		"namespace": ManagerNamespace,
+		"webhook":   webhook,
+		"health":    map[string]any{"healthProbeBindAddress": m.Health.Address(), "readinessEndpointName": "readyz"},
+		"metrics":   map[string]any{"bindAddress": m.Metrics.Address()},
+	}
+	if !m.sandbox.options.FromImage {
+		own["internalCertManagement"], webhook["certDir"] = map[string]any{"enable": false}, m.sandbox.CertDir
+	}
+	config, err := mergeConfig(m.shippedConfig, addition, own)
 	if err != nil {
 		return fmt.Errorf("the manager's configuration: %w", err)
 	}

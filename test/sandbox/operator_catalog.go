@@ -71,6 +71,14 @@ var Autoscaler = &Operator{
 	crds:   "config/crd/*.yaml",
 }
 
+// CertManager issues certificates from self-signed and CA issuers, and injects their CAs. Its webhook does not run.
+var CertManager = &Operator{
+	Name:     "cert-manager",
+	module:   "github.com/cert-manager/cert-manager@v1.21.3", // as in test/tools/certmanager
+	crds:     "deploy/crds/cert-manager.io_*.yaml",
+	settings: func(context.Context, *Sandbox, Port) (settings, error) { return settings{}, nil },
+}
+
 // OperatorsNamed returns the operators in a list such as "kuberay,jobset".
 func OperatorsNamed(list string) ([]*Operator, error) {
 	known := []*Operator{KubeRay, TrainingOperator, MPIOperator, JobSet, LWS, Trainer}

@@ -31,6 +31,8 @@ type Process struct {
 	argv []string
 	env  []string
 	dog  *watchdog.Watchdog
+	// wrapped, if set, is a file in which the program names its child. Signals go to that.
+	wrapped string
 
 	mu   sync.Mutex
 	last *run
@@ -82,6 +84,14 @@ func (p *Process) Start() error {
 	defer log.Close()
 	cmd := exec.Command(p.argv[0], p.argv[1:]...) //nolint:noctx // It runs until it is stopped.
 	cmd.Env, cmd.Stdout, cmd.Stderr = p.env, log, log
+	if p.wrapped != "" {
+		info, err := os.Create(p.wrapped)
+		if err != nil {
+			return err
+		}
+		defer info.Close()
+		cmd.ExtraFiles = []*os.File{info}
+	}
 	p.dog.Guard(cmd)
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("starting %s: %w", p.name, err)
@@ -111,13 +121,24 @@ func (p *Process) lastRun() *run {
 }
 
 // PID returns the process ID of the latest run.
-func (p *Process) PID() int { return p.lastRun().process.Pid }
+func (p *Process) PID() int { return p.program().Pid }
+
+// program returns the process within a container while there is one, and else the one that was started.
+func (p *Process) program() *os.Process {
+	r := p.lastRun()
+	if p.wrapped != "" && !r.ended() {
+		if child, err := containedProcess(p.wrapped); err == nil {
+			return child
+		}
+	}
+	return r.process
+}
 
 // Exited is closed when the latest run ends.
 func (p *Process) Exited() <-chan struct{} { return p.lastRun().exited }
 
 // Signal sends a signal: SIGSTOP and SIGCONT, say, to pause and resume.
-func (p *Process) Signal(signal os.Signal) error { return p.lastRun().process.Signal(signal) }
+func (p *Process) Signal(signal os.Signal) error { return p.program().Signal(signal) }
 
 // Kill ends the program as a crash would, and waits until it is gone.
 func (p *Process) Kill() {
@@ -134,7 +155,7 @@ func (p *Process) Stop() error {
 	if r.ended() {
 		return nil
 	}
-	if err := r.process.Signal(syscall.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {
+	if err := p.Signal(syscall.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return err
 	}
 	select {

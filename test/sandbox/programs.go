@@ -21,9 +21,13 @@ const (
 // Program returns the path of a program that a module under test/tools pins,
 // or of its namesake in the folder that BinVariable names.
 func Program(ctx context.Context, progress io.Writer, name string) (string, error) {
+	return programFor(ctx, progress, "", name)
+}
+
+func programFor(ctx context.Context, progress io.Writer, kubernetes, name string) (string, error) {
 	dir := os.Getenv(BinVariable)
 	if dir == "" {
-		return tools.Path(ctx, progress, name)
+		return tools.PathFor(ctx, progress, kubernetes, name)
 	}
 	path, err := executable(filepath.Join(dir, name))
 	if err != nil {
@@ -68,11 +72,17 @@ func (s *Sandbox) findPrograms(ctx context.Context) (err error) {
 	}
 	s.programs = map[string]string{}
 	for _, name := range names {
-		if s.programs[name], err = Program(ctx, s.options.Progress, name); err != nil {
+		if s.programs[name], err = programFor(ctx, s.options.Progress, s.options.Kubernetes, name); err != nil {
 			return err
 		}
 	}
-	if !s.options.WithoutAllot {
+	switch {
+	case s.options.FromImage:
+		if s.programs[bubblewrap], err = exec.LookPath(bubblewrap); err != nil {
+			return fmt.Errorf("running the manager from its image takes bubblewrap: %w", err)
+		}
+		s.programs[managerName], err = tools.Image(ctx, s.options.Progress)
+	case !s.options.WithoutAllot:
 		s.programs[managerName], err = managerProgram(ctx)
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,12 +22,17 @@ import (
 
 // Options says what to run. The zero value gives etcd, kube-apiserver and Allot.
 type Options struct {
+	// Kubernetes is one of tools.KubernetesVersions. The default is that of tools.KubernetesVariable, or the newest.
+	Kubernetes string
 	// Nodes adds kube-controller-manager, kube-scheduler and simulated nodes.
 	// Without them no pod is created, run or garbage-collected, and a deleted
 	// namespace never goes away.
 	Nodes bool
 	// WithoutAllot installs nothing and starts no manager.
 	WithoutAllot bool
+	// FromImage runs the manager as its Deployment would, from the image that "make image" builds, and has
+	// the API server reach it through its Service. With WithoutAllot, install it and then call RunDeployment.
+	FromImage bool
 	// Operators are run, in this order. Of CRDs, only the CRDs are installed.
 	Operators, CRDs []*Operator
 	// ManagerConfig is YAML to merge into the shipped Configuration.
@@ -34,6 +40,8 @@ type Options struct {
 	// ManagerFlags and APIServerFlags follow the sandbox's own flags.
 	ManagerFlags   []string
 	APIServerFlags []string
+	// ManagerEnv is added to the environment of a manager that is not run FromImage.
+	ManagerEnv []string
 	// Progress hears of slow builds. The default is standard error.
 	Progress io.Writer
 }
@@ -45,6 +53,8 @@ type Sandbox struct {
 	Config     *rest.Config
 	Client     client.WithWatch
 	Kubeconfig string
+	// Version is the API server's.
+	Version *version.Version
 
 	// Root is the checkout. Dir holds data and logs, and is removed by Stop.
 	Root string
@@ -68,6 +78,7 @@ type Sandbox struct {
 	mu        sync.Mutex
 	processes []*Process
 	ports     []io.Closer
+	pods      []*Pod
 }
 
 // Start returns once the cluster is ready for use. The context bounds only the
@@ -96,6 +107,11 @@ func (s *Sandbox) start(ctx context.Context) (err error) {
 	}
 	if s.watchdog, err = watchdog.Start(s.Dir); err != nil {
 		return errors.Join(err, os.Remove(s.Dir))
+	}
+	if s.options.FromImage {
+		if err := s.routeServices(ctx); err != nil {
+			return err
+		}
 	}
 	if err := s.startControlPlane(ctx); err != nil {
 		return err
@@ -137,6 +153,11 @@ func (s *Sandbox) Stop() {
 		port.Close()
 	}
 	s.processes, s.ports = nil, nil
+}
+
+// AtLeast reports whether the API server is of a minor version, such as "1.34", or of a later one.
+func (s *Sandbox) AtLeast(minor string) bool {
+	return s.Version.AtLeast(version.MustParseGeneric(minor))
 }
 
 func (s *Sandbox) path(name string) string {

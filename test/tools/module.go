@@ -78,6 +78,8 @@ func newProgram(dir string, mod *modfile.File, tool *modfile.Tool) (program, err
 	}
 	tags := remark(tool, "tags")
 	pins.Write([]byte(tags))
+	// The demo's programs are compiled without optimisation, and must not stand in for the others.
+	pins.Write([]byte(os.Getenv("GOFLAGS")))
 	// A main of our own is pinned by its text too.
 	if folder, own := strings.CutPrefix(tool.Path, mod.Module.Mod.Path+"/"); own {
 		text, err := os.ReadFile(filepath.Join(dir, folder, "main.go"))

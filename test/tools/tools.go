@@ -39,26 +39,26 @@ func Root() (string, error) {
 	return dir, nil
 }
 
-// Path returns the path of a pinned program. The first call for a set of pins
-// builds it into the user's cache, and says so on progress.
+// Path is PathFor the version of Kubernetes that the environment asks for.
 func Path(ctx context.Context, progress io.Writer, name string) (string, error) {
-	root, err := Root()
+	return PathFor(ctx, progress, "", name)
+}
+
+// PathFor returns the path of a pinned program, or of its namesake in an older minor version of Kubernetes.
+// The first call for a set of pins builds or downloads it into the user's cache, and says so on progress.
+func PathFor(ctx context.Context, progress io.Writer, kubernetes, name string) (string, error) {
+	kubernetes, err := Kubernetes(kubernetes)
 	if err != nil {
 		return "", err
 	}
-	programs, err := pinnedPrograms(filepath.Join(root, "test", "tools"))
+	if release := readyBuilt[kubernetes]; release != "" && slices.Contains(versioned, name) {
+		dir, err := download(ctx, progress, release)
+		return filepath.Join(dir, name), err
+	}
+	p, target, err := pinned(name)
 	if err != nil {
 		return "", err
 	}
-	p, ok := programs[name]
-	if !ok {
-		return "", fmt.Errorf("no module under test/tools pins %q; they pin %s", name, strings.Join(slices.Sorted(maps.Keys(programs)), ", "))
-	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	target := filepath.Join(cache, "allot", "tools", filepath.Base(p.dir)+"-"+p.pins, name)
 	if exists(target) {
 		return target, nil
 	}
@@ -73,6 +73,30 @@ func Path(ctx context.Context, progress io.Writer, name string) (string, error) 
 		return target, nil
 	}
 	return target, p.build(ctx, target)
+}
+
+// pinned returns a program, and where in the cache it belongs.
+func pinned(name string) (p program, target string, err error) {
+	root, err := Root()
+	if err != nil {
+		return p, "", err
+	}
+	programs, err := pinnedPrograms(filepath.Join(root, "test", "tools"))
+	if err != nil {
+		return p, "", err
+	}
+	p, ok := programs[name]
+	if !ok {
+		known := strings.Join(slices.Sorted(maps.Keys(programs)), ", ")
+		return p, "", fmt.Errorf("no module under test/tools pins %q; they pin %s", name, known)
+	}
+	cache, err := cacheDir()
+	return p, filepath.Join(cache, filepath.Base(p.dir)+"-"+p.pins, name), err
+}
+
+func cacheDir() (string, error) {
+	cache, err := os.UserCacheDir()
+	return filepath.Join(cache, "allot", "tools"), err
 }
 
 // Build brings one of the checkout's own commands, such as "cmd/allot-manager",

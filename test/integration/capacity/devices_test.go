@@ -27,6 +27,12 @@ func usage(job *rig.Job) corev1.ResourceList {
 }
 
 var _ = Describe("Devices", func() {
+	BeforeEach(func() {
+		if !cluster.AtLeast(devicesSince) {
+			Skip("the manager refuses device mappings here, as the manager's suite shows")
+		}
+	})
+
 	It("are charged to one quota, whether claimed or asked for as an extended resource", func() {
 		first := sample("devices", "lab")
 		Expect(usage(first)).To(rig.BeResources("cpu=3 example.com/gpu=6"))

@@ -24,12 +24,14 @@ import (
 
 func TestCapacity(t *testing.T) { rig.Run(t, "Capacity") }
 
+const devicesSince = "1.34"
+
 var (
 	cluster    *rig.Cluster
 	configFile string
 )
 
-// The manager runs with the configuration that the manual gives.
+// The manager runs with the configuration that the manual gives, where Kubernetes has devices.
 var _ = BeforeSuite(func() {
 	root, err := tools.Root()
 	Expect(err).NotTo(HaveOccurred())
@@ -37,7 +39,10 @@ var _ = BeforeSuite(func() {
 	Expect(err).NotTo(HaveOccurred())
 	_, configuration, _ := strings.Cut(string(page), "```yaml\n")
 	configuration, _, _ = strings.Cut(configuration, "```")
-	cluster = rig.Start(sandbox.Options{ManagerConfig: configuration})
+	cluster = rig.Start(sandbox.Options{})
+	if cluster.AtLeast(devicesSince) {
+		cluster.Reconfigure(configuration)
+	}
 	configFile = filepath.Join(cluster.Dir, "devices.yaml")
 	Expect(os.WriteFile(configFile, []byte("apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n"+configuration), 0o600)).To(Succeed())
 })

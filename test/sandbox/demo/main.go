@@ -16,19 +16,22 @@ import (
 
 func main() {
 	samples := flag.String("samples", "config/samples", "`folder` of the story's manifests")
+	image := flag.Bool("image", false, "run the manager from its image, as its Deployment would")
 	flag.Parse()
-	if err := run(*samples); err != nil {
+	if err := run(*samples, *image); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
 }
 
-func run(samples string) error {
+func run(samples string, image bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
 	fmt.Fprintln(os.Stderr, "Starting a Kubernetes control plane, KubeRay, training-operator and Allot ...")
-	cluster, err := sandbox.Start(ctx, sandbox.Options{Nodes: true, Operators: []*sandbox.Operator{sandbox.KubeRay, sandbox.TrainingOperator}})
+	cluster, err := sandbox.Start(ctx, sandbox.Options{
+		Nodes: true, FromImage: image, Operators: []*sandbox.Operator{sandbox.KubeRay, sandbox.TrainingOperator},
+	})
 	if err != nil {
 		return err
 	}

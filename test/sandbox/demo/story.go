@@ -111,7 +111,8 @@ func (s *story) nodes(ctx context.Context) (string, error) {
 		count := node.Status.Allocatable[sandbox.GPU]
 		gpus += count.Value()
 	}
-	return fmt.Sprintf("The cluster has %d simulated nodes and %d GPUs.", len(nodes.Items), gpus), nil
+	return fmt.Sprintf("The cluster runs Kubernetes %s, and has %d simulated nodes and %d GPUs.",
+		s.cluster.Version, len(nodes.Items), gpus), nil
 }
 
 func (s *story) queue(name string, say func(*kueue.ClusterQueue, inspect.Quota) string) line {

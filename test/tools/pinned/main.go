@@ -1,4 +1,5 @@
-// Command pinned prints the path of each named program, building it if need be.
+// Command pinned prints the path of each named program, building or downloading it if need be.
+// With -versions, it prints the versions of Kubernetes that can be run.
 package main
 
 import (
@@ -7,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"allot.dev/allot/test/tools"
@@ -23,14 +25,16 @@ func run(names []string) error {
 	if len(names) == 0 {
 		return errors.New("name a program, such as kubectl")
 	}
+	if names[0] == "-versions" {
+		fmt.Println(strings.Join(tools.KubernetesVersions(), " "))
+		return nil
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	for _, name := range names {
-		path, err := tools.Path(ctx, os.Stderr, name)
-		if err != nil {
-			return err
-		}
-		fmt.Println(path)
+	paths, err := tools.Prepare(ctx, os.Stderr, names...)
+	if err != nil {
+		return err
 	}
+	fmt.Println(strings.Join(paths, "\n"))
 	return nil
 }

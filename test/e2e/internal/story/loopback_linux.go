@@ -12,8 +12,8 @@ import (
 	"allot.dev/allot/test/sandbox"
 )
 
-// expectLoopback looks at an operator's sockets, as its next release may bring a listener that the sandbox does not know of.
-func expectLoopback(g Gomega, operator *sandbox.Operator, process *sandbox.Process) {
+// ExpectLoopback looks at a program's sockets, as its next release may bring a listener that the sandbox does not know of.
+func ExpectLoopback(g Gomega, name string, process *sandbox.Process) {
 	proc, err := procfs.NewDefaultFS()
 	g.Expect(err).NotTo(HaveOccurred())
 	sockets, err := proc.NetTCP()
@@ -29,5 +29,5 @@ func expectLoopback(g Gomega, operator *sandbox.Operator, process *sandbox.Proce
 			addresses = append(addresses, socket.LocalAddr.String())
 		}
 	}
-	g.Expect(addresses).To(HaveEach("127.0.0.1"), "the sockets of %s", operator.Name)
+	g.Expect(addresses).To(HaveEach("127.0.0.1"), "the sockets of %s", name)
 }

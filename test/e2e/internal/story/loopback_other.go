@@ -8,5 +8,5 @@ import (
 	"allot.dev/allot/test/sandbox"
 )
 
-// expectLoopback needs Linux's /proc.
-func expectLoopback(gomega.Gomega, *sandbox.Operator, *sandbox.Process) {}
+// ExpectLoopback needs Linux's /proc.
+func ExpectLoopback(gomega.Gomega, string, *sandbox.Process) {}

@@ -52,7 +52,7 @@ func NewStage(t *testing.T, operators ...*sandbox.Operator) *Stage {
 		g.Expect(cluster.Manager.Log()).NotTo(MatchRegexp("is forbidden: User|panicked"), "the manager's rights must cover all that it does")
 		for operator, process := range cluster.Operators {
 			g.Expect(process.Err()).To(Succeed())
-			expectLoopback(g, operator, process)
+			ExpectLoopback(g, operator.Name, process)
 		}
 	})
 	// So that no team's pods wait for another's nodes.
