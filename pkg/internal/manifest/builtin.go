@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/json"
 
+	"allot.dev/allot/pkg/internal/spelling"
 	"allot.dev/allot/pkg/internal/webhook/validate"
 )
 
@@ -38,11 +39,20 @@ var builtinKinds = append(slices.Collect(maps.Keys(builtinJobs.AllKnownTypes()))
 // misnamed finds a slip in the type of such an object, which would pass for another project's and be ignored.
 func (o *Object) misnamed() field.ErrorList {
 	written := o.GroupVersionKind()
+	var siblings []string
+	for _, known := range builtinKinds {
+		if known.Group == written.Group {
+			siblings = append(siblings, known.Kind)
+		}
+	}
 	at := slices.IndexFunc(builtinKinds, func(known schema.GroupVersionKind) bool {
 		// The group of a CRD has a dot in it.
 		return strings.EqualFold(known.Kind, written.Kind) &&
 			(known.Group == written.Group || !strings.Contains(o.GetAPIVersion(), "."))
 	})
+	if near := spelling.Nearest(written.Kind, siblings); at < 0 && near != "" {
+		return field.ErrorList{field.NotSupported(field.NewPath("kind"), written.Kind, []string{near})}
+	}
 	if at < 0 || builtinKinds[at] == written {
 		return nil
 	}

@@ -149,7 +149,9 @@ func (d *document) malformed(parse func([]byte) error) error {
 	switch {
 	case bytes.Contains(d.text, []byte("{{")):
 		fix = "if this is a template, render it first"
-	case bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("{")):
+	case bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("```")):
+		fix = "remove the lines of backquotes around it"
+	case bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("{")) || strings.HasSuffix(d.file, ".json"):
 		fix = "write plain JSON, with straight quotes, no comments and every bracket closed"
 	}
 	return fmt.Errorf("%.300s; %s", cause, fix)

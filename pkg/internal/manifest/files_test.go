@@ -78,6 +78,8 @@ func TestABrokenManifestIsNeverPassedOver(t *testing.T) {
 		"  apiVersion: v1\n  kind: Pod\nspec: {}":            "more text follows the end",
 		`{"apiVersion": "v1", "kind": "Pod", "kind": "X"}`:   `duplicate field "kind"`,
 		"{apiVersion: batch/v1, kind: job}":                  `supported values: "Job"`,
+		"{apiVersion: batch/v1, kind: Jobs}":                 `supported values: "Job"`,
+		"```yaml\n" + clean + "```":                          "remove the lines of backquotes",
 		"{apiVersion: v1, kind: Job}":                        `supported values: "batch/v1"`,
 	} {
 		inFolder(t, map[string]string{"values.yaml": text})
@@ -92,6 +94,8 @@ func TestABrokenManifestIsNeverPassedOver(t *testing.T) {
 func TestWhatKubectlTakesIsRead(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(parse("{apiVersion: v1, kind: List, metadata: {}, items: null}")).To(BeEmpty())
+	g.Expect(parse("{apiVersion: v1, kind: LIST, items: [{apiVersion: v1, kind: Secret}, {apiVersion: v1, kind: Pod}]}")).
+		To(HaveLen(2))
 	g.Expect(parse("{apiVersion: example.com/v1, kind: AllowList, spec: {}}")).To(HaveLen(1))
 	g.Expect(parse("{apiVersion: batch.volcano.sh/v1alpha1, kind: Job}")).To(HaveLen(1))
 	g.Expect(parse("\ufeff" + clean + "\ufeff---\n" + clean)).To(HaveLen(4))

@@ -176,18 +176,19 @@ func (r Reader) unpack(objects []*Object, content any, o *Object) ([]*Object, er
 	if o.GetKind() == "" || o.GetAPIVersion() == "" {
 		return nil, fmt.Errorf(`%s: not a Kubernetes object; it needs the fields "apiVersion" and "kind"`, o.Where(""))
 	}
-	kind, isList := strings.CutSuffix(o.GetKind(), "List")
-	if !isList || kind != "" && fields["spec"] != nil { // such as another project's AllowList
+	// As for kubectl, whatever has items is a list.
+	items, hasItems := fields["items"].([]any)
+	kind, named := strings.CutSuffix(o.GetKind(), "List")
+	if !hasItems && (!named || kind != "" && fields["spec"] != nil) { // such as another project's AllowList
 		o.normalize(r.Namespace)
 		return append(objects, o), nil
 	}
-	items, hasItems := fields["items"].([]any)
 	if !hasItems && !isEmptyList(fields) {
 		return nil, fmt.Errorf(`%s: a %s needs its objects in a list under "items"`, o.Where(""), o.GetKind())
 	}
 	for i, item := range items {
 		// The API server's own lists state the items' type only once.
-		if fields, ok := item.(map[string]any); ok && kind != "" && fields["kind"] == nil {
+		if fields, ok := item.(map[string]any); ok && named && kind != "" && fields["kind"] == nil {
 			fields["kind"], fields["apiVersion"] = kind, o.GetAPIVersion()
 		}
 		var err error

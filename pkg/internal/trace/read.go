@@ -134,7 +134,7 @@ func (t *table) rows(source *lines, header []string, quoted bool) func() ([]stri
 			}
 			filled := trim(row)
 			switch {
-			case filled == 0, filled == 1 && strings.HasPrefix(row[0], "#"), repeats(row, t.columns[:len(header)]):
+			case filled == 0, filled == 1 && isRemark(row[0]), repeats(row, t.columns[:len(header)]):
 			case filled > len(header):
 				return nil, column{}.fault(source.rowStart, fmt.Errorf("the row has %d cells and the header %d; quote or remove the %q within a cell",
 					filled, len(header), t.separator))
@@ -144,6 +144,9 @@ func (t *table) rows(source *lines, header []string, quoted bool) func() ([]stri
 		}
 	}
 }
+
+// isRemark also takes the end of a block of Markdown, whose start has passed for a title.
+func isRemark(cell string) bool { return strings.HasPrefix(cell, "#") || cell == "```" }
 
 // trim takes the spaces off each cell, and returns the number of cells up to the last that is not empty.
 func trim(row []string) (filled int) {

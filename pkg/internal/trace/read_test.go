@@ -117,6 +117,7 @@ func TestSpellings(t *testing.T) {
 		"spaces":            {",", " , "},
 		"quotes":            {"café", `"café"`, "5400", `"5400"`},
 		"empty cells":       {"\n", ",,\n,,,,\n"},
+		"Markdown":          {"name,", "```csv\nname,", ",4,0\n", ",4,0\n```\n"},
 		"header again":      {"eval", "name,queue,priority,pods,submit,duration,time_limit,cpu,nvidia.com/gpu\neval"},
 		"comment":           {"eval", "# the next day\neval"},
 		"headers":           {"time_limit", "Time Limit", "nvidia.com/gpu", "NVIDIA.com/GPU"},
