@@ -5,6 +5,7 @@ package faults
 import (
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"runtime"
 	"runtime/debug"
@@ -17,10 +18,22 @@ import (
 )
 
 var (
-	seeds  = flag.Uint64("seeds", 20, "how many seeds to run, from 1")
+	seeds  = flag.Uint64("seeds", fixedSeeds, "how many seeds to run")
+	fresh  = flag.String("fresh", "", "any text, such as a commit's ID, that decides the first seed; without it that is 1")
 	seed   = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 	enough = flag.Int("failures", 10, "stop after so many seeds have failed")
 )
+
+// fixedSeeds are played by every run of the tests, and are enough to meet each kind of event.
+const fixedSeeds = 80
+
+// firstSeed is far from the fixed ones if it is fresh, and short enough to type.
+func firstSeed() uint64 {
+	if *fresh == "" {
+		return 1
+	}
+	return 1e6 + uint64(crc32.ChecksumIEEE([]byte(*fresh)))
+}
 
 // hung is thousands of times what a seed takes. A task that wakes itself for ever can be caught in no other way.
 const hung = 5 * time.Minute
@@ -63,21 +76,24 @@ func TestInvariantsHoldUnderFaults(t *testing.T) {
 		}
 		return
 	}
+	first := firstSeed()
+	t.Logf("playing seeds %d to %d; replay one with: make simulate SEED=%[1]d", first, first+*seeds-1)
 	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // little is live, so the default would collect all the time
 	var (
 		workers  sync.WaitGroup
 		mu       sync.Mutex
-		last     atomic.Uint64
+		played   atomic.Uint64
 		failures = map[uint64]error{}
 		counts   = map[string]int{}
 	)
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for more := true; more; {
-				seed := last.Add(1)
-				if seed > *seeds {
+				nth := played.Add(1)
+				if nth > *seeds {
 					return
 				}
+				seed := first + nth - 1
 				w, err := simulate(seed, false)
 				mu.Lock()
 				if err != nil {
@@ -103,8 +119,10 @@ func TestInvariantsHoldUnderFaults(t *testing.T) {
 	for _, what := range []string{
 		"lost replies", "late writes", "429s", "conflicts", "refusals", "delays", "repeated events", "expired watches", "clock steps",
 		"restarts", "failovers", "edits", "deletions", "admissions that borrow", "preemptions InClusterQueue", "victims judged exactly",
+		"placements", "bookings", "admissions of growth", "growths that wait",
+		"replaced nodes", "arrivals behind a booking",
 	} {
-		if counts[what] == 0 && *seeds >= 20 && !t.Failed() {
+		if counts[what] == 0 && *seeds >= fixedSeeds && *fresh == "" && !t.Failed() {
 			t.Errorf("there were no %s, so the seeds show less than they should", what)
 		}
 	}

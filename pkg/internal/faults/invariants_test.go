@@ -2,8 +2,10 @@ package faults
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +20,8 @@ type rule string
 
 const (
 	overAdmission rule = "invariant 1, over-admission"
+	overfilled    rule = "invariant 1, a node is overfilled"
+	bookingBroken rule = "invariant 8, a booking is delayed"
 	drift         rule = "invariant 1, usage differs from a recount"
 	unpaid        rule = "invariant 2, running without quota"
 	stuck         rule = "invariant 3, a job that fits is left waiting"
@@ -49,6 +53,13 @@ func (w *world) checkChange(c change) {
 		old, _ := c.old.(*kueue.Workload)
 		wl, _ := c.new.(*kueue.Workload)
 		w.noteDemand()
+		if w.trial != nil && is(wl, kueue.WorkloadEvicted) && !is(old, kueue.WorkloadEvicted) && !is(wl, kueue.WorkloadPreempted) {
+			w.trial.over = true // time has run out for some job, which is an outside event too
+		}
+		if holds(wl) && holds(old) && !maps.Equal(placement(wl), placement(old)) {
+			w.count("replaced nodes")
+			w.checkPlacement(wl)
+		}
 		switch {
 		case holds(wl) && (!holds(old) || w.held(wl).cpus > w.held(old).cpus):
 			w.checkAdmission(wl)
@@ -61,12 +72,15 @@ func (w *world) checkChange(c change) {
 		}
 		if holds(old) {
 			w.freed = w.freed || !holds(wl)
-			w.checkPaid(obj.Name)
+			w.checkPaid(chainOf(obj))
 		}
 	case *batchv1.Job:
-		w.checkPaid(obj.Spec.Template.Annotations[kueue.WorkloadAnnotation])
+		w.checkPaid(startedUnder(obj.Spec.Template.Annotations))
 	case *corev1.Pod:
-		w.checkPaid(obj.Annotations[kueue.WorkloadAnnotation])
+		w.checkPaid(startedUnder(obj.Annotations))
+		if c.new != nil {
+			w.checkSeated(obj)
+		}
 	case *kueue.ClusterQueue:
 		for _, held := range w.recount(every) {
 			if c.new == nil && held.queue.name == obj.Name {
@@ -88,26 +102,28 @@ func (w *world) checkAdmission(wl *kueue.Workload) {
 	if pods, size := paidFor(wl); pods > 0 && size != cpuOf(&wl.Spec.PodSets[0].Template.Spec) || held.queue.name != string(wl.Spec.QueueName) {
 		w.failf(overAdmission, "%s is not charged what it asks for", summary(wl))
 	}
+	w.checkPlacement(wl)
+	w.checkGrowth(wl)
 	if w.trial != nil && !w.trial.over {
+		w.checkBookingKept(wl)
 		w.checkClaimKept(wl)
 	}
 }
 
-// checkPaid checks the Job and the pods that run under the named Workload; with no name, that none runs under none.
+// checkPaid checks the Job and the pods that run under the named chain of Workloads; with no name, that none runs under none.
 func (w *world) checkPaid(name string) {
-	wl := get[*kueue.Workload](w.server, name)
-	admitted := holds(wl) && is(wl, kueue.WorkloadAdmitted)
+	wl := w.cover(name)
 	for _, job := range all[*batchv1.Job](w.server) {
-		if job.Spec.Template.Annotations[kueue.WorkloadAnnotation] == name && !suspended(job) && !admitted && !jobEnded(job) && !deleted(job) && !marked(job, unmanaged) {
+		if startedUnder(job.Spec.Template.Annotations) == name && !suspended(job) && !admitted(wl) && !jobEnded(job) && !deleted(job) && !marked(job, unmanaged) {
 			w.failf(unpaid, "Job %s is not suspended, with %s", job.Name, summary(wl))
 		}
 	}
 	var count int64
 	for _, pod := range all[*corev1.Pod](w.server) {
-		if pod.Annotations[kueue.WorkloadAnnotation] != name || !w.holdsNode(pod) || marked(pod, unmanaged) {
+		if startedUnder(pod.Annotations) != name || !w.holdsNode(pod) || marked(pod, unmanaged) {
 			continue
 		}
-		if !admitted {
+		if !admitted(wl) {
 			w.failf(unpaid, "pod %s holds a node, with %s", pod.Name, summary(wl))
 		}
 		count++
@@ -140,6 +156,9 @@ type trial struct {
 	job     client.Object
 	victims int
 	over    bool
+	since   time.Time
+	// booking is that of the job's queue when it arrived, or nil.
+	booking *booking
 }
 
 // claimant returns the Workload of the trial's job, if it has the only claim.
@@ -176,7 +195,8 @@ func (w *world) checkPreemption(victim *kueue.Workload) {
 	claim, spared := w.claimed(claimant), append(w.recount(staying), held)
 	// One that reclaims may have to end up within its own quota, or that of its cohort.
 	home := claim.queue.parent != nil && len(w.options.Scheduling.FairSharing) == 0 && spared.used(claim.queue, claim.flavor)+claim.cpus > claim.queue.high[claim.flavor]
-	if claim.flavor != held.flavor || claim.cpus <= spared.free(claim.queue, claim.flavor) && !home {
+	room := claim.cpus <= spared.free(claim.queue, claim.flavor) && w.hasRoom(spared, claimant, claim.flavor, claim.cpus)
+	if claim.flavor != held.flavor || room && !home {
 		w.failf(needless, "%s has no need to evict %s", summary(claimant), summary(victim))
 	}
 	if foreign && w.recount(every).used(held.queue, held.flavor) <= held.queue.low[held.flavor] {

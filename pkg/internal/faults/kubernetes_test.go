@@ -35,6 +35,12 @@ func (w *world) notice(c change) {
 		for _, owner := range obj.OwnerReferences {
 			add(owner.Kind, owner.Name)
 		}
+	case *corev1.Node:
+		for _, pod := range all[*corev1.Pod](w.server) {
+			if hostOf(pod) == obj.Name {
+				add("Pod", pod.Name)
+			}
+		}
 	case *kueue.Workload:
 		if w.noteSuccess(obj); c.old == nil || unanswered(obj) {
 			add("Workload", obj.Name)
@@ -134,6 +140,8 @@ func (w *world) syncJob(job *batchv1.Job) {
 	if suspended(job) || failed {
 		want = 0
 	}
+	// Those that have yet to start are the first to go.
+	slices.SortStableFunc(active, func(a, b *corev1.Pod) int { return cmp.Compare(b.Status.Phase, a.Status.Phase) })
 	for _, pod := range active {
 		if status.Active >= want && !deleted(job) {
 			w.delete(pod)
@@ -145,7 +153,10 @@ func (w *world) syncJob(job *batchv1.Job) {
 	for ; status.Active+terminating < want && !deleted(job); status.Active++ {
 		template := job.Spec.Template.DeepCopy()
 		pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-		pod.Namespace, pod.Name, pod.Spec.NodeName = namespace, fmt.Sprint(job.Name, "-", w.version), "node"
+		pod.Namespace, pod.Name = namespace, fmt.Sprint(job.Name, "-", w.version)
+		if !gated(pod) {
+			pod.Spec.NodeName = "node"
+		}
 		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))}
 		w.create(pod)
 	}
@@ -171,14 +182,16 @@ func (w *world) syncJob(job *batchv1.Job) {
 	}
 }
 
-// syncPod is the scheduler and the kubelet.
+// syncPod is the scheduler, the kubelet, and the collector of pods whose node is gone.
 func (w *world) syncPod(pod *corev1.Pod) {
 	switch {
 	case deleted(pod) && ended(pod):
 		w.deleteWithin(pod, 0)
 	case deleted(pod) && pod.UID != w.stubborn:
 		w.setPhase(pod, corev1.PodFailed)
-	case pod.Status.Phase == corev1.PodPending && !gated(pod):
+	case pod.Status.Phase == corev1.PodRunning && hostOf(pod) != "" && w.lookup("Node", hostOf(pod)) == nil:
+		w.setPhase(pod, corev1.PodFailed)
+	case pod.Status.Phase == corev1.PodPending && !gated(pod) && (hostOf(pod) == "" || w.isOpen(hostOf(pod))):
 		w.setPhase(pod, corev1.PodRunning)
 	}
 }
@@ -188,7 +201,7 @@ func (w *world) setPhase(pod *corev1.Pod, phase corev1.PodPhase) {
 	next.Status.Phase = phase
 	next.Status.Conditions = slices.DeleteFunc(slices.Clone(pod.Status.Conditions), func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
 	if phase == corev1.PodRunning {
-		next.Spec.NodeName = "node"
+		next.Spec.NodeName = cmp.Or(hostOf(pod), "node")
 		next.Status.Conditions = append(next.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue})
 	}
 	w.put(pod, &next)

@@ -26,6 +26,8 @@ func holds(wl *kueue.Workload) bool {
 	return wl != nil && wl.Status.Admission != nil && !is(wl, kueue.WorkloadFinished)
 }
 
+func admitted(wl *kueue.Workload) bool { return holds(wl) && is(wl, kueue.WorkloadAdmitted) }
+
 func jobIs(job *batchv1.Job, condition batchv1.JobConditionType) bool {
 	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == condition && c.Status == corev1.ConditionTrue })
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 )
 
@@ -29,6 +30,7 @@ type node struct {
 	children                    []*node
 	nominal, borrowing, lending amounts
 	spec                        kueue.ClusterQueueSpec
+	backfill                    *allot.Backfill
 	// low and high bound the nominal quota since the last rest: the manager may be acting on any value between.
 	low, high amounts
 	// asked is the most that its Workloads have come to since then, running or not.
@@ -108,8 +110,13 @@ func (w *world) queue(name string) *node {
 
 func (w *world) install() {
 	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{corev1.LabelMetadataName: namespace}}})
-	for _, name := range flavors[:w.flavors] {
-		w.create(&kueue.ResourceFlavor{ObjectMeta: inUse(name), Spec: kueue.ResourceFlavorSpec{NodeLabels: map[string]string{flavorLabel: name}}})
+	w.installHosts()
+	for f, name := range flavors[:w.flavors] {
+		spec := kueue.ResourceFlavorSpec{NodeLabels: map[string]string{flavorLabel: name}}
+		if w.places(f) {
+			spec.TopologyName = new(kueue.TopologyReference("racks"))
+		}
+		w.create(&kueue.ResourceFlavor{ObjectMeta: inUse(name), Spec: spec})
 	}
 	approval := &kueue.AdmissionCheck{ObjectMeta: inUse("approval"), Spec: kueue.AdmissionCheckSpec{ControllerName: "example.com/approver"}}
 	w.updateStatus(w.create(approval), &kueue.AdmissionCheck{Status: kueue.AdmissionCheckStatus{
@@ -123,6 +130,9 @@ func (w *world) install() {
 	}
 	for _, q := range w.queues {
 		w.apply(q)
+		if q.backfill != nil {
+			w.create(&allot.QueuePolicy{ObjectMeta: metav1.ObjectMeta{Name: q.name}, Spec: allot.QueuePolicySpec{Backfill: q.backfill}})
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,32 +19,50 @@ type charge struct {
 	queue  *node
 	flavor int
 	cpus   int64
+	// hosts has the CPUs of a placement.
+	hosts map[string]int64
+}
+
+// podsAsked returns how many pods a Workload is for, less those that have done their work.
+func podsAsked(wl *kueue.Workload) int32 {
+	pods := wl.Spec.PodSets[0].Count
+	if text := wl.Annotations["allot.dev/charged-pod-sets"]; text != "" {
+		var charged []struct{ Count int32 }
+		check(json.Unmarshal([]byte(text), &charged))
+		pods = charged[0].Count
+	}
+	for _, done := range wl.Status.ReclaimablePods {
+		pods -= done.Count
+	}
+	return pods
 }
 
 // paidFor returns the number of pods that a Workload's admission still covers, and their size.
 func paidFor(wl *kueue.Workload) (pods, size int64) {
 	assignment := &wl.Status.Admission.PodSetAssignments[0]
-	left := wl.Spec.PodSets[0].Count
-	for _, done := range wl.Status.ReclaimablePods {
-		left -= done.Count
-	}
 	if *assignment.Count == 0 {
 		return 0, 0
 	}
-	return int64(min(*assignment.Count, left)), assignment.ResourceUsage.Cpu().Value() / int64(*assignment.Count)
+	return int64(min(*assignment.Count, podsAsked(wl))), assignment.ResourceUsage.Cpu().Value() / int64(*assignment.Count)
 }
 
+// held leaves out what an elastic Job's earlier Workload still holds.
 func (w *world) held(wl *kueue.Workload) charge {
 	pods, size := paidFor(wl)
+	if before := w.predecessor(wl); before != nil {
+		running, _ := paidFor(before)
+		pods = max(0, pods-running)
+	}
 	flavor := string(wl.Status.Admission.PodSetAssignments[0].Flavors[corev1.ResourceCPU])
-	return charge{w.queue(string(wl.Status.Admission.ClusterQueue)), max(0, slices.Index(flavors[:], flavor)), pods * size}
+	queue := w.queue(string(wl.Status.Admission.ClusterQueue))
+	return charge{queue, max(0, slices.Index(flavors[:], flavor)), pods * size, placedCPUs(wl)}
 }
 
 // claimed reads "Kept in ClusterQueue NAME: FLAVOR/cpu=AMOUNT".
 func (w *world) claimed(wl *kueue.Workload) charge {
 	message := meta.FindStatusCondition(wl.Status.Conditions, claimCondition).Message
 	words := strings.FieldsFunc(message, func(r rune) bool { return strings.ContainsRune(" :/=", r) })
-	return charge{w.queue(words[3]), slices.Index(flavors[:], words[4]), must(strconv.ParseInt(words[6], 10, 64))}
+	return charge{w.queue(words[3]), slices.Index(flavors[:], words[4]), must(strconv.ParseInt(words[6], 10, 64)), nil}
 }
 
 // ledger is a sum of charges.
@@ -106,10 +125,10 @@ func (l ledger) free(n *node, flavor int) int64 {
 	return min(max(0, kept-used)+l.free(n.parent, flavor), quota+n.borrowing[flavor]-used)
 }
 
-// fits reports whether the queue has room for so many CPUs in any flavor.
-func (w *world) fits(l ledger, q *node, cpus int64) bool {
+// fits reports whether a Workload has quota in the queue, and room on the nodes, in any flavor that it may use.
+func (w *world) fits(l ledger, q *node, wl *kueue.Workload) bool {
 	for f := range w.flavors {
-		if cpus <= max(0, l.free(q, f)) {
+		if w.mayUse(wl, q, f) && least(wl) <= max(0, l.free(q, f)) && w.hasRoom(l, wl, f, least(wl)) {
 			return true
 		}
 	}
@@ -119,10 +138,7 @@ func (w *world) fits(l ledger, q *node, cpus int64) bool {
 // least returns the fewest CPUs with which a Workload can start.
 func least(wl *kueue.Workload) int64 {
 	podSet := &wl.Spec.PodSets[0]
-	pods := podSet.Count
-	for _, done := range wl.Status.ReclaimablePods {
-		pods -= done.Count
-	}
+	pods := podsAsked(wl)
 	if podSet.MinCount != nil {
 		pods = min(pods, *podSet.MinCount)
 	}

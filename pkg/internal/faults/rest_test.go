@@ -21,8 +21,9 @@ const (
 // job is a managed Job or plain pod, with its Workload or nil.
 type job struct {
 	client.Object
-	wl      *kueue.Workload
-	started bool
+	// next asks for a running elastic Job's larger size.
+	wl, next *kueue.Workload
+	started  bool
 }
 
 func (j job) says() string { return j.GetAnnotations()["allot.dev/status"] }
@@ -40,8 +41,12 @@ func (w *world) unfinished() (list []job) {
 	}
 	for _, wl := range all[*kueue.Workload](w.server) {
 		for i := range list {
-			if ownedBy(wl, list[i]) || list[i].GetLabels()[kueue.PodGroupNameLabel] == wl.Name {
-				list[i].wl = wl
+			switch j := &list[i]; {
+			case !ownedBy(wl, j) && j.GetLabels()[kueue.PodGroupNameLabel] != wl.Name:
+			case w.predecessor(wl) != nil && !is(wl, kueue.WorkloadFinished):
+				j.next = wl
+			case j.wl == nil || !is(wl, kueue.WorkloadFinished):
+				j.wl = wl
 			}
 		}
 	}
@@ -51,20 +56,26 @@ func (w *world) unfinished() (list []job) {
 // verdict returns what a job that does not run should say.
 func (w *world) verdict(j job) string {
 	labels := j.GetLabels()
-	q, stored := w.queue(labels[kueue.QueueLabel]), get[*kueue.ClusterQueue](w.server, labels[kueue.QueueLabel])
+	q := w.queue(labels[kueue.QueueLabel])
 	switch {
 	case !slices.Contains(priorities, labels[kueue.WorkloadPriorityClassLabel]):
 		return blocked
 	case j.wl == nil:
 		w.failf(stuck, "%s has no Workload: %q", j.GetName(), j.says())
-	case stored == nil || deleted(stored) || q.spec.StopPolicy != nil || w.lookup("LocalQueue", q.name) == nil || !*j.wl.Spec.Active:
+	case q == nil || !w.takes(q) || !*j.wl.Spec.Active:
 		return blocked
-	case !w.fits(nil, q, least(j.wl)):
+	case !w.fits(nil, q, j.wl):
 		return neverFits
 	case marked(j, banned):
 		return blocked
 	}
 	return waiting
+}
+
+// takes reports whether a queue admits jobs.
+func (w *world) takes(q *node) bool {
+	stored := get[*kueue.ClusterQueue](w.server, q.name)
+	return stored != nil && !deleted(stored) && q.spec.StopPolicy == nil && w.lookup("LocalQueue", q.name) != nil
 }
 
 // checkRest checks what must hold once the manager has caught up and has nothing more to do.
@@ -75,12 +86,15 @@ func (w *world) checkRest() {
 		if j.started {
 			w.checkRunning(j)
 		} else {
-			w.checkWaiting(j, held, unfinished)
+			w.checkWaiting(j, held)
 		}
 	}
+	for _, q := range w.queues {
+		w.checkBooked(q, unfinished)
+	}
 	for _, wl := range all[*kueue.Workload](w.server) {
-		runs := slices.ContainsFunc(w.running(), func(pod *corev1.Pod) bool { return pod.Annotations[kueue.WorkloadAnnotation] == wl.Name })
-		if !runs && (holds(wl) || deleted(wl)) || is(wl, claimCondition) && !w.orphans() {
+		runs := slices.ContainsFunc(w.running(), func(pod *corev1.Pod) bool { return startedUnder(pod.Annotations) == chainOf(wl) })
+		if (!runs || w.predecessor(wl) != nil) && holds(wl) || !runs && deleted(wl) || is(wl, claimCondition) && !w.orphans() {
 			w.failf(leak, "at rest there is %s", summary(wl))
 		}
 	}
@@ -102,12 +116,19 @@ func (w *world) checkRunning(j job) {
 	if !*j.wl.Spec.Active || deleted(j.wl) || !staying(j.wl) || stop == kueue.HoldAndDrain {
 		w.failf(ignored, "%s runs on, with %s in a queue whose stop policy is %s", j.GetName(), summary(j.wl), stop)
 	}
-	if j.says() != "" {
+	if j.says() != "" && j.next == nil {
 		w.failf(silence, "%s runs, and says %q", j.GetName(), j.says())
+	}
+	if w.leader.now().After(end(j.wl).Add(vagueness)) {
+		w.failf(ignored, "%s runs past its time limit, with %s", j.GetName(), summary(j.wl))
+	}
+	w.checkAllSeated(j.wl)
+	if elastic(j) {
+		w.checkSize(j)
 	}
 }
 
-func (w *world) checkWaiting(j job, held ledger, unfinished []job) {
+func (w *world) checkWaiting(j job, held ledger) {
 	verdict := w.verdict(j)
 	// A banned job shows as blocked only while it has its turn.
 	if said, _, _ := strings.Cut(j.says(), " "); said != verdict && (!marked(j, banned) || said == "") {
@@ -124,15 +145,24 @@ func (w *world) checkWaiting(j job, held ledger, unfinished []job) {
 	if batch, ok := j.Object.(*batchv1.Job); ok && cpuOf(&batch.Spec.Template.Spec) != cpuOf(&j.wl.Spec.PodSets[0].Template.Spec) {
 		w.failf(ignored, "%s has other requests than %s", j.GetName(), summary(j.wl))
 	}
-	// The head of a strict queue also keeps its own queue's quota from borrowers.
-	behind := slices.ContainsFunc(unfinished, func(other job) bool {
-		theirs := w.queue(other.GetLabels()[kueue.QueueLabel])
-		return other.wl != nil && other.wl != j.wl && !other.started && theirs != nil && theirs.spec.QueueingStrategy == kueue.StrictFIFO &&
-			(theirs != q || *other.wl.Spec.Priority >= *j.wl.Spec.Priority)
-	})
-	if !behind && !w.orphans() && w.fits(held, q, least(j.wl)) {
+	if !w.mustWait(j.wl, q) && w.fits(held, q, j.wl) {
 		w.failf(stuck, "%s says %q, with %s", j.GetName(), j.says(), summary(j.wl))
 	}
+}
+
+// mustWait reports whether a Workload may be kept waiting although it fits. The first in a queue that is strict or
+// backfills keeps quota from later jobs, and its own queue's from borrowers.
+func (w *world) mustWait(wl *kueue.Workload, q *node) bool {
+	return w.orphans() || slices.ContainsFunc(all[*kueue.Workload](w.server), func(other *kueue.Workload) bool {
+		theirs := w.queue(string(other.Spec.QueueName))
+		switch {
+		case other == wl || holds(other) || is(other, kueue.WorkloadFinished) || !*other.Spec.Active || theirs == nil:
+			return false
+		case theirs.backfill == nil && theirs.spec.QueueingStrategy != kueue.StrictFIFO:
+			return false
+		}
+		return theirs != q || *other.Spec.Priority >= *wl.Spec.Priority && !w.fillsGap(wl, q)
+	})
 }
 
 func (w *world) checkStatus(stored *kueue.ClusterQueue, held ledger) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 )
@@ -24,8 +25,10 @@ func (w *world) live() {
 	w.storm(2 + w.IntN(16))
 	w.rest()
 	for range 1 + w.IntN(2) {
-		w.tryOneArrival()
+		w.tryOneArrival(oneOf(w, w.queues...), oneOf(w, priorities[1:]...), w.submitAs)
 	}
+	w.tryGaps()
+	w.tryGrowth()
 	w.storm(w.IntN(8))
 	w.mend()
 	w.drain()
@@ -56,17 +59,21 @@ func (w *world) rest() {
 		}
 		q.high = q.low
 	}
+	for _, h := range w.hosts {
+		h.shaken = !w.isOpen(h.name)
+	}
 	w.noteDemand()
 	w.checkRest()
 }
 
 // tryOneArrival submits one job to a cluster at rest, while things fail. With nothing else going on, the
 // manager cannot be excused by news that has yet to reach it, so each eviction can be judged exactly.
-func (w *world) tryOneArrival() {
+func (w *world) tryOneArrival(q *node, class string, submit func(name, queue, class string) client.Object) {
 	w.drawWeather()
 	w.weather.crash, w.weather.clockStep, w.weather.pause, w.weather.veto = oneOf(w, 0, 0.02, 0.04), 0, 0, 0
 	w.submitted++
-	w.trial = &trial{job: w.submitAs(fmt.Sprint("j", w.submitted), oneOf(w, w.queues...).name, oneOf(w, priorities[1:]...)), over: w.orphans()}
+	w.trial = &trial{over: w.orphans(), since: w.now, booking: w.plainBooking(q)}
+	w.trial.job = submit(fmt.Sprint("j", w.submitted), q.name, class)
 	for w.pass(60); w.trial.victims > 0 && !w.trial.over && w.chance(0.9); {
 		w.pass(30)
 	}
@@ -81,6 +88,9 @@ func (w *world) mend() {
 	for _, q := range w.queues {
 		q.spec.StopPolicy = nil
 		w.apply(q)
+	}
+	for _, h := range w.hosts {
+		w.reopen(h)
 	}
 	for _, wl := range all[*kueue.Workload](w.server) {
 		edit(w, wl, func(next *kueue.Workload) { next.Spec.Active = new(true) })
@@ -128,7 +138,10 @@ func (w *world) uninstall() {
 			w.failf(leak, "every job has ended, but there is %s", summary(wl))
 		}
 	}
-	for _, kind := range []string{"Job", "Pod", "Workload", "LocalQueue", "ClusterQueue", "Cohort", "ResourceFlavor", "AdmissionCheck", "WorkloadPriorityClass", "Namespace"} {
+	for _, kind := range []string{
+		"Job", "Pod", "Workload", "LocalQueue", "ClusterQueue", "QueuePolicy", "Cohort", "ResourceFlavor", "Topology", "Node",
+		"AdmissionCheck", "WorkloadPriorityClass", "Namespace",
+	} {
 		for _, obj := range slices.Clone(w.collection(kind).objects) {
 			w.delete(obj)
 		}

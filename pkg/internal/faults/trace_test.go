@@ -9,8 +9,10 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
 )
@@ -53,6 +55,11 @@ func summary(obj client.Object) string {
 		if a := obj.Status.Admission; a != nil {
 			add(true, "holds %s of %s", a.PodSetAssignments[0].ResourceUsage.Cpu(), a.PodSetAssignments[0].Flavors[corev1.ResourceCPU])
 		}
+		add(placement(obj) != nil, "on %v", placement(obj))
+		add(len(podSet.Template.Annotations) > 0, "asks %v", podSet.Template.Annotations)
+		add(podsAsked(obj) != podSet.Count, "charged %d", podsAsked(obj))
+		add(obj.Spec.MaximumExecutionTimeSeconds != nil, "for %d s", ptr.Deref(obj.Spec.MaximumExecutionTimeSeconds, 0))
+		add(chainOf(obj) != obj.Name, "after %s", obj.Annotations[kueue.WorkloadSliceReplacementForAnnotation])
 		for _, c := range obj.Status.Conditions {
 			add(c.Status == metav1.ConditionTrue && c.Type != kueue.WorkloadQuotaReserved, "%s", c.Type)
 			add(c.Status == metav1.ConditionTrue && c.Type == kueue.WorkloadEvicted || c.Type == kueue.WorkloadFinished, "(%s)", c.Reason)
@@ -61,6 +68,7 @@ func summary(obj client.Object) string {
 	case *batchv1.Job:
 		add(true, "%dx%d of %d in %s, %s", *obj.Spec.Parallelism, cpuOf(&obj.Spec.Template.Spec), *obj.Spec.Completions,
 			obj.Labels[kueue.QueueLabel], obj.Labels[kueue.WorkloadPriorityClassLabel])
+		add(elastic(obj), "elastic")
 		add(suspended(obj), "suspended")
 		add(len(obj.Spec.Template.Spec.NodeSelector) > 0, "on %s", obj.Spec.Template.Spec.NodeSelector[flavorLabel])
 		add(true, "active %d, succeeded %d", obj.Status.Active, obj.Status.Succeeded)
@@ -68,6 +76,12 @@ func summary(obj client.Object) string {
 	case *corev1.Pod:
 		add(gated(obj), "gated")
 		add(true, "%s", obj.Status.Phase)
+		add(hostOf(obj) != "", "on %s", hostOf(obj))
+	case *corev1.Node:
+		add(true, "of %s CPUs in %s", obj.Status.Allocatable.Cpu(), obj.Labels[rackLabel])
+		add(obj.Spec.Unschedulable, "cordoned")
+	case *allot.QueuePolicy:
+		add(true, "%s", must(json.Marshal(obj.Spec)))
 	case *kueue.Cohort:
 		add(true, "%s", must(json.Marshal(obj.Spec)))
 	case *kueue.ClusterQueue:

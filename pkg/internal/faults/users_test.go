@@ -32,8 +32,17 @@ func marked(obj client.Object, word string) bool { return strings.Contains(obj.G
 
 // act does one of the things that users, administrators and their programs do.
 func (w *world) act() {
-	oneOf(w, w.submit, w.submit, w.submit, w.submit, w.submit, w.endPod, w.endPod, w.endPod,
-		w.editJob, w.editJob, w.remove, w.remove, w.toggleWorkload, w.editQueue, w.hangPod)()
+	acts := []func(){
+		w.submit, w.submit, w.submit, w.submit, w.submit, w.endPod, w.endPod, w.endPod,
+		w.editJob, w.editJob, w.remove, w.remove, w.toggleWorkload, w.editQueue, w.hangPod,
+	}
+	if len(w.hosts) > 0 {
+		acts = append(acts, w.shakeHost, w.shakeHost, w.shakeHost)
+	}
+	if w.elasticJobs {
+		acts = append(acts, slices.Repeat([]func(){w.resize}, 6)...)
+	}
+	oneOf(w, acts...)()
 }
 
 func (w *world) submit() {
@@ -62,12 +71,12 @@ func (w *world) submit() {
 
 // submitAs creates a Job or a pod, held as the webhook would hold it.
 func (w *world) submitAs(name, queue, class string) client.Object {
-	job := w.drawJob(name, map[string]string{kueue.QueueLabel: queue, kueue.WorkloadPriorityClassLabel: class})
-	if !w.plainPods || w.chance(0.6) {
+	job := w.drawJob(name, w.labelsFor(queue, class))
+	if !w.plainPods || elastic(job) || w.chance(0.6) {
 		return w.create(job)
 	}
 	pod := &corev1.Pod{ObjectMeta: named(name), Spec: job.Spec.Template.Spec}
-	pod.Labels = job.Labels
+	pod.Labels, pod.Annotations = job.Labels, job.Spec.Template.Annotations
 	pods.Gate(pod)
 	return w.create(pod)
 }
@@ -81,6 +90,10 @@ func (w *world) drawJob(name string, labels map[string]string) *batchv1.Job {
 	job.Spec.Template.Labels = map[string]string{batchv1.JobNameLabel: name}
 	if job.Labels = labels; parallelism > 1 && w.chance(0.2) {
 		job.Annotations = map[string]string{kueue.JobMinParallelismAnnotation: "1"}
+	}
+	w.askForPlacement(&job.Spec.Template)
+	if w.elasticJobs && labels != nil && w.chance(0.6) {
+		makeElastic(job)
 	}
 	return job
 }
@@ -120,7 +133,7 @@ func (w *world) editJob() {
 		next.Labels[kueue.WorkloadPriorityClassLabel] = oneOf(w, priorities...)
 	case 2:
 		// Kubernetes itself would start the pods of a running Job that grows, before any queue could object.
-		if next.Spec.Parallelism = new(1 + w.Int32N(3)); !suspended(job) && *next.Spec.Parallelism > *job.Spec.Parallelism {
+		if next.Spec.Parallelism = new(1 + w.Int32N(3)); !suspended(job) && !elastic(job) && *next.Spec.Parallelism > *job.Spec.Parallelism {
 			return
 		}
 	case 3:

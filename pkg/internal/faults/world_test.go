@@ -30,10 +30,14 @@ const (
 type world struct {
 	*rand.Rand
 	*server
-	options          config.Options
-	plainPods        bool
-	flavors          int
-	queues, cohorts  []*node
+	options         config.Options
+	plainPods       bool
+	flavors         int
+	queues, cohorts []*node
+	hosts           []*host
+	// limits are the time limits that jobs choose from. They, hosts and elasticJobs are each in some worlds only.
+	limits           []time.Duration
+	elasticJobs      bool
 	leader, follower *replica
 	late             []*lateWrite
 	chores           []chore
@@ -94,6 +98,13 @@ func newWorld(seed uint64) *world {
 		w.options.PodsReady = &config.PodsReady{Timeout: 100 * time.Second, RecoveryTimeout: 100 * time.Second, BackoffBase: time.Second, BackoffMax: 10 * time.Second}
 	}
 	w.drawQueues()
+	if w.chance(0.3) {
+		w.drawHosts()
+	}
+	if w.chance(0.35) {
+		w.drawBackfill()
+	}
+	w.elasticJobs = w.chance(0.35) && !w.places(0)
 	return w
 }
 
