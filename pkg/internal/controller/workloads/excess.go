@@ -74,7 +74,7 @@ func (e *excess) run(t *loop.Turn) (alive bool) {
 		Queue: model.LocalQueueID{Namespace: e.chain.Namespace, Name: local},
 		Admission: &model.Admission{
 			ClusterQueue: queue.Name, PodSets: []model.Assignment{{Charges: rest}}, At: translate.Time(t.Now),
-			Admitted: true, PodsReady: true, Evicted: true,
+			Stray: true, Admitted: true, PodsReady: true, Evicted: true,
 		},
 	})
 	unadmitted := carrier == nil && (wl == nil || !workload.HoldsQuota(wl))
