@@ -31,8 +31,9 @@ type Engine struct {
 	workloads  map[model.WorkloadID]*workload
 
 	now model.Time
-	// stepped is false until the first step.
+	// stepped is false until the first step. Until then, shedIn counts down the events before the next shed.
 	stepped bool
+	shedIn  int
 	// changing counts the calls that are changing the state, for good or on trial. A panic leaves it above 0.
 	changing int
 	// busy lists the trees that have work to do, in turn order.
@@ -138,6 +139,12 @@ func (e *Engine) Apply(event model.Event) {
 		e.setNamespace(ev.Name, ev)
 	case model.DeleteNamespace:
 		e.setNamespace(string(ev), nil)
+	}
+	if !e.stepped {
+		e.shedIn--
+		if e.shedIn < 0 {
+			e.shed()
+		}
 	}
 	e.changing--
 }

@@ -117,18 +117,14 @@ func (e *Engine) reportTouched() {
 	for _, l := range e.touchedLocals {
 		if l.touched = false; l.spec != nil {
 			e.out.LocalQueues = append(e.out.LocalQueues, l.id)
-		} else if len(l.waiting) == 0 && l.tally.Reserving == 0 {
-			l.namespace.locals = without(l.namespace.locals, l)
-			delete(e.locals, l.id)
-			e.forgetNamespace(l.id.Namespace)
 		}
+		e.forgetLocal(l)
 	}
 	for _, q := range e.touchedQueues {
 		if q.touched = false; q.Spec != nil {
 			e.out.ClusterQueues = append(e.out.ClusterQueues, q.Name)
-		} else if len(q.locals) == 0 && e.cache.Forget(q.Queue) {
-			delete(e.queues, q.Name)
 		}
+		e.forgetQueue(q)
 		for n := q.Node.Parent; n != nil && len(e.options.FairSharing) > 0; n = n.Parent {
 			e.out.Cohorts = append(e.out.Cohorts, n.Name)
 		}
@@ -136,4 +132,24 @@ func (e *Engine) reportTouched() {
 	slices.Sort(e.out.Cohorts)
 	e.out.Cohorts = slices.Compact(e.out.Cohorts)
 	e.touchedLocals, e.touchedQueues = e.touchedLocals[:0], e.touchedQueues[:0]
+}
+
+// forgetLocal drops a LocalQueue if it is missing and has no workloads, and reports whether it did.
+func (e *Engine) forgetLocal(l *localQueue) bool {
+	if l.spec != nil || len(l.waiting) > 0 || l.tally.Reserving > 0 {
+		return false
+	}
+	l.namespace.locals = without(l.namespace.locals, l)
+	delete(e.locals, l.id)
+	e.forgetNamespace(l.id.Namespace)
+	return true
+}
+
+// forgetQueue drops a ClusterQueue if it is missing and nothing refers to it, and reports whether it did.
+func (e *Engine) forgetQueue(q *clusterQueue) bool {
+	if len(q.locals) > 0 || !e.cache.Forget(q.Queue) {
+		return false
+	}
+	delete(e.queues, q.Name)
+	return true
 }

@@ -31,7 +31,8 @@ func report[T object](l *loop.Loop, table *store.Table[T], changed *store.Signal
 	loop.Each(l, table, func(key store.Key) func(*loop.Turn, T) {
 		var written time.Time
 		return func(t *loop.Turn, stored T) {
-			if stored == *new(T) || !t.Reached(written.Add(statusInterval)) {
+			// Until the loop decides, queues arrive one by one, and each status would have their tree built anew.
+			if stored == *new(T) || !t.Deciding() || !t.Reached(written.Add(statusInterval)) {
 				return
 			}
 			changed.Await(key)
