@@ -27,6 +27,8 @@ type Server interface {
 	Watch(ctx context.Context, table store.Objects, listed func([]client.Object, string), changed func(obj client.Object, deleted bool))
 	// Do makes one attempt at a write, and returns the object as the server then has it, if it says.
 	Do(ctx context.Context, w *commit.Write) (client.Object, error)
+	// Time returns the time by the server's clock, to within a few seconds.
+	Time(ctx context.Context) (time.Time, error)
 }
 
 // Driver connects a Loop to a server and a clock. All its goroutines but one only wait for the network.
@@ -35,6 +37,9 @@ type Driver struct {
 	server  Server
 	elected <-chan struct{}
 
+	time timekeeper
+	// now is the time of the turn in progress.
+	now     time.Time
 	inbox   chan func()
 	watches map[store.Objects]context.CancelFunc
 	readers []func()
@@ -86,9 +91,13 @@ func (d *Driver) Start(ctx context.Context) error {
 			}
 		})
 	}
+	d.time.began = time.Now()
+	d.compare(ctx)()
+	d.running.Go(func() { d.keepComparing(ctx) })
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
+		take := func() {}
 		select {
 		case <-ctx.Done():
 			return nil
@@ -97,14 +106,20 @@ func (d *Driver) Start(ctx context.Context) error {
 			d.loop.Lead()
 			d.keepWatches(ctx, nil)
 		case <-timer.C:
-		case take := <-d.inbox:
-			take()
-			for range len(d.inbox) {
-				(<-d.inbox)()
-			}
+		case take = <-d.inbox:
 		}
-		// Stored times have no monotonic reading, so none may.
-		send, next := d.loop.Advance(time.Now().Round(0))
+		waiting := len(d.inbox)
+		// Read only now, the time is no earlier than anything that this turn takes in.
+		var err error
+		if d.now, err = d.time.tell(d.loop); err != nil {
+			return err
+		}
+		began := time.Now()
+		take()
+		for range waiting {
+			(<-d.inbox)()
+		}
+		send, next := d.loop.Advance(d.now)
 		for _, request := range send {
 			outbox <- request
 		}
@@ -117,7 +132,7 @@ func (d *Driver) Start(ctx context.Context) error {
 			d.synced.Store(true)
 		}
 		if timer.Stop(); !next.IsZero() {
-			timer.Reset(time.Until(next))
+			timer.Reset(next.Sub(d.now.Add(time.Since(began))))
 		}
 	}
 }
@@ -167,7 +182,7 @@ func (d *Driver) send(ctx context.Context, r *commit.Request) {
 		}
 		log.Info("A write did not succeed", "error", err.Error())
 	}
-	d.post(ctx, func() { d.loop.Answered(time.Now().Round(0), r, reply, err) })
+	d.post(ctx, func() { d.loop.Answered(d.now, r, reply, err) })
 }
 
 // post has the loop's goroutine call take, unless ctx has ended by then.

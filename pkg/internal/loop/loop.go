@@ -5,6 +5,7 @@ package loop
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -34,6 +35,9 @@ type Loop struct {
 	pipeline   *commit.Pipeline
 	beforeStep []func()
 	onStep     []func(time.Time, *model.Output)
+	onLeap     []func(from, to time.Time)
+	// now is the time of the last Advance, in nanoseconds since the Unix epoch.
+	now atomic.Int64
 
 	tables, optional []store.Objects
 	// unlisted and awaited are those of each whose list has yet to arrive.
@@ -95,6 +99,19 @@ func (l *Loop) BeforeStep(f func()) { l.beforeStep = append(l.beforeStep, f) }
 // OnStep calls f with the time and the output of each step of the engine.
 func (l *Loop) OnStep(f func(time.Time, *model.Output)) { l.onStep = append(l.onStep, f) }
 
+// OnLeap calls f when the clock has been set ahead.
+func (l *Loop) OnLeap(f func(from, to time.Time)) { l.onLeap = append(l.onLeap, f) }
+
+// Leap tells the loop that the clock has been set ahead, and that no time passed between the two readings.
+func (l *Loop) Leap(from, to time.Time) {
+	for _, f := range l.onLeap {
+		f(from, to)
+	}
+}
+
+// Now returns the time of the last Advance, which unlike the machine's does not jump. Any goroutine may call it.
+func (l *Loop) Now() time.Time { return time.Unix(0, l.now.Load()) }
+
 // Lead lets the loop decide and write, once every table has been listed afresh:
 // a follower's watches may lag behind the last leader's writes.
 func (l *Loop) Lead() {
@@ -131,6 +148,7 @@ func (l *Loop) Depth(lane commit.Lane) int { return l.pipeline.Depth(lane) }
 // Every woken task runs before the engine steps, so no decision is made before each stored
 // reservation is charged; and again before anything is sent, so no write rests on an old state.
 func (l *Loop) Advance(now time.Time) (send []*commit.Request, next time.Time) {
+	l.now.Store(now.UnixNano())
 	if !l.Synced() {
 		return nil, time.Time{}
 	}

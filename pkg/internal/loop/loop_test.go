@@ -207,6 +207,8 @@ func (s *server) Watch(ctx context.Context, _ store.Objects, listed func([]clien
 	}
 }
 
+func (*server) Time(context.Context) (time.Time, error) { return time.Now(), nil }
+
 func (s *server) Do(context.Context, *commit.Write) (client.Object, error) {
 	if s.written <- struct{}{}; len(s.written) == 1 {
 		return nil, context.DeadlineExceeded

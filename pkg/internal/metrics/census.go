@@ -31,7 +31,7 @@ func (t tallies) of(key store.Key) *tally {
 // census counts the Workloads by queue. Those that lead to no ClusterQueue are under the empty key.
 func (s *scrape) census() (clusterQueues, localQueues tallies) {
 	clusterQueues, localQueues = tallies{}, tallies{}
-	now := time.Now()
+	now := s.Loop.Now()
 	for view := range s.Workloads.All() {
 		cq, lq := s.queuesOf(view.Standing)
 		var key store.Key

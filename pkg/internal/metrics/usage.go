@@ -1,8 +1,6 @@
 package metrics
 
 import (
-	"time"
-
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
@@ -49,7 +47,7 @@ func (s *scrape) hours(queue string, status model.QueueStatus) {
 		return
 	}
 	policy := translate.QueuePolicy(stored)
-	s.Meter.Ledger.Count(policy, time.Now())
+	s.Meter.Ledger.Count(policy, s.Loop.Now())
 	for i, b := range policy.Budgets {
 		labels := []string{
 			clusterQueue, queue, flavor, b.Flavor, resource, string(b.Resource),

@@ -19,6 +19,7 @@ import (
 // It returns the quantity that each is being charged for just now.
 func (l *Ledger) Count(policy *model.QueuePolicy, now time.Time) (held []float64) {
 	second := instantOf(now)
+	leapt := l.leapsBy(second)
 	for i := range policy.Budgets {
 		b := &policy.Budgets[i]
 		start, _ := b.Period.Around(translate.Time(now))
@@ -31,7 +32,7 @@ func (l *Ledger) Count(policy *model.QueuePolicy, now time.Time) (held []float64
 			for day := since; day <= second; day += daySeconds {
 				seconds = seconds.Add(a.totals[day].seconds)
 			}
-			a.uncounted(since, second, func(_ instant, part quota.Amount) { seconds = seconds.Add(part) })
+			a.uncounted(since, second, leapt, func(_ instant, part quota.Amount) { seconds = seconds.Add(part) })
 			for _, s := range a.spans {
 				if s.to == never {
 					rate = rate.Add(s.amount)

@@ -59,6 +59,8 @@ type Ledger struct {
 	holders  map[types.UID]*holder
 	// records has each day's, sorted by name.
 	records map[instant][]*allot.UsageRecord
+	// leaps are sorted by their starts.
+	leaps leaps
 }
 
 type account struct {
@@ -170,11 +172,11 @@ func (a *account) counted(day instant) instant {
 }
 
 // uncounted calls add with the parts of the spans, between two times, that no total has. Each is within one day.
-func (a *account) uncounted(since, until instant, add func(day instant, seconds quota.Amount)) {
+func (a *account) uncounted(since, until instant, leapt leaps, add func(day instant, seconds quota.Amount)) {
 	for _, s := range a.spans {
 		start, end := max(s.from, since), min(s.to, until)
 		for day := start.day(); day < end; day += daySeconds {
-			if seconds := min(end, day+daySeconds) - max(start, a.counted(day)); seconds > 0 {
+			if seconds := leapt.passed(max(start, a.counted(day)), min(end, day+daySeconds)); seconds > 0 {
 				add(day, s.amount.Times(int32(seconds))) //nolint:gosec // at most a day
 			}
 		}
@@ -183,12 +185,14 @@ func (a *account) uncounted(since, until instant, add func(day instant, seconds 
 
 // Trim forgets what the records have, and reports whether anything is left to store.
 func (l *Ledger) Trim(now time.Time) (pending bool) {
+	l.leaps = slices.DeleteFunc(l.leaps, func(x leap) bool { return x.to < horizon(now) })
+	leapt := l.leapsBy(instantOf(now))
 	for queue, accounts := range l.accounts {
 		for key, a := range accounts {
 			a.spans = slices.DeleteFunc(a.spans, func(s *span) bool {
 				s.from = max(s.from, horizon(now))
-				for s.from < s.to && s.from < a.counted(s.from.day()) {
-					s.from = a.counted(s.from.day())
+				for s.from < s.to && s.from < max(a.counted(s.from.day()), leapt.after(s.from)) {
+					s.from = max(a.counted(s.from.day()), leapt.after(s.from))
 				}
 				return s.from >= s.to
 			})

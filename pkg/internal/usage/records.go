@@ -59,6 +59,7 @@ func (l *Ledger) SetRecord(old, record *allot.UsageRecord) {
 		}
 	}
 	if record != nil {
+		l.readLeaps(record)
 		day := instantOf(Day(record))
 		l.records[day] = append(l.records[day], record)
 		slices.SortFunc(l.records[day], func(a, b *allot.UsageRecord) int { return cmp.Compare(a.Name, b.Name) })
@@ -74,10 +75,10 @@ type Change struct{ Old, New *allot.UsageRecord }
 // Changes returns what to store next, so that the records count up to a time. Once they
 // are stored there may be more.
 func (l *Ledger) Changes(until time.Time) (changes []Change) {
-	due := map[instant]map[Key]quota.Amount{}
+	due, leapt := map[instant]map[Key]quota.Amount{}, l.leapsBy(instantOf(until))
 	for _, accounts := range l.accounts {
 		for key, a := range accounts {
-			a.uncounted(horizon(until), instantOf(until), func(day instant, seconds quota.Amount) {
+			a.uncounted(horizon(until), instantOf(until), leapt, func(day instant, seconds quota.Amount) {
 				if due[day] == nil {
 					due[day] = map[Key]quota.Amount{}
 				}
@@ -124,6 +125,7 @@ func (l *Ledger) changesOf(day, until instant, due map[Key]quota.Amount) (change
 		if instantOf(next.Until.Time) < until {
 			next.Until.Time = until.time()
 		}
+		l.writeLeaps(next, day)
 		changes = append(changes, Change{old, next})
 	}
 	for _, record := range records {

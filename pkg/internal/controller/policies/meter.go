@@ -43,6 +43,7 @@ const (
 	quotaHeld news = iota
 	recordChanged
 	recordMade
+	clockLeapt
 )
 
 func newMeter(l *loop.Loop) *Meter {
@@ -50,10 +51,15 @@ func newMeter(l *loop.Loop) *Meter {
 		Ledger: usage.NewLedger(), changed: store.NewSignals[string](l.Tracker), news: store.NewSignals[news](l.Tracker),
 		made: map[time.Time]int{},
 		Records: store.NewTable[*allot.UsageRecord](l.Tracker, store.Resource{
-			Kind: allot.GroupVersion.WithKind("UsageRecord"), Plural: "usagerecords", Strip: stripClosed,
+			Kind: allot.GroupVersion.WithKind("UsageRecord"), Plural: "usagerecords",
+			Strip: func(obj client.Object) { stripClosed(obj, l.Now()) },
 		}),
 	}
 	l.Watch(m.Records)
+	l.OnLeap(func(from, to time.Time) {
+		m.Ledger.Leap(from, to)
+		m.news.Raise(clockLeapt)
+	})
 	m.Records.OnChange(m.recordChanged)
 	loop.Each(l, m.Records, func(store.Key) func(*loop.Turn, *allot.UsageRecord) { return m.age })
 	l.Spawner("UsageRecord", func(store.Key) loop.Task { return m.record }).Ensure(store.Key{})
@@ -151,8 +157,8 @@ func dayMade(record *allot.UsageRecord) time.Time {
 }
 
 // stripClosed keeps a year of totals from being in memory even for the moment of a list.
-func stripClosed(obj client.Object) {
-	if record, ok := obj.(*allot.UsageRecord); ok && time.Now().After(usage.Closes(record)) {
+func stripClosed(obj client.Object, now time.Time) {
+	if record, ok := obj.(*allot.UsageRecord); ok && now.After(usage.Closes(record)) {
 		record.Totals = nil
 	}
 }

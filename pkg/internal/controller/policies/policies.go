@@ -43,6 +43,7 @@ func (k *keeper) run(t *loop.Turn, stored *allot.QueuePolicy) {
 	policy := translate.QueuePolicy(stored)
 	held := k.meter.Ledger.Count(policy, t.Now)
 	t.Apply(policy)
+	k.meter.news.Await(clockLeapt) // which the engine would count as time that has passed
 	// A new leader counts again before its first decision, when every Workload has been seen.
 	if !t.Deciding() {
 		return
