@@ -10,6 +10,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/workload"
 )
@@ -26,7 +27,7 @@ func Gated(job Job) []kueue.PodSet {
 // resize follows a running elastic job's size. Its pods start only as far as it is admitted, so it
 // need not stop to grow: a second Workload asks for the new size, and takes over once admitted.
 func (l *life) resize(o owned) {
-	admitted, wanted := counts(workload.Charged(o.current)), counts(sizesOf(l.job))
+	admitted, wanted := remaining(o.current), counts(sizesOf(l.job))
 	running := l.ungate(o.current, admitted, wanted)
 	grows := false
 	for i := range wanted {
@@ -35,11 +36,15 @@ func (l *life) resize(o owned) {
 		grows = grows || wanted[i] > admitted[i]
 	}
 	switch {
-	case o.next != nil && (!grows || workload.Stopping(o.next)):
+	case o.next != nil && grows && slices.Max(admitted) == 0 && l.couldMove(o):
+		// Its template has the flavor's labels, and can lose them only by a stop, which costs a job without pods nothing.
+		l.discard(o.current, "the job has no pods, and may grow sooner in another flavor")
+	case o.next != nil && !grows:
 		// The current one shrinks only after that, as the next was admitted for just the difference.
 		l.discard(o.next, "the job no longer asks for that size")
 	case o.next != nil:
-		if l.follows(o.next) && !workload.Reserved(o.next) && !slices.Equal(wanted, counts(workload.Charged(o.next))) {
+		// One that is evicted or deactivated stays. A new one would forget a check's back-off, or its refusal.
+		if l.follows(o.next) && !workload.Reserved(o.next) && !slices.Equal(wanted, remaining(o.next)) {
 			l.Write(commit.Edit(commit.Creations, l.cluster.Workloads, o.next, func(wl *kueue.Workload) { l.setCounts(wl, wanted) }))
 		}
 	case grows:
@@ -48,6 +53,17 @@ func (l *life) resize(o owned) {
 		l.Write(commit.Edit(commit.Releases, l.cluster.Workloads, o.current, func(wl *kueue.Workload) { l.setCounts(wl, wanted) },
 			l.note("UpdatedWorkload", "Shrank Workload %s to match the job", o.current.Name)...))
 	}
+}
+
+// couldMove reports whether the job's growth has found no quota in its flavors, and its queue has others.
+func (l *life) couldMove(o owned) bool {
+	reason := workload.Reason(o.next)
+	if reason == nil || reason.Verdict != model.NeverFits && reason.Cause != model.InsufficientQuota {
+		return false
+	}
+	queue := l.cluster.ClusterQueues.Spec(store.Key{Name: string(o.current.Status.Admission.ClusterQueue)})
+	hasChoice := func(g kueue.ResourceGroup) bool { return len(g.Flavors) > 1 }
+	return queue != nil && slices.ContainsFunc(queue.Spec.ResourceGroups, hasChoice)
 }
 
 func (l *life) grow(current *kueue.Workload, wanted []int32) {
@@ -72,14 +88,16 @@ func (l *life) grow(current *kueue.Workload, wanted []int32) {
 
 // setCounts makes wl charge for those numbers of pods.
 func (l *life) setCounts(wl *kueue.Workload, charged []int32) {
-	sizes, listed := sizesOf(l.job), l.job.PodSets()
+	sizes, listed, before := sizesOf(l.job), l.job.PodSets(), workload.Charged(wl)
 	for i := range sizes {
 		// Where the charge is a correction, the pod set keeps the count that Kueue would give it.
 		count := max(0, listed[i].Count+charged[i]-sizes[i].Count)
 		if workload.Reserved(wl) {
 			count = min(count, wl.Spec.PodSets[i].Count)
 		}
-		wl.Spec.PodSets[i].Count, sizes[i].Count = count, charged[i]
+		// Pods that Kueue recorded as reclaimable are taken off any count, and must not be twice.
+		reclaimed := before[i].Count - workload.Remaining(wl, &before[i])
+		wl.Spec.PodSets[i].Count, sizes[i].Count = count, charged[i]+reclaimed
 	}
 	if l.job.Charged() != nil {
 		Annotate(wl, workload.CorrectionsAnnotation, workload.Encode(sizes))
@@ -106,10 +124,20 @@ func (l *life) ungate(wl *kueue.Workload, admitted, wanted []int32) []int32 {
 	for i, pods := range waiting {
 		room := max(0, min(admitted[i], wanted[i])-started[i])
 		for _, pod := range pods[:min(int(room), len(pods))] {
-			l.Write(commit.Edit(commit.Admissions, l.cluster.Pods, pod, func(next *corev1.Pod) { workload.ElasticGate.Lift(&next.Spec) }))
+			lift := func(next *corev1.Pod) { workload.ElasticGate.Lift(&next.Spec) }
+			l.Start(l.Turn, wl, commit.Edit(commit.Admissions, l.cluster.Pods, pod, lift))
 		}
 	}
 	return started
+}
+
+// remaining returns how many pods of each set wl is charged for.
+func remaining(wl *kueue.Workload) []int32 {
+	sizes := workload.Charged(wl)
+	for i := range sizes {
+		sizes[i].Count = workload.Remaining(wl, &sizes[i])
+	}
+	return counts(sizes)
 }
 
 func counts(sizes []workload.Correction) []int32 {

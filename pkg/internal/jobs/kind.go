@@ -80,6 +80,10 @@ type Progress struct {
 	Active bool
 	// Ready is true while all the job's pods are ready, or have done their work.
 	Ready bool
+	// Unready is how many pods keep the job from being Ready, where its controller tells; otherwise 0.
+	Unready int32
+	// Serving is true if the job is meant to run until it is deleted, and only its pods show that.
+	Serving bool
 	// End is set once the job has ended.
 	End *End
 	// Reclaimable counts the pods that will not be needed again.

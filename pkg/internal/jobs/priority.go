@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -24,23 +25,23 @@ type Priority struct {
 
 // Priority returns the priority of an object with those pod sets and that class of its own, or which class is missing.
 func (r *Registry) Priority(obj metav1.Object, podSets []kueue.PodSet, class string) (*Priority, *model.Reason) {
-	missing := func(kind kueue.PriorityClassKind, name string) *model.Reason {
-		return workload.Blocked(workload.PriorityClassNotFound, fmt.Sprintf("%s %s does not exist; create it, or name another", kind, name))
-	}
 	if name := obj.GetLabels()[kueue.WorkloadPriorityClassLabel]; name != "" {
 		class := r.cluster.WorkloadPriorityClasses.Spec(store.Key{Name: name})
 		if class == nil {
-			return nil, missing(kueue.WorkloadPriorityClassKind, name)
+			return nil, missingClass(kueue.WorkloadPriorityClassKind, name)
 		}
 		return &Priority{kueue.NewWorkloadPriorityClassRef(name), class.Value}, nil
 	}
 	for i := range podSets {
 		if name := cmp.Or(class, podSets[i].Template.Spec.PriorityClassName); name != "" {
 			class := r.cluster.PriorityClasses.Get(store.Key{Name: name})
-			if class == nil {
-				return nil, missing(kueue.PodPriorityClassKind, name)
+			if class != nil {
+				return &Priority{kueue.NewPodPriorityClassRef(name), class.Value}, nil
 			}
-			return &Priority{kueue.NewPodPriorityClassRef(name), class.Value}, nil
+			if own := podSets[i].Template.Spec.Priority; own != nil && isPod(obj) { // from when the class existed
+				return &Priority{kueue.NewPodPriorityClassRef(name), *own}, nil
+			}
+			return nil, missingClass(kueue.PodPriorityClassKind, name)
 		}
 	}
 	if defaults := r.globalDefaults.List(""); len(defaults) > 0 {
@@ -53,30 +54,55 @@ func (r *Registry) Priority(obj metav1.Object, podSets []kueue.PodSet, class str
 // Unpriced returns why wl must not be admitted with the priority that it has, or nil. The other arguments are Priority's.
 func (r *Registry) Unpriced(wl *kueue.Workload, obj metav1.Object, podSets []kueue.PodSet, class string) *model.Reason {
 	priority, missing := r.Priority(obj, podSets, class)
-	if missing == nil && priority.Replaces(wl) {
-		return workload.Waiting(workload.JobChanged, "the job's priority has changed, and its Workload has yet to follow")
-	}
-	// A class that is deleted leaves its value with the Workloads that have it.
-	if named, ref := obj.GetLabels()[kueue.WorkloadPriorityClassLabel], wl.Spec.PriorityClassRef; named != "" && (ref == nil || ref.Name != named) {
+	if missing != nil {
 		return missing
 	}
+	// The API server refuses a pod whose class does not exist, whichever gives the job its priority.
+	for i := range podSets {
+		name := podSets[i].Template.Spec.PriorityClassName
+		if name != "" && !isPod(obj) && r.cluster.PriorityClasses.Get(store.Key{Name: name}) == nil {
+			return missingClass(kueue.PodPriorityClassKind, name)
+		}
+	}
+	if priority.Replaces(wl) {
+		return workload.Waiting(workload.JobChanged, "the job's priority has changed, and its Workload has yet to follow")
+	}
 	return nil
+}
+
+func missingClass(kind kueue.PriorityClassKind, name string) *model.Reason {
+	message := fmt.Sprintf("%s %s does not exist; create it, or name another", kind, name)
+	return workload.Blocked(workload.PriorityClassNotFound, message)
+}
+
+func isPod(obj metav1.Object) bool {
+	_, is := obj.(*corev1.Pod)
+	return is
 }
 
 // Replaces reports whether p is of another class than wl has, and may take its place. Values are
 // not compared, so one that was set by hand stands.
 func (p *Priority) Replaces(wl *kueue.Workload) bool {
-	current := wl.Spec.PriorityClassRef
-	if ptr.Equal(p.class, current) {
+	if ptr.Equal(p.class, wl.Spec.PriorityClassRef) {
 		return false
 	}
-	return !workload.Reserved(wl) || isWorkloadClass(p.class) && isWorkloadClass(current)
+	return p.mayRename(wl) || !workload.Admitted(wl) && p.value != ptr.Deref(wl.Spec.Priority, 0)
+}
+
+// mayRename reports whether the API lets wl name p's class. If not, it can still take the value.
+func (p *Priority) mayRename(wl *kueue.Workload) bool {
+	return !workload.Reserved(wl) || isWorkloadClass(p.class) && isWorkloadClass(wl.Spec.PriorityClassRef)
 }
 
 // ApplyTo gives wl the priority.
 func (p *Priority) ApplyTo(wl *kueue.Workload) {
-	wl.Spec.PriorityClassRef, wl.Spec.Priority = p.class, new(p.value)
-	if delete(wl.Annotations, workload.ClassValueAnnotation); isWorkloadClass(p.class) {
+	wl.Spec.Priority = new(p.value)
+	if !p.mayRename(wl) {
+		return
+	}
+	wl.Spec.PriorityClassRef = p.class
+	delete(wl.Annotations, workload.ClassValueAnnotation)
+	if p.class != nil {
 		Annotate(wl, workload.ClassValueAnnotation, strconv.Itoa(int(p.value)))
 	}
 }

@@ -21,6 +21,8 @@ type Report struct {
 	Object client.Object
 	// Running is true unless the job is certain to make no more pods.
 	Running bool
+	// Unread is true while the job is not in the store, and not known to be gone.
+	Unread bool
 	// Podless is true if the job's pods are another Workload's to wait for.
 	Podless bool
 	// CutShort is true if the job's operator has not reported its end, and so may have made pods a moment ago.
@@ -61,7 +63,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	if kind == nil || isExternal(kind.Kind) {
 		return nil
 	}
-	unknown := &Report{Running: true, Obstacle: workload.Waiting(workload.JobChanged, "the job cannot be read")}
+	unknown := &Report{Running: true, Unread: true, Obstacle: workload.Waiting(workload.JobChanged, "the job cannot be read")}
 	// What is not known to have changed has not.
 	unknown.Ready, unknown.Reclaimable = workload.True(wl, kueue.WorkloadPodsReady) != nil, wl.Status.ReclaimablePods
 	if !kind.listed() {
@@ -132,7 +134,7 @@ func (r *Registry) judge(job Job, wl *kueue.Workload) (*End, *model.Reason) {
 		if _, problem := r.placed(job, wl); problem != nil && problem.Cause == kueue.WorkloadFinishedReasonFailedToStart {
 			return &End{Reason: string(problem.Cause), Message: problem.Message}, nil
 		}
-	case !workload.Reserved(wl) && !prebuilt:
+	case !workload.Admitted(wl) && !prebuilt:
 		return nil, r.Unpriced(wl, job.Object(), job.PodSets(), job.Traits().PriorityClass)
 	}
 	return nil, nil

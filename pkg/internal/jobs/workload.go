@@ -61,6 +61,9 @@ func (r *Registry) Draft(name string, obj metav1.Object, podSets []kueue.PodSet,
 		Spec:       r.specOf(obj, podSets),
 	}
 	priority.ApplyTo(wl)
+	if Serving(obj) {
+		Annotate(wl, workload.ServingAnnotation, "true")
+	}
 	r.limitByDefault(wl)
 	for _, key := range r.options.LabelKeysToCopy {
 		if value, set := obj.GetLabels()[key]; set {
@@ -84,7 +87,11 @@ func (r *Registry) Move(wl *kueue.Workload, queue kueue.LocalQueueName) {
 }
 
 func (r *Registry) limitByDefault(wl *kueue.Workload) {
-	Annotate(wl, workload.DefaultLimitAnnotation, translate.DefaultLimit(r.cluster.PolicyFor(wl)))
+	var limit string
+	if !workload.Serving(wl) {
+		limit = translate.DefaultLimit(r.cluster.PolicyFor(wl))
+	}
+	Annotate(wl, workload.DefaultLimitAnnotation, limit)
 }
 
 func (r *Registry) specOf(obj metav1.Object, podSets []kueue.PodSet) kueue.WorkloadSpec {

@@ -40,6 +40,7 @@ type Cluster struct {
 	// CRDs keep of each schema only the names of the fields, to a depth of three.
 	CRDs *Table[*apiextensionsv1.CustomResourceDefinition]
 	// Pods are those that were started under an admission and have not ended.
+	// Each has its whole request as its overhead.
 	Pods *Table[*corev1.Pod]
 
 	// WorkloadsByOwner is keyed by the UID of the controlling owner.
@@ -102,16 +103,13 @@ func NewCluster(t *Tracker) *Cluster {
 	return c
 }
 
-// Environment returns what decides the requests of the namespace's pods, besides the pods.
+// Environment returns what decides the needs of the namespace's pods, besides the pods.
 func (c *Cluster) Environment(namespace string, resources config.Resources) *translate.Environment {
 	return &translate.Environment{
 		Resources:   resources,
 		LimitRanges: c.LimitRangesByNamespace.List(namespace),
-		Overhead: func(name string) corev1.ResourceList {
-			if class := c.RuntimeClasses.Get(Key{Name: name}); class != nil && class.Overhead != nil {
-				return class.Overhead.PodFixed
-			}
-			return nil
+		RuntimeClass: func(name string) *nodev1.RuntimeClass {
+			return c.RuntimeClasses.Get(Key{Name: name})
 		},
 		DeviceClasses: func(name corev1.ResourceName) []*resourcev1.DeviceClass {
 			return c.classesByResource.List(string(name))

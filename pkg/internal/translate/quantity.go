@@ -50,14 +50,16 @@ func product(a, b resource.Quantity) resource.Quantity {
 	return *resource.NewDecimalQuantity(*new(inf.Dec).Mul(a.AsDec(), b.AsDec()), resource.DecimalSI)
 }
 
-// fill gives list the defaults for the resources that it lacks.
+// fill gives list the defaults for the resources that it lacks, rounded up to millis as the API server stores them.
 func fill(list, defaults corev1.ResourceList) corev1.ResourceList {
 	for name, q := range defaults {
 		if _, set := list[name]; !set {
 			if list == nil {
 				list = corev1.ResourceList{}
 			}
-			list[name] = tame(q)
+			q = tame(q)
+			q.RoundUp(resource.Milli)
+			list[name] = q
 		}
 	}
 	return list

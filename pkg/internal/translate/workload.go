@@ -49,19 +49,18 @@ func PodSets(wl *kueue.Workload, env *Environment) ([]model.PodSet, *model.Reaso
 	if len(podSets) == 0 {
 		obstacle = workload.Blocked(workload.InvalidRequests, "the Workload has no pod sets; add one to spec.podSets")
 	}
+	env = env.For(wl)
 	for i, charged := range workload.Charged(wl) {
 		stored := &wl.Spec.PodSets[i]
-		spec := &stored.Template.Spec
-		requests, footprint, err := env.requests(&charged.Spec)
-		count := workload.Remaining(wl, &charged)
-		podSets[i] = model.PodSet{
-			Name: string(stored.Name), Count: count, MinCount: min(ptr.Deref(stored.MinCount, 0), count), Requests: requests,
-			NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations,
-			Footprint: footprint, Elastic: workload.Elastic(wl),
-		}
-		if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
-			podSets[i].Affinity = spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-		}
+		template, written := &charged.Spec, &stored.Template.Spec
+		template.NodeSelector, template.Affinity = written.NodeSelector, written.Affinity
+		template.Tolerations = written.Tolerations
+		needs, err := env.Needs(template)
+		needs.Name, needs.Elastic = string(stored.Name), workload.Elastic(wl)
+		needs.Count = workload.Remaining(wl, &charged)
+		needs.MinCount = min(ptr.Deref(stored.MinCount, 0), needs.Count)
+		needs.Failed = workload.FailedFlavors(wl)
+		podSets[i] = needs
 		if stored.TopologyRequest != nil {
 			podSets[i].Group = ptr.Deref(stored.TopologyRequest.PodSetGroupName, "")
 		}
@@ -70,6 +69,7 @@ func PodSets(wl *kueue.Workload, env *Environment) ([]model.PodSet, *model.Reaso
 			obstacle = defect(stored, err, cmp.Or(misplaced, CheckGroup(stored, wl.Spec.PodSets)))
 		}
 	}
+	enlargePodSets(podSets, wl)
 	return podSets, obstacle
 }
 
@@ -82,6 +82,8 @@ func defect(podSet *kueue.PodSet, requests, placement error) *model.Reason {
 		return blocked(workload.InvalidRequests, "the template is not a pod template: "+malformed)
 	case errors.As(requests, &ClaimError{}):
 		return blocked(workload.DeviceClaims, requests.Error())
+	case errors.As(requests, &missingClassError{}):
+		return blocked(workload.RuntimeClassNotFound, requests.Error())
 	case requests != nil:
 		return blocked(workload.InvalidRequests, requests.Error())
 	case placement != nil:
@@ -123,6 +125,7 @@ func Admission(wl *kueue.Workload) *model.Admission {
 		}
 		result.PodSets = append(result.PodSets, assignment)
 	}
+	enlargeAdmission(result, wl)
 	return result
 }
 

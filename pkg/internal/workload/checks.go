@@ -82,8 +82,13 @@ func (d Draft) subjectTo(rule kueue.AdmissionCheckStrategyRule, queue *kueue.Clu
 
 // resetChecks returns every check to Pending, as its answer was about a reservation that has ended.
 func (d Draft) resetChecks() {
+	d.ResetChecksIn(kueue.CheckStateReady, kueue.CheckStateRetry, kueue.CheckStateRejected)
+}
+
+// ResetChecksIn returns the checks in those states to Pending. One that asked for a retry delays the Workload as it asked.
+func (d Draft) ResetChecksIn(states ...kueue.CheckState) {
 	for i, check := range d.Status.AdmissionChecks {
-		if check.State == kueue.CheckStatePending {
+		if !slices.Contains(states, check.State) {
 			continue
 		}
 		reset := kueue.AdmissionCheckState{

@@ -2,10 +2,13 @@ package workload
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -19,6 +22,30 @@ const (
 	// DefaultLimitAnnotation is the defaultTimeLimit that the queue had when the job joined it.
 	DefaultLimitAnnotation = "allot.dev/default-time-limit-seconds"
 )
+
+// ServingAnnotation, if "true", marks a job that is meant to run until it is deleted, and its Workload.
+const ServingAnnotation = "allot.dev/serving"
+
+var servingKinds = []schema.GroupKind{
+	{Group: "apps", Kind: "Deployment"},
+	{Group: "apps", Kind: "ReplicaSet"},
+	{Group: "apps", Kind: "StatefulSet"},
+	{Group: "apps", Kind: "DaemonSet"},
+	{Kind: "ReplicationController"},
+	{Group: "leaderworkerset.x-k8s.io", Kind: "LeaderWorkerSet"},
+	{Group: "ray.io", Kind: "RayService"},
+}
+
+// ServingKind reports whether objects of the kind keep their pods running until they are deleted.
+func ServingKind(kind schema.GroupKind) bool { return slices.Contains(servingKinds, kind) }
+
+// Serving reports whether wl shows that its job serves. No default time limit is for such a job.
+func Serving(wl *kueue.Workload) bool {
+	serves := func(owner metav1.OwnerReference) bool {
+		return ServingKind(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
+	}
+	return wl.Annotations[ServingAnnotation] == "true" || slices.ContainsFunc(wl.OwnerReferences, serves)
+}
 
 // DeadlinePatience lets a job's own controller, whose clock starts a moment after ours, be the one to end it.
 const DeadlinePatience = 5 * time.Second
@@ -34,6 +61,9 @@ type Limit struct {
 // TimeLimit returns the first that wl has of: its own limit, its job's deadline, and its queue's default.
 func TimeLimit(wl *kueue.Workload) Limit {
 	whole := seconds(wl.Annotations[DefaultLimitAnnotation])
+	if whole > 0 && Serving(wl) {
+		whole = 0
+	}
 	if own := wl.Spec.MaximumExecutionTimeSeconds; own != nil {
 		whole = time.Duration(*own) * time.Second
 	} else if deadline := seconds(wl.Annotations[DeadlineAnnotation]); deadline > 0 {

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// ClassValueAnnotation records the value that a Workload's WorkloadPriorityClass last gave it.
+	// ClassValueAnnotation records the value that a Workload's priority class last gave it.
 	// It tells a class that has changed from a priority that was set by hand.
 	ClassValueAnnotation = "allot.dev/priority-class-value"
 	// MalformedAnnotation stands, in memory only, in place of a pod template that could not be decoded.

@@ -44,7 +44,7 @@ var _ = Describe("The charge", func() {
 		team.Submit("third-pod", 1, "cpu=1").Says(waitingForQuota, "1 pods")
 	})
 
-	It("follows the namespace's LimitRange while a job waits, and not once it is reserved", func() {
+	It("follows the namespace's LimitRange while a job waits, and not once it has started", func() {
 		team := cluster.Team("cpu=4", "stopPolicy: Hold")
 		limits := rig.Create(cluster, &corev1.LimitRange{ObjectMeta: team.Meta("limits"), Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{
 			{Type: corev1.LimitTypeContainer, DefaultRequest: rig.Resources("cpu=500m"), Max: rig.Resources("cpu=1")},

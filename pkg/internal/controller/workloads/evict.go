@@ -10,19 +10,33 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
 const checkRejected = "AdmissionCheckRejected"
 
+func (p *pass) enforceRejection() bool {
+	check := workload.CheckIn(p.next.Workload, kueue.CheckStateRejected)
+	if check == nil {
+		return false
+	}
+	message := fmt.Sprintf("admission check %s rejected the job: %s", check.Name, check.Message)
+	p.next.Set(kueue.WorkloadDeactivationTarget, true, kueue.WorkloadEvictedByAdmissionCheck, message)
+	p.note(checkRejected, "%s", message)
+	return true
+}
+
 func (p *pass) enforceChecks() bool {
-	if check := workload.CheckIn(p.stored, kueue.CheckStateRejected); check != nil {
-		message := fmt.Sprintf("admission check %s rejected the job: %s", check.Name, check.Message)
-		p.next.Set(kueue.WorkloadDeactivationTarget, true, kueue.WorkloadEvictedByAdmissionCheck, message)
-		p.note(checkRejected, "%s", message)
+	if p.enforceRejection() {
 		return true
 	}
 	if check := workload.CheckIn(p.stored, kueue.CheckStateRetry); check != nil {
+		// An autoscaler may be out of just one kind of node.
+		asker := p.Checks.Spec(store.Key{Name: string(check.Name)})
+		if asker != nil && asker.Spec.ControllerName == kueue.ProvisioningRequestControllerName {
+			p.next.FailFlavors()
+		}
 		p.stop(kueue.WorkloadEvictedByAdmissionCheck, "", fmt.Sprintf("admission check %s asked for a retry: %s", check.Name, check.Message))
 		return true
 	}
@@ -57,6 +71,10 @@ func (p *pass) enforceReadiness() bool {
 	if options == nil || since == nil || workload.True(p.next.Workload, kueue.WorkloadPodsReady) != nil {
 		return false
 	}
+	// A job that cannot be read may well have become ready while no manager ran.
+	if p.job != nil && p.job.Unread {
+		return false
+	}
 	cause, timeout := kueue.EvictionUnderlyingCause(kueue.WorkloadWaitForStart), options.Timeout
 	if lost := workload.False(p.next.Workload, kueue.WorkloadPodsReady); lost != nil && lost.Reason == kueue.WorkloadWaitForRecovery {
 		since, cause, timeout = lost, kueue.WorkloadWaitForRecovery, options.RecoveryTimeout
@@ -65,6 +83,7 @@ func (p *pass) enforceReadiness() bool {
 		return false
 	}
 	message := fmt.Sprintf("the job's pods were not all ready within %s", timeout)
+	p.next.FailFlavors()
 	count := ptr.Deref(ptr.Deref(p.stored.Status.RequeueState, kueue.RequeueState{}).Count, 0) + 1
 	if options.BackoffLimit != nil && count > *options.BackoffLimit {
 		p.next.Set(kueue.WorkloadDeactivationTarget, true, kueue.WorkloadRequeuingLimitExceeded,

@@ -25,8 +25,8 @@ func (p *pass) explain(reason *model.Reason) {
 	}
 	requests := translate.StoredRequests(p.whole)
 	stored := workload.Reason(p.stored)
-	// A booking names its start, and the engine reports it again only when that has moved enough.
-	booked := !own && reason.Cause == model.Booked
+	// The engine reports a reason that names a time again only when that has moved enough.
+	booked := !own && reason.Start != 0
 	if stored != nil && stored.Verdict == reason.Verdict && stored.Cause == reason.Cause &&
 		(stored.Message == reason.Message || dated && (!booked || strings.HasPrefix(stored.Message, reason.Message))) &&
 		(requests == nil || equality.Semantic.DeepEqual(requests, p.stored.Status.ResourceRequests)) {

@@ -36,11 +36,12 @@ func (p *pass) hold() {
 	}
 	p.reclaim()
 	p.followPods()
+	p.liftDefaultLimit()
 	if p.enforceChecks() || p.enforceDrain(queue) || p.enforceSize() || p.enforceTimeLimit() || p.enforceReadiness() || p.preempt() || p.enforceNodes() {
 		p.urge(commit.Releases)
 		return
 	}
-	if queue != nil {
+	if queue != nil && !p.yieldUnfit(queue) {
 		p.admitChecked(queue)
 	}
 }
@@ -96,7 +97,7 @@ func (p *pass) followPods() {
 		return
 	}
 	// Until the admission is stored, whatever the job says is about an earlier run.
-	p.next.SetPodsReady(p.job.Ready && workload.Admitted(p.stored))
+	p.next.SetPodsReady(workload.Admitted(p.stored) && p.jobs.Ready(p.stored, p.job))
 	if p.options.Scheduling.BlockAdmission && workload.Admitted(p.stored) {
 		p.urge(commit.Releases)
 	} else if workload.Admitted(p.stored) {

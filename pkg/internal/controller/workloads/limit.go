@@ -11,9 +11,11 @@ import (
 	"allot.dev/allot/pkg/internal/workload"
 )
 
+// enforceTimeLimit deactivates a job whose time is up. That of a job that is not admitted is up if its earlier
+// runs have left it none: it would only preempt others, and be stopped the moment it started.
 func (p *pass) enforceTimeLimit() bool {
 	admitted, limit := workload.True(p.stored, kueue.WorkloadAdmitted), workload.TimeLimit(p.stored)
-	if admitted == nil || limit.Whole == 0 {
+	if limit.Whole == 0 || admitted == nil && limit.Left > 0 {
 		return false
 	}
 	message := fmt.Sprintf("the job has used up its time limit of %s", limit.Whole)
@@ -25,16 +27,37 @@ func (p *pass) enforceTimeLimit() bool {
 		}
 		limit.Left += workload.DeadlinePatience
 		message += ", the deadline that it started with; in a queue with backfill, a running job cannot extend it"
-	case p.stored.Spec.MaximumExecutionTimeSeconds == nil:
+	case p.stored.Spec.MaximumExecutionTimeSeconds != nil:
+	case p.serving():
+		return false
+	default:
 		message += ", its queue's default; for more, set the label " + kueue.MaxExecTimeSecondsLabel
 	}
-	if !p.Reached(admitted.LastTransitionTime.Add(limit.Left)) {
+	if admitted != nil && !p.Reached(admitted.LastTransitionTime.Add(limit.Left)) {
 		return false
 	}
 	p.next.Status.AccumulatedPastExecutionTimeSeconds = nil
 	p.next.Set(kueue.WorkloadDeactivationTarget, true, kueue.WorkloadMaximumExecutionTimeExceeded, message)
 	p.note(kueue.WorkloadMaximumExecutionTimeExceeded, "%s", message)
 	return true
+}
+
+func (p *pass) serving() bool {
+	if p.job != nil && (p.job.Serving || p.job.Object != nil && jobs.Serving(p.job.Object)) {
+		return true
+	}
+	return workload.Serving(p.stored)
+}
+
+// liftDefaultLimit takes the default time limit from a job that turns out to serve, so that no booking counts on it.
+func (p *pass) liftDefaultLimit() {
+	if p.stored.Annotations[workload.DefaultLimitAnnotation] == "" || !p.serving() {
+		return
+	}
+	p.Write(commit.Edit(commit.Creations, p.Workloads, p.stored, func(next *kueue.Workload) {
+		jobs.Annotate(next, workload.DefaultLimitAnnotation, "")
+		jobs.Annotate(next, workload.ServingAnnotation, "true")
+	}))
 }
 
 // limitByDefault gives its queue's default time limit to a new Workload that was made without it:
@@ -45,7 +68,7 @@ func (p *pass) limitByDefault() *model.Reason {
 	}
 	policy := p.PolicyFor(p.stored)
 	limit := translate.DefaultLimit(policy)
-	if limit == "" || p.stored.CreationTimestamp.Before(&policy.CreationTimestamp) {
+	if limit == "" || p.serving() || p.stored.CreationTimestamp.Before(&policy.CreationTimestamp) {
 		return nil
 	}
 	if refusal := p.Write(commit.Edit(commit.Creations, p.Workloads, p.stored, func(next *kueue.Workload) {

@@ -2,7 +2,6 @@ package workloads
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
 	"strings"
 	"time"
@@ -19,6 +18,11 @@ import (
 func (p *pass) wait() {
 	p.next.Unadmit()
 	p.reclaim()
+	p.liftDefaultLimit()
+	p.takeLateAnswers()
+	if p.enforceRejection() || p.enforceTimeLimit() {
+		p.urge(commit.Statuses)
+	}
 	if p.job != nil {
 		unreserved := workload.False(p.stored, kueue.WorkloadQuotaReserved)
 		if held := unreserved != nil && unreserved.Reason == kueue.WorkloadOnHold; p.job.OnHold && !held {
@@ -48,12 +52,13 @@ func (p *pass) wait() {
 	p.whole, p.obstacle = translate.PodSets(p.next.Workload, p.Environment(p.stored.Namespace, p.options.Resources))
 	p.podSets = p.whole
 	if held := p.extended(); held != nil {
+		p.whole = translate.Priced(p.whole, held)
 		p.podSets = translate.Growth(p.whole, held)
 		if queue != nil && queue.Name != held.ClusterQueue {
 			p.obstacle = workload.Blocked(workload.JobChanged, "the job runs in ClusterQueue "+held.ClusterQueue+", and cannot grow in another")
 		}
 	}
-	p.obstacle = cmp.Or(p.requeue(local, queue), p.obstacle, p.failedCheck(), p.refused(), p.limitByDefault())
+	p.obstacle = cmp.Or(p.requeue(local, queue), p.obstacle, p.refused(), p.limitByDefault())
 	if p.job != nil {
 		p.obstacle = cmp.Or(p.job.Obstacle, p.obstacle)
 	}
@@ -150,12 +155,20 @@ func (p *pass) requeue(local *kueue.LocalQueue, queue *kueue.ClusterQueue) *mode
 	return nil
 }
 
-func (p *pass) failedCheck() *model.Reason {
-	check := cmp.Or(workload.CheckIn(p.stored, kueue.CheckStateRejected), workload.CheckIn(p.stored, kueue.CheckStateRetry))
-	if check == nil {
-		return nil
+// takeLateAnswers asks again the checks that refused after the reservation had ended. Their controllers
+// take no further look at a check that is not Pending, and no eviction is to come that would reset it.
+func (p *pass) takeLateAnswers() {
+	states := []kueue.CheckState{kueue.CheckStateRetry}
+	out := workload.False(p.stored, kueue.WorkloadRequeued)
+	if out != nil && strings.HasPrefix(out.Reason, kueue.WorkloadDeactivated) {
+		states = append(states, kueue.CheckStateRejected) // someone has reactivated the job since
 	}
-	return workload.Blocked(workload.AdmissionChecks, fmt.Sprintf("admission check %s says %s: %s", check.Name, check.State, check.Message))
+	for _, state := range states {
+		if workload.CheckIn(p.stored, state) != nil {
+			p.next.ResetChecksIn(state)
+			p.urge(commit.Statuses)
+		}
+	}
 }
 
 func (p *pass) localQueue() *kueue.LocalQueue {

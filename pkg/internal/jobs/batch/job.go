@@ -16,6 +16,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // generatedLabels are the API server's. A Workload leaves them out, and a restore keeps them.
@@ -49,7 +50,16 @@ func (j job) Traits() jobs.Traits {
 	return jobs.Traits{Resizable: true, Deadline: ptr.Deref(j.Spec.ActiveDeadlineSeconds, 0)}
 }
 
-func (job) Charged() []kueue.PodSet { return nil }
+// Charged leaves out the pods that an elastic Job has no more work for. Its size and its completions both
+// change while it runs, so it states what it needs now, where another Job states what it has given back.
+func (j job) Charged() []kueue.PodSet {
+	if !workload.Elastic(j) {
+		return nil
+	}
+	podSets := j.PodSets()
+	podSets[0].Count -= j.spare()
+	return podSets
+}
 
 func (j job) Held() bool { return ptr.Deref(j.Spec.Suspend, false) }
 
@@ -63,11 +73,8 @@ func (j job) PodSets() []kueue.PodSet {
 }
 
 func (j job) Progress() jobs.Progress {
-	succeeded := j.Status.Succeeded
-	if uncounted := j.Status.UncountedTerminatedPods; uncounted != nil {
-		succeeded += int32(len(uncounted.Succeeded)) //nolint:gosec // bounded by an object's size
-	}
-	progress := jobs.Progress{Active: j.Status.Active > 0, Ready: ptr.Deref(j.Status.Ready, 0)+succeeded >= j.count()}
+	progress := jobs.Progress{Active: j.Status.Active > 0, Unready: j.unready()}
+	progress.Ready = progress.Unready == 0
 	for _, c := range j.Status.Conditions {
 		if c.Status == corev1.ConditionTrue && c.Type == batchv1.JobComplete {
 			progress.End = &jobs.End{Reason: kueue.WorkloadFinishedReasonSucceeded, Message: cmp.Or(c.Message, "The job succeeded")}
@@ -75,14 +82,34 @@ func (j job) Progress() jobs.Progress {
 			progress.End = &jobs.End{Reason: kueue.WorkloadFinishedReasonFailed, Message: cmp.Or(c.Message, "The job failed")}
 		}
 	}
-	if done, parallelism := j.done(), j.parallelism(); parallelism > 1 && done > 0 {
-		// Counted from the pod set's size, not the parallelism: where that is above completions,
-		// the difference never ran, and freeing it would uncharge pods that still do.
-		if spare := j.count() - max(0, ptr.Deref(j.Spec.Completions, parallelism)-done); spare > 0 {
-			progress.Reclaimable = []kueue.ReclaimablePod{{Name: kueue.DefaultPodSetName, Count: spare}}
-		}
+	if spare := j.spare(); spare > 0 {
+		progress.Reclaimable = []kueue.ReclaimablePod{{Name: kueue.DefaultPodSetName, Count: spare}}
 	}
 	return progress
+}
+
+// spare counts the pods that the remaining completions do not need.
+func (j job) spare() int32 {
+	if j.parallelism() <= 1 {
+		return 0
+	}
+	// Counted from the pod set's size, not the parallelism: where that is above completions,
+	// the difference never ran, and freeing it would uncharge pods that still do.
+	left := max(0, ptr.Deref(j.Spec.Completions, j.parallelism())-j.done())
+	return max(0, j.count()-left)
+}
+
+// unready counts the pods that the Job needs, and that are not ready.
+func (j job) unready() int32 {
+	succeeded := j.Status.Succeeded
+	if uncounted := j.Status.UncountedTerminatedPods; uncounted != nil {
+		succeeded += int32(len(uncounted.Succeeded)) //nolint:gosec // bounded by an object's size
+	}
+	needed := j.count() - max(succeeded, j.spare())
+	if j.Spec.Completions == nil && succeeded > 0 { // such a Job replaces no pod once one has succeeded
+		needed = min(needed, j.Status.Active)
+	}
+	return max(0, needed-ptr.Deref(j.Status.Ready, 0))
 }
 
 // Toward stops a Job in three writes, as the API server lets a template change only while the Job

@@ -39,6 +39,10 @@ func TestCounts(t *testing.T) {
 		"{spec: {parallelism: 3, completions: 10}, status: {succeeded: 7}}":                                     {3, 0, true},
 		"{spec: {parallelism: 3, completions: 10}, status: {succeeded: 9}}":                                     {3, 2, true},
 		"{spec: {parallelism: 1, completions: 1}, status: {succeeded: 1}}":                                      {1, 0, true},
+		// Once a pod has succeeded, a Job without completions replaces none that fail.
+		"{spec: {parallelism: 3}, status: {active: 1, ready: 1, succeeded: 1, failed: 1}}": {3, 1, true},
+		// An index that has failed for good needs no pod.
+		`{spec: {parallelism: 3, completions: 3, completionMode: Indexed}, status: {ready: 2, failedIndexes: "1"}}`: {3, 1, true},
 		// Two of the three pods still run, whatever the parallelism.
 		"{spec: {parallelism: 9, completions: 3}, status: {succeeded: 1}}":                                                           {3, 1, false},
 		`{spec: {parallelism: 8, completions: 8, completionMode: Indexed}, status: {completedIndexes: "0,2-3", failedIndexes: "5"}}`: {8, 4, false},
