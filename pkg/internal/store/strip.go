@@ -30,9 +30,10 @@ func stripPod(obj client.Object) {
 				NodeSelector: pod.Spec.NodeSelector, NodeName: pod.Spec.NodeName,
 				Overhead: wholeRequest(pod), ResourceClaims: pod.Spec.ResourceClaims,
 			},
+			Status: workload.Vitals(&whole),
 		}
 		if slices.ContainsFunc(whole.Status.Conditions, unscheduled) {
-			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse}}
+			pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse})
 		}
 		if toBePlaced(&whole) {
 			pod.Labels = whole.Labels

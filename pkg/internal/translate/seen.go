@@ -12,11 +12,9 @@ import (
 )
 
 // PodRequests returns what a pod that exists is charged, given its whole request as its overhead.
-// The API server has filled in its defaults already, and later ones do not apply to it.
 func (e *Environment) PodRequests(pod *corev1.PodSpec) []model.Request {
-	plain := Environment{Resources: e.Resources, DeviceClasses: e.DeviceClasses, ClaimTemplate: e.ClaimTemplate}
 	whole := corev1.Container{Resources: corev1.ResourceRequirements{Requests: pod.Overhead}}
-	requests, _ := plain.Requests(&corev1.PodSpec{Containers: []corev1.Container{whole}, ResourceClaims: pod.ResourceClaims})
+	requests, _ := e.Made().Requests(&corev1.PodSpec{Containers: []corev1.Container{whole}, ResourceClaims: pod.ResourceClaims})
 	return requests
 }
 
