@@ -145,8 +145,6 @@ rules:
     - configmaps
     verbs:
     - get
-    - list
-    - watch
   - apiGroups: ["ray.io"]
     resources: [rayclusters]
     verbs: [get, list, watch, patch, delete]

@@ -24,7 +24,7 @@ trainer.kubeflow.org/trainjob:
   implies: [jobset.x-k8s.io/jobset]
   rules:
     - {apiGroups: [trainer.kubeflow.org], resources: [clustertrainingruntimes, trainingruntimes], verbs: [get, list, watch]}
-    - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+    - {apiGroups: [""], resources: [configmaps], verbs: [get]}
 
 ray.io/raycluster: {group: ray.io, version: v1, kind: raycluster, resource: rayclusters, mutatesUpdates: true}
 ray.io/rayjob:

@@ -76,12 +76,13 @@ func (r *Registry) Set(name schema.GroupKind, kind Kind) {
 	if isExternal(kind) {
 		return
 	}
+	k.keepFetching(r.loop)
 	k.table.OnNew(r.loop.Spawner(name.Kind, func(key store.Key) loop.Task {
 		var sighting sighting
 		return func(t *loop.Turn) bool {
 			obj, exists := k.table.Lookup(key)
 			alive := exists && r.kind(name) == k
-			if alive && k.listed() {
+			if alive && k.listed() && k.knows(obj) {
 				(&life{Registry: r, Turn: t, kind: k, job: k.job(obj), sighting: &sighting}).advance()
 			}
 			return alive

@@ -77,6 +77,10 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 		}
 		return unknown
 	}
+	if !kind.knows(obj) {
+		unknown.Obstacle = nil // it is a matter of one request, for which the job must not lose its turn
+		return unknown
+	}
 
 	job := kind.job(obj)
 	o := r.workloadsOf(job)

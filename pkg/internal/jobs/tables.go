@@ -15,7 +15,9 @@ type registered struct {
 	Kind
 	table   store.Objects
 	related map[schema.GroupKind]relatedTable
+	// tables are those that are watched. fetched is nil unless there is one that is not.
 	tables  []store.Objects
+	fetched *fetched
 }
 
 type relatedTable struct {
@@ -30,7 +32,11 @@ func register(kind Kind, t *store.Tracker) *registered {
 	for _, resource := range kind.Reads() {
 		table := store.NewTable[*unstructured.Unstructured](t, resource)
 		k.related[resource.Kind.GroupKind()] = relatedTable{table, table.Index(store.ByOwner)}
-		k.tables = append(k.tables, table)
+		if resource.ByName {
+			k.fetched = &fetched{table: table, occasions: map[store.Key]string{}, changed: store.NewSignals[store.Key](t)}
+		} else {
+			k.tables = append(k.tables, table)
+		}
 	}
 	return k
 }

@@ -24,6 +24,8 @@ type Resource struct {
 	Plural string
 	// Labels and Fields are selectors for the API server; empty selects all.
 	Labels, Fields string
+	// ByName is true if the kind is too common to watch. The table then has only the objects that were asked for.
+	ByName bool
 	// Strip, if set, drops what the manager does not need from an object that was just decoded.
 	Strip func(client.Object)
 }
@@ -190,6 +192,13 @@ func (t *Table[T]) Learn(obj client.Object) {
 	// Once the watch is past this version, an object that is absent has been deleted since.
 	if older(t.watched, obj.GetResourceVersion()) {
 		t.put(obj)
+	}
+}
+
+// Forget drops an object from a table that no watch keeps current.
+func (t *Table[T]) Forget(key Key) {
+	if s := t.objects[key]; s != nil {
+		t.remove(key, s.version)
 	}
 }
 

@@ -111,12 +111,18 @@ func (j *job) Progress() jobs.Progress {
 			progress.Reclaimable = append(progress.Reclaimable, kueue.ReclaimablePod{Name: s.podSet(&s.listed).Name, Count: done * s.podsEach})
 		}
 	}
-	if c := meta.FindStatusCondition(j.Status.Conditions, "Complete"); c != nil && c.Status == metav1.ConditionTrue {
-		progress.End = &jobs.End{Reason: kueue.WorkloadFinishedReasonSucceeded, Message: cmp.Or(c.Message, "The job succeeded")}
-	} else if c := meta.FindStatusCondition(j.Status.Conditions, "Failed"); c != nil && c.Status == metav1.ConditionTrue {
-		progress.End = &jobs.End{Reason: kueue.WorkloadFinishedReasonFailed, Message: cmp.Or(c.Message, "The job failed")}
-	}
+	progress.End = j.end()
 	return progress
+}
+
+func (j *job) end() *jobs.End {
+	if c := meta.FindStatusCondition(j.Status.Conditions, "Complete"); c != nil && c.Status == metav1.ConditionTrue {
+		return &jobs.End{Reason: kueue.WorkloadFinishedReasonSucceeded, Message: cmp.Or(c.Message, "The job succeeded")}
+	}
+	if c := meta.FindStatusCondition(j.Status.Conditions, "Failed"); c != nil && c.Status == metav1.ConditionTrue {
+		return &jobs.End{Reason: kueue.WorkloadFinishedReasonFailed, Message: cmp.Or(c.Message, "The job failed")}
+	}
+	return nil
 }
 
 func (j *job) Validate() field.ErrorList {

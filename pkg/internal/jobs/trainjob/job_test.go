@@ -118,14 +118,10 @@ func TestOnlyTheJobsOwnSnapshotGoesBeforeTheRuntime(t *testing.T) {
 	text, err := yaml.Marshal(runtimeOf("{numNodes: 7}", list(replicated(node, trainerStep, ""))))
 	g.Expect(err).NotTo(HaveOccurred())
 	snapshot := snapshotOf("u", string(text))
-	stripUnlessSnapshot(snapshot)
 	g.Expect(sizes(jobOf("", "", torch, snapshot).Charged())).To(Equal("node=7x1/1Gi"))
 	g.Expect(sizes(jobOf("", "", snapshot).Charged())).To(Equal("node=7x1/1Gi"))
 	g.Expect(sizes(jobOf("", "", torch, snapshotOf("namesake", string(text))).Charged())).To(Equal("node=2x1/1Gi"))
 
-	snapshot.SetName("settings")
-	stripUnlessSnapshot(snapshot)
-	g.Expect(snapshot.Object).NotTo(HaveKey("data"))
 }
 
 func TestRefusals(t *testing.T) {

@@ -3,13 +3,11 @@ package trainjob
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"allot.dev/allot/pkg/internal/quantity"
@@ -22,18 +20,38 @@ var (
 	clusterRuntimes    = store.Resource{Kind: version.WithKind("ClusterTrainingRuntime"), Plural: "clustertrainingruntimes"}
 	namespacedRuntimes = store.Resource{Kind: version.WithKind("TrainingRuntime"), Plural: "trainingruntimes"}
 	// Trainer puts no label on its snapshots, so the server cannot select them for us.
-	snapshots = store.Resource{Kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), Plural: "configmaps", Strip: stripUnlessSnapshot}
+	snapshots = store.Resource{Kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), Plural: "configmaps", ByName: true}
 
 	specPath    = field.NewPath("spec")
 	runtimePath = specPath.Child("runtimeRef")
 )
 
-func stripUnlessSnapshot(obj client.Object) {
-	if u, ok := obj.(*unstructured.Unstructured); ok && !strings.HasSuffix(u.GetName(), snapshotSuffix) {
-		u.Object = map[string]any{"metadata": map[string]any{
-			"namespace": u.GetNamespace(), "name": u.GetName(), "resourceVersion": u.GetResourceVersion(),
-		}}
+// Fetches implements jobs.Fetcher. Trainer never changes a snapshot, so one that has been found is read again
+// only when the job is edited, started or stopped. One that has not may have been taken since any change to
+// the job, and must be looked for before an edit of the runtime is believed.
+func (j *job) Fetches() (name, occasion string) {
+	if j.end() != nil {
+		return "", ""
 	}
+	name = j.obj.GetName() + snapshotSuffix
+	if j.snapshot() != nil {
+		return name, fmt.Sprint(j.obj.GetUID(), "/", j.obj.GetGeneration())
+	}
+	occasion = j.obj.GetResourceVersion()
+	if live, _ := j.named(); live != nil {
+		occasion += "/" + live.GetResourceVersion()
+	}
+	return name, occasion
+}
+
+// snapshot returns the job's own copy of its runtime, or nil.
+func (j *job) snapshot() *unstructured.Unstructured {
+	key := store.Key{Namespace: j.obj.GetNamespace(), Name: j.obj.GetName() + snapshotSuffix}
+	snapshot := j.related.Get(snapshots.Kind.GroupKind(), key)
+	if snapshot == nil || !metav1.IsControlledBy(snapshot, j.obj) {
+		return nil
+	}
+	return snapshot
 }
 
 // runtime returns the runtime that Trainer uses for the job: the copy that it took when it first
@@ -50,8 +68,7 @@ func (j *job) runtime() (*runtimeSpec, *field.Error) {
 		}
 		return &spec, nil
 	}
-	snapshot := j.related.Get(snapshots.Kind.GroupKind(), store.Key{Namespace: j.obj.GetNamespace(), Name: j.obj.GetName() + snapshotSuffix})
-	if snapshot != nil && metav1.IsControlledBy(snapshot, j.obj) {
+	if snapshot := j.snapshot(); snapshot != nil {
 		text, _, _ := unstructured.NestedString(snapshot.Object, "data", "runtime")
 		var content map[string]any
 		if err := yaml.Unmarshal([]byte(text), &content); err != nil {
@@ -59,7 +76,16 @@ func (j *job) runtime() (*runtimeSpec, *field.Error) {
 		}
 		return read(snapshot, content)
 	}
+	live, problem := j.named()
+	if problem != nil {
+		return nil, problem
+	}
+	return read(live, live.Object)
+}
 
+// named returns the runtime that the job names, as it is now.
+func (j *job) named() (*unstructured.Unstructured, *field.Error) {
+	ref := j.Spec.RuntimeRef
 	resource, key := clusterRuntimes, store.Key{Name: ref.Name}
 	if ref.Kind == namespacedRuntimes.Kind.Kind {
 		resource, key.Namespace = namespacedRuntimes, j.obj.GetNamespace()
@@ -71,5 +97,5 @@ func (j *job) runtime() (*runtimeSpec, *field.Error) {
 	if live == nil {
 		return nil, field.Invalid(runtimePath.Child("name"), ref.Name, "there is no such "+resource.Kind.Kind+"; create it, or name another")
 	}
-	return read(live, live.Object)
+	return live, nil
 }
