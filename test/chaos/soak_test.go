@@ -27,11 +27,46 @@ const (
 	mebibyte = 1 << 20
 )
 
-// patientLease keeps a busy machine from ending the one process that is measured.
+// patientLease keeps a busy machine from ending the processes that are measured.
 const patientLease = "leaderElection: {leaseDuration: 2m, renewDeadline: 100s}"
 
-// A footprint is the manager's at the end of a rest.
+// A footprint is a manager's at the end of a rest.
 type footprint struct{ heap, resident, goroutines float64 }
+
+// A soaked manager has its footprint taken after each round.
+type soaked struct {
+	*sandbox.Manager
+	role       string
+	profiles   sandbox.Port
+	footprints []footprint
+}
+
+// soakBoth starts a follower, and has it and the leader serve their profiles.
+func (c *cluster) soakBoth() []*soaked {
+	ctx := c.t.Context()
+	second, err := c.Manager.Replica(ctx)
+	c.must(err)
+	c.watchLog(second)
+	c.must(second.Stop())
+	leader, follower := &soaked{Manager: c.Manager, role: "leader"}, &soaked{Manager: second, role: "follower"}
+	for _, m := range []*soaked{leader, follower} {
+		c.must(c.ReservePorts(ctx, &m.profiles))
+		c.must(m.Configure(patientLease + "\npprofBindAddress: " + m.profiles.Address()))
+	}
+	c.must(leader.Restart(ctx))
+	c.await(func() error { return c.expectLeading(leader, true) })
+	c.must(follower.Process.Start())
+	c.await(func() error { return c.expectLeading(follower, false) })
+	return []*soaked{leader, follower}
+}
+
+func (c *cluster) expectLeading(m *soaked, leading bool) error {
+	all, err := c.scrape(c.t.Context(), m.Manager)
+	if err == nil && (all.sum("leader_election_master_status") > 0) != leading {
+		return fmt.Errorf("the %s does not have that role", m.role)
+	}
+	return err
+}
 
 func TestMemoryStaysFlatAndNothingIsWrittenAtRest(t *testing.T) {
 	if *soakFor == 0 {
@@ -41,13 +76,9 @@ func TestMemoryStaysFlatAndNothingIsWrittenAtRest(t *testing.T) {
 		t.Fatalf("a soak takes at least %s: a round to warm up, and two to compare", 3*roundLength)
 	}
 	c := startCluster(t, sandbox.Options{Nodes: true, Operators: []*sandbox.Operator{sandbox.JobSet}}, preempting)
-	var profiles sandbox.Port
-	c.must(c.ReservePorts(t.Context(), &profiles))
-	c.must(c.Manager.Configure(patientLease + "\npprofBindAddress: " + profiles.Address()))
-	c.must(c.Manager.Restart(t.Context()))
+	managers := c.soakBoth()
 
 	u, start := newUsers(c, 1), time.Now()
-	var footprints []footprint
 	// On a busy machine the rounds take longer, and there are fewer.
 	for round := 0; round < 3 || time.Since(start)+roundLength/2 < *soakFor; round++ {
 		for range bursts {
@@ -61,18 +92,24 @@ func TestMemoryStaysFlatAndNothingIsWrittenAtRest(t *testing.T) {
 			u.rest(false)
 		}
 		time.Sleep(max(settle, time.Until(start.Add(time.Duration(round+1)*roundLength))))
-		f := c.footprint(profiles)
-		footprints = append(footprints, f)
-		t.Logf("%6s: %4d jobs, %4d evictions; heap %.2f MiB, resident %.1f MiB, %.0f goroutines",
-			time.Since(start).Round(time.Second), u.submitted, c.auditor.Evictions, f.heap/mebibyte, f.resident/mebibyte, f.goroutines)
+		t.Logf("%6s: %4d jobs, %4d evictions", time.Since(start).Round(time.Second), u.submitted, c.auditor.Evictions)
+		for _, m := range managers {
+			f := c.footprint(m)
+			m.footprints = append(m.footprints, f)
+			t.Logf("%16s: heap %.2f MiB, resident %.1f MiB, %.0f goroutines",
+				m.role, f.heap/mebibyte, f.resident/mebibyte, f.goroutines)
+		}
 	}
 	c.auditor.Close(u.cancelled)
 
-	// A leak raises the floor, which one high reading does not. The first round fills caches.
-	third := len(footprints) / 3
-	early, late := floor(footprints[1:1+third]), floor(footprints[len(footprints)-third:])
-	if late.heap > 1.05*early.heap || late.resident > 1.15*early.resident || late.goroutines > early.goroutines+2 {
-		t.Errorf("the manager grew from %+v to %+v", early, late)
+	for _, m := range managers {
+		c.must(c.expectLeading(m, m.role == "leader"))
+		// A leak raises the floor, which one high reading does not. The first round fills caches.
+		third := len(m.footprints) / 3
+		early, late := floor(m.footprints[1:1+third]), floor(m.footprints[len(m.footprints)-third:])
+		if late.heap > 1.05*early.heap || late.resident > 1.15*early.resident || late.goroutines > early.goroutines+2 {
+			t.Errorf("the %s grew from %+v to %+v", m.role, early, late)
+		}
 	}
 }
 
@@ -84,12 +121,12 @@ func floor(all []footprint) footprint {
 	return least
 }
 
-func (c *cluster) footprint(profiles sandbox.Port) footprint {
+func (c *cluster) footprint(manager *soaked) footprint {
 	for range 2 { // Pools are emptied by the second collection.
-		_, err := sandbox.Get(c.t.Context(), http.DefaultClient, "http://"+profiles.Address()+"/debug/pprof/heap?gc=1")
+		_, err := sandbox.Get(c.t.Context(), http.DefaultClient, "http://"+manager.profiles.Address()+"/debug/pprof/heap?gc=1")
 		c.must(err)
 	}
-	m, err := c.scrape(c.t.Context(), c.Manager)
+	m, err := c.scrape(c.t.Context(), manager.Manager)
 	c.must(err)
 	if repairs := m.sum("allot_ledger_repairs_total"); repairs > 0 {
 		c.t.Errorf("the manager's recounts made %.0f repairs", repairs)
