@@ -888,15 +888,22 @@ webhooks:
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [pods]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
       - name: managed
         expression: >-
+          request.operation == 'CREATE' ?
           object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() ||
-          object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
+          object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() :
+          oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() &&
+          (object.spec != oldObject.spec || [object, oldObject].exists(pod,
+          pod.metadata.?labels.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
+          || pod.metadata.?annotations.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])))
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -921,14 +928,21 @@ webhooks:
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [pods]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
       - name: managed
         expression: >-
-          !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
+          request.operation == 'CREATE' ?
+          !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() :
+          oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() &&
+          (object.spec != oldObject.spec || [object, oldObject].exists(pod,
+          pod.metadata.?labels.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
+          || pod.metadata.?annotations.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])))
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2080,7 +2094,9 @@ webhooks:
       - name: managed
         expression: >-
           request.operation == 'CREATE' ?
-          true && object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
+          object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') ||
+          object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() ||
+          object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() :
           oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
           oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() &&
           !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) ?
@@ -2122,7 +2138,9 @@ webhooks:
       - name: managed
         expression: >-
           request.operation == 'CREATE' ?
-          true && object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
+          object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') ||
+          object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() ||
+          object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() :
           oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
           oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() &&
           !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) ?

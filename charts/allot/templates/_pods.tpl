@@ -16,7 +16,7 @@
 {{- end }}
 
 {{- define "allot.podKind" -}}
-{group: "", version: v1, kind: pod, resource: pods, resize: true, selectedBy: allot.managedPod}
+{group: "", version: v1, kind: pod, resource: pods, resize: true, mutatesUpdates: true, selectedBy: allot.managedPod}
 {{- end }}
 
 {{- /*
@@ -26,20 +26,31 @@ a pod's spec or our keys must go through while the manager is down.
 */}}
 {{- define "allot.managedPod" -}}
 {{- $plain := has "pod" .root.Values.config.integrations.frameworks }}
-{{- if eq .verb "validate" }}
 request.operation == 'CREATE' ?
-{{ not (empty (include "allot.podKinds" .root | trim)) }} && object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') :
+{{- if eq .verb "mutate" }}
+{{ include "allot.newPod" . | trim }} :
+oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() &&
+({{ include "allot.editedPod" . | trim }})
+{{- else }}
+{{- if include "allot.podKinds" .root | trim }}
+object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission') ||
+{{ include "allot.newPod" (dict "root" .root "labelled" true) | trim }} :
+{{- else }}
+false :
+{{- end }}
 oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
 oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() &&
 !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) ?
-object.spec != oldObject.spec || [object, oldObject].exists(pod,
-{{- range $i, $part := list "labels" "annotations" }}
-{{ if $i }}|| {{ end }}pod.metadata.?{{ $part }}.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
-object.metadata.?{{ $part }}[?key] != oldObject.metadata.?{{ $part }}[?key])
-{{- end }}) :
+{{ include "allot.editedPod" . | trim }} :
 {{ $plain }} && object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() &&
 !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
-{{- else if and $plain (not .labelled) }}
+{{- end }}
+{{- end }}
+
+{{/* Whether a new pod may need the gate. Validation asks too, as another webhook may label the pod after ours. */}}
+{{- define "allot.newPod" -}}
+{{- $plain := has "pod" .root.Values.config.integrations.frameworks }}
+{{- if and $plain (not .labelled) }}
 !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()
 {{- else }}
 object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue()
@@ -47,6 +58,15 @@ object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue()
 object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* Whether an edit touches a pod's spec or our keys. */}}
+{{- define "allot.editedPod" -}}
+object.spec != oldObject.spec || [object, oldObject].exists(pod,
+{{- range $i, $part := list "labels" "annotations" }}
+{{ if $i }}|| {{ end }}pod.metadata.?{{ $part }}.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+object.metadata.?{{ $part }}[?key] != oldObject.metadata.?{{ $part }}[?key])
+{{- end }})
 {{- end }}
 
 {{/* The manager's rules for those kinds. */}}

@@ -12,12 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/pods"
 	"allot.dev/allot/pkg/internal/webhook/validate"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // setupPods serves the webhooks of the kinds that are held by gating pods.
@@ -73,38 +75,66 @@ func (s *surroundings) gatingScope(ctx context.Context, namespace string, obj me
 	return s.scope(ctx, namespace, obj, claims, others)
 }
 
-// holdPod gives a new pod its default labels, and gates it if it is managed.
+// holdPod gives a new pod its default labels, and gates it if it is managed. An edit keeps what the pod was given.
 func (s *surroundings) holdPod(ctx context.Context, pod, old *corev1.Pod) (admission.Response, error) {
-	// A mirror pod only shows what a kubelet already runs.
-	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; mirror || old != nil {
-		return admission.Allowed(""), nil
-	}
 	before, err := json.Marshal(pod)
 	if err != nil {
 		return admission.Response{}, err
 	}
-	if parent := pods.ParentOf(pod); parent == nil || !parent.Enabled(s.options) {
-		if !pods.Pod.Enabled(s.options) {
-			return admission.Allowed(""), nil
-		}
-		scope, err := s.gatingScope(ctx, pod.Namespace, pod, true)
-		if err != nil {
-			return admission.Response{}, err
-		}
-		if err := s.label(ctx, pod.Namespace, pod, scope); err != nil || !scope.Manages(pod) {
-			return admission.Allowed(""), err
-		}
-		if parent != nil { // nobody would start the pod on its behalf
-			delete(pod.Annotations, kueue.SuspendedByParentAnnotation)
+	if old != nil {
+		err = s.keepPod(ctx, pod, old)
+	} else {
+		var managed bool
+		if managed, err = s.managesPod(ctx, pod, s.label); managed {
+			// The API server would refuse the gate, with a message that names neither us nor the cure.
+			if errs := pods.Pinned(&pod.Spec, field.NewPath("spec")); len(errs) > 0 {
+				return verdict(errs), nil
+			}
+			pods.Gate(pod, s.options)
 		}
 	}
-	// The API server would refuse the gate, with a message that names neither us nor the cure.
-	if errs := pods.Pinned(&pod.Spec, field.NewPath("spec")); len(errs) > 0 {
-		return verdict(errs), nil
+	if err != nil {
+		return admission.Response{}, err
 	}
-	pods.Gate(pod)
 	after, err := json.Marshal(pod)
 	return admission.PatchResponseFromRaw(before, after), err
+}
+
+// labeller may give an object default labels, once its scope is known.
+type labeller func(ctx context.Context, namespace string, obj metav1.Object, scope jobs.Scope) error
+
+// managesPod reports whether a new pod must be gated. The labeller may be nil.
+func (s *surroundings) managesPod(ctx context.Context, pod *corev1.Pod, label labeller) (bool, error) {
+	// A mirror pod only shows what a kubelet already runs.
+	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; mirror {
+		return false, nil
+	}
+	if parent := pods.ParentOf(pod); parent != nil && parent.Enabled(s.options) {
+		return true, nil
+	}
+	if !pods.Pod.Enabled(s.options) {
+		return false, nil
+	}
+	scope, err := s.gatingScope(ctx, pod.Namespace, pod, true)
+	if err == nil && label != nil {
+		err = label(ctx, pod.Namespace, pod, scope)
+	}
+	return err == nil && scope.Manages(pod), err
+}
+
+func (s *surroundings) keepPod(ctx context.Context, pod, old *corev1.Pod) error {
+	if !pods.Managed(old) {
+		return nil
+	}
+	var wl *kueue.Workload
+	if name := old.Annotations[kueue.WorkloadAnnotation]; name != "" {
+		wl = &kueue.Workload{}
+		if err := s.live.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, wl); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	pods.Keep(pod, old, wl)
+	return nil
 }
 
 func (s *surroundings) checkPod(ctx context.Context, pod, old *corev1.Pod) (admission.Response, error) {
@@ -113,9 +143,8 @@ func (s *surroundings) checkPod(ctx context.Context, pod, old *corev1.Pod) (admi
 	}
 	switch {
 	case !pods.AnyEnabled(s.options):
-	case old == nil && pod.Labels[kueue.ManagedByKueueLabel] != "":
-		return verdict(append(jobs.Validate(pods.Job(pod)), validate.AdmissionGates(pod.Annotations)...)), nil
 	case old == nil:
+		return s.checkNewPod(ctx, pod)
 	case pods.Managed(old):
 		return s.checkGatingUpdate(ctx, pods.Job(old), pods.Job(pod))
 	case pods.Pod.Enabled(s.options) && jobs.QueueName(old) == "" && jobs.QueueName(pod) != "":
@@ -126,6 +155,25 @@ func (s *surroundings) checkPod(ctx context.Context, pod, old *corev1.Pod) (admi
 		}
 	}
 	return admission.Allowed(""), nil
+}
+
+func (s *surroundings) checkNewPod(ctx context.Context, pod *corev1.Pod) (admission.Response, error) {
+	if workload.AdmissionGate.Holds(&pod.Spec) && pod.Labels[kueue.ManagedByKueueLabel] != "" {
+		return verdict(append(jobs.Validate(pods.Job(pod)), validate.AdmissionGates(pod.Annotations)...)), nil
+	}
+	if managed, err := s.managesPod(ctx, pod, nil); !managed {
+		return admission.Allowed(""), err
+	}
+	return unheld(pods.Pod), nil
+}
+
+// unheld refuses a managed object whose pods nothing holds back. The API server calls a mutating webhook
+// again only if it has called it once, so ours never sees an object that a later one labels.
+func unheld(family *pods.Family) admission.Response {
+	return verdict(field.ErrorList{field.Forbidden(field.NewPath("metadata", "labels").Key(kueue.QueueLabel),
+		"the "+family.Kind.Kind+" would run without quota, as a webhook that runs after Allot's has added this label "+
+			"or undone the hold; put the label in the manifest, or give that webhook's configuration a name that "+
+			"sorts before Allot's")})
 }
 
 func (s *surroundings) checkGatingUpdate(ctx context.Context, old, job jobs.Job) (admission.Response, error) {

@@ -53,17 +53,22 @@ func (s *surroundings) parentHandler(family *pods.Family, answer func(context.Co
 	}
 }
 
-// holdParent gives a new parent its default labels, and has a managed one's pods gated.
-func (s *surroundings) holdParent(ctx context.Context, r *parentReview) (admission.Response, error) {
+// managesParent reports whether the request must leave the parent with its pods gated. The labeller may be nil.
+func (s *surroundings) managesParent(ctx context.Context, r *parentReview, label labeller) (bool, error) {
 	scope, err := s.gatingScope(ctx, r.Namespace, r.parent, r.old == nil || rehomed(r.old, r.parent))
 	// An object whose owner has gone is about to go too, and nothing may stand in the way of that.
 	if r.old != nil && errors.Is(err, jobs.ErrOwnerNotFound) {
-		return admission.Allowed(""), nil
+		return false, nil
 	}
-	if r.old == nil && err == nil {
-		err = s.label(ctx, r.Namespace, r.parent, scope)
+	if r.old == nil && err == nil && label != nil {
+		err = label(ctx, r.Namespace, r.parent, scope)
 	}
-	if err != nil || !scope.Manages(r.parent) || r.old != nil && !r.old.Marked() && !r.old.TakenInBy(r.parent) {
+	return err == nil && scope.Manages(r.parent) && (r.old == nil || r.old.Marked() || r.old.TakenInBy(r.parent)), err
+}
+
+// holdParent gives a new parent its default labels, and has a managed one's pods gated.
+func (s *surroundings) holdParent(ctx context.Context, r *parentReview) (admission.Response, error) {
+	if managed, err := s.managesParent(ctx, r, s.label); !managed {
 		return admission.Allowed(""), err
 	}
 	marked, err := r.parent.Mark(r.old)
@@ -75,6 +80,11 @@ func (s *surroundings) holdParent(ctx context.Context, r *parentReview) (admissi
 }
 
 func (s *surroundings) checkParent(ctx context.Context, r *parentReview) (admission.Response, error) {
+	if !r.parent.Marked() {
+		if managed, err := s.managesParent(ctx, r, nil); managed || err != nil {
+			return unheld(r.parent.Family()), err
+		}
+	}
 	switch {
 	case r.old != nil && (r.old.Marked() || r.parent.Marked()):
 		response, err := s.checkGatingUpdate(ctx, r.old.Job(), r.parent.Job())

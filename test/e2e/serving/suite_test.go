@@ -22,6 +22,8 @@ func TestMain(m *testing.M) { story.Main(m) }
 func TestGatedPods(t *testing.T) {
 	stage := story.NewStage(t, sandbox.LWS)
 	rollouts(stage)
+	scaling(stage)
+	sidecars(stage)
 	kinds(stage)
 	leftovers(stage)
 	stage.Play("the samples run", samples)

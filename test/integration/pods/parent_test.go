@@ -23,12 +23,15 @@ import (
 // podOf creates a pod as the StatefulSet controller would.
 func podOf(ref rig.Ref[*appsv1.StatefulSet], ordinal int, more ...corev1.Container) pod {
 	GinkgoHelper()
-	set := ref.Now()
+	return create(madeBy(ref.Now(), ordinal, more...))
+}
+
+func madeBy(set *appsv1.StatefulSet, ordinal int, more ...corev1.Container) *corev1.Pod {
 	p := &corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: set.Spec.Template.Spec}
 	p.Namespace, p.Name = set.Namespace, fmt.Sprintf("%s-%d", set.Name, ordinal)
 	p.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))}
 	p.Spec.Containers = append(p.Spec.Containers, more...)
-	return create(p)
+	return p
 }
 
 // scale goes through the subresource, which no webhook of ours sees.
@@ -58,32 +61,11 @@ var _ = Describe("A StatefulSet", func() {
 		team.Uses("cpu=5")
 	})
 
-	It("shrinks in place through its scale subresource, and queues anew to grow", func() {
-		team := cluster.Team("cpu=3")
-		set := rig.Create(cluster, newStatefulSet(team, "db", 2))
-		first, second := podOf(set, 0).runs(), podOf(set, 1).runs()
-		scale(set, 1)
-		second.Delete()
-		second.stops(corev1.PodFailed)
-		team.Uses("cpu=1")
-		Expect(first.Now().DeletionTimestamp).To(BeNil())
-
-		scale(set, 4)
-		second = podOf(set, 1)
-		first.stops(corev1.PodFailed)
-		set.Says("NeverFits")
-		Expect(second.Now()).To(beGated())
-		scale(set, 3)
-		second.starts()
-		team.Uses("cpu=3")
-		Eventually(set.Get).Should(HaveField("Annotations", Not(HaveKey(rig.StatusAnnotation))))
-	})
-
 	It("is charged for a sidecar that its pods are given", func() {
 		team := cluster.Team("cpu=4")
 		set := rig.Create(cluster, newStatefulSet(team, "db", 2))
 		team.Uses("cpu=2")
-		podOf(set, 0, corev1.Container{Name: "proxy", Image: "none", Resources: corev1.ResourceRequirements{Requests: rig.Resources("cpu=500m")}}).starts()
+		podOf(set, 0, sidecar("cpu=500m")).starts()
 		team.Uses("cpu=3")
 	})
 
@@ -100,7 +82,6 @@ var _ = Describe("A StatefulSet", func() {
 	It("refuses edits that its admission does not cover", func() {
 		team := cluster.Team("cpu=4")
 		set := rig.Create(cluster, newStatefulSet(team, "db", 2))
-		Expect(set.TryPatch("spec: {replicas: 3}")).To(beRefused("spec.replicas", "scale it to 0 first"))
 		Expect(set.TryPatch("%s", rig.WithPodSpec("containers: [{name: main, image: none, resources: {limits: {cpu: 2}}}]"))).
 			To(beRefused("spec.template.spec", "create it anew"))
 		Expect(set.TryPatch("metadata: {labels: null}")).To(beRefused(kueue.QueueLabel, "cannot be removed"))
@@ -108,8 +89,6 @@ var _ = Describe("A StatefulSet", func() {
 
 		set.EditStatus(func(s *appsv1.StatefulSet) { s.Status.Replicas, s.Status.ReadyReplicas = 2, 2 })
 		Expect(set.TryPatch("%s", rig.WithLabel(kueue.QueueLabel, "other"))).To(beRefused(kueue.QueueLabel, "scale to 0 first"))
-		set.Patch("spec: {replicas: 0}")
-		Expect(set.TryPatch("spec: {replicas: 2}")).To(beRefused("spec.replicas", "wait until"))
 		Expect(try(newStatefulSet(team, "pinned", 1, rig.WithPodSpec("nodeName: node")))).To(beRefused("spec.template.spec.nodeName", "select the node"))
 	})
 })

@@ -13,7 +13,6 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -24,7 +23,6 @@ const groupIncomplete model.Cause = "GroupIncomplete"
 // any more, so that its Workload stands; or cannot be told yet, with the reason.
 func (g *group) demand() ([]kueue.PodSet, *model.Reason) {
 	pods := g.those(waiting)
-	started := g.wl != nil && g.has(func(pod *corev1.Pod) bool { return !gated(pod) && (live(pod) || kept(pod) && succeeded(pod)) })
 	var podSets []kueue.PodSet
 	var obstacle *model.Reason
 	switch {
@@ -36,19 +34,31 @@ func (g *group) demand() ([]kueue.PodSet, *model.Reason) {
 		return nil, workload.Blocked(workload.InvalidJob, "the pod lacks the label "+groupIndexLabel+"; check that LeaderWorkerSet's webhooks are installed")
 	case g.onHold():
 		return nil, nil
+	case g.id.grouping == byStatefulSet:
+		podSets = g.parent.podSets()
+		podSets[0].Count = g.replicas
+		g.keepTogether(&podSets[0].Template)
 	case g.parent != nil:
 		podSets = g.parent.podSets()
-	case started || len(pods) == 0:
+	case !g.resizable() || len(pods) == 0:
 		return nil, nil
 	case g.id.grouping == alone:
 		return []kueue.PodSet{{Name: mainRole, Count: 1, Template: templateOf(pods[0])}}, nil
 	default:
 		podSets, obstacle = compose(g.id.name, pods)
 	}
-	if !started {
-		g.widen(podSets, pods)
+	if !g.resizable() {
+		pods = nil
 	}
+	g.widen(podSets, pods)
 	return podSets, obstacle
+}
+
+// resizable reports whether the Workload may be made anew for larger pods, which stops those that have started.
+// A LeaderWorkerSet's group is of no use in part, and its workers may come only once its leader runs.
+func (g *group) resizable() bool {
+	started := func(pod *corev1.Pod) bool { return !gated(pod) && (live(pod) || kept(pod) && succeeded(pod)) }
+	return g.wl == nil || g.id.grouping == byReplica || !g.has(started)
 }
 
 func templateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
@@ -57,9 +67,9 @@ func templateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
 	return template
 }
 
-// onHold reports whether the group is a StatefulSet that has been scaled to nothing.
+// onHold reports whether the group is the first of a StatefulSet that has been scaled to nothing.
 func (g *group) onHold() bool {
-	return g.parent != nil && g.parent.family == StatefulSet && g.parent.replicas == 0
+	return g.parent != nil && g.parent.family == StatefulSet && g.parent.replicas == 0 && g.id.index == 0
 }
 
 // compose returns the pod sets of a named group, from its oldest pods.
@@ -101,57 +111,6 @@ func compose(name string, pods []*corev1.Pod) ([]kueue.PodSet, *model.Reason) {
 	return podSets, nil
 }
 
-// widen has each pod set ask for what its largest pod does. A webhook may have given the pods a
-// sidecar that their template lacks, and a user may have given unequal pods one role.
-func (g *group) widen(podSets []kueue.PodSet, pods []*corev1.Pod) {
-	sizes := make([][]model.Request, len(podSets))
-	for i := range podSets {
-		sizes[i] = g.requests(&podSets[i].Template.Spec)
-	}
-	for _, pod := range pods {
-		role := g.roleOf(pod, podSets)
-		if role < 0 {
-			continue
-		}
-		// Only a pod that is no smaller in any resource takes over, so that this cannot go round in circles.
-		if size := g.requests(&pod.Spec); excess(size, sizes[role]) != nil && excess(sizes[role], size) == nil {
-			spec := &podSets[role].Template.Spec
-			spec.InitContainers, spec.Containers = pod.Spec.InitContainers, pod.Spec.Containers
-			spec.Resources, spec.Overhead, spec.ResourceClaims, sizes[role] = pod.Spec.Resources, pod.Spec.Overhead, pod.Spec.ResourceClaims, size
-		}
-	}
-}
-
-// requests returns what one such pod is charged.
-func (g *group) requests(spec *corev1.PodSpec) []model.Request {
-	requests, _ := g.charge(spec) // the Workload says what is wrong with them
-	return requests
-}
-
-func (g *group) charge(spec *corev1.PodSpec) ([]model.Request, error) {
-	if g.environment == nil {
-		g.environment = g.cluster.Environment(g.id.namespace, g.options.Resources)
-	}
-	return g.environment.Requests(spec)
-}
-
-// excess returns the first of the requests that is above its limit, or nil.
-func excess(requests, limits []model.Request) *model.Request {
-	for i, request := range requests {
-		if amountOf(limits, request.Resource).Less(request.Amount) {
-			return &requests[i]
-		}
-	}
-	return nil
-}
-
-func amountOf(requests []model.Request, name corev1.ResourceName) quota.Amount {
-	if at := slices.IndexFunc(requests, func(r model.Request) bool { return r.Resource == name }); at >= 0 {
-		return requests[at].Amount
-	}
-	return quota.Amount{}
-}
-
 // outdated reports whether the Workload no longer stands for what the group asks for.
 // Images and the like may change under it, or no rollout could happen within one admission.
 func (g *group) outdated(podSets []kueue.PodSet) bool {
@@ -168,12 +127,19 @@ func (g *group) outdated(podSets []kueue.PodSet) bool {
 		slices.SortFunc(stored, func(a, b kueue.PodSet) int { return cmp.Compare(a.Name, b.Name) })
 		spec = &kueue.WorkloadSpec{PodSets: stored}
 	}
-	return !slices.EqualFunc(podSets, spec.PodSets, func(wanted, stored kueue.PodSet) bool {
-		a, b := &wanted.Template.Spec, &stored.Template.Spec
+	covered := slices.EqualFunc(podSets, spec.PodSets, func(wanted, stored kueue.PodSet) bool {
 		return (wanted.Name == stored.Name || prebuilt && len(podSets) == 1 && (g.id.grouping == alone || g.fast())) &&
 			(wanted.Count == stored.Count || wanted.Count < stored.Count && reserved && g.id.grouping == byStatefulSet) &&
-			excess(g.requests(a), g.requests(b)) == nil &&
-			(reserved || prebuilt || equality.Semantic.DeepEqual(placement(a), placement(b)) &&
-				maps.Equal(jobs.TopologyAnnotations(&wanted.Template), jobs.TopologyAnnotations(&stored.Template)))
+			excess(g.requests(&wanted.Template.Spec), g.requests(&stored.Template.Spec)) == nil &&
+			(reserved || prebuilt || g.exact(&wanted.Template, &stored.Template))
 	})
+	return !covered || g.underpaid(podSets)
+}
+
+// exact reports whether a stored template that covers the wanted one asks for no more, and in the same way.
+func (g *group) exact(wanted, stored *corev1.PodTemplateSpec) bool {
+	return excess(g.requests(&stored.Spec), g.requests(&wanted.Spec)) == nil &&
+		wanted.Spec.PriorityClassName == stored.Spec.PriorityClassName &&
+		equality.Semantic.DeepEqual(placement(&wanted.Spec), placement(&stored.Spec)) &&
+		maps.Equal(jobs.TopologyAnnotations(wanted), jobs.TopologyAnnotations(stored))
 }

@@ -24,7 +24,7 @@ type group struct {
 	*controller
 	*loop.Turn
 	id id
-	// members are oldest first.
+	// members are oldest first, but for those of a share.
 	members []*corev1.Pod
 	// parent is nil if there is none, or if unknown says why it cannot be read.
 	parent  *Parent
@@ -33,14 +33,28 @@ type group struct {
 	wl        *kueue.Workload
 	workloads []*kueue.Workload
 
+	// shares are all of a StatefulSet's, and replicas is the count of this one.
+	shares   []*share
+	replicas int32
+	// contended is true while a pod of another share is starting. Shares change, so it may be doing so under this one.
+	contended bool
+	// outgrown has the pod sets for which the last Workload was too small, until there is a new one.
+	outgrown []kueue.PodSet
+
 	environment *translate.Environment
 	// obstacle is what only the group can say, as its Workload is missing or does not know.
 	obstacle *model.Reason
+	// unstartable is why a pod that has quota cannot be started. retrying is true if an older reason may still hold.
+	unstartable *model.Reason
+	retrying    bool
 }
 
 func (c *controller) look(t *loop.Turn, i id) *group {
 	g := &group{controller: c, Turn: t, id: i, members: c.podsOf.List(i.String()), workloads: c.workloadsOf.List(i.String())}
-	if i.grouping == byName {
+	switch i.grouping {
+	case byStatefulSet:
+		g.members = c.podsOf.List(i.first().String())
+	case byName:
 		// These have been replaced, or belong to an earlier group of the same name.
 		g.members = slices.DeleteFunc(g.members, func(pod *corev1.Pod) bool { return ended(pod) && !kept(pod) })
 	}
@@ -54,17 +68,26 @@ func (c *controller) look(t *loop.Turn, i id) *group {
 			g.unknown = workload.Waiting(workload.JobChanged, "the "+s.family.Kind.Kind+" has not been read yet")
 		}
 	}
-	for _, wl := range g.workloads {
+	g.wl = g.current(g.workloads)
+	if i.grouping == byStatefulSet {
+		g.takeShare()
+	}
+	return g
+}
+
+// current returns the one that counts of the Workloads that have one id, or nil.
+func (g *group) current(workloads []*kueue.Workload) (best *kueue.Workload) {
+	for _, wl := range workloads {
 		// A parent that is deleted without its pods and created anew takes over their Workload.
 		orphan := len(wl.OwnerReferences) == 0 && open(wl)
 		if g.parent != nil && !ownedBy(wl, g.parent.GetUID()) && !orphan {
 			continue
 		}
-		if g.wl == nil || workload.HoldsQuota(wl) && !workload.HoldsQuota(g.wl) {
-			g.wl = wl
+		if best == nil || workload.HoldsQuota(wl) && !workload.HoldsQuota(best) {
+			best = wl
 		}
 	}
-	return g
+	return best
 }
 
 func unreadable(err error) *model.Reason {
@@ -146,9 +169,22 @@ func (g *group) workloadOf(pod *corev1.Pod) *kueue.Workload {
 // the store showing it: a write that is on the wire may be the one that lifts its gate.
 func (g *group) occupies(pod *corev1.Pod) bool {
 	if gated(pod) {
-		return g.wl != nil && workload.Reserved(g.wl) && g.Busy(g.pods, store.KeyOf(pod))
+		return g.wl != nil && workload.Reserved(g.wl) && g.starting(pod)
 	}
 	return g.wl != nil && g.workloadOf(pod) == g.wl && !ended(pod) && !(deleted(pod) && g.Reached(pod.DeletionTimestamp.Time))
+}
+
+// occupied reports whether any pod uses quota of the group's Workload, or may do so.
+func (g *group) occupied() bool {
+	return g.has(g.occupies) || g.contended && g.wl != nil && workload.Reserved(g.wl)
+}
+
+// wanted reports whether the group should have a Workload.
+func (g *group) wanted() bool {
+	if g.id.grouping == byStatefulSet {
+		return g.replicas > 0 || g.onHold()
+	}
+	return g.id.index < g.declared(g.parent) || g.has(live)
 }
 
 // tally counts the members of one pod set.
@@ -166,7 +202,7 @@ func (g *group) tallies() []tally {
 		}
 		t := &tallies[role]
 		t.live += count(live(pod))
-		t.ready += count(live(pod) && has(pod, corev1.PodReady))
+		t.ready += count(live(pod) && healthy(pod))
 		t.done += count(finishes && succeeded(pod))
 		t.occupying += count(g.occupies(pod))
 	}

@@ -10,12 +10,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
 // Gate holds a new pod back from the scheduler.
-func Gate(pod *corev1.Pod) {
+func Gate(pod *corev1.Pod, options config.Jobs) {
+	if parent := ParentOf(pod); parent != nil && !parent.Enabled(options) { // nobody would start the pod on its behalf
+		delete(pod.Annotations, kueue.SuspendedByParentAnnotation)
+	}
 	workload.AdmissionGate.Put(&pod.Spec)
 	// A gate cannot be added later, and only the admission tells whether this one is needed.
 	workload.TopologyGate.Put(&pod.Spec)

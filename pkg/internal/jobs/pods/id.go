@@ -28,7 +28,7 @@ type id struct {
 	grouping  grouping
 	// name is the UID of a pod that is alone, and otherwise the name of the group or the parent.
 	name string
-	// index is a group's place in its LeaderWorkerSet.
+	// index is a group's place in its LeaderWorkerSet, or tells a StatefulSet's shares apart.
 	index int
 }
 
@@ -44,6 +44,12 @@ func idOfKey(key store.Key) id {
 
 func (i id) String() string { return i.key().String() }
 
+// first returns the id of the parent's first group.
+func (i id) first() id {
+	i.index = 0
+	return i
+}
+
 // family returns the family of the group's parent, or nil if the pods speak for themselves.
 func (i id) family() *Family {
 	switch i.grouping {
@@ -58,6 +64,7 @@ func (i id) family() *Family {
 // parent returns the key of the group's parent.
 func (i id) parent() store.Key { return store.Key{Namespace: i.namespace, Name: i.name} }
 
+// idOfPod gives all the pods of a StatefulSet the id of its first share.
 func idOfPod(pod *corev1.Pod) (id, bool) {
 	switch family := ParentOf(pod); {
 	case !Managed(pod):
@@ -81,7 +88,8 @@ func idOfWorkload(wl *kueue.Workload) (id, bool) {
 	parent := wl.Annotations[kueue.JobOwnerNameAnnotation]
 	switch kind := wl.Annotations[kueue.JobOwnerGVKAnnotation]; {
 	case kind == StatefulSet.Kind.String():
-		return id{wl.Namespace, byStatefulSet, parent, 0}, true
+		index := indexOf(wl.Annotations[kueue.ComponentWorkloadIndexAnnotation])
+		return id{wl.Namespace, byStatefulSet, parent, max(index, 0)}, true
 	case kind == LeaderWorkerSet.Kind.String():
 		return replica(wl.Namespace, parent, wl.Annotations[kueue.ComponentWorkloadIndexAnnotation]), true
 	case kind == "" && wl.Annotations[kueue.IsGroupWorkloadAnnotation] == "true":
@@ -93,12 +101,14 @@ func idOfWorkload(wl *kueue.Workload) (id, bool) {
 // noIndex stands for an index that is missing. No Workload is made for it.
 const noIndex = -1
 
-func replica(namespace, set, index string) id {
-	n, err := strconv.Atoi(index)
+func replica(namespace, set, index string) id { return id{namespace, byReplica, set, indexOf(index)} }
+
+func indexOf(text string) int {
+	n, err := strconv.Atoi(text)
 	if err != nil || n < 0 {
-		n = noIndex
+		return noIndex
 	}
-	return id{namespace, byReplica, set, n}
+	return n
 }
 
 func (f *Family) is(owner *metav1.OwnerReference) bool {

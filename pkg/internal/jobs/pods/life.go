@@ -26,6 +26,12 @@ func (g *group) advance() bool {
 	g.obstacle = obstacle
 	outdated := g.wl != nil && g.outdated(podSets)
 	current := g.keepWorkload(podSets, outdated)
+	if open(g.wl) {
+		g.outgrown = nil
+		if outdated {
+			g.outgrown = podSets
+		}
+	}
 
 	var tallies []tally
 	if open(g.wl) {
@@ -49,13 +55,27 @@ func (g *group) advance() bool {
 			problem = cmp.Or(problem, said)
 		}
 	}
-	exists := len(g.members) > 0 || g.id.index < g.declared(g.parent) && g.id.index != noIndex
+	g.yieldUnlessStarted()
+	exists := len(g.members) > 0 || g.wanted() && g.id.index != noIndex
 	if !exists || g.onHold() {
 		g.tellParent(g.id, "")
 	} else {
-		g.tellParent(g.id, cmp.Or(problem, g.status(g.statuses[g.id])))
+		g.tellParent(g.id, cmp.Or(problem, g.status(g.statuses[g.id.first()][g.id.index])))
 	}
-	return exists || g.parent != nil && g.wl != nil
+	return g.startShares() || exists || g.parent != nil && g.wl != nil
+}
+
+// startShares has a StatefulSet's first share start the others, and reports whether it must stay to do so.
+func (g *group) startShares() bool {
+	if g.id.grouping != byStatefulSet || g.id.index != 0 {
+		return false
+	}
+	for _, s := range g.shares {
+		i := g.id
+		i.index = s.index
+		g.groups.Ensure(i.key())
+	}
+	return g.parent != nil || g.podsOf.Has(g.id.String())
 }
 
 // cancelledFor reports whether someone is deleting the Workload that was made for the pod.

@@ -82,6 +82,8 @@ type Parent struct {
 	size     int32
 	status   parentStatus
 	roles    []role
+	// firstOrdinal is that of a StatefulSet's first pod.
+	firstOrdinal int32
 }
 
 // role is one of a parent's templates.
@@ -97,8 +99,9 @@ type parentStatus struct {
 
 // parentSpec is all that is read of any parent's spec. LeaderWorkerSet has had its part since 0.4.
 type parentSpec struct {
-	Replicas *int32                 `json:"replicas"`
-	Template corev1.PodTemplateSpec `json:"template"`
+	Replicas *int32                     `json:"replicas"`
+	Template corev1.PodTemplateSpec     `json:"template"`
+	Ordinals appsv1.StatefulSetOrdinals `json:"ordinals"`
 	Group    struct {
 		Size   *int32                  `json:"size"`
 		Leader *corev1.PodTemplateSpec `json:"leaderTemplate"`
@@ -115,6 +118,7 @@ func (f *Family) Read(obj *unstructured.Unstructured) (*Parent, error) {
 	}
 	group := &spec.Group
 	p := &Parent{Unstructured: obj, family: f, status: status, replicas: ptr.Deref(spec.Replicas, 1), size: ptr.Deref(group.Size, 1)}
+	p.firstOrdinal = spec.Ordinals.Start
 	add := func(name kueue.PodSetReference, count int32, template *corev1.PodTemplateSpec, path ...string) {
 		p.roles = append(p.roles, role{kueue.PodSet{Name: name, Count: count, Template: *template}, path})
 	}
@@ -129,6 +133,9 @@ func (f *Family) Read(obj *unstructured.Unstructured) (*Parent, error) {
 	}
 	return p, nil
 }
+
+// Family returns the parent's kind.
+func (p *Parent) Family() *Family { return p.family }
 
 // Marked reports whether the parent's pods are gated. The life cycle goes by this and not by
 // labels, so that no pod is gated with nobody to start it.

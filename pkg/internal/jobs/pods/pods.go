@@ -29,8 +29,8 @@ type controller struct {
 	workloadsOf, workloadsOfSet *store.Index[*kueue.Workload]
 
 	groups *loop.Spawner
-	// statuses has what each waiting group of a parent says, for the parent to repeat.
-	statuses      map[id]string
+	// statuses has what each waiting group of a parent says, by its first group and then by index, for the parent to repeat.
+	statuses      map[id]map[int]string
 	statusChanged *store.Signals[id]
 }
 
@@ -45,18 +45,25 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, option
 			Kind: Pod.Kind, Plural: Pod.plural, Labels: kueue.ManagedByKueueLabel + "=true", Strip: stripPod,
 		}),
 		sets:     map[*Family]*sets{StatefulSet: newSets(l, StatefulSet), LeaderWorkerSet: newSets(l, LeaderWorkerSet)},
-		statuses: map[id]string{}, statusChanged: store.NewSignals[id](l.Tracker),
+		statuses: map[id]map[int]string{}, statusChanged: store.NewSignals[id](l.Tracker),
 	}
 	c.podsOf = c.pods.Index(func(pod *corev1.Pod) []string { return c.valuesOf(idOfPod(pod)) })
 	c.workloadsOf = cluster.Workloads.Index(func(wl *kueue.Workload) []string { return c.valuesOf(idOfWorkload(wl)) })
 	c.workloadsOfSet = cluster.Workloads.Index(func(wl *kueue.Workload) []string {
 		i, ok := idOfWorkload(wl)
-		i.index = 0
-		return c.valuesOf(i, ok && i.family() != nil)
+		return c.valuesOf(i.first(), ok && i.family() != nil)
 	})
 	c.groups = l.Spawner("pod group", func(key store.Key) loop.Task {
 		i := idOfKey(key)
-		return func(t *loop.Turn) bool { return c.look(t, i).advance() }
+		// The pods that showed a Workload to be too small go with it. A restart forgets them, and they show it again.
+		var outgrown []kueue.PodSet
+		return func(t *loop.Turn) bool {
+			g := c.look(t, i)
+			g.outgrown = outgrown
+			alive := g.advance()
+			outgrown = g.outgrown
+			return alive
+		}
 	})
 	registry.AddReporter(c.report)
 

@@ -25,14 +25,18 @@ func (c *controller) report(t *loop.Turn, wl *kueue.Workload) *jobs.Report {
 		return &jobs.Report{Progress: jobs.Progress{End: gone()}}
 	}
 	tallies := g.tallies()
-	report := &jobs.Report{Running: g.has(g.occupies), OnHold: g.onHold()}
+	report := &jobs.Report{Running: g.occupied(), OnHold: g.onHold()}
 	if i.grouping == alone && len(g.members) > 0 {
 		report.Table, report.Object = c.pods, g.members[0]
 	}
 	report.Ready = true
 	for role, tally := range tallies {
 		podSet := &wl.Spec.PodSets[role]
-		report.Ready = report.Ready && tally.ready+tally.done >= podSet.Count
+		needed := podSet.Count
+		if i.grouping == byStatefulSet && g.parent != nil { // its count follows only once the pods have gone
+			needed = min(needed, g.replicas)
+		}
+		report.Ready = report.Ready && tally.ready+tally.done >= needed
 		if tally.done > 0 && c.options.Jobs.ReclaimablePods {
 			report.Reclaimable = append(report.Reclaimable, kueue.ReclaimablePod{Name: podSet.Name, Count: tally.done})
 		}

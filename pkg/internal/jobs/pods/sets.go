@@ -1,8 +1,8 @@
 package pods
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -102,20 +102,26 @@ func (c *controller) followSets(l *loop.Loop, family *Family) {
 			if p == nil {
 				return
 			}
-			c.statusChanged.Await(first)
-			var status string
 			for _, index := range c.indexesOf(first, p) {
-				group := id{first.namespace, first.grouping, first.name, index}
-				c.groups.Ensure(group.key())
-				if said := c.statuses[group]; said != "" && family == LeaderWorkerSet {
-					status = cmp.Or(status, fmt.Sprintf("%s (group %d)", said, index))
-				} else {
-					status = cmp.Or(status, said)
-				}
+				c.groups.Ensure(id{first.namespace, first.grouping, first.name, index}.key())
 			}
-			jobs.Say(t, s.Table, obj, status)
+			jobs.Say(t, s.Table, obj, c.statusOf(first))
 		}
 	})
+}
+
+// statusOf returns what the first of a parent's groups that wait says, or "".
+func (c *controller) statusOf(first id) string {
+	c.statusChanged.Await(first)
+	said := c.statuses[first]
+	if len(said) == 0 {
+		return ""
+	}
+	index := slices.Min(slices.Collect(maps.Keys(said)))
+	if first.grouping == byReplica {
+		return fmt.Sprintf("%s (group %d)", said[index], index)
+	}
+	return said[index]
 }
 
 // indexesOf returns, in order, the groups that the parent declares or has a Workload for.
@@ -134,12 +140,19 @@ func (c *controller) indexesOf(first id, p *Parent) []int {
 
 // tellParent records what a group of a parent says.
 func (c *controller) tellParent(i id, status string) {
-	if i.family() == nil || c.statuses[i] == status {
+	first := i.first()
+	if i.family() == nil || i.index == noIndex || c.statuses[first][i.index] == status {
 		return
 	}
-	if c.statuses[i] = status; status == "" {
-		delete(c.statuses, i)
+	if c.statuses[first] == nil {
+		c.statuses[first] = map[int]string{}
 	}
-	i.index = 0
-	c.statusChanged.Raise(i)
+	c.statuses[first][i.index] = status
+	if status == "" {
+		delete(c.statuses[first], i.index)
+	}
+	if len(c.statuses[first]) == 0 {
+		delete(c.statuses, first)
+	}
+	c.statusChanged.Raise(first)
 }

@@ -13,7 +13,6 @@ import (
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/workload"
@@ -52,13 +51,7 @@ func (g *group) seats(wanted []kueue.PodSet, tallies []tally) []seats {
 			room = min(room, wanted[0].Count)
 		}
 		all[i].free = room - tallies[i].occupying
-		// What the pod set comes to may have changed since it was charged, with a LimitRange, say.
-		all[i].size = g.requests(&charged.Spec)
-		for r, request := range all[i].size {
-			if usage, counted := assignment.ResourceUsage[request.Resource]; counted && assigned > 0 {
-				all[i].size[r].Amount = quota.FromQuantity(request.Resource, usage).Per(assigned)
-			}
-		}
+		all[i].size = g.paidFor(g.wl, &charged)
 	}
 	return all
 }
@@ -77,8 +70,7 @@ func (g *group) seat(pod *corev1.Pod, all []seats) (problem string) {
 			all[role].unclaimed--
 		}
 		if workload.MayRun(g.wl) {
-			// An eviction that is on the wire would stop the pod again at once.
-			if g.Busy(g.pods, store.KeyOf(pod)) || g.Busy(g.cluster.Workloads, store.KeyOf(g.wl)) {
+			if g.startsWait() {
 				return ""
 			}
 			if reason = g.start(pod, role, all); reason == nil {
@@ -95,6 +87,11 @@ func (g *group) seat(pod *corev1.Pod, all []seats) (problem string) {
 		return ""
 	}
 	return workload.Spell(reason)
+}
+
+// startsWait reports whether a write is on the wire that could take a pod's place away again at once.
+func (g *group) startsWait() bool {
+	return g.contended || g.Busy(g.cluster.Workloads, store.KeyOf(g.wl))
 }
 
 // surplus reports whether the group has no place left for a pod of the role.
@@ -124,20 +121,49 @@ func (g *group) start(pod *corev1.Pod, role int, all []seats) *model.Reason {
 	if queue := jobs.QueueName(pod); g.id.grouping == byName && g.prebuilt() == "" && queue != g.wl.Spec.QueueName {
 		return workload.Blocked(workload.InvalidJob, fmt.Sprintf("pod %s names LocalQueue %s, and its group runs in %s; name that one", pod.Name, queue, g.wl.Spec.QueueName))
 	}
-	if room.free <= 0 {
+	// A pod that is starting has its place already. Its write is stated again only to hear how it fares.
+	placed := g.starting(pod)
+	if !placed && room.free <= 0 {
 		return workload.Waiting(workload.JobChanged, "other pods hold all of the quota of Workload "+g.wl.Name)
 	}
 	next, reason := g.admitted(pod, name)
 	if reason != nil {
+		g.unstartable = reason
 		return reason
 	}
-	room.free--
-	refusal := g.Write(commit.Write{Lane: commit.Admissions, Verb: commit.Patch, Table: g.pods, Old: pod, New: next,
-		Notes: []commit.Note{{Reason: "Started", Message: "Admitted by ClusterQueue " + string(g.wl.Status.Admission.ClusterQueue)}}})
-	if refusal != nil {
-		return workload.Blocked(workload.WriteRefused, "the pod is admitted, but the API server will not start it: "+refusal.String())
+	if !placed {
+		room.free--
 	}
-	return nil
+	note := commit.Note{Reason: "Started", Message: "Admitted by ClusterQueue " + string(g.wl.Status.Admission.ClusterQueue)}
+	refused, recent := g.registry.Start(g.Turn, g.wl, commit.Write{
+		Lane: commit.Admissions, Verb: commit.Patch, Table: g.pods, Old: pod, New: next, Notes: []commit.Note{note},
+	})
+	if recent {
+		g.unstartable = refused
+	}
+	g.retrying = g.retrying || refused != nil
+	return refused
+}
+
+// yieldUnlessStarted has the Workload give its quota back if a pod cannot be started, unless that stops healthy work.
+func (g *group) yieldUnlessStarted() {
+	switch {
+	case g.wl == nil || !workload.MayRun(g.wl):
+	case !g.has(waiting) || g.underWay():
+		g.registry.ForgetStart(g.wl.UID)
+	case g.unstartable != nil:
+		g.registry.RefuseStart(g.wl, g.unstartable)
+	case !g.retrying && !g.startsWait():
+		g.registry.ForgetStart(g.wl.UID)
+	}
+}
+
+// underWay reports whether pods of the group are at work. Those of a gang that has yet to be whole only wait for the rest.
+func (g *group) underWay() bool {
+	unready := workload.False(g.wl, kueue.WorkloadPodsReady)
+	gathering := unready != nil && unready.Reason == kueue.WorkloadWaitForStart &&
+		!g.fast() && g.id.grouping != byStatefulSet
+	return !gathering && g.has(func(pod *corev1.Pod) bool { return live(pod) && !gated(pod) })
 }
 
 // admitted returns the pod as it is to run.

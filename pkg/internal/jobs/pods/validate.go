@@ -180,10 +180,5 @@ func (j parentJob) ValidateUpdate(before jobs.Job) field.ErrorList {
 		r.forbid(at >= 0 && !equality.Semantic.DeepEqual(shape(&role.Template.Spec), shape(&old.roles[at].Template.Spec)), role.field().Child("spec"),
 			"the pods' requests, ports and placement cannot change, as old and new pods share one admission"+anew)
 	}
-	if p.family == StatefulSet && p.replicas != old.replicas && p.replicas != 0 {
-		path := specPath.Child("replicas")
-		r.forbid(old.replicas != 0, path, "a StatefulSet is admitted whole; scale it to 0 first, and then to the new size")
-		r.forbid(old.replicas == 0 && old.status.Replicas > 0, path, "pods of the earlier size remain; wait until status.replicas is 0")
-	}
 	return field.ErrorList(r)
 }

@@ -21,7 +21,7 @@ import (
 // keepWorkload makes, edits or deletes the group's Workload, and reports whether it is current.
 func (g *group) keepWorkload(podSets []kueue.PodSet, outdated bool) bool {
 	subject, _ := g.subject()
-	wanted := g.id.index < g.declared(g.parent) || g.has(live)
+	wanted := g.wanted()
 	switch {
 	case subject == nil:
 	case g.wl == nil && g.prebuilt() != "" && g.has(waiting):
@@ -29,7 +29,7 @@ func (g *group) keepWorkload(podSets []kueue.PodSet, outdated bool) bool {
 	case g.wl == nil && podSets != nil && wanted:
 		g.create(subject, podSets)
 	case g.wl == nil || g.wl.DeletionTimestamp != nil:
-	case !wanted && !g.has(g.occupies):
+	case !wanted && !g.occupied():
 		g.discard("the group no longer exists")
 	case workload.Finished(g.wl):
 		if g.supersedes(outdated) {
@@ -64,11 +64,15 @@ func (g *group) workloadName(subject client.Object) string {
 		return g.id.name
 	case alone:
 		family = Pod
-	case byReplica:
+	}
+	if g.indexed() {
 		name += "-" + strconv.Itoa(g.id.index)
 	}
 	return workload.Name(family.Kind.GroupKind(), name, subject.GetUID(), "", g.options.Jobs.ShortWorkloadNames)
 }
+
+// indexed reports whether the Workload states the group's index. A StatefulSet's first is as Kueue makes it.
+func (g *group) indexed() bool { return g.id.grouping == byReplica || g.id.index > 0 }
 
 func (g *group) create(subject client.Object, podSets []kueue.PodSet) {
 	name := g.workloadName(subject)
@@ -125,7 +129,7 @@ func (g *group) own(wl *kueue.Workload, subject client.Object) {
 		jobs.Annotate(wl, kueue.JobOwnerGVKAnnotation, g.parent.family.Kind.String())
 		jobs.Annotate(wl, kueue.JobOwnerNameAnnotation, g.id.name)
 	}
-	if g.id.grouping == byReplica {
+	if g.indexed() {
 		jobs.Annotate(wl, kueue.ComponentWorkloadIndexAnnotation, strconv.Itoa(g.id.index))
 	}
 }
@@ -164,9 +168,8 @@ func (g *group) follow(subject client.Object, podSets []kueue.PodSet, outdated b
 	// The gates of a pod that comes late cannot undo a reservation.
 	regated := own && gates != workload.Gates(wl) && !workload.Reserved(wl)
 	disowned := len(g.missingOwners(wl)) > 0
-	// A StatefulSet that shrinks through its scale subresource gives back quota as its pods go.
-	shrunk := !outdated && g.id.grouping == byStatefulSet && len(podSets) == 1 &&
-		podSets[0].Count < wl.Spec.PodSets[0].Count && g.tallies()[0].occupying <= podSets[0].Count
+	left, shrunk := g.shrunk()
+	shrunk = shrunk && !outdated
 	if !outdated && !repriced && !regated && !disowned && !shrunk {
 		return true
 	}
@@ -177,7 +180,7 @@ func (g *group) follow(subject client.Object, podSets []kueue.PodSet, outdated b
 			g.registry.Move(next, jobs.QueueName(subject))
 		}
 		if shrunk {
-			next.Spec.PodSets[0].Count = podSets[0].Count
+			next.Spec.PodSets[0].Count = left
 		}
 		if repriced {
 			priority.ApplyTo(next)
@@ -191,6 +194,15 @@ func (g *group) follow(subject client.Object, podSets []kueue.PodSet, outdated b
 	}
 	g.store(w)
 	return !outdated && !disowned
+}
+
+// shrunk returns how many pods a StatefulSet's Workload must still pay for, and whether that is fewer than it does.
+func (g *group) shrunk() (int32, bool) {
+	if g.id.grouping != byStatefulSet || g.onHold() || g.contended || len(g.wl.Spec.PodSets) != 1 {
+		return 0, false
+	}
+	left := max(g.replicas, g.tallies()[0].occupying)
+	return left, left < g.wl.Spec.PodSets[0].Count
 }
 
 func (g *group) store(w commit.Write) {
