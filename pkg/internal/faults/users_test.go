@@ -77,7 +77,7 @@ func (w *world) submitAs(name, queue, class string) client.Object {
 	}
 	pod := &corev1.Pod{ObjectMeta: named(name), Spec: job.Spec.Template.Spec}
 	pod.Labels, pod.Annotations = job.Labels, job.Spec.Template.Annotations
-	pods.Gate(pod)
+	pods.Gate(pod, w.options.Jobs)
 	return w.create(pod)
 }
 
