@@ -35,9 +35,21 @@ func overdue(t *loop.Turn, wl *kueue.Workload) bool {
 	return since != nil && t.Reached(since.Add(stopPatience))
 }
 
+// removeUnstarted deletes the gated pods of an elastic job that is gone. Nothing would start them, or end them.
+func (r *Registry) removeUnstarted(t *loop.Turn, wl *kueue.Workload) {
+	for _, pod := range r.lingering(wl) {
+		if workload.ElasticGate.Holds(&pod.Spec) {
+			t.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: r.cluster.Pods, Old: pod})
+		}
+	}
+}
+
 // RemoveLeftovers deletes the pods that keep recalled quota although their job has stopped, ended or gone:
 // no hold reaches them. A child's pods would be replaced, so there is time for the child to be held first.
 func (r *Registry) RemoveLeftovers(t *loop.Turn, wl *kueue.Workload, job *Report) {
+	if job != nil && job.Lingering && job.Object == nil {
+		r.removeUnstarted(t, wl)
+	}
 	if job == nil || !recalled(wl) || job.Podless || job.Running && !job.Lingering {
 		return
 	}

@@ -137,11 +137,15 @@ func (p *pass) tell() {
 	if p.claimDecided {
 		w.Claim = p.claim
 	}
-	if p.extends = p.extended(); p.extends != nil && w.Admission != nil {
-		w.Admission = translate.Beyond(w.Admission, p.extends)
+	p.extends, p.grown = p.extended(), nil
+	if p.extends != nil && w.Admission != nil {
+		p.grown, w.Admission = w.Admission, translate.Beyond(w.Admission, p.extends)
 	}
 	if p.admit != nil {
 		w.Admission, w.Claim = new(*p.admit), nil
+		if p.extends != nil {
+			p.grown = translate.Grown(p.whole, p.admit)
+		}
 	}
 	if w.Admission != nil {
 		w.Admission.Evicted = p.leaving || p.evict != nil || workload.Stopping(p.next.Workload) || !workload.Reserved(p.next.Workload)

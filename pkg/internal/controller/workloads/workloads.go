@@ -18,6 +18,7 @@ import (
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/scheduler"
 	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 type controller struct {
@@ -49,6 +50,8 @@ type record struct {
 	// behind is set while the engine is told nothing new. extends is the admission that told's adds to, or nil.
 	behind  bool
 	extends *model.Admission
+	// grown is the sum of those two, if there are both.
+	grown *model.Admission
 	// excess is what its pods take beyond told's admission. The engine charges that too.
 	excess []model.Charge
 
@@ -111,10 +114,29 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, meter 
 			// While a write's outcome is open, the engine must go on charging what it last heard.
 			if r.behind = r.told != nil && t.Busy(c.Workloads, key); !r.behind {
 				newPass(c, t, r, stored).run()
+			} else {
+				c.takeOver(t, r, stored)
 			}
 		}
 	})
 	return Viewer{c}
+}
+
+// takeOver charges all of a grown job to its new Workload once the earlier one has let go of its part.
+// That cannot wait for an open write, as the engine would meanwhile give that part to another job.
+func (c *controller) takeOver(t *loop.Turn, r *record, stored *kueue.Workload) {
+	if r.grown == nil {
+		return
+	}
+	if earlier := c.Workloads.Get(workload.Predecessor(stored)); earlier != nil && workload.HoldsQuota(earlier) {
+		return
+	}
+	r.grown.Evicted = r.told.Admission.Evicted
+	r.told = new(*r.told)
+	r.told.Admission, r.extends, r.grown = r.grown, nil, nil
+	charged := *r.told
+	charged.Admission = r.withExcess(charged.Admission)
+	t.Apply(&charged)
 }
 
 func (c *controller) stepped(now time.Time, output *model.Output) {
