@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/version"
 )
 
@@ -18,6 +19,12 @@ func NewCommand() *cobra.Command {
 		Use:          "allot",
 		Short:        "The command line of Allot, a job queue and quota scheduler for Kubernetes",
 		SilenceUsage: true,
+	}
+	// Names and messages come from users, and must reach a terminal as text.
+	root.SetErr(display.Escaping(os.Stderr)) // a bad flag is reported before anything runs
+	root.PersistentPreRun = func(*cobra.Command, []string) {
+		root.SetOut(display.Escaping(root.OutOrStdout()))
+		root.SetErr(display.Escaping(root.ErrOrStderr()))
 	}
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl allot"}

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -53,7 +54,17 @@ func (t *target) scope() string {
 }
 
 func (t *target) with(work func(*snapshot.Cluster) error) error {
-	return withCluster(t.flags, func(c client.Client) error { return work(&snapshot.Cluster{Client: c, Namespace: t.namespace()}) })
+	return withCluster(t.flags, func(c client.Client) error {
+		config, err := t.flags.ToRESTConfig()
+		if err != nil {
+			return err
+		}
+		server, err := discovery.NewDiscoveryClientForConfig(config)
+		if err != nil {
+			return err
+		}
+		return work(&snapshot.Cluster{Client: c, Server: server, Namespace: t.namespace()})
+	})
 }
 
 // withCluster runs work against the cluster that kubectl's flags name, and puts its error plainly.

@@ -1,25 +1,34 @@
 package cli
 
 import (
+	"errors"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/explain"
+	"allot.dev/allot/pkg/internal/manifest"
 	"allot.dev/allot/pkg/internal/snapshot"
 )
 
 func newExplainCommand() *cobra.Command {
 	var from source
 	cmd := &cobra.Command{
-		Use:   "explain [KIND/]NAME",
+		Use:   "explain [KIND/]NAME | -f JOB",
 		Short: "Say why a job is not running, when it will, and what would start it now",
 		Long: `Say why a job is not running, when it will start, and what would start it now.
 Name the job that you created, or a Workload or pod of it. Each suggestion has been
-tried on a copy of the scheduler. Nothing in the cluster is changed.`,
+tried on a copy of the scheduler. Nothing in the cluster is changed.
+
+Files that have queues or Workloads stand in for the cluster. Other files, such as a job
+that you have yet to submit, are tried on a copy of it.`,
 		Example: `  allot explain rayjob/tune -n team-a
   allot explain train --history
+  allot explain -f train.yaml
   allot explain train -f queues.yaml -f train.yaml`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: from.complete(kindWorkload, func(e *snapshot.Entry) string {
 			wl, _ := e.Object.(*kueue.Workload)
 			return snapshot.JobOf(wl).Short()
@@ -29,17 +38,35 @@ tried on a copy of the scheduler. Nothing in the cluster is changed.`,
 	from.addFiles(cmd)
 	from.addAllNamespaces(cmd)
 	history := cmd.Flags().Bool("history", false, "Also list the job's admissions and evictions")
+	live := cmd.Flags().Bool("with-cluster", false, "Try the files on a copy of the cluster, even if they have queues")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args)+len(from.files) == 0 {
+			return errors.New("name a job, or give its file with -f")
+		}
+		change, err := from.read(cmd, from.files)
+		if err != nil {
+			return err
+		}
+		if !*live && slices.ContainsFunc(change, describesCluster) {
+			from.objects, change = change, nil
+		}
+		from.files = nil
 		return from.answer(cmd, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (paged, error) {
-			question := explain.Question{Cluster: cluster, Namespace: from.scope(), History: *history}
+			question := explain.Question{Cluster: cluster, Namespace: from.scope(), History: *history, Change: change}
 			// Files say for themselves where their jobs are.
 			if cluster == nil && *from.flags.Namespace == "" {
 				question.Namespace = ""
-			} else if s.Confined() {
+			} else if s.Confined {
 				question.Namespace = cluster.Namespace
 			}
-			return question.About(cmd.Context(), s, args[0])
+			return question.About(cmd.Context(), s, strings.Join(args, ""))
 		})
 	}
 	return cmd
+}
+
+// describesCluster reports whether files with the object can stand in for a cluster. Without a queue, no job could start.
+func describesCluster(o *manifest.Object) bool {
+	kind := o.GroupVersionKind().GroupKind()
+	return kind == kindClusterQueue.kind() || kind == kindLocalQueue.kind() || kind == kindWorkload.kind() && o.GetUID() != ""
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/display"
 )
 
 func newKubectlCommands() (verbs []*cobra.Command) {
@@ -26,7 +27,7 @@ func handedToKubectl(action string, nouns ...noun) (commands []*cobra.Command) {
 		cmd.DisableFlagParsing, cmd.DisableFlagsInUseLine = true, true
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			kubectl := exec.CommandContext(cmd.Context(), "kubectl", append([]string{action, resource}, args...)...)
-			kubectl.Stdin, kubectl.Stdout, kubectl.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+			kubectl.Stdin, kubectl.Stdout, kubectl.Stderr = cmd.InOrStdin(), display.Raw(cmd.OutOrStdout()), display.Raw(cmd.ErrOrStderr())
 			err := kubectl.Run()
 			if errors.Is(err, exec.ErrNotFound) {
 				return fmt.Errorf("allot %s runs kubectl, which is not on the PATH; install it", action)

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/restmapper"
 
 	"allot.dev/allot/pkg/internal/listing"
@@ -36,7 +35,8 @@ func newListCommand() *cobra.Command {
 	workloads := newList(kindWorkload, (*listing.Lister).Workloads, func(cmd *cobra.Command, c *listCommand) {
 		cmd.Flags().StringVarP(&c.ClusterQueue, "clusterqueue", "c", "", "Only those in this ClusterQueue")
 		cmd.Flags().StringVarP(&c.LocalQueue, "localqueue", "q", "", "Only those in this LocalQueue")
-		cmd.Flags().StringSliceVar(&c.Statuses, "status", nil, "Only those that are pending, quotareserved, admitted or finished (default all)")
+		cmd.Flags().StringSliceVar(&c.Statuses, "status", nil,
+			"Only those that are pending, quotareserved, admitted, finished, timedout or deactivated (default all)")
 		cmd.Flags().StringVar(&c.job, "for", "", "Only those of this job, as TYPE[.GROUP]/NAME")
 	})
 	pods := newList(noun{name: "Pod", aliases: []string{"po"}, namespaced: true}, (*listing.Lister).Pods, func(cmd *cobra.Command, c *listCommand) {
@@ -67,9 +67,14 @@ func newList(n noun, list func(*listing.Lister, context.Context) (*listing.Table
 			if err := c.resolveJob(); err != nil {
 				return err
 			}
-			switch table, err := list(&c.Lister, cmd.Context()); {
-			case err != nil:
+			table, err := list(&c.Lister, cmd.Context())
+			if err != nil {
 				return err
+			}
+			for _, note := range table.Notes {
+				cmd.PrintErrln("note:", note)
+			}
+			switch {
 			case *output.OutputFormat != "" || *output.TemplatePrinterFlags.TemplateArgument != "":
 				return printer.PrintObj(table.Objects(), cmd.OutOrStdout())
 			case table.Empty():
@@ -92,14 +97,7 @@ func (c *listCommand) resolveJob() error {
 	if word == "" || name == "" {
 		return errors.New("--for takes TYPE[.GROUP]/NAME, as in job/train")
 	}
-	config, err := c.flags.ToRESTConfig()
-	if err != nil {
-		return err
-	}
-	server, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return err
-	}
+	server := c.Cluster.Server
 	groups, err := restmapper.GetAPIGroupResources(server)
 	if err != nil {
 		return err

@@ -19,8 +19,6 @@ const (
 	// A watch looks at the queues' status every watchPause, and reads all Workloads when that has changed or after watchRefresh.
 	watchPause   = time.Second
 	watchRefresh = 30 * time.Second
-
-	clearScreen = "\x1b[H\x1b[2J"
 )
 
 type queuesCommand struct {
@@ -68,7 +66,7 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 			var text strings.Builder
 			if _ = c.output.print(&text, report); text.String() != shown { // a Builder takes anything
 				if c.watch && c.output == "" && display.IsTerminal(out) {
-					fmt.Fprint(out, clearScreen)
+					display.Clear(out)
 				} else if shown != "" {
 					fmt.Fprint(out, map[format]string{"": "\n", "yaml": "---\n"}[c.output])
 				}
@@ -90,7 +88,7 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 
 func awaitChange(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot) error {
 	query := snapshot.Query{Kind: kindClusterQueue.kind()}
-	if s.Confined() {
+	if s.Confined {
 		query = snapshot.Query{Kind: kindLocalQueue.kind(), Namespace: cluster.Namespace}
 	}
 	for changed := false; !changed && time.Since(s.Now) < watchRefresh; {

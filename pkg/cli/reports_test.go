@@ -100,7 +100,9 @@ func TestExplainKnowsEverySampleKind(t *testing.T) {
 			t.Run(file, func(t *testing.T) {
 				g := NewWithT(t)
 				g.Expect(withoutCluster(t, "", "explain "+string(job[1])+" -f 1-queues.yaml -f "+file)).To(ContainSubstring(" is RUNNING: in team-a/main"))
-				g.Expect(withoutCluster(t, "", "explain "+string(job[1])+" -f "+file)).To(ContainSubstring(` is BLOCKED: in team-a/main`))
+				const otherQueue = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: other}}"
+				g.Expect(withoutCluster(t, otherQueue, "explain "+string(job[1])+" -f - -f "+file)).To(And(
+					ContainSubstring(` is BLOCKED: in team-a/main`), ContainSubstring("only the files were read")))
 			})
 		}
 	}
@@ -161,11 +163,15 @@ func TestCommandsRefusePlainly(t *testing.T) {
 		"queues -f ../../config/samples --watch":        "none of the others",
 		"queues -f ../../config/samples --resource gpu": `no ClusterQueue covers "gpu"`,
 		"check -f none.yaml":                            "none.yaml does not exist",
-		"what-if":                                       `"filename" not set`,
-		"stop queue main":                               `unknown command "queue"`,
-		"stop cq main --dry-run=yes":                    "write none, client or server",
-		"delete workload":                               "or give --all",
-		"delete workload train -A":                      "goes only with --all",
+		"what-if":                                       "give a change with -f",
+		"what-if job/train":                             "goes only with --delete",
+		"explain":                                       "name a job",
+		"explain -f ../../config/samples/2-pretrain.yaml": "no cluster is configured",
+		"explain -f ../../config/samples":                 "have 2 jobs, so name one: job/pretrain, job/finetune",
+		"stop queue main":                                 `unknown command "queue"`,
+		"stop cq main --dry-run=yes":                      "write none, client or server",
+		"delete workload":                                 "or give --all",
+		"delete workload train -A":                        "goes only with --all",
 	} {
 		out, err := withoutCluster(t, "", line)
 		g := NewWithT(t)

@@ -18,13 +18,15 @@ type source struct {
 	recursive     bool
 	configuration string
 	output        format
+	// objects are those of the files, once they have been read: the standard input can be only once.
+	objects []*manifest.Object
 }
 
 func (s *source) addFlags(cmd *cobra.Command) {
 	s.target.addFlags(cmd)
 	s.output.addFlag(cmd)
 	cmd.Flags().BoolVarP(&s.recursive, "recursive", "R", false, "Read folders within folders too")
-	cmd.Flags().StringVar(&s.configuration, "config", "", "The manager's configuration file (default: the ConfigMap of Allot or Kueue)")
+	cmd.Flags().StringVar(&s.configuration, "config", "", "The manager's configuration, or a part of it (default: the manager's own)")
 }
 
 func (s *source) addFiles(cmd *cobra.Command) {
@@ -32,7 +34,8 @@ func (s *source) addFiles(cmd *cobra.Command) {
 }
 
 func (s *source) read(cmd *cobra.Command, paths []string) ([]*manifest.Object, error) {
-	objects, err := manifest.Reader{Stdin: cmd.InOrStdin(), Namespace: s.namespace(), Recursive: s.recursive}.Read(paths...)
+	files := manifest.Reader{Stdin: cmd.InOrStdin(), Notes: cmd.ErrOrStderr(), Namespace: s.namespace(), Recursive: s.recursive}
+	objects, err := files.Read(paths...)
 	if err == nil && len(paths) > 0 && len(objects) == 0 {
 		err = fmt.Errorf("there are no objects in %s", strings.Join(paths, ", "))
 	}
@@ -48,17 +51,21 @@ func (s *source) open(cmd *cobra.Command, work func(*snapshot.Cluster, reader) e
 	if err != nil {
 		return err
 	}
-	if len(s.files) == 0 {
+	if err := given.Usable(); err != nil {
+		return err
+	}
+	if len(s.files) == 0 && s.objects == nil {
 		return s.with(func(c *snapshot.Cluster) error {
 			return work(c, func(ctx context.Context) (*snapshot.Snapshot, error) { return c.Read(ctx, given) })
 		})
 	}
-	objects, err := s.read(cmd, s.files)
-	if err != nil {
-		return err
+	if s.objects == nil {
+		if s.objects, err = s.read(cmd, s.files); err != nil {
+			return err
+		}
 	}
 	return work(nil, func(context.Context) (*snapshot.Snapshot, error) {
-		return snapshot.FromFiles(objects, given, snapshot.Strictly)
+		return snapshot.FromFiles(s.objects, given, snapshot.Strictly)
 	})
 }
 

@@ -16,6 +16,7 @@ func newRemoveFinalizersCommand() *cobra.Command {
 		Short: "Remove Allot's finalizers, after uninstalling it",
 		Long: `Remove Allot's finalizers from every pod, Workload, ClusterQueue, AdmissionCheck,
 ResourceFlavor and Topology, so that they can be deleted. Other finalizers stay.
+It also removes the admission policy that keeps Allot's CRDs from being deleted.
 
 Uninstall Allot first: a running manager puts its finalizers back, and the webhooks
 of a stopped one refuse the change. Do not run this when moving to Kueue, which

@@ -56,3 +56,57 @@ rules:
 {{- end }}
 {{- end }}
 {{- end }}
+---
+# The commands what-if, check and explain run the manager's code, and so read what it reads.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "allot.clusterMetadata" (list . "rehearsal-viewer-role") }}
+    {{ $admin }}: "true"
+rules:
+  - apiGroups: [""]
+    resources: [events, limitranges, namespaces, nodes, pods]
+    verbs: [get, list]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, workloadpriorityclasses]
+    verbs: [get, list]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaimtemplates]
+    verbs: [get, list]
+  # The CRD says where the manager is, and so which ConfigMap is its configuration.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [workloads.kueue.x-k8s.io]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ include "allot.prefix" . }}-manager-config]
+    verbs: [get, list]
+  # Jobs, their owners and what they are made from. A kind that is turned off counts too, as check finds its queued jobs.
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [get, list]
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [get, list]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [clustertrainingruntimes, trainingruntimes]
+    verbs: [get, list]
+  - apiGroups: [workload.codeflare.dev]
+    resources: [appwrappers]
+    verbs: [get, list]
+  - apiGroups: [sparkoperator.k8s.io]
+    resources: [sparkapplications]
+    verbs: [get, list]
+  {{- range .Files.Get "files/job-kinds.yaml" | fromYaml }}
+  {{- if .kind }}
+  - apiGroups: [{{ quote .group }}]
+    resources: [{{ .resource }}]
+    verbs: [get, list]
+  {{- end }}
+  {{- end }}

@@ -17,7 +17,7 @@ func FuzzInspect(f *testing.F) {
 	f.Add(v1beta2File + "resources: {transformations: [{input: cpu, outputs: {credits: '1e-999999999'}}]}")
 	f.Add(v1beta2File + "resources: {deviceClassMappings: [{name: gpu, deviceClassNames: [a.example.com]}]}")
 	f.Fuzz(func(t *testing.T, text string) {
-		settings, refused, err := Inspect(strings.NewReader(text), "")
+		settings, refused, err := Inspect(strings.NewReader(text), "", nil)
 		for _, refusal := range refused {
 			if _, why, _ := strings.Cut(refusal, ": "); why == "" || strings.HasPrefix(refusal, "file: ") {
 				t.Errorf("a refusal without its field or cause: %q", refusal)
@@ -28,7 +28,7 @@ func FuzzInspect(f *testing.F) {
 		}
 		document, err := parseDocument(strings.NewReader(text))
 		must(t, err)
-		again, refused, err := Inspect(strings.NewReader(string(document)), "")
+		again, refused, err := Inspect(strings.NewReader(string(document)), "", nil)
 		must(t, err)
 		same(t, nil, refused)
 		same(t, settings.Warnings, again.Warnings)
@@ -45,7 +45,7 @@ func FuzzInspect(f *testing.F) {
 
 func TestAFilePastTheLimitIsNotReadToItsEnd(t *testing.T) {
 	file := io.MultiReader(strings.NewReader(strings.Repeat("#", maxFileSize+64<<10)), iotest.ErrReader(io.ErrNoProgress))
-	if _, _, err := Inspect(file, ""); err == nil || !strings.Contains(err.Error(), "over the limit of 1 MiB") {
+	if _, _, err := Inspect(file, "", nil); err == nil || !strings.Contains(err.Error(), "over the limit of 1 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

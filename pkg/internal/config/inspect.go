@@ -9,15 +9,21 @@ import (
 
 // Inspect is Load for a configuration that may be Kueue's. It resolves what it can, and lists what the
 // manager would refuse, each as "field: why". Its error is for a file that cannot be read at all.
-func Inspect(file io.Reader, namespace string) (settings Settings, refused []string, err error) {
+// The gates are those among the manager's flags.
+func Inspect(file io.Reader, namespace string, gates map[string]bool) (settings Settings, refused []string, err error) {
 	document, err := parseDocument(file)
 	if err != nil {
 		return Settings{}, nil, err
 	}
+	settings, refused = inspect(document, Source{Namespace: namespace, Gates: gates})
+	return settings, refused, nil
+}
+
+func inspect(document []byte, source Source) (Settings, []string) {
 	var r resolver
 	r.decode(document)
-	settings = r.resolve(Source{Namespace: namespace})
-	return settings, r.problems, nil
+	settings := r.resolve(source)
+	return settings, r.problems
 }
 
 // Frameworks returns the kinds of job that Allot can manage, by their name in the file.

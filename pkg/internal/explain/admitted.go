@@ -13,7 +13,6 @@ import (
 	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/snapshot"
-	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -31,7 +30,18 @@ func (q *inquiry) holds(ctx context.Context, wl *kueue.Workload) error {
 		q.conclude(NotRunning, workload.AdmissionChecks, "it has quota, but not every admission check has passed: "+strings.Join(checks, "; "))
 		return nil
 	}
-	err := q.fetch(ctx, snapshot.Query{Kind: snapshot.PodKind, Namespace: wl.Namespace, Labels: kueue.PodSetLabel, Fields: store.LivePods})
+	if refusal := workload.True(wl, workload.StartRefusedCondition); refusal != nil {
+		q.conclude(NotRunning, workload.StartRefused, refusal.Message)
+		return nil
+	}
+	denied, err := q.tryFetch(ctx, snapshot.StartedPods(wl.Namespace))
+	if denied != nil {
+		// The manager's word for the pods is all that is left.
+		if workload.Condition(wl, kueue.WorkloadPodsReady) == nil {
+			return fmt.Errorf("%s has its quota, but whether its pods run is unknown, as %w", q.Job.Short(), denied)
+		}
+		q.Notes = append(q.Notes, "its pods were not looked at, as "+denied.Error())
+	}
 	var unschedulable, pending []string
 	total := 0
 	for _, e := range q.s.Entries(snapshot.PodKind) {
@@ -45,6 +55,7 @@ func (q *inquiry) holds(ctx context.Context, wl *kueue.Workload) error {
 			pending = append(pending, why)
 		}
 	}
+	q.podsRun = total > 0 && len(unschedulable)+len(pending) == 0
 	switch unready := workload.False(wl, kueue.WorkloadPodsReady); {
 	case len(unschedulable) > 0:
 		q.conclude(NotRunning, podsUnschedulable, fmt.Sprintf("no node has room for %d of its %s, although there is quota: %s",

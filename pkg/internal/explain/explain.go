@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	quotav1 "k8s.io/apiserver/pkg/quota/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/manifest"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/snapshot"
@@ -24,6 +24,8 @@ type Question struct {
 	// Namespace is empty for all.
 	Namespace string
 	History   bool
+	// Change is applied to a copy of the Cluster first.
+	Change []*manifest.Object
 }
 
 // inquiry is the making of one report.
@@ -33,21 +35,31 @@ type inquiry struct {
 	s           *snapshot.Snapshot
 	workloads   []*kueue.Workload
 	submissions map[snapshot.Ref]*rehearsal.Submission
+	// unsearched are the rights that the search for the job has lacked.
+	unsearched snapshot.Denial
+	// podsRun is true if all the job's pods have been seen to run.
+	podsRun bool
 }
 
-// About explains the job that [KIND/]NAME stands for.
+// About explains the job that [KIND/]NAME stands for or, given "", the only one in the files.
 func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argument string) (*Report, error) {
 	q := &inquiry{Question: question, Report: &Report{now: s.Now}, s: s}
-	if !s.Live {
-		if err := q.submit(ctx); err != nil {
-			return nil, err
+	// A job in a file says for itself where it is.
+	word, name := split(argument)
+	for _, o := range q.Change {
+		if o.GetName() == name && o.GetNamespace() != "" && snapshot.Denotes(word, o.GroupVersionKind().GroupKind()) {
+			q.Namespace = o.GetNamespace()
 		}
-		present, err := rehearsal.Present(q.s)
-		if err != nil {
-			return nil, err
-		}
-		q.s = present.Snapshot()
 	}
+	if err := q.fetchJobs(ctx, word, name); err != nil {
+		return nil, err
+	}
+	if !s.Live || len(q.Change) > 0 {
+		if err := q.play(ctx); err != nil {
+			return nil, err
+		}
+	}
+	q.Notes = append(q.Notes, q.s.Assumptions()...)
 	q.workloads = snapshot.All[*kueue.Workload](q.s)
 	t, err := q.find(ctx, argument)
 	if err != nil {
@@ -60,10 +72,16 @@ func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argume
 	if err := q.judge(ctx, wl); err != nil {
 		return nil, err
 	}
-	if q.s.Find(snapshot.KindOf[*kueue.Workload](), wl.Namespace, wl.Name).Stored == nil {
+	if q.Verdict == Blocked && q.Cluster == nil {
+		q.Notes = append(q.Notes, "only the files were read; --with-cluster adds what the cluster has")
+	}
+	switch {
+	case q.s.Find(snapshot.KindOf[*kueue.Workload](), wl.Namespace, wl.Name).Stored == nil:
 		q.Since, q.Workload = nil, ""
 		q.Notes = append(q.Notes, "the job has not been submitted; this is how it would be")
-	} else if question.History {
+	case len(q.Change) > 0:
+		q.Notes = append(q.Notes, "this is how it would be with the files applied")
+	case question.History:
 		err = q.recall(ctx, wl)
 	}
 	return q.Report, err
@@ -120,13 +138,23 @@ func (q *inquiry) judge(ctx context.Context, wl *kueue.Workload) error {
 	default:
 		err = q.holds(ctx, wl)
 	}
-	if evicted != nil {
+	if err != nil {
+		return err
+	}
+	q.heedNodes(present, wl)
+	if err := q.advise(ctx); err != nil {
+		return err
+	}
+	switch {
+	case rehearsal.TimedOut(wl):
+		q.timedOut(wl)
+	case evicted != nil:
 		q.Eviction = q.named(evicted.Message)
 		if q.Verdict == Waiting || q.Verdict == Evicted || workload.DeactivatedByManager(wl) != nil {
 			q.Verdict, q.Cause, q.Since = Evicted, model.Cause(evicted.Reason), &evicted.LastTransitionTime
 		}
 	}
-	return err
+	return nil
 }
 
 func (q *inquiry) conclude(verdict Verdict, cause model.Cause, message string) {
@@ -134,15 +162,8 @@ func (q *inquiry) conclude(verdict Verdict, cause model.Cause, message string) {
 }
 
 func (q *inquiry) size(present *rehearsal.Rehearsal, wl *kueue.Workload) {
-	if q.Needs = present.Asks(wl); workload.Reserved(wl) {
-		return
-	}
-	// The manager knows of LimitRanges and transformations that this user cannot read.
-	if stored := wl.Status.ResourceRequests; q.s.Confined() && len(stored) > 0 {
-		q.Needs = nil
-		for _, podSet := range stored {
-			q.Needs = quotav1.Add(podSet.Resources, q.Needs)
-		}
+	q.Needs = present.Asks(wl)
+	if workload.Reserved(wl) || q.s.Lacks != nil {
 		return
 	}
 	for _, podSet := range present.PodSets(wl) {

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -24,8 +24,6 @@ import (
 // maxOwners is how far up from a pod its job is looked for.
 const maxOwners = 10
 
-var shortNames = map[string]string{"wl": "workload", "kwl": "workload", "po": "pod", "deploy": "deployment", "sts": "statefulset", "lws": "leaderworkerset"}
-
 // target is a job and its Workloads. Either may be missing.
 type target struct {
 	ref       snapshot.Ref
@@ -33,29 +31,27 @@ type target struct {
 	workloads []*kueue.Workload
 }
 
-// names reports whether a user's word, such as rayjob, rayjobs or rayjob.ray.io, stands for the kind. No word stands for all.
-func names(word string, kind schema.GroupKind) bool {
-	word, group, _ := strings.Cut(strings.ToLower(word), ".")
-	singular := strings.ToLower(kind.Kind)
-	return word == "" || (word == singular || word == singular+"s" || shortNames[word] == singular) && strings.HasPrefix(kind.Group, group)
+// split takes [KIND/]NAME apart.
+func split(argument string) (word, name string) {
+	if word, name, qualified := strings.Cut(argument, "/"); qualified {
+		return word, name
+	}
+	return "", argument
 }
 
 // find returns the one job that [KIND/]NAME stands for.
 func (q *inquiry) find(ctx context.Context, argument string) (*target, error) {
-	word, name, qualified := strings.Cut(argument, "/")
-	if !qualified {
-		word, name = "", word
+	if argument == "" {
+		return q.onlyJob(ctx)
 	}
-	if err := q.fetchJobs(ctx, word, name); err != nil {
-		return nil, err
-	}
+	word, name := split(argument)
 	targets, known := map[snapshot.Ref]*target{}, []string{}
 	for _, e := range q.s.Entries() {
 		wl, _ := e.Object.(*kueue.Workload)
 		if q.Namespace != "" && e.GetNamespace() != q.Namespace || wl == nil && !q.s.IsJob(e) {
 			continue
 		}
-		if names(word, e.Kind.GroupKind()) {
+		if snapshot.Denotes(word, e.Kind.GroupKind()) {
 			if known = append(known, e.GetName()); e.GetName() == name {
 				t, err := q.follow(ctx, e)
 				if err != nil {
@@ -65,7 +61,7 @@ func (q *inquiry) find(ctx context.Context, argument string) (*target, error) {
 			}
 		}
 		// The job itself may be of a kind that was not read.
-		if owner := ownerOf(wl); owner != nil && names(word, jobs.KindOf(owner)) {
+		if owner := ownerOf(wl); owner != nil && snapshot.Denotes(word, jobs.KindOf(owner)) {
 			if known = append(known, owner.Name); owner.Name == name && targets[snapshot.JobOf(wl)] == nil {
 				targets[snapshot.JobOf(wl)] = &target{ref: snapshot.JobOf(wl), workloads: q.ownedBy(owner.UID)}
 			}
@@ -74,17 +70,12 @@ func (q *inquiry) find(ctx context.Context, argument string) (*target, error) {
 	return q.theOne(targets, argument, spelling.Nearest(name, known))
 }
 
-func (q *inquiry) fetchJobs(ctx context.Context, word, name string) error {
-	if q.Cluster == nil {
-		return nil
+// fetchJobs reads the jobs that [KIND/]NAME may stand for. A kind that is out of reach matters only if none is found.
+func (q *inquiry) fetchJobs(ctx context.Context, word, name string) (err error) {
+	if q.Cluster != nil && name != "" {
+		q.unsearched, err = q.tryFetch(ctx, q.Cluster.Called(q.s, word, q.Namespace, name)...)
 	}
-	var queries []snapshot.Query
-	for _, kind := range q.Cluster.JobKinds(q.s) {
-		if names(word, kind) {
-			queries = append(queries, snapshot.Named(kind, q.Namespace, name))
-		}
-	}
-	return q.fetch(ctx, queries...)
+	return err
 }
 
 func ownerOf(wl *kueue.Workload) *metav1.OwnerReference {
@@ -112,10 +103,16 @@ func (q *inquiry) theOne(targets map[snapshot.Ref]*target, argument, nearest str
 	}
 	where, hint := "", ""
 	if q.Namespace != "" {
-		where, hint = " in namespace "+q.Namespace, "; name its namespace with -n, or search all with -A"
+		where, hint = " in namespace "+q.Namespace, "; name its namespace with -n"
+	}
+	if q.Namespace != "" && !q.s.Confined {
+		hint += ", or search all with -A"
 	}
 	if nearest != "" {
 		hint = "; did you mean " + nearest + "?"
+	}
+	if q.unsearched != nil {
+		return nil, fmt.Errorf("found no %s%s among what you may read, as %w%s", argument, where, q.unsearched, hint)
 	}
 	return nil, fmt.Errorf("found no job, Workload or pod %s%s%s", argument, where, hint)
 }
@@ -141,7 +138,7 @@ func (q *inquiry) follow(ctx context.Context, e *snapshot.Entry) (*target, error
 		}
 		var above *snapshot.Entry
 		if owner != nil && depth < maxOwners {
-			if err := q.fetch(ctx, snapshot.Named(jobs.KindOf(owner), e.GetNamespace(), owner.Name)); err != nil {
+			if err := q.fetchOwner(ctx, e, owner); err != nil {
 				return nil, err
 			}
 			above = q.s.Find(jobs.KindOf(owner), e.GetNamespace(), owner.Name)
@@ -155,6 +152,19 @@ func (q *inquiry) follow(ctx context.Context, e *snapshot.Entry) (*target, error
 		}
 		e = above
 	}
+}
+
+// fetchOwner reads what controls an object. One that is no job has no quota to pass on, and may be out of reach.
+func (q *inquiry) fetchOwner(ctx context.Context, e *snapshot.Entry, owner *metav1.OwnerReference) error {
+	kind := jobs.KindOf(owner)
+	if q.s.Find(kind, e.GetNamespace(), owner.Name) != nil {
+		return nil
+	}
+	denied, err := q.tryFetch(ctx, snapshot.Named(kind, e.GetNamespace(), owner.Name))
+	if denied != nil && slices.Contains(q.Cluster.JobKinds(q.s), kind) {
+		return fmt.Errorf("what becomes of %s is up to its %s, and %w", e.Ref().Short(), kind.Kind, denied)
+	}
+	return err
 }
 
 // followDeployment gathers the Workloads of a Deployment's pods, which have one each.
@@ -185,4 +195,13 @@ func (q *inquiry) fetch(ctx context.Context, queries ...snapshot.Query) (err err
 		q.s, err = q.Cluster.Extend(ctx, q.s, queries...)
 	}
 	return err
+}
+
+// tryFetch is fetch for objects that an answer can do without, if it says so.
+func (q *inquiry) tryFetch(ctx context.Context, queries ...snapshot.Query) (snapshot.Denial, error) {
+	err := q.fetch(ctx, queries...)
+	if denied, ok := errors.AsType[snapshot.Denial](err); ok {
+		return denied, nil
+	}
+	return nil, err
 }

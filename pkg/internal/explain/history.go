@@ -27,10 +27,11 @@ const sameMoment = time.Second
 func (q *inquiry) recall(ctx context.Context, wl *kueue.Workload) error {
 	kind := snapshot.KindOf[*corev1.Event]()
 	queries := []snapshot.Query{{Kind: kind, Namespace: wl.Namespace, Fields: "involvedObject.uid=" + string(wl.UID)}}
-	if !q.s.Confined() {
+	if q.s.Lacks == nil {
 		queries = append(queries, snapshot.Query{Kind: kind, Fields: "reason=PreemptedWorkload"})
 	}
-	if err := q.fetch(ctx, queries...); err != nil {
+	denied, err := q.tryFetch(ctx, queries...)
+	if err != nil {
 		return err
 	}
 	all := snapshot.All[*corev1.Event](q.s)
@@ -63,7 +64,10 @@ func (q *inquiry) recall(ctx context.Context, wl *kueue.Workload) error {
 			events[i].Message = q.named(q.unmasked(e, all))
 		}
 	}
-	if q.Report.History = events; forgotten > 0 {
+	q.Report.History = events
+	if denied != nil {
+		q.Notes = append(q.Notes, "the history may have only the last admission and eviction, as "+denied.Error())
+	} else if forgotten > 0 {
 		q.Notes = append(q.Notes, fmt.Sprintf("the history lacks %s, as Events are kept for only about an hour", display.Count(forgotten, "eviction")))
 	}
 	return nil

@@ -23,6 +23,7 @@ var headlines = map[Verdict]struct {
 	NeverFits:  {"", "NEVER FITS", display.Red},
 	NotRunning: {"is ", "ADMITTED BUT NOT RUNNING", display.Yellow},
 	Evicted:    {"was ", "EVICTED", display.Yellow},
+	TimedOut:   {"", "TIMED OUT", display.Red},
 	Finished:   {"has ", "FINISHED", display.Green},
 }
 
@@ -46,12 +47,16 @@ func (r *Report) Page() *display.Page {
 	for _, f := range r.Flavors {
 		row("flavor "+f.Name, f.Message)
 	}
+	for _, shortfall := range r.Nodes {
+		row("nodes", shortfall)
+	}
 	for _, budget := range r.Budgets {
 		row("budget", budget)
 	}
 	if r.Start != nil {
 		row("start", r.Start.Message)
 	}
+	row("advice", r.Advice)
 	label := "starts now"
 	for _, s := range r.Suggestions {
 		row(label, s.Message)
@@ -86,7 +91,7 @@ func (r *Report) headline() string {
 	}
 	switch {
 	case r.Since == nil:
-	case r.Verdict == Evicted || r.Verdict == Finished:
+	case r.Verdict == Evicted || r.Verdict == TimedOut || r.Verdict == Finished:
 		text += " " + display.Age(r.Since.Time, r.now) + " ago"
 	default:
 		facts = append(facts, "for "+display.Age(r.Since.Time, r.now))

@@ -23,6 +23,7 @@ const (
 	NeverFits          = Verdict(model.NeverFits)
 	NotRunning Verdict = "AdmittedButNotRunning"
 	Evicted    Verdict = "Evicted"
+	TimedOut   Verdict = "TimedOut"
 	Finished   Verdict = "Finished"
 )
 
@@ -53,6 +54,10 @@ type Report struct {
 	PodSets  []PodSet            `json:"podSets,omitempty"`
 	Flavors  []Flavor            `json:"flavors,omitempty"`
 	Start    *Start              `json:"start,omitempty"`
+	// Nodes says where they cannot give what the quota does.
+	Nodes []string `json:"nodes,omitempty"`
+	// Advice is what the reader can do about a job that will not start by itself.
+	Advice string `json:"advice,omitempty"`
 	// Budgets describes those of the queue that the job would draw on.
 	Budgets []string `json:"budgets,omitempty"`
 	// Eviction says why it was stopped, if it has had no quota since.
@@ -66,7 +71,7 @@ type Report struct {
 	itemized bool
 }
 
-// Start is when the job would start if every other ran to its time limit and none arrived.
+// Start is an estimate: when the job would start if every other ran to its time limit and none arrived.
 type Start struct {
 	// By is absent if that is unknown. Unlimited then counts the jobs without a limit that are in the way.
 	By        *metav1.Time `json:"by,omitempty"`

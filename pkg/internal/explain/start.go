@@ -15,7 +15,7 @@ import (
 	"allot.dev/allot/pkg/internal/usage"
 )
 
-// foresee says when a waiting job will start, and what is left of the budgets that it needs.
+// foresee estimates when a waiting job will start, and what is left of the budgets that it needs.
 func (q *inquiry) foresee(r *rehearsal.Rehearsal, wl *kueue.Workload) {
 	for _, b := range r.Budgets(q.ClusterQueue) {
 		if needed := q.Needs[b.Resource]; !needed.IsZero() {
@@ -25,11 +25,12 @@ func (q *inquiry) foresee(r *rehearsal.Rehearsal, wl *kueue.Workload) {
 	switch estimate := r.Engine.Estimate(model.WorkloadID(wl.UID)); {
 	case estimate.Start != model.Forever:
 		at := estimate.Start.UTC()
-		basis := "going by the other jobs' time limits"
+		basis := "if the other jobs run to their time limits and no new one goes first"
 		if q.Cause == model.BudgetSpent || q.Cause == model.VictimsProtected {
 			basis = "if no other job arrives"
 		}
-		q.Start = &Start{By: &metav1.Time{Time: at}, Message: fmt.Sprintf("by %s (in %s), %s", clock(at, q.now), display.Age(q.now, at), basis)}
+		message := fmt.Sprintf("estimated at %s (in %s), %s", clock(at, q.now), display.Age(q.now, at), basis)
+		q.Start = &Start{By: &metav1.Time{Time: at}, Message: message}
 	case len(estimate.Unlimited) > 0:
 		q.Start = &Start{Unlimited: len(estimate.Unlimited), Message: fmt.Sprintf("unknown: it waits for %s with no time limit%s",
 			display.Count(len(estimate.Unlimited), "job"), q.neighbours(estimate.Unlimited))}

@@ -37,6 +37,8 @@ type Suggestion struct {
 	Seconds  int32               `json:"seconds,omitempty"`
 	Preempts int                 `json:"preempts"`
 	Message  string              `json:"message"`
+	// Administrator is true if the reader may not make the change.
+	Administrator bool `json:"administrator,omitempty"`
 }
 
 func inQueue(name string) Suggestion {
@@ -128,6 +130,13 @@ func (q *inquiry) tryPlacements(t *trials, x *scheduler.Explanation) {
 	if has(func(spec *corev1.PodSpec) bool { return spec.Affinity != nil && spec.Affinity.NodeAffinity != nil }) {
 		try(Suggestion{Change: "NoNodeAffinity", Message: "without the node affinity"}, func(spec *corev1.PodSpec) { spec.Affinity = nil })
 	}
+	if slices.ContainsFunc(t.wl.Spec.PodSets, func(p kueue.PodSet) bool { return p.TopologyRequest != nil }) {
+		t.offerShape(q.Report, Suggestion{Change: "NoPlacement", Message: "without the annotations that ask for a topology"}, func(wl *kueue.Workload) {
+			for i := range wl.Spec.PodSets {
+				wl.Spec.PodSets[i].TopologyRequest = nil
+			}
+		})
+	}
 	tried := map[string]bool{}
 	for _, e := range x.Excluded {
 		taints := snapshot.Get[*kueue.ResourceFlavor](q.s, "", e.Flavor).Spec.NodeTaints
@@ -167,6 +176,10 @@ func (q *inquiry) tryResuming(t *trials) {
 // tryMoreQuota gives the queue what a flavor lacks, in the first flavor where that is enough.
 func (q *inquiry) tryMoreQuota(t *trials) {
 	flavors := slices.DeleteFunc(slices.Clone(q.Flavors), func(f Flavor) bool { return f.Excluded })
+	if len(flavors) < len(q.Flavors) {
+		// The job is kept out of the flavor that has what it needs. Quota in one that has none would lead to no nodes.
+		flavors = slices.DeleteFunc(flavors, func(f Flavor) bool { return f.Shortages[0].Maximum.IsZero() })
+	}
 	// Best is a flavor that has some of what is missing already.
 	slices.SortStableFunc(flavors, func(a, b Flavor) int { return b.Shortages[0].Maximum.Sign() - a.Shortages[0].Maximum.Sign() })
 	for _, f := range flavors {

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,8 +30,11 @@ func (q *inquiry) withoutWorkload(ctx context.Context, job *snapshot.Entry) erro
 		q.Since = nil
 		return nil
 	}
-	if q.s.Live && !q.s.Confined() {
-		if err := cmp.Or(q.fetch(ctx, snapshot.Runtimes(job.GetNamespace())...), q.submit(ctx)); err != nil {
+	if q.s.Live && q.s.Lacks == nil && q.submissions == nil {
+		if err := q.fetch(ctx, snapshot.Runtimes(job.GetNamespace())...); err != nil {
+			return err
+		}
+		if err := q.submit(ctx); err != nil {
 			return err
 		}
 	}
@@ -41,8 +45,10 @@ func (q *inquiry) withoutWorkload(ctx context.Context, job *snapshot.Entry) erro
 		q.conclude(Blocked, refused, "the job would be refused: "+sub.Refusal.Error())
 	case reason != nil:
 		q.conclude(Verdict(reason.Verdict), reason.Cause, reason.Message)
-	case len(sub.Workloads) > 0 || q.s.Confined() && q.LocalQueue != "":
-		q.conclude(Waiting, undecided, "it has no Workload yet; if that lasts, check that the manager is running and manages this kind")
+	case len(sub.Workloads) > 0:
+		q.conclude(Waiting, undecided, "it has no Workload yet; if that lasts, the manager is not running")
+	case q.s.Lacks != nil && q.LocalQueue != "":
+		return fmt.Errorf("the manager has written nothing on %s yet, and %w", q.Job.Short(), q.s.Unrehearsable("telling whether it will"))
 	case q.LocalQueue == "" && suspended(fields):
 		q.conclude(Blocked, noQueueLabel, "it is suspended and has no label "+kueue.QueueLabel+", so nothing will start it")
 	case q.LocalQueue == "":
@@ -79,7 +85,7 @@ func (q *inquiry) relabel(ctx context.Context, job *snapshot.Entry) error {
 	case q.Cause == workload.PriorityClassNotFound:
 		q.mention("PriorityClasses", rehearsal.MissingClass(q.Message), snapshot.Names[*schedulingv1.PriorityClass](q.s, ""))
 	}
-	if q.s.Confined() {
+	if q.s.Lacks != nil {
 		return nil
 	}
 	for _, suggestion := range candidates {

@@ -25,7 +25,7 @@ const maxNamed = 5
 
 // waits judges a Workload that has no quota.
 func (q *inquiry) waits(present *rehearsal.Rehearsal, wl *kueue.Workload) error {
-	if q.s.Confined() {
+	if q.s.Lacks != nil {
 		q.repeatStored(wl)
 		return nil
 	}
@@ -92,11 +92,11 @@ func (q *inquiry) repeatStored(wl *kueue.Workload) {
 	} else if c != nil {
 		q.conclude(Waiting, model.Cause(c.Reason), c.Message)
 	} else {
-		q.conclude(Waiting, undecided, "the manager has not said why yet; if that lasts, check that it is running")
+		q.conclude(Waiting, undecided, "the manager has not said why yet; if that lasts, it is not running")
 	}
-	if q.s.Confined() {
+	if q.s.Lacks != nil {
 		q.spell(q.Cause, wl)
-		q.Notes = append(q.Notes, "this is what the manager last wrote; with rights to read all queues and Workloads, you would also see what starts the job")
+		q.Notes = append(q.Notes, "this is what the manager last wrote; "+q.s.Unrehearsable("finding what starts the job").Error())
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,13 +24,15 @@ type checker struct {
 	s *snapshot.Snapshot
 	// manager has read the snapshot, and decided nothing.
 	manager *rehearsal.Rehearsal
+	fleet   *rehearsal.Fleet
 	// invalid has the objects that would be refused. What else is wrong with them may only follow from that.
 	invalid map[snapshot.Ref]bool
+	meant   map[snapshot.Ref]string
 }
 
 // Check judges the cluster, or the objects, or the cluster with the objects applied. The cluster and the configuration may be nil.
 func Check(ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.Object, given *snapshot.Configuration) (*Report, error) {
-	c := &checker{Report: &Report{Findings: []Finding{}}, invalid: map[snapshot.Ref]bool{}}
+	c := &checker{Report: &Report{Findings: []Finding{}}, invalid: map[snapshot.Ref]bool{}, meant: map[snapshot.Ref]string{}}
 	s, err := c.read(ctx, cluster, objects, given)
 	if err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func Check(ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.O
 	if c.manager, err = rehearsal.Load(c.s); err != nil {
 		return nil, err
 	}
-	c.Notes = slices.Clone(s.Notes)
+	c.Notes, c.fleet = c.s.Assumptions(), c.manager.Fleet()
 	c.configuration()
 	c.queues()
 	c.cohorts()
@@ -68,12 +69,12 @@ func (c *checker) read(ctx context.Context, cluster *snapshot.Cluster, objects [
 	s, err := cluster.Read(ctx, given)
 	if err != nil {
 		return nil, err
-	} else if s.Denied != nil {
-		return nil, fmt.Errorf("checking a cluster takes rights to read all queues and Workloads: %w", s.Denied)
 	}
-	nodes := snapshot.Query{Kind: snapshot.KindOf[*corev1.Node]()}
-	if s, err = cluster.Extend(ctx, s, slices.Concat([]snapshot.Query{nodes}, cluster.QueuedJobs(s), cluster.Concerned(s, objects))...); err != nil {
+	if err := s.Unrehearsable("checking a cluster"); err != nil {
 		return nil, err
+	}
+	if s, err = cluster.Extend(ctx, s, slices.Concat(cluster.QueuedJobs(s), cluster.Concerned(s, objects))...); err != nil {
+		return nil, fmt.Errorf("checking a cluster takes its jobs too: %w", err)
 	}
 	return s.Applying(objects, c.refused)
 }
@@ -121,22 +122,27 @@ func (c *checker) refers(where site, kind schema.GroupKind, namespace, name stri
 	if c.s.Find(kind, namespace, name) != nil {
 		return true
 	}
-	if c.s.Unread(kind) || c.invalid[snapshot.Ref{Kind: kind.Kind, Namespace: namespace, Name: name}] {
+	if c.invalid[snapshot.Ref{Kind: kind.Kind, Namespace: namespace, Name: name}] {
 		return false
-	}
-	var names []string
-	for _, e := range c.s.Entries(kind) {
-		if e.GetNamespace() == namespace {
-			names = append(names, e.GetName())
-		}
 	}
 	severity, state, fix := Error, "does not exist", "create it, or name another"
 	if !c.s.Live {
 		severity, state, fix = Warning, "is not in these files", "add it, or see whether the cluster has it with --with-cluster"
 	}
-	if near := spelling.Nearest(name, names); near != "" {
+	if near := c.nearest(kind, namespace, name); near != "" {
 		fix = fmt.Sprintf("did you mean %q?", near)
 	}
 	c.add(severity, missingReference, where, "%s %q %s; %s", kind.Kind, name, state, fix)
 	return false
+}
+
+// nearest returns the name that a missing one may have been meant to be. Many objects may make the same slip.
+func (c *checker) nearest(kind schema.GroupKind, namespace, name string) string {
+	missing := snapshot.Ref{Kind: kind.Kind, Namespace: namespace, Name: name}
+	near, known := c.meant[missing]
+	if !known {
+		near = spelling.Nearest(name, c.s.Names(kind, namespace))
+		c.meant[missing] = near
+	}
+	return near
 }

@@ -19,7 +19,7 @@ func (c *checker) nodes() {
 	nodes := snapshot.All[*corev1.Node](c.s)
 	if len(nodes) == 0 {
 		if c.s.Live {
-			c.Notes = append(c.Notes, "no nodes could be read, so quota was not held against them")
+			c.Notes = append(c.Notes, "the cluster has no nodes, so quota was not held against them")
 		}
 		return
 	}
@@ -40,6 +40,9 @@ func (c *checker) nodes() {
 		if held == nil {
 			c.add(Warning, noMatchingNodes, where, "no node has the labels %s, so its jobs' pods stay Pending; correct them, unless an autoscaler adds such nodes", selector)
 			continue
+		}
+		if outage := c.fleet.Outage(flavor.Name); outage != "" {
+			c.add(Warning, unavailableNodes, where, "%s; admitted jobs may find no node until they are back", outage)
 		}
 		for _, name := range slices.SortedFunc(maps.Keys(promised[flavor.Name]), display.ByImportance) {
 			if total, has := promised[flavor.Name][name], held[name]; total.Cmp(has) > 0 && !c.invented(name) {

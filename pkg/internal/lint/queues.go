@@ -129,8 +129,10 @@ func (c *checker) cohorts() {
 	delete(members, "")
 	names := slices.AppendSeq(slices.Collect(maps.Keys(members)), maps.Keys(parents))
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		_, declared := parents[name]
-		if near := spelling.Nearest(name, names); near != "" && len(members[name]) == 1 && !declared && near != members[name][0].GetName() {
+		if _, declared := parents[name]; declared || len(members[name]) > 1 {
+			continue
+		}
+		if near := spelling.Nearest(name, names); near != "" && near != members[name][0].GetName() {
 			c.add(Warning, misspeltCohort, members[name][0], "it is alone in cohort %q, so it shares with nobody; did you mean %q?", name, near)
 		}
 	}

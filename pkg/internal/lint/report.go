@@ -34,6 +34,8 @@ const (
 	noEffect             Rule = "no-effect"
 	quotaExceedsNodes    Rule = "quota-exceeds-nodes"
 	noMatchingNodes      Rule = "no-matching-nodes"
+	unavailableNodes     Rule = "unavailable-nodes"
+	podExceedsNodes      Rule = "pod-exceeds-nodes"
 	missingLevel         Rule = "missing-level"
 	neverFits            Rule = "never-fits"
 	blockedJob           Rule = "blocked-job"

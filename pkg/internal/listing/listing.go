@@ -31,6 +31,8 @@ type Lister struct {
 
 // Table is objects, each with its cells between its name and its age.
 type Table struct {
+	// Notes say what it lacks.
+	Notes   []string
 	headers []string
 	objects []client.Object
 	cells   [][]string

@@ -43,7 +43,16 @@ func (l *Lister) Pods(ctx context.Context) (*Table, error) {
 		}
 		return podCells(pod)
 	})
-	return table, cmp.Or(err, f.err)
+	if err := cmp.Or(err, f.err); err != nil || f.denied == nil {
+		return table, err
+	}
+	// Other pods may have owners that are none of this user's business.
+	doubt := fmt.Errorf("some pods have owners that may belong to %s %s: %w", l.JobKind.Kind, l.JobName, f.denied)
+	if table.Empty() {
+		return nil, doubt
+	}
+	table.Notes = append(table.Notes, doubt.Error())
+	return table, nil
 }
 
 func groupOf(pod metav1.Object) types.NamespacedName {
@@ -56,6 +65,7 @@ type family struct {
 	heads map[types.UID]bool
 	// owners has each kind that some pod has led to, listed once.
 	owners map[schema.GroupKind]map[types.UID]*snapshot.Entry
+	denied snapshot.Denial
 	err    error
 }
 
@@ -70,9 +80,11 @@ func (f *family) includes(ctx context.Context, object metav1.Object) bool {
 		kind := jobs.KindOf(ref)
 		if f.owners[kind] == nil {
 			f.owners[kind] = map[types.UID]*snapshot.Entry{}
-			entries, err := f.Cluster.List(ctx, snapshot.Query{Kind: kind, Namespace: f.Namespace})
-			// Other pods may have owners that are none of this user's business.
-			if !apierrors.IsForbidden(err) && !meta.IsNoMatchError(err) {
+			query := snapshot.Query{Kind: kind, Namespace: f.Namespace}
+			entries, err := f.Cluster.List(ctx, query)
+			if apierrors.IsForbidden(err) {
+				f.denied = append(f.denied, f.Cluster.Right(query))
+			} else if !meta.IsNoMatchError(err) {
 				f.err = cmp.Or(f.err, err)
 			}
 			for _, e := range entries {

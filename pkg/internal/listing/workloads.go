@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -19,12 +20,14 @@ import (
 	"allot.dev/allot/pkg/internal/workload"
 )
 
+var statuses = []string{"all", "pending", "quotareserved", "admitted", "finished", "timedout", "deactivated"}
+
 // Workloads lists those.
 func (l *Lister) Workloads(ctx context.Context) (*Table, error) {
 	wanted := sets.New[string]()
 	for _, status := range l.Statuses {
-		if !slices.Contains([]string{"all", "pending", "quotareserved", "admitted", "finished"}, strings.ToLower(status)) {
-			return nil, fmt.Errorf("--status %s: write all, pending, quotareserved, admitted or finished", status)
+		if !slices.Contains(statuses, strings.ToLower(status)) {
+			return nil, fmt.Errorf("--status %s: write %s", status, strings.Join(statuses, ", "))
 		}
 		wanted.Insert(strings.ToUpper(status))
 	}
@@ -32,7 +35,17 @@ func (l *Lister) Workloads(ctx context.Context) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	ahead, err := positions(s)
+	unsure := unsettled(s)
+	if len(unsure) > 0 {
+		whole, err := l.Cluster.Read(ctx, nil)
+		if err != nil && !apierrors.IsForbidden(err) {
+			return nil, err
+		}
+		if err == nil && whole.Lacks == nil {
+			s, unsure = whole, nil
+		}
+	}
+	ahead, err := positions(s, unsure)
 	if err != nil {
 		return nil, err
 	}
@@ -60,10 +73,14 @@ func status(wl *kueue.Workload) string {
 	switch {
 	case workload.Finished(wl):
 		return "FINISHED"
+	case rehearsal.TimedOut(wl):
+		return "TIMEDOUT"
 	case workload.Admitted(wl):
 		return "ADMITTED"
 	case workload.Reserved(wl):
 		return "QUOTARESERVED"
+	case !workload.Active(wl):
+		return "DEACTIVATED"
 	}
 	return "PENDING"
 }
@@ -79,8 +96,22 @@ func runTime(s *snapshot.Snapshot, wl *kueue.Workload) string {
 	return display.Age(admitted.LastTransitionTime.Time, end)
 }
 
-// positions counts for each waiting Workload those ahead of it in its LocalQueue, for which its namespace is all that must be read.
-func positions(s *snapshot.Snapshot) (map[types.UID]string, error) {
+// unsettled returns the LocalQueues whose order depends on the manager's configuration: on where it puts
+// a job that did not get ready, or on whether it can count a job's devices.
+func unsettled(s *snapshot.Snapshot) sets.Set[store.Key] {
+	queues := sets.New[store.Key]()
+	claims := func(podSet kueue.PodSet) bool { return len(podSet.Template.Spec.ResourceClaims) > 0 }
+	for _, wl := range snapshot.All[*kueue.Workload](s) {
+		requeued := !workload.QueuedAt(wl, true).Equal(workload.QueuedAt(wl, false))
+		if workload.Queued(wl) && (requeued || slices.ContainsFunc(wl.Spec.PodSets, claims)) {
+			queues.Insert(store.Key{Namespace: wl.Namespace, Name: string(wl.Spec.QueueName)})
+		}
+	}
+	return queues
+}
+
+// positions counts for each waiting Workload those ahead of it in its LocalQueue, or has "?" if that is an unsure one.
+func positions(s *snapshot.Snapshot, unsure sets.Set[store.Key]) (map[types.UID]string, error) {
 	r, err := rehearsal.Load(s)
 	if err != nil {
 		return nil, err
@@ -99,6 +130,9 @@ func positions(s *snapshot.Snapshot) (map[types.UID]string, error) {
 			uid := types.UID(id)
 			ahead[uid] = fmt.Sprint(counts[localOf[uid]])
 			counts[localOf[uid]]++
+			if unsure.Has(localOf[uid]) {
+				ahead[uid] = "?"
+			}
 		}
 	}
 	return ahead, nil

@@ -36,7 +36,7 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Queues: []Queue{}, Notes: slices.Clone(s.Notes), now: s.Now, asked: resources}
+	report := &Report{Queues: []Queue{}, Notes: s.Assumptions(), now: s.Now, asked: resources}
 	for _, sub := range submissions {
 		if sub.Refusal != nil {
 			report.Notes = append(report.Notes, fmt.Sprintf("%s is left out, as it would be refused: %s", sub.Job.Ref(), sub.Refusal))
@@ -44,13 +44,20 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 			report.Notes = append(report.Notes, fmt.Sprintf("%s is in no queue: %s", sub.Job.Ref(), sub.Reason.Message))
 		}
 	}
-	if s.Confined() {
+	if s.Lacks != nil {
+		report.Notes = append(report.Notes, "this is what the manager last wrote; "+s.Unrehearsable("the whole picture").Error())
+	}
+	if s.Confined {
 		report.addLocalQueues(s, r)
 		return report, nil
 	}
 	cohorts := map[string]Cohort{}
 	for _, cq := range snapshot.All[*kueue.ClusterQueue](s) {
-		report.addClusterQueue(r, cq)
+		if s.Lacks != nil {
+			report.addStored(cq)
+		} else {
+			report.addClusterQueue(r, cq)
+		}
 		cohorts[string(cq.Spec.CohortName)] = Cohort{Name: string(cq.Spec.CohortName)}
 	}
 	for _, stored := range snapshot.All[*kueue.Cohort](s) {
@@ -67,6 +74,9 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 	delete(cohorts, "")
 	report.Cohorts = slices.SortedFunc(maps.Values(cohorts), func(a, b Cohort) int { return cmp.Compare(a.Name, b.Name) })
 	report.addBacklogs(r, func(wl *kueue.Workload) string { return rehearsal.ClusterQueue(s, wl) })
+	if s.Lacks == nil {
+		report.addNodes(s, r)
+	}
 	return report, known(s, resources)
 }
 
@@ -121,13 +131,63 @@ func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQ
 	report.Queues = append(report.Queues, q)
 }
 
+// addStored goes by what the manager has written in the ClusterQueue.
+func (report *Report) addStored(cq *kueue.ClusterQueue) {
+	q := Queue{
+		Ref: snapshot.Ref{Kind: "ClusterQueue", Name: cq.Name}, Cohort: string(cq.Spec.CohortName),
+		Running: cq.Status.ReservingWorkloads, Inactive: inactive(cq.Status.Conditions),
+	}
+	quotas := map[quota.Pair]resource.Quantity{}
+	for flavor, own := range snapshot.Quotas(cq.Spec.ResourceGroups) {
+		quotas[quota.Pair{Flavor: flavor.Name, Resource: own.Name}] = own.NominalQuota
+	}
+	for _, flavor := range cq.Status.FlavorsReservation {
+		for _, u := range flavor.Resources {
+			if pair := (quota.Pair{Flavor: string(flavor.Name), Resource: u.Name}); report.wants(u.Name) {
+				q.Usage = append(q.Usage, Usage{
+					Flavor: pair.Flavor, Resource: u.Name, Used: u.Total, Quota: new(quotas[pair]), Borrowed: &u.Borrowed,
+				})
+			}
+		}
+	}
+	slices.SortStableFunc(q.Usage, func(a, b Usage) int { return display.ByImportance(a.Resource, b.Resource) })
+	report.Queues = append(report.Queues, q)
+}
+
+// inactive returns why a ClusterQueue or a LocalQueue admits nothing, or "". Both call the condition Active.
+func inactive(conditions []metav1.Condition) string {
+	if c := meta.FindStatusCondition(conditions, kueue.ClusterQueueActive); c != nil && c.Status == metav1.ConditionFalse {
+		return c.Message
+	}
+	return ""
+}
+
+// addNodes says where the nodes cannot give what the quota does.
+func (report *Report) addNodes(s *snapshot.Snapshot, r *rehearsal.Rehearsal) {
+	fleet := r.Fleet()
+	for _, flavor := range snapshot.Names[*kueue.ResourceFlavor](s, "") {
+		if outage := fleet.Outage(flavor); outage != "" {
+			report.Nodes = append(report.Nodes, "in flavor "+flavor+", "+outage)
+		}
+	}
+	oversized := map[string][]string{}
+	for _, wl := range snapshot.All[*kueue.Workload](s) {
+		if why := fleet.Oversized(wl); why != "" {
+			queue := rehearsal.ClusterQueue(s, wl)
+			oversized[queue] = append(oversized[queue], fmt.Sprintf("in %s, %s", snapshot.JobOf(wl), why))
+		}
+	}
+	for _, queue := range slices.Sorted(maps.Keys(oversized)) {
+		report.Nodes = append(report.Nodes, fmt.Sprintf("%s has %s too large for the nodes: %s",
+			queue, display.Count(len(oversized[queue]), "job"), oversized[queue][0]))
+	}
+}
+
 // addLocalQueues goes by what the manager has written in the user's namespace.
 func (report *Report) addLocalQueues(s *snapshot.Snapshot, r *rehearsal.Rehearsal) {
 	for _, lq := range snapshot.All[*kueue.LocalQueue](s) {
 		q := Queue{Ref: snapshot.Ref{Kind: "LocalQueue", Namespace: lq.Namespace, Name: lq.Name}, Running: lq.Status.ReservingWorkloads}
-		if c := meta.FindStatusCondition(lq.Status.Conditions, kueue.LocalQueueActive); c != nil && c.Status == metav1.ConditionFalse {
-			q.Inactive = c.Message
-		}
+		q.Inactive = inactive(lq.Status.Conditions)
 		for _, flavor := range lq.Status.FlavorsReservation {
 			for _, u := range flavor.Resources {
 				if report.wants(u.Name) {
@@ -139,7 +199,6 @@ func (report *Report) addLocalQueues(s *snapshot.Snapshot, r *rehearsal.Rehearsa
 		report.Queues = append(report.Queues, q)
 	}
 	report.addBacklogs(r, func(wl *kueue.Workload) string { return string(wl.Spec.QueueName) })
-	report.Notes = append(report.Notes, "these are your namespace's LocalQueues; quotas take rights to read all queues and Workloads")
 }
 
 func (report *Report) addBacklogs(r *rehearsal.Rehearsal, queueOf func(*kueue.Workload) string) {
@@ -149,6 +208,9 @@ func (report *Report) addBacklogs(r *rehearsal.Rehearsal, queueOf func(*kueue.Wo
 	}
 	for wl := range r.Workloads.All() {
 		q := byName[queueOf(wl)]
+		if q != nil && rehearsal.TimedOut(wl) {
+			q.TimedOut++
+		}
 		if q == nil || !workload.Queued(wl) {
 			continue
 		}

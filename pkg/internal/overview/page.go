@@ -45,6 +45,7 @@ func (report *Report) Page() *display.Page {
 			l.queue(q, "", "")
 		}
 	}
+	l.remarks = append(l.remarks, report.Nodes...)
 	for _, note := range report.Notes {
 		l.remarks = append(l.remarks, "note: "+note)
 	}
@@ -89,6 +90,10 @@ func (l *layout) queue(q Queue, branch, trunk string) {
 	name := path.Join(q.Namespace, q.Name)
 	for _, budget := range q.Budgets {
 		l.remarks = append(l.remarks, name+" has a budget of "+budget)
+	}
+	if q.TimedOut > 0 {
+		l.remarks = append(l.remarks, fmt.Sprintf(`%s has %s that timed out; "allot list workload --status timedout" names them`,
+			name, display.Count(q.TimedOut, "job")))
 	}
 	if q.Inactive != "" {
 		l.remarks = append(l.remarks, name+" is inactive: "+q.Inactive)
@@ -152,6 +157,8 @@ func bar(u Usage) string {
 
 func free(u Usage) string {
 	switch {
+	case u.Free == nil:
+		return "?"
 	case u.Lent.IsZero():
 		return u.Free.String()
 	case u.Reclaims:

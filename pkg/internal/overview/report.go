@@ -14,8 +14,10 @@ import (
 type Report struct {
 	Cohorts []Cohort `json:"cohorts,omitempty"`
 	// Queues are ClusterQueues or, for a user who may read only a namespace, its LocalQueues.
-	Queues []Queue  `json:"queues"`
-	Notes  []string `json:"notes,omitempty"`
+	Queues []Queue `json:"queues"`
+	// Nodes says where they cannot give what the quota does.
+	Nodes []string `json:"nodes,omitempty"`
+	Notes []string `json:"notes,omitempty"`
 
 	now time.Time
 	// asked are the resources that the user named.
@@ -46,6 +48,8 @@ type Queue struct {
 	// Running counts the jobs that hold quota.
 	Running int32 `json:"running"`
 	Waiting int32 `json:"waiting"`
+	// TimedOut counts the jobs that were stopped at their time limit, and do not wait.
+	TimedOut int32 `json:"timedOut,omitempty"`
 	// Demand is what the waiting jobs ask for in all, and Oldest is when the first of them began to wait.
 	Demand  corev1.ResourceList `json:"demand,omitempty"`
 	Oldest  *metav1.Time        `json:"oldest,omitempty"`
@@ -53,7 +57,7 @@ type Queue struct {
 	Budgets []string            `json:"budgets,omitempty"`
 }
 
-// Usage is of one resource in one flavor. A LocalQueue has only Used.
+// Usage is of one resource in one flavor. A LocalQueue has only Used; Free and Lent take all rights.
 type Usage struct {
 	Flavor   string              `json:"flavor"`
 	Resource corev1.ResourceName `json:"resource"`

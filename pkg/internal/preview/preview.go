@@ -43,19 +43,18 @@ func settle(ctx context.Context, s *snapshot.Snapshot) (o outcome, err error) {
 
 // Of applies a change to a copy of the state. The cluster is nil if that is from files.
 func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, change []*manifest.Object) (*Report, error) {
-	if s.Denied != nil {
-		return nil, fmt.Errorf("a preview takes rights to read all queues and Workloads: %w", s.Denied)
+	if err := s.Unrehearsable("a preview"); err != nil {
+		return nil, err
 	}
 	var err error
 	if cluster != nil {
-		if s, err = cluster.Extend(ctx, s, cluster.Concerned(s, change)...); err != nil {
-			return nil, err
-		}
+		queries := cluster.Concerned(s, change)
 		// Jobs that name a missing class have no Workload to show that they wait.
 		if slices.ContainsFunc(change, isClass) {
-			if s, err = cluster.Extend(ctx, s, cluster.QueuedJobs(s)...); err != nil {
-				return nil, err
-			}
+			queries = append(queries, cluster.QueuedJobs(s)...)
+		}
+		if s, err = cluster.Extend(ctx, s, queries...); err != nil {
+			return nil, fmt.Errorf("a preview takes all that the change concerns: %w", err)
 		}
 	}
 	before, err := settle(ctx, s)
@@ -65,11 +64,16 @@ func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, ch
 	if s, err = before.state.Applying(change, snapshot.Strictly); err != nil {
 		return nil, err
 	}
+	if s.Configuration != nil && s.Configuration.Allots {
+		if err := s.Configuration.Usable(); err != nil {
+			return nil, err
+		}
+	}
 	after, err := settle(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{Notes: s.Notes}
+	r := &Report{Notes: s.Assumptions()}
 	if err := r.addHeld(after.submissions, change); err != nil {
 		return nil, err
 	}
@@ -100,6 +104,7 @@ func (r *Report) addHeld(submissions []*rehearsal.Submission, change []*manifest
 }
 
 func (r *Report) addJobs(before, after outcome) {
+	fleet := after.Fleet()
 	for _, wl := range snapshot.All[*kueue.Workload](after.state) {
 		if workload.Finished(wl) {
 			continue
@@ -118,6 +123,9 @@ func (r *Report) addJobs(before, after outcome) {
 		if running && (old == nil || old.UID != wl.UID || !workload.HoldsQuota(old) || evicted != nil) {
 			job.Flavors = rehearsal.Flavors(wl)
 			r.Started = append(r.Started, job)
+			if why := fleet.Oversized(wl); why != "" {
+				r.Notes = append(r.Notes, fmt.Sprintf("%s would get quota, but %s", job.Job, why))
+			}
 		}
 		switch reason := cmp.Or(after.neverFit[wl.UID], after.Reason(wl)); {
 		case reason == nil || reason.Verdict == model.NeverFits && before.neverFit[wl.UID] != nil:

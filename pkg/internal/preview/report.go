@@ -17,6 +17,7 @@ type Report struct {
 	// Started has the jobs that would get quota. One that would move to other quota is in Evicted too.
 	Started   []Job      `json:"started,omitempty"`
 	Evicted   []Job      `json:"evicted,omitempty"`
+	Deleted   []Job      `json:"deleted,omitempty"`
 	Waiting   []Job      `json:"waiting,omitempty"`
 	Blocked   []Job      `json:"blocked,omitempty"`
 	NeverFit  []Job      `json:"neverFit,omitempty"`
@@ -79,6 +80,7 @@ func (r *Report) Page() *display.Page {
 	jobs := func(list []Job, outcome string, colour display.Colour) {
 		section(len(list), "job", outcome, colour, func(i int) (string, string) { return list[i].Job.String(), list[i].detail() })
 	}
+	jobs(r.Deleted, "be DELETED", display.Red)
 	jobs(r.Started, "START", display.Green)
 	jobs(r.Evicted, "be EVICTED", display.Red)
 	jobs(r.Waiting, "WAIT", display.Yellow)

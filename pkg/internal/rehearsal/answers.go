@@ -47,13 +47,21 @@ func (r *Rehearsal) PodSets(wl *kueue.Workload) []model.PodSet {
 // Asks returns what wl holds or, if it has no quota, asks for in all.
 func (r *Rehearsal) Asks(wl *kueue.Workload) corev1.ResourceList {
 	totals := map[corev1.ResourceName]quota.Amount{}
-	if workload.Reserved(wl) {
+	switch {
+	case workload.Reserved(wl):
 		for _, podSet := range translate.Admission(wl).PodSets {
 			for _, c := range podSet.Charges {
 				totals[c.Resource] = totals[c.Resource].Add(c.Amount)
 			}
 		}
-	} else {
+	case r.from.Lacks != nil && len(wl.Status.ResourceRequests) > 0:
+		// The manager knows of LimitRanges and transformations that the snapshot may not.
+		for _, podSet := range wl.Status.ResourceRequests {
+			for name, amount := range podSet.Resources {
+				totals[name] = totals[name].Add(quota.FromQuantity(name, amount))
+			}
+		}
+	default:
 		for _, podSet := range r.PodSets(wl) {
 			for _, request := range podSet.Requests {
 				totals[request.Resource] = totals[request.Resource].Add(request.Amount.Times(podSet.Count))
@@ -78,7 +86,8 @@ func NeverFitting(s *snapshot.Snapshot) (map[types.UID]*model.Reason, error) {
 			requeued = append(requeued, wl)
 		}
 	}
-	r, err := Decide(s.With(requeued...))
+	// What can never fit does not depend on the order of arrival, and playing that would preempt job after job.
+	r, err := Decide(s.With(requeued...).WithPods(nil).AfterArrivals())
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +98,15 @@ func NeverFitting(s *snapshot.Snapshot) (map[types.UID]*model.Reason, error) {
 		}
 	}
 	return reasons, nil
+}
+
+// TimedOut reports whether wl was stopped for good because it had used up its time limit.
+func TimedOut(wl *kueue.Workload) bool {
+	if target := workload.True(wl, kueue.WorkloadDeactivationTarget); target != nil {
+		return target.Reason == kueue.WorkloadMaximumExecutionTimeExceeded
+	}
+	return !workload.Finished(wl) && workload.DeactivatedByManager(wl) != nil &&
+		workload.LastEviction(wl).UnderlyingCause == kueue.WorkloadMaximumExecutionTimeExceeded
 }
 
 // Flavors returns the flavors that wl holds quota in, by name.

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	nodev1 "k8s.io/api/node/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,6 +39,7 @@ type Rehearsal struct {
 // Load returns a rehearsal in which nothing has been decided yet, and no new job has arrived.
 func Load(s *snapshot.Snapshot) (*Rehearsal, error) {
 	st := newStage(s)
+	st.pods = flatten(s.Pods)
 	r := &Rehearsal{
 		Cluster: st.Cluster, Engine: st.Loop.Engine, Evicted: map[types.UID]*kueue.Workload{}, stage: st, from: s, started: map[types.UID]bool{},
 		successors: st.Cluster.Workloads.Index(func(wl *kueue.Workload) []string {
@@ -48,17 +51,23 @@ func Load(s *snapshot.Snapshot) (*Rehearsal, error) {
 	}
 	for _, e := range s.Entries() {
 		switch wl, _ := e.Object.(*kueue.Workload); {
-		case s.IsJob(e) || wl != nil && workload.Finished(wl):
+		case s.IsJob(e) || wl != nil && workload.Finished(wl) && s.Pods[workload.Chain(wl)] == nil:
 		case wl != nil && wl.CreationTimestamp.After(s.Now):
 			r.arrivals = append(r.arrivals, wl)
 		default:
 			st.include(e.Kind.GroupKind(), e.Object)
 		}
 	}
+	for _, name := range s.AssumedRuntimeClasses() {
+		st.include(snapshot.KindOf[*nodev1.RuntimeClass](), &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: "1"}})
+	}
 	slices.SortStableFunc(r.arrivals, func(a, b *kueue.Workload) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	st.Jobs.AddReporter(r.play)
 	r.Workloads.OnChange(r.changed)
 	st.run(0)
+	if s.LacksNodes() {
+		r.assumeNodes()
+	}
 	return r, st.err
 }
 
@@ -73,6 +82,7 @@ func settle(s *snapshot.Snapshot, within time.Duration) (*Rehearsal, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.stage.endStopping()
 	r.stage.lead()
 	r.stage.run(0)
 	// One at a time, as kubectl creates them.
@@ -136,6 +146,14 @@ func (r *Rehearsal) Workload(wl *kueue.Workload) *kueue.Workload {
 	return r.Workloads.Get(store.KeyOf(wl))
 }
 
+// Has reports whether the played API server still has the object.
+func (r *Rehearsal) Has(e *snapshot.Entry) bool {
+	return slices.ContainsFunc(r.Tables, func(table store.Objects) bool {
+		_, exists := table.Lookup(store.KeyOf(e))
+		return exists && table.Resource().Kind.GroupKind() == e.Kind.GroupKind()
+	})
+}
+
 // Snapshot returns the snapshot with its Workloads as they now stand.
 func (r *Rehearsal) Snapshot() *snapshot.Snapshot {
 	var changed, gone []client.Object
@@ -148,5 +166,5 @@ func (r *Rehearsal) Snapshot() *snapshot.Snapshot {
 			gone = append(gone, wl)
 		}
 	}
-	return r.from.Without(gone...).With(changed...).At(r.stage.now)
+	return r.from.Without(gone...).With(changed...).WithPods(r.stage.podsNow()).At(r.stage.now)
 }

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/controller"
 	"allot.dev/allot/pkg/internal/jobs"
@@ -31,7 +32,7 @@ const (
 	firstVersion = 1 << 62
 	// moment is longer than the manager waits before it says why a job waits.
 	moment = time.Second
-	// writesPerObject is far more than any object needs to come to rest.
+	// writesPerObject is far more than any object needs to come to rest after one change.
 	writesPerObject = 1000
 )
 
@@ -41,23 +42,23 @@ type stage struct {
 	directory *jobs.Directory
 	now       time.Time
 	// initial has what each table is first listed with.
-	initial   map[schema.GroupKind][]client.Object
-	occupants []client.Object
-	listed    map[store.Objects]bool
-	version   int64
-	writes    map[types.UID]int
-	err       error
+	initial map[schema.GroupKind][]client.Object
+	// pods and occupants are for the two tables of pods.
+	pods, occupants []client.Object
+	listed          map[store.Objects]bool
+	version         int64
+	writes          map[types.UID]int
+	err             error
 }
 
 func newStage(s *snapshot.Snapshot) *stage {
 	st := &stage{
 		directory: &jobs.Directory{}, now: s.Now, occupants: s.Occupants, version: firstVersion,
-		initial: map[schema.GroupKind][]client.Object{}, listed: map[store.Objects]bool{}, writes: map[types.UID]int{},
+		initial: map[schema.GroupKind][]client.Object{}, listed: map[store.Objects]bool{},
 	}
 	// The loop logs only a task's panic.
 	log := funcr.New(func(_, line string) { st.err = fmt.Errorf("internal error, please report it: %s", line) }, funcr.Options{})
 	st.Controllers = controller.New(log, s.Options, st.directory)
-	st.assumeNodes(s)
 	return st
 }
 
@@ -75,21 +76,26 @@ func (st *stage) lead() {
 func (st *stage) list() (filled bool) {
 	for _, table := range st.Loop.Tables() {
 		if !st.listed[table] {
-			var list []client.Object
-			for _, object := range st.initial[table.Resource().Kind.GroupKind()] {
-				// No pod is left to wait for: jobs stop as soon as they are told to.
-				if object = fit(table, object); object != nil && table != store.Objects(st.Cluster.Pods) {
-					list = append(list, object)
-				}
-			}
-			if table == store.Objects(st.Cluster.Occupants) {
-				list = slices.Clone(st.occupants)
-			}
-			st.Loop.Listed(table, list, strconv.FormatInt(st.version, 10))
+			st.Loop.Listed(table, st.contents(table), strconv.FormatInt(st.version, 10))
 			st.listed[table], filled = true, true
 		}
 	}
 	return filled
+}
+
+func (st *stage) contents(table store.Objects) (list []client.Object) {
+	switch table {
+	case st.Cluster.Pods:
+		return slices.Clone(st.pods)
+	case st.Cluster.Occupants:
+		return slices.Clone(st.occupants)
+	}
+	for _, object := range st.initial[table.Resource().Kind.GroupKind()] {
+		if object = fit(table, object); object != nil {
+			list = append(list, object)
+		}
+	}
+	return list
 }
 
 // fit returns the object in the table's type, or nil if the table would not have it.
@@ -109,6 +115,7 @@ func fit(table store.Objects, object client.Object) client.Object {
 
 // run goes on until nothing more happens within the given time.
 func (st *stage) run(within time.Duration) {
+	st.writes = map[types.UID]int{}
 	for until := st.now.Add(within); st.err == nil; {
 		st.list()
 		requests, next := st.Loop.Advance(st.now)
@@ -153,8 +160,15 @@ func (st *stage) serve(w *commit.Write) (client.Object, error) {
 
 // store takes over an object that nothing else has.
 func (st *stage) store(table store.Objects, object client.Object) client.Object {
+	st.observe(table, object, object.GetDeletionTimestamp() != nil && len(object.GetFinalizers()) == 0)
+	if wl, ok := object.(*kueue.Workload); ok {
+		st.endPods(wl)
+	}
+	return object
+}
+
+func (st *stage) observe(table store.Objects, object client.Object, deleted bool) {
 	st.version++
 	object.SetResourceVersion(strconv.FormatInt(st.version, 10))
-	table.Observe(object, object.GetDeletionTimestamp() != nil && len(object.GetFinalizers()) == 0)
-	return object
+	table.Observe(object, deleted)
 }

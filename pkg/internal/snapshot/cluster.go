@@ -3,8 +3,7 @@ package snapshot
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
+	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,6 +14,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
@@ -27,48 +28,73 @@ const inFlight = 8
 // ErrNotInstalled means that the cluster has no queues' API.
 var ErrNotInstalled = errors.New("the cluster does not serve the API group kueue.x-k8s.io; install Allot, or choose another --context")
 
+// devices decide the charge for claimed devices, if those have quota.
+var devices = []Query{
+	{Kind: schema.GroupKind{Group: resourcev1.GroupName, Kind: "DeviceClass"}},
+	{Kind: schema.GroupKind{Group: resourcev1.GroupName, Kind: "ResourceClaimTemplate"}},
+}
+
 // Cluster reads objects from an API server.
 type Cluster struct {
 	Client client.Client
+	Server discovery.DiscoveryInterface
 	// Namespace is all that is read for a user who may not read the whole cluster.
 	Namespace string
 }
 
-// Read returns all that the engine needs. For a user who may not read that, it returns their own
-// namespace's queues and Workloads, and sets Denied.
+func all[T client.Object]() Query { return Query{Kind: KindOf[T]()} }
+
+// Read returns all that the manager decides by. If any of that cannot be read, it sets Lacks; and for
+// a user who may not read all queues and Workloads, it returns only those of their own namespace.
 func (c Cluster) Read(ctx context.Context, given *Configuration) (*Snapshot, error) {
 	s, err := c.begin()
 	if err != nil {
 		return nil, err
 	}
 	// The small kinds first, so that a refusal comes before the Workloads of a whole cluster.
-	unread, err := c.load(ctx, s, Query{Kind: KindOf[*kueue.ClusterQueue]()}, Query{Kind: KindOf[*kueue.ResourceFlavor]()}, Query{Kind: KindOf[*kueue.Cohort]()})
-	if err == nil && len(unread) == 0 {
-		unread, err = c.load(ctx, s, Query{Kind: KindOf[*kueue.Workload]()}, Query{Kind: KindOf[*kueue.LocalQueue]()})
+	denied, err := c.load(ctx, s, all[*kueue.ClusterQueue](), all[*kueue.ResourceFlavor](), all[*kueue.Cohort]())
+	if err == nil && denied == nil {
+		denied, err = c.load(ctx, s, all[*kueue.Workload](), all[*kueue.LocalQueue]())
 	}
 	if err != nil {
 		return nil, err
 	}
-	if len(unread) > 0 {
+	if denied != nil {
 		if s, err = c.ReadLines(ctx, c.Namespace); err != nil {
 			return nil, err
 		}
-		s.Denied = unread[0].err
-		return s, s.complete(given)
+		s.Confined, s.Lacks = true, withRemedy(denied)
+		return s, nil
 	}
-	if err := c.readSurroundings(ctx, s, given == nil); err != nil {
+	if s.podLevelDropped, err = c.dropsPodLevel(); err != nil {
 		return nil, err
 	}
-	if err := s.complete(given); err != nil {
+	if denied, err = c.readSurroundings(ctx, s, given); err != nil {
 		return nil, err
 	}
-	if err := c.readDevices(ctx, s); err != nil {
-		return nil, err
-	}
-	if s.Configuration == nil {
-		s.Notes = append(s.Notes, "the manager's configuration could not be read, so the defaults are assumed; name its file with --config")
+	if denied != nil {
+		s.Lacks = withRemedy(denied)
+	} else if s.Configuration == nil {
+		s.Lacks = fmt.Errorf("its configuration is not in %s; name the file with --config", s.installations()[0].configMap())
 	}
 	return s, nil
+}
+
+// dropsPodLevel goes by the default of the API server's feature gate. The manager tries it, which takes the right to write.
+func (c Cluster) dropsPodLevel() (bool, error) {
+	info, err := c.Server.ServerVersion()
+	if err != nil {
+		return false, err
+	}
+	running, err := version.ParseGeneric(info.GitVersion)
+	if err != nil {
+		return false, fmt.Errorf("reading the version of the API server: %w", err)
+	}
+	return running.LessThan(version.MajorMinor(1, 34)), nil
+}
+
+func withRemedy(denied Denial) error {
+	return fmt.Errorf("%w, which a ClusterRoleBinding to allot-batch-admin-role grants", denied)
 }
 
 // ReadLines returns only the LocalQueues and Workloads of a namespace, or of all for "".
@@ -77,11 +103,14 @@ func (c Cluster) ReadLines(ctx context.Context, namespace string) (*Snapshot, er
 	if err != nil {
 		return nil, err
 	}
-	unread, err := c.load(ctx, s, Query{Kind: KindOf[*kueue.Workload](), Namespace: namespace}, Query{Kind: KindOf[*kueue.LocalQueue](), Namespace: namespace})
-	if err != nil {
-		return nil, err
-	} else if len(unread) > 0 {
-		return nil, unread[0].err
+	for _, kind := range []schema.GroupKind{KindOf[*kueue.Workload](), KindOf[*kueue.LocalQueue]()} {
+		entries, err := c.List(ctx, Query{Kind: kind, Namespace: namespace})
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			s.put(e)
+		}
 	}
 	return s, s.complete(nil)
 }
@@ -96,91 +125,62 @@ func (c Cluster) begin() (*Snapshot, error) {
 	return s, err
 }
 
-// readSurroundings reads what changes some answers, and that not everyone who administers queues may read.
-func (c Cluster) readSurroundings(ctx context.Context, s *Snapshot, configuration bool) error {
-	checks, configMaps := KindOf[*kueue.AdmissionCheck](), KindOf[*corev1.ConfigMap]()
-	queries := []Query{
-		{Kind: checks}, {Kind: KindOf[*kueue.WorkloadPriorityClass]()}, {Kind: KindOf[*schedulingv1.PriorityClass]()},
-		{Kind: KindOf[*corev1.Namespace]()}, {Kind: KindOf[*corev1.LimitRange]()}, {Kind: KindOf[*nodev1.RuntimeClass]()}, {Kind: JobKindKind},
-		{Kind: KindOf[*kueue.Topology]()},
-		{Kind: KindOf[*allot.QueuePolicy]()}, {Kind: KindOf[*allot.UsageRecord](), Labels: usage.Months(s.Now.Add(-usage.Horizon), s.Now)},
-	}
-	unread, err := c.load(ctx, s, queries...)
-	var kinds []string
-	for _, u := range unread {
-		kinds = append(kinds, u.Kind.Kind)
-		if s.unread = append(s.unread, u.Kind); u.Kind == checks {
-			s.assumeChecks()
+// readSurroundings reads what the manager does beside queues and Workloads, and completes the snapshot.
+func (c Cluster) readSurroundings(ctx context.Context, s *Snapshot, given *Configuration) (Denial, error) {
+	var denied Denial
+	var failure error
+	read := func(queries ...Query) {
+		if failure == nil {
+			var more Denial
+			more, failure = c.load(ctx, s, queries...)
+			denied = append(denied, more...)
 		}
 	}
-	if len(kinds) > 0 {
-		s.Notes = append(s.Notes, "you may not list these kinds, so answers that depend on them may be off: "+strings.Join(kinds, ", "))
+	read(
+		all[*kueue.AdmissionCheck](), all[*kueue.WorkloadPriorityClass](), all[*kueue.Topology](),
+		all[*corev1.Namespace](), all[*corev1.LimitRange](), all[*nodev1.RuntimeClass](),
+		all[*schedulingv1.PriorityClass](), all[*allot.QueuePolicy](), Query{Kind: JobKindKind},
+		Query{Kind: KindOf[*allot.UsageRecord](), Labels: usage.Months(s.Now.Add(-usage.Horizon), s.Now)},
+		all[*corev1.Node](), StartedPods(""),
+	)
+	if s.Places() {
+		read(occupants)
 	}
-	if err == nil {
-		err = c.readNodes(ctx, s)
-	}
-	if err == nil && configuration {
-		_, err = c.load(ctx, s, Query{Kind: configMaps, Labels: nameLabel + " in (allot,kueue)"},
-			Named(configMaps, "allot-system", "allot-manager-config"), Named(configMaps, "kueue-system", "kueue-manager-config"))
-	}
-	return err
-}
-
-// readDevices reads what decides the charge for devices, if they have quota.
-func (c Cluster) readDevices(ctx context.Context, s *Snapshot) error {
-	if len(s.Options.Resources.Devices.Quota) == 0 {
-		return nil
-	}
-	unread, err := c.load(ctx, s,
-		Query{Kind: schema.GroupKind{Group: resourcev1.GroupName, Kind: "DeviceClass"}},
-		Query{Kind: schema.GroupKind{Group: resourcev1.GroupName, Kind: "ResourceClaimTemplate"}})
-	for _, u := range unread {
-		s.Notes = append(s.Notes, "you may not list the kind "+u.Kind.Kind+", so answers about jobs with devices may be off")
-	}
-	return err
-}
-
-// assumeChecks stands in for AdmissionChecks that cannot be read, going by their queues' status.
-func (s *Snapshot) assumeChecks() {
-	for _, queue := range All[*kueue.ClusterQueue](s) {
-		if queue.Spec.AdmissionChecksStrategy == nil || !meta.IsStatusConditionTrue(queue.Status.Conditions, kueue.ClusterQueueActive) {
-			continue
-		}
-		for _, rule := range queue.Spec.AdmissionChecksStrategy.AdmissionChecks {
-			check := &kueue.AdmissionCheck{}
-			check.Name, check.Status.Conditions = string(rule.Name), queue.Status.Conditions // both call the condition Active
-			s.put(&Entry{Object: check, Kind: kindOf(check), Assumed: true})
+	if given == nil {
+		read(Named(crdKind, "", workloadCRD))
+		if s.Find(crdKind, "", workloadCRD) != nil {
+			read(s.installations()[0].queries()...)
 		}
 	}
+	if failure == nil {
+		failure = s.complete(given)
+	}
+	if len(s.Options.Resources.Devices.Quota) > 0 {
+		read(devices...)
+	}
+	return denied, failure
 }
 
-// Extend returns the snapshot with the queries' objects too, as far as the user may read them.
+// Extend returns the snapshot with the queries' objects too. If the error is a Denial, it has those that could be read.
 func (c Cluster) Extend(ctx context.Context, s *Snapshot, queries ...Query) (*Snapshot, error) {
 	next := s.clone()
-	unread, err := c.load(ctx, next, queries...)
-	for _, u := range unread {
-		next.unread = append(slices.Clip(next.unread), u.Kind)
-	}
+	denied, err := c.load(ctx, next, queries...)
 	next.assumeNamespaces()
-	return next, err
+	if err != nil {
+		return next, err
+	}
+	return next, denied.orNil()
 }
 
-// Unread reports whether the user was refused a list of the kind.
-func (s *Snapshot) Unread(kind schema.GroupKind) bool { return slices.Contains(s.unread, kind) }
-
-type refusal struct {
-	Query
-	err error
-}
-
-// load adds the queries' objects, and returns the queries that the user has no right to. A kind that is not installed has no objects.
-func (c Cluster) load(ctx context.Context, s *Snapshot, queries ...Query) (unread []refusal, err error) {
+// load adds the queries' objects, and returns the rights that were lacking. A kind that is not installed has no objects.
+func (c Cluster) load(ctx context.Context, s *Snapshot, queries ...Query) (denied Denial, err error) {
 	lists, errs := make([][]*Entry, len(queries)), make([]error, len(queries))
 	var group errgroup.Group
 	group.SetLimit(inFlight)
 	for i, query := range queries {
 		group.Go(func() error {
-			if lists[i], errs[i] = c.List(ctx, query); apierrors.IsForbidden(errs[i]) || meta.IsNoMatchError(errs[i]) {
+			lists[i], errs[i] = c.List(ctx, query)
+			if apierrors.IsForbidden(errs[i]) || meta.IsNoMatchError(errs[i]) {
 				return nil
 			}
 			return errs[i]
@@ -189,13 +189,19 @@ func (c Cluster) load(ctx context.Context, s *Snapshot, queries ...Query) (unrea
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	for i, list := range lists {
-		if apierrors.IsForbidden(errs[i]) {
-			unread = append(unread, refusal{queries[i], errs[i]})
-		}
-		for _, e := range list {
-			s.put(e)
+	for i, query := range queries {
+		switch {
+		case apierrors.IsForbidden(errs[i]):
+			denied = append(denied, c.Right(query))
+		case query == occupants:
+			s.occupy(lists[i])
+		case query == StartedPods(""):
+			s.Pods = podsOf(lists[i])
+		default:
+			for _, e := range lists[i] {
+				s.put(e)
+			}
 		}
 	}
-	return unread, nil
+	return denied, nil
 }

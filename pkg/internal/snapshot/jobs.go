@@ -3,13 +3,18 @@ package snapshot
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/manifest"
 )
+
+const trainerGroup = "trainer.kubeflow.org"
 
 // IsJob reports whether the entry could be queued, or asks to be.
 func (s *Snapshot) IsJob(e *Entry) bool {
@@ -41,8 +46,10 @@ func (c Cluster) JobKinds(s *Snapshot) []schema.GroupKind {
 
 // Runtimes selects what a TrainJob's pods are made from.
 func Runtimes(namespace string) []Query {
-	const group = "trainer.kubeflow.org"
-	return []Query{{Kind: schema.GroupKind{Group: group, Kind: "ClusterTrainingRuntime"}}, {Kind: schema.GroupKind{Group: group, Kind: "TrainingRuntime"}, Namespace: namespace}}
+	return []Query{
+		{Kind: schema.GroupKind{Group: trainerGroup, Kind: "ClusterTrainingRuntime"}},
+		{Kind: schema.GroupKind{Group: trainerGroup, Kind: "TrainingRuntime"}, Namespace: namespace},
+	}
 }
 
 // QueuedJobs selects the jobs that name a queue, and what they are made from.
@@ -54,12 +61,38 @@ func (c Cluster) QueuedJobs(s *Snapshot) []Query {
 	return queries
 }
 
-// Concerned selects the stored jobs that the objects would be updates to, and what jobs are made from.
+// Concerned selects what the objects would be updates to, and what else the manager would read once they are applied.
 func (c Cluster) Concerned(s *Snapshot, objects []*manifest.Object) []Query {
-	queries, kinds := Runtimes(""), c.JobKinds(s)
+	var queries []Query
+	jobKinds := c.JobKinds(s)
 	for _, o := range objects {
-		if kind := o.GroupVersionKind().GroupKind(); slices.Contains(kinds, kind) && o.GetName() != "" {
+		kind := o.GroupVersionKind().GroupKind()
+		_, places, _ := unstructured.NestedString(o.Object, "spec", "topologyName")
+		switch {
+		case kind == KindOf[*kueue.ResourceFlavor]() && places && !s.Places():
+			queries = append(queries, occupants)
+		case kind == KindOf[*corev1.ConfigMap]():
+			queries = append(queries, devices...)
+		case slices.Contains(jobKinds, kind) && o.GetName() != "":
 			queries = append(queries, Named(kind, o.GetNamespace(), o.GetName()))
+		}
+		if kind.Group == trainerGroup {
+			queries = append(queries, Runtimes(o.GetNamespace())...)
+		}
+	}
+	seen := sets.New[Query]()
+	return slices.DeleteFunc(queries, func(query Query) bool {
+		repeated := seen.Has(query)
+		seen.Insert(query)
+		return repeated
+	})
+}
+
+// Called selects the jobs of a name, among the kinds that a user's word stands for.
+func (c Cluster) Called(s *Snapshot, word, namespace, name string) (queries []Query) {
+	for _, kind := range c.JobKinds(s) {
+		if Denotes(word, kind) {
+			queries = append(queries, Named(kind, namespace, name))
 		}
 	}
 	return queries

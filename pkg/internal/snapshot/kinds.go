@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -72,6 +73,19 @@ func blank(kind schema.GroupVersionKind) client.Object {
 func CRDName(kind schema.GroupVersionKind) string {
 	plural, _ := meta.UnsafeGuessKindToResource(kind)
 	return plural.GroupResource().String()
+}
+
+var shortNames = map[string]string{
+	"wl": "workload", "kwl": "workload", "cq": "clusterqueue", "lq": "localqueue", "rf": "resourceflavor",
+	"ns": "namespace", "po": "pod", "deploy": "deployment", "sts": "statefulset", "lws": "leaderworkerset",
+}
+
+// Denotes reports whether a user's word, such as rayjob, rayjobs or rayjob.ray.io, stands for the kind. No word stands for all.
+func Denotes(word string, kind schema.GroupKind) bool {
+	word, group, _ := strings.Cut(strings.ToLower(word), ".")
+	plural, singular := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
+	named := word == singular.Resource || word == plural.Resource || shortNames[word] == singular.Resource
+	return word == "" || named && strings.HasPrefix(kind.Group, group)
 }
 
 // Place is where in spec.resourceGroups a quota stands.

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,20 +18,21 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/kube"
+	"allot.dev/allot/pkg/internal/quantity"
 	"allot.dev/allot/pkg/internal/webhook/convert"
 )
 
 const pageSize = 500
 
-// Query selects objects of one kind. Empty fields select all.
+// Query selects objects of one kind. Empty fields select all. Name takes the place of Fields.
 type Query struct {
-	Kind                      schema.GroupKind
-	Namespace, Labels, Fields string
+	Kind                            schema.GroupKind
+	Namespace, Name, Labels, Fields string
 }
 
 // Named returns the query for one object.
 func Named(kind schema.GroupKind, namespace, name string) Query {
-	return Query{Kind: kind, Namespace: namespace, Fields: "metadata.name=" + fields.EscapeValue(name)}
+	return Query{Kind: kind, Namespace: namespace, Name: name}
 }
 
 // List returns a query's objects. Those of an older Kueue are converted.
@@ -44,6 +47,9 @@ func (c Cluster) List(ctx context.Context, query Query) ([]*Entry, error) {
 	options.FieldSelector, fieldsErr = fields.ParseSelector(query.Fields)
 	if err := cmp.Or(labelsErr, fieldsErr); err != nil {
 		return nil, fmt.Errorf("invalid selector: %w", err)
+	}
+	if query.Name != "" {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, query.Name)
 	}
 	var entries []*Entry
 	empty := &unstructured.UnstructuredList{}
@@ -68,6 +74,9 @@ func stored(content *unstructured.Unstructured) (*Entry, error) {
 	unstructured.RemoveNestedField(content.Object, "metadata", "managedFields")
 	if content.GroupVersionKind().Group == kueue.GroupVersion.Group {
 		_ = convert.To(kueue.GroupVersion.String(), content) // a version that we do not know stays unstructured
+	}
+	if content.GroupVersionKind().GroupKind() == KindOf[*corev1.Node]() {
+		quantity.Screen(content.Object) // amounts that would take hours to add up count as none
 	}
 	e := &Entry{Object: content, Stored: content, Kind: content.GroupVersionKind()}
 	typed := blank(e.Kind)

@@ -1,48 +1,56 @@
 package snapshot
 
 import (
-	"context"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/store"
 )
+
+// occupants are the pods that take room on nodes, which matters only where pods are placed.
+var occupants = Query{Kind: PodKind, Fields: store.BoundPods}
 
 // Places reports whether a flavor has a topology.
 func (s *Snapshot) Places() bool {
 	return slices.ContainsFunc(All[*kueue.ResourceFlavor](s), func(f *kueue.ResourceFlavor) bool { return f.Spec.TopologyName != nil })
 }
 
-// LacksNodes reports whether pods are to be placed on nodes that were not read.
+// LacksNodes reports whether pods are to be placed on nodes that the files do not have.
 func (s *Snapshot) LacksNodes() bool {
-	kind := KindOf[*corev1.Node]()
-	return s.Places() && len(s.entries[kind]) == 0 && (!s.Live || s.Unread(kind))
+	// A kind whose last object has been taken out keeps its map.
+	return !s.Live && s.entries[KindOf[*corev1.Node]()] == nil && s.Places()
 }
 
-// readNodes reads what decides where pods are placed, if the cluster has a Topology.
-func (c Cluster) readNodes(ctx context.Context, s *Snapshot) error {
-	if len(s.entries[KindOf[*kueue.Topology]()]) == 0 && !s.Places() {
-		return nil
-	}
-	unread, err := c.load(ctx, s, Query{Kind: KindOf[*corev1.Node]()})
-	if err != nil || len(unread) > 0 {
-		s.unread = append(s.unread, KindOf[*corev1.Node]())
-		s.Notes = append(s.Notes, "you may not list nodes, so they are taken to have room for any placement")
-		return err
-	}
-	pods, err := c.List(ctx, Query{Kind: PodKind, Fields: store.BoundPods})
-	if apierrors.IsForbidden(err) {
-		s.Notes = append(s.Notes, "you may not list all pods, so nodes are taken to hold only placed jobs")
-		return nil
-	}
+// occupy sets the Occupants to those of the pods that no placement counts.
+func (s *Snapshot) occupy(pods []*Entry) {
+	s.Occupants = nil
 	for _, e := range pods {
-		if pod := Pod(e); pod != nil && !store.Placed(pod, Get[*kueue.Workload](s, pod.Namespace, pod.Annotations[kueue.WorkloadAnnotation])) {
+		pod := Pod(e)
+		if pod != nil && !store.Placed(pod, Get[*kueue.Workload](s, pod.Namespace, pod.Annotations[kueue.WorkloadAnnotation])) {
 			store.StripOccupant(pod)
 			s.Occupants = append(s.Occupants, pod)
 		}
 	}
-	return err
+}
+
+// AssumedRuntimeClasses returns the names of those that pods use and the files do not have.
+func (s *Snapshot) AssumedRuntimeClasses() []string {
+	if s.Live {
+		return nil
+	}
+	names := sets.New[string]()
+	for _, wl := range All[*kueue.Workload](s) {
+		for i := range wl.Spec.PodSets {
+			name := ptr.Deref(wl.Spec.PodSets[i].Template.Spec.RuntimeClassName, "")
+			if name != "" && Get[*nodev1.RuntimeClass](s, "", name) == nil {
+				names.Insert(name)
+			}
+		}
+	}
+	return sets.List(names)
 }

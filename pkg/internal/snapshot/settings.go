@@ -3,7 +3,6 @@ package snapshot
 import (
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 )
 
@@ -33,7 +33,8 @@ type Configuration struct {
 	Given, Allots bool
 }
 
-// ReadConfiguration reads the file that the user named, or returns nil if that is "".
+// ReadConfiguration reads the file that the user named, or returns nil if that is "". As with the chart,
+// what the file leaves out has the chart's default.
 func ReadConfiguration(path string) (*Configuration, error) {
 	if path == "" {
 		return nil, nil
@@ -43,17 +44,21 @@ func ReadConfiguration(path string) (*Configuration, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return inspect(&Configuration{Source: path, Given: true}, file, "")
-}
-
-func inspect(c *Configuration, content io.Reader, namespace string) (*Configuration, error) {
+	c := &Configuration{Source: path, Given: true}
 	var text strings.Builder
-	var err error
-	if c.Settings, c.Refused, err = config.Inspect(io.TeeReader(content, &text), namespace); err != nil {
-		return nil, fmt.Errorf("reading the configuration in %s: %w", c.Source, err)
+	if c.Settings, c.Refused, err = config.InspectValues(io.TeeReader(file, &text)); err != nil {
+		return nil, fmt.Errorf("reading the configuration in %s: %w", path, err)
 	}
 	c.Text = text.String()
 	return c, nil
+}
+
+// Usable returns an error if no manager would start with the configuration, which may be nil.
+func (c *Configuration) Usable() error {
+	if c == nil || len(c.Refused) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the manager would not start with %s: %s", c.Source, strings.Join(c.Refused, "; "))
 }
 
 func empty(now time.Time) *Snapshot {
@@ -64,25 +69,59 @@ func empty(now time.Time) *Snapshot {
 func (s *Snapshot) complete(given *Configuration) (err error) {
 	s.assumeNamespaces()
 	s.Configuration = given
-	// Kueue's ConfigMap stays after a move to Allot; Allot's goes with a move back.
-	var found *corev1.ConfigMap
-	for _, candidate := range All[*corev1.ConfigMap](s) {
-		if strings.Contains(candidate.Data[configKey], "config.kueue.x-k8s.io/") && (found == nil || candidate.Labels[nameLabel] == "allot") {
-			found = candidate
-		}
+	if given == nil {
+		s.Configuration, err = s.managersConfiguration()
 	}
-	if given == nil && found != nil {
-		c := &Configuration{Source: Ref{"ConfigMap", found.Namespace, found.Name}.String(), Allots: found.Labels[nameLabel] == "allot"}
-		if s.Configuration, err = inspect(c, strings.NewReader(found.Data[configKey]), found.Namespace); err != nil {
-			return err
-		}
-	}
+	s.Options = config.ChartOptions()
 	if s.Configuration != nil {
 		s.Options = s.Configuration.Options
-		return nil
 	}
-	// Like the chart, and unlike an empty configuration, which manages only Jobs.
-	s.Options = config.Default()
-	s.Options.Jobs.Frameworks = slices.Sorted(maps.Keys(config.Frameworks()))
-	return nil
+	s.Options.Resources.PodLevelDropped = s.podLevelDropped
+	return err
+}
+
+// managersConfiguration returns that of the manager's own ConfigMap, or nil if the snapshot lacks it.
+func (s *Snapshot) managersConfiguration() (*Configuration, error) {
+	for _, at := range s.installations() {
+		ref := at.configMap()
+		stored := Get[*corev1.ConfigMap](s, ref.Namespace, ref.Name)
+		if stored == nil || stored.Data[configKey] == "" {
+			continue
+		}
+		gates, err := s.gates(at)
+		if err != nil {
+			return nil, err
+		}
+		c := &Configuration{Source: ref.String(), Text: stored.Data[configKey], Allots: stored.Labels[nameLabel] == "allot"}
+		if c.Settings, c.Refused, err = config.Inspect(strings.NewReader(c.Text), ref.Namespace, gates); err != nil {
+			return nil, fmt.Errorf("reading the configuration in %s: %w", ref, err)
+		}
+		return c, nil
+	}
+	return nil, nil
+}
+
+// Assumptions says what answers take for granted, as the files leave it open.
+func (s *Snapshot) Assumptions() (notes []string) {
+	for _, e := range s.Entries(KindOf[*corev1.ConfigMap]()) {
+		stored, _ := e.Object.(*corev1.ConfigMap)
+		counts := s.Configuration != nil && (s.Configuration.Given || s.Configuration.Source == e.Ref().String())
+		if e.File != nil && stored != nil && stored.Data[configKey] != "" && !counts {
+			notes = append(notes, e.Ref().String()+" is not the manager's, so it is left out; to use what it holds, name that with --config")
+		}
+	}
+	if s.Live {
+		return notes
+	}
+	dumped := slices.ContainsFunc(s.Entries(KindOf[*kueue.ClusterQueue]()), (*Entry).Applied)
+	if dumped && s.Configuration == nil {
+		notes = append(notes, "the dump lacks the manager's configuration, so this holds only for the chart's defaults; name its file with --config")
+	}
+	for _, name := range s.AssumedRuntimeClasses() {
+		notes = append(notes, fmt.Sprintf("the files have no RuntimeClass %q, so it is taken to exist and to add nothing to a pod", name))
+	}
+	if s.LacksNodes() {
+		notes = append(notes, "the files have no Nodes, so only quota is judged, and no placement")
+	}
+	return notes
 }

@@ -16,8 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/manifest"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // Snapshot is never changed once it has been read, and nor are its objects: With makes another.
@@ -29,16 +31,19 @@ type Snapshot struct {
 	Configuration *Configuration
 	// Live is true if it was read from a cluster, so that what it lacks does not exist.
 	Live bool
-	// Denied, if set, is why it has only one namespace's objects: the engine cannot be run on it.
-	Denied error
-	// Notes say what had to be assumed.
-	Notes []string
+	// Lacks, if set, says what the manager decides by that could not be read. A rehearsal would then be
+	// a guess, so an answer may only repeat what the manager has stored.
+	Lacks error
+	// Confined is true if it has only one namespace's LocalQueues and Workloads. Lacks is then set too.
+	Confined bool
 	// Occupants are the pods on nodes that no placement counts, stripped. They are no entries, as they are not judged.
 	Occupants []client.Object
+	Pods      Pods
 
 	entries map[schema.GroupKind]map[types.NamespacedName]*Entry
 	added   int
-	unread  []schema.GroupKind
+	// podLevelDropped is the one of the Options that comes from the API server.
+	podLevelDropped bool
 }
 
 // Entry is an object: in its Go type if Scheme has one, and otherwise unstructured, as all jobs are.
@@ -73,9 +78,6 @@ func (e *Entry) Ref() Ref { return Ref{e.Kind.Kind, e.GetNamespace(), e.GetName(
 
 // Applied reports whether the API server has the object as it is here.
 func (e *Entry) Applied() bool { return e.Stored == e.Object }
-
-// Confined reports whether it has only what a user with rights in one namespace may read.
-func (s *Snapshot) Confined() bool { return s.Denied != nil }
 
 // Find returns an entry, or nil.
 func (s *Snapshot) Find(kind schema.GroupKind, namespace, name string) *Entry {
@@ -120,8 +122,13 @@ func All[T client.Object](s *Snapshot) []T {
 }
 
 // Names returns the names of a type's objects in a namespace, which is empty for a type that has none.
-func Names[T client.Object](s *Snapshot, namespace string) (names []string) {
-	for key := range s.entries[KindOf[T]()] {
+func Names[T client.Object](s *Snapshot, namespace string) []string {
+	return s.Names(KindOf[T](), namespace)
+}
+
+// Names returns the names of a kind's objects in a namespace.
+func (s *Snapshot) Names(kind schema.GroupKind, namespace string) (names []string) {
+	for key := range s.entries[kind] {
 		if key.Namespace == namespace {
 			names = append(names, key.Name)
 		}
@@ -140,10 +147,14 @@ func (s *Snapshot) With(objects ...client.Object) *Snapshot {
 	return next
 }
 
-// Without returns a snapshot that lacks the objects.
+// Without returns a snapshot that lacks the objects, and the Pods of the Workloads among them.
 func (s *Snapshot) Without(objects ...client.Object) *Snapshot {
 	next := s.clone()
+	next.Pods = maps.Clone(s.Pods)
 	for _, object := range objects {
+		if wl, ok := object.(*kueue.Workload); ok {
+			delete(next.Pods, workload.Chain(wl))
+		}
 		delete(next.entries[kindOf(object).GroupKind()], client.ObjectKeyFromObject(object))
 	}
 	return next
@@ -155,6 +166,9 @@ func (s *Snapshot) At(now time.Time) *Snapshot {
 	next.Now = now
 	return &next
 }
+
+// AfterArrivals returns the snapshot at the first time when all its new objects have been created.
+func (s *Snapshot) AfterArrivals() *Snapshot { return s.At(s.Now.Add(time.Duration(s.added))) }
 
 func (s *Snapshot) clone() *Snapshot {
 	next := *s

@@ -71,7 +71,7 @@ func explainSpecs() {
 		job := queued(team, "later", 2, "cpu=1", urgent)
 		expectVerdict(job, "Waiting", "InsufficientQuota",
 			"job/later is WAITING for quota: 1st in "+team.Name+"/main", "needs 2 cpu (2 pods x 1)", "flavor plain 0 cpu free, 2 short",
-			other.Name+" borrows 2, and reclaimWithinCohort is Never", "start by ")
+			other.Name+" borrows 2, and reclaimWithinCohort is Never", "start estimated at ")
 		Expect(explained(job).Start.By).To(BeTemporally("~", latestEnd(first, time.Hour), time.Second))
 		Expect(printed("explain", "earlier", "-n", team.Name)).To(And(
 			containAll("2nd in", "start unknown: it waits for 2 jobs with no time limit; in this namespace, job/later"), Not(ContainSubstring("secret"))))
@@ -90,7 +90,7 @@ func explainSpecs() {
 		first := team.Submit("first", 1, "cpu=2", limit(7200)).Starts()
 		job := team.Submit("large", 1, "cpu=4")
 		job.Says("(Booked)")
-		expectVerdict(job, "Waiting", "Booked", "it has booked 4 cpu", "start by ")
+		expectVerdict(job, "Waiting", "Booked", "it has booked 4 cpu", "start estimated at ")
 		Expect(explained(job).Start.By).To(BeTemporally("~", latestEnd(first, 2*time.Hour), time.Second))
 		expectVerdict(queued(other, "borrower", 1, "cpu=2"), "Waiting", "BookedForOthers", "is booked for a job of the queue that owns it")
 	})
@@ -107,7 +107,7 @@ func explainSpecs() {
 		policy(team, "minimumRuntime: 1h")
 		young := team.Submit("young", 1, "cpu=2").Starts()
 		job := queued(team, "urgent", 1, "cpu=2", urgent)
-		expectVerdict(job, "Waiting", "VictimsProtected", "minimum runtime", "start by ")
+		expectVerdict(job, "Waiting", "VictimsProtected", "minimum runtime", "start estimated at ")
 		Expect(explained(job).Start.By).To(BeTemporally("~", latestEnd(young, time.Hour), time.Second))
 	})
 

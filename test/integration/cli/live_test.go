@@ -48,6 +48,9 @@ var _ = Describe("With a running manager", Ordered, ContinueOnFailure, func() {
 	Describe("explain", explainSpecs)
 	Describe("a suggestion of explain", suggestionSpecs)
 	Describe("what-if", whatIfSpecs)
+	Describe("what-if --delete", deletionSpecs)
+	Describe("explain -f", unsubmittedSpecs)
+	Describe("check, queues and explain", nodeSpecs)
 	Describe("queues", queuesSpecs)
 	Describe("the commands that manage objects", manageSpecs)
 

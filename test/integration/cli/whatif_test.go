@@ -18,7 +18,7 @@ import (
 
 type (
 	prediction struct {
-		Started, Evicted, Waiting, Blocked, NeverFit []predicted
+		Started, Evicted, Waiting, Blocked, NeverFit, Deleted []predicted
 	}
 	predicted struct {
 		Job     struct{ Namespace, Name string }
@@ -47,6 +47,17 @@ func fates(teams []*rig.Team) map[string]string {
 	return all
 }
 
+// foretell changes the fates to those that are predicted.
+func (p prediction) foretell(fates map[string]string) {
+	for i, jobs := range [][]predicted{p.Waiting, p.Blocked, p.NeverFit, p.Evicted, p.Started} {
+		for _, job := range jobs {
+			if !job.Running {
+				fates[job.Job.Name] = []string{"Waiting", "Blocked", "NeverFits", "Evicted", "Running"}[i]
+			}
+		}
+	}
+}
+
 // expectPrediction has what-if print the parts, applies the change, and checks that every job does as it said, or stays as it was.
 func expectPrediction(change string, teams []*rig.Team, parts ...string) {
 	GinkgoHelper()
@@ -55,13 +66,7 @@ func expectPrediction(change string, teams []*rig.Team, parts ...string) {
 	Expect(printed("what-if", "-f", path)).To(containAll(parts...))
 	p := decoded[prediction]("what-if", "-f", path)
 	Expect(fates(teams)).To(Equal(expected), "what-if changes nothing")
-	for i, jobs := range [][]predicted{p.Waiting, p.Blocked, p.NeverFit, p.Evicted, p.Started} {
-		for _, job := range jobs {
-			if !job.Running {
-				expected[job.Job.Name] = []string{"Waiting", "Blocked", "NeverFits", "Evicted", "Running"}[i]
-			}
-		}
-	}
+	p.foretell(expected)
 	live.Must("%s", change)
 	Eventually(fates).WithArguments(teams).Should(Equal(expected))
 	Consistently(fates).WithArguments(teams).Should(Equal(expected))
@@ -135,6 +140,6 @@ func whatIfSpecs() {
 		team := live.Team("cpu=1")
 		Expect(printed("what-if", "-f", file(edited(team, "cpu=2")))).To(HavePrefix("No job would start"))
 		Expect(refusal(live, "what-if", "-f", file(edited(team, "cpu=-1")))).To(containAll("objects.yaml:1: ClusterQueue "+team.Name, "nominalQuota"))
-		Expect(refusal(live, "what-if", "-f", file(edited(team, "cpu=2")), "-n", team.Name, member(team))).To(ContainSubstring("takes rights to read all queues"))
+		Expect(refusal(live, "what-if", "-f", file(edited(team, "cpu=2")), "-n", team.Name, member(team))).To(ContainSubstring("you lack the right to list clusterqueues"))
 	})
 }
