@@ -21,7 +21,7 @@ conversion='  conversion:
           path: /convert
       conversionReviewVersions:
       - v1'
-for plural in clusterqueues cohorts localqueues multikueueclusters workloads; do
+for plural in admissionchecks clusterqueues cohorts localqueues multikueueclusters workloads; do
 	# spec is the last key of the file, so this lands inside it.
 	echo "$conversion" >>"$generated/kueue.x-k8s.io_$plural.yaml"
 done

@@ -853,6 +853,16 @@ metadata:
     app.kubernetes.io/name: allot
   name: admissionchecks.kueue.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: allot-webhook-service
+          namespace: allot-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
   group: kueue.x-k8s.io
   names:
     kind: AdmissionCheck

@@ -209,6 +209,7 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
+      - admissionchecks.kueue.x-k8s.io
       - clusterqueues.kueue.x-k8s.io
       - cohorts.kueue.x-k8s.io
       - localqueues.kueue.x-k8s.io

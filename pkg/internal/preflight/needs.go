@@ -163,7 +163,7 @@ func (c *cluster) forCallers(ctx context.Context, namespace, service string) []r
 			}
 		}
 	}
-	for _, converted := range []string{"clusterqueues", "cohorts", "localqueues", "workloads"} {
+	for _, converted := range []string{"admissionchecks", "clusterqueues", "cohorts", "localqueues", "workloads"} {
 		rights = append(rights, right{"patch", crds, "", converted + inKueue})
 	}
 	return rights

@@ -290,3 +290,13 @@ spec:
     storage: true
     subresources:
       status: {}
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: allot-webhook-service
+          namespace: allot-system
+          path: /convert
+      conversionReviewVersions:
+      - v1

@@ -49,10 +49,34 @@ var differences = map[string][]difference{
 	},
 }
 
-// To converts an object, in place, to the given version. Fields that the version lacks are lost.
+// A direction is one of the two conversions.
+type direction bool
+
+const up, down direction = true, false
+
+func (d direction) from() string {
+	if d == up {
+		return v1beta1.GroupVersion.String()
+	}
+	return v1beta2.GroupVersion.String()
+}
+
+func (d direction) edit(kind string, object node) {
+	for _, difference := range differences[kind] {
+		edit := difference.down
+		if d == up {
+			edit = difference.up
+		}
+		if edit != nil {
+			edit(object)
+		}
+	}
+}
+
+// To converts an object, in place, to the given version. Its spec comes back as it was from a round trip.
 // Only an unknown version is an error: nothing in one object may fail the list that it is in.
 func To(apiVersion string, object *unstructured.Unstructured) error {
-	older, newer := v1beta1.GroupVersion.String(), v1beta2.GroupVersion.String()
+	older, newer := up.from(), down.from()
 	for _, version := range []string{object.GetAPIVersion(), apiVersion} {
 		if version != older && version != newer {
 			return fmt.Errorf("unknown apiVersion %q; use %s or %s", version, newer, older)
@@ -61,15 +85,12 @@ func To(apiVersion string, object *unstructured.Unstructured) error {
 	if object.GetAPIVersion() == apiVersion {
 		return nil
 	}
-	for _, d := range differences[object.GetKind()] {
-		edit := d.down
-		if apiVersion == newer {
-			edit = d.up
-		}
-		if edit != nil {
-			edit(object.Object)
-		}
-	}
+	d, kind, fields := direction(apiVersion == newer), object.GetKind(), node(object.Object)
+	memo := d.memo(kind, fields)
+	d.edit(kind, fields)
+	(!d).recall(kind, fields, fields.takeAnnotation((!d).memoKey()))
+	fields.takeAnnotation(d.memoKey())
+	fields.annotate(d.memoKey(), memo)
 	object.SetAPIVersion(apiVersion)
 	return nil
 }

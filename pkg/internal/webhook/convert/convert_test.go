@@ -73,6 +73,15 @@ func random(kind schema.GroupVersionKind, seed int64) runtime.Object {
 			*q = *resource.NewMilliQuantity(c.Int63(), resource.DecimalSI)
 		},
 		func(p *corev1.PodTemplateSpec, c randfill.Continue) { c.Fill(&p.Spec.NodeSelector) },
+		func(p *v1beta2.PodSet, c randfill.Continue) {
+			c.FillNoCustom(p)
+			p.Name = v1beta2.PodSetReference(fmt.Sprint("set-", c.Int63()))
+		},
+		func(s *v1beta1.ClusterQueueSpec, c randfill.Continue) {
+			if c.FillNoCustom(s); c.Bool() {
+				s.FlavorFungibility = &v1beta1.FlavorFungibility{WhenCanBorrow: v1beta1.Borrow, WhenCanPreempt: v1beta1.Preempt}
+			}
+		},
 		func(r *v1beta2.PriorityClassRef, c randfill.Continue) {
 			*r = *[]*v1beta2.PriorityClassRef{v1beta2.NewPodPriorityClassRef("a"), v1beta2.NewWorkloadPriorityClassRef("b")}[c.Intn(2)]
 		},
@@ -96,18 +105,8 @@ func random(kind schema.GroupVersionKind, seed int64) runtime.Object {
 // forget removes what the manual says that the other version has no place for.
 func forget(object runtime.Object) {
 	switch o := object.(type) {
-	case *v1beta1.AdmissionCheck:
-		o.Spec.RetryDelayMinutes = nil
 	case *v1beta1.ClusterQueue:
-		if o.Spec.AdmissionChecks != nil {
-			o.Spec.AdmissionChecksStrategy = &v1beta1.AdmissionChecksStrategy{}
-		}
-		for i, name := range o.Spec.AdmissionChecks {
-			if rules := &o.Spec.AdmissionChecksStrategy.AdmissionChecks; slices.Index(o.Spec.AdmissionChecks, name) == i {
-				*rules = append(*rules, v1beta1.AdmissionCheckStrategyRule{Name: name})
-			}
-		}
-		o.Spec.AdmissionChecks, o.Status.PendingWorkloadsStatus = nil, nil
+		o.Status.PendingWorkloadsStatus = nil
 		if o.Status.FairSharing != nil {
 			o.Status.FairSharing.AdmissionFairSharingStatus = nil
 		}
@@ -117,21 +116,10 @@ func forget(object runtime.Object) {
 		}
 	case *v1beta1.LocalQueue:
 		o.Status.Flavors = nil
-	case *v1beta1.Workload:
-		if o.Spec.PriorityClassSource == "" {
-			o.Spec.PriorityClassName = ""
-		}
-	case *v1beta2.ClusterQueue:
-		o.Spec.ConcurrentAdmissionPolicy = nil
 	case *v1beta2.MultiKueueConfig:
 		o.Spec.QuotaManagement = nil
 	case *v1beta2.Workload:
 		o.Spec.PreemptionGates, o.Status.PreemptionGates = nil, nil
-		for _, podSet := range o.Spec.PodSets {
-			if podSet.TopologyRequest != nil {
-				podSet.TopologyRequest.PodsetSliceRequiredTopologyConstraints = nil
-			}
-		}
 	}
 }
 
@@ -211,5 +199,21 @@ func TestPartialAndMisshapenObjectsPassThrough(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestAnEditInTheOtherVersionGoesBeforeWhatWasWritten(t *testing.T) {
+	written := &v1beta1.ClusterQueue{TypeMeta: metav1.TypeMeta{APIVersion: older.String(), Kind: "ClusterQueue"}}
+	written.Spec.AdmissionChecks = []v1beta1.AdmissionCheckReference{"a"}
+	written.Spec.FlavorFungibility = &v1beta1.FlavorFungibility{WhenCanBorrow: v1beta1.Borrow, WhenCanPreempt: v1beta1.Preempt}
+	stored := converted(t, written, newer).(*v1beta2.ClusterQueue)
+	stored.Spec.FlavorFungibility.WhenCanBorrow = v1beta2.TryNextFlavor
+	stored.Spec.AdmissionChecksStrategy.AdmissionChecks[0].Name = "b"
+
+	want := written.DeepCopy()
+	want.Spec.FlavorFungibility.WhenCanBorrow, want.Spec.AdmissionChecks = "TryNextFlavor", nil
+	want.Spec.AdmissionChecksStrategy = &v1beta1.AdmissionChecksStrategy{AdmissionChecks: []v1beta1.AdmissionCheckStrategyRule{{Name: "b"}}}
+	if diff := cmp.Diff(want, converted(t, stored, older)); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -38,7 +38,13 @@ func FuzzRoundTrip(f *testing.F) {
 		if sample.GroupVersionKind().GroupVersion() == newer {
 			from, via = newer, older
 		}
-		metadata := object.DeepCopy().Object["metadata"]
+		fixed := func() any {
+			copied := object.DeepCopy()
+			copied.SetAnnotations(nil)
+			return copied.Object["metadata"]
+		}
+		object.SetName("sample")
+		metadata := fixed()
 		roundTrip := func() *unstructured.Unstructured {
 			for _, version := range []schema.GroupVersion{via, from} {
 				if err := convert.To(version.String(), &object); err != nil {
@@ -50,8 +56,8 @@ func FuzzRoundTrip(f *testing.F) {
 		if once, twice := roundTrip(), roundTrip(); !equality.Semantic.DeepEqual(once, twice) {
 			t.Errorf("a second round trip changed it:\n%s", cmp.Diff(once, twice))
 		}
-		if diff := cmp.Diff(metadata, object.Object["metadata"]); diff != "" {
-			t.Errorf("the API server forbids a change of metadata:\n%s", diff)
+		if diff := cmp.Diff(metadata, fixed()); diff != "" {
+			t.Errorf("the API server forbids a change of metadata other than annotations:\n%s", diff)
 		}
 	})
 }

@@ -1,13 +1,9 @@
 package convert
 
-import (
-	"strings"
+import "strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-)
-
-// A node is a JSON object, addressed by dotted paths. A value that is absent or of another type
-// reads as zero.
+// A node is a JSON object, addressed by dotted paths. The step "list[a]" leads to the item whose name is a.
+// A value that is absent or of another type reads as zero.
 type node map[string]any
 
 func asNode(value any) node {
@@ -15,9 +11,32 @@ func asNode(value any) node {
 	return n
 }
 
+// child returns the object that one step leads to, or nil.
+func (n node) child(step string) node {
+	field, name, isItem := strings.Cut(step, "[")
+	if !isItem {
+		return asNode(n[field])
+	}
+	for _, item := range n.list(field) {
+		if asNode(item).text("name")+"]" == name {
+			return asNode(item)
+		}
+	}
+	return nil
+}
+
+// parent returns the object that a path ends in, or nil, and the field's name there.
+func (n node) parent(path string) (node, string) {
+	step, rest, nested := strings.Cut(path, ".")
+	if !nested {
+		return n, step
+	}
+	return n.child(step).parent(rest)
+}
+
 func (n node) get(path string) any {
-	value, _, _ := unstructured.NestedFieldNoCopy(n, strings.Split(path, ".")...)
-	return value
+	parent, name := n.parent(path)
+	return parent[name]
 }
 
 func (n node) list(path string) []any {
@@ -32,8 +51,9 @@ func (n node) text(path string) string {
 
 // take removes a value and returns it.
 func (n node) take(path string) any {
-	value := n.get(path)
-	unstructured.RemoveNestedField(n, strings.Split(path, ".")...)
+	parent, name := n.parent(path)
+	value := parent[name]
+	delete(parent, name)
 	return value
 }
 
@@ -47,8 +67,10 @@ func (n node) set(path string, value any) {
 		n[key] = value
 		return
 	}
-	if asNode(n[key]) == nil {
+	if n.child(key) == nil && !strings.Contains(key, "[") {
 		n[key] = map[string]any{}
 	}
-	asNode(n[key]).set(rest, value)
+	if child := n.child(key); child != nil {
+		child.set(rest, value)
+	}
 }
