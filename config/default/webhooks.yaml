@@ -21,11 +21,36 @@ webhooks:
     rules:
       - apiGroups: ["kueue.x-k8s.io"]
         apiVersions: [v1beta2]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [clusterqueues]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+  - name: mcohort.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kueue-x-k8s-io-v1beta2-cohort
+    rules:
+      - apiGroups: ["kueue.x-k8s.io"]
+        apiVersions: [v1beta2]
+        operations: [CREATE, UPDATE]
+        resources: [cohorts]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
   - name: mresourceflavor.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -43,6 +68,27 @@ webhooks:
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+  - name: mworkload.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-kueue-x-k8s-io-v1beta2-workload
+    rules:
+      - apiGroups: ["kueue.x-k8s.io"]
+        apiVersions: [v1beta2]
+        operations: [CREATE, UPDATE]
+        resources: [workloads]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
   - name: mjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -616,11 +662,15 @@ webhooks:
     rules:
       - apiGroups: ["trainer.kubeflow.org"]
         apiVersions: [v1alpha1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [trainjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -649,11 +699,15 @@ webhooks:
     rules:
       - apiGroups: ["trainer.kubeflow.org"]
         apiVersions: [v1alpha1]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         resources: [trainjobs]
     matchConditions:
       - name: not-the-manager
         expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: not-finishing-a-deletion
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -875,6 +929,75 @@ webhooks:
         operator: In
         values:
         - "true"
+  - name: own-writes.allot.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-own-writes
+    rules:
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [jobs]
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: [v1alpha2]
+        operations: [UPDATE]
+        resources: [jobsets]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [jaxjobs]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v2beta1, v1]
+        operations: [UPDATE]
+        resources: [mpijobs]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [paddlejobs]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [pytorchjobs]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [tfjobs]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [xgboostjobs]
+      - apiGroups: ["trainer.kubeflow.org"]
+        apiVersions: [v1alpha1]
+        operations: [UPDATE]
+        resources: [trainjobs]
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [rayclusters]
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [rayjobs]
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [rayservices]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [pods]
+    matchConditions:
+      - name: the-manager-changes-a-spec
+        expression: >-
+          request.userInfo.username == 'system:serviceaccount:allot-system:allot-controller-manager' &&
+          (request.kind.kind != 'Pod' || !has(object.metadata.ownerReferences)) && object.?spec != oldObject.?spec
   - name: mpod.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -21,6 +21,7 @@ trainer.kubeflow.org/trainjob:
   version: v1alpha1
   kind: trainjob
   resource: trainjobs
+  mutatesUpdates: true
   implies: [jobset.x-k8s.io/jobset]
   rules:
     - {apiGroups: [trainer.kubeflow.org], resources: [clustertrainingruntimes, trainingruntimes], verbs: [get, list, watch]}

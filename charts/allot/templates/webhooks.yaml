@@ -94,7 +94,7 @@ cluster, and one that the values change goes into a webhook of another name.
 {{- end }}
 
 {{- $kinds := dict
-  "mutate" (list "clusterqueue" "resourceflavor")
+  "mutate" (list "clusterqueue" "cohort" "resourceflavor" "workload")
   "validate" (list "clusterqueue" "cohort" "resourceflavor" "workload") }}
 {{- range $verb, $adjective := dict "mutate" "mutating" "validate" "validating" }}
 {{- $configurationKind := print (title $adjective) "WebhookConfiguration" }}
@@ -119,13 +119,16 @@ kind: {{ $configurationKind }}
   {{- end }}
 webhooks:
   {{- range get $kinds $verb }}
-  {{- $kind := dict "group" "kueue.x-k8s.io" "version" "v1beta2" "kind" . "resource" (print . "s") "status" (eq . "workload") }}
+  {{- $kind := dict "group" "kueue.x-k8s.io" "version" "v1beta2" "kind" . "resource" (print . "s") "status" (eq . "workload") "mutatesUpdates" (ne . "resourceflavor") }}
   {{- include "allot.webhook" (dict "root" $ "verb" $verb "kind" $kind "suffix" "") | nindent 2 }}
   {{- end }}
   {{- range include "allot.jobKinds" $ | fromYamlArray }}
   {{- if not .podBased }}
   {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" . "amended" $amended) | trim | nindent 2 }}
   {{- end }}
+  {{- end }}
+  {{- if eq $verb "mutate" }}
+  {{- include "allot.ownWritesWebhook" $ | trim | nindent 2 }}
   {{- end }}
   {{- $gated := include "allot.podKinds" $ | fromYamlArray }}
   {{- if and (not $gated) (eq $verb "validate") }}

@@ -1,78 +1,125 @@
 package jobs
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
-// Displaced returns the indexes of the pod sets of which an edit of a running job changes where or when the pods run.
-func Displaced(job, old Job) (indexes []int) {
-	if job.Held() || old.Held() || StartedBy(old) == "" {
-		return nil
-	}
-	before := old.PodSets()
-	for i, podSet := range job.PodSets() {
-		is, was := &podSet.Template, podSetNamed(before, string(podSet.Name))
-		if was != nil && !(samePlacement(&is.Spec, &was.Template.Spec) &&
-			equality.Semantic.DeepEqual(is.Spec.SchedulingGates, was.Template.Spec.SchedulingGates) &&
-			is.Annotations[kueue.WorkloadAnnotation] == was.Template.Annotations[kueue.WorkloadAnnotation]) {
-			indexes = append(indexes, i)
-		}
-	}
-	return indexes
+// Keeper is a Job whose manifest can be applied again. A manifest knows nothing of the hold and the
+// admission, so each edit is read as a change to the job as it was written, and those are put back over it.
+type Keeper interface {
+	// Keep returns a copy of the object with the hold, and whatever else no manifest has, just as they are in old.
+	// The pod sets, if not nil, have the counts and placements to put in it.
+	Keep(old Job, podSets []kueue.PodSet) client.Object
 }
 
-// Outgrows reports whether an edit of a running job asks for more pods than before, or for pods of another size.
-// An elastic job's new pods wait behind their gate, and an Upgrader's for a Workload of their own.
+// Edit is what a write does to a job, once the job's admission has been put back.
+type Edit struct {
+	// PodSets are the job's, as they are to be stored.
+	PodSets []kueue.PodSet
+	// Rewrites is true if it changes labels, annotations, gates or placement in a template that has been started.
+	Rewrites bool
+	// Moves is true if the admission no longer tells where the pods may run.
+	Moves bool
+}
+
+// Displaces reports whether an edit touches anything that Allot may have put into the job's pod sets.
+func Displaces(job, old Job) bool {
+	return !slices.EqualFunc(job.PodSets(), old.PodSets(), func(is, was kueue.PodSet) bool {
+		return is.Name == was.Name && samePlace(&is.Template, &was.Template) && (was.MinCount == nil || is.Count == was.Count)
+	})
+}
+
+// ReadEdit compares a job with the one that it is to replace. The Workload is the one that started that, or nil.
+func ReadEdit(job, old Job, wl *kueue.Workload) Edit {
+	edit, before := Edit{PodSets: job.PodSets()}, old.PodSets()
+	started := StartedBy(old) != ""
+	for i := range edit.PodSets {
+		is := &edit.PodSets[i]
+		was := podSetNamed(before, string(is.Name))
+		if was == nil {
+			edit.Moves = edit.Moves || started
+			continue
+		}
+		is.Template = *is.Template.DeepCopy()
+		if workload.ElasticGate.Holds(&was.Template.Spec) {
+			workload.ElasticGate.Put(&is.Template.Spec)
+		}
+		if marked(&was.Template) {
+			stored := storedPodSet(wl, was)
+			keepCut(is, was, stored)
+			edit.keepAdmission(&is.Template, &was.Template, additionTo(old, was, is, stored))
+		}
+	}
+	return edit
+}
+
+// keepCut leaves a job that was admitted with fewer pods at that size, if the edit asks for as many as ever.
+func keepCut(is, was, stored *kueue.PodSet) {
+	switch {
+	case was.MinCount == nil:
+	case stored == nil && is.Count > was.Count, stored != nil && stored.MinCount != nil && is.Count == stored.Count:
+		is.Count = was.Count
+	}
+}
+
+// additionTo returns what the start of old added to one of its pod sets.
+func additionTo(old Job, was, is, stored *kueue.PodSet) *corev1.PodTemplateSpec {
+	if added := recorded(&was.Template); added != nil {
+		return added
+	}
+	if stored == nil { // nothing says what was written, so all that the edit drops is taken for ours
+		return addition(&was.Template, unmarked(is.Template.DeepCopy()))
+	}
+	if parent, upgrades := old.(Upgrader); upgrades { // its own templates may hold an edit that has yet to be admitted
+		if child := ChildOf(parent, StartedBy(old)); child != nil {
+			if running := podSetNamed(child.PodSets(), string(was.Name)); running != nil {
+				was = running
+			}
+		}
+	}
+	return addition(&was.Template, &stored.Template)
+}
+
+func (e *Edit) keepAdmission(is, was, added *corev1.PodTemplateSpec) {
+	written := func(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
+		template = template.DeepCopy()
+		subtract(template, added)
+		return unmarked(template)
+	}
+	now, before := written(is), written(was)
+	if samePlace(now, before) {
+		Place(is, was)
+		return
+	}
+	e.Rewrites, e.Moves = true, e.Moves || !sameNodes(now, before)
+	Place(is, now)
+	add(is, added)
+	record(is, added)
+	if workload.TopologyGate.Holds(&was.Spec) {
+		workload.TopologyGate.Put(&is.Spec)
+	}
+}
+
+// Outgrows reports whether an edit asks for more pods than before, or for pods of another size.
+// An elastic job's new pods wait behind their gate.
 func Outgrows(old, job Job) bool {
-	_, upgrades := job.(Upgrader)
-	return !upgrades && Runs(old) && Runs(job) && !slices.EqualFunc(sizesOf(old), sizesOf(job), func(was, is workload.Correction) bool {
+	return !slices.EqualFunc(sizesOf(old), sizesOf(job), func(was, is workload.Correction) bool {
 		return (is.Count <= was.Count || workload.Elastic(job.Object())) && equality.Semantic.DeepEqual(&is.Spec, &was.Spec)
 	})
 }
 
-// KeepPlacement returns the pod sets of an edit of a running job, with wl's admission put back where the edit
-// dropped it. "kubectl apply" does so in every list, and new pods would then run on any node and behind no gate.
-// If wl is nil, as an elastic job has outlived it, all that was dropped is put back.
-func KeepPlacement(job, old Job, wl *kueue.Workload) []kueue.PodSet {
-	wl = cmp.Or(wl, &kueue.Workload{})
-	podSets, source := job.PodSets(), old.PodSets()
-	parent, upgrades := old.(Upgrader)
-	if upgrades { // its own templates may hold an edit that has yet to be admitted
-		source = cmp.Or(ChildOf(parent, wl.Name), old).PodSets()
-	}
-	for _, i := range Displaced(job, old) {
-		template, started := podSets[i].Template.DeepCopy(), podSetNamed(source, string(podSets[i].Name))
-		if started == nil {
-			continue
-		}
-		added := started.Template.DeepCopy()
-		if stored := podSetNamed(wl.Spec.PodSets, string(podSets[i].Name)); stored != nil {
-			subtract(added, &stored.Template)
-		}
-		if template.Annotations[kueue.WorkloadAnnotation] != "" { // only lists within the template were replaced
-			added.Labels, added.Annotations, added.Spec.NodeSelector = nil, nil, nil
-		}
-		admission := update{PodSetUpdate: kueue.PodSetUpdate{
-			Labels: added.Labels, Annotations: added.Annotations, NodeSelector: added.Spec.NodeSelector, Tolerations: added.Spec.Tolerations,
-		}}
-		_ = admission.applyTo(template) // an edit that contradicts the admission is refused, or is an upgrade
-		if workload.Elastic(job.Object()) {
-			workload.ElasticGate.Put(&template.Spec)
-		}
-		if workload.TopologyGate.Holds(&started.Template.Spec) {
-			workload.TopologyGate.Put(&template.Spec)
-		}
-		podSets[i].Template = *template
-	}
-	return podSets
+// ResizesPods reports whether a write changes what each pod is charged.
+func ResizesPods(old, job Job) bool {
+	return !slices.EqualFunc(sizesOf(old), sizesOf(job), func(was, is workload.Correction) bool {
+		return equality.Semantic.DeepEqual(&is.Spec, &was.Spec)
+	})
 }
 
 func podSetNamed(podSets []kueue.PodSet, name string) *kueue.PodSet {
@@ -80,16 +127,4 @@ func podSetNamed(podSets []kueue.PodSet, name string) *kueue.PodSet {
 		return &podSets[at]
 	}
 	return nil
-}
-
-// subtract takes one template's placement out of another's.
-func subtract(from, part *corev1.PodTemplateSpec) {
-	for _, pair := range [][2]map[string]string{
-		{from.Labels, part.Labels}, {from.Annotations, part.Annotations}, {from.Spec.NodeSelector, part.Spec.NodeSelector},
-	} {
-		maps.DeleteFunc(pair[0], func(key, value string) bool { return contains(pair[1], map[string]string{key: value}) })
-	}
-	from.Spec.Tolerations = slices.DeleteFunc(from.Spec.Tolerations, func(t corev1.Toleration) bool {
-		return slices.ContainsFunc(part.Spec.Tolerations, func(other corev1.Toleration) bool { return other.MatchToleration(&t) })
-	})
 }

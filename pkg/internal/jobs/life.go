@@ -38,6 +38,7 @@ func (l *life) advance() {
 	if obj.GetDeletionTimestamp() != nil {
 		return
 	}
+	Disown(l.Turn, l.kind.table, obj)
 	if l.job.Progress().End != nil {
 		l.say("")
 		return

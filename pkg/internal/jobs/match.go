@@ -39,7 +39,7 @@ func (r *Registry) matches(job Job, wl *kueue.Workload) bool {
 		switch {
 		case started:
 			same = sameSize(actual, stored, wl, job.Held()) && sameRequests(&actual.Template.Spec, &stored.Template.Spec) &&
-				contains(actual.Template.Spec.NodeSelector, stored.Template.Spec.NodeSelector)
+				staysOn(&actual.Template, &stored.Template, prebuilt)
 		case actual.Count != stored.Count || !ptr.Equal(actual.MinCount, stored.MinCount):
 		case prebuilt || workload.Reserved(wl):
 			same = sameRequests(&actual.Template.Spec, &stored.Template.Spec) && samePlacement(&actual.Template.Spec, &stored.Template.Spec)
@@ -65,6 +65,18 @@ func sameCorrections(job Job, wl *kueue.Workload, resized bool) bool {
 		}
 	}
 	return wl.Annotations[workload.CorrectionsAnnotation] != "" && equality.Semantic.DeepEqual(actual, stored)
+}
+
+// staysOn reports whether a started template still asks for the nodes that it was admitted for.
+func staysOn(actual, stored *corev1.PodTemplateSpec, prebuilt bool) bool {
+	added := recorded(actual)
+	if added == nil {
+		return contains(actual.Spec.NodeSelector, stored.Spec.NodeSelector)
+	}
+	written := actual.DeepCopy()
+	subtract(written, added)
+	// A Workload that someone else made has its topology request in a field.
+	return sameNodes(written, stored) || prebuilt && samePlacement(&written.Spec, &stored.Spec)
 }
 
 // sameSize compares the counts of a job that has been started, perhaps with fewer pods than it asked for.

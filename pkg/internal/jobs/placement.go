@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,25 +31,37 @@ func StartedBy(job Job) string {
 	return ""
 }
 
-// original returns a copy of the job's pod sets as they were before it was started.
+// original returns a copy of the job's pod sets as they would be had it not been started.
 // Without the Workload of that start, only our own labels and annotations can be told from the user's.
 func original(job Job, wl *kueue.Workload) []kueue.PodSet {
-	source := job.PodSets()
-	if wl != nil && injected(job) && len(wl.Spec.PodSets) == len(source) && !malformed(wl) {
-		source = wl.Spec.PodSets
-	}
-	podSets := make([]kueue.PodSet, len(source))
-	for i := range source {
-		source[i].DeepCopyInto(&podSets[i])
-		template := &podSets[i].Template
-		workload.TopologyGate.Lift(&template.Spec)
-		delete(template.Annotations, kueue.WorkloadAnnotation)
-		delete(template.Annotations, kueue.WorkloadSliceNameAnnotation)
-		for _, label := range []string{kueue.PodSetLabel, kueue.LocalQueueLabel, kueue.ClusterQueueLabel} {
-			delete(template.Labels, label)
+	podSets := job.PodSets()
+	unnamed := injected(job) && StartedBy(job) == "" // Kueue does not always say whose admission it is
+	for i := range podSets {
+		podSets[i] = *podSets[i].DeepCopy()
+		podSet := &podSets[i]
+		var stored *kueue.PodSet
+		if marked(&podSet.Template) || unnamed {
+			stored = storedPodSet(wl, podSet)
 		}
+		if added := recorded(&podSet.Template); added != nil {
+			subtract(&podSet.Template, added)
+		} else if stored != nil {
+			Place(&podSet.Template, &stored.Template)
+		}
+		if stored != nil && stored.MinCount != nil {
+			podSet.Count, podSet.MinCount = stored.Count, stored.MinCount
+		}
+		unmarked(&podSet.Template)
 	}
 	return podSets
+}
+
+// storedPodSet returns the pod set of wl whose admission is in a job's, or nil.
+func storedPodSet(wl *kueue.Workload, started *kueue.PodSet) *kueue.PodSet {
+	if wl == nil || malformed(wl) {
+		return nil
+	}
+	return podSetNamed(wl.Spec.PodSets, cmp.Or(started.Template.Labels[kueue.PodSetLabel], string(started.Name)))
 }
 
 func malformed(wl *kueue.Workload) bool {
@@ -60,9 +73,13 @@ func malformed(wl *kueue.Workload) bool {
 func (r *Registry) placed(job Job, wl *kueue.Workload) ([]kueue.PodSet, *model.Reason) {
 	podSets := original(job, wl)
 	for i := range podSets {
-		stored := &wl.Spec.PodSets[i]
-		if obstacle := r.Inject(&podSets[i].Template, wl, stored.Name); obstacle != nil {
+		template, stored := &podSets[i].Template, &wl.Spec.PodSets[i]
+		written := template.DeepCopy()
+		if obstacle := r.Inject(template, wl, stored.Name); obstacle != nil {
 			return nil, obstacle
+		}
+		if !samePlace(written, &stored.Template) {
+			record(template, addition(template, written))
 		}
 		if podSets[i].MinCount = stored.MinCount; stored.MinCount != nil {
 			podSets[i].Count = admittedCount(wl, stored)
@@ -164,10 +181,6 @@ func (u *update) applyTo(template *corev1.PodTemplateSpec) error {
 			(*part.to)[key] = part.from[key]
 		}
 	}
-	for _, toleration := range u.Tolerations {
-		if !slices.ContainsFunc(template.Spec.Tolerations, func(t corev1.Toleration) bool { return t.MatchToleration(&toleration) }) {
-			template.Spec.Tolerations = append(template.Spec.Tolerations, toleration)
-		}
-	}
+	tolerate(&template.Spec, u.Tolerations)
 	return nil
 }

@@ -81,7 +81,7 @@ func ValidateUpdate(old, job Job, hasDefaultQueue bool) field.ErrorList {
 		}
 	}
 	was, is := old.Object(), job.Object()
-	const running = "cannot change while the job runs; set spec.active of its Workload to false first"
+	const running = `cannot change while the job runs; use "allot stop" first`
 
 	path := labelsPath.Key(kueue.QueueLabel)
 	forbid(QueueName(was) != QueueName(is) && !job.Held(), path, running)

@@ -61,6 +61,7 @@ func (r *Registry) Draft(name string, obj metav1.Object, podSets []kueue.PodSet,
 		Spec:       r.specOf(obj, podSets),
 	}
 	priority.ApplyTo(wl)
+	Annotate(wl, workload.SubmittedAnnotation, workload.Submission(obj))
 	if Serving(obj) {
 		Annotate(wl, workload.ServingAnnotation, "true")
 	}

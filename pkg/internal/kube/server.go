@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"allot.dev/allot/pkg/internal/ownership"
 	"allot.dev/allot/pkg/internal/store"
 )
 
@@ -81,7 +82,9 @@ func (s *Server) client(u use) (*rest.RESTClient, error) {
 
 // strip drops what the manager does not need from an object that was just decoded.
 func strip(table store.Objects, obj client.Object) {
-	obj.SetManagedFields(nil)
+	if !ownership.Stale(obj) {
+		obj.SetManagedFields(nil)
+	}
 	if more := table.Resource().Strip; more != nil {
 		more(obj)
 	}

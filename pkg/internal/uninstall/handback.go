@@ -20,7 +20,10 @@ import (
 )
 
 // These would go stale under another manager. If Allot returns, it derives again those that it can.
-var workloadAnnotations = []string{workload.CorrectionsAnnotation, workload.ClassValueAnnotation, workload.DeadlineAnnotation, workload.DefaultLimitAnnotation}
+var workloadAnnotations = []string{
+	workload.CorrectionsAnnotation, workload.ClassValueAnnotation, workload.DeadlineAnnotation,
+	workload.DefaultLimitAnnotation, workload.ServingAnnotation, workload.SubmittedAnnotation,
+}
 
 // HandBack leaves every Workload, and its job, as if Kueue had written it. It can be repeated.
 func (c Cluster) HandBack(ctx context.Context) error {
@@ -45,10 +48,18 @@ func (c Cluster) HandBack(ctx context.Context) error {
 		return err
 	}
 	c.say("Workloads handed back: %d", changed)
-	return nil
+	return c.stopConvertingChecks(ctx)
 }
 
-// dropClaim brings wl up to date with its write.
+// stopConvertingChecks turns off the one conversion webhook that Kueue's CRDs lack, and so would not replace.
+func (c Cluster) stopConvertingChecks(ctx context.Context) error {
+	crd := &object{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
+	crd.Name = "admissionchecks." + workloadKind.Group
+	patch := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"conversion": {"strategy": "None", "webhook": null}}}`))
+	return client.IgnoreNotFound(c.writer().Patch(ctx, crd, patch))
+}
+
+// dropClaim removes Allot's own conditions, and brings wl up to date with its write.
 func (c Cluster) dropClaim(ctx context.Context, wl *object) (string, error) {
 	before := &unstructured.Unstructured{}
 	before.SetGroupVersionKind(workloadKind)
@@ -58,7 +69,7 @@ func (c Cluster) dropClaim(ctx context.Context, wl *object) (string, error) {
 	all, _, _ := unstructured.NestedSlice(before.Object, "status", "conditions")
 	others := slices.DeleteFunc(slices.Clone(all), func(condition any) bool {
 		fields, _ := condition.(map[string]any)
-		return fields["type"] == workload.ClaimCondition
+		return fields["type"] == workload.ClaimCondition || fields["type"] == workload.FailedFlavorsCondition
 	})
 	if len(others) == len(all) {
 		return "", nil

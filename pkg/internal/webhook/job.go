@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,9 +38,10 @@ func SetupJobs(mgr ctrl.Manager, options config.Options, kinds *jobs.Directory) 
 	if err != nil {
 		return err
 	}
-	s := &surroundings{cached: mgr.GetCache(), live: mgr.GetAPIReader(), options: options.Jobs, kinds: kinds, authors: authors}
+	s := &surroundings{cached: mgr.GetCache(), live: mgr.GetAPIReader(), options: options.Jobs, kinds: kinds, authors: authors, now: time.Now}
 	s.setupPods(mgr)
-	hold, check := signed(s.jobHandler(s.holdJob)), signed(s.jobHandler(s.checkJob))
+	mgr.GetWebhookServer().Register(ownWritesPath, signed(s.amendOwnWrite))
+	hold, check := signed(mutating(s.jobHandler(s.holdJob))), signed(s.jobHandler(s.checkJob))
 	// Kinds come and go while we run, and a path cannot be registered twice. The request names its kind.
 	mgr.GetWebhookServer().Register("/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
@@ -118,6 +120,7 @@ func (s *surroundings) holdJob(ctx context.Context, r *jobReview) (admission.Res
 	if err := s.label(ctx, r.namespace, obj, r.scope); err != nil || !r.scope.Manages(obj) {
 		return admission.Allowed(""), err
 	}
+	s.stamp(obj)
 	states := []jobs.State{{Held: true}}
 	if traits := r.job.Traits(); workload.Elastic(obj) && traits.Resizable && traits.Problem == nil {
 		states = append(states, jobs.State{Held: true, PodSets: jobs.Gated(r.job)})
@@ -132,38 +135,17 @@ func (s *surroundings) holdJob(ctx context.Context, r *jobReview) (admission.Res
 	return admission.PatchResponseFromRaw(before, after), err
 }
 
-// followEdit puts a running job's admission back into the templates that an edit has replaced. It also
-// holds a job that outgrows its admission, in the same write, or its operator would make the pods first.
-func (s *surroundings) followEdit(ctx context.Context, r *jobReview) (admission.Response, error) {
-	job := r.job
-	if job.Traits().Problem != nil {
-		return admission.Allowed(""), nil //nolint:nilerr // the validating webhook says why
-	}
-	if r.manages(r.old) && len(jobs.Displaced(job, r.old)) > 0 {
-		wl, err := s.startedBy(ctx, &jobReview{job: r.old, namespace: r.namespace})
-		if err != nil {
-			return admission.Response{}, err
-		}
-		if next, _ := job.Toward(jobs.State{PodSets: jobs.KeepPlacement(job, r.old, wl)}); next != nil {
-			job = r.view(next)
-		}
-	}
-	// A hold would get an edit past the rules for running jobs.
-	if r.manages(job) && jobs.Outgrows(r.old, job) && len(jobs.ValidateUpdate(r.old, job, false)) == 0 {
-		next, _ := job.Toward(jobs.State{Held: true})
-		job = r.view(next)
-	}
-	before, errBefore := json.Marshal(r.job.Object())
-	after, errAfter := json.Marshal(job.Object())
-	return admission.PatchResponseFromRaw(before, after), cmp.Or(errBefore, errAfter)
-}
-
 func (s *surroundings) checkJob(ctx context.Context, r *jobReview) (admission.Response, error) {
 	if why, err := s.uncovered(ctx, r); why != "" || err != nil {
 		return verdict(field.ErrorList{field.Forbidden(field.NewPath("spec"), why)}), err
 	}
 	obj := r.job.Object()
 	switch {
+	case r.old == nil && r.manages(r.job) && !r.job.Held():
+		// The API server does not call a mutating webhook again that it has passed over.
+		return verdict(field.ErrorList{field.Forbidden(field.NewPath("metadata", "labels").Key(kueue.QueueLabel),
+			"was added by a webhook that runs after Allot's, so the job could not be held; "+
+				"put the label in the manifest, or create the job suspended")}), nil
 	case r.old == nil && r.manages(r.job):
 		return verdict(append(jobs.Validate(r.job), validate.AdmissionGates(obj.GetAnnotations())...)), nil
 	case r.old != nil && r.scope.Ancestor != nil:

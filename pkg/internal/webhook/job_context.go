@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,6 +27,8 @@ type surroundings struct {
 	options      config.Jobs
 	kinds        *jobs.Directory
 	authors      *authors
+	// now is nil without an API server.
+	now func() time.Time
 }
 
 // scope returns the scope of an object in the namespace. Its owners are followed if they are of a

@@ -27,7 +27,7 @@ func (s *surroundings) setupPods(mgr ctrl.Manager) {
 	serve := func(family *pods.Family, hold, check admission.HandlerFunc) {
 		kind := family.Kind
 		path := strings.ReplaceAll(kind.Group, ".", "-") + "-" + kind.Version + "-" + strings.ToLower(kind.Kind)
-		mgr.GetWebhookServer().Register("/mutate-"+path, signed(hold))
+		mgr.GetWebhookServer().Register("/mutate-"+path, signed(mutating(hold)))
 		mgr.GetWebhookServer().Register("/validate-"+path, signed(check))
 	}
 	serve(pods.Pod, podHandler(s.holdPod), podHandler(s.checkPod))
@@ -91,6 +91,7 @@ func (s *surroundings) holdPod(ctx context.Context, pod, old *corev1.Pod) (admis
 				return verdict(errs), nil
 			}
 			pods.Gate(pod, s.options)
+			s.stamp(pod)
 		}
 	}
 	if err != nil {
@@ -134,7 +135,7 @@ func (s *surroundings) keepPod(ctx context.Context, pod, old *corev1.Pod) error 
 		}
 	}
 	pods.Keep(pod, old, wl)
-	return nil
+	return s.keepMetadata(ctx, pod.Namespace, pod, old)
 }
 
 func (s *surroundings) checkPod(ctx context.Context, pod, old *corev1.Pod) (admission.Response, error) {

@@ -68,8 +68,17 @@ func (s *surroundings) managesParent(ctx context.Context, r *parentReview, label
 
 // holdParent gives a new parent its default labels, and has a managed one's pods gated.
 func (s *surroundings) holdParent(ctx context.Context, r *parentReview) (admission.Response, error) {
+	queued := r.old != nil && r.old.Marked()
+	if queued {
+		if err := s.keepMetadata(ctx, r.Namespace, r.parent, r.old); err != nil {
+			return admission.Response{}, err
+		}
+	}
 	if managed, err := s.managesParent(ctx, r, s.label); !managed {
 		return admission.Allowed(""), err
+	}
+	if !queued && r.parent.Family() != pods.Deployment { // whose pods queue one by one
+		s.stamp(r.parent)
 	}
 	marked, err := r.parent.Mark(r.old)
 	if err != nil {

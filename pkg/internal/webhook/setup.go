@@ -6,9 +6,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +19,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/webhook/validate"
+	"allot.dev/allot/pkg/internal/workload"
 )
 
 // A refusal lists this many errors at most: one slip in a generated queue can repeat thousands of times.
@@ -32,36 +36,52 @@ func Setup(mgr ctrl.Manager) {
 }
 
 func apiHandlers() map[string]http.Handler {
-	const mutating, validating = "/mutate-kueue-x-k8s-io-v1beta2-", "/validate-kueue-x-k8s-io-v1beta2-"
+	const mutates, validates = "/mutate-kueue-x-k8s-io-v1beta2-", "/validate-kueue-x-k8s-io-v1beta2-"
 	serve := func(handle admission.HandlerFunc) http.Handler { return &admission.Webhook{Handler: handle} }
 	return map[string]http.Handler{
-		"/convert":                    http.HandlerFunc(serveConversion),
-		mutating + "clusterqueue":     serve(addInUseFinalizer),
-		mutating + "resourceflavor":   serve(addInUseFinalizer),
-		mutating + "workload":         serve(leaveAsWritten),
-		validating + "clusterqueue":   serve(validateObject),
-		validating + "cohort":         serve(validateObject),
-		validating + "resourceflavor": serve(validateObject),
-		validating + "workload":       serve(validateObject),
+		"/convert":                   http.HandlerFunc(serveConversion),
+		mutates + "clusterqueue":     serve(mutating(addInUseFinalizer)),
+		mutates + "cohort":           serve(mutating(allow)),
+		mutates + "resourceflavor":   serve(addInUseFinalizer),
+		mutates + "workload":         serve(mutating(stampWorkload)),
+		validates + "clusterqueue":   serve(validateObject),
+		validates + "cohort":         serve(validateObject),
+		validates + "resourceflavor": serve(validateObject),
+		validates + "workload":       serve(validateObject),
 	}
 }
+
+func allow(context.Context, admission.Request) admission.Response { return admission.Allowed("") }
 
 func addInUseFinalizer(_ context.Context, request admission.Request) admission.Response {
 	var object metav1.PartialObjectMetadata
 	if err := json.Unmarshal(request.Object.Raw, &object); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	if slices.Contains(object.Finalizers, kueue.ResourceInUseFinalizerName) {
+	// An edit may remove it, as an uninstall does. While the manager runs, it adds it again.
+	if len(request.OldObject.Raw) > 0 || slices.Contains(object.Finalizers, kueue.ResourceInUseFinalizerName) {
 		return admission.Allowed("")
 	}
 	finalizers := slices.Concat(object.Finalizers, []string{kueue.ResourceInUseFinalizerName})
 	return admission.Patched("", jsonpatch.NewOperation("add", "/metadata/finalizers", finalizers))
 }
 
-// leaveAsWritten answers on a path that Kueue's webhook configuration calls. The schema supplies
-// all of a Workload's defaults, and its pod sets must stay exactly as its job has them.
-func leaveAsWritten(context.Context, admission.Request) admission.Response {
-	return admission.Allowed("")
+// stampWorkload gives a Workload that someone else makes its place in the queue, and keeps that through edits.
+func stampWorkload(_ context.Context, request admission.Request) admission.Response {
+	wl, old, err := objectsOf(request)
+	if err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	before := wl.GetAnnotations()
+	if old == nil {
+		jobs.Annotate(wl, workload.SubmittedAnnotation, workload.Stamp(time.Now()))
+	} else {
+		keepPlace(wl, old)
+	}
+	if maps.Equal(before, wl.GetAnnotations()) {
+		return admission.Allowed("")
+	}
+	return admission.Patched("", jsonpatch.NewOperation("add", "/metadata/annotations", wl.GetAnnotations()))
 }
 
 func validateObject(_ context.Context, request admission.Request) admission.Response {

@@ -98,7 +98,7 @@ func QueuedAt(wl *kueue.Workload, requeueByEviction bool) time.Time {
 			return evicted.LastTransitionTime.Time
 		}
 	}
-	return wl.CreationTimestamp.Time
+	return submittedAt(wl)
 }
 
 // DeactivatedByManager returns the Evicted condition of a Workload that a limit or a check

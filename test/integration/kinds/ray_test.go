@@ -147,7 +147,7 @@ var _ = Describe("A RayCluster", func() {
 		team.Uses("cpu=5500m ephemeral-storage=0 memory=18944Mi nvidia.com/gpu=2")
 	})
 
-	It("keeps its flavor and its gate when kubectl applies an edit, and cannot be moved off them", func(ctx context.Context) {
+	It("keeps its flavor and its gate when kubectl applies an edit, and queues again if that moves it", func(ctx context.Context) {
 		cluster.Must(`{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: spot},
   spec: {nodeLabels: {pool: spot}, tolerations: [{key: spot, operator: Exists}]}}`)
 		team := cluster.Team(plenty)
@@ -173,9 +173,9 @@ var _ = Describe("A RayCluster", func() {
 			team.Uses(fmt.Sprintf("cpu=%d ephemeral-storage=0 memory=%dGi nvidia.com/gpu=%d", 1+2*replicas, 2+8*replicas, replicas))
 		}
 
-		said, err := apply(workers + "/template/spec/nodeSelector: {pool: dear}")
-		Expect(err).To(HaveOccurred())
-		Expect(said).To(MatchRegexp(`workerGroupSpecs\[0\]\.template.*cannot change while the job runs`))
+		must(apply(workers + "/template/spec/nodeSelector: {pool: dear}"))
+		Expect(j.Now()).To(Satisfy(held))
+		team.Uses("cpu=0 ephemeral-storage=0 memory=0 nvidia.com/gpu=0")
 	})
 
 	It("that cannot be counted says so, and holds up no other job", func() {

@@ -116,10 +116,11 @@ var _ = Describe("A Job", func() {
 		fallback.Delete()
 	})
 
-	It("is started again if someone suspends it while it is admitted", func() {
+	It("runs on if someone suspends it while it is admitted", func() {
 		job := cluster.Team("cpu=1").Submit("train", 1, "cpu=1").RunPods()
 		job.Patch("spec: {suspend: true}")
-		Expect(evictions(job.Starts().Workload())).To(BeZero())
+		Expect(job.Now()).NotTo(rig.BeSuspended())
+		Expect(evictions(job.Workload())).To(BeZero())
 	})
 
 	It("is left alone without a queue label, and in a namespace that is not managed", func() {
@@ -210,7 +211,8 @@ var _ = Describe("A Job", func() {
 		Expect(running.TryPatch("metadata: {labels: {%s: null}}", kueue.QueueLabel)).To(MatchError(ContainSubstring("queue-name")))
 
 		waiting := team.Submit("waiting", 1, "cpu=1", low)
-		Expect(waiting.TryPatch("spec: {suspend: false}")).To(MatchError(ContainSubstring("spec.suspend")))
+		waiting.Patch("spec: {suspend: false}")
+		Expect(waiting.Now()).To(rig.BeSuspended())
 		Expect(waiting.TryPatch("metadata: {labels: {%s: null}}", kueue.WorkloadPriorityClassLabel)).To(MatchError(ContainSubstring("priority-class")))
 	})
 

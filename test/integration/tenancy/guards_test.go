@@ -22,7 +22,6 @@ import (
 )
 
 const (
-	noQuotaYet       = "the job has no quota yet"
 	notTheController = "only its controller"
 	fixed            = "cannot change"
 )
@@ -75,7 +74,8 @@ var _ = Describe("A user with rights in one namespace", func() {
 		t := newTenant("cpu=1").withDefaultQueue()
 		job := t.submit("large", 2, unlabelled, resume)
 		job.Says("NeverFits")
-		Expect(by(t.user, job.Ref).TryPatch(removeLabel)).To(beRefused("cannot be removed"))
+		by(t.user, job.Ref).Patch(removeLabel)
+		Expect(job.Now().Labels).To(HaveKeyWithValue(kueue.QueueLabel, "default"))
 		Expect(by(t.user, job.Ref).TryPatch("%s", rig.WithLabel(kueue.QueueLabel, ""))).To(beRefused("cannot be removed"))
 	})
 
@@ -87,19 +87,22 @@ var _ = Describe("A user with rights in one namespace", func() {
 			mine := by(t.user, job.Ref)
 			Expect(mine.Now()).To(rig.BeSuspended())
 			job.Says("Waiting")
-			Expect(mine.TryPatch(resume)).To(beRefused(noQuotaYet))
-			Expect(mine.TryPatch("spec: {suspend: null}")).To(beRefused(noQuotaYet))
+			for _, patch := range []string{resume, "spec: {suspend: null}"} {
+				mine.Patch("%s", patch)
+				Expect(mine.Now()).To(rig.BeSuspended())
+			}
 			Expect(mine.TryPatch("{%s, %s}", removeLabel, resume)).To(beRefused("cannot change while the job runs"))
 			mine.Patch("metadata: {annotations: {%s: Started, %s: 'true'}}", rig.StatusAnnotation, kueue.StoppingAnnotation)
 			job.Says("Waiting")
-			Expect(mine.TryPatch(resume)).To(beRefused(noQuotaYet))
+			mine.Patch(resume)
+			Expect(mine.Now()).To(rig.BeSuspended())
 		}
 		t.Uses("cpu=1")
 	})
 
 	It("cannot start an admitted job ahead of the manager, and so without its flavor", func() {
 		t := newTenant("cpu=1")
-		job := t.submit("job", 1).RunPods()
+		job := t.submit("job", 1, "spec: {completions: 2}").RunPods()
 		By("keeping the manager from the job, so that the user is first")
 		cluster.Must(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: %[1]s}, spec: {
 			matchConstraints: {resourceRules: [{apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, UPDATE]}]},
@@ -110,8 +113,9 @@ var _ = Describe("A user with rights in one namespace", func() {
 		Eventually(dryRun).WithArguments(cluster, t.NewJob("probe", 1, "cpu=1")).Should(beRefused("ValidatingAdmissionPolicy"))
 
 		mine := by(t.user, job.Ref)
-		mine.Patch("spec: {suspend: true}")
-		Expect(mine.TryPatch(resume)).To(beRefused(noQuotaYet))
+		mine.Patch("spec: {parallelism: 2}")
+		mine.Patch("spec: {parallelism: 1, suspend: false}")
+		Expect(mine.Now()).To(rig.BeSuspended())
 		Expect(job.Workload().Now()).To(rig.HaveCondition("Admitted=True"))
 	})
 

@@ -32,10 +32,10 @@ var (
 	jobController, replicaSetController, garbageCollector *rig.Cluster
 )
 
-var _ = BeforeSuite(func(ctx context.Context) {
+var _ = BeforeSuite(func() {
 	cluster = rig.Start(sandbox.Options{CRDs: []*sandbox.Operator{sandbox.KubeRay}})
 	for _, name := range []string{"view", "edit", "allot-batch-user-role"} {
-		aggregate(ctx, name)
+		cluster.Aggregate(name)
 	}
 	const system = "system:serviceaccount:kube-system:"
 	jobController, replicaSetController, garbageCollector = as(system+"job-controller"), as(system+"replicaset-controller"), as(system+"generic-garbage-collector")
@@ -45,17 +45,6 @@ var _ = BeforeSuite(func(ctx context.Context) {
 var _ = BeforeEach(func() { cluster.Manager.LogOnFailure(GinkgoT()) })
 
 var _ = AfterSuite(func() { Expect(cluster.Manager.Log()).NotTo(ContainSubstring("panic")) })
-
-// aggregate fills a role as the absent controller manager would.
-func aggregate(ctx context.Context, name string) {
-	rig.Find(cluster, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}}).Edit(func(role *rbacv1.ClusterRole) {
-		var parts rbacv1.ClusterRoleList
-		Expect(cluster.Client.List(ctx, &parts, client.MatchingLabels(role.AggregationRule.ClusterRoleSelectors[0].MatchLabels))).To(Succeed())
-		for _, part := range parts.Items {
-			role.Rules = append(role.Rules, part.Rules...)
-		}
-	})
-}
 
 // as returns the cluster as a user sees it.
 func as(name string) *rig.Cluster {

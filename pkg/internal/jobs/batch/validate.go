@@ -40,14 +40,13 @@ func (j job) Validate() field.ErrorList {
 
 func (j job) ValidateUpdate(old jobs.Job) field.ErrorList {
 	was, _ := old.(job)
-	if j.Held() || was.Held() {
-		return nil
-	}
 	var errs field.ErrorList
-	if was.minCount() != nil && j.parallelism() != was.parallelism() {
-		errs = append(errs, field.Forbidden(field.NewPath("spec", "parallelism"), "cannot change while a job with a minimum parallelism runs"))
+	// Until its stop is complete, the job's size may be that of a partial admission, which the stop undoes.
+	if was.minCount() != nil && jobs.StartedBy(was) != "" && j.count() != was.count() {
+		errs = append(errs, field.Forbidden(field.NewPath("spec", "parallelism"),
+			`cannot change while a job with a minimum parallelism runs or is stopping; use "allot stop" first`))
 	}
-	if j.completionsFollow() != was.completionsFollow() {
+	if !j.Held() && !was.Held() && j.completionsFollow() != was.completionsFollow() {
 		errs = append(errs, field.Forbidden(followPath, "cannot change while the job runs"))
 	}
 	return errs

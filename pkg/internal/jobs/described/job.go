@@ -190,15 +190,28 @@ func (j *job) Toward(state jobs.State) (client.Object, bool) {
 	case !state.Held && j.Held():
 		hold.set(next.Object, j.released)
 	}
-	if members := j.census().members; len(members) == len(state.PodSets) {
-		for i, m := range members {
-			m.place(next.Object, &state.PodSets[i])
-		}
-	}
+	j.place(next.Object, state.PodSets)
 	if reflect.DeepEqual(next.Object, j.object.Object) {
 		return nil, false
 	}
 	return next, false
+}
+
+// Keep implements jobs.Keeper.
+func (j *job) Keep(old jobs.Job, podSets []kueue.PodSet) client.Object {
+	was, _ := old.Object().(*unstructured.Unstructured)
+	next, hold := j.object.DeepCopy(), place{}.then(j.spec.Hold.Path)
+	hold.set(next.Object, hold.get(was.Object))
+	j.place(next.Object, podSets)
+	return next
+}
+
+func (j *job) place(root map[string]any, podSets []kueue.PodSet) {
+	if members := j.census().members; len(members) == len(podSets) {
+		for i, m := range members {
+			m.place(root, &podSets[i])
+		}
+	}
 }
 
 func (m *member) place(root map[string]any, podSet *kueue.PodSet) {
@@ -245,12 +258,5 @@ func (j *job) Validate() field.ErrorList {
 	return errs
 }
 
-// ValidateUpdate refuses to move a running job's pods, as the stop that follows would undo the edit.
-// Any other that changes the pod sets has the job queued again.
-func (j *job) ValidateUpdate(old jobs.Job) (errs field.ErrorList) {
-	for _, i := range jobs.Displaced(j, old) {
-		errs = append(errs, field.Forbidden(j.census().members[i].template.field(),
-			"the node selector, tolerations and scheduling gates cannot change while the job runs; set spec.active of its Workload to false first"))
-	}
-	return errs
-}
+// ValidateUpdate adds nothing: an edit that the admission does not cover has the job queued again.
+func (*job) ValidateUpdate(jobs.Job) field.ErrorList { return nil }

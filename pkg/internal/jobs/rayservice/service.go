@@ -11,7 +11,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -120,6 +119,20 @@ func (s *service) Toward(state jobs.State) (client.Object, bool) {
 	return next, false
 }
 
+// Keep implements jobs.Keeper.
+func (s *service) Keep(old jobs.Job, podSets []kueue.PodSet) client.Object {
+	inner, _ := s.Job.(jobs.Keeper)
+	next, _ := inner.Keep(old, podSets).(*unstructured.Unstructured)
+	was, _ := old.Object().(*unstructured.Unstructured)
+	spec, _ := next.Object["spec"].(map[string]any)
+	if held, set, _ := unstructured.NestedBool(was.Object, "spec", "suspend"); set && spec != nil {
+		spec["suspend"] = held
+	} else {
+		delete(spec, "suspend")
+	}
+	return next
+}
+
 func (s *service) Progress() jobs.Progress {
 	progress := s.Job.Progress()
 	progress.Active = len(s.live()) > 0
@@ -136,15 +149,6 @@ func (s *service) Traits() jobs.Traits {
 		traits.Problem = errors.New("KubeRay does not accept the service: " + message)
 	}
 	return traits
-}
-
-// ValidateUpdate refuses to lift the outer hold alone, which would only have KubeRay make a suspended cluster.
-func (s *service) ValidateUpdate(old jobs.Job) field.ErrorList {
-	if was, _ := old.(interface{ suspended() bool }); was != nil && was.suspended() && !s.suspended() && s.Held() {
-		return field.ErrorList{field.Forbidden(field.NewPath("spec", "suspend"),
-			"the service has no quota yet, and Allot starts it when it has; leave it suspended, and see its annotation "+jobs.StatusAnnotation)}
-	}
-	return nil
 }
 
 func (s *service) condition(name string) map[string]any {
@@ -181,11 +185,6 @@ func (e elastic) PodSets() []kueue.PodSet {
 
 func (e elastic) Charged() []kueue.PodSet {
 	return e.recount(e.service.Charged(), e.live(), jobs.Job.Charged)
-}
-
-// ValidateUpdate adds the rules of other jobs, as one admission covers the clusters before and after the edit.
-func (e elastic) ValidateUpdate(old jobs.Job) field.ErrorList {
-	return append(e.service.ValidateUpdate(old), e.Job.ValidateUpdate(old)...)
 }
 
 // recount sums the counts of running clusters: the autoscaler edits those, and never the service.

@@ -67,7 +67,8 @@ func TestHoldUsesBothFieldsAndNeedsOnlyEither(t *testing.T) {
 		g.Expect(started).To(HaveField("Object", HaveKeyWithValue("spec", HaveKeyWithValue("unknown", "kept"))))
 	}
 	g.Expect(serviceOf("", "suspend: true", "").Held()).To(BeTrue())
-	g.Expect(serviceOf("", "rayClusterConfig: "+clusterSpec(2, "suspend: true"), "").ValidateUpdate(services.Job(held, owned{}))).To(HaveLen(1))
+	g.Expect(running.(jobs.Keeper).Keep(services.Job(held, owned{}), nil)).To(Equal(held))
+	g.Expect(services.Job(held, owned{}).(jobs.Keeper).Keep(running, nil)).To(Equal(running.Object()))
 }
 
 func TestProgress(t *testing.T) {

@@ -18,7 +18,7 @@ var gatesPath = field.NewPath("metadata", "annotations").Key(kueue.AdmissionGate
 // AdmissionGates returns the defects in the admission gates among a job's or Workload's annotations.
 func AdmissionGates(annotations map[string]string) (errs field.ErrorList) {
 	seen := map[string]bool{}
-	for _, gate := range admissionGates(annotations) {
+	for _, gate := range GateNames(annotations) {
 		switch {
 		case seen[gate]:
 			errs = append(errs, field.Invalid(gatesPath, gate, "is listed twice; list each gate once"))
@@ -32,9 +32,9 @@ func AdmissionGates(annotations map[string]string) (errs field.ErrorList) {
 
 // AdmissionGatesChange refuses a gate that an update adds: the job might be running by then.
 func AdmissionGatesChange(annotations, old map[string]string) (errs field.ErrorList) {
-	before := admissionGates(old)
+	before := GateNames(old)
 	slices.Sort(before)
-	for _, gate := range admissionGates(annotations) {
+	for _, gate := range GateNames(annotations) {
 		if _, found := slices.BinarySearch(before, gate); !found {
 			errs = append(errs, field.Invalid(gatesPath, gate, "gates can only be removed after creation; create the object with this gate"))
 		}
@@ -42,7 +42,8 @@ func AdmissionGatesChange(annotations, old map[string]string) (errs field.ErrorL
 	return errs
 }
 
-func admissionGates(annotations map[string]string) []string {
+// GateNames returns the admission gates among the annotations.
+func GateNames(annotations map[string]string) []string {
 	list := annotations[kueue.AdmissionGatedByAnnotation]
 	if list == "" {
 		return nil

@@ -1,0 +1,61 @@
+package quantity
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Spell rewrites, anywhere in an unstructured value, the quantities that Kubernetes' own kinds take and a CRD's
+// schema does not: a fraction without quotes, and text with spaces around it. It reports whether there was any.
+func Spell(value any) bool { return spell(value, "", "") }
+
+// spell is given the names of the value's field, and of the one above that.
+func spell(value any, name, above string) (changed bool) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			changed = spell(item, name, above) || changed
+		}
+	case map[string]any:
+		for key, item := range value {
+			if text, odd := canonical(item); odd && holdsQuantity(above, name, key) {
+				value[key], changed = text, true
+			} else {
+				changed = spell(item, key, name) || changed
+			}
+		}
+	}
+	return changed
+}
+
+// holdsQuantity is given the last three names of a path, in a pod, an operator's job or a queue.
+func holdsQuantity(above, parent, name string) bool {
+	switch parent {
+	case "requests", "limits":
+		return strings.HasPrefix(above, "resources")
+	case "overhead", "minResources":
+		return true
+	case "resources":
+		return name == "nominalQuota" || name == "borrowingLimit" || name == "lendingLimit"
+	}
+	switch parent + "." + name {
+	case "emptyDir.sizeLimit", "resourceFieldRef.divisor", "fairSharing.weight":
+		return true
+	}
+	return false
+}
+
+func canonical(value any) (text string, odd bool) {
+	switch value := value.(type) {
+	case float64:
+		text = strconv.FormatFloat(value, 'f', -1, 64)
+	case string:
+		if text = strings.TrimSpace(value); text == value {
+			return "", false
+		}
+	default:
+		return "", false
+	}
+	q, err := Parse(text)
+	return q.String(), err == nil
+}
