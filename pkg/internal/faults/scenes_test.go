@@ -65,6 +65,15 @@ func TestAJobSaysThatItsAdmissionIsRefused(t *testing.T) {
 	})
 }
 
+// stallPods holds up the leader's watch of pods until the next rest.
+func (w *world) stallPods() {
+	for _, s := range w.leader.streams {
+		if s.resource.Plural == "pods" {
+			s.stalled = unlimited
+		}
+	}
+}
+
 func TestQuotaWaitsForPodsThatTheWatchHasYetToShow(t *testing.T) {
 	for name, stop := range map[string]func(*world){
 		"preempted": func(w *world) { w.submitJob("urgent", "a", "high", 1) },
@@ -72,11 +81,7 @@ func TestQuotaWaitsForPodsThatTheWatchHasYetToShow(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			scene(t, []int64{1}, func(g *WithT, w *world) {
-				for _, s := range w.leader.streams {
-					if s.resource.Plural == "pods" {
-						s.stalled = unlimited
-					}
-				}
+				w.stallPods()
 				w.submitJob("first", "a", "low", 1)
 				w.pass(200)
 				w.stubborn = w.running()[0].UID
@@ -108,19 +113,25 @@ func TestAnEvictionStandsWhenItsClaimPassesOn(t *testing.T) {
 	})
 }
 
+// stallWrite goes on until the leader sends such a Workload, and holds up that write until the next rest.
+func (w *world) stallWrite(such func(*kueue.Workload) bool) *call {
+	for range patience {
+		for _, c := range w.leader.calls {
+			if wl, ok := c.request.New.(*kueue.Workload); ok && such(wl) {
+				c.stalled = unlimited
+				return c
+			}
+		}
+		w.pass(1)
+	}
+	w.failf(stuck, "the write that the scene waits for is never sent")
+	return nil
+}
+
 // stallClaim submits the banned job, and holds up the write of its claim until the next rest.
 func (w *world) stallClaim(queue string, size int64) {
 	w.submitJob(banned, queue, "high", size)
-	for range patience {
-		w.pass(1)
-		for _, c := range w.leader.calls {
-			if wl, ok := c.request.New.(*kueue.Workload); ok && is(wl, claimCondition) {
-				c.stalled = unlimited
-				return
-			}
-		}
-	}
-	w.failf(stuck, "the banned job claims nothing")
+	w.stallWrite(func(wl *kueue.Workload) bool { return is(wl, claimCondition) })
 }
 
 // Only beside the banned job's claim does "small" need a victim.

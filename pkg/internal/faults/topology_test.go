@@ -61,10 +61,6 @@ func (w *world) isOpen(name string) bool {
 	return stored != nil && !stored.Spec.Unschedulable
 }
 
-func (w *world) allOpen() bool {
-	return !slices.ContainsFunc(w.hosts, func(h *host) bool { return !w.isOpen(h.name) })
-}
-
 func (w *world) reopen(h *host) {
 	if stored := get[*corev1.Node](w.server, h.name); stored != nil {
 		edit(w, stored, func(next *corev1.Node) { next.Spec.Unschedulable = false })
