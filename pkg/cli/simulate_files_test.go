@@ -69,3 +69,21 @@ func TestSimulateAsksForTheUnitOfMemory(t *testing.T) {
 	g.Expect(amongFiles(t, files, command+" --unit memory=Gi")).To(ContainSubstring("submit is read as dates"))
 	g.Expect(simulatedOutput(t, "out.csv")).To(HaveSuffix("\na^[[2J,main,0,0,172800,0,0\nb,main,86400,172800,259200,86400,0\n"))
 }
+
+func TestSimulateTakesTheConfigurationAsTheOtherCommandsDo(t *testing.T) {
+	const part = "resources: {excludeResourcePrefixes: [nvidia.com]}"
+	files := map[string]string{
+		"queues.yaml": strings.Replace(simulatedQueues, "{name: gpu}}", "{name: gpu, uid: stored}}", 1),
+		"jobs.csv":    "submit,duration,nvidia.com/gpu\n0,60,4\n0,60,4\n",
+		"part.yaml":   part,
+		"manager.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: allot-manager-config, namespace: allot-system}, data: {
+  controller_manager_config.yaml: "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, ` + part + `}"}}`,
+	}
+	const command = "simulate -f queues.yaml --trace jobs.csv -o yaml "
+	g := NewWithT(t)
+	g.Expect(amongFiles(t, files, command)).To(And(ContainSubstring("longest: 60"), ContainSubstring("the dump lacks")))
+	for _, flags := range []string{"--config part.yaml", "-f manager.yaml --compare queues.yaml"} {
+		g.Expect(amongFiles(t, files, command+flags)).To(And(ContainSubstring("longest: 0"),
+			Not(ContainSubstring("longest: 60")), Not(ContainSubstring("the dump lacks"))), flags)
+	}
+}

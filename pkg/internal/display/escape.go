@@ -1,11 +1,14 @@
 package display
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"sigs.k8s.io/yaml"
 )
 
 // Escaping returns a writer through which no control character but a tab or a line feed passes. All of a command's
@@ -25,6 +28,15 @@ func Raw(out io.Writer) io.Writer {
 
 // Clear empties a terminal.
 func Clear(out io.Writer) { fmt.Fprint(Raw(out), "\x1b[H\x1b[2J") }
+
+// YAML is yaml.Marshal, which goes by way of JSON and fails on the control characters that JSON leaves as they are.
+func YAML(value any) ([]byte, error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return yaml.JSONToYAML([]byte(escape(string(text), isControl)))
+}
 
 type escaping struct {
 	out io.Writer

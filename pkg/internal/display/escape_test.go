@@ -7,7 +7,6 @@ import (
 	"testing"
 	"testing/iotest"
 
-	goyaml "go.yaml.in/yaml/v2"
 	"sigs.k8s.io/yaml"
 
 	"allot.dev/allot/pkg/internal/display"
@@ -33,7 +32,7 @@ func TestControlsBecomeText(t *testing.T) {
 
 func TestOutputForProgramsKeepsItsMeaning(t *testing.T) {
 	const want = "é\x1b[2J\a\u009b\u202e"
-	for name, marshal := range map[string]func(any) ([]byte, error){"JSON": json.Marshal, "YAML": goyaml.Marshal} {
+	for name, marshal := range map[string]func(any) ([]byte, error){"JSON": json.Marshal, "YAML": display.YAML} {
 		text, err := marshal(want)
 		if err != nil {
 			t.Fatal(err)

@@ -33,7 +33,7 @@ func (f *file) toolFile() string {
 	case f.malformed != nil:
 		return ""
 	case f.isKustomization():
-		return fmt.Sprintf(`a kustomization, which is not applied; to read what it makes, pipe "kubectl kustomize %s" to -f -`,
+		return fmt.Sprintf(`a kustomization; to read what it makes, pipe "kubectl kustomize %s" to -f -`,
 			filepath.Dir(f.path))
 	case apiVersion == "v1" && kind == "Config":
 		return "a kubeconfig"

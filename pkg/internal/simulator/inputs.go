@@ -12,6 +12,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/manifest"
+	"allot.dev/allot/pkg/internal/snapshot"
 	"allot.dev/allot/pkg/internal/trace"
 )
 
@@ -106,16 +107,29 @@ func byField(flag string, items []string, form string) (map[string]string, error
 func (in *Inputs) setups() ([]*Setup, error) {
 	var setups []*Setup
 	add := func(name string, objects []*manifest.Object, configuration string) error {
-		settings, err := config.Load(config.Source{Path: configuration})
+		settings, err := configurationOf(objects, configuration)
 		if err != nil {
 			return err
+		}
+		options := config.ChartOptions()
+		if settings != nil {
+			options = settings.Options
+		} else if len(setups) > 0 { // a proposal need not repeat the manager's ConfigMap
+			options = setups[0].Options
 		}
 		if slices.ContainsFunc(setups, func(s *Setup) bool { return s.Name == name }) {
 			name = fmt.Sprintf("%s (%d)", name, len(setups)+1)
 		}
-		setup, err := NewSetup(name, objects, settings.Options)
+		setup, err := NewSetup(name, objects, options)
+		if err != nil {
+			return err
+		}
+		if settings == nil && len(setups) == 0 && slices.ContainsFunc(objects, isDumped) {
+			setup.Notes = append(setup.Notes,
+				"the dump lacks the manager's configuration, so the chart's defaults apply; add its ConfigMap, or --config")
+		}
 		setups = append(setups, setup)
-		return err
+		return nil
 	}
 	reader := manifest.Reader{Stdin: in.Stdin, Notes: in.Notes}
 	first, err := reader.Read(in.Files...)
@@ -140,6 +154,24 @@ func (in *Inputs) setups() ([]*Setup, error) {
 	}
 	return setups, nil
 }
+
+// configurationOf returns the one in the named file, or else the manager's ConfigMap among the objects, or nil.
+func configurationOf(objects []*manifest.Object, path string) (*snapshot.Configuration, error) {
+	given, err := snapshot.ReadConfiguration(path)
+	if err != nil {
+		return nil, err
+	}
+	installation := slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool {
+		return !slices.Contains([]string{"ConfigMap", "Deployment", "CustomResourceDefinition"}, o.GetKind())
+	})
+	found, err := snapshot.FromFiles(installation, given, snapshot.Strictly)
+	if err != nil {
+		return nil, err
+	}
+	return found.Configuration, found.Configuration.Usable()
+}
+
+func isDumped(o *manifest.Object) bool { return o.GetUID() != "" }
 
 func policyName(paths ...string) string {
 	var names []string

@@ -16,7 +16,8 @@ func (s *Setup) doWithoutNodes() {
 		if flavor, ok := event.(*model.Flavor); ok && flavor.Topology != "" {
 			flavor.Topology = ""
 			s.Notes = append(s.Notes, fmt.Sprintf(
-				"flavor %s has a topology and no Node is given, so only its quota counts; add the Nodes to place pods", flavor.Name))
+				"flavor %s has a topology and no Node is given, so only its quota counts; add the Nodes to place pods",
+				flavor.Name))
 		}
 	}
 }

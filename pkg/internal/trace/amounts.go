@@ -71,7 +71,7 @@ func suffix(unit string) string {
 
 // spread shares out among the pods the requests that a row gave for its whole job.
 //
-// A device cannot be split. Where they do not come out even, each gets a pod: the sum stays, and no pod outgrows a node.
+// A device cannot be split. If they do not come out even, each gets a pod: the sum stays, and every pod fits a node.
 func (s *Shape) spread(names []corev1.ResourceName) {
 	var devices int64
 	for i, name := range names {

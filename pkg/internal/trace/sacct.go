@@ -87,7 +87,7 @@ func (t *table) fromSacct(source *lines) error {
 	return nil
 }
 
-// omission says why a row is no job to run, or returns "". Slurm's database has such rows after a crash or a clock step.
+// omission says why a row is no job to run, or returns "". A crash or a clock step leaves invalid rows.
 func (s *sacct) omission(row []string) string {
 	switch {
 	case strings.Contains(s.id.of(row), "."):
