@@ -69,3 +69,24 @@ var _ = Describe("A pod with a container that has exited", func() {
 		p.Workload().Has("PodsReady=True")
 	})
 })
+
+var _ = Describe("A pod that waits", func() {
+	It("is charged for what it asks now, and not for defaults that came after it", func() {
+		team := cluster.Team("cpu=2 memory=1Gi")
+		other := submit(team, "other", "cpu=2").starts()
+		waiting := submit(team, "waiting", "cpu=2")
+		waiting.Says("Waiting")
+		smaller := waiting.Now()
+		smaller.ResourceVersion, smaller.Spec.Containers[0].Resources.Requests = "", rig.Resources("cpu=1")
+		if cluster.AtLeast("1.33") {
+			Expect(cluster.Client.SubResource("resize").Update(context.Background(), smaller)).To(Succeed())
+		}
+		rig.Create(cluster, with(&corev1.LimitRange{ObjectMeta: team.Meta("defaults")},
+			"spec: {limits: [{type: Container, defaultRequest: {memory: 2Gi}}]}"))
+		Eventually(waiting.Workload().Get).Should(HaveField("Spec.PodSets", ConsistOf(
+			HaveField("Template.Spec.Containers", BeComparableTo(waiting.Now().Spec.Containers)))))
+		other.ends(corev1.PodSucceeded)
+		requests := waiting.starts().Now().Spec.Containers[0].Resources.Requests
+		team.Uses("cpu=" + requests.Cpu().String() + " memory=0")
+	})
+})

@@ -130,7 +130,7 @@ func (g *group) outdated(podSets []kueue.PodSet) bool {
 	covered := slices.EqualFunc(podSets, spec.PodSets, func(wanted, stored kueue.PodSet) bool {
 		return (wanted.Name == stored.Name || prebuilt && len(podSets) == 1 && (g.id.grouping == alone || g.fast())) &&
 			(wanted.Count == stored.Count || wanted.Count < stored.Count && reserved && g.id.grouping == byStatefulSet) &&
-			excess(g.requests(&wanted.Template.Spec), g.requests(&stored.Template.Spec)) == nil &&
+			excess(g.requests(&wanted.Template.Spec), g.storedRequests(g.wl, &stored.Template.Spec)) == nil &&
 			(reserved || prebuilt || g.exact(&wanted.Template, &stored.Template))
 	})
 	return !covered || g.underpaid(podSets)

@@ -202,7 +202,7 @@ func (g *group) tallies() []tally {
 		}
 		t := &tallies[role]
 		t.live += count(live(pod))
-		t.ready += count(live(pod) && healthy(pod))
+		t.ready += count(live(pod) && (workload.PodReady(pod) || workload.PartlyDone(pod)))
 		t.done += count(finishes && succeeded(pod))
 		t.occupying += count(g.occupies(pod))
 	}

@@ -57,20 +57,6 @@ func has(pod *corev1.Pod, condition corev1.PodConditionType) bool {
 	})
 }
 
-// healthy reports whether the pod is ready, or would be but for containers that have done their work.
-// Such a pod is never ready again, however well the rest of it runs.
-func healthy(pod *corev1.Pod) bool {
-	if has(pod, corev1.PodReady) {
-		return true
-	}
-	done := func(c corev1.ContainerStatus) bool {
-		return c.State.Terminated != nil && c.State.Terminated.ExitCode == 0
-	}
-	statuses := pod.Status.ContainerStatuses
-	return pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && slices.ContainsFunc(statuses, done) &&
-		!slices.ContainsFunc(statuses, func(c corev1.ContainerStatus) bool { return !c.Ready && !done(c) })
-}
-
 // GroupName returns the group that a pod names, or "".
 func GroupName(pod metav1.Object) string {
 	return cmp.Or(pod.GetAnnotations()[kueue.PodGroupNameAnnotation], pod.GetLabels()[kueue.PodGroupNameLabel])
@@ -141,17 +127,14 @@ func stripPod(obj client.Object) {
 	if !ok {
 		return
 	}
-	status := corev1.PodStatus{Phase: pod.Status.Phase, Conditions: pod.Status.Conditions}
-	if live(pod) && !has(pod, corev1.PodReady) && healthy(pod) {
-		status.ContainerStatuses = pod.Status.ContainerStatuses
-	}
+	status := workload.Vitals(pod)
+	status.Conditions = pod.Status.Conditions
 	pod.Status = status
-	pod.OwnerReferences = nil
 	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
 	if gated(pod) {
 		return
 	}
-	pod.Spec = corev1.PodSpec{}
+	pod.Spec, pod.OwnerReferences = corev1.PodSpec{}, nil
 	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool {
 		domain, _, _ := strings.Cut(key, "/")
 		return !strings.HasSuffix(domain, kueue.GroupVersion.Group) && domain != "allot.dev" && key != leaderNameAnnotation

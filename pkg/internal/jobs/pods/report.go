@@ -25,7 +25,8 @@ func (c *controller) report(t *loop.Turn, wl *kueue.Workload) *jobs.Report {
 		return &jobs.Report{Progress: jobs.Progress{End: gone()}}
 	}
 	tallies := g.tallies()
-	report := &jobs.Report{Running: g.occupied(), OnHold: g.onHold()}
+	report := &jobs.Report{Running: g.occupied(), OnHold: g.onHold(), Unread: g.unknown != nil}
+	report.Serving = i.family() != nil || g.has(func(pod *corev1.Pod) bool { return jobs.Serving(pod) })
 	if i.grouping == alone && len(g.members) > 0 {
 		report.Table, report.Object = c.pods, g.members[0]
 	}
@@ -56,10 +57,10 @@ func (c *controller) report(t *loop.Turn, wl *kueue.Workload) *jobs.Report {
 		report.Obstacle = workload.Waiting(workload.JobChanged, "the job has changed, and its Workload has yet to follow")
 	case workload.MayRun(wl):
 		report.End = g.failedToStart(report.Running)
-	case !workload.Reserved(wl):
+	case !workload.Admitted(wl):
 		report.Obstacle = obstacle
 		if subject, _ := g.subject(); obstacle == nil && subject != nil && g.prebuilt() == "" {
-			report.Obstacle = c.registry.Unpriced(wl, subject, wl.Spec.PodSets, "")
+			report.Obstacle = c.registry.Unpriced(wl, subject, g.orStored(podSets), "")
 		}
 	}
 	if !outdated {

@@ -159,7 +159,7 @@ func (g *group) tooSmall(wl *kueue.Workload, unstarted []*corev1.Pod) bool {
 	}
 	size := g.paidFor(wl, &workload.Charged(wl)[0])
 	return slices.ContainsFunc(unstarted, func(pod *corev1.Pod) bool {
-		return live(pod) && g.needs(pod) && excess(g.requests(&pod.Spec), size) != nil
+		return live(pod) && g.needs(pod) && excess(g.sizeOf(pod), size) != nil
 	})
 }
 

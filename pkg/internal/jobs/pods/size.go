@@ -9,6 +9,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -17,10 +18,10 @@ import (
 //
 // A parent's pods come and go, so a pod set that has none to show keeps the size that it was last seen to need.
 func (g *group) widen(podSets []kueue.PodSet, pods []*corev1.Pod) {
-	specs := make([][]*corev1.PodSpec, len(podSets))
+	specs := make([][]sized, len(podSets))
 	for _, pod := range pods {
 		if role := g.roleOf(pod, podSets); role >= 0 {
-			specs[role] = append(specs[role], &pod.Spec)
+			specs[role] = append(specs[role], sized{&pod.Spec, g.sizeOf(pod)})
 		}
 	}
 	known := g.outgrown
@@ -29,43 +30,68 @@ func (g *group) widen(podSets []kueue.PodSet, pods []*corev1.Pod) {
 	}
 	for i := range podSets {
 		if g.parent != nil && len(specs[i]) == 0 && len(known) == len(podSets) {
-			specs[i] = append(specs[i], &known[i].Template.Spec)
+			spec := &known[i].Template.Spec
+			specs[i] = append(specs[i], sized{spec, g.requests(spec)})
 		}
 		g.widenTo(&podSets[i].Template.Spec, specs[i])
 	}
 }
 
-func (g *group) widenTo(spec *corev1.PodSpec, others []*corev1.PodSpec) {
+// sized is a pod's spec with what it is charged.
+type sized struct {
+	*corev1.PodSpec
+	size []model.Request
+}
+
+func (g *group) widenTo(spec *corev1.PodSpec, others []sized) {
 	largest := g.requests(spec)
 	for _, other := range others {
 		// Only a pod that is no smaller in any resource takes over, so that this cannot go round in circles.
-		size := g.requests(other)
-		if excess(size, largest) == nil || excess(largest, size) != nil {
+		if excess(other.size, largest) == nil || excess(largest, other.size) != nil {
 			continue
 		}
 		spec.InitContainers, spec.Containers = other.InitContainers, other.Containers
 		spec.Resources, spec.Overhead, spec.ResourceClaims = other.Resources, other.Overhead, other.ResourceClaims
-		largest = size
+		largest = other.size
 	}
 }
 
-// requests returns what one such pod is charged.
-func (g *group) requests(spec *corev1.PodSpec) []model.Request {
-	requests, _ := g.charge(spec) // the Workload says what is wrong with them
-	return requests
-}
-
-func (g *group) charge(spec *corev1.PodSpec) ([]model.Request, error) {
+func (g *group) surroundings() *translate.Environment {
 	if g.environment == nil {
 		g.environment = g.cluster.Environment(g.id.namespace, g.options.Resources)
 	}
-	return g.environment.Requests(spec)
+	return g.environment
+}
+
+// sizeOf returns what a pod is charged.
+func (g *group) sizeOf(pod *corev1.Pod) []model.Request {
+	requests, _ := g.surroundings().Made().Requests(&pod.Spec) // start says what is wrong with them
+	return requests
+}
+
+// requests returns what one pod is charged of a pod set that the group asks for: a parent's template, or the copy of a pod.
+func (g *group) requests(spec *corev1.PodSpec) []model.Request {
+	environment := g.surroundings()
+	if g.id.family() == nil {
+		environment = environment.Made()
+	}
+	requests, _ := environment.Requests(spec) // the Workload says what is wrong with them
+	return requests
+}
+
+// storedRequests is requests for a pod set of a Workload, which someone else may have written.
+func (g *group) storedRequests(wl *kueue.Workload, spec *corev1.PodSpec) []model.Request {
+	if g.prebuilt() == "" {
+		return g.requests(spec)
+	}
+	requests, _ := g.surroundings().For(wl).Requests(spec)
+	return requests
 }
 
 // paidFor returns the most that one pod of a pod set may request. What the pod set comes to may
 // have changed since it was admitted, with a LimitRange, say.
 func (g *group) paidFor(wl *kueue.Workload, podSet *workload.Correction) []model.Request {
-	size := g.requests(&podSet.Spec)
+	size := g.storedRequests(wl, &podSet.Spec)
 	assignment := workload.Assignment(wl, podSet.Name)
 	if assignment == nil {
 		return size
@@ -89,7 +115,7 @@ func (g *group) underpaid(podSets []kueue.PodSet) bool {
 		if !waiting(pod) || role < 0 {
 			return false
 		}
-		size := g.requests(&pod.Spec)
+		size := g.sizeOf(pod)
 		return excess(size, g.paidFor(g.wl, &workload.Charged(g.wl)[role])) != nil &&
 			excess(size, g.requests(&podSets[role].Template.Spec)) == nil
 	})

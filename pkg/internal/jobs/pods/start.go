@@ -109,7 +109,7 @@ func (g *group) start(pod *corev1.Pod, role int, all []seats) *model.Reason {
 			"pod %s is of another shape than those that Workload %s was admitted for; replace it with one like the pod that was lost", pod.Name, g.wl.Name))
 	}
 	room, name := &all[role], g.wl.Spec.PodSets[role].Name
-	requests, err := g.charge(&pod.Spec)
+	requests, err := g.surroundings().Made().Requests(&pod.Spec)
 	if errors.As(err, &translate.ClaimError{}) {
 		return workload.Blocked(workload.DeviceClaims, fmt.Sprintf("in pod %s, %v", pod.Name, err))
 	}

@@ -161,7 +161,7 @@ func (g *group) missingOwners(wl *kueue.Workload) (missing []metav1.OwnerReferen
 // follow brings edits of the group over to its Workload, and reports whether pods may start under it meanwhile.
 func (g *group) follow(subject client.Object, podSets []kueue.PodSet, outdated bool) bool {
 	wl := g.wl
-	priority, _ := g.registry.Priority(subject, wl.Spec.PodSets, "")
+	priority, _ := g.registry.Priority(subject, g.orStored(podSets), "")
 	own := g.prebuilt() == ""
 	repriced := own && priority != nil && priority.Replaces(wl)
 	gates := subject.GetAnnotations()[kueue.AdmissionGatedByAnnotation]
@@ -194,6 +194,14 @@ func (g *group) follow(subject client.Object, podSets []kueue.PodSet, outdated b
 	}
 	g.store(w)
 	return !outdated && !disowned
+}
+
+// orStored returns the pod sets that the group asks for, or the Workload's if those cannot be told.
+func (g *group) orStored(podSets []kueue.PodSet) []kueue.PodSet {
+	if podSets == nil {
+		return g.wl.Spec.PodSets
+	}
+	return podSets
 }
 
 // shrunk returns how many pods a StatefulSet's Workload must still pay for, and whether that is fewer than it does.
