@@ -29,6 +29,8 @@ type pair struct {
 	leader, follower *Controllers
 	now              time.Time
 	version          int
+	// onWrite, if set, sees each write but the Events.
+	onWrite func(*commit.Write)
 }
 
 func newPair(t *testing.T) *pair {
@@ -83,6 +85,9 @@ func (p *pair) runFor(d time.Duration) {
 		for _, r := range requests {
 			var reply client.Object
 			if r.Lane != commit.Events {
+				if p.onWrite != nil {
+					p.onWrite(&r.Write)
+				}
 				reply = p.publish(r.Table, r.New, false)
 			}
 			p.leader.Loop.Answered(p.now, r, reply, nil)
