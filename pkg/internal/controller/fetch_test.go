@@ -28,7 +28,7 @@ type bench struct {
 	*Controllers
 	snapshot *unstructured.Unstructured
 	version  int
-	// configMaps is the table that the manager has asked for them with, and counts has each size that the Workload was given.
+	// configMaps is the table that the manager reads them into, and counts has each size that the Workload was given.
 	configMaps store.Objects
 	reads      int
 	counts     []int32
@@ -117,7 +117,7 @@ func TestOnlyATrainJobsOwnConfigMapIsReadAndKept(t *testing.T) {
 	b.snapshot = object(`{kind: ConfigMap, data: {runtime: %q},
 	  metadata: {namespace: ns, name: j-runtime-snapshot, ownerReferences: [{uid: u, controller: true}]}}`, text)
 	b.put(sized("4"), false)
-	g.Expect(b.counts).To(Equal([]int32{2, 3}), "nothing announces a snapshot, and yet it goes before an edit of the runtime")
+	g.Expect(b.counts).To(Equal([]int32{2, 3}), "an unannounced snapshot goes before an edit of the runtime")
 
 	b.reads = 0
 	b.put(job, false)

@@ -35,8 +35,10 @@ type pair struct {
 
 func newPair(t *testing.T) *pair {
 	p := &pair{WithT: NewWithT(t), now: time.Unix(1.8e9, 0), version: 1}
-	p.leader = New(testr.New(t), config.Default(), &jobs.Directory{})
-	p.follower = New(testr.New(t), config.Default(), &jobs.Directory{})
+	options := config.Default()
+	options.Jobs.Frameworks = []string{"batch/job", "statefulset"}
+	p.leader = New(testr.New(t), options, &jobs.Directory{})
+	p.follower = New(testr.New(t), options, &jobs.Directory{})
 	p.leader.Loop.Lead()
 	for _, c := range []*Controllers{p.leader, p.follower} {
 		c.Loop.Tracker.Decoded = 16

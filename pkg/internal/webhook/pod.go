@@ -130,7 +130,8 @@ func (s *surroundings) keepPod(ctx context.Context, pod, old *corev1.Pod) error 
 	var wl *kueue.Workload
 	if name := old.Annotations[kueue.WorkloadAnnotation]; name != "" {
 		wl = &kueue.Workload{}
-		if err := s.live.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, wl); client.IgnoreNotFound(err) != nil {
+		err := s.live.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, wl)
+		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

@@ -43,6 +43,9 @@ func (g *group) advance() bool {
 	}
 	var problem string
 	for _, pod := range g.members {
+		if g.id.family() == nil && live(pod) {
+			jobs.Disown(g.Turn, g.pods, pod)
+		}
 		switch {
 		case !live(pod):
 			g.release(pod, tallies)

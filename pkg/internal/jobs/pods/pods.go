@@ -29,7 +29,7 @@ type controller struct {
 	workloadsOf, workloadsOfSet *store.Index[*kueue.Workload]
 
 	groups *loop.Spawner
-	// statuses has what each waiting group of a parent says, by its first group and then by index, for the parent to repeat.
+	// statuses has what each waiting group of a parent says, by first group and index, for the parent to repeat.
 	statuses      map[id]map[int]string
 	statusChanged *store.Signals[id]
 }

@@ -163,7 +163,7 @@ func (g *group) tooSmall(wl *kueue.Workload, unstarted []*corev1.Pod) bool {
 	})
 }
 
-// needs reports whether the pod is one of the StatefulSet's replicas, as opposed to one that its controller will remove.
+// needs reports whether the pod is one of the StatefulSet's replicas, and not one that its controller will remove.
 func (g *group) needs(pod *corev1.Pod) bool {
 	if g.parent == nil {
 		return false

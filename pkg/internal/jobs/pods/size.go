@@ -69,7 +69,7 @@ func (g *group) sizeOf(pod *corev1.Pod) []model.Request {
 	return requests
 }
 
-// requests returns what one pod is charged of a pod set that the group asks for: a parent's template, or the copy of a pod.
+// requests returns the charge for one pod of a wanted pod set: a parent's template, or the copy of a pod.
 func (g *group) requests(spec *corev1.PodSpec) []model.Request {
 	environment := g.surroundings()
 	if g.id.family() == nil {
@@ -105,7 +105,7 @@ func (g *group) paidFor(wl *kueue.Workload, podSet *workload.Correction) []model
 	return size
 }
 
-// underpaid reports whether a parent's pod is too large for its admission, and would fit a new one of the same pod sets.
+// underpaid reports whether a parent's pod is too large for its admission, and would fit a new one.
 func (g *group) underpaid(podSets []kueue.PodSet) bool {
 	if g.parent == nil || !workload.Reserved(g.wl) || !g.resizable() {
 		return false

@@ -134,7 +134,8 @@ func (g *group) start(pod *corev1.Pod, role int, all []seats) *model.Reason {
 	if !placed {
 		room.free--
 	}
-	note := commit.Note{Reason: "Started", Message: "Admitted by ClusterQueue " + string(g.wl.Status.Admission.ClusterQueue)}
+	clusterQueue := string(g.wl.Status.Admission.ClusterQueue)
+	note := commit.Note{Reason: "Started", Message: "Admitted by ClusterQueue " + clusterQueue}
 	refused, recent := g.registry.Start(g.Turn, g.wl, commit.Write{
 		Lane: commit.Admissions, Verb: commit.Patch, Table: g.pods, Old: pod, New: next, Notes: []commit.Note{note},
 	})
@@ -158,7 +159,7 @@ func (g *group) yieldUnlessStarted() {
 	}
 }
 
-// underWay reports whether pods of the group are at work. Those of a gang that has yet to be whole only wait for the rest.
+// underWay reports whether pods of the group are at work. Those of an incomplete gang only wait for the rest.
 func (g *group) underWay() bool {
 	unready := workload.False(g.wl, kueue.WorkloadPodsReady)
 	gathering := unready != nil && unready.Reason == kueue.WorkloadWaitForStart &&

@@ -85,6 +85,10 @@ func (g *group) create(subject client.Object, podSets []kueue.PodSet) {
 		return
 	}
 	g.own(wl, subject)
+	// What a parent grows by queues from now, and not from when the parent was submitted.
+	if g.indexed() && subject.GetGeneration() > 1 {
+		delete(wl.Annotations, workload.SubmittedAnnotation)
+	}
 	jobs.Annotate(wl, workload.DeadlineAnnotation, workload.Seconds(g.deadline()))
 	g.store(commit.Write{Lane: commit.Creations, Verb: commit.Create, Table: g.cluster.Workloads, New: wl,
 		Notes: g.note("CreatedWorkload", "Created Workload "+name)})
