@@ -164,7 +164,7 @@ var _ = Describe("A provisioning check", Ordered, ContinueOnFailure, func() {
 		Expect(r.pods()).To(Equal([]string{"4 main"}))
 		pod := r.template("main").Now().Template.Spec
 		Expect(pod.NodeSelector).To(Equal(map[string]string{"example.com/pool": "on-demand"}))
-		Expect(pod.Tolerations).To(ConsistOf(HaveField("Key", "nvidia.com/gpu")))
+		Expect(pod.Tolerations).To(ContainElement(HaveField("Key", "nvidia.com/gpu")))
 		Expect(pod.Containers[0].Resources.Requests).To(rig.BeResources("cpu=8 memory=32Gi nvidia.com/gpu=8"))
 		wl.Reports("Normal ProvisioningRequestCreated")
 

@@ -33,7 +33,7 @@ var _ = BeforeSuite(func() {
 	if left := time.Until(time.Now().Truncate(24 * time.Hour).Add(24 * time.Hour)); left < 3*time.Minute {
 		time.Sleep(left)
 	}
-	cluster = rig.Start(sandbox.Options{})
+	cluster = rig.Start(sandbox.Options{ManagerConfig: "admissionFairSharing: {}\nleaderElection: {retryPeriod: 200ms}\n"})
 	rig.Create(cluster, &kueue.WorkloadPriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "high"}, Value: 10})
 })
 

@@ -61,7 +61,7 @@ type need struct {
 // needs returns the pods of wl's admission that the check is to find nodes for.
 func (c *controller) needs(wl *kueue.Workload, settings *kueue.ProvisioningRequestConfigSpec) ([]need, *model.Reason) {
 	var needs []need
-	environment := c.Environment(wl.Namespace, config.Resources{})
+	environment := c.Environment(wl.Namespace, config.Resources{}).For(wl)
 	for i, size := range workload.Charged(wl) {
 		assignment, written := workload.Assignment(wl, size.Name), &wl.Spec.PodSets[i].Template
 		if assignment == nil {
@@ -81,7 +81,9 @@ func (c *controller) needs(wl *kueue.Workload, settings *kueue.ProvisioningReque
 			return nil, obstacle
 		}
 		n := need{template: sized(written, environment.Defaulted(&size.Spec)), written: written}
-		n.template.Spec.NodeSelector, n.template.Spec.Tolerations = placed.Spec.NodeSelector, placed.Spec.Tolerations
+		// The autoscaler makes its pods without the API server, so it would miss what a RuntimeClass adds.
+		made := environment.Defaulted(&placed.Spec)
+		n.template.Spec.NodeSelector, n.template.Spec.Tolerations = made.NodeSelector, made.Tolerations
 		at := slices.IndexFunc(needs, func(other need) bool { return n.mergesWith(other, settings.PodSetMergePolicy) })
 		if at < 0 {
 			at, needs = len(needs), append(needs, n)
