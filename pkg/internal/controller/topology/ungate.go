@@ -52,17 +52,22 @@ func (u *usher) run(t *loop.Turn, key store.Key) (alive bool) {
 		}
 	}
 	for _, a := range Placements(u.Cluster, wl, &translate.Environment{}).PodSets {
-		if a.Placement == nil {
+		// The pods of a set that has done its work are no strays, though the watch may not show yet that they have ended.
+		if a.Placement == nil || a.Count == 0 {
 			continue
 		}
 		s := newSeating(u.Cluster, a.Placement)
 		s.count(t, pods)
 		u.seat(t, s, ranks(wl, a.Placement.Pods, s.gated))
 		for _, pod := range s.strays {
-			// A selector cannot be changed, so it would wait for its lost node for ever.
-			if pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil {
+			// A selector cannot be changed, so it would wait for its lost node for ever. If the node is
+			// back, it would run there on room that no placement counts.
+			if pod.DeletionTimestamp == nil {
 				t.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: u.Pods, Old: pod,
-					Notes: []commit.Note{{Reason: kueue.WorkloadEvictedDueToNodeFailures, Message: "The node that the pod was waiting for has been replaced"}}})
+					Notes: []commit.Note{{
+						Reason:  kueue.WorkloadEvictedDueToNodeFailures,
+						Message: "The node that the pod was sent to has been replaced",
+					}}})
 			}
 		}
 	}
