@@ -42,7 +42,9 @@ func run(ctx context.Context) error {
 	if err := errors.Join(certmanagerv1.AddToScheme(scheme.Scheme), apiextensionsv1.AddToScheme(scheme.Scheme)); err != nil {
 		return err
 	}
-	runner, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Metrics: metrics.Options{BindAddress: "0"}})
+	connection := ctrl.GetConfigOrDie()
+	connection.UserAgent = "cert-manager-cainjector/sandbox" // The injector takes its field manager from this.
+	runner, err := ctrl.NewManager(connection, ctrl.Options{Metrics: metrics.Options{BindAddress: "0"}})
 	if err != nil {
 		return err
 	}
