@@ -17,7 +17,7 @@ GENERATORS := hack/generate-apis.sh $(filter-out hack/generate-apis.sh,$(sort $(
 # Built first, so that progress shows and the time does not count against a test.
 NODE_PROGRAMS := kube-controller-manager kube-scheduler kwok
 OPERATOR_PROGRAMS := kuberay training-operator mpi-operator jobset lws trainer
-prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) etcd kube-apiserver kubectl $(1) >/dev/null)
+prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) cmd/allot-manager etcd kube-apiserver kubectl $(1) >/dev/null)
 
 .PHONY: help demo sandbox build test test-versions test-e2e bench simulate simulate-bugs chaos soak fuzz promise lint generate verify path
 
@@ -29,7 +29,7 @@ help: ## List the targets
 ifeq ($(ALLOT_KUBERNETES)$(ALLOT_SANDBOX_BIN),)
 ifneq ($(shell command -v micromamba),)
 demo: export ALLOT_KUBERNETES := 1.34
-demo: export GOFLAGS := $(GOFLAGS) '-gcflags=all=-N -l -dwarf=false'
+demo: export GOFLAGS := $(GOFLAGS) '-gcflags=all=-N -l -dwarf=false -c=1'
 demo: export CGO_ENABLED := 0
 endif
 endif

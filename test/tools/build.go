@@ -38,8 +38,8 @@ func (p program) build(ctx context.Context, target string) error {
 
 	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags="+p.ldflags, "-tags="+p.tags, "-o", output, p.pkg)
 	cmd.Dir = p.dir
-	// The compiler otherwise spends a fifth of its time collecting garbage.
-	cmd.Env = append(os.Environ(), "GOWORK=off", "GOTMPDIR="+scratch, "GOGC=400", "GOMEMLIMIT=2GiB")
+	// The compiler otherwise spends much of its time collecting garbage.
+	cmd.Env = append(os.Environ(), "GOWORK=off", "GOTMPDIR="+scratch, "GOGC=off", "GOMEMLIMIT=2GiB")
 	cmd.WaitDelay = time.Second
 	dog.Guard(cmd)
 	if out, err := cmd.CombinedOutput(); err != nil {

@@ -14,45 +14,63 @@ import (
 // Prepare returns the paths of programs, building and downloading those that are missing. A name is
 // that of a pinned program or, if it has a slash, one of the checkout's commands.
 //
-// Builds take turns, as two at once would both compile what they share. Downloads overlap with them.
+// Two builds at once would both compile what they share. So the first name, which should have the most in
+// common with the others, is built alone while all else downloads. After it, only the programs of one
+// module take turns.
 func Prepare(ctx context.Context, progress io.Writer, names ...string) ([]string, error) {
 	kubernetes, err := Kubernetes("")
 	if err != nil {
 		return nil, err
 	}
-	downloaded := func(name string) bool { return readyBuilt[kubernetes] != "" && slices.Contains(versioned, name) }
-	paths := make([]string, len(names))
-	group, ctx := errgroup.WithContext(ctx)
-	find := func(wanted func(string) bool) (err error) {
-		for i, name := range names {
-			if !wanted(name) {
-				continue
-			}
-			if strings.Contains(name, "/") {
-				paths[i], err = buildAloud(ctx, progress, name)
-			} else {
-				paths[i], err = Path(ctx, progress, name)
-			}
-			if err != nil {
-				return err
-			}
+	const downloads = "downloads"
+	bySource := map[string][]int{}
+	for i, name := range names[1:] {
+		source := downloads
+		if readyBuilt[kubernetes] == "" || !slices.Contains(versioned, name) {
+			p, _, _ := pinned(name) // Commands have no module of their own, and a wrong name fails below.
+			source = p.dir
 		}
-		return nil
+		bySource[source] = append(bySource[source], i+1)
 	}
-	group.Go(func() error { return find(func(name string) bool { return !downloaded(name) }) })
-	group.Go(func() error { return find(downloaded) })
-	group.Go(func() error {
-		for _, name := range slices.DeleteFunc(slices.Clone(names), downloaded) {
-			fetchSource(ctx, name)
+
+	paths := make([]string, len(names))
+	firstBuilt := make(chan struct{})
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		if paths[0], err = find(ctx, progress, names[0]); err == nil {
+			close(firstBuilt)
 		}
-		return nil
+		return err
 	})
+	for source, indexes := range bySource {
+		group.Go(func() (err error) {
+			if source != downloads {
+				for _, i := range indexes {
+					fetchSource(ctx, names[i])
+				}
+				select {
+				case <-firstBuilt:
+				case <-ctx.Done():
+					return context.Cause(ctx)
+				}
+			}
+			for _, i := range indexes {
+				if paths[i], err = find(ctx, progress, names[i]); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
 	return paths, group.Wait()
 }
 
-func buildAloud(ctx context.Context, progress io.Writer, command string) (string, error) {
-	defer report(progress, "Building "+command)()
-	return Build(ctx, command)
+func find(ctx context.Context, progress io.Writer, name string) (string, error) {
+	if !strings.Contains(name, "/") {
+		return Path(ctx, progress, name)
+	}
+	defer report(progress, "Building "+name)()
+	return Build(ctx, name)
 }
 
 // fetchSource downloads the modules that a pinned program needs. What fails here, its build reports.
