@@ -118,6 +118,7 @@ var _ = Describe("From the command line", func() {
 		up, signal := start(ctx, "make", "sandbox", "NODES=false", "CONFIG="+config)
 		Eventually(up, slow).Should(gbytes.Say("Logs are in"))
 		Expect(processes(ctx)).NotTo(ContainElement(ContainSubstring("kube-scheduler")))
+		Expect(processes(ctx)).NotTo(ContainElement(ContainSubstring("-urls=http")), "etcd must be out of other users' reach")
 
 		script := regexp.MustCompile(`(?m)^  .*`).FindAllString(string(up.Out.Contents()), -1)
 		script = append(script, `kubectl create job unlabelled --image=none -o jsonpath='held: {.spec.suspend}'`)

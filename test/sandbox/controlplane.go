@@ -26,30 +26,14 @@ import (
 const podCIDR, serviceCIDR = "198.18.0.0/16", "198.19.0.0/16"
 
 func (s *Sandbox) startControlPlane(ctx context.Context) (err error) {
-	var etcd, peer, api Port
-	if err := s.ReservePorts(ctx, &etcd, &peer, &api); err != nil {
+	var api Port
+	if err := s.ReservePorts(ctx, &api); err != nil {
 		return err
 	}
 	if err := s.createCredentials(api); err != nil {
 		return err
 	}
-
-	s.EtcdURL = "http://" + etcd.Address()
-	s.Etcd, err = s.runProgram("etcd",
-		"--data-dir="+s.path("etcd"),
-		"--listen-client-urls="+s.EtcdURL,
-		"--advertise-client-urls="+s.EtcdURL,
-		"--listen-peer-urls=http://"+peer.Address(),
-		"--unsafe-no-fsync",
-		// The only member still waits out an election before it serves.
-		"--heartbeat-interval=20",
-		"--election-timeout=100",
-		"--log-level=error",
-	)
-	if err != nil {
-		return err
-	}
-	if err := Await(ctx, answersOK(http.DefaultClient, s.EtcdURL+"/health"), s.Etcd); err != nil {
+	if err := s.startEtcd(ctx); err != nil {
 		return err
 	}
 
@@ -68,6 +52,42 @@ func (s *Sandbox) startControlPlane(ctx context.Context) (err error) {
 		return err
 	}
 	return s.readVersion()
+}
+
+func (s *Sandbox) startEtcd(ctx context.Context) error {
+	// etcd 3.4 takes a socket only in the form of an address, which names a file in its working directory.
+	const socket = "etcd:0"
+	clients, peers := "unix://"+socket, "unix://peers:0"
+	s.EtcdURL = "unix://" + s.path(socket)
+	ready := func(context.Context) error {
+		_, err := os.Stat(s.path(socket))
+		return err
+	}
+	if !s.options.PrivateEtcd {
+		var clientPort, peerPort Port
+		if err := s.ReservePorts(ctx, &clientPort, &peerPort); err != nil {
+			return err
+		}
+		clients, peers = "http://"+clientPort.Address(), "http://"+peerPort.Address()
+		s.EtcdURL, ready = clients, answersOK(http.DefaultClient, clients+"/health")
+	}
+	s.Etcd = s.newProcess("etcd", []string{
+		s.programs["etcd"],
+		"--data-dir=" + s.path("etcd"),
+		"--listen-client-urls=" + clients,
+		"--advertise-client-urls=" + clients,
+		"--listen-peer-urls=" + peers,
+		"--unsafe-no-fsync",
+		// The only member still waits out an election before it serves.
+		"--heartbeat-interval=20",
+		"--election-timeout=100",
+		"--log-level=error",
+	})
+	s.Etcd.dir = s.Dir
+	if err := s.Etcd.Start(); err != nil {
+		return err
+	}
+	return Await(ctx, ready, s.Etcd)
 }
 
 // readVersion fails if the API server is not of the version that was asked for, as one in BinVariable may not be.

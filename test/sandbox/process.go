@@ -30,6 +30,7 @@ type Process struct {
 	name string
 	argv []string
 	env  []string
+	dir  string
 	dog  *watchdog.Watchdog
 	// wrapped, if set, is a file in which the program names its child. Signals go to that.
 	wrapped string
@@ -83,7 +84,7 @@ func (p *Process) Start() error {
 	}
 	defer log.Close()
 	cmd := exec.Command(p.argv[0], p.argv[1:]...) //nolint:noctx // It runs until it is stopped.
-	cmd.Env, cmd.Stdout, cmd.Stderr = p.env, log, log
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.dir, p.env, log, log
 	if p.wrapped != "" {
 		info, err := os.Create(p.wrapped)
 		if err != nil {
@@ -143,7 +144,7 @@ func (p *Process) Signal(signal os.Signal) error { return p.program().Signal(sig
 // Kill ends the program as a crash would, and waits until it is gone.
 func (p *Process) Kill() {
 	if r := p.lastRun(); r != nil {
-		_ = r.process.Kill() // It fails only if the process has already ended.
+		_ = p.program().Kill() // It fails only if the process has already ended.
 		<-r.exited
 	}
 }

@@ -42,6 +42,8 @@ type Options struct {
 	APIServerFlags []string
 	// ManagerEnv is added to the environment of a manager that is not run FromImage.
 	ManagerEnv []string
+	// PrivateEtcd puts etcd, which has no password, on a socket that only this user can open, and not on a port.
+	PrivateEtcd bool
 	// Progress hears of slow builds. The default is standard error.
 	Progress io.Writer
 }

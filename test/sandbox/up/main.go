@@ -34,7 +34,7 @@ func run(configFile, operatorNames string, nodes bool) error {
 	if err != nil {
 		return err
 	}
-	options := sandbox.Options{Nodes: nodes, Operators: operators}
+	options := sandbox.Options{Nodes: nodes, Operators: operators, PrivateEtcd: true}
 	if configFile != "" {
 		config, err := os.ReadFile(configFile)
 		if err != nil {
