@@ -98,7 +98,10 @@ func templates(value any) (found []object) {
 func placed(job object) object {
 	for _, template := range templates(job.Object) {
 		set(template, "spec.nodeSelector", map[string]any{"disk": "fast"})
-		set(template, "spec.tolerations", []any{map[string]any{"key": "own", "value": "yes"}})
+		// With the second, the API server adds none to a Pod. If it did, no two tools could agree on the list.
+		set(template, "spec.tolerations", []any{
+			map[string]any{"key": "own", "value": "yes"}, map[string]any{"operator": "Exists", "effect": "NoExecute"},
+		})
 	}
 	return job
 }

@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/test/integration/internal/rig"
@@ -39,8 +38,10 @@ var _ = It("Jobs of any kind start in the order of their submission, whatever th
 	Expect(create.send(ctx, admin, "", manifests...)).To(Succeed())
 	Eventually(ctx, u.workloads).Should(HaveLen(len(manifests)))
 	for _, manifest := range slices.Backward(manifests) {
-		u.find(manifest).Edit(func(obj *unstructured.Unstructured) { obj.SetAnnotations(manifest.GetAnnotations()) })
+		u.find(manifest).Patch("metadata: {annotations: {allot.dev/submitted: %q}}", manifest.GetAnnotations()["allot.dev/submitted"])
 	}
+	slices.Reverse(manifests)
+	Expect(replace.send(ctx, admin, "", manifests...)).To(Succeed())
 	cluster.Crash()
 
 	u.ClusterQueue.Patch("spec: {stopPolicy: None}")

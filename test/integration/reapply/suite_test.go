@@ -136,7 +136,12 @@ func (t tool) send(ctx context.Context, u user, name string, objects ...object) 
 	for _, obj := range objects {
 		manifests = append(append(manifests, "---\n"...), must(yaml.Marshal(obj.Object))...)
 	}
-	return t(ctx, u, name, manifests)
+	err := t(ctx, u, name, manifests)
+	// A replace is for the version that kubectl has just read, and the manager may store a reason in between.
+	for tries := 0; err != nil && strings.Contains(err.Error(), "the object has been modified") && tries < 3; tries++ {
+		err = t(ctx, u, name, manifests)
+	}
+	return err
 }
 
 // read returns the stored object that a manifest names.

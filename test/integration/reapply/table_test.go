@@ -124,7 +124,7 @@ var _ = DescribeTable("An unchanged manifest of any kind, in any state, is accep
 	}
 	partial := u.read(batchJob("partial", "", ""))
 	Expect(partial.Object["spec"]).To(HaveKeyWithValue("parallelism", int64(3)))
-	Expect(templates(partial.Object)[0].Object["spec"]).To(HaveKeyWithValue("tolerations", HaveLen(2)))
+	Expect(templates(partial.Object)[0].Object["spec"]).To(HaveKeyWithValue("tolerations", HaveLen(3)))
 	report(func(k kind) string { return k.active })
 	again("running, in full or in part")
 
