@@ -1023,9 +1023,9 @@ webhooks:
           object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() :
           oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() &&
           (object.spec != oldObject.spec || [object, oldObject].exists(pod,
-          pod.metadata.?labels.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
-          || pod.metadata.?annotations.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])))
     namespaceSelector:
       matchExpressions:
@@ -1062,9 +1062,9 @@ webhooks:
           !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() :
           oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() &&
           (object.spec != oldObject.spec || [object, oldObject].exists(pod,
-          pod.metadata.?labels.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
-          || pod.metadata.?annotations.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])))
     namespaceSelector:
       matchExpressions:
@@ -2224,9 +2224,9 @@ webhooks:
           oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() &&
           !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) ?
           object.spec != oldObject.spec || [object, oldObject].exists(pod,
-          pod.metadata.?labels.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
-          || pod.metadata.?annotations.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])) :
           true && object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() &&
           !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
@@ -2268,9 +2268,9 @@ webhooks:
           oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() &&
           !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) ?
           object.spec != oldObject.spec || [object, oldObject].exists(pod,
-          pod.metadata.?labels.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
-          || pod.metadata.?annotations.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])) :
           true && object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() &&
           !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()

@@ -64,7 +64,7 @@ object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
 {{- define "allot.editedPod" -}}
 object.spec != oldObject.spec || [object, oldObject].exists(pod,
 {{- range $i, $part := list "labels" "annotations" }}
-{{ if $i }}|| {{ end }}pod.metadata.?{{ $part }}.orValue({}).exists(key, key.startsWith('kueue.x-k8s.io/') &&
+{{ if $i }}|| {{ end }}pod.metadata.?{{ $part }}.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
 object.metadata.?{{ $part }}[?key] != oldObject.metadata.?{{ $part }}[?key])
 {{- end }})
 {{- end }}
