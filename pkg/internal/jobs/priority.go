@@ -80,13 +80,15 @@ func isPod(obj metav1.Object) bool {
 	return is
 }
 
-// Replaces reports whether p is of another class than wl has, and may take its place. Values are
-// not compared, so one that was set by hand stands.
+// Replaces reports whether p differs from the priority that wl was given, and may take its place.
+// Within a class, a value that was set by hand stands. The Workload's own task follows a WorkloadPriorityClass's.
 func (p *Priority) Replaces(wl *kueue.Workload) bool {
-	if ptr.Equal(p.class, wl.Spec.PriorityClassRef) {
-		return false
+	if !ptr.Equal(p.class, wl.Spec.PriorityClassRef) {
+		return p.mayRename(wl) || !workload.Admitted(wl) && p.value != ptr.Deref(wl.Spec.Priority, 0)
 	}
-	return p.mayRename(wl) || !workload.Admitted(wl) && p.value != ptr.Deref(wl.Spec.Priority, 0)
+	// A PriorityClass has been made anew, or wl took another's value while it could not take its name.
+	given := wl.Annotations[workload.ClassValueAnnotation]
+	return !isWorkloadClass(p.class) && !workload.Admitted(wl) && given != "" && given != strconv.Itoa(int(p.value))
 }
 
 // mayRename reports whether the API lets wl name p's class. If not, it can still take the value.
@@ -97,12 +99,11 @@ func (p *Priority) mayRename(wl *kueue.Workload) bool {
 // ApplyTo gives wl the priority.
 func (p *Priority) ApplyTo(wl *kueue.Workload) {
 	wl.Spec.Priority = new(p.value)
-	if !p.mayRename(wl) {
-		return
+	if p.mayRename(wl) {
+		wl.Spec.PriorityClassRef = p.class
 	}
-	wl.Spec.PriorityClassRef = p.class
 	delete(wl.Annotations, workload.ClassValueAnnotation)
-	if p.class != nil {
+	if p.class != nil || wl.Spec.PriorityClassRef != nil {
 		Annotate(wl, workload.ClassValueAnnotation, strconv.Itoa(int(p.value)))
 	}
 }

@@ -150,6 +150,7 @@ objectRetentionPolicies:
 		wl := job.Workload()
 		answer(wl, inZoneB(check))
 		job.Says("Blocked (FailedToStart)")
+		wl.Has("Finished=True")
 		backdate(wl, "Finished", time.Hour)
 		Consistently(job.Workloads).Should(ConsistOf(HaveField("UID", wl.Now().UID)))
 		Expect(job.Now()).To(rig.Say("Blocked (FailedToStart)"))
