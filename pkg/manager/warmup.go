@@ -69,7 +69,7 @@ func (w *warmUp) AddReadyzCheck(name string, check healthz.Checker) error {
 // pass: objects stored in an older version can only be read through our
 // conversion webhook, and a Service sends requests only to ready pods.
 func (w *warmUp) gateReadiness(ctx context.Context) error {
-	for _, resource := range []string{"clusterqueues", "cohorts", "localqueues", "workloads"} {
+	for _, resource := range []string{"admissionchecks", "clusterqueues", "cohorts", "localqueues", "workloads"} {
 		var crd apiextensionsv1.CustomResourceDefinition
 		if err := w.GetAPIReader().Get(ctx, client.ObjectKey{Name: resource + "." + kueue.GroupVersion.Group}, &crd); err != nil {
 			return fmt.Errorf("checking that Allot's CRDs are installed: %w", err)
