@@ -56,7 +56,8 @@ func (s *Sandbox) newPod(ctx context.Context, deployment *appsv1.Deployment) (*P
 	if err != nil {
 		return nil, err
 	}
-	p := &Pod{sandbox: s, namespace: deployment.Namespace, template: deployment.Spec.Template, dir: filepath.Join(dir, "volumes")}
+	p := &Pod{sandbox: s, namespace: deployment.Namespace, template: deployment.Spec.Template}
+	p.dir = filepath.Join(dir, "volumes")
 	mounts := map[string]string{serviceAccountPath: filepath.Join(p.dir, ".account")}
 	for _, mount := range p.container().VolumeMounts {
 		mounts[mount.MountPath] = filepath.Join(p.dir, mount.Name)
@@ -86,7 +87,9 @@ func (p *Pod) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	account := map[string][]byte{"token": []byte(token), "ca.crt": p.sandbox.Config.CAData, "namespace": []byte(p.namespace)}
+	account := map[string][]byte{
+		"token": []byte(token), "ca.crt": p.sandbox.Config.CAData, "namespace": []byte(p.namespace),
+	}
 	if err := errors.Join(p.fill(".account", account), Await(ctx, p.RefreshVolumes)); err != nil {
 		return err
 	}

@@ -42,7 +42,8 @@ func Kubernetes(asked string) (string, error) {
 	asked = cmp.Or(asked, os.Getenv(KubernetesVariable), NewestKubernetes)
 	minor := strings.TrimPrefix(asked, "v")
 	if !slices.Contains(KubernetesVersions(), minor) {
-		return "", fmt.Errorf("there is no Kubernetes %q to run: choose from %s", asked, strings.Join(KubernetesVersions(), ", "))
+		return "", fmt.Errorf("there is no Kubernetes %q to run: choose from %s",
+			asked, strings.Join(KubernetesVersions(), ", "))
 	}
 	return minor, nil
 }
@@ -58,7 +59,8 @@ func download(ctx context.Context, progress io.Writer, release string) (string, 
 		return target, nil
 	}
 	if _, err := exec.LookPath("micromamba"); err != nil {
-		return "", fmt.Errorf("the programs of Kubernetes %s come from conda-forge: install micromamba, or run %s, which needs only Go",
+		return "", fmt.Errorf("the programs of Kubernetes %s come from conda-forge: "+
+			"install micromamba, or run %s, which needs only Go",
 			release, NewestKubernetes)
 	}
 
@@ -92,7 +94,8 @@ func download(ctx context.Context, progress io.Writer, release string) (string, 
 		if ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		}
-		return "", fmt.Errorf("downloading Kubernetes %s (version %s needs only Go): %w\n%s", release, NewestKubernetes, err, out)
+		return "", fmt.Errorf("downloading Kubernetes %s (version %s needs only Go): %w\n%s",
+			release, NewestKubernetes, err, out)
 	}
 	return target, os.Rename(filepath.Join(prefix, "bin"), target)
 }

@@ -49,7 +49,8 @@ func TestAFailedDownloadLeavesNothingToRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	for range 2 {
-		if _, err := PathFor(t.Context(), io.Discard, "1.31", "etcd"); err == nil || !strings.Contains(err.Error(), "no network") {
+		_, err := PathFor(t.Context(), io.Discard, "1.31", "etcd")
+		if err == nil || !strings.Contains(err.Error(), "no network") {
 			t.Errorf("got %v, want micromamba's complaint", err)
 		}
 	}

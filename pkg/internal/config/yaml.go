@@ -47,5 +47,6 @@ func fits(node *yaml.Node, room *int, open map[*yaml.Node]bool) bool {
 }
 
 func malformed(err error) error {
-	return fmt.Errorf("%w; write plain YAML, with each key once, and ordinary spaces (no tabs) for indents and after colons", err)
+	return fmt.Errorf("%w; write plain YAML, with each key once, "+
+		"and ordinary spaces (no tabs) for indents and after colons", err)
 }

@@ -41,8 +41,10 @@ var always = slices.Concat(
 	grant("create", "events"),
 	grant("get", "replicasets.apps"),
 	grant("get "+read, crds),
-	grant(read, "cohorts"+inKueue, "localqueues"+inKueue, "provisioningrequestconfigs"+inKueue, "workloadpriorityclasses"+inKueue),
-	grant(read+" patch", "admissionchecks"+inKueue, "clusterqueues"+inKueue, "resourceflavors"+inKueue, "topologies"+inKueue),
+	grant(read, "cohorts"+inKueue, "localqueues"+inKueue),
+	grant(read, "provisioningrequestconfigs"+inKueue, "workloadpriorityclasses"+inKueue),
+	grant(read+" patch", "admissionchecks"+inKueue, "clusterqueues"+inKueue),
+	grant(read+" patch", "resourceflavors"+inKueue, "topologies"+inKueue),
 	grant(manage+" create", "workloads"+inKueue),
 	grant("update", "admissionchecks"+inKueue+"/status", "clusterqueues"+inKueue+"/status", "cohorts"+inKueue+"/status",
 		"localqueues"+inKueue+"/status", "workloads"+inKueue+"/status"),
@@ -118,13 +120,16 @@ func (c *cluster) resourceOf(kind schema.GroupKind) (string, error) {
 func forProcess(process config.Process, namespace string) (rights []right) {
 	if lease := process.Lease; lease != nil {
 		const leases = "leases.coordination.k8s.io"
-		rights = append(rights, right{"create", leases, lease.Namespace, ""}, right{"get update", leases, lease.Namespace, lease.Name})
+		rights = append(rights,
+			right{"create", leases, lease.Namespace, ""},
+			right{"get update", leases, lease.Namespace, lease.Name})
 	}
 	if own := process.Certificates; own != nil {
 		rights = append(rights, right{"get " + read + " update", "secrets", namespace, own.Secret})
 	}
 	if process.MetricsAddress != config.Off || process.VisibilityAddress != "" {
-		rights = append(rights, grant("create", "tokenreviews.authentication.k8s.io", "subjectaccessreviews.authorization.k8s.io")...)
+		rights = append(rights,
+			grant("create", "tokenreviews.authentication.k8s.io", "subjectaccessreviews.authorization.k8s.io")...)
 	}
 	if process.VisibilityAddress != "" {
 		const timer, apis = "allot-visibility-timer", "apiservices.apiregistration.k8s.io"
@@ -141,22 +146,24 @@ func forProcess(process config.Process, namespace string) (rights []right) {
 
 // forCallers is what it takes to give the manager's CA to everything that calls its Service.
 func (c *cluster) forCallers(ctx context.Context, namespace, service string) []right {
-	const mutating, validating = "mutatingwebhookconfigurations" + inAdmission, "validatingwebhookconfigurations" + inAdmission
+	const mutating = "mutatingwebhookconfigurations" + inAdmission
+	const validating = "validatingwebhookconfigurations" + inAdmission
 	rights := grant(read, mutating, validating)
 	add := func(resource, name string, to *admissionv1.ServiceReference) {
 		if to != nil && to.Namespace == namespace && to.Name == service {
 			rights = append(rights, right{"patch", resource, "", name})
 		}
 	}
+	admission := c.AdmissionregistrationV1()
 	// A list that is refused is named by the rights above, and any other failure comes again at the start.
-	if list, err := c.AdmissionregistrationV1().MutatingWebhookConfigurations().List(ctx, metav1.ListOptions{}); err == nil {
+	if list, err := admission.MutatingWebhookConfigurations().List(ctx, metav1.ListOptions{}); err == nil {
 		for _, configuration := range list.Items {
 			for _, hook := range configuration.Webhooks {
 				add(mutating, configuration.Name, hook.ClientConfig.Service)
 			}
 		}
 	}
-	if list, err := c.AdmissionregistrationV1().ValidatingWebhookConfigurations().List(ctx, metav1.ListOptions{}); err == nil {
+	if list, err := admission.ValidatingWebhookConfigurations().List(ctx, metav1.ListOptions{}); err == nil {
 		for _, configuration := range list.Items {
 			for _, hook := range configuration.Webhooks {
 				add(validating, configuration.Name, hook.ClientConfig.Service)

@@ -98,7 +98,8 @@ func (c *cluster) checkKinds(settings *config.Settings) error {
 		{len(settings.Options.Resources.Devices.Quota) > 0, "resources.deviceClassMappings",
 			resourcev1.SchemeGroupVersion.WithKind("DeviceClass"), "upgrade to 1.34 or remove the setting"},
 		{settings.Process.VisibilityAddress != "", "the visibility API",
-			networkingv1.SchemeGroupVersion.WithKind("IPAddress"), "upgrade to 1.33 or set the gate VisibilityOnDemand to false"},
+			networkingv1.SchemeGroupVersion.WithKind("IPAddress"),
+			"upgrade to 1.33 or set the gate VisibilityOnDemand to false"},
 	}
 	for _, kind := range []string{
 		"Workload", "ClusterQueue", "LocalQueue", "Cohort", "ResourceFlavor", "Topology",
@@ -131,7 +132,8 @@ func (c *cluster) dropsPodLevelResources(ctx context.Context, namespace string) 
 		Resources:  &corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}},
 		Containers: []corev1.Container{{Name: "trial", Image: "none"}},
 	}
-	reply, err := c.CoreV1().PodTemplates(namespace).Create(ctx, trial, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	dryRun := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
+	reply, err := c.CoreV1().PodTemplates(namespace).Create(ctx, trial, dryRun)
 	if err != nil {
 		// An admission policy may refuse the trial. The gate's default is then the best guess.
 		return !c.version.AtLeast(version.MajorMinor(1, 34))

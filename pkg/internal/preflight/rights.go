@@ -59,7 +59,8 @@ func (c *cluster) checkRights(ctx context.Context, settings *config.Settings) er
 	}
 	missing = slices.DeleteFunc(missing, func(text string) bool { return text == "" })
 	if len(missing) > 0 {
-		return fmt.Errorf("the manager may not %s; give its ServiceAccount the roles that the chart renders for this configuration",
+		return fmt.Errorf("the manager may not %s; "+
+			"give its ServiceAccount the roles that the chart renders for this configuration",
 			strings.Join(missing, "; nor "))
 	}
 	return nil
