@@ -85,7 +85,7 @@ func (d Draft) resetChecks() {
 	d.ResetChecksIn(kueue.CheckStateReady, kueue.CheckStateRetry, kueue.CheckStateRejected)
 }
 
-// ResetChecksIn returns the checks in those states to Pending. One that asked for a retry delays the Workload as it asked.
+// ResetChecksIn returns the checks in those states to Pending. A retry delays the Workload as it asked.
 func (d Draft) ResetChecksIn(states ...kueue.CheckState) {
 	for i, check := range d.Status.AdmissionChecks {
 		if !slices.Contains(states, check.State) {

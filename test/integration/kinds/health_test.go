@@ -75,7 +75,8 @@ var _ = Describe("A job that its operator calls unready", func() {
 var _ = It("A queue's default time limit is for a RayCluster, and not for a RayService", func() {
 	const defaultLimit = "allot.dev/default-time-limit-seconds"
 	team := cluster.Team(plenty)
-	cluster.Must("{apiVersion: allot.dev/v1alpha1, kind: QueuePolicy, metadata: {name: %s}, spec: {defaultTimeLimit: 1h}}", team.Name)
+	cluster.Must(`{apiVersion: allot.dev/v1alpha1, kind: QueuePolicy, metadata: {name: %s},
+  spec: {defaultTimeLimit: 1h}}`, team.Name)
 	Eventually(func() map[string]string {
 		return submit(sample(team, "raycluster", "/metadata/name: "+cluster.Name("ray"))).Workload().Now().Annotations
 	}).Should(HaveKey(defaultLimit))

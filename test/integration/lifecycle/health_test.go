@@ -103,7 +103,8 @@ func answerLate(wl workloadRef, state kueue.AdmissionCheckState) {
 }
 
 func retryIn(check kueue.AdmissionCheckReference, delay time.Duration) kueue.AdmissionCheckState {
-	return kueue.AdmissionCheckState{Name: check, State: kueue.CheckStateRetry, RequeueAfterSeconds: new(int32(delay.Seconds()))}
+	seconds := int32(delay.Seconds())
+	return kueue.AdmissionCheckState{Name: check, State: kueue.CheckStateRetry, RequeueAfterSeconds: &seconds}
 }
 
 func endBackoff(wl workloadRef) {
@@ -188,7 +189,8 @@ var _ = Describe("A queue's default time limit", func() {
 	var team *rig.Team
 	BeforeEach(func() {
 		team = cluster.Team("cpu=9")
-		cluster.Must("{apiVersion: allot.dev/v1alpha1, kind: QueuePolicy, metadata: {name: %s}, spec: {defaultTimeLimit: 1m}}", team.Name)
+		cluster.Must(`{apiVersion: allot.dev/v1alpha1, kind: QueuePolicy, metadata: {name: %s},
+  spec: {defaultTimeLimit: 1m}}`, team.Name)
 		Eventually(func() map[string]string {
 			return team.Submit(cluster.Name("batch"), 1, "").Workload().Now().Annotations
 		}).Should(HaveKey(defaultLimit))
@@ -231,7 +233,9 @@ var _ = Describe("A queue's default time limit", func() {
 	It("holds for a plain pod, as does a limit that a serving pod states", func() {
 		for _, wl := range []workloadRef{
 			podWith("plain", map[string]string{}),
-			podWith("web", map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: "abc", kueue.MaxExecTimeSecondsLabel: "120"}),
+			podWith("web", map[string]string{
+				appsv1.DefaultDeploymentUniqueLabelKey: "abc", kueue.MaxExecTimeSecondsLabel: "120",
+			}),
 		} {
 			wl.Has("Admitted=True")
 			backdate(wl, "Admitted", 10*time.Minute)

@@ -31,7 +31,8 @@ func runtimeClassOn(pool string) rig.Ref[*nodev1.RuntimeClass] {
 
 func priorityClass(name string, value int32, byDefault bool) rig.Ref[*schedulingv1.PriorityClass] {
 	GinkgoHelper()
-	return rig.Create(cluster, &schedulingv1.PriorityClass{ObjectMeta: named(name), Value: value, GlobalDefault: byDefault})
+	class := &schedulingv1.PriorityClass{ObjectMeta: named(name), Value: value, GlobalDefault: byDefault}
+	return rig.Create(cluster, class)
 }
 
 // reserves waits until the Workload has a reservation that is as described.
@@ -90,7 +91,8 @@ var _ = Describe("The pod that the API server will make", func() {
 		team := cluster.Team("cpu=8")
 		limits := defaultRequest(team, "cpu=1")
 		reserves(team.Submit("marker", 1, "").Workload(), "ResourceUsage", rig.BeResources("cpu=1"))
-		job := team.Submit("elastic", 2, "", "spec: {completions: 100}", rig.WithAnnotation(kueue.ElasticJobAnnotation, "true"))
+		elastic := rig.WithAnnotation(kueue.ElasticJobAnnotation, "true")
+		job := team.Submit("elastic", 2, "", "spec: {completions: 100}", elastic)
 		first := job.Starts().Workload()
 		limits.Patch("spec: {limits: [{type: Container, defaultRequest: {cpu: 2500m}}]}")
 		reserves(team.Submit("second-marker", 1, "").Workload(), "ResourceUsage", rig.BeResources("cpu=2500m"))
@@ -225,7 +227,8 @@ resources:
 `)
 
 	It("is still multiplied", func() {
-		job := cluster.Team("example.com/total=30").Submit("train", 1, "", limited("example.com/memory: 10, example.com/gpu: 3"))
+		team := cluster.Team("example.com/total=30")
+		job := team.Submit("train", 1, "", limited("example.com/memory: 10, example.com/gpu: 3"))
 		Expect(charge(job)).To(rig.BeResources("example.com/total=30"))
 	})
 })
