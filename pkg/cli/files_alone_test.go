@@ -56,6 +56,12 @@ func TestNodesThatAreUnknownRuleOutNoJob(t *testing.T) {
 	NewWithT(t).Expect(out).To(ContainSubstring("has pool=gpu, and the job's nodeSelector wants cpu"), "the flavor's labels are known")
 }
 
+func TestAGPUJobThatAsksForNoPlacementGetsTheFlavorWithGPUs(t *testing.T) {
+	g, objects := NewWithT(t), racked+gpuJob("", "", "")
+	g.Expect(withoutCluster(t, objects, "explain -f -")).To(And(HavePrefix("job/train is RUNNING"), ContainSubstring("in flavor racked")))
+	g.Expect(withoutCluster(t, objects, "check -f -")).To(HaveSuffix("No findings.\n"))
+}
+
 func TestAJobThatIsKeptFromTheFlavorWithGPUsIsToldWhy(t *testing.T) {
 	g, objects := NewWithT(t), racked+gpuJob(`kueue.x-k8s.io/elastic-job: "true"`, "", "")
 	const cause = "has a topology, in which an elastic job cannot be placed"
@@ -65,7 +71,7 @@ func TestAJobThatIsKeptFromTheFlavorWithGPUsIsToldWhy(t *testing.T) {
 	g.Expect(out).To(ContainSubstring(cause))
 
 	g.Expect(withoutCluster(t, racked+gpuJob("", "kueue.x-k8s.io/podset-required-topology: row", ""), "explain -f -")).To(
-		ContainSubstring("has no level row in Topology racks"))
+		And(ContainSubstring("has no level row in Topology racks"), ContainSubstring("without the annotations that ask for a topology")))
 }
 
 func TestAPartOfAConfigurationKeepsTheChartsKinds(t *testing.T) {

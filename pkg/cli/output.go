@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"allot.dev/allot/pkg/internal/display"
 )
@@ -39,7 +38,7 @@ func (f *format) print(out io.Writer, r paged) error {
 	case "":
 		return r.Page().Print(out)
 	case "yaml":
-		text, err := yaml.Marshal(r)
+		text, err := display.YAML(r)
 		if err == nil {
 			_, err = out.Write(text)
 		}

@@ -60,6 +60,7 @@ func (t *trials) edited(change func(*kueue.Workload)) *snapshot.Snapshot {
 func (t *trials) reshaped(change func(*kueue.Workload)) *snapshot.Snapshot {
 	return t.edited(func(wl *kueue.Workload) {
 		change(wl)
+		delete(wl.Annotations, workload.SubmittedAnnotation)
 		wl.CreationTimestamp, wl.Status = metav1.NewTime(t.s.Now.Add(time.Millisecond)), kueue.WorkloadStatus{}
 	})
 }

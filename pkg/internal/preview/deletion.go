@@ -68,7 +68,13 @@ func OfDeletion(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snap
 		return nil, err
 	}
 	gone, terminating := before.cascade(named)
-	after, err := settle(ctx, before.state.Without(gone...).With(terminating...))
+	classes := sets.New[string]()
+	for _, e := range named {
+		if isClass(e.Kind.GroupKind()) {
+			classes.Insert(e.GetName())
+		}
+	}
+	after, err := settle(ctx, reconsidering(before.state.Without(gone...).With(terminating...), classes))
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,10 @@ import (
 	"slices"
 
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/manifest"
@@ -46,11 +49,17 @@ func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, ch
 	if err := s.Unrehearsable("a preview"); err != nil {
 		return nil, err
 	}
+	classes := sets.New[string]()
+	for _, o := range change {
+		if isClass(o.GroupVersionKind().GroupKind()) {
+			classes.Insert(o.GetName())
+		}
+	}
 	var err error
 	if cluster != nil {
 		queries := cluster.Concerned(s, change)
 		// Jobs that name a missing class have no Workload to show that they wait.
-		if slices.ContainsFunc(change, isClass) {
+		if len(classes) > 0 {
 			queries = append(queries, cluster.QueuedJobs(s)...)
 		}
 		if s, err = cluster.Extend(ctx, s, queries...); err != nil {
@@ -69,7 +78,7 @@ func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, ch
 			return nil, err
 		}
 	}
-	after, err := settle(ctx, s)
+	after, err := settle(ctx, reconsidering(s, classes))
 	if err != nil {
 		return nil, err
 	}
@@ -82,9 +91,30 @@ func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, ch
 	return r, nil
 }
 
-func isClass(o *manifest.Object) bool {
-	kind := o.GroupVersionKind().GroupKind()
+func isClass(kind schema.GroupKind) bool {
 	return kind == snapshot.KindOf[*kueue.WorkloadPriorityClass]() || kind == snapshot.KindOf[*schedulingv1.PriorityClass]()
+}
+
+// reconsidering has the waiting jobs that name one of the classes submitted again. That a class
+// has come or gone shows only when the manager looks at the job.
+func reconsidering(s *snapshot.Snapshot, classes sets.Set[string]) *snapshot.Snapshot {
+	owners := sets.New[types.UID]()
+	forPods := func(podSet kueue.PodSet) bool { return classes.Has(podSet.Template.Spec.PriorityClassName) }
+	for _, wl := range snapshot.All[*kueue.Workload](s) {
+		class := wl.Spec.PriorityClassRef
+		if workload.Queued(wl) && (class != nil && classes.Has(class.Name) || slices.ContainsFunc(wl.Spec.PodSets, forPods)) {
+			for _, owner := range wl.OwnerReferences {
+				owners.Insert(owner.UID)
+			}
+		}
+	}
+	var jobs []client.Object
+	for _, e := range s.Entries() {
+		if owners.Has(e.GetUID()) && e.Applied() {
+			jobs = append(jobs, snapshot.Unstructured(e.Object))
+		}
+	}
+	return s.With(jobs...)
 }
 
 // addHeld lists the change's jobs that would get no Workload.

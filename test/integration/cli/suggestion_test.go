@@ -4,7 +4,6 @@ package cli_test
 
 import (
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -102,8 +101,6 @@ func suggestionSpecs() {
 		team.Submit("first", 1, "cpu=2", limit(3*3600)).Starts()
 		large := team.Submit("large", 1, "cpu=4")
 		large.Says("(Booked)")
-		// Within one second, the order of jobs is that of their UIDs.
-		Eventually(time.Now).Should(BeTemporally(">", large.Workload().Now().CreationTimestamp.Add(time.Second)))
 		return team, queued(team, "small", 1, "cpu=1")
 	}, "priority-class=urgent", "with a time limit of 2h")
 

@@ -57,6 +57,15 @@ func deletionSpecs() {
 		expectDeletion("clusterqueue/"+teams[1].Name, teams, "2 jobs would NEVER FIT", "holds 3 cpu in flavor plain, and may hold 2")
 	})
 
+	It("predicts who is blocked without a priority class, and who waits again once it is back", func() {
+		const class = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, metadata: {name: passing}, value: 1}"
+		live.Must(class)
+		teams := busy()
+		queued(teams[0], "classy", 1, "cpu=3", rig.WithLabel(kueue.WorkloadPriorityClassLabel, "passing"))
+		expectDeletion("workloadpriorityclass/passing", teams, "1 job would be BLOCKED")
+		expectPrediction(class, teams, "1 job would WAIT")
+	})
+
 	It("counts a pod that no spec asks for, as the manager does, until its job goes", func() {
 		team := live.Team("cpu=2", withinQueue)
 		job := team.Submit("lavish", 1, "cpu=1").RunPods()
