@@ -31,7 +31,7 @@ func TestUsersTextIsNeverATerminalsCommand(t *testing.T) {
 		"configuration.yml": `{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, "` + hostile + `": 1}`,
 	}
 	for _, command := range []string{
-		"check -f job.yaml", "check -f job.yaml -o json", "check -f refused.yaml",
+		"check -f job.yaml", "check -f job.yaml -o json", "check -f job.yaml -o yaml", "check -f refused.yaml",
 		"check -f job.yaml -f \x1b[2Jevil.yaml", "check -f job.yaml --config configuration.yml",
 		"explain job/train -f job.yaml", "explain job/train -f job.yaml -o json",
 		"queues -f refused.yaml", "trace -f dump.yaml",
