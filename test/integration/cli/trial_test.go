@@ -58,7 +58,7 @@ func deletionSpecs() {
 	})
 
 	It("predicts who is blocked without a priority class, and who waits again once it is back", func() {
-		const class = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, metadata: {name: passing}, value: 1}"
+		const class = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, metadata: {name: passing}, value: -1}"
 		live.Must(class)
 		teams := busy()
 		queued(teams[0], "classy", 1, "cpu=3", rig.WithLabel(kueue.WorkloadPriorityClassLabel, "passing"))
