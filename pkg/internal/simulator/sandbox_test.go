@@ -107,8 +107,8 @@ func TestAgainstTheManager(t *testing.T) {
 		NewWithT(t).Expect(describe(exported)).To(Equal(describe(p.trace)))
 	})
 	t.Run("the manual's dump is the same set-up", func(t *testing.T) {
-		manual := must(os.ReadFile("../../../site/simulate.md"))(t)
-		arguments := strings.Fields(string(regexp.MustCompile(`kubectl (get .*) >`).FindSubmatch(manual)[1]))
+		manual := strings.ReplaceAll(string(must(os.ReadFile("../../../site/simulate.md"))(t)), "\\\n", "")
+		arguments := strings.Fields(regexp.MustCompile(`kubectl (get .*) >`).FindStringSubmatch(manual)[1])
 		kubectl := must(sandbox.Program(t.Context(), t.Output(), "kubectl"))(t)
 		dump := must(exec.CommandContext(t.Context(), kubectl, append(arguments, "--kubeconfig", cluster.Kubeconfig, "--cache-dir", t.TempDir())...).Output())(t)
 		expect(t, story(play(t, string(dump), sandboxJobs)), story(simulated))
