@@ -72,7 +72,7 @@ func newCreateLocalQueue() *cobra.Command {
 			if apierrors.IsNotFound(err) {
 				return fmt.Errorf("ClusterQueue %q does not exist; create it first, or add --ignore-unknown-cq", *queue)
 			} else if apierrors.IsForbidden(err) {
-				return fmt.Errorf("cannot tell whether ClusterQueue %q exists, so add --ignore-unknown-cq: %w", *queue, err)
+				return fmt.Errorf("cannot tell if ClusterQueue %q exists, so add --ignore-unknown-cq: %w", *queue, err)
 			} else if err != nil {
 				return err
 			}

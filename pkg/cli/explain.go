@@ -65,8 +65,10 @@ that you have yet to submit, are tried on a copy of it.`,
 	return cmd
 }
 
-// describesCluster reports whether files with the object can stand in for a cluster. Without a queue, no job could start.
+// describesCluster reports whether files with the object can stand in for a cluster.
+// Without a queue, no job could start.
 func describesCluster(o *manifest.Object) bool {
 	kind := o.GroupVersionKind().GroupKind()
-	return kind == kindClusterQueue.kind() || kind == kindLocalQueue.kind() || kind == kindWorkload.kind() && o.GetUID() != ""
+	dumped := kind == kindWorkload.kind() && o.GetUID() != ""
+	return kind == kindClusterQueue.kind() || kind == kindLocalQueue.kind() || dumped
 }

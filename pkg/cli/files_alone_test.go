@@ -12,20 +12,25 @@ import (
 const kueueObject = "---\n{apiVersion: kueue.x-k8s.io/v1beta2, kind: %s, metadata: {%s}, spec: {%s}}\n"
 
 // racked is a queue with a plain flavor for cpu and, for GPUs, one with a topology. It has no Nodes.
-var racked = fmt.Sprintf(kueueObject, "Topology", "name: racks", "levels: [{nodeLabel: rack}, {nodeLabel: kubernetes.io/hostname}]") +
+var racked = fmt.Sprintf(kueueObject, "Topology", "name: racks",
+	"levels: [{nodeLabel: rack}, {nodeLabel: kubernetes.io/hostname}]") +
 	fmt.Sprintf(kueueObject, "ResourceFlavor", "name: plain", "") +
 	fmt.Sprintf(kueueObject, "ResourceFlavor", "name: racked", "topologyName: racks, nodeLabels: {pool: gpu}") +
 	fmt.Sprintf(kueueObject, "LocalQueue", "name: main", "clusterQueue: team") +
-	fmt.Sprintf(kueueObject, "ClusterQueue", "name: team", `namespaceSelector: {}, resourceGroups: [{coveredResources: [cpu, memory, nvidia.com/gpu], flavors: [
-  {name: plain, resources: [{name: cpu, nominalQuota: 8}, {name: memory, nominalQuota: 8Gi}, {name: nvidia.com/gpu, nominalQuota: 0}]},
-  {name: racked, resources: [{name: cpu, nominalQuota: 8}, {name: memory, nominalQuota: 8Gi}, {name: nvidia.com/gpu, nominalQuota: 8}]}]}]`)
+	fmt.Sprintf(kueueObject, "ClusterQueue", "name: team",
+		`namespaceSelector: {}, resourceGroups: [{coveredResources: [cpu, memory, nvidia.com/gpu], flavors: [
+  {name: plain, resources: [{name: cpu, nominalQuota: 8}, {name: memory, nominalQuota: 8Gi},
+    {name: nvidia.com/gpu, nominalQuota: 0}]},
+  {name: racked, resources: [{name: cpu, nominalQuota: 8}, {name: memory, nominalQuota: 8Gi},
+    {name: nvidia.com/gpu, nominalQuota: 8}]}]}]`)
 
 // gpuJob returns a Job with annotations of its own, annotations of its pods, and fields of their spec.
 func gpuJob(own, pods, spec string) string {
 	return fmt.Sprintf(`---
 {apiVersion: batch/v1, kind: Job, metadata: {name: train, labels: {kueue.x-k8s.io/queue-name: main}, annotations: {%s}},
   spec: {parallelism: 2, template: {metadata: {annotations: {%s}},
-    spec: {restartPolicy: Never, containers: [{name: main, image: none, resources: {limits: {nvidia.com/gpu: 2}}}], %s}}}}
+    spec: {restartPolicy: Never, containers: [{name: main, image: none, resources: {limits: {nvidia.com/gpu: 2}}}],
+      %s}}}}
 `, own, pods, spec)
 }
 
@@ -39,26 +44,32 @@ func saved(t *testing.T, content string) string {
 func TestNodesThatAreUnknownRuleOutNoJob(t *testing.T) {
 	const inRack = "kueue.x-k8s.io/podset-required-topology: rack"
 	required := func(term string) string {
-		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{" + term + "}]}}}"
+		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{" +
+			term + "}]}}}"
 	}
 	for _, spec := range []string{
 		"nodeSelector: {disk: ssd}",
 		"nodeSelector: {rack: r7, kubernetes.io/hostname: n3}",
-		required("matchExpressions: [{key: zone, operator: In, values: [a, b]}, {key: cores, operator: Gt, values: ['8']}]"),
+		required("matchExpressions: [{key: zone, operator: In, values: [a, b]}, {key: cores, operator: Gt, " +
+			"values: ['8']}]"),
 		required("matchExpressions: [{key: disk, operator: Exists}, {key: spot, operator: DoesNotExist}]"),
 		required("matchFields: [{key: metadata.name, operator: In, values: [n3]}]"),
 	} {
 		g, objects := NewWithT(t), racked+gpuJob("", inRack, spec)
-		g.Expect(withoutCluster(t, objects, "check -f -")).To(And(ContainSubstring("have no Nodes"), HaveSuffix("No findings.\n")), spec)
-		g.Expect(withoutCluster(t, objects, "explain -f -")).To(And(HavePrefix("job/train is RUNNING"), ContainSubstring("have no Nodes")), spec)
+		g.Expect(withoutCluster(t, objects, "check -f -")).To(
+			And(ContainSubstring("have no Nodes"), HaveSuffix("No findings.\n")), spec)
+		g.Expect(withoutCluster(t, objects, "explain -f -")).To(
+			And(HavePrefix("job/train is RUNNING"), ContainSubstring("have no Nodes")), spec)
 	}
 	out, _ := withoutCluster(t, racked+gpuJob("", inRack, "nodeSelector: {pool: cpu}"), "check -f -")
-	NewWithT(t).Expect(out).To(ContainSubstring("has pool=gpu, and the job's nodeSelector wants cpu"), "the flavor's labels are known")
+	NewWithT(t).Expect(out).To(ContainSubstring("has pool=gpu, and the job's nodeSelector wants cpu"),
+		"the flavor's labels are known")
 }
 
 func TestAGPUJobThatAsksForNoPlacementGetsTheFlavorWithGPUs(t *testing.T) {
 	g, objects := NewWithT(t), racked+gpuJob("", "", "")
-	g.Expect(withoutCluster(t, objects, "explain -f -")).To(And(HavePrefix("job/train is RUNNING"), ContainSubstring("in flavor racked")))
+	g.Expect(withoutCluster(t, objects, "explain -f -")).To(
+		And(HavePrefix("job/train is RUNNING"), ContainSubstring("in flavor racked")))
 	g.Expect(withoutCluster(t, objects, "check -f -")).To(HaveSuffix("No findings.\n"))
 }
 
@@ -70,15 +81,18 @@ func TestAJobThatIsKeptFromTheFlavorWithGPUsIsToldWhy(t *testing.T) {
 	out, _ := withoutCluster(t, objects, "check -f -")
 	g.Expect(out).To(ContainSubstring(cause))
 
-	g.Expect(withoutCluster(t, racked+gpuJob("", "kueue.x-k8s.io/podset-required-topology: row", ""), "explain -f -")).To(
-		And(ContainSubstring("has no level row in Topology racks"), ContainSubstring("without the annotations that ask for a topology")))
+	g.Expect(withoutCluster(t, racked+gpuJob("", "kueue.x-k8s.io/podset-required-topology: row", ""),
+		"explain -f -")).To(
+		And(ContainSubstring("has no level row in Topology racks"),
+			ContainSubstring("without the annotations that ask for a topology")))
 }
 
 func TestAPartOfAConfigurationKeepsTheChartsKinds(t *testing.T) {
 	t.Chdir("../../config/samples")
 	g := NewWithT(t)
 	const line = "what-if --state 1-queues.yaml -f kinds/rayjob.yaml --config "
-	g.Expect(withoutCluster(t, "", line+saved(t, "waitForPodsReady: {timeout: 1m}"))).To(HavePrefix("1 job would START"))
+	g.Expect(withoutCluster(t, "", line+saved(t, "waitForPodsReady: {timeout: 1m}"))).To(
+		HavePrefix("1 job would START"))
 	_, err := withoutCluster(t, "", line+saved(t, "fairSharng: {}"))
 	g.Expect(err).To(MatchError(ContainSubstring("fairSharng: unknown field")))
 }
@@ -92,9 +106,11 @@ func TestAmongFilesOnlyTheManagersConfigMapCounts(t *testing.T) {
 	}
 	const elsewhere = `---
 {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: workloads.kueue.x-k8s.io},
-  spec: {conversion: {strategy: Webhook, webhook: {clientConfig: {service: {namespace: batch, name: jobs-allot-webhook-service}}}}}}
+  spec: {conversion: {strategy: Webhook,
+    webhook: {clientConfig: {service: {namespace: batch, name: jobs-allot-webhook-service}}}}}}
 `
-	counts, ignored := ContainSubstring("add batch/job"), And(ContainSubstring("is not the manager's"), HaveSuffix("No findings.\n"))
+	counts, ignored := ContainSubstring("add batch/job"),
+		And(ContainSubstring("is not the manager's"), HaveSuffix("No findings.\n"))
 	for objects, want := range map[string]OmegaMatcher{
 		onlyPods("allot-system", "allot-manager-config"):             counts,
 		onlyPods("team-a", "allot-manager-config"):                   ignored,
@@ -108,29 +124,35 @@ func TestAmongFilesOnlyTheManagersConfigMapCounts(t *testing.T) {
 
 func TestADumpSaysThatItLacksTheConfiguration(t *testing.T) {
 	dump := fmt.Sprintf(kueueObject, "ClusterQueue", "name: team, uid: stored", "namespaceSelector: {}")
-	NewWithT(t).Expect(withoutCluster(t, dump, "what-if --state - --delete cq/team")).To(ContainSubstring("lacks the manager's configuration"))
+	NewWithT(t).Expect(withoutCluster(t, dump, "what-if --state - --delete cq/team")).To(
+		ContainSubstring("lacks the manager's configuration"))
 }
 
 func TestWhatIfDeletesWhatAnObjectOwns(t *testing.T) {
 	t.Chdir("../../config/samples")
 	g := NewWithT(t)
-	g.Expect(withoutCluster(t, "", "what-if --state 1-queues.yaml,kinds/deployment.yaml --delete -f kinds/deployment.yaml")).To(
+	g.Expect(withoutCluster(t, "",
+		"what-if --state 1-queues.yaml,kinds/deployment.yaml --delete -f kinds/deployment.yaml")).To(
 		HavePrefix("2 jobs would be DELETED"))
 	g.Expect(withoutCluster(t, "", "what-if --state . --delete namespace/team-b")).To(And(
-		HavePrefix("1 job would be DELETED\n  Job team-b/finetune"), ContainSubstring("1 job would START\n  Job team-a/pretrain")))
+		HavePrefix("1 job would be DELETED\n  Job team-b/finetune"),
+		ContainSubstring("1 job would START\n  Job team-a/pretrain")))
 }
 
 func TestARuntimeClassThatFilesLackBlocksNoJob(t *testing.T) {
 	objects := racked + gpuJob("", "kueue.x-k8s.io/podset-required-topology: rack", "runtimeClassName: nvidia")
-	NewWithT(t).Expect(withoutCluster(t, objects, "check -f -")).To(And(ContainSubstring(`no RuntimeClass "nvidia"`), HaveSuffix("No findings.\n")))
+	NewWithT(t).Expect(withoutCluster(t, objects, "check -f -")).To(
+		And(ContainSubstring(`no RuntimeClass "nvidia"`), HaveSuffix("No findings.\n")))
 }
 
 func TestExplainSaysThatAStartIsRefused(t *testing.T) {
 	const at = `status: "True", lastTransitionTime: "2030-01-02T03:05:00Z"`
 	dump := racked + `---
 {apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {name: train, uid: stored},
-  spec: {queueName: main, podSets: [{name: main, template: {spec: {containers: [{name: main, resources: {requests: {cpu: 1}}}]}}}]},
-  status: {admission: {clusterQueue: team, podSetAssignments: [{name: main, count: 1, flavors: {cpu: plain}, resourceUsage: {cpu: 1}}]},
+  spec: {queueName: main, podSets: [{name: main,
+    template: {spec: {containers: [{name: main, resources: {requests: {cpu: 1}}}]}}}]},
+  status: {admission: {clusterQueue: team,
+    podSetAssignments: [{name: main, count: 1, flavors: {cpu: plain}, resourceUsage: {cpu: 1}}]},
     conditions: [{type: QuotaReserved, ` + at + `}, {type: Admitted, ` + at + `},
       {type: allot.dev/StartRefused, ` + at + `, message: a webhook answers 500}]}}`
 	NewWithT(t).Expect(withoutCluster(t, dump, "explain -f -")).To(And(

@@ -27,7 +27,8 @@ func handedToKubectl(action string, nouns ...noun) (commands []*cobra.Command) {
 		cmd.DisableFlagParsing, cmd.DisableFlagsInUseLine = true, true
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			kubectl := exec.CommandContext(cmd.Context(), "kubectl", append([]string{action, resource}, args...)...)
-			kubectl.Stdin, kubectl.Stdout, kubectl.Stderr = cmd.InOrStdin(), display.Raw(cmd.OutOrStdout()), display.Raw(cmd.ErrOrStderr())
+			kubectl.Stdin = cmd.InOrStdin()
+			kubectl.Stdout, kubectl.Stderr = display.Raw(cmd.OutOrStdout()), display.Raw(cmd.ErrOrStderr())
 			err := kubectl.Run()
 			if errors.Is(err, exec.ErrNotFound) {
 				return fmt.Errorf("allot %s runs kubectl, which is not on the PATH; install it", action)

@@ -26,7 +26,8 @@ func (s *source) addFlags(cmd *cobra.Command) {
 	s.target.addFlags(cmd)
 	s.output.addFlag(cmd)
 	cmd.Flags().BoolVarP(&s.recursive, "recursive", "R", false, "Read folders within folders too")
-	cmd.Flags().StringVar(&s.configuration, "config", "", "The manager's configuration, or a part of it (default: the manager's own)")
+	cmd.Flags().StringVar(&s.configuration, "config", "",
+		"The manager's configuration, or a part of it (default: the manager's own)")
 }
 
 func (s *source) addFiles(cmd *cobra.Command) {
@@ -34,7 +35,9 @@ func (s *source) addFiles(cmd *cobra.Command) {
 }
 
 func (s *source) read(cmd *cobra.Command, paths []string) ([]*manifest.Object, error) {
-	files := manifest.Reader{Stdin: cmd.InOrStdin(), Notes: cmd.ErrOrStderr(), Namespace: s.namespace(), Recursive: s.recursive}
+	files := manifest.Reader{
+		Stdin: cmd.InOrStdin(), Notes: cmd.ErrOrStderr(), Namespace: s.namespace(), Recursive: s.recursive,
+	}
 	objects, err := files.Read(paths...)
 	if err == nil && len(paths) > 0 && len(objects) == 0 {
 		err = fmt.Errorf("there are no objects in %s", strings.Join(paths, ", "))

@@ -39,7 +39,8 @@ queues would be over their quota. Nothing in the cluster is changed.`,
 		}
 		return from.answer(cmd, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (paged, error) {
 			if *deleting {
-				return preview.OfDeletion(cmd.Context(), cluster, s, preview.Deletion{Files: change, Names: names, Namespace: from.namespace()})
+				return preview.OfDeletion(cmd.Context(), cluster, s,
+					preview.Deletion{Files: change, Names: names, Namespace: from.namespace()})
 			}
 			return preview.Of(cmd.Context(), cluster, s, change)
 		})

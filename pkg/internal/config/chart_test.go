@@ -35,7 +35,9 @@ func TestAPartGivesWhatTheChartMakesOfIt(t *testing.T) {
 			g.Expect(err).NotTo(HaveOccurred())
 			objects, err := sandbox.Decode(string(manifests))
 			g.Expect(err).NotTo(HaveOccurred())
-			at := slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "ConfigMap" })
+			at := slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool {
+				return o.GetKind() == "ConfigMap"
+			})
 			rendered, _, _ := unstructured.NestedString(objects[at].Object, "data", "controller_manager_config.yaml")
 
 			want, wantRefused, err := config.Inspect(strings.NewReader(rendered), "allot-system", nil)

@@ -32,7 +32,8 @@ var cures = map[model.Cause]struct{ kind, instead string }{
 
 // edits has the kind that a suggestion changes, where that is not the job.
 var edits = map[string]string{
-	"ResumeWorkload": "Workload", "ResumeLocalQueue": "LocalQueue", "ResumeClusterQueue": "ClusterQueue", "MoreQuota": "ClusterQueue",
+	"ResumeWorkload": "Workload", "ResumeLocalQueue": "LocalQueue", "ResumeClusterQueue": "ClusterQueue",
+	"MoreQuota": "ClusterQueue",
 }
 
 // advise tells what the reader may do from what takes an administrator.
@@ -66,7 +67,8 @@ func (q *inquiry) mayEdit(ctx context.Context, kind string) (bool, error) {
 		"LocalQueue":   {Namespace: q.Job.Namespace, Name: q.LocalQueue},
 		"ClusterQueue": {Name: q.ClusterQueue},
 	}[kind]
-	allowed, err := q.Cluster.May(ctx, "patch", kueue.GroupVersion.WithKind(kind).GroupKind(), target.Namespace, target.Name)
+	groupKind := kueue.GroupVersion.WithKind(kind).GroupKind()
+	allowed, err := q.Cluster.May(ctx, "patch", groupKind, target.Namespace, target.Name)
 	if apierrors.IsForbidden(err) { // then they are told of both ways
 		return false, nil
 	}

@@ -37,7 +37,9 @@ func (q *inquiry) usableFlavors(wl *kueue.Workload) []string {
 	}
 	for place, quota := range snapshot.Quotas(queue.Spec.ResourceGroups) {
 		// Nodes that are out may be why a flavor with a topology is ruled out.
-		excluded := q.Cause != model.ExceedsNodes && slices.ContainsFunc(q.Flavors, func(f Flavor) bool { return f.Name == place.Name && f.Excluded })
+		excluded := q.Cause != model.ExceedsNodes && slices.ContainsFunc(q.Flavors, func(f Flavor) bool {
+			return f.Name == place.Name && f.Excluded
+		})
 		if _, needed := q.Needs[quota.Name]; needed && !excluded && !slices.Contains(flavors, place.Name) {
 			flavors = append(flavors, place.Name)
 		}

@@ -131,7 +131,8 @@ func (q *inquiry) tryPlacements(t *trials, x *scheduler.Explanation) {
 		try(Suggestion{Change: "NoNodeAffinity", Message: "without the node affinity"}, func(spec *corev1.PodSpec) { spec.Affinity = nil })
 	}
 	if slices.ContainsFunc(t.wl.Spec.PodSets, func(p kueue.PodSet) bool { return p.TopologyRequest != nil }) {
-		t.offerShape(q.Report, Suggestion{Change: "NoPlacement", Message: "without the annotations that ask for a topology"}, func(wl *kueue.Workload) {
+		anywhere := Suggestion{Change: "NoPlacement", Message: "without the annotations that ask for a topology"}
+		t.offerShape(q.Report, anywhere, func(wl *kueue.Workload) {
 			for i := range wl.Spec.PodSets {
 				wl.Spec.PodSets[i].TopologyRequest = nil
 			}

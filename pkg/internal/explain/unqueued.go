@@ -48,7 +48,8 @@ func (q *inquiry) withoutWorkload(ctx context.Context, job *snapshot.Entry) erro
 	case len(sub.Workloads) > 0:
 		q.conclude(Waiting, undecided, "it has no Workload yet; if that lasts, the manager is not running")
 	case q.s.Lacks != nil && q.LocalQueue != "":
-		return fmt.Errorf("the manager has written nothing on %s yet, and %w", q.Job.Short(), q.s.Unrehearsable("telling whether it will"))
+		return fmt.Errorf("the manager has written nothing on %s yet, and %w", q.Job.Short(),
+			q.s.Unrehearsable("telling whether it will"))
 	case q.LocalQueue == "" && suspended(fields):
 		q.conclude(Blocked, noQueueLabel, "it is suspended and has no label "+kueue.QueueLabel+", so nothing will start it")
 	case q.LocalQueue == "":

@@ -29,7 +29,8 @@ func (q *inquiry) play(ctx context.Context) error {
 	}
 	q.s = r.Snapshot()
 	if len(q.Change) > 0 && len(r.Evicted) > 0 {
-		q.Notes = append(q.Notes, fmt.Sprintf(`%s would be evicted, which "allot what-if" names`, display.Count(len(r.Evicted), "job")))
+		q.Notes = append(q.Notes,
+			fmt.Sprintf(`%s would be evicted, which "allot what-if" names`, display.Count(len(r.Evicted), "job")))
 	}
 	return nil
 }

@@ -96,7 +96,8 @@ func (q *inquiry) repeatStored(wl *kueue.Workload) {
 	}
 	if q.s.Lacks != nil {
 		q.spell(q.Cause, wl)
-		q.Notes = append(q.Notes, "this is what the manager last wrote; "+q.s.Unrehearsable("finding what starts the job").Error())
+		q.Notes = append(q.Notes,
+			"this is what the manager last wrote; "+q.s.Unrehearsable("finding what starts the job").Error())
 	}
 }
 

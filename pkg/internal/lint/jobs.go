@@ -95,7 +95,8 @@ func (c *checker) workload(job *snapshot.Entry, wl *kueue.Workload, tooLarge *mo
 		}
 	}
 	if why := c.fleet.Oversized(wl); why != "" && tooLarge == nil {
-		c.add(Warning, podExceedsNodes, site{job, "spec"}, "%s, so it would hold quota and never run; ask for less, unless an autoscaler adds larger nodes", why)
+		c.add(Warning, podExceedsNodes, site{job, "spec"},
+			"%s, so it would hold quota and never run; ask for less, unless an autoscaler adds larger nodes", why)
 	}
 	switch _, obstacle := translate.PodSets(wl, c.manager.Environment(wl.Namespace, c.s.Options.Resources)); {
 	case tooLarge != nil && workload.HoldsQuota(wl):

@@ -32,7 +32,9 @@ type checker struct {
 
 // Check judges the cluster, or the objects, or the cluster with the objects applied. The cluster and the configuration may be nil.
 func Check(ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.Object, given *snapshot.Configuration) (*Report, error) {
-	c := &checker{Report: &Report{Findings: []Finding{}}, invalid: map[snapshot.Ref]bool{}, meant: map[snapshot.Ref]string{}}
+	c := &checker{
+		Report: &Report{Findings: []Finding{}}, invalid: map[snapshot.Ref]bool{}, meant: map[snapshot.Ref]string{},
+	}
 	s, err := c.read(ctx, cluster, objects, given)
 	if err != nil {
 		return nil, err
@@ -73,7 +75,8 @@ func (c *checker) read(ctx context.Context, cluster *snapshot.Cluster, objects [
 	if err := s.Unrehearsable("checking a cluster"); err != nil {
 		return nil, err
 	}
-	if s, err = cluster.Extend(ctx, s, slices.Concat(cluster.QueuedJobs(s), cluster.Concerned(s, objects))...); err != nil {
+	queries := slices.Concat(cluster.QueuedJobs(s), cluster.Concerned(s, objects))
+	if s, err = cluster.Extend(ctx, s, queries...); err != nil {
 		return nil, fmt.Errorf("checking a cluster takes its jobs too: %w", err)
 	}
 	return s.Applying(objects, c.refused)

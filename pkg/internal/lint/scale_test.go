@@ -12,21 +12,26 @@ import (
 	"allot.dev/allot/test/cost"
 )
 
-// campus returns a check of one cohort of queues, among which the jobs are spread. Those of the first borrow what the later ones own.
+// campus returns a check of one cohort of queues, among which the jobs are spread.
+// Those of the first borrow what the later ones own.
 func campus(tb testing.TB, queues, jobs int) func() {
 	var text strings.Builder
 	text.WriteString("{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: plain}}\n")
 	text.WriteString(cost.Repeat(queues, `---
-{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: team-#}, spec: {cohortName: all, namespaceSelector: {},
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: team-#},
+  spec: {cohortName: all, namespaceSelector: {},
   preemption: {reclaimWithinCohort: Any},
   resourceGroups: [{coveredResources: [cpu], flavors: [{name: plain, resources: [{name: cpu, nominalQuota: 4}]}]}]}}
 ---
-{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: team-#}, spec: {clusterQueue: team-#}}
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: main, namespace: team-#},
+  spec: {clusterQueue: team-#}}
 `))
 	for i := range jobs {
 		fmt.Fprintf(&text, `---
-{apiVersion: batch/v1, kind: Job, metadata: {name: job-%d, namespace: team-%d, labels: {kueue.x-k8s.io/queue-name: main}},
-  spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: none, resources: {requests: {cpu: %d}}}]}}}}
+{apiVersion: batch/v1, kind: Job,
+  metadata: {name: job-%d, namespace: team-%d, labels: {kueue.x-k8s.io/queue-name: main}},
+  spec: {template: {spec: {restartPolicy: Never,
+    containers: [{name: main, image: none, resources: {requests: {cpu: %d}}}]}}}}
 `, i, i*queues/jobs, 1+i%3)
 	}
 	g := NewWithT(tb)
@@ -40,8 +45,12 @@ func campus(tb testing.TB, queues, jobs int) func() {
 }
 
 func TestCheckCostsInProportion(t *testing.T) {
-	t.Run("to the queues of a cohort", func(t *testing.T) { cost.Linear(t, 100, func(n int) func() { return campus(t, n, 0) }) })
-	t.Run("to the jobs of a queue", func(t *testing.T) { cost.Linear(t, 50, func(n int) func() { return campus(t, 1, n) }) })
+	t.Run("to the queues of a cohort", func(t *testing.T) {
+		cost.Linear(t, 100, func(n int) func() { return campus(t, n, 0) })
+	})
+	t.Run("to the jobs of a queue", func(t *testing.T) {
+		cost.Linear(t, 50, func(n int) func() { return campus(t, 1, n) })
+	})
 	t.Run("to both", func(t *testing.T) { cost.Linear(t, 25, func(n int) func() { return campus(t, n, 3*n) }) })
 }
 

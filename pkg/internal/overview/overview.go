@@ -45,7 +45,8 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 		}
 	}
 	if s.Lacks != nil {
-		report.Notes = append(report.Notes, "this is what the manager last wrote; "+s.Unrehearsable("the whole picture").Error())
+		report.Notes = append(report.Notes,
+			"this is what the manager last wrote; "+s.Unrehearsable("the whole picture").Error())
 	}
 	if s.Confined {
 		report.addLocalQueues(s, r)
@@ -145,7 +146,8 @@ func (report *Report) addStored(cq *kueue.ClusterQueue) {
 		for _, u := range flavor.Resources {
 			if pair := (quota.Pair{Flavor: string(flavor.Name), Resource: u.Name}); report.wants(u.Name) {
 				q.Usage = append(q.Usage, Usage{
-					Flavor: pair.Flavor, Resource: u.Name, Used: u.Total, Quota: new(quotas[pair]), Borrowed: &u.Borrowed,
+					Flavor: pair.Flavor, Resource: u.Name, Used: u.Total, Quota: new(quotas[pair]),
+					Borrowed: &u.Borrowed,
 				})
 			}
 		}
@@ -156,7 +158,8 @@ func (report *Report) addStored(cq *kueue.ClusterQueue) {
 
 // inactive returns why a ClusterQueue or a LocalQueue admits nothing, or "". Both call the condition Active.
 func inactive(conditions []metav1.Condition) string {
-	if c := meta.FindStatusCondition(conditions, kueue.ClusterQueueActive); c != nil && c.Status == metav1.ConditionFalse {
+	c := meta.FindStatusCondition(conditions, kueue.ClusterQueueActive)
+	if c != nil && c.Status == metav1.ConditionFalse {
 		return c.Message
 	}
 	return ""

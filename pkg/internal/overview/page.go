@@ -92,8 +92,9 @@ func (l *layout) queue(q Queue, branch, trunk string) {
 		l.remarks = append(l.remarks, name+" has a budget of "+budget)
 	}
 	if q.TimedOut > 0 {
-		l.remarks = append(l.remarks, fmt.Sprintf(`%s has %s that timed out; "allot list workload --status timedout" names them`,
-			name, display.Count(q.TimedOut, "job")))
+		l.remarks = append(l.remarks,
+			fmt.Sprintf(`%s has %s that timed out; "allot list workload --status timedout" names them`,
+				name, display.Count(q.TimedOut, "job")))
 	}
 	if q.Inactive != "" {
 		l.remarks = append(l.remarks, name+" is inactive: "+q.Inactive)

@@ -43,7 +43,8 @@ var (
 	}
 	// between are the kinds that own queued jobs or pods without being queued.
 	between = []snapshot.Query{
-		{Kind: schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}}, {Kind: schema.GroupKind{Group: "batch", Kind: "CronJob"}},
+		{Kind: schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}},
+		{Kind: schema.GroupKind{Group: "batch", Kind: "CronJob"}},
 	}
 )
 
@@ -106,7 +107,8 @@ func (d Deletion) find(s *snapshot.Snapshot, r *Report) (named []*snapshot.Entry
 		if e := s.Find(o.GroupVersionKind().GroupKind(), o.GetNamespace(), o.GetName()); e != nil {
 			named = append(named, e)
 		} else {
-			r.Notes = append(r.Notes, o.String()+" is left out: it does not exist, or is of a kind that the manager does not read")
+			r.Notes = append(r.Notes,
+				o.String()+" is left out: it does not exist, or is of a kind that the manager does not read")
 		}
 	}
 	for _, argument := range d.Names {
@@ -118,7 +120,8 @@ func (d Deletion) find(s *snapshot.Snapshot, r *Report) (named []*snapshot.Entry
 	}
 	for _, e := range named {
 		if slices.Contains(installed, e.Kind.GroupKind()) {
-			return nil, fmt.Errorf("%s belongs to the manager's installation, whose deletion cannot be previewed", e.Ref())
+			return nil, fmt.Errorf("%s belongs to the manager's installation, whose deletion cannot be previewed",
+				e.Ref())
 		}
 	}
 	return named, nil

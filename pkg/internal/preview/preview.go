@@ -102,7 +102,8 @@ func reconsidering(s *snapshot.Snapshot, classes sets.Set[string]) *snapshot.Sna
 	forPods := func(podSet kueue.PodSet) bool { return classes.Has(podSet.Template.Spec.PriorityClassName) }
 	for _, wl := range snapshot.All[*kueue.Workload](s) {
 		class := wl.Spec.PriorityClassRef
-		if workload.Queued(wl) && (class != nil && classes.Has(class.Name) || slices.ContainsFunc(wl.Spec.PodSets, forPods)) {
+		if workload.Queued(wl) &&
+			(class != nil && classes.Has(class.Name) || slices.ContainsFunc(wl.Spec.PodSets, forPods)) {
 			for _, owner := range wl.OwnerReferences {
 				owners.Insert(owner.UID)
 			}

@@ -87,7 +87,8 @@ func (f *Fleet) Outage(flavor string) string {
 		return outage
 	}
 	name := slices.MinFunc(slices.Collect(maps.Keys(whole)), display.ByImportance)
-	return fmt.Sprintf("%s; that leaves %s of %s %s", outage, display.Amount(name, left[name]), display.Amount(name, whole[name]), name)
+	return fmt.Sprintf("%s; that leaves %s of %s %s", outage, display.Amount(name, left[name]),
+		display.Amount(name, whole[name]), name)
 }
 
 // Oversized says which of a job's pods is larger than any node that it could be sent to, or returns "".
@@ -149,14 +150,17 @@ func (f *Fleet) choices(wl *kueue.Workload, podSet *model.PodSet) (choices [][]s
 
 // excess says what a pod asks for beyond the nodes that it may use. If there are none, their size is unknown.
 func (f *Fleet) excess(podSet *model.PodSet, choices [][]string) string {
-	requests := slices.DeleteFunc(slices.Clone(podSet.OnNode()), func(r model.Request) bool { return !f.offered.Has(r.Resource) })
+	requests := slices.DeleteFunc(slices.Clone(podSet.OnNode()), func(r model.Request) bool {
+		return !f.offered.Has(r.Resource)
+	})
 	slices.SortFunc(requests, func(a, b model.Request) int { return display.ByImportance(a.Resource, b.Resource) })
 	largest, usable := make([]quota.Amount, len(requests)), false
 	for _, node := range f.nodes {
 		outside := func(flavors []string) bool {
 			return !slices.ContainsFunc(flavors, func(flavor string) bool { return f.belongs(node, flavor) })
 		}
-		if slices.ContainsFunc(choices, outside) || !labels.ValidatedSetSelector(podSet.NodeSelector).Matches(labels.Set(node.Labels)) {
+		if slices.ContainsFunc(choices, outside) ||
+			!labels.ValidatedSetSelector(podSet.NodeSelector).Matches(labels.Set(node.Labels)) {
 			continue
 		}
 		fits := true
@@ -176,7 +180,8 @@ func (f *Fleet) excess(podSet *model.PodSet, choices [][]string) string {
 	for i, request := range requests {
 		if largest[i].Less(request.Amount) {
 			return fmt.Sprintf("asks for %s %s, and the largest node that it can use has %s",
-				display.Amount(request.Resource, request.Amount), request.Resource, display.Amount(request.Resource, largest[i]))
+				display.Amount(request.Resource, request.Amount), request.Resource,
+				display.Amount(request.Resource, largest[i]))
 		}
 	}
 	return "asks for more than any one node that it can use has of all its resources together"

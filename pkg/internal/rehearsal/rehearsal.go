@@ -59,7 +59,8 @@ func Load(s *snapshot.Snapshot) (*Rehearsal, error) {
 		}
 	}
 	for _, name := range s.AssumedRuntimeClasses() {
-		st.include(snapshot.KindOf[*nodev1.RuntimeClass](), &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: "1"}})
+		st.include(snapshot.KindOf[*nodev1.RuntimeClass](),
+			&nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: "1"}})
 	}
 	slices.SortStableFunc(r.arrivals, func(a, b *kueue.Workload) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	st.Jobs.AddReporter(r.play)

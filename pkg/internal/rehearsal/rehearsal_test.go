@@ -15,7 +15,8 @@ import (
 	"allot.dev/allot/test/cost"
 )
 
-// Each arrival of the owner's evicts either a borrower of 2 cpu, whose other half the small job then takes, or that job.
+// Each arrival of the owner's evicts either a borrower of 2 cpu, whose other half the small job then
+// takes, or that job.
 func TestAJobThatManyArrivalsEvictIsNoLoop(t *testing.T) {
 	const (
 		quota = 800
@@ -33,7 +34,8 @@ func TestAJobThatManyArrivalsEvictIsNoLoop(t *testing.T) {
 	)
 	text := "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: plain}}\n" +
 		fmt.Sprintf(queue, "owner", quota) + fmt.Sprintf(queue, "borrower", 0) +
-		cost.Repeat(quota/2, fmt.Sprintf(job, "large-#", "borrower", 1, 2)) + fmt.Sprintf(job, "small", "borrower", 0, 1) +
+		cost.Repeat(quota/2, fmt.Sprintf(job, "large-#", "borrower", 1, 2)) +
+		fmt.Sprintf(job, "small", "borrower", 0, 1) +
 		cost.Repeat(quota, fmt.Sprintf(job, "own-#", "owner", 1, 1))
 	g := NewWithT(t)
 	objects, err := manifest.Reader{}.Parse("jobs.yaml", strings.NewReader(text))

@@ -75,12 +75,14 @@ func (c Cluster) Read(ctx context.Context, given *Configuration) (*Snapshot, err
 	if denied != nil {
 		s.Lacks = withRemedy(denied)
 	} else if s.Configuration == nil {
-		s.Lacks = fmt.Errorf("its configuration is not in %s; name the file with --config", s.installations()[0].configMap())
+		s.Lacks = fmt.Errorf("its configuration is not in %s; name the file with --config",
+			s.installations()[0].configMap())
 	}
 	return s, nil
 }
 
-// dropsPodLevel goes by the default of the API server's feature gate. The manager tries it, which takes the right to write.
+// dropsPodLevel goes by the default of the API server's feature gate.
+// The manager tries it, which takes the right to write.
 func (c Cluster) dropsPodLevel() (bool, error) {
 	info, err := c.Server.ServerVersion()
 	if err != nil {
@@ -172,7 +174,8 @@ func (c Cluster) Extend(ctx context.Context, s *Snapshot, queries ...Query) (*Sn
 	return next, denied.orNil()
 }
 
-// load adds the queries' objects, and returns the rights that were lacking. A kind that is not installed has no objects.
+// load adds the queries' objects, and returns the rights that were lacking.
+// A kind that is not installed has no objects.
 func (c Cluster) load(ctx context.Context, s *Snapshot, queries ...Query) (denied Denial, err error) {
 	lists, errs := make([][]*Entry, len(queries)), make([]error, len(queries))
 	var group errgroup.Group

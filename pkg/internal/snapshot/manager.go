@@ -69,7 +69,8 @@ func (s *Snapshot) gates(i installation) (gates map[string]bool, err error) {
 		return nil, nil
 	}
 	var deployment appsv1.Deployment
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(Unstructured(e.Object).Object, &deployment); err != nil {
+	fields := Unstructured(e.Object).Object
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &deployment); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", e.Ref(), err)
 	}
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)

@@ -31,7 +31,11 @@ func (s *Snapshot) occupy(pods []*Entry) {
 	s.Occupants = nil
 	for _, e := range pods {
 		pod := Pod(e)
-		if pod != nil && !store.Placed(pod, Get[*kueue.Workload](s, pod.Namespace, pod.Annotations[kueue.WorkloadAnnotation])) {
+		if pod == nil {
+			continue
+		}
+		wl := Get[*kueue.Workload](s, pod.Namespace, pod.Annotations[kueue.WorkloadAnnotation])
+		if !store.Placed(pod, wl) {
 			store.StripOccupant(pod)
 			s.Occupants = append(s.Occupants, pod)
 		}

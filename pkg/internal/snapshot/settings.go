@@ -92,7 +92,9 @@ func (s *Snapshot) managersConfiguration() (*Configuration, error) {
 		if err != nil {
 			return nil, err
 		}
-		c := &Configuration{Source: ref.String(), Text: stored.Data[configKey], Allots: stored.Labels[nameLabel] == "allot"}
+		c := &Configuration{
+			Source: ref.String(), Text: stored.Data[configKey], Allots: stored.Labels[nameLabel] == "allot",
+		}
 		if c.Settings, c.Refused, err = config.Inspect(strings.NewReader(c.Text), ref.Namespace, gates); err != nil {
 			return nil, fmt.Errorf("reading the configuration in %s: %w", ref, err)
 		}
@@ -107,7 +109,8 @@ func (s *Snapshot) Assumptions() (notes []string) {
 		stored, _ := e.Object.(*corev1.ConfigMap)
 		counts := s.Configuration != nil && (s.Configuration.Given || s.Configuration.Source == e.Ref().String())
 		if e.File != nil && stored != nil && stored.Data[configKey] != "" && !counts {
-			notes = append(notes, e.Ref().String()+" is not the manager's, so it is left out; to use what it holds, name that with --config")
+			notes = append(notes, e.Ref().String()+" is not the manager's, so it is left out; to use what it holds, "+
+				"name that with --config")
 		}
 	}
 	if s.Live {
@@ -115,10 +118,12 @@ func (s *Snapshot) Assumptions() (notes []string) {
 	}
 	dumped := slices.ContainsFunc(s.Entries(KindOf[*kueue.ClusterQueue]()), (*Entry).Applied)
 	if dumped && s.Configuration == nil {
-		notes = append(notes, "the dump lacks the manager's configuration, so this holds only for the chart's defaults; name its file with --config")
+		notes = append(notes, "the dump lacks the manager's configuration, "+
+			"so this holds only for the chart's defaults; name its file with --config")
 	}
 	for _, name := range s.AssumedRuntimeClasses() {
-		notes = append(notes, fmt.Sprintf("the files have no RuntimeClass %q, so it is taken to exist and to add nothing to a pod", name))
+		notes = append(notes,
+			fmt.Sprintf("the files have no RuntimeClass %q, so it is taken to exist and to add nothing to a pod", name))
 	}
 	if s.LacksNodes() {
 		notes = append(notes, "the files have no Nodes, so only quota is judged, and no placement")

@@ -57,7 +57,8 @@ func grant(user, namespace string, rules []rbacv1.PolicyRule) string {
 	}
 	Eventually(func() (bool, error) {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "list", Group: "ray.io", Resource: "rayjobs"},
+			User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "list",
+				Group: "ray.io", Resource: "rayjobs"},
 		}}
 		err := live.Client.Create(context.Background(), review)
 		return review.Status.Allowed, err
@@ -75,7 +76,9 @@ func owner(team *rig.Team) string {
 func without(rules []rbacv1.PolicyRule, resource schema.GroupResource) (rest []rbacv1.PolicyRule) {
 	for _, rule := range rules {
 		if slices.Contains(rule.APIGroups, resource.Group) {
-			rule.Resources = slices.DeleteFunc(slices.Clone(rule.Resources), func(name string) bool { return name == resource.Resource })
+			rule.Resources = slices.DeleteFunc(slices.Clone(rule.Resources), func(name string) bool {
+				return name == resource.Resource
+			})
 		}
 		if len(rule.Resources) > 0 {
 			rest = append(rest, rule)
@@ -95,7 +98,9 @@ func served(rules []rbacv1.PolicyRule) []schema.GroupResource {
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Keys(found), func(a, b schema.GroupResource) int { return strings.Compare(a.String(), b.String()) })
+	return slices.SortedFunc(maps.Keys(found), func(a, b schema.GroupResource) int {
+		return strings.Compare(a.String(), b.String())
+	})
 }
 
 var _ = Describe("With the shipped roles, under fair sharing", Ordered, ContinueOnFailure, func() {
@@ -117,14 +122,16 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 		waiting = small.Submit("whole", 1, "cpu=7")
 		waiting.Says("InsufficientQuota")
 		pooling = edited(large, "cpu=0") + manifest(&kueue.Cohort{
-			ObjectMeta: metav1.ObjectMeta{Name: "shared"}, Spec: kueue.CohortSpec{ResourceGroups: rig.Groups("cpu=8", rig.Flavor)},
+			ObjectMeta: metav1.ObjectMeta{Name: "shared"},
+			Spec:       kueue.CohortSpec{ResourceGroups: rig.Groups("cpu=8", rig.Flavor)},
 		})
 	})
 
 	It("what-if and explain tell an administrator all that they tell the cluster's", func() {
 		Expect(decoded[prediction]("what-if", "-f", file(pooling), asAdministrator).Evicted).To(HaveLen(7))
 		Expect(printed("explain", "whole", "-n", small.Name, asAdministrator, "-o", "yaml")).To(And(
-			Equal(printed("explain", "whole", "-n", small.Name, "-o", "yaml")), containAll("position: 1", "shortages:"), Not(ContainSubstring("notes:"))))
+			Equal(printed("explain", "whole", "-n", small.Name, "-o", "yaml")), containAll("position: 1", "shortages:"),
+			Not(ContainSubstring("notes:"))))
 	})
 
 	It("only the manager's own ConfigMap is its configuration", func() {
@@ -142,10 +149,13 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 	It("the feature gates among the manager's flags count", func() {
 		cut := small.NewJob("cut", 2, "cpu=1", rig.WithAnnotation("kueue.x-k8s.io/job-min-parallelism", "1"))
 		cut.Namespace = live.Team("cpu=1").Name
-		manager := rig.Find(live, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.ManagerNamespace, Name: "allot-controller-manager"}})
+		manager := rig.Find(live, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.ManagerNamespace,
+			Name: "allot-controller-manager"}})
 		flags := manager.Now().Spec.Template.Spec.Containers[0].Args
 		withFlags := func(more ...string) prediction {
-			manager.Edit(func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Args = slices.Concat(flags, more) })
+			manager.Edit(func(d *appsv1.Deployment) {
+				d.Spec.Template.Spec.Containers[0].Args = slices.Concat(flags, more)
+			})
 			return decoded[prediction]("what-if", "-f", file(manifest(cut)), asAdministrator)
 		}
 		Expect(withFlags("--feature-gates", "PartialAdmission=false").NeverFit).To(HaveLen(1))
@@ -153,20 +163,25 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 	})
 
 	It("a configuration that is gone is not taken for the default one", func() {
-		settings := rig.Find(live, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.ManagerNamespace, Name: "allot-manager-config"}})
+		settings := rig.Find(live, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.ManagerNamespace,
+			Name: "allot-manager-config"}})
 		saved := settings.Now()
 		settings.Delete()
 		saved.ResourceVersion = ""
 		defer rig.Create(live, saved)
-		Expect(refusal(live, "what-if", "-f", file(pooling), asAdministrator)).To(containAll("allot-system/allot-manager-config", "--config"))
-		Expect(decoded[prediction]("what-if", "-f", file(pooling), asAdministrator, "--config", file(fairSharing)).Evicted).To(HaveLen(7))
+		Expect(refusal(live, "what-if", "-f", file(pooling), asAdministrator)).To(
+			containAll("allot-system/allot-manager-config", "--config"))
+		Expect(decoded[prediction]("what-if", "-f", file(pooling), asAdministrator, "--config",
+			file(fairSharing)).Evicted).To(HaveLen(7))
 	})
 
 	It("a command that lacks any one right gives the same answer, or names the right", func() {
 		live.Must(`
-{apiVersion: kueue.x-k8s.io/v1beta2, kind: Topology, metadata: {name: hosts}, spec: {levels: [{nodeLabel: kubernetes.io/hostname}]}}
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: Topology, metadata: {name: hosts},
+  spec: {levels: [{nodeLabel: kubernetes.io/hostname}]}}
 ---
-{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: placed}, spec: {topologyName: hosts, nodeLabels: {zone: east}}}`)
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: placed},
+  spec: {topologyName: hosts, nodeLabels: {zone: east}}}`)
 		rig.Create(live, sandbox.Node("only", 0, map[string]string{"zone": "east"}))
 		team := live.Team("cpu=1")
 		job := team.Submit("runs", 1, "cpu=1").RunPods()
@@ -215,14 +230,17 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 			}
 		}
 		Expect(needed).To(ContainElements(
-			"admissionchecks", "clusterqueues", "configmaps", "customresourcedefinitions", "deployments", "events", "jobs", "limitranges",
-			"namespaces", "nodes", "pods", "priorityclasses", "queuepolicies", "runtimeclasses", "usagerecords", "workloadpriorityclasses"))
+			"admissionchecks", "clusterqueues", "configmaps", "customresourcedefinitions", "deployments", "events",
+			"jobs", "limitranges", "namespaces", "nodes", "pods", "priorityclasses", "queuepolicies", "runtimeclasses",
+			"usagerecords", "workloadpriorityclasses"))
 	})
 
 	It("a user gets what the manager wrote, and is told what the rest takes", func() {
 		user, here := owner(small), "--namespace="+small.Name
-		Expect(printed("explain", "whole", here, user)).To(containAll("is WAITING for quota", "needs 7 cpu", "you lack the right to list clusterqueues"))
-		Expect(printed("queues", here, user)).To(containAll(small.Name+"/main plain cpu 0 1 (7)", "you lack the right to list clusterqueues"))
+		Expect(printed("explain", "whole", here, user)).To(
+			containAll("is WAITING for quota", "needs 7 cpu", "you lack the right to list clusterqueues"))
+		Expect(printed("queues", here, user)).To(
+			containAll(small.Name+"/main plain cpu 0 1 (7)", "you lack the right to list clusterqueues"))
 		Expect(printed("list", "workload", here, user)).To(ContainSubstring("PENDING 0"))
 		Expect(refusal(live, "explain", "pod/whole-1", here, user)).To(And(
 			ContainSubstring("you lack the right to list pods"), Not(ContainSubstring("-A"))))
@@ -248,12 +266,15 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 	It("list pods does not leave out in silence those whose owners it may not read", func() {
 		team := live.Namespace()
 		live.Must(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: %s},
-  spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: none}]}}}}`, team.Name)
+  spec: {selector: {matchLabels: {app: web}},
+    template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: none}]}}}}`, team.Name)
 		pod := &corev1.Pod{ObjectMeta: team.Meta("web-1"), Spec: rig.Template("cpu=1").Spec}
-		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web-a", UID: "a", Controller: new(true)}}
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web-a",
+			UID: "a", Controller: new(true)}}
 		rig.Create(live, pod)
 		user := grant("viewer-"+team.Name, team.Name, without(shipped(adminRole), appsv1.Resource("replicasets")))
-		Expect(refusal(live, "list", "pods", "--for", "deployment/web", "-n", team.Name, user)).To(ContainSubstring("list replicasets.apps"))
+		Expect(refusal(live, "list", "pods", "--for", "deployment/web", "-n", team.Name, user)).To(
+			ContainSubstring("list replicasets.apps"))
 	})
 
 	It("a job that reaches its time limit has timed out, and its owner can follow the advice", func(ctx SpecContext) {
@@ -263,16 +284,20 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 		job.Says("Blocked (Deactivated)", "MaximumExecutionTimeExceeded")
 		for _, reader := range []string{user, asAdministrator} {
 			Expect(explained(job, reader).Verdict).To(Equal("TimedOut"))
-			Expect(printed("explain", "slow", here, reader)).To(containAll("job/slow TIMED OUT", "used up its time limit of 1s",
-				"advice delete the job and submit it again, with the label "+kueue.MaxExecTimeSecondsLabel+" above 1"))
+			Expect(printed("explain", "slow", here, reader)).To(
+				containAll("job/slow TIMED OUT", "used up its time limit of 1s",
+					"advice delete the job and submit it again, with the label "+kueue.MaxExecTimeSecondsLabel+" above 1"))
 			Expect(printed("list", "workload", "--status=timedout", here, reader)).To(ContainSubstring(" TIMEDOUT "))
 			Expect(printed("list", "workload", "--status=pending", "-o=name", here, reader)).To(BeEmpty())
 			Expect(printed("queues", here, reader)).To(ContainSubstring("has 1 job that timed out"))
 		}
-		Expect(printed("explain", "slow", here, user)).NotTo(Or(ContainSubstring("spec.active"), ContainSubstring("starts now")))
-		Expect(printed("explain", "slow", here, asAdministrator)).To(ContainSubstring(`starts now after "allot resume workload`))
+		Expect(printed("explain", "slow", here, user)).NotTo(
+			Or(ContainSubstring("spec.active"), ContainSubstring("starts now")))
+		Expect(printed("explain", "slow", here, asAdministrator)).To(
+			ContainSubstring(`starts now after "allot resume workload`))
 
-		Expect(printed("delete", "workload", job.Workload().Name, "--yes", here, user)).To(Equal("job.batch/slow deleted"))
+		Expect(printed("delete", "workload", job.Workload().Name, "--yes", here, user)).To(
+			Equal("job.batch/slow deleted"))
 		again := file(manifest(team.NewJob("slow", 1, "cpu=1", limit(3600))))
 		Expect(live.Kubectl(ctx, "create", "-f", again, user).Run()).To(Succeed())
 		job.Starts()
@@ -285,11 +310,15 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 		printed("stop", "workload", job.Workload().Name, here, asAdministrator)
 		job.Says("Blocked (Deactivated)")
 		Expect(printed("list", "workload", here, user)).To(ContainSubstring(" DEACTIVATED "))
-		Expect(printed("explain", "paused", here, user)).To(ContainSubstring("advice you may not edit Workloads, so ask an administrator"))
+		Expect(printed("explain", "paused", here, user)).To(
+			ContainSubstring("advice you may not edit Workloads, so ask an administrator"))
 		Expect(printed("explain", "paused", here, asAdministrator)).NotTo(ContainSubstring("takes an administrator"))
 
-		viewing := slices.DeleteFunc(shipped(adminRole), func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Verbs, "patch") })
-		Expect(printed("explain", "paused", here, grant("auditor", "", viewing))).To(MatchRegexp(`allot resume workload .*, which takes an administrator`))
+		viewing := slices.DeleteFunc(shipped(adminRole), func(rule rbacv1.PolicyRule) bool {
+			return slices.Contains(rule.Verbs, "patch")
+		})
+		Expect(printed("explain", "paused", here, grant("auditor", "", viewing))).To(
+			MatchRegexp(`allot resume workload .*, which takes an administrator`))
 	})
 
 	It("lowering a quota can have a job evicted", func() {

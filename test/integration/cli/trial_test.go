@@ -40,7 +40,8 @@ func deletionSpecs() {
 
 	It("predicts who starts in a deleted job's place", func() {
 		teams := busy()
-		expectDeletion("job/running", teams, "1 job would be DELETED\nJob "+teams[0].Name+"/running with 3 cpu", "1 job would START")
+		expectDeletion("job/running", teams, "1 job would be DELETED\nJob "+teams[0].Name+"/running with 3 cpu",
+			"1 job would START")
 	})
 
 	It("predicts who is blocked without a LocalQueue", func() {
@@ -49,16 +50,19 @@ func deletionSpecs() {
 
 	It("predicts that a ClusterQueue stays for its running jobs", func() {
 		teams := busy()
-		expectDeletion("clusterqueue/"+teams[0].Name, teams, "1 job would be BLOCKED", "1 queue would be INACTIVE", "would stay until it is no longer in use")
+		expectDeletion("clusterqueue/"+teams[0].Name, teams, "1 job would be BLOCKED", "1 queue would be INACTIVE",
+			"would stay until it is no longer in use")
 	})
 
 	It("predicts who never fits without a lender", func() {
 		teams := busy()
-		expectDeletion("clusterqueue/"+teams[1].Name, teams, "2 jobs would NEVER FIT", "holds 3 cpu in flavor plain, and may hold 2")
+		expectDeletion("clusterqueue/"+teams[1].Name, teams, "2 jobs would NEVER FIT",
+			"holds 3 cpu in flavor plain, and may hold 2")
 	})
 
 	It("predicts who is blocked without a priority class, and who waits again once it is back", func() {
-		const class = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, metadata: {name: passing}, value: -1}"
+		const class = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, metadata: {name: passing}, " +
+			"value: -1}"
 		live.Must(class)
 		teams := busy()
 		queued(teams[0], "classy", 1, "cpu=3", rig.WithLabel(kueue.WorkloadPriorityClassLabel, "passing"))
@@ -73,7 +77,8 @@ func deletionSpecs() {
 		stray.Name, stray.ResourceVersion = "stray", ""
 		rig.Create(live, stray)
 		team.Uses("cpu=2")
-		expectVerdict(queued(team, "next", 1, "cpu=1"), "Waiting", "InsufficientQuota", "uses 2 of its 2", "priority-class=urgent (preempts 1 job)")
+		expectVerdict(queued(team, "next", 1, "cpu=1"), "Waiting", "InsufficientQuota", "uses 2 of its 2",
+			"priority-class=urgent (preempts 1 job)")
 		Expect(printed("queues")).To(MatchRegexp(team.Name + ` plain cpu \S+ 2/2`))
 		Expect(printed("what-if", "--delete", "job/lavish", "-n", team.Name)).To(ContainSubstring("1 job would START"))
 	})
@@ -81,8 +86,10 @@ func deletionSpecs() {
 	It("takes the objects of a file, and refuses a name that leads nowhere", func() {
 		team := busy()[0]
 		path := file(manifest(team.NewJob("running", 1, "cpu=3")) + manifest(team.NewJob("absent", 1, "cpu=1")))
-		Expect(printed("what-if", "--delete", "-f", path)).To(containAll("1 job would be DELETED", "1 job would START", "/absent is left out"))
-		Expect(refusal(live, "what-if", "--delete", "job/runing", "-n", team.Name)).To(ContainSubstring("did you mean running?"))
+		Expect(printed("what-if", "--delete", "-f", path)).To(
+			containAll("1 job would be DELETED", "1 job would START", "/absent is left out"))
+		Expect(refusal(live, "what-if", "--delete", "job/runing", "-n", team.Name)).To(
+			ContainSubstring("did you mean running?"))
 	})
 }
 
@@ -93,7 +100,8 @@ func unsubmittedSpecs() {
 		path := file(manifest(team.NewJob("next", 2, "cpu=1")))
 		for _, args := range [][]string{{"explain", "-f", path}, {"explain", "next", "-f", path}} {
 			Expect(printed(args...)).To(containAll(
-				"job/next is WAITING for quota: 1st in "+team.Name+"/main", "priority-class=urgent (preempts 1 job)", "has not been submitted"))
+				"job/next is WAITING for quota: 1st in "+team.Name+"/main", "priority-class=urgent (preempts 1 job)",
+				"has not been submitted"))
 		}
 		Expect(printed("explain", "-f", file(manifest(team.NewJob("next", 2, "cpu=1", urgent))))).To(
 			containAll("job/next is RUNNING", "1 job would be evicted", "has not been submitted"))
@@ -112,16 +120,19 @@ func nodeSpecs() {
 	// pool returns a team with quota for four nodes of 8 GPUs, which it has to itself.
 	pool := func() (*rig.Team, []rig.Ref[*corev1.Node]) {
 		team := live.Team("cpu=1")
-		live.Must("{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: %[1]s}, spec: {nodeLabels: {pool: %[1]s}}}", team.Name)
+		live.Must("{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: %[1]s}, "+
+			"spec: {nodeLabels: {pool: %[1]s}}}", team.Name)
 		team.SetQuota("nvidia.com/gpu=32", team.Name)
 		var nodes []rig.Ref[*corev1.Node]
 		for i := range 4 {
-			nodes = append(nodes, rig.Create(live, sandbox.Node(fmt.Sprint(team.Name, "-", i), 8, map[string]string{"pool": team.Name})))
+			nodes = append(nodes,
+				rig.Create(live, sandbox.Node(fmt.Sprint(team.Name, "-", i), 8, map[string]string{"pool": team.Name})))
 		}
 		return team, nodes
 	}
 	gpus := func(count int) string {
-		return rig.WithPodSpec(fmt.Sprintf("containers: [{name: main, image: none, resources: {limits: {nvidia.com/gpu: %d}}}]", count))
+		return rig.WithPodSpec(
+			fmt.Sprintf("containers: [{name: main, image: none, resources: {limits: {nvidia.com/gpu: %d}}}]", count))
 	}
 	checked := func() string {
 		stdout, _, _ := execute(live, []string{"check"}) // the mistakes of other specs are errors
@@ -134,10 +145,12 @@ func nodeSpecs() {
 		nodes[1].EditStatus(func(node *corev1.Node) { node.Status.Conditions[0].Status = corev1.ConditionUnknown })
 		team.Submit("admitted", 4, "", gpus(8)).Starts()
 		queued(team, "waiting", 1, "", gpus(8))
-		outage := "2 of 4 nodes cannot take pods, being cordoned or not ready, such as " + nodes[0].Name + "; that leaves 16 of 32 nvidia.com/gpu"
+		outage := "2 of 4 nodes cannot take pods, being cordoned or not ready, such as " + nodes[0].Name +
+			"; that leaves 16 of 32 nvidia.com/gpu"
 		Expect(checked()).To(MatchRegexp(`warning: ResourceFlavor %s: %s.*\[unavailable-nodes\]`, team.Name, outage))
 		for _, args := range [][]string{{"queues"}, {"explain", "admitted"}, {"explain", "waiting"}} {
-			Expect(printed(append(args, "-n", team.Name)...)).To(ContainSubstring("in flavor " + team.Name + ", " + outage))
+			Expect(printed(append(args, "-n", team.Name)...)).To(
+				ContainSubstring("in flavor " + team.Name + ", " + outage))
 		}
 	})
 
@@ -152,7 +165,8 @@ func nodeSpecs() {
 		expectVerdict(team.Submit("wide", 1, "", gpus(16)).Starts(), "AdmittedButNotRunning", "ExceedsNodes", excess)
 		expectVerdict(queued(team, "next", 1, "", gpus(16)), "Waiting", "InsufficientQuota", "nodes "+excess)
 		Expect(checked()).To(And(
-			MatchRegexp(`warning: Job %s/wide: %s.*\[pod-exceeds-nodes\]`, team.Name, excess), Not(ContainSubstring(team.Name+"/fitting"))))
+			MatchRegexp(`warning: Job %s/wide: %s.*\[pod-exceeds-nodes\]`, team.Name, excess),
+			Not(ContainSubstring(team.Name+"/fitting"))))
 		Expect(printed("queues")).To(ContainSubstring(team.Name + " has 2 jobs too large for the nodes"))
 	})
 
@@ -160,16 +174,20 @@ func nodeSpecs() {
 		team, nodes := pool()
 		for _, node := range nodes {
 			node.Patch("spec: {taints: null}")
-			pod := &corev1.Pod{ObjectMeta: team.Meta(node.Name), Spec: team.NewJob("any", 1, "", gpus(5)).Spec.Template.Spec}
+			pod := &corev1.Pod{ObjectMeta: team.Meta(node.Name),
+				Spec: team.NewJob("any", 1, "", gpus(5)).Spec.Template.Spec}
 			pod.Spec.NodeName = node.Name
 			rig.Create(live, pod)
 		}
-		placed := fmt.Sprintf(`{apiVersion: %[1]s, kind: Topology, metadata: {name: hosts}, spec: {levels: [{nodeLabel: kubernetes.io/hostname}]}}
+		placed := fmt.Sprintf(
+			`{apiVersion: %[1]s, kind: Topology, metadata: {name: hosts}, spec: {levels: [{nodeLabel: kubernetes.io/hostname}]}}
 ---
-{apiVersion: %[1]s, kind: ResourceFlavor, metadata: {name: %[2]s}, spec: {topologyName: hosts, nodeLabels: {pool: %[2]s}}}
+{apiVersion: %[1]s, kind: ResourceFlavor, metadata: {name: %[2]s},
+  spec: {topologyName: hosts, nodeLabels: {pool: %[2]s}}}
 ---
 `, kueue.GroupVersion, team.Name)
-		p := decoded[prediction]("what-if", "-f", file(placed+manifest(team.NewJob("four", 1, "", gpus(4)))+manifest(team.NewJob("three", 1, "", gpus(3)))))
+		p := decoded[prediction]("what-if", "-f",
+			file(placed+manifest(team.NewJob("four", 1, "", gpus(4)))+manifest(team.NewJob("three", 1, "", gpus(3)))))
 		Expect(p.Waiting).To(ConsistOf(And(HaveField("Job.Name", "four"), HaveField("Cause", "NoRoomOnNodes"))))
 		Expect(p.Started).To(ConsistOf(HaveField("Job.Name", "three")))
 	})

@@ -140,6 +140,7 @@ func whatIfSpecs() {
 		team := live.Team("cpu=1")
 		Expect(printed("what-if", "-f", file(edited(team, "cpu=2")))).To(HavePrefix("No job would start"))
 		Expect(refusal(live, "what-if", "-f", file(edited(team, "cpu=-1")))).To(containAll("objects.yaml:1: ClusterQueue "+team.Name, "nominalQuota"))
-		Expect(refusal(live, "what-if", "-f", file(edited(team, "cpu=2")), "-n", team.Name, member(team))).To(ContainSubstring("you lack the right to list clusterqueues"))
+		Expect(refusal(live, "what-if", "-f", file(edited(team, "cpu=2")), "-n", team.Name, member(team))).To(
+			ContainSubstring("you lack the right to list clusterqueues"))
 	})
 }
