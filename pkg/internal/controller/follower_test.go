@@ -74,10 +74,10 @@ func (p *pair) publish(table store.Objects, obj client.Object, deleted bool) cli
 	return obj
 }
 
-func (p *pair) create(kind, text string) store.Key {
+func (p *pair) create(kind, text string) {
 	obj := store.Blank(p.table(kind))
 	p.Expect(json.Unmarshal([]byte(text), obj)).To(Succeed())
-	return store.KeyOf(p.publish(p.table(kind), obj, false))
+	p.publish(p.table(kind), obj, false)
 }
 
 func (p *pair) runFor(d time.Duration) {

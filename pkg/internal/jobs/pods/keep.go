@@ -108,5 +108,5 @@ func keepTolerations(spec, old, own *corev1.PodSpec) {
 			all = append(all, t)
 		}
 	}
-	spec.Tolerations = append(all, rest...)
+	spec.Tolerations = slices.Concat(all, rest)
 }
