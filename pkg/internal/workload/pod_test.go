@@ -2,6 +2,7 @@ package workload_test
 
 import (
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -35,17 +36,17 @@ func TestAPodIsPartlyDoneOnlyIfNothingElseIsWrongWithIt(t *testing.T) {
 
 // The first release gave these a default limit, and clusters still hold them.
 func TestServingIgnoresAStoredDefaultLimit(t *testing.T) {
-	for owner, serves := range map[string]bool{
-		"apiVersion: apps/v1, kind: StatefulSet":                         true,
-		"apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet": true,
-		"apiVersion: ray.io/v1, kind: RayService":                        true,
-		"apiVersion: ray.io/v1, kind: RayCluster":                        false,
-		"apiVersion: batch/v1, kind: Job":                                false,
+	for owner, want := range map[string]time.Duration{
+		"apiVersion: apps/v1, kind: StatefulSet":                         0,
+		"apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet": 0,
+		"apiVersion: ray.io/v1, kind: RayService":                        0,
+		"apiVersion: ray.io/v1, kind: RayCluster":                        time.Minute,
+		"apiVersion: batch/v1, kind: Job":                                time.Minute,
 	} {
 		g, wl := NewWithT(t), &kueue.Workload{}
 		text := `metadata: {annotations: {allot.dev/default-time-limit-seconds: "60"}, ownerReferences: [{` + owner + `}]}`
 		g.Expect(yaml.UnmarshalStrict([]byte(text), wl)).To(Succeed())
-		g.Expect(workload.TimeLimit(wl).Whole == 0).To(Equal(serves), owner)
+		g.Expect(workload.TimeLimit(wl).Whole).To(Equal(want), owner)
 		wl.Spec.MaximumExecutionTimeSeconds = new(int32(30))
 		g.Expect(workload.TimeLimit(wl).Whole.Seconds()).To(BeEquivalentTo(30), owner)
 	}
