@@ -49,7 +49,7 @@ func (s *surroundings) holdResized(ctx context.Context, request admission.Reques
 	}
 	job, was := kind.Job(obj, related), kind.Job(old, related)
 	if !was.Held() || job.Held() || !jobs.ResizesPods(was, job) || related.err != nil {
-		return nil, nil
+		return nil, related.err
 	}
 	held, _ := job.Toward(jobs.State{Held: true})
 	before, errBefore := json.Marshal(obj)

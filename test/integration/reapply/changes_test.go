@@ -100,7 +100,9 @@ var _ = Describe("A manifest", func() {
 
 	It("does not bring back an admission gate that has been lifted, and cannot add one", func(ctx context.Context) {
 		u := newUser(ctx)
-		gatedBy := func(gate string) object { return batchJob("job", kueue.AdmissionGatedByAnnotation+": "+gate, "cpu: '1'") }
+		gatedBy := func(gate string) object {
+			return batchJob("job", kueue.AdmissionGatedByAnnotation+": "+gate, "cpu: '1'")
+		}
 		manifest := gatedBy("example.com/budget")
 		Expect(clientSide.send(ctx, u, "", manifest)).To(Succeed())
 		u.find(manifest).Patch("metadata: {annotations: {%s: null}}", kueue.AdmissionGatedByAnnotation)

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"maps"
 	"reflect"
 	"strings"
 
@@ -81,9 +82,7 @@ func (d direction) memo(kind string, object node) string {
 		if len(written) == 0 || reflect.DeepEqual(written, g.values(converted(kind, object, d, !d))) {
 			continue
 		}
-		for path, value := range written {
-			lost[path] = value
-		}
+		maps.Copy(lost, written)
 	}
 	if len(lost) == 0 {
 		return ""
