@@ -1,6 +1,7 @@
 package manifest_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -111,13 +112,14 @@ items:
 func TestAliasesAreRefusedBeforeTheyAreExpanded(t *testing.T) {
 	const start = "apiVersion: v1\nkind: ConfigMap\n"
 	long := start + "a: &a " + strings.Repeat("x", 80_000) + "\n"
-	nested := start + "a: &a [x, x]\n"
+	var nested strings.Builder
+	nested.WriteString(start + "a: &a [x, x]\n")
 	for level := 'b'; level <= 'z'; level++ {
-		nested += strings.NewReplacer("N", string(level), "P", string(level-1)).Replace("N: &N [*P, *P, *P, *P]\n")
+		fmt.Fprintf(&nested, "%c: &%[1]c [*%c, *%[2]c, *%[2]c, *%[2]c]\n", level, level-1)
 	}
 	for name, text := range map[string]string{
 		"a long string":  long + "b: [" + strings.Repeat("*a, ", 20_000) + "]",
-		"nested lists":   nested,
+		"nested lists":   nested.String(),
 		"many documents": strings.Repeat(long+"b: ["+strings.Repeat("*a, ", 100)+"]\n---\n", 10),
 	} {
 		g := NewWithT(t)

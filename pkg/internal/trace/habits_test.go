@@ -9,11 +9,9 @@ import (
 	"allot.dev/allot/pkg/internal/trace"
 )
 
-// tryRead takes columns and units as their flags do.
-func tryRead(text, columns, units string) (*trace.Trace, error) {
-	o := options(columns)
-	o.Units = options(units).Columns
-	return trace.Read("jobs", strings.NewReader(text), o)
+// tryRead takes units as their flag does.
+func tryRead(text, units string) (*trace.Trace, error) {
+	return trace.Read("jobs", strings.NewReader(text), trace.Options{Units: options(units).Columns})
 }
 
 func refused(t *testing.T, err error, parts ...string) {
@@ -49,7 +47,7 @@ func TestSubmissionTimes(t *testing.T) {
 		{"46095|46096", "submit=d", "2096-03-15 00:00:00", "24h0m0s"},
 		{"1772323200000|1772323200500", "submit=ms", "2026-03-01 00:00:00", "500ms"},
 	} {
-		tr, err := tryRead(submitted(tc.times), "", tc.units)
+		tr, err := tryRead(submitted(tc.times), tc.units)
 		if err != nil {
 			t.Errorf("%s: %v", tc.times, err)
 			continue
@@ -71,7 +69,7 @@ func TestAmbiguousTimesAreRefused(t *testing.T) {
 		"2026-03-01 9:00 EST": "is not a time",
 		"1772323200000":       "--unit submit=ms",
 	} {
-		_, err := tryRead(submitted(times), "", "")
+		_, err := tryRead(submitted(times), "")
 		refused(t, err, want)
 	}
 }
@@ -86,7 +84,7 @@ func TestUnits(t *testing.T) {
 		{"0,1,,1,1048576", "", "1s limit=0s 1x cpu=1 memory=1.048576e+06"},
 		{"0,1,,1,0", "", "1s limit=0s 1x cpu=1 memory=0"},
 	} {
-		tr, err := tryRead(header+tc.row, "", tc.units)
+		tr, err := tryRead(header+tc.row, tc.units)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -102,7 +100,7 @@ func TestUnits(t *testing.T) {
 		"queue=s":             "only submit, duration, time_limit and resources",
 		"ephemeral-storage=G": "which has no column",
 	} {
-		_, err := tryRead(header+"0,1,,1,64", "", units)
+		_, err := tryRead(header+"0,1,,1,64", units)
 		refused(t, err, want)
 	}
 }
@@ -114,7 +112,7 @@ func TestAnErrorQuotesTheRealHeader(t *testing.T) {
 		"a, b, c, d, e, f, g, h, i, j\n1, 2, 3, 4, 5, 6, 7, 8, 9, 0": `line 1: there is no column "submit" among ["a" "b"`,
 		"0,60,1\n5,60,1\n": "there is no header row",
 	} {
-		_, err := tryRead(text, "", "")
+		_, err := tryRead(text, "")
 		refused(t, err, want)
 	}
 }
