@@ -69,11 +69,12 @@ func newCreateLocalQueue() *cobra.Command {
 			err := c.with(func(cluster *snapshot.Cluster) error {
 				return cluster.Client.Get(cmd.Context(), client.ObjectKey{Name: *queue}, kindClusterQueue.object("", *queue))
 			})
-			if apierrors.IsNotFound(err) {
+			switch {
+			case apierrors.IsNotFound(err):
 				return fmt.Errorf("ClusterQueue %q does not exist; create it first, or add --ignore-unknown-cq", *queue)
-			} else if apierrors.IsForbidden(err) {
+			case apierrors.IsForbidden(err):
 				return fmt.Errorf("cannot tell if ClusterQueue %q exists, so add --ignore-unknown-cq: %w", *queue, err)
-			} else if err != nil {
+			case err != nil:
 				return err
 			}
 		}

@@ -158,3 +158,9 @@ func TestExplainSaysThatAStartIsRefused(t *testing.T) {
 	NewWithT(t).Expect(withoutCluster(t, dump, "explain -f -")).To(And(
 		HavePrefix("workload/train is ADMITTED BUT NOT RUNNING"), ContainSubstring("a webhook answers 500")))
 }
+
+func TestABorrowerNeverFitsAgainOnceItsLenderIsDeleted(t *testing.T) {
+	t.Chdir("../../config/samples")
+	const line = "what-if --state 1-queues.yaml,2-pretrain.yaml --delete cq/team-b"
+	NewWithT(t).Expect(withoutCluster(t, "", line)).To(ContainSubstring("it runs on, but once stopped it can never fit"))
+}

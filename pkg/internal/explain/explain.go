@@ -163,7 +163,7 @@ func (q *inquiry) conclude(verdict Verdict, cause model.Cause, message string) {
 
 func (q *inquiry) size(present *rehearsal.Rehearsal, wl *kueue.Workload) {
 	q.Needs = present.Asks(wl)
-	if workload.Reserved(wl) || q.s.Lacks != nil {
+	if workload.Reserved(wl) || q.s.Lacks != "" {
 		return
 	}
 	for _, podSet := range present.PodSets(wl) {

@@ -27,7 +27,7 @@ const sameMoment = time.Second
 func (q *inquiry) recall(ctx context.Context, wl *kueue.Workload) error {
 	kind := snapshot.KindOf[*corev1.Event]()
 	queries := []snapshot.Query{{Kind: kind, Namespace: wl.Namespace, Fields: "involvedObject.uid=" + string(wl.UID)}}
-	if q.s.Lacks == nil {
+	if q.s.Lacks == "" {
 		queries = append(queries, snapshot.Query{Kind: kind, Fields: "reason=PreemptedWorkload"})
 	}
 	denied, err := q.tryFetch(ctx, queries...)

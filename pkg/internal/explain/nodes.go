@@ -11,7 +11,7 @@ import (
 
 // heedNodes says what the nodes lack for a job whose pods have not been seen to run.
 func (q *inquiry) heedNodes(r *rehearsal.Rehearsal, wl *kueue.Workload) {
-	if q.s.Lacks != nil || q.podsRun {
+	if q.s.Lacks != "" || q.podsRun {
 		return
 	}
 	fleet := r.Fleet()

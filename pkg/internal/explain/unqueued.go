@@ -30,7 +30,7 @@ func (q *inquiry) withoutWorkload(ctx context.Context, job *snapshot.Entry) erro
 		q.Since = nil
 		return nil
 	}
-	if q.s.Live && q.s.Lacks == nil && q.submissions == nil {
+	if q.s.Live && q.s.Lacks == "" && q.submissions == nil {
 		if err := q.fetch(ctx, snapshot.Runtimes(job.GetNamespace())...); err != nil {
 			return err
 		}
@@ -47,7 +47,7 @@ func (q *inquiry) withoutWorkload(ctx context.Context, job *snapshot.Entry) erro
 		q.conclude(Verdict(reason.Verdict), reason.Cause, reason.Message)
 	case len(sub.Workloads) > 0:
 		q.conclude(Waiting, undecided, "it has no Workload yet; if that lasts, the manager is not running")
-	case q.s.Lacks != nil && q.LocalQueue != "":
+	case q.s.Lacks != "" && q.LocalQueue != "":
 		return fmt.Errorf("the manager has written nothing on %s yet, and %w", q.Job.Short(),
 			q.s.Unrehearsable("telling whether it will"))
 	case q.LocalQueue == "" && suspended(fields):
@@ -86,7 +86,7 @@ func (q *inquiry) relabel(ctx context.Context, job *snapshot.Entry) error {
 	case q.Cause == workload.PriorityClassNotFound:
 		q.mention("PriorityClasses", rehearsal.MissingClass(q.Message), snapshot.Names[*schedulingv1.PriorityClass](q.s, ""))
 	}
-	if q.s.Lacks != nil {
+	if q.s.Lacks != "" {
 		return nil
 	}
 	for _, suggestion := range candidates {

@@ -25,7 +25,7 @@ const maxNamed = 5
 
 // waits judges a Workload that has no quota.
 func (q *inquiry) waits(present *rehearsal.Rehearsal, wl *kueue.Workload) error {
-	if q.s.Lacks != nil {
+	if q.s.Lacks != "" {
 		q.repeatStored(wl)
 		return nil
 	}
@@ -94,7 +94,7 @@ func (q *inquiry) repeatStored(wl *kueue.Workload) {
 	} else {
 		q.conclude(Waiting, undecided, "the manager has not said why yet; if that lasts, it is not running")
 	}
-	if q.s.Lacks != nil {
+	if q.s.Lacks != "" {
 		q.spell(q.Cause, wl)
 		q.Notes = append(q.Notes,
 			"this is what the manager last wrote; "+q.s.Unrehearsable("finding what starts the job").Error())

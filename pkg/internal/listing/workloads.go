@@ -41,7 +41,7 @@ func (l *Lister) Workloads(ctx context.Context) (*Table, error) {
 		if err != nil && !apierrors.IsForbidden(err) {
 			return nil, err
 		}
-		if err == nil && whole.Lacks == nil {
+		if err == nil && whole.Lacks == "" {
 			s, unsure = whole, nil
 		}
 	}

@@ -44,7 +44,7 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 			report.Notes = append(report.Notes, fmt.Sprintf("%s is in no queue: %s", sub.Job.Ref(), sub.Reason.Message))
 		}
 	}
-	if s.Lacks != nil {
+	if s.Lacks != "" {
 		report.Notes = append(report.Notes,
 			"this is what the manager last wrote; "+s.Unrehearsable("the whole picture").Error())
 	}
@@ -54,7 +54,7 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 	}
 	cohorts := map[string]Cohort{}
 	for _, cq := range snapshot.All[*kueue.ClusterQueue](s) {
-		if s.Lacks != nil {
+		if s.Lacks != "" {
 			report.addStored(cq)
 		} else {
 			report.addClusterQueue(r, cq)
@@ -75,7 +75,7 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 	delete(cohorts, "")
 	report.Cohorts = slices.SortedFunc(maps.Values(cohorts), func(a, b Cohort) int { return cmp.Compare(a.Name, b.Name) })
 	report.addBacklogs(r, func(wl *kueue.Workload) string { return rehearsal.ClusterQueue(s, wl) })
-	if s.Lacks == nil {
+	if s.Lacks == "" {
 		report.addNodes(s, r)
 	}
 	return report, known(s, resources)

@@ -54,7 +54,7 @@ func (r *Rehearsal) Asks(wl *kueue.Workload) corev1.ResourceList {
 				totals[c.Resource] = totals[c.Resource].Add(c.Amount)
 			}
 		}
-	case r.from.Lacks != nil && len(wl.Status.ResourceRequests) > 0:
+	case r.from.Lacks != "" && len(wl.Status.ResourceRequests) > 0:
 		// The manager knows of LimitRanges and transformations that the snapshot may not.
 		for _, podSet := range wl.Status.ResourceRequests {
 			for name, amount := range podSet.Resources {
@@ -86,8 +86,15 @@ func NeverFitting(s *snapshot.Snapshot) (map[types.UID]*model.Reason, error) {
 			requeued = append(requeued, wl)
 		}
 	}
+	// A queue that is being deleted goes once it is empty, and what it lends goes with it.
+	var leaving []client.Object
+	for _, queue := range snapshot.All[*kueue.ClusterQueue](s) {
+		if queue.DeletionTimestamp != nil {
+			leaving = append(leaving, queue)
+		}
+	}
 	// What can never fit does not depend on the order of arrival, and playing that would preempt job after job.
-	r, err := Decide(s.With(requeued...).WithPods(nil).AfterArrivals())
+	r, err := Decide(s.Without(leaving...).With(requeued...).WithPods(nil).AfterArrivals())
 	if err != nil {
 		return nil, err
 	}

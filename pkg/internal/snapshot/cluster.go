@@ -75,7 +75,7 @@ func (c Cluster) Read(ctx context.Context, given *Configuration) (*Snapshot, err
 	if denied != nil {
 		s.Lacks = withRemedy(denied)
 	} else if s.Configuration == nil {
-		s.Lacks = fmt.Errorf("its configuration is not in %s; name the file with --config",
+		s.Lacks = fmt.Sprintf("its configuration is not in %s; name the file with --config",
 			s.installations()[0].configMap())
 	}
 	return s, nil
@@ -95,8 +95,8 @@ func (c Cluster) dropsPodLevel() (bool, error) {
 	return running.LessThan(version.MajorMinor(1, 34)), nil
 }
 
-func withRemedy(denied Denial) error {
-	return fmt.Errorf("%w, which a ClusterRoleBinding to allot-batch-admin-role grants", denied)
+func withRemedy(denied Denial) string {
+	return denied.Error() + ", which a ClusterRoleBinding to allot-batch-admin-role grants"
 }
 
 // ReadLines returns only the LocalQueues and Workloads of a namespace, or of all for "".

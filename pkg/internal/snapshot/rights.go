@@ -58,8 +58,8 @@ func (c Cluster) May(ctx context.Context, verb string, kind schema.GroupKind, na
 
 // Unrehearsable returns why the manager's code cannot be run on the snapshot to give the named answer, or nil.
 func (s *Snapshot) Unrehearsable(answer string) error {
-	if s.Lacks == nil {
+	if s.Lacks == "" {
 		return nil
 	}
-	return fmt.Errorf("%s takes all that the manager reads: %w", answer, s.Lacks)
+	return fmt.Errorf("%s takes all that the manager reads: %s", answer, s.Lacks)
 }

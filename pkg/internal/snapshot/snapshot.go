@@ -33,7 +33,7 @@ type Snapshot struct {
 	Live bool
 	// Lacks, if set, says what the manager decides by that could not be read. A rehearsal would then be
 	// a guess, so an answer may only repeat what the manager has stored.
-	Lacks error
+	Lacks string
 	// Confined is true if it has only one namespace's LocalQueues and Workloads. Lacks is then set too.
 	Confined bool
 	// Occupants are the pods on nodes that no placement counts, stripped. They are no entries, as they are not judged.

@@ -88,7 +88,7 @@ func deletionSpecs() {
 		path := file(manifest(team.NewJob("running", 1, "cpu=3")) + manifest(team.NewJob("absent", 1, "cpu=1")))
 		Expect(printed("what-if", "--delete", "-f", path)).To(
 			containAll("1 job would be DELETED", "1 job would START", "/absent is left out"))
-		Expect(refusal(live, "what-if", "--delete", "job/runing", "-n", team.Name)).To(
+		Expect(refusal(live, "what-if", "--delete", "job/runnin", "-n", team.Name)).To(
 			ContainSubstring("did you mean running?"))
 	})
 }
