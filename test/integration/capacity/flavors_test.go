@@ -16,6 +16,8 @@ import (
 	"allot.dev/allot/test/integration/internal/rig"
 )
 
+var oneGPU = rig.WithPodSpec("containers: [{name: main, image: none, resources: {limits: {cpu: 1, nvidia.com/gpu: 1}}}]")
+
 // pools gives a team a new flavor for each quota, in that order, and returns their names.
 func pools(team *rig.Team, quotas ...string) (names []string) {
 	GinkgoHelper()
@@ -61,21 +63,11 @@ var _ = Describe("A job gets another flavor", func() {
 		runsIn(job, names[0])
 	})
 
-	It("when the autoscaler has no nodes of the first", func() {
-		check := provisioning(atOnce)
-		team := cluster.Team("cpu=1", checkedBy(check))
-		names := pools(team, "cpu=1", "cpu=1")
-		job := team.Submit("train", 1, "cpu=1")
-		asked(job.Workload(), check, 1).answer("Failed=True")
-		asked(job.Workload(), check, 2).answer("Provisioned=True")
-		runsIn(job, names[1])
-	})
-
 	It("when it is elastic, has no pods, and could not grow in the first", func() {
 		team := cluster.Team("cpu=1")
 		names := pools(team, "cpu=9 nvidia.com/gpu=0", "cpu=9 nvidia.com/gpu=2", "cpu=9 nvidia.com/gpu=4")
 		submit := func(name string) *rig.Job {
-			job := team.Submit(name, 0, "cpu=1 nvidia.com/gpu=1",
+			job := team.Submit(name, 0, "cpu=1", oneGPU,
 				"spec: {completions: 100}", rig.WithAnnotation(kueue.ElasticJobAnnotation, "true"))
 			runsIn(job, names[1])
 			return job
@@ -87,15 +79,6 @@ var _ = Describe("A job gets another flavor", func() {
 		team.Uses("cpu=6 nvidia.com/gpu=6")
 		runsIn(small, names[1])
 	})
-})
-
-var _ = It("The autoscaler is asked for the nodes that a job's RuntimeClass selects", func() {
-	check := provisioning(atOnce)
-	cluster.Must("{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: %s}, handler: runsc, "+
-		"scheduling: {nodeSelector: {runtime: sandboxed}}}", check)
-	job := cluster.Team("cpu=1", checkedBy(check)).Submit("train", 1, "cpu=1", rig.WithPodSpec("runtimeClassName: "+check))
-	template := asked(job.Workload(), check, 1).template("main").Now().Template
-	Expect(template.Spec.NodeSelector).To(Equal(map[string]string{"runtime": "sandboxed"}))
 })
 
 var _ = Describe("A flavor with a topology", func() {
@@ -110,7 +93,7 @@ var _ = Describe("A flavor with a topology", func() {
 		s := newSite(byHost)
 		s.ClusterQueue.Edit(func(queue *kueue.ClusterQueue) { queue.Spec.ResourceGroups = groups(s.Name) })
 		gpuNode(s, "a1")
-		job := s.Submit("train", 1, "cpu=1 nvidia.com/gpu=1").Starts()
+		job := s.Submit("train", 1, "cpu=1", oneGPU).Starts()
 		Eventually(s.placement(job.Workload())).Should(Equal([]string{"a1"}))
 		Expect(s.Submit("prepare", 1, "cpu=1").Starts().Now().Spec.Template.Spec.NodeSelector).To(BeEmpty())
 

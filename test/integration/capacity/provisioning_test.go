@@ -262,6 +262,25 @@ var _ = Describe("A provisioning check", Ordered, ContinueOnFailure, func() {
 		Entry("merging equal templates", "podSetMergePolicy: IdenticalPodTemplates", "3 a", "4 c", "8 d"),
 		Entry("merging equal needs", "podSetMergePolicy: IdenticalWorkloadSchedulingRequirements", "7 a", "8 d"))
 
+	It("tries another flavor when the autoscaler has no nodes of the first", func() {
+		check := provisioning(atOnce)
+		team := cluster.Team("cpu=1", checkedBy(check))
+		names := pools(team, "cpu=1", "cpu=1")
+		job := team.Submit("train", 1, "cpu=1")
+		asked(job.Workload(), check, 1).answer("Failed=True")
+		asked(job.Workload(), check, 2).answer("Provisioned=True")
+		runsIn(job, names[1])
+	})
+
+	It("asks for the nodes that a job's RuntimeClass selects", func() {
+		check := provisioning(atOnce)
+		cluster.Must("{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: %s}, handler: runsc, "+
+			"scheduling: {nodeSelector: {runtime: sandboxed}}}", check)
+		job := cluster.Team("cpu=1", checkedBy(check)).Submit("train", 1, "cpu=1", rig.WithPodSpec("runtimeClassName: "+check))
+		template := asked(job.Workload(), check, 1).template("main").Now().Template
+		Expect(template.Spec.NodeSelector).To(Equal(map[string]string{"runtime": "sandboxed"}))
+	})
+
 	It("does not take an earlier reservation's answer, even after a crash", func() {
 		check := provisioning("")
 		team := cluster.Team("cpu=1", checkedBy(check))
