@@ -150,7 +150,10 @@ var _ = Describe("A Job", func() {
 
 		held := team.Submit("held", 1, "cpu=1", unlabelled)
 		held.Workload()
-		Expect(held.TryPatch("metadata: {labels: {%s: null}}", kueue.QueueLabel)).To(MatchError(ContainSubstring("default LocalQueue")))
+		held.Patch("metadata: {labels: {%s: null}}", kueue.QueueLabel)
+		Expect(held.Now().Labels).To(HaveKeyWithValue(kueue.QueueLabel, "default"))
+		chosen := team.Submit("chosen", 1, "cpu=1")
+		Expect(chosen.TryPatch("metadata: {labels: {%s: null}}", kueue.QueueLabel)).To(MatchError(ContainSubstring("default LocalQueue")))
 
 		rig.Find(cluster, &kueue.LocalQueue{ObjectMeta: team.Meta("default")}).Delete()
 		Eventually(namespace.Get).ShouldNot(HaveField("Labels", HaveKey("allot.dev/manage-all-jobs")))
