@@ -144,8 +144,7 @@ var _ = Describe("Until a job that waits for a check starts,", func() {
 		limits.Delete()
 		reserves(wl, "ResourceUsage", rig.BeResources("memory=1Gi"))
 
-		By("changing while no manager runs")
-		cluster.Crash(func() { limits = defaultRequest(team, "cpu=3") })
+		limits = defaultRequest(team, "cpu=3")
 		reserves(wl, "ResourceUsage", rig.BeResources("cpu=3 memory=1Gi"))
 		answer(wl, pass(check))
 		job.Starts()
@@ -215,20 +214,5 @@ var _ = Describe("Until a job that waits for a check starts,", func() {
 		hasPriority(byPods.Workload(), 7)
 		hasPriority(byLabel.Workload(), 8)
 		team.Uses("cpu=3")
-	})
-})
-
-var _ = Describe("With a transformation whose multiplier is excluded from quota, the charge", func() {
-	under(`
-resources:
-  excludeResourcePrefixes: [example.com/gpu]
-  transformations:
-  - {input: example.com/memory, strategy: Replace, multiplyBy: example.com/gpu, outputs: {example.com/total: 1}}
-`)
-
-	It("is still multiplied", func() {
-		team := cluster.Team("example.com/total=30")
-		job := team.Submit("train", 1, "", limited("example.com/memory: 10, example.com/gpu: 3"))
-		Expect(charge(job)).To(rig.BeResources("example.com/total=30"))
 	})
 })

@@ -84,8 +84,15 @@ resources:
   transformations:
   - {input: example.com/slice, strategy: Replace, outputs: {example.com/credits: 5}}
   - {input: cpu, outputs: {example.com/credits: 1}}
+  - {input: example.com/ram, strategy: Replace, multiplyBy: ignored.example.com/gpu, outputs: {example.com/total: 1}}
 integrations: {labelKeysToCopy: [project]}
 `)
+
+	It("is multiplied by a resource that is excluded", func() {
+		team := cluster.Team("example.com/total=30")
+		job := team.Submit("train", 1, "", limited("example.com/ram: 10, ignored.example.com/gpu: 3"))
+		Expect(charge(job)).To(rig.BeResources("example.com/total=30"))
+	})
 
 	It("is what they make of the requests", func() {
 		team := cluster.Team("cpu=10 example.com/credits=30")
