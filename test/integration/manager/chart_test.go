@@ -110,9 +110,13 @@ var _ = Describe("The chart's webhooks", Ordered, ContinueOnFailure, func() {
 		manager  *recorder
 		bothOnce = HaveExactElements(mutateJob, validateJob)
 	)
-	install := func(ctx context.Context, values ...string) {
+	installAll := func(ctx context.Context, values ...string) {
 		manifests := must(helm(ctx, own, append([]string{"template", release, "charts/allot"}, values...)...))
 		Expect(own.Install(ctx, must(sandbox.Decode(manifests)), port)).To(Succeed())
+	}
+	// install leaves the rest alone: applying the CRDs takes seconds.
+	install := func(ctx context.Context, values ...string) {
+		installAll(ctx, append(values, "--show-only=templates/webhooks.yaml")...)
 	}
 	create := func(ctx context.Context, in string, labelled bool) ([]string, error) {
 		return manager.called(own.Client.Create(ctx, newJob(in, labelled)))
@@ -130,6 +134,7 @@ var _ = Describe("The chart's webhooks", Ordered, ContinueOnFailure, func() {
 		} {
 			Expect(own.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}})).To(Succeed())
 		}
+		installAll(ctx)
 	})
 	BeforeEach(func(ctx context.Context) {
 		manager = startRecorder(ctx, own, port)
@@ -177,7 +182,7 @@ var _ = Describe("The chart's webhooks", Ordered, ContinueOnFailure, func() {
 		}
 	})
 
-	It("skip the manager's own writes, and no one else's", func(ctx context.Context) {
+	It("check everyone's writes but the manager's, whose edits of a spec reach only the webhook for them", func(ctx context.Context) {
 		job := newJob("plain", true)
 		must(manager.called(own.Client.Create(ctx, job)))
 		asManager := must(own.ClientFor("system:serviceaccount:" + namespace + ":" + account))
@@ -186,7 +191,8 @@ var _ = Describe("The chart's webhooks", Ordered, ContinueOnFailure, func() {
 
 		Expect(manager.called(asManager.Create(ctx, workload))).To(BeEmpty())
 		Expect(manager.called(asManager.Status().Update(ctx, workload))).To(BeEmpty())
-		Expect(change(ctx, asManager, job, `{"spec": {"suspend": true}}`)).To(BeEmpty())
+		Expect(change(ctx, asManager, job, `{"metadata": {"annotations": {"note": "mine"}}}`)).To(BeEmpty())
+		Expect(change(ctx, asManager, job, `{"spec": {"suspend": true}}`)).To(HaveExactElements("/mutate-own-writes"))
 		Expect(manager.called(own.Client.Status().Update(ctx, workload))).To(HaveExactElements(validateWorkload))
 	})
 
