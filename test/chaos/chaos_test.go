@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"syscall"
@@ -57,17 +56,22 @@ func runChaos(t *testing.T, seed uint64) {
 	c.watchLog(second)
 	s := &storm{users: newUsers(c, seed), dice: rand.New(rand.NewPCG(seed, 1)), replicas: []*sandbox.Manager{c.Manager, second}}
 
+	mischief := startNeighbour(c)
+	s.mischievous = true
+
 	// A short run has no restart: Kubernetes' own controllers take half a minute to come back from one.
 	pauses, restarts, compactions := 1+*killCount/5, *killCount/10, 1+*killCount/5
 	type fault struct {
 		name   string
 		strike func()
+		// recovery is how long afterwards a manager's watches may still be away.
+		recovery time.Duration
 	}
 	faults := slices.Concat(
-		slices.Repeat([]fault{{"killing the leader", s.killLeader}}, *killCount),
-		slices.Repeat([]fault{{"pausing the API server", s.pauseAPIServer}}, pauses),
-		slices.Repeat([]fault{{"restarting the API server", s.restartAPIServer}}, restarts),
-		slices.Repeat([]fault{{"compacting etcd", s.compact}}, compactions))
+		slices.Repeat([]fault{{"killing the leader", s.killLeader, 0}}, *killCount),
+		slices.Repeat([]fault{{"pausing the API server", s.pauseAPIServer, time.Second}}, pauses),
+		slices.Repeat([]fault{{"restarting the API server", s.restartAPIServer, 45 * time.Second}}, restarts),
+		slices.Repeat([]fault{{"compacting etcd", s.compact, 0}}, compactions))
 	start := time.Now()
 	s.dice.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	// Each fault comes with its share of the jobs, so that it meets work in progress on any machine.
@@ -78,7 +82,9 @@ func runChaos(t *testing.T, seed uint64) {
 		s.allowed = first + (*jobCount-first)*(i+1)/len(faults)
 		s.workFor(s.upTo(time.Second))
 		t.Logf("%3.0f s, %d jobs open, %d violations: %s", time.Since(start).Seconds(), len(s.open), len(c.auditor.Violations), fault.name)
+		over := c.auditor.Outage(time.Now())
 		fault.strike()
+		over(time.Now().Add(fault.recovery))
 	}
 	s.workUntil(func() bool { s.revive(); return s.idle() })
 	t.Logf("%3.0f s: the last job has ended", time.Since(start).Seconds())
@@ -89,9 +95,12 @@ func runChaos(t *testing.T, seed uint64) {
 	t.Logf("%d jobs, %d kills, %d other exits, %d pauses, %d restarts, %d compactions: %d admissions, %d evictions, %d writes audited, %d violations",
 		s.submitted, *killCount, s.exits, pauses, restarts, compactions, c.auditor.Admissions, c.auditor.Evictions, len(c.changes), len(c.auditor.Violations))
 
-	t.Logf("%d jobs held nodes without quota through pods that their spec did not ask for: %s",
-		len(c.auditor.Strays), slices.Sorted(maps.Keys(c.auditor.Strays)))
+	t.Logf("%d jobs had pods beyond their reservation, which counted against %d admissions; the neighbour's calls: %v",
+		len(c.auditor.Overruns), c.auditor.BesideOverruns, mischief.counts())
 
+	if *jobCount >= 500 && c.auditor.BesideOverruns == 0 {
+		t.Error("nothing was admitted beside a sidecar, so the run proves too little")
+	}
 	if *jobCount >= 500 && c.auditor.Evictions == 0 {
 		t.Error("nothing was preempted, so the run proves too little")
 	}

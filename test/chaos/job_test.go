@@ -41,6 +41,8 @@ type job struct {
 	runFor, stopAfter, pool string
 	// attempt counts the times that bare pods were submitted again.
 	attempt int
+	// trick is what the neighbour does to it, if anything.
+	trick trick
 }
 
 func (j *job) name() string { return fmt.Sprint(j.kind, "-", j.id, "-", j.attempt) }
@@ -77,8 +79,11 @@ func randomJob(r *rand.Rand, n int) *job {
 func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 func (j *job) manifests() string {
-	label := fmt.Sprintf("%s: %s", audit.JobLabel, j.name())
-	queued := fmt.Sprintf("%s, kueue.x-k8s.io/queue-name: main, kueue.x-k8s.io/priority-class: %s", label, j.priority)
+	label := fmt.Sprintf("%s: %s, %s: %q", audit.JobLabel, j.name(), trickLabel, j.trick)
+	queued := fmt.Sprintf("%s, kueue.x-k8s.io/priority-class: %s", label, j.priority)
+	if j.trick != lateLabel {
+		queued += ", kueue.x-k8s.io/queue-name: main"
+	}
 	times := fmt.Sprintf("%s: %s, %s: %s", sandbox.RunFor, j.runFor, sandbox.StopAfter, j.stopAfter)
 	var selector string
 	if j.pool != "" {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -28,6 +29,8 @@ type users struct {
 	open               []*errand
 	cancelled          map[string]bool
 	progressed         time.Time
+	// mischievous is set if a neighbour is there to play tricks on some jobs.
+	mischievous bool
 }
 
 // An errand is a job that its user is not done with.
@@ -51,6 +54,9 @@ func (u *users) workUntil(done func() bool) {
 		u.catchUp()
 		for len(u.open) < window && u.submitted < u.allowed {
 			e := &errand{job: randomJob(u.random, u.submitted), linger: time.Duration(u.random.IntN(2000)) * time.Millisecond}
+			if u.mischievous {
+				e.attractTrick(u.submitted)
+			}
 			if u.random.IntN(25) == 0 {
 				e.deleteAt = time.Now().Add(3 * e.linger)
 			}
@@ -90,6 +96,9 @@ func (u *users) advance(e *errand) {
 	case !e.created:
 		e.err = e.submit(ctx, u.Client)
 		e.created = e.err == nil
+		if e.trick == lateLabel && (apierrors.IsForbidden(e.err) || apierrors.IsInvalid(e.err)) {
+			e.trick = "" // Its user labels it, as the refusal asks.
+		}
 	case !e.deleteAt.IsZero() && time.Now().After(e.deleteAt):
 		e.err = e.withdraw(ctx, u.Client)
 		e.done = e.err == nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -18,13 +19,14 @@ type Rule string
 
 // The rules.
 const (
-	QueueOverLimit  Rule = "a queue holds more than it may"
-	CohortOverLimit Rule = "the cohort holds more than it has"
-	ChargedTwice    Rule = "a job holds two reservations"
-	Unadmitted      Rule = "a job runs without an admission"
-	Uncharged       Rule = "pods hold nodes without quota"
-	Lost            Rule = "a job was lost"
-	LeftBehind      Rule = "an object was left behind"
+	QueueOverLimit   Rule = "a queue holds more than it may"
+	CohortOverLimit  Rule = "the cohort holds more than it has"
+	ChargedTwice     Rule = "a job holds two reservations"
+	Unadmitted       Rule = "a job runs without an admission"
+	Uncharged        Rule = "pods hold nodes without quota"
+	AdmittedIntoPods Rule = "a job was admitted into room that running pods take"
+	Lost             Rule = "a job was lost"
+	LeftBehind       Rule = "an object was left behind"
 )
 
 // A Violation is a rule that was broken at a revision, and by whom.
@@ -38,10 +40,12 @@ type Violation struct {
 // An Auditor checks the rules after each change. It starts from a cluster without jobs.
 type Auditor struct {
 	Violations []Violation
-	// Strays are the jobs that held nodes without quota through pods that their spec did not ask for:
-	// ones made after the job was stored as stopped, or beyond a Job's parallelism. A controller makes
-	// the first when it lags, and the second when the answer to a creation is lost.
-	Strays map[string]bool
+	// Overruns are the jobs whose pods took more than was reserved: for a sidecar, or as a pod was made after the
+	// job was stored as stopped, or beyond a Job's parallelism. A controller makes the second when it lags, and the
+	// third when the answer to a creation is lost. All count against every admission once they could have been seen.
+	Overruns map[string]bool
+	// BesideOverruns counts the admissions against which one did count.
+	BesideOverruns int
 	// Admissions and Evictions count those of Workloads.
 	Admissions, Evictions int
 
@@ -52,6 +56,9 @@ type Auditor struct {
 	byUID    map[types.UID]*Job
 	// holders are the Workloads that hold quota, by key.
 	holders map[string]*object
+	// bound has the pods that are on nodes, by key, and since when.
+	bound   map[string]time.Time
+	outages []outage
 }
 
 // A Job is what the history says of the objects with one JobLabel, and of their Workloads.
@@ -100,7 +107,7 @@ func (j *Job) exceedsParallelism(pod *object) bool {
 // New returns an auditor that has seen nothing.
 func New(limits Limits) *Auditor {
 	return &Auditor{
-		Strays: map[string]bool{}, limits: limits,
+		Overruns: map[string]bool{}, limits: limits, bound: map[string]time.Time{},
 		jobs: map[string]*Job{}, byKey: map[string]*Job{}, byUID: map[types.UID]*Job{}, holders: map[string]*object{},
 	}
 }
@@ -126,10 +133,11 @@ func (a *Auditor) Read(changes []Change) {
 		}
 		before, after := job.objects[change.Key], change.object
 		a.store(job, change.Key, after)
+		a.trackPod(change)
 		a.count(job, before, after)
 		a.checkJob(job)
 		if after != nil && after.reserved != nil {
-			a.checkLimits(job, after)
+			a.checkLimits(job, after, before == nil || before.reserved == nil)
 		}
 	}
 }
@@ -196,7 +204,7 @@ func (a *Auditor) checkJob(job *Job) {
 			admitted.add(o.reserved)
 		}
 		if occupied.add(o.occupies); !job.stray[o.uid] {
-			asked.add(o.occupies)
+			asked.add(o.templated)
 		}
 	}
 	if reservations > 1 {
@@ -209,20 +217,30 @@ func (a *Auditor) checkJob(job *Job) {
 		if asked[flavor] > admitted[flavor] {
 			a.report(Uncharged, job, fmt.Sprintf("%dm of %s, with %dm admitted", amount, flavor, admitted[flavor]))
 		} else if amount > admitted[flavor] {
-			a.Strays[job.name] = true
+			a.Overruns[job.name] = true
 		}
 	}
 }
 
-// checkLimits adds up all reservations afresh.
-func (a *Auditor) checkLimits(job *Job, changed *object) {
+// checkLimits adds up all reservations afresh. A new one must also leave room for what pods take beyond theirs.
+func (a *Auditor) checkLimits(job *Job, changed *object, isNew bool) {
 	queue, cohort := amounts{}, amounts{}
 	for _, o := range a.holders {
 		if cohort.add(o.reserved); o.queue == changed.queue {
 			queue.add(o.reserved)
 		}
 	}
+	moreInQueue, moreInCohort := amounts{}, amounts{}
+	if isNew {
+		moreInQueue, moreInCohort = a.overrun(changed)
+	}
 	for flavor := range changed.reserved {
+		if more := moreInCohort[flavor]; more > 0 {
+			a.BesideOverruns++
+			if queue[flavor]+moreInQueue[flavor] > 1000*a.limits.Queue || cohort[flavor]+more > 1000*a.limits.Cohort {
+				a.report(AdmittedIntoPods, job, fmt.Sprintf("pods take %dm of %s beyond the %dm reserved", more, flavor, cohort[flavor]))
+			}
+		}
 		if queue[flavor] > 1000*a.limits.Queue {
 			a.report(QueueOverLimit, job, fmt.Sprintf("%dm of %s in %s", queue[flavor], flavor, changed.queue))
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	etcd "go.etcd.io/etcd/client/v3"
@@ -53,14 +54,19 @@ func event(t *testing.T, revision int64, w write) *etcd.Event {
 }
 
 func audited(t *testing.T, writes ...write) *Auditor {
-	history, auditor := &History{}, New(Limits{Queue: 7, Cohort: 8})
+	auditor := New(Limits{Queue: 7, Cohort: 8})
+	auditor.Read(recorded(t, writes...))
+	return auditor
+}
+
+func recorded(t *testing.T, writes ...write) []Change {
+	history := &History{}
 	for i, w := range writes {
 		if err := history.add(event(t, int64(i+1), w)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	auditor.Read(history.changes)
-	return auditor
+	return history.changes
 }
 
 func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
@@ -116,7 +122,42 @@ func TestEachRuleIsCaughtWhenBroken(t *testing.T) {
 	}
 }
 
-func TestOnlyPodsThatNoSpecAskedForAreCountedApart(t *testing.T) {
+func TestPodsBeyondAReservationCountOnceTheyCouldHaveBeenSeen(t *testing.T) {
+	running := pod("{uid: a}", "cpu-1", "Running")
+	withSidecar := write{running.key, strings.Replace(running.object, "}}}]", "}}}, {name: sidecar, resources: {requests: {cpu: 3}}}]", 1)}
+	held, admitted, started := job("spec: {suspend: true}"), workload("a", "a", "red", "Admitted"), job("spec: {}")
+	admit := func(name, queue string, after time.Duration) write {
+		w := workload(name, name, queue, "Admitted")
+		reserved := `{type: QuotaReserved, status: "True", lastTransitionTime: "` + time.Now().Add(after).Format(time.RFC3339) + `"}, `
+		return write{w.key, strings.Replace(w.object, "conditions: [", "conditions: ["+reserved, 1)}
+	}
+	const later = time.Minute
+	for name, c := range map[string]struct {
+		writes []write
+		outage bool
+		want   int
+	}{
+		"a sidecar":               {[]write{held, admitted, started, withSidecar, admit("b", "blue", later)}, false, 1},
+		"one that is new":         {[]write{held, admitted, started, withSidecar, admit("b", "blue", 0)}, false, 0},
+		"one made in an outage":   {[]write{held, admitted, started, withSidecar, admit("b", "blue", later)}, true, 0},
+		"one that has ended":      {[]write{held, admitted, started, withSidecar, gone(running), admit("b", "blue", later)}, false, 0},
+		"a pod made after a stop": {[]write{held, admitted, started, held, gone(admitted), running, admit("b", "blue", later), admit("c", "green", later)}, false, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			auditor := New(Limits{Queue: 7, Cohort: 8})
+			if c.outage {
+				auditor.Outage(time.Now())(time.Now().Add(2 * later))
+			}
+			auditor.Read(recorded(t, c.writes...))
+			other := func(v Violation) bool { return v.Rule != AdmittedIntoPods }
+			if len(auditor.Violations) != c.want || slices.ContainsFunc(auditor.Violations, other) {
+				t.Errorf("found %v, want %d", auditor.Violations, c.want)
+			}
+		})
+	}
+}
+
+func TestOnlyPodsThatNoSpecAskedForMayOverrunAReservation(t *testing.T) {
 	held, admitted := job("spec: {suspend: true}"), workload("a", "a", "red", "Admitted")
 	running := func(name string) write {
 		return write{"pods/ns/" + name, strings.Replace(pod("{uid: a}", "cpu-1", "Running").object, "pod-a", name, 1)}
@@ -134,8 +175,8 @@ func TestOnlyPodsThatNoSpecAskedForAreCountedApart(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			auditor := audited(t, c.writes...)
-			if auditor.Strays["a"] != c.stray || (len(auditor.Violations) == 0) != c.stray {
-				t.Errorf("found %v, and the strays %v", auditor.Violations, auditor.Strays)
+			if auditor.Overruns["a"] != c.stray || (len(auditor.Violations) == 0) != c.stray {
+				t.Errorf("found %v, and the overruns %v", auditor.Violations, auditor.Overruns)
 			}
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,8 @@ const (
 	JobLabel = "chaos.allot.dev/job"
 	// GroupSize is the annotation that says how many pods a group has.
 	GroupSize = "kueue.x-k8s.io/pod-group-total-count"
+	// sidecar is the name of a container that a webhook has added.
+	sidecar = "sidecar"
 )
 
 // A Change is one write to etcd.
@@ -28,6 +31,8 @@ type Change struct {
 	Revision int64
 	Key      string
 	Deleted  bool
+	// At is when it was recorded, which is after it happened.
+	At time.Time
 
 	// object is nil for a deletion, and for what is no part of a job.
 	object *object
@@ -52,12 +57,14 @@ type object struct {
 	live        bool
 
 	// occupies is what a pod takes of its node, whose flavor has the name that the node's begins with.
-	occupies amounts
+	// templated is the part of that which its template asked for.
+	occupies, templated amounts
 
-	// queue and reserved are set while a Workload holds quota.
+	// reserved and reservedAt are set while a Workload holds quota, and so is queue. A pod's has its namespace's name.
 	workload, admitted, evicted bool
 	queue                       string
 	reserved                    amounts
+	reservedAt                  time.Time
 }
 
 // amounts are millicores by flavor.
@@ -100,7 +107,11 @@ func readPod(pod *corev1.Pod) *object {
 	// A deletion that races with the binding has no grace period, and only a finalizer keeps the object.
 	forced := ptr.Deref(pod.DeletionGracePeriodSeconds, 1) == 0
 	if flavor, _, bound := strings.Cut(pod.Spec.NodeName, "-"); bound && !over && !forced {
-		o.occupies = amounts{flavor: millicores(&pod.Spec)}
+		o.queue, o.occupies = pod.Namespace, amounts{flavor: millicores(&pod.Spec)}
+		if len(o.owners) > 0 {
+			pod.Spec.Containers = slices.DeleteFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == sidecar })
+		}
+		o.templated = amounts{flavor: millicores(&pod.Spec)}
 	}
 	// A pod without an owner was submitted as it is.
 	if o.bare = len(o.owners) == 0; o.bare {
@@ -178,6 +189,9 @@ func readWorkload(value []byte) (*object, error) {
 		return o, nil
 	}
 	o.queue, o.admitted, o.reserved = wl.Status.Admission.ClusterQueue, is("Admitted"), amounts{}
+	if reserved := meta.FindStatusCondition(wl.Status.Conditions, "QuotaReserved"); reserved != nil {
+		o.reservedAt = reserved.LastTransitionTime.Time
+	}
 	for _, wanted := range wl.Spec.PodSets {
 		assigned := named(wl.Status.Admission.PodSetAssignments, wanted.Name)
 		flavor := assigned.Flavors[corev1.ResourceCPU]

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	etcd "go.etcd.io/etcd/client/v3"
 )
@@ -57,7 +58,7 @@ func (h *History) follow(watch etcd.WatchChan) {
 }
 
 func (h *History) add(event *etcd.Event) (err error) {
-	change := Change{Revision: event.Kv.ModRevision, Key: string(event.Kv.Key), Deleted: event.Type == etcd.EventTypeDelete}
+	change := Change{Revision: event.Kv.ModRevision, Key: string(event.Kv.Key), Deleted: event.Type == etcd.EventTypeDelete, At: time.Now()}
 	// Every revision changes some key, and all keys are watched.
 	if change.Revision > h.revision+1 {
 		err = fmt.Errorf("the history has a gap after revision %d", h.revision)
