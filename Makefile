@@ -19,7 +19,7 @@ NODE_PROGRAMS := kube-controller-manager kube-scheduler kwok
 OPERATOR_PROGRAMS := kuberay training-operator mpi-operator jobset lws trainer
 prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) cmd/allot-manager etcd kube-apiserver kubectl $(1) >/dev/null)
 
-.PHONY: help demo sandbox build test test-versions test-e2e bench simulate simulate-bugs chaos soak fuzz promise lint generate verify path
+.PHONY: help demo sandbox build test test-versions test-e2e test-upgrade bench simulate simulate-bugs chaos soak fuzz promise lint generate verify path
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -64,6 +64,10 @@ test-versions: ## Run the integration tests on each version of Kubernetes in tur
 test-e2e: ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators]
 	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS) helm prometheus promtool cert-manager)
 	go test -tags=e2e -count=1 -p=1 -timeout=35m $(or $(PKG),./test/e2e/... ./test/chaos)
+
+test-upgrade: ## Upgrade from an earlier commit while every kind of job runs: FROM=COMMIT
+	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS))
+	go test -tags=e2e -count=1 -timeout=25m -v ./test/upgrade -from='$(or $(FROM),$(error name the commit or tag in FROM))'
 
 bench: ## Measure Allot, beside Kueue if PEER_BIN and PEER_MANIFESTS are set [RUNS=3] [ONLY=churn,rest,backlog,deep,engine] [PROFILES=folder]
 	$(call prebuild)

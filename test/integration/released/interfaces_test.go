@@ -36,6 +36,12 @@ var _ = DescribeTable("The lists of interfaces match", func(ctx context.Context,
 	for _, line := range describe(ctx) {
 		present.Insert(line + "\n")
 	}
+	for line := range promised {
+		// A flag that is no longer required breaks nobody.
+		if flag, required := strings.CutSuffix(line, " required\n"); required && present.Has(flag+"\n") {
+			present.Insert(line)
+		}
+	}
 	missingFrom := func(a, b sets.Set[string]) string { return strings.Join(sets.List(b.Difference(a)), "") }
 	if gone := missingFrom(present, promised); gone != "" {
 		Fail("These were removed or changed, and must keep working:\n" + gone)

@@ -19,6 +19,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -141,6 +142,21 @@ var _ = Describe("What was stored by", func() {
 	}
 })
 
+// corrected matches the parts of a release's answer that were wrong. Each has its entry in the changelog.
+func corrected(folder, question string) []types.GomegaMatcher {
+	if filepath.Base(folder) != "v0.1.0" || !strings.HasPrefix(question, "simulate") {
+		return nil
+	}
+	// Without Nodes, it started no job in a flavor with a topology.
+	return []types.GomegaMatcher{
+		And(HavePrefix(".policies[0].neverStarted was [map[cause:ExceedsNodes example:placed"), HaveSuffix("and is []")),
+		Equal(".policies[0].overall.neverStarted was 1, and is 0"),
+		Equal(".policies[0].queues[2].neverStarted was 1, and is 0"),
+		Equal(".policies[0].queues[2].waitSeconds was <nil>, and is map[longest:0 mean:0 median:0 p95:0]"),
+		Equal(".policies[0].sizes[0].neverStarted was 1, and is 0"),
+	}
+}
+
 func describeRelease(folder string) {
 	var c *rig.Cluster
 	var objects, older []*unstructured.Unstructured
@@ -157,7 +173,7 @@ func describeRelease(folder string) {
 				Expect(json.Unmarshal([]byte(now.(string)), &now)).To(Succeed())
 				Expect(json.Unmarshal([]byte(answer), &then)).To(Succeed())
 			}
-			Expect(lost("", then, now, prose)).To(BeEmpty(), question)
+			Expect(lost("", then, now, prose)).To(HaveExactElements(corrected(folder, question)), question)
 		}
 	})
 
