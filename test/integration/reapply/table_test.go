@@ -64,13 +64,15 @@ var _ = DescribeTable("An unchanged manifest of any kind, in any state, is accep
 	Expect(by.first.send(ctx, u, "jobs", jobs...)).To(Succeed())
 	Expect(by.first.send(ctx, admin, "queues", queues...)).To(Succeed())
 
-	again := func(state string) {
+	again := func(state string, queues ...object) {
 		GinkgoHelper()
 		By(state)
 		before := u.picture(ctx, slices.Concat(jobs, queues))
 		for _, tool := range by.again {
 			Expect(tool.send(ctx, u, "jobs", jobs...)).To(Succeed())
-			Expect(tool.send(ctx, admin, "queues", queues...)).To(Succeed())
+			if len(queues) > 0 {
+				Expect(tool.send(ctx, admin, "queues", queues...)).To(Succeed())
+			}
 			Expect(cmp.Diff(before, u.picture(ctx, slices.Concat(jobs, queues)))).To(BeEmpty())
 		}
 	}
@@ -112,7 +114,7 @@ var _ = DescribeTable("An unchanged manifest of any kind, in any state, is accep
 	for _, job := range suspendable {
 		written[job] = u.read(job).Object["spec"]
 	}
-	again("waiting")
+	again("waiting", queues...)
 
 	u.ClusterQueue.Patch("spec: {stopPolicy: None}")
 	Eventually(ctx, u.workloads).Should(HaveEach(admitted))
@@ -126,7 +128,7 @@ var _ = DescribeTable("An unchanged manifest of any kind, in any state, is accep
 	Expect(partial.Object["spec"]).To(HaveKeyWithValue("parallelism", int64(3)))
 	Expect(templates(partial.Object)[0].Object["spec"]).To(HaveKeyWithValue("tolerations", HaveLen(3)))
 	report(func(k kind) string { return k.active })
-	again("running, in full or in part")
+	again("running, in full or in part", queues...) // from here on, their state stays as it is
 
 	activate(false)
 	await("stopping", slices.DeleteFunc(slices.Clone(suspendable), func(job object) bool { return kinds[job.GetKind()].active == "" }))
