@@ -46,10 +46,14 @@ metadata: {name: all}
 spec:
   namespaceSelector: {}
   resourceGroups:
-  - coveredResources: [cpu, memory, nvidia.com/gpu]
+  - coveredResources: [cpu, memory, ephemeral-storage, nvidia.com/gpu]
     flavors:
     - name: large
-      resources: [{name: cpu, nominalQuota: 1k}, {name: memory, nominalQuota: 10Ti}, {name: nvidia.com/gpu, nominalQuota: 1k}]`
+      resources:
+      - {name: cpu, nominalQuota: 1k}
+      - {name: memory, nominalQuota: 10Ti}
+      - {name: ephemeral-storage, nominalQuota: 10Ti}
+      - {name: nvidia.com/gpu, nominalQuota: 1k}`
 
 const team = `
 {apiVersion: v1, kind: Namespace, metadata: {name: %[1]s}}
@@ -89,15 +93,16 @@ func TestNoPodIsRestartedByAnUpgrade(t *testing.T) {
 	s.submit(running)
 	s.submit(waiting)
 	before := s.settled(running)
-	s.Expect(before).To(HaveEach(Or(HaveSuffix(" Running"), HaveSuffix(" admitted"))))
-	t.Logf("%s runs:\n%s", *from, strings.Join(before, "\n"))
+	t.Logf("Under %s:\n%s", *from, strings.Join(before, "\n"))
+	runs := Or(HaveSuffix(" Running"), HaveSuffix(" admitted"))
+	s.Expect(before).To(HaveEach(runs))
 
 	s.install(s.Root, current)
 	s.Consistently(s.state).WithArguments(running).WithTimeout(20 * time.Second).WithPolling(time.Second).Should(Equal(before))
 	s.submit(running) // The same manifests again, by server-side apply.
-	s.Expect(s.state(waiting)).NotTo(ContainElement(Or(HaveSuffix(" Running"), HaveSuffix(" admitted"))))
+	s.Expect(s.state(waiting)).NotTo(ContainElement(runs))
 	s.apply(fmt.Sprintf(team, waiting, kueue.None))
-	s.Eventually(s.state).WithArguments(waiting).Should(And(HaveLen(len(before)), HaveEach(Or(HaveSuffix(" Running"), HaveSuffix(" admitted")))))
+	s.Eventually(s.state).WithArguments(waiting).Should(And(HaveLen(len(before)), HaveEach(runs)))
 	s.Expect(s.state(running)).To(Equal(before))
 }
 
@@ -187,7 +192,7 @@ func (s *site) state(namespace string) (facts []string) {
 		facts = append(facts, fmt.Sprint("pod ", pod.Name, " ", pod.UID, " deleted: ", pod.DeletionTimestamp != nil, " ", pod.Status.Phase))
 	}
 	for _, wl := range workloads.Items {
-		state := "waits"
+		state := fmt.Sprint(wl.Status.Conditions)
 		if meta.IsStatusConditionTrue(wl.Status.Conditions, kueue.WorkloadAdmitted) && wl.Status.SchedulingStats == nil {
 			state = "admitted"
 		}
