@@ -47,6 +47,9 @@ var _ = Describe("The chart", func() {
 	It("lets the manager ungate pods and delete those of a lost node, but create none, when it queues only Jobs", func(ctx context.Context) {
 		var verbs []string
 		for _, object := range ofKind(render(ctx, "--set=config.integrations.frameworks={batch/job}"), "ClusterRole") {
+			if strings.HasSuffix(object.GetName(), "-rehearsal-viewer-role") { // the administrators', not the manager's
+				continue
+			}
 			var role rbacv1.ClusterRole
 			Expect(json.Unmarshal(must(json.Marshal(object)), &role)).To(Succeed())
 			for _, rule := range role.Rules {
