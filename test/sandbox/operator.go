@@ -80,15 +80,42 @@ func (s *Sandbox) InstallCRDs(ctx context.Context, operators ...*Operator) error
 // createCRDs avoids server-side apply, which takes seconds over CRDs of this size.
 func (s *Sandbox) createCRDs(ctx context.Context, crds []*unstructured.Unstructured) error {
 	for _, crd := range crds {
-		err := s.Client.Create(ctx, crd.DeepCopy())
-		if apierrors.IsAlreadyExists(err) {
-			err = s.applyObject(ctx, crd)
+		err := s.createCRD(ctx, crd)
+		// An operator's release may have rules that an older Kubernetes cannot compile.
+		if apierrors.IsInvalid(err) && strings.Contains(err.Error(), celRules) && !s.AtLeast(tools.NewestKubernetes) {
+			dropRules(crd.Object)
+			err = s.createCRD(ctx, crd)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return s.awaitCRDs(ctx, crds)
+}
+
+func (s *Sandbox) createCRD(ctx context.Context, crd *unstructured.Unstructured) error {
+	err := s.Client.Create(ctx, crd.DeepCopy())
+	if apierrors.IsAlreadyExists(err) {
+		return s.applyObject(ctx, crd)
+	}
+	return err
+}
+
+const celRules = "x-kubernetes-validations"
+
+// dropRules removes every CEL rule from a CRD, or from a part of one.
+func dropRules(part any) {
+	switch part := part.(type) {
+	case map[string]any:
+		delete(part, celRules)
+		for _, field := range part {
+			dropRules(field)
+		}
+	case []any:
+		for _, item := range part {
+			dropRules(item)
+		}
+	}
 }
 
 // RunOperator installs an operator's CRDs and webhooks, runs it as the
