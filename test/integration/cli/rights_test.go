@@ -298,8 +298,10 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 
 		Expect(printed("delete", "workload", job.Workload().Name, "--yes", here, user)).To(
 			Equal("job.batch/slow deleted"))
-		again := file(manifest(team.NewJob("slow", 1, "cpu=1", limit(3600))))
-		Expect(live.Kubectl(ctx, "create", "-f", again, user).Run()).To(Succeed())
+		// An older kubectl takes a file that begins with a brace for JSON, and fails on the "---" at its end.
+		again := file("---\n" + manifest(team.NewJob("slow", 1, "cpu=1", limit(3600))))
+		output, err := live.Kubectl(ctx, "create", "-f", again, user).CombinedOutput()
+		Expect(err).NotTo(HaveOccurred(), "%s", output)
 		job.Starts()
 	})
 
