@@ -24,6 +24,9 @@ var _ = Describe("An edit", func() {
 		Entry("its parallelism", "spec: {parallelism: 3, completions: 3}", func(job *batchv1.Job) { job.Spec.Parallelism = new(int32(2)) }),
 		Entry("its requests", rig.WithPodSpec("containers: [{name: main, image: none, resources: {requests: {cpu: 2}}}]"),
 			func(job *batchv1.Job) {
+				if !cluster.AtLeast("1.36") {
+					Skip("before 1.36, the API server refuses every edit of a Job's requests")
+				}
 				job.Spec.Template.Spec.Containers[0].Resources.Requests = rig.Resources("cpu=1")
 			}),
 		Entry("its node selector", rig.WithPodSpec("nodeSelector: {pool: elsewhere}"), func(job *batchv1.Job) { job.Spec.Template.Spec.NodeSelector = nil }),

@@ -172,10 +172,12 @@ var _ = Describe("A pod that no spec asks for", func() {
 
 	It("is charged after its job and Workload have gone, as no job, and is removed for a preemptor", func() {
 		wl := job.Workload()
+		team.Uses("cpu=1")
 		job.RemovePods()
 		job.Delete()
 		wl.Delete()
 		Eventually(wl.Gone).Should(BeTrue())
+		team.Uses("cpu=0")
 
 		stray := copyOf(pod, func(pod *corev1.Pod) { pod.OwnerReferences = nil })
 		team.Uses("cpu=1")
