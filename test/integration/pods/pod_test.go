@@ -180,7 +180,9 @@ var _ = Describe("A plain pod", func() {
 			next.ResourceVersion, next.Spec.Containers[0].Resources.Requests = "", rig.Resources(requests)
 			return cluster.Client.SubResource("resize").Update(context.Background(), next)
 		}
-		Expect(resize("cpu=2")).To(beRefused("spec.containers", "cannot be resized"))
+		if cluster.AtLeast("1.33") { // No pod can be resized before that.
+			Expect(resize("cpu=2")).To(beRefused("spec.containers", "cannot be resized"))
+		}
 
 		unmanaged := create(&corev1.Pod{ObjectMeta: team.Meta("unmanaged"), Spec: rig.Template("cpu=1").Spec})
 		Expect(unmanaged.TryPatch("%s", rig.WithLabel(kueue.QueueLabel, rig.Queue))).To(beRefused(kueue.QueueLabel, "only from its creation"))

@@ -139,6 +139,9 @@ var _ = Describe("A user with rights in one namespace", func() {
 	})
 
 	It("cannot resize a pod beyond its admission, even with the right to resize", func(ctx context.Context) {
+		if !cluster.AtLeast("1.33") {
+			Skip("no pod can be resized before 1.33")
+		}
 		t := newTenant("cpu=2")
 		plain := by(cluster, rig.Create(t.user, t.newPod("plain")))
 		Eventually(plain.Get).ShouldNot(beGated())
