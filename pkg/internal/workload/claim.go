@@ -4,13 +4,10 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/quantity"
-	"allot.dev/allot/pkg/internal/quota"
 )
 
 // ClaimCondition is true while quota is kept for a preemptor. Its message is a stored format:
@@ -35,15 +32,11 @@ func Claim(wl *kueue.Workload) *model.Claim {
 	}
 	claim := &model.Claim{ClusterQueue: queue, Since: model.Time(c.LastTransitionTime.UnixNano())}
 	for item := range strings.SplitSeq(list, ", ") {
-		pair, text, _ := strings.Cut(item, "=")
-		flavor, name, paired := strings.Cut(pair, "/")
-		amount, err := quantity.Parse(text)
-		if !paired || err != nil {
+		charge, ok := parseCharge(item)
+		if !ok {
 			return nil
 		}
-		claim.Charges = append(claim.Charges, model.Charge{
-			Flavor: flavor, Resource: corev1.ResourceName(name), Amount: quota.FromQuantity(corev1.ResourceName(name), amount),
-		})
+		claim.Charges = append(claim.Charges, charge)
 	}
 	return claim
 }
@@ -72,8 +65,7 @@ func (d Draft) SetClaim(claim *model.Claim) {
 func claimMessage(claim *model.Claim) string {
 	items := make([]string, len(claim.Charges))
 	for i, c := range claim.Charges {
-		amount := c.Amount.Quantity(c.Resource)
-		items[i] = c.Flavor + "/" + string(c.Resource) + "=" + amount.String()
+		items[i] = spellCharge(c)
 	}
 	return claimPrefix + claim.ClusterQueue + ": " + strings.Join(items, ", ")
 }

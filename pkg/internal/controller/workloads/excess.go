@@ -159,11 +159,21 @@ func (c *controller) setExcess(t *loop.Turn, r *record, charges []model.Charge) 
 	if c.records[r.id] != r || r.told == nil || r.told.Admission == nil {
 		return
 	}
-	w := *r.told
-	w.Admission = new(*r.withExcess(w.Admission))
+	w := *r.charged()
+	w.Admission = new(*w.Admission)
 	w.Admission.Evicted = w.Admission.Evicted || r.evict != nil
 	t.Apply(&w)
 	c.decided.Raise(r.id)
+}
+
+// charged returns what the engine is to hear: told, with the excess.
+func (r *record) charged() *model.Workload {
+	if r.excess == nil {
+		return r.told
+	}
+	w := *r.told
+	w.Admission = r.withExcess(w.Admission)
+	return &w
 }
 
 // withExcess returns the admission with what its pods take beyond it.

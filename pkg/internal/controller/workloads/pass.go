@@ -151,11 +151,7 @@ func (p *pass) tell() {
 		w.Admission.Evicted = p.leaving || p.evict != nil || workload.Stopping(p.next.Workload) || !workload.Reserved(p.next.Workload)
 	}
 	p.told = w
-	if p.excess != nil {
-		w = new(*w)
-		w.Admission = p.withExcess(w.Admission)
-	}
-	p.Apply(w)
+	p.Apply(p.charged())
 }
 
 // count gives the meter what the stored Workload holds, with the stored times, so that a recount agrees.

@@ -134,9 +134,7 @@ func (c *controller) takeOver(t *loop.Turn, r *record, stored *kueue.Workload) {
 	r.grown.Evicted = r.told.Admission.Evicted
 	r.told = new(*r.told)
 	r.told.Admission, r.extends, r.grown = r.grown, nil, nil
-	charged := *r.told
-	charged.Admission = r.withExcess(charged.Admission)
-	t.Apply(&charged)
+	t.Apply(r.charged())
 }
 
 func (c *controller) stepped(now time.Time, output *model.Output) {
