@@ -24,11 +24,11 @@ prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) cmd/allot-manager etcd kube-api
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-# Unless told otherwise, the demo takes the quickest way to a cluster: the newest ready-built Kubernetes,
+# Unless told otherwise, the demo takes the quickest way to a cluster: the ready-built Kubernetes that CI tests,
 # and programs that are compiled without optimisation.
 ifeq ($(ALLOT_KUBERNETES)$(ALLOT_SANDBOX_BIN),)
 ifneq ($(shell command -v micromamba),)
-demo: export ALLOT_KUBERNETES := 1.34
+demo: export ALLOT_KUBERNETES := 1.31
 demo: export GOFLAGS := $(GOFLAGS) '-gcflags=all=-N -l -dwarf=false -c=1'
 demo: export CGO_ENABLED := 0
 endif
