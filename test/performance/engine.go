@@ -35,7 +35,7 @@ func benchmarkEngine(ctx context.Context, w io.Writer, runs int) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "go", "test", "./pkg/internal/scheduler", "-run=^$",
+	cmd := exec.CommandContext(ctx, "go", "test", "./pkg/internal/engine", "-run=^$",
 		"-bench=^Benchmark(Admit|HandOver|Preempt)$", "-benchtime=1x", fmt.Sprint("-count=", runs))
 	cmd.Dir, cmd.Stderr = root, os.Stderr
 	output, err := cmd.Output()

@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/snapshot"
 	"allot.dev/allot/pkg/internal/workload"
 )

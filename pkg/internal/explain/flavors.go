@@ -10,18 +10,18 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/engine"
+	"allot.dev/allot/pkg/internal/engine/flavor"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/rehearsal"
-	"allot.dev/allot/pkg/internal/scheduler"
-	"allot.dev/allot/pkg/internal/scheduler/flavor"
 	"allot.dev/allot/pkg/internal/snapshot"
 	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
 // itemize says for each flavor what the engine found.
-func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *scheduler.Explanation) {
+func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.Explanation) {
 	var order []string
 	short := map[string][]flavor.Finding{}
 	for _, f := range x.Findings {

@@ -6,7 +6,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/workload"
 )
 

@@ -15,7 +15,7 @@ import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/scheduler"
+	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/snapshot"
 	"allot.dev/allot/pkg/internal/spelling"
 	"allot.dev/allot/pkg/internal/translate"
@@ -50,7 +50,7 @@ func withClass(name string) Suggestion {
 }
 
 // suggest tries what a user or an administrator could change.
-func (q *inquiry) suggest(wl *kueue.Workload, x *scheduler.Explanation) error {
+func (q *inquiry) suggest(wl *kueue.Workload, x *engine.Explanation) error {
 	t := &trials{s: q.s, wl: wl}
 	q.tryResuming(t)
 	if short := q.scarcest(); short != "" && len(q.PodSets) > 0 {
@@ -113,7 +113,7 @@ func (q *inquiry) tryTimeLimits(t *trials) {
 }
 
 // tryPlacements lifts each thing that keeps the job out of a flavor.
-func (q *inquiry) tryPlacements(t *trials, x *scheduler.Explanation) {
+func (q *inquiry) tryPlacements(t *trials, x *engine.Explanation) {
 	try := func(suggestion Suggestion, change func(*corev1.PodSpec)) {
 		t.offerShape(q.Report, suggestion, func(wl *kueue.Workload) {
 			for i := range wl.Spec.PodSets {

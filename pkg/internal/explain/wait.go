@@ -10,10 +10,10 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/engine"
+	"allot.dev/allot/pkg/internal/engine/flavor"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/rehearsal"
-	"allot.dev/allot/pkg/internal/scheduler"
-	"allot.dev/allot/pkg/internal/scheduler/flavor"
 	"allot.dev/allot/pkg/internal/snapshot"
 	"allot.dev/allot/pkg/internal/spelling"
 	"allot.dev/allot/pkg/internal/translate"
@@ -101,7 +101,7 @@ func (q *inquiry) repeatStored(wl *kueue.Workload) {
 	}
 }
 
-func (q *inquiry) aboutToStart(x scheduler.Explanation, wl *kueue.Workload) {
+func (q *inquiry) aboutToStart(x engine.Explanation, wl *kueue.Workload) {
 	if workload.Claim(wl) != nil && x.Reason != nil {
 		q.conclude(Waiting, x.Reason.Cause, x.Reason.Message)
 		return

@@ -14,8 +14,8 @@ import (
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/controller"
 	"allot.dev/allot/pkg/internal/controller/workloads"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/store"
 )
 

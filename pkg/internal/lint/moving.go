@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/manifest"
-	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/snapshot"
 	"allot.dev/allot/pkg/internal/translate"
 )

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"allot.dev/allot/pkg/internal/commit"
-	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/scheduler"
+	"allot.dev/allot/pkg/internal/engine"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/store"
 )
 
@@ -29,7 +29,7 @@ const (
 type Loop struct {
 	Tracker *store.Tracker
 	// Engine may be asked about its state. Events reach it through Turn.Apply.
-	Engine *scheduler.Engine
+	Engine *engine.Engine
 
 	log        logr.Logger
 	pipeline   *commit.Pipeline
@@ -61,7 +61,7 @@ func New(log logr.Logger, options model.Options) *Loop {
 	return &Loop{
 		Tracker:  tracker,
 		began:    store.NewSignals[struct{}](tracker),
-		Engine:   scheduler.New(options),
+		Engine:   engine.New(options),
 		log:      log,
 		pipeline: commit.NewPipeline(),
 		timers:   btree.NewG(16, dueBefore),

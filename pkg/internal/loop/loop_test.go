@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/loop"
-	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/store"
 )
 

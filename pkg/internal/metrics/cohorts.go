@@ -2,8 +2,8 @@ package metrics
 
 import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/quota"
 )
 
 // cohorts returns the names of all cohorts, with an object or without.

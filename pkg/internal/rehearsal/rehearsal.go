@@ -10,10 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/engine"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/loop"
-	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/scheduler"
 	"allot.dev/allot/pkg/internal/snapshot"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/workload"
@@ -23,7 +23,7 @@ import (
 // each stops the moment it is told to, and is ready the moment it starts.
 type Rehearsal struct {
 	*store.Cluster
-	Engine *scheduler.Engine
+	Engine *engine.Engine
 	// Evicted has each Workload that was told to stop during the rehearsal, as it was then.
 	Evicted map[types.UID]*kueue.Workload
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/spelling"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/engine/model"
 )
 
 // doWithoutNodes has quota alone decide if no Node is given. In a flavor with a topology, no job could start otherwise.

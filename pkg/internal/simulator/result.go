@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/trace"
 )
 

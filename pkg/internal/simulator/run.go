@@ -13,9 +13,9 @@ import (
 	"strconv"
 	"time"
 
-	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/queue"
-	"allot.dev/allot/pkg/internal/scheduler"
+	"allot.dev/allot/pkg/internal/engine"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/pending"
 	"allot.dev/allot/pkg/internal/trace"
 	"allot.dev/allot/pkg/internal/translate"
 )
@@ -48,17 +48,17 @@ type job struct {
 	place     int
 }
 
-// Before implements queue.Ordered.
+// Before implements pending.Ordered.
 func (j *job) Before(other *job) bool {
 	return j.End < other.End || j.End == other.End && j.Job < other.Job
 }
 
-// Moved implements queue.Ordered.
+// Moved implements pending.Ordered.
 func (j *job) Moved(index int) { j.place = index }
 
 type simulation struct {
 	*Result
-	engine *scheduler.Engine
+	engine *engine.Engine
 	epoch  model.Time
 	now    time.Duration
 	// wake is when the engine wants its next step, if that is after now.
@@ -67,7 +67,7 @@ type simulation struct {
 	// arrivals lists the jobs yet to come, in order.
 	arrivals []int
 	present  map[model.WorkloadID]*job
-	running  queue.Heap[*job]
+	running  pending.Heap[*job]
 	// admitted and evicted are the jobs of the engine's latest decisions.
 	admitted, evicted []*job
 }
@@ -80,7 +80,7 @@ func Simulate(ctx context.Context, setup *Setup, jobs *trace.Trace, options Opti
 	}
 	s := &simulation{
 		Result:  &Result{Setup: setup, Trace: jobs, Jobs: make([]Outcome, len(jobs.Jobs)), demands: demands},
-		engine:  scheduler.New(setup.Options.Scheduling),
+		engine:  engine.New(setup.Options.Scheduling),
 		epoch:   translate.Time(epoch(jobs)),
 		present: map[model.WorkloadID]*job{}, arrivals: make([]int, len(jobs.Jobs)),
 	}

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/engine/model"
 )
 
 // Summary is the output of allot simulate. Its JSON is a stable interface.

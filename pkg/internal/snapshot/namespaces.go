@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/manifest"
-	"allot.dev/allot/pkg/internal/model"
 	"allot.dev/allot/pkg/internal/workload"
 )
 

@@ -8,7 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/engine/model"
 )
 
 // The schema's limit on slices, and how many neighbours are likely to share much of their names.

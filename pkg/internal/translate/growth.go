@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/quota"
 )
 
 // An elastic job grows by a second Workload that states its whole new size. While the first holds

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"allot.dev/allot/pkg/internal/config"
-	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/translate"
 )
 

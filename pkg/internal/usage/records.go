@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
-	"allot.dev/allot/pkg/internal/quota"
+	"allot.dev/allot/pkg/internal/engine/quota"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/engine/model"
 )
 
 // The causes that lie with a Workload or its job, and that the engine therefore never sees.

@@ -9,16 +9,16 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/engine"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/loop"
-	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/scheduler"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/translate"
 )
 
 type controller struct {
 	*store.Cluster
-	engine *scheduler.Engine
+	engine *engine.Engine
 	jobs   config.Jobs
 	// Each is raised when the engine's status of such an object may have changed.
 	clusterQueueChanged, localQueueChanged, cohortChanged *store.Signals[store.Key]

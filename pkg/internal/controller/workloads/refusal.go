@@ -7,8 +7,8 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
-	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/scheduler"
+	"allot.dev/allot/pkg/internal/engine"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
@@ -32,7 +32,7 @@ func (p *pass) takeRefusal(refusal *commit.Refusal) {
 	if p.admit != nil && workload.Claim(p.stored) != nil {
 		// Its victims have gone, and a refusal that passes must not make that be for nothing.
 		if r.keptUntil.IsZero() {
-			r.keptUntil, r.wanted = p.Now.Add(time.Duration(scheduler.ClaimLife)), p.next.DeepCopy()
+			r.keptUntil, r.wanted = p.Now.Add(time.Duration(engine.ClaimLife)), p.next.DeepCopy()
 		}
 		if !p.Reached(r.keptUntil) {
 			return

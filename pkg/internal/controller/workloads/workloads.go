@@ -13,17 +13,17 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/controller/policies"
+	"allot.dev/allot/pkg/internal/engine"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/loop"
-	"allot.dev/allot/pkg/internal/model"
-	"allot.dev/allot/pkg/internal/scheduler"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/workload"
 )
 
 type controller struct {
 	*store.Cluster
-	engine    *scheduler.Engine
+	engine    *engine.Engine
 	jobs      *jobs.Registry
 	meter     *policies.Meter
 	options   config.Options

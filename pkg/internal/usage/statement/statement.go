@@ -14,9 +14,9 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/model"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/quantity"
-	"allot.dev/allot/pkg/internal/quota"
 	"allot.dev/allot/pkg/internal/spelling"
 	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/usage"

@@ -1,0 +1,151 @@
+package pending
+
+import (
+	"slices"
+	"sort"
+
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/quota"
+)
+
+// Line is the waiting workloads of one ClusterQueue. The zero value is empty.
+//
+// Every finish has all its classes tried again, in order. So they are kept sorted, where a heap
+// would be taken apart and put together each time, and neither parking nor waking moves any.
+type Line[W, S any] struct {
+	places []Place[W, S]
+	// parked counts the parked classes. All before places[next] are.
+	parked, next int
+	wakes        uint64
+	classes      map[classKey]*Class[W, S]
+}
+
+// Place is a class's place in line. It has enough to pass over the class without a visit to its memory.
+type Place[W, S any] struct {
+	Class *Class[W, S]
+	// Priority and QueuedAt are those of its first member.
+	Priority int32
+	QueuedAt model.Time
+	// Use is the caller's note of what a member would take, or nil.
+	Use *quota.Use
+	// until is the wake that ends its parking.
+	until uint64
+}
+
+// Add puts an item, whose rank is set, in line. Its class stays parked, unless the item
+// is its new first: an older workload may have victims that a newer one has not.
+func (l *Line[W, S]) Add(item *Item[W, S], shape []byte) {
+	c := l.classes[classKey{string(shape), item.Priority, item.Account}]
+	if c == nil {
+		if l.classes == nil {
+			l.classes = map[classKey]*Class[W, S]{}
+		}
+		c = &Class[W, S]{key: classKey{string(shape), item.Priority, item.Account}}
+		l.classes[c.key] = c
+	}
+	item.Class = c
+	if c.items.Push(Member[W, S]{item, item.QueuedAt}); item.Limit > 0 {
+		c.limited.Push((*limited[W, S])(item))
+	}
+	if len(c.items) == 1 {
+		l.attach(Place[W, S]{Class: c})
+	} else if item.index == 0 {
+		l.attach(Place[W, S]{Class: c, Use: l.detach(c).Use})
+	}
+}
+
+// Remove takes an item out of line.
+func (l *Line[W, S]) Remove(item *Item[W, S]) {
+	c, wasFirst := item.Class, item.index == 0
+	item.Class = nil
+	if c.items.Remove(item.index); item.Limit > 0 {
+		c.limited.Remove(item.limitedIndex)
+	}
+	if !wasFirst {
+		return
+	}
+	if p := l.detach(c); len(c.items) > 0 {
+		l.attach(p)
+	} else {
+		delete(l.classes, c.key)
+	}
+}
+
+// attach puts a class where its first item belongs.
+func (l *Line[W, S]) attach(p Place[W, S]) {
+	c := p.Class
+	c.first, c.owner = c.items[0].Rank, c.items[0].Owner
+	p.Priority, p.QueuedAt = c.first.Priority, c.first.QueuedAt
+	i := sort.Search(len(l.places), func(i int) bool {
+		other := &l.places[i]
+		if c.first.Account != nil || other.QueuedAt == p.QueuedAt {
+			return c.first.Precedes(&other.Class.first)
+		}
+		return p.Priority > other.Priority || p.Priority == other.Priority && p.QueuedAt < other.QueuedAt
+	})
+	if l.places = slices.Insert(l.places, i, p); p.until <= l.wakes {
+		l.next = min(l.next, i)
+	} else if l.parked++; i <= l.next {
+		l.next++
+	}
+}
+
+func (l *Line[W, S]) detach(c *Class[W, S]) Place[W, S] {
+	i := l.index(c)
+	p := l.places[i]
+	if l.places = slices.Delete(l.places, i, i+1); i < l.next {
+		l.next--
+	}
+	if p.until > l.wakes {
+		l.parked--
+	}
+	return p
+}
+
+func (l *Line[W, S]) index(c *Class[W, S]) int {
+	if l.next < len(l.places) && l.places[l.next].Class == c {
+		return l.next
+	}
+	return slices.IndexFunc(l.places, func(p Place[W, S]) bool { return p.Class == c })
+}
+
+// Place returns the place of a class in the line. Like Places and Head, the result holds until an item comes or goes.
+func (l *Line[W, S]) Place(c *Class[W, S]) *Place[W, S] { return &l.places[l.index(c)] }
+
+// Places returns every place in order, parked or not.
+func (l *Line[W, S]) Places() []Place[W, S] { return l.places }
+
+// Ready reports whether any class is not parked.
+func (l *Line[W, S]) Ready() bool { return l.parked < len(l.places) }
+
+// Head returns the first place that is not parked. The line must be Ready.
+func (l *Line[W, S]) Head() *Place[W, S] {
+	for l.places[l.next].until > l.wakes {
+		l.next++
+	}
+	return &l.places[l.next]
+}
+
+// Park passes over a class until Wake.
+func (l *Line[W, S]) Park(p *Place[W, S]) {
+	if p.until <= l.wakes {
+		p.until = l.wakes + 1
+		l.parked++
+	}
+	if !l.Ready() {
+		l.next = len(l.places)
+	}
+}
+
+// Wake ends all parking, and reports whether there was any.
+func (l *Line[W, S]) Wake() bool {
+	woke := l.parked > 0
+	l.wakes, l.parked, l.next = l.wakes+1, 0, 0
+	return woke
+}
+
+// Reorder must follow any change to the accounts in the line, or to their usage.
+func (l *Line[W, S]) Reorder() {
+	slices.SortFunc(l.places, func(a, b Place[W, S]) int { return a.Class.first.Compare(&b.Class.first) })
+	l.next = 0
+}

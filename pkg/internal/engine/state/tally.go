@@ -1,0 +1,129 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/pending"
+	"allot.dev/allot/pkg/internal/engine/quota"
+)
+
+// Tally sums the admissions of a ClusterQueue or a LocalQueue, for its status.
+// Unlike a ledger it is by name, so it needs no tree. The zero value is empty.
+type Tally struct {
+	// Both include the Strays, which are no Workloads.
+	Reserving, Admitted int32
+	Strays              int32
+	sums                []model.Usage
+}
+
+// Add counts an admission.
+func (t *Tally) Add(charges []model.Charge, admitted bool) {
+	t.shift(charges, admitted, 1, quota.Amount.Add)
+}
+
+// Sub undoes Add.
+func (t *Tally) Sub(charges []model.Charge, admitted bool) {
+	t.shift(charges, admitted, -1, quota.Amount.Sub)
+}
+
+func (t *Tally) shift(charges []model.Charge, admitted bool, count int32, op func(a, b quota.Amount) quota.Amount) {
+	t.Reserving += count
+	if admitted {
+		t.Admitted += count
+	}
+	for _, c := range charges {
+		i := t.find(c.Flavor, c.Resource)
+		if i < 0 {
+			i, t.sums = len(t.sums), append(t.sums, model.Usage{Flavor: c.Flavor, Resource: c.Resource})
+		}
+		sum := &t.sums[i]
+		sum.Reserved = op(sum.Reserved, c.Amount)
+		if admitted {
+			sum.Admitted = op(sum.Admitted, c.Amount)
+		}
+	}
+}
+
+func (t *Tally) find(flavor string, resource corev1.ResourceName) int {
+	for i := range t.sums {
+		if t.sums[i].Resource == resource && t.sums[i].Flavor == flavor {
+			return i
+		}
+	}
+	return -1
+}
+
+// Equal reports whether two tallies have counted the same.
+func (t *Tally) Equal(other *Tally) bool {
+	differs := func(u model.Usage) bool { return t.Of(u.Flavor, u.Resource) != other.Of(u.Flavor, u.Resource) }
+	return t.Reserving == other.Reserving && t.Admitted == other.Admitted && t.Strays == other.Strays &&
+		!slices.ContainsFunc(t.sums, differs) && !slices.ContainsFunc(other.sums, differs)
+}
+
+// Of returns the usage of one pair.
+func (t *Tally) Of(flavor string, resource corev1.ResourceName) model.Usage {
+	if i := t.find(flavor, resource); i >= 0 {
+		return t.sums[i]
+	}
+	return model.Usage{Flavor: flavor, Resource: resource}
+}
+
+// Usage lists every pair of the groups: flavors in their order, resources by name.
+func (t *Tally) Usage(groups []model.ResourceGroup) []model.Usage {
+	var usage []model.Usage
+	for _, g := range groups {
+		resources := slices.Sorted(slices.Values(g.Resources))
+		for _, f := range g.Flavors {
+			for _, r := range resources {
+				usage = append(usage, t.Of(f.Flavor, r))
+			}
+		}
+	}
+	return usage
+}
+
+// Totals returns what is admitted, and what is only reserved.
+func (t *Tally) Totals() (admitted, reserved pending.Totals) {
+	admitted, reserved = pending.Totals{}, pending.Totals{}
+	for _, s := range t.sums {
+		admitted[s.Resource] += s.Admitted.Float() / unit(s.Resource)
+		reserved[s.Resource] += s.Reserved.Sub(s.Admitted).Float() / unit(s.Resource)
+	}
+	return admitted, reserved
+}
+
+// Against returns how much of what a budget counts is reserved.
+func (t *Tally) Against(b *model.Budget) (sum float64) {
+	for _, s := range t.sums {
+		if b.Covers(s.Flavor, s.Resource) {
+			sum += s.Reserved.Float() / unit(s.Resource)
+		}
+	}
+	return sum
+}
+
+// Quota returns a queue's nominal quota of each resource that it covers, over all flavors.
+// Of a resource that it can only borrow, that is the most that it could hold.
+func (q *Queue) Quota() pending.Totals {
+	nominal, capacity := pending.Totals{}, pending.Totals{}
+	for _, u := range q.Tally.Usage(q.Spec.Groups) {
+		column, _ := q.Node.Tree.Column(quota.Pair{Flavor: u.Flavor, Resource: u.Resource})
+		nominal[u.Resource] += q.Node.Quota(column).Float() / unit(u.Resource)
+		capacity[u.Resource] += q.Node.Capacity(column).Float() / unit(u.Resource)
+	}
+	for resource, amount := range nominal {
+		nominal[resource] = cmp.Or(amount, capacity[resource])
+	}
+	return nominal
+}
+
+func unit(resource corev1.ResourceName) float64 {
+	if resource == corev1.ResourceCPU {
+		return 1000
+	}
+	return 1
+}
