@@ -13,7 +13,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/object/config"
 )
 
 // elect makes the manager compete for the lease, if there is one, and ends the writes of fenced with it.

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"allot.dev/allot/pkg/internal/certs"
-	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/object/config"
 )
 
 const scrapesPerSecond, scrapeBurst = 5, 100

@@ -11,7 +11,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/controller/kinds"
 	"allot.dev/allot/pkg/internal/controller/policies"
 	"allot.dev/allot/pkg/internal/controller/provisioning"
@@ -23,6 +22,7 @@ import (
 	"allot.dev/allot/pkg/internal/jobs/pods"
 	"allot.dev/allot/pkg/internal/kube"
 	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/store"
 )
 

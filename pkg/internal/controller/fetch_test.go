@@ -17,9 +17,9 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
-	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/trainjob"
+	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/store"
 )
 

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // load stores an object in each table that would have it.

@@ -19,7 +19,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/object/translate"
 )
 
 // scenario is a recording of Kueue's decisions. testdata/README.md describes the format.

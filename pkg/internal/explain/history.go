@@ -15,9 +15,9 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/snapshot"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // sameMoment is how far apart the records of one thing may be dated.

@@ -7,7 +7,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/engine/quota"
-	"allot.dev/allot/pkg/internal/workload"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 // scarcest returns the resource of which the job had best ask for less.

@@ -13,11 +13,11 @@ import (
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/engine/flavor"
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/spelling"
+	"allot.dev/allot/pkg/internal/object/translate"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/snapshot"
-	"allot.dev/allot/pkg/internal/spelling"
-	"allot.dev/allot/pkg/internal/translate"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // maxNamed keeps a list of names to one line.

@@ -10,7 +10,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/loop"
-	"allot.dev/allot/pkg/internal/workload"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 var batchJob = batchv1.SchemeGroupVersion.WithKind("Job").GroupKind()

@@ -5,7 +5,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/loop"
-	"allot.dev/allot/pkg/internal/ownership"
+	"allot.dev/allot/pkg/internal/object/ownership"
 	"allot.dev/allot/pkg/internal/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/workload"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 // owned sorts out a job's Workloads. They are found by owner, never by name: a name proves

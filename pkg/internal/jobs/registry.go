@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/store"
 )
 

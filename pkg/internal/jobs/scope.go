@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/object/config"
 )
 
 // maxNesting is how many owners a job may have above it.

@@ -8,8 +8,8 @@ import (
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // starts has, by Workload, why its admitted job cannot be started. The job's task writes it, and the Workload's reads it.

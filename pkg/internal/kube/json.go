@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"allot.dev/allot/pkg/internal/workload"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 // jsonCodecs serve the custom kinds that have Go types.

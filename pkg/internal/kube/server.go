@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"allot.dev/allot/pkg/internal/ownership"
+	"allot.dev/allot/pkg/internal/object/ownership"
 	"allot.dev/allot/pkg/internal/store"
 )
 

@@ -9,8 +9,8 @@ import (
 	quotav1 "k8s.io/apiserver/pkg/quota/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/snapshot"
 )
 

@@ -13,9 +13,9 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/object/spelling"
+	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/snapshot"
-	"allot.dev/allot/pkg/internal/spelling"
-	"allot.dev/allot/pkg/internal/translate"
 )
 
 // queues finds references that lead nowhere, and queues that admit nothing.

@@ -14,10 +14,10 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/snapshot"
 	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 var statuses = []string{"all", "pending", "quotareserved", "admitted", "finished", "timedout", "deactivated"}

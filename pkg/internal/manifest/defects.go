@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
-	"allot.dev/allot/pkg/internal/spelling"
-	"allot.dev/allot/pkg/internal/webhook/convert"
-	"allot.dev/allot/pkg/internal/webhook/validate"
+	"allot.dev/allot/pkg/internal/object/convert"
+	"allot.dev/allot/pkg/internal/object/spelling"
+	"allot.dev/allot/pkg/internal/object/validate"
 )
 
 // Defects returns why the API server and the webhooks would refuse the object: as a new one, or as

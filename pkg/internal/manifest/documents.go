@@ -15,7 +15,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
-	"allot.dev/allot/pkg/internal/quantity"
+	"allot.dev/allot/pkg/internal/object/quantity"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/object/translate"
 )
 
 // translators has a row for each kind that sets up the engine.

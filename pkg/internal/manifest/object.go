@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/webhook/validate"
+	"allot.dev/allot/pkg/internal/object/validate"
 )
 
 // Object is an object and where it was written.

@@ -26,9 +26,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/quantity"
-	"allot.dev/allot/pkg/internal/spelling"
-	"allot.dev/allot/pkg/internal/webhook/convert"
+	"allot.dev/allot/pkg/internal/object/convert"
+	"allot.dev/allot/pkg/internal/object/quantity"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 // A kind is known once its CRD is here. hack/generate-schemas.sh copies them.

@@ -19,11 +19,11 @@ import (
 	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/object/translate"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/snapshot"
-	"allot.dev/allot/pkg/internal/translate"
 	"allot.dev/allot/pkg/internal/usage"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // Of reports on a snapshot's queues: on the given resources, or without any on all.

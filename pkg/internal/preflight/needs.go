@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/object/config"
 )
 
 const (

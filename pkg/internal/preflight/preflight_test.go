@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/rest"
 
-	"allot.dev/allot/pkg/internal/config"
+	"allot.dev/allot/pkg/internal/object/config"
 )
 
 func TestAKubernetesThatIsTooOldIsNamedInOneLine(t *testing.T) {

@@ -19,10 +19,10 @@ import (
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/pods"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/snapshot"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/pkg/internal/webhook"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // maxReplicas is how many of a Deployment's pods are played.

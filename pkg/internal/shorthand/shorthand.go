@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/quantity"
+	"allot.dev/allot/pkg/internal/object/quantity"
 )
 
 // Quotas are items of the form FLAVOR:RESOURCE=AMOUNT;RESOURCE=AMOUNT.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/spelling"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 // directory finds LocalQueues by NAMESPACE/NAME, or by NAME where that is unique.

@@ -4,8 +4,8 @@ import (
 	"embed"
 	"io"
 
-	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/manifest"
+	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/trace"
 )
 

@@ -16,8 +16,8 @@ import (
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/pending"
+	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/trace"
-	"allot.dev/allot/pkg/internal/translate"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/manifest"
+	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/simulator"
 	"allot.dev/allot/pkg/internal/trace"
 )

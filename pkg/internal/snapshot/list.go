@@ -18,8 +18,8 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/kube"
-	"allot.dev/allot/pkg/internal/quantity"
-	"allot.dev/allot/pkg/internal/webhook/convert"
+	"allot.dev/allot/pkg/internal/object/convert"
+	"allot.dev/allot/pkg/internal/object/quantity"
 )
 
 const pageSize = 500

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"allot.dev/allot/pkg/internal/quantity"
+	"allot.dev/allot/pkg/internal/object/quantity"
 )
 
 const sacctCommand = "sacct --allusers --allocations --parsable2 --format JobID,Account,Partition,Submit,Start,Elapsed,Timelimit,AllocTRES,ReqTRES"

@@ -12,7 +12,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
-	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/object/translate"
 )
 
 // Count fills in what each of the policy's budgets has used in its current period.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"allot.dev/allot/pkg/internal/webhook/convert"
+	"allot.dev/allot/pkg/internal/object/convert"
 )
 
 // conversionReview is the API's type with its objects decoded, so that each is scanned once each way.

@@ -19,11 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/object/validate"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/webhook/validate"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // SetupJobs serves the webhooks that hold and check jobs.

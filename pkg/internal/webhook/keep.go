@@ -9,8 +9,8 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/webhook/validate"
-	"allot.dev/allot/pkg/internal/workload"
+	"allot.dev/allot/pkg/internal/object/validate"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 // liftedAnnotation lists the admission gates that an object has had.

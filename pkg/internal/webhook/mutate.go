@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"allot.dev/allot/pkg/internal/ownership"
-	"allot.dev/allot/pkg/internal/quantity"
+	"allot.dev/allot/pkg/internal/object/ownership"
+	"allot.dev/allot/pkg/internal/object/quantity"
 )
 
 // mutating adds to a handler what every mutation needs. The handler sees the object as its author means it,

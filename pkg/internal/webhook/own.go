@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/ownership"
+	"allot.dev/allot/pkg/internal/object/ownership"
 	"allot.dev/allot/pkg/internal/store"
 )
 

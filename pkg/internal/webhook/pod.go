@@ -18,8 +18,8 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/pods"
-	"allot.dev/allot/pkg/internal/webhook/validate"
-	"allot.dev/allot/pkg/internal/workload"
+	"allot.dev/allot/pkg/internal/object/validate"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 // setupPods serves the webhooks of the kinds that are held by gating pods.

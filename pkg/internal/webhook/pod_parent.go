@@ -11,7 +11,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/pods"
-	"allot.dev/allot/pkg/internal/webhook/validate"
+	"allot.dev/allot/pkg/internal/object/validate"
 )
 
 // parentReview is one request about a Deployment, a StatefulSet or a LeaderWorkerSet.

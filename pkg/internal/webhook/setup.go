@@ -20,8 +20,8 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/webhook/validate"
-	"allot.dev/allot/pkg/internal/workload"
+	"allot.dev/allot/pkg/internal/object/validate"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 // A refusal lists this many errors at most: one slip in a generated queue can repeat thousands of times.

@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
-	"allot.dev/allot/pkg/internal/config"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/described"
 	"allot.dev/allot/pkg/internal/jobs/rayservice"
 	"allot.dev/allot/pkg/internal/jobs/trainjob"
-	"allot.dev/allot/pkg/internal/quantity"
+	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/object/quantity"
 	"allot.dev/allot/pkg/internal/store"
 )
 

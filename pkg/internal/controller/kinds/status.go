@@ -13,8 +13,8 @@ import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/loop"
-	"allot.dev/allot/pkg/internal/quantity"
-	"allot.dev/allot/pkg/internal/spelling"
+	"allot.dev/allot/pkg/internal/object/quantity"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 const (

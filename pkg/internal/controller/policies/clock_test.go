@@ -8,8 +8,8 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/usage"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 const month = 30 * 24 * time.Hour

@@ -16,8 +16,8 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/loop"
-	"allot.dev/allot/pkg/internal/quantity"
-	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/object/quantity"
+	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/usage"
 )
 

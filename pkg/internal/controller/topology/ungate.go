@@ -10,9 +10,9 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/object/translate"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/translate"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // batch bounds the writes of one run, which is repeated whenever one lands.

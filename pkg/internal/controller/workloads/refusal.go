@@ -9,7 +9,7 @@ import (
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/workload"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 // rebuff is the server's refusal of a Workload's admission or claim.

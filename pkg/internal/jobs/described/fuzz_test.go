@@ -11,7 +11,7 @@ import (
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/described"
 	"allot.dev/allot/pkg/internal/jobs/jobtest"
-	"allot.dev/allot/pkg/internal/quantity"
+	"allot.dev/allot/pkg/internal/object/quantity"
 	"allot.dev/allot/pkg/internal/store"
 	"allot.dev/allot/test/cost"
 	"allot.dev/allot/test/mutate"

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"allot.dev/allot/pkg/internal/quantity"
+	"allot.dev/allot/pkg/internal/object/quantity"
 )
 
 // Place is jobs.Place for an unstructured template. It leaves alone what is already right, so

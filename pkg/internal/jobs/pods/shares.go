@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/object/translate"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/translate"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // An admission cannot grow, and a pod cannot move to another. So a StatefulSet that needs more pods

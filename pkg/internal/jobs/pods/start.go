@@ -13,9 +13,9 @@ import (
 	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/object/translate"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/store"
-	"allot.dev/allot/pkg/internal/translate"
-	"allot.dev/allot/pkg/internal/workload"
 )
 
 // seats is the room that a pod set has for gated pods.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 
-	"allot.dev/allot/pkg/internal/quantity"
+	"allot.dev/allot/pkg/internal/object/quantity"
 	"allot.dev/allot/pkg/internal/store"
 )
 

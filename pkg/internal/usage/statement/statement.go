@@ -16,9 +16,9 @@ import (
 	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
-	"allot.dev/allot/pkg/internal/quantity"
-	"allot.dev/allot/pkg/internal/spelling"
-	"allot.dev/allot/pkg/internal/translate"
+	"allot.dev/allot/pkg/internal/object/quantity"
+	"allot.dev/allot/pkg/internal/object/spelling"
+	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/usage"
 )
 
