@@ -46,7 +46,7 @@ sandbox: ## Run that cluster until Ctrl-C [CONFIG=manager.yaml] [NODES=false] [O
 	@exec bin/sandbox/up -config="$${CONFIG:-}" -nodes="$(NODES)" -operators="$${OPERATORS:-}"
 
 build: ## Build bin/allot-manager and bin/allot [VERSION=v1.2.3]
-	go build $(if $(VERSION),-ldflags='-X allot.dev/allot/pkg/internal/version.release=$(VERSION)' )-o bin/ ./cmd/...
+	go build $(if $(VERSION),-ldflags='-X allot.dev/allot/pkg/internal/runtime/version.release=$(VERSION)' )-o bin/ ./cmd/...
 
 # -count=1, because Go's test cache cannot see the manager that a sandbox builds.
 test: ## Run unit tests, and integration tests on a real API server [PKG=./some/...] [KUBERNETES=1.31]

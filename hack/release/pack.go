@@ -29,7 +29,7 @@ func (r release) programs(ctx context.Context, platform v1.Platform, names ...st
 
 	fmt.Fprintf(r.out, "Building for %s ...\n", platform)
 	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", dir,
-		"-ldflags=-s -w -X allot.dev/allot/pkg/internal/version.release="+r.version)
+		"-ldflags=-s -w -X allot.dev/allot/pkg/internal/runtime/version.release="+r.version)
 	for _, name := range names {
 		cmd.Args = append(cmd.Args, "./cmd/"+name)
 	}

@@ -44,12 +44,12 @@ func enterCheckout(t *testing.T) {
 	program := &fstest.MapFile{Data: []byte(`package main; import "allot.dev/allot/pkg/cli"; func main() { cli.Run() }`)}
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, fstest.MapFS{
-		"go.mod":                          {Data: []byte("module allot.dev/allot\ngo 1.26")},
-		"LICENSE":                         {Data: []byte("The licence")},
-		"cmd/allot/main.go":               program,
-		"cmd/allot-manager/main.go":       program,
-		"pkg/cli/cli.go":                  {Data: []byte(`package cli; import "allot.dev/allot/pkg/internal/version"; func Run() { print(version.String()) }`)},
-		"pkg/internal/version/version.go": {Data: []byte(`package version; var release string; func String() string { return release }`)},
+		"go.mod":                    {Data: []byte("module allot.dev/allot\ngo 1.26")},
+		"LICENSE":                   {Data: []byte("The licence")},
+		"cmd/allot/main.go":         program,
+		"cmd/allot-manager/main.go": program,
+		"pkg/cli/cli.go":            {Data: []byte(`package cli; import "allot.dev/allot/pkg/internal/runtime/version"; func Run() { print(version.String()) }`)},
+		"pkg/internal/runtime/version/version.go": {Data: []byte(`package version; var release string; func String() string { return release }`)},
 	}); err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/version"
+	"allot.dev/allot/pkg/internal/runtime/version"
 )
 
 // NewCommand returns the allot command with all its subcommands.

@@ -29,7 +29,7 @@ import (
 	"allot.dev/allot/pkg/internal/metrics"
 	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/preflight"
-	"allot.dev/allot/pkg/internal/version"
+	"allot.dev/allot/pkg/internal/runtime/version"
 	"allot.dev/allot/pkg/internal/visibility"
 	"allot.dev/allot/pkg/internal/webhook"
 )

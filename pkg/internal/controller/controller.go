@@ -20,10 +20,10 @@ import (
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/batch"
 	"allot.dev/allot/pkg/internal/jobs/pods"
-	"allot.dev/allot/pkg/internal/kube"
-	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/object/config"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/kube"
+	"allot.dev/allot/pkg/internal/runtime/loop"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // keptDecoded is how many of the jobs and Workloads that were used last are not packed.

@@ -16,11 +16,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/trainjob"
 	"allot.dev/allot/pkg/internal/object/config"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/commit"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // A bench is a manager whose server stores each write as it comes, and has at most one ConfigMap.

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/commit"
-	"allot.dev/allot/pkg/internal/kube"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/commit"
+	"allot.dev/allot/pkg/internal/runtime/kube"
+	"allot.dev/allot/pkg/internal/runtime/store"
 	"allot.dev/allot/test/sandbox"
 )
 

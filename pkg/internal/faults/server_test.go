@@ -23,7 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/runtime/commit"
 )
 
 const gracePeriod = 30

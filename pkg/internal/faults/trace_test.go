@@ -14,7 +14,7 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/commit"
+	"allot.dev/allot/pkg/internal/runtime/commit"
 )
 
 // String ends in a checksum, so that two traces are equal only if all that was stored is.

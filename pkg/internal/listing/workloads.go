@@ -16,8 +16,8 @@ import (
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/rehearsal"
+	"allot.dev/allot/pkg/internal/runtime/store"
 	"allot.dev/allot/pkg/internal/snapshot"
-	"allot.dev/allot/pkg/internal/store"
 )
 
 var statuses = []string{"all", "pending", "quotareserved", "admitted", "finished", "timedout", "deactivated"}

@@ -15,7 +15,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller"
 	"allot.dev/allot/pkg/internal/object/config"
-	"allot.dev/allot/pkg/internal/version"
+	"allot.dev/allot/pkg/internal/runtime/version"
 )
 
 // Names of labels.

@@ -12,8 +12,8 @@ import (
 	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
+	"allot.dev/allot/pkg/internal/runtime/store"
 	"allot.dev/allot/pkg/internal/snapshot"
-	"allot.dev/allot/pkg/internal/store"
 )
 
 // Reason returns why wl has no quota, with the amounts of this moment, or nil.

@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/kube"
 	"allot.dev/allot/pkg/internal/object/convert"
 	"allot.dev/allot/pkg/internal/object/quantity"
+	"allot.dev/allot/pkg/internal/runtime/kube"
 )
 
 const pageSize = 500

@@ -16,7 +16,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	api "allot.dev/allot/apis/visibility/v1beta2"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 const defaultLimit, maxLimit = 1000, 100000

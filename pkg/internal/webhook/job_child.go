@@ -12,7 +12,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/object/workload"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // checkChild refuses an edit that takes a child, with its siblings, beyond its ancestor's admission.

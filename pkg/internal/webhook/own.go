@@ -12,7 +12,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/object/ownership"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // ownWritesPath gets the manager's own edits of a job's spec. The write goes through even if this fails.

@@ -16,7 +16,7 @@ import (
 	"allot.dev/allot/pkg/internal/jobs/trainjob"
 	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/object/quantity"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // choose returns what the CRD's objects are to us, or nil, and why the description does not apply.

@@ -16,9 +16,9 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/object/config"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/loop"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 type definition = apiextensionsv1.CustomResourceDefinition

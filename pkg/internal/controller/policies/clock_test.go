@@ -7,8 +7,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
-	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/object/workload"
+	"allot.dev/allot/pkg/internal/runtime/loop"
 	"allot.dev/allot/pkg/internal/usage"
 )
 

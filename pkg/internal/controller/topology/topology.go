@@ -9,9 +9,9 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/object/translate"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/loop"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 type controller struct {

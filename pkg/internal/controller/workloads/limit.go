@@ -4,11 +4,11 @@ import (
 	"fmt"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
+	"allot.dev/allot/pkg/internal/runtime/commit"
 )
 
 // enforceTimeLimit deactivates a job whose time is up. That of a job that is not admitted is up if its earlier

@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/controller"
 	"allot.dev/allot/pkg/internal/controller/workloads"
 	"allot.dev/allot/pkg/internal/engine/model"
@@ -22,7 +21,8 @@ import (
 	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/commit"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // aRecount is long enough for one.

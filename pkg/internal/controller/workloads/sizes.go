@@ -7,10 +7,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/commit"
 	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/object/workload"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/commit"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // recordSizes stores how large a running job's pods are, if they are larger than it was admitted for.

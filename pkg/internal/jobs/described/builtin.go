@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 //go:embed builtin/*.yaml

@@ -12,7 +12,7 @@ import (
 	"allot.dev/allot/pkg/internal/jobs/described"
 	"allot.dev/allot/pkg/internal/jobs/jobtest"
 	"allot.dev/allot/pkg/internal/object/quantity"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 	"allot.dev/allot/test/cost"
 	"allot.dev/allot/test/mutate"
 )

@@ -16,7 +16,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/object/spelling"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // maxMessage keeps an operator's last words, which may hold logs, well within a condition.

@@ -10,7 +10,7 @@ import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/described"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // compile compiles a valid spec after the YAML has set fields of it.

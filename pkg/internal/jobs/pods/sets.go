@@ -11,9 +11,9 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/loop"
 	"allot.dev/allot/pkg/internal/object/workload"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/loop"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // maxGroupsAhead bounds the Workloads that one number in a parent can call into being.

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"allot.dev/allot/pkg/internal/object/quantity"
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 const snapshotSuffix = "-runtime-snapshot"

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"allot.dev/allot/pkg/internal/loop"
+	"allot.dev/allot/pkg/internal/runtime/loop"
 )
 
 const month = 30 * 24 * time.Hour

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"container/list"
 	"slices"
 
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // flow is the writes to one kind in one namespace. That is what a webhook selects, so they hang together.

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"allot.dev/allot/pkg/internal/store"
+	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // pageSize bounds how many objects of a list are in memory whole.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
-	"allot.dev/allot/pkg/internal/kube"
+	"allot.dev/allot/pkg/internal/runtime/kube"
 )
 
 func TestTheServersTimeIsTheDateOfItsAnswer(t *testing.T) {

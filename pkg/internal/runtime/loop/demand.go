@@ -1,6 +1,6 @@
 package loop
 
-import "allot.dev/allot/pkg/internal/store"
+import "allot.dev/allot/pkg/internal/runtime/store"
 
 // WatchWhile keeps the tables current for as long as wanted, which reads the store, says so. Otherwise they are empty.
 func (l *Loop) WatchWhile(wanted func() bool, tables ...store.Objects) {
