@@ -90,10 +90,10 @@ promise: ## Add new exported Go API, commands and flags to the lists of what eve
 	go test -tags=integration -count=1 ./test/integration/released -add -ginkgo.focus='lists of interfaces'
 
 simulate: ## Run the manager in a simulated cluster where everything fails [SEEDS=10000] [SEED=7] [FRESH=text] [RACE=true]
-	go test -count=1 -timeout=2h -v $(if $(RACE),-race )./pkg/internal/faults $(if $(SEED),-run=Invariants -seed=$(SEED),-seeds=$(or $(SEEDS),500)$(if $(FRESH), -run=Invariants -fresh=$(FRESH)))
+	go test -count=1 -timeout=2h -v $(if $(RACE),-race )./pkg/internal/simtest/faults $(if $(SEED),-run=Invariants -seed=$(SEED),-seeds=$(or $(SEEDS),500)$(if $(FRESH), -run=Invariants -fresh=$(FRESH)))
 
 simulate-bugs: ## Plant three bugs, one at a time, and check that the simulation catches each
-	go test -count=1 -timeout=1h -v ./pkg/internal/faults -run=PlantedBugs -plant
+	go test -count=1 -timeout=1h -v ./pkg/internal/simtest/faults -run=PlantedBugs -plant
 
 lint: ## Run golangci-lint on all code, tests too [PKG=./some/...]
 	@lint=$${GOLANGCI_LINT:-$$($(PINNED) golangci-lint)}; "$$lint" run $(or $(PKG),./...)

@@ -7,7 +7,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/jobs/batch"
-	"allot.dev/allot/pkg/internal/jobs/jobtest"
+	"allot.dev/allot/pkg/internal/simtest/jobtest"
 )
 
 // The numbers are those that the API server allows. The texts may be anything.

@@ -10,9 +10,9 @@ import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/jobs/described"
-	"allot.dev/allot/pkg/internal/jobs/jobtest"
 	"allot.dev/allot/pkg/internal/object/quantity"
 	"allot.dev/allot/pkg/internal/runtime/store"
+	"allot.dev/allot/pkg/internal/simtest/jobtest"
 	"allot.dev/allot/test/cost"
 	"allot.dev/allot/test/mutate"
 )

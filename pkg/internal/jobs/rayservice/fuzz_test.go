@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"allot.dev/allot/pkg/internal/jobs/jobtest"
+	"allot.dev/allot/pkg/internal/simtest/jobtest"
 	"allot.dev/allot/test/mutate"
 )
 
