@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
-	"allot.dev/allot/pkg/internal/usage/statement"
+	"allot.dev/allot/pkg/internal/analysis/statement"
 )
 
 type usageCommand struct {

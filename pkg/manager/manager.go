@@ -25,7 +25,7 @@ import (
 	kueuev1beta1 "allot.dev/allot/apis/kueue/v1beta1"
 	kueuev1beta2 "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller"
-	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/metrics"
 	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/preflight"

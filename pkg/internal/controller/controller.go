@@ -11,15 +11,15 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/controller/kinds"
+	"allot.dev/allot/pkg/internal/controller/jobkinds"
+	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/batch"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
 	"allot.dev/allot/pkg/internal/controller/policies"
 	"allot.dev/allot/pkg/internal/controller/provisioning"
 	"allot.dev/allot/pkg/internal/controller/queues"
 	"allot.dev/allot/pkg/internal/controller/topology"
 	"allot.dev/allot/pkg/internal/controller/workloads"
-	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/jobs/batch"
-	"allot.dev/allot/pkg/internal/jobs/pods"
 	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/runtime/kube"
 	"allot.dev/allot/pkg/internal/runtime/loop"
@@ -57,7 +57,7 @@ func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Co
 	}
 	registry.Set(batch.GroupKind, job)
 	pods.Setup(l, cluster, registry, options)
-	kinds.Setup(l, cluster, registry, options.Jobs)
+	jobkinds.Setup(l, cluster, registry, options.Jobs)
 	queues.Setup(l, cluster, options.Jobs)
 	topology.Setup(l, cluster)
 	meter := policies.Setup(l, cluster)

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/jobs/trainjob"
+	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/trainjob"
 	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/runtime/commit"
 	"allot.dev/allot/pkg/internal/runtime/store"

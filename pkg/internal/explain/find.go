@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/jobs/pods"
+	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
 	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/snapshot"
 )

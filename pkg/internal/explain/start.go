@@ -8,11 +8,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/snapshot"
-	"allot.dev/allot/pkg/internal/usage"
 )
 
 // foresee estimates when a waiting job will start, and what is left of the budgets that it needs.

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/jobs/pods"
+	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
 	"allot.dev/allot/pkg/internal/snapshot"
 )
 

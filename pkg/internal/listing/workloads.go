@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/runtime/store"

@@ -2,11 +2,11 @@ package metrics
 
 import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
+	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/runtime/store"
-	"allot.dev/allot/pkg/internal/usage"
 )
 
 // followUsage counts what the usage records gain, so the two agree.

@@ -16,6 +16,7 @@ import (
 	quotav1 "k8s.io/apiserver/pkg/quota/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
@@ -23,7 +24,6 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/snapshot"
-	"allot.dev/allot/pkg/internal/usage"
 )
 
 // Of reports on a snapshot's queues: on the given resources, or without any on all.

@@ -10,9 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/loop"
 	"allot.dev/allot/pkg/internal/runtime/store"

@@ -21,7 +21,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller"
-	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/runtime/commit"
 	"allot.dev/allot/pkg/internal/runtime/store"
 	"allot.dev/allot/pkg/internal/snapshot"

@@ -11,11 +11,11 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/manifest"
 	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/object/translate"
-	"allot.dev/allot/pkg/internal/usage"
 )
 
 // Setup is one policy to try: a cluster's queues and its manager's configuration, with no jobs.

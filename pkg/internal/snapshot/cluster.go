@@ -20,7 +20,7 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/usage"
+	"allot.dev/allot/pkg/internal/controller/usage"
 )
 
 const inFlight = 8

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/manifest"
 )
 

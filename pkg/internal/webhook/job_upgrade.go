@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 

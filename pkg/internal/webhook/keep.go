@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/object/validate"
 	"allot.dev/allot/pkg/internal/object/workload"
 )

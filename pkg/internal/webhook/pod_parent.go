@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/jobs/pods"
+	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
 	"allot.dev/allot/pkg/internal/object/validate"
 )
 

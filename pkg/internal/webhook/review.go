@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/jobs/pods"
+	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
 	"allot.dev/allot/pkg/internal/object/config"
 )
 

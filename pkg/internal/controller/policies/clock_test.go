@@ -7,9 +7,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
+	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/loop"
-	"allot.dev/allot/pkg/internal/usage"
 )
 
 const month = 30 * 24 * time.Hour

@@ -8,11 +8,11 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/runtime/commit"
 	"allot.dev/allot/pkg/internal/runtime/loop"
 	"allot.dev/allot/pkg/internal/runtime/store"
-	"allot.dev/allot/pkg/internal/usage"
 )
 
 const (

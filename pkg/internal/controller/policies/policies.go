@@ -6,12 +6,12 @@ import (
 	"time"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
+	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/runtime/commit"
 	"allot.dev/allot/pkg/internal/runtime/loop"
 	"allot.dev/allot/pkg/internal/runtime/store"
-	"allot.dev/allot/pkg/internal/usage"
 )
 
 // recountInterval spares a busy queue a recount for each job. In between, the engine counts on by itself.

@@ -14,11 +14,11 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/quantity"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/runtime/loop"
-	"allot.dev/allot/pkg/internal/usage"
 )
 
 // How soon a status is written again for its figures alone: once they stand still, once they have

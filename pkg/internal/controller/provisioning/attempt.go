@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/commit"
 	"allot.dev/allot/pkg/internal/runtime/loop"

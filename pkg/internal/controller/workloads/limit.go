@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/commit"

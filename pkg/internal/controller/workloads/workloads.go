@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/controller/policies"
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/loop"

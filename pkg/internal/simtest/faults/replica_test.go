@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"allot.dev/allot/pkg/internal/controller"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/controller/workloads"
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/jobs"
 	"allot.dev/allot/pkg/internal/runtime/commit"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )

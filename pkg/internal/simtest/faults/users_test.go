@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/jobs"
-	"allot.dev/allot/pkg/internal/jobs/batch"
-	"allot.dev/allot/pkg/internal/jobs/pods"
+	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/batch"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
 )
 
 var priorities = []string{"low", "middle", "high"}

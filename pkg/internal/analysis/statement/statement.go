@@ -1,0 +1,157 @@
+// Package statement adds up usage records, for "allot usage".
+package statement
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	allot "allot.dev/allot/apis/allot/v1alpha1"
+	"allot.dev/allot/pkg/internal/controller/usage"
+	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/object/quantity"
+	"allot.dev/allot/pkg/internal/object/spelling"
+	"allot.dev/allot/pkg/internal/object/translate"
+)
+
+// Statement is what was used in a range of days. Hours are cores, bytes or whole units, times hours.
+type Statement struct {
+	Since   string   `json:"since"`
+	Until   string   `json:"until"`
+	Usage   []Line   `json:"usage"`
+	Budgets []Budget `json:"budgets"`
+	// Notes say what is left out.
+	Notes []string `json:"-"`
+
+	by Grouping
+}
+
+// Line is one group's use of one resource in one flavor.
+type Line struct {
+	ClusterQueue string              `json:"clusterQueue,omitempty"`
+	Namespace    string              `json:"namespace,omitempty"`
+	LocalQueue   string              `json:"localQueue,omitempty"`
+	Flavor       string              `json:"flavor"`
+	Resource     corev1.ResourceName `json:"resource"`
+	Hours        float64             `json:"hours"`
+}
+
+// Budget is a budget in its current period, whatever the statement's days.
+type Budget struct {
+	ClusterQueue  string              `json:"clusterQueue"`
+	Flavor        string              `json:"flavor,omitempty"`
+	Resource      corev1.ResourceName `json:"resource"`
+	Period        model.Period        `json:"period"`
+	Hours         float64             `json:"hours"`
+	UsedHours     float64             `json:"usedHours"`
+	LeftHours     float64             `json:"leftHours"`
+	WhenExhausted allot.BudgetAction  `json:"whenExhausted"`
+	ResetsAt      time.Time           `json:"resetsAt"`
+}
+
+// tally takes records one at a time, so that a year of them need not be in memory.
+type tally struct {
+	query
+	sums map[usage.Key]quota.Amount
+	// used has the ClusterQueues that are in the sums.
+	used map[string]bool
+	// passed has the keys of those days that the flags leave out.
+	passed map[usage.Key]bool
+	// ledger has what budgets count.
+	ledger *usage.Ledger
+}
+
+func newTally(q query) *tally {
+	return &tally{query: q, sums: map[usage.Key]quota.Amount{}, used: map[string]bool{}, passed: map[usage.Key]bool{}, ledger: usage.NewLedger()}
+}
+
+func (t *tally) add(record *allot.UsageRecord) {
+	day := usage.Day(record)
+	if day.After(t.now.Add(-usage.Horizon)) {
+		t.ledger.SetRecord(nil, record)
+	}
+	if day.Before(t.since) || day.After(t.until) {
+		return
+	}
+	for _, total := range record.Totals {
+		if key := usage.KeyOf(&total); t.selects(key) {
+			group := t.by.group(key)
+			t.sums[group], t.used[key.ClusterQueue] = t.sums[group].Add(usage.Seconds(&total)), true
+		} else {
+			t.passed[key] = true
+		}
+	}
+}
+
+func (t *tally) statement(policies []*allot.QueuePolicy) *Statement {
+	s := &Statement{Since: t.since.Format(time.DateOnly), Until: t.until.Format(time.DateOnly), Usage: []Line{}, Budgets: []Budget{}, by: t.by}
+	for _, key := range slices.SortedFunc(maps.Keys(t.sums), compare) {
+		s.Usage = append(s.Usage, Line{key.ClusterQueue, key.Namespace, key.LocalQueue, key.Flavor, key.Resource, round(usage.Hours(key.Resource, t.sums[key]))})
+	}
+	for _, policy := range policies {
+		if t.Namespace == "" || t.used[policy.Name] {
+			s.addBudgets(policy, t.ledger, t.query)
+		}
+	}
+	if len(s.Usage) == 0 {
+		s.Notes = slices.Concat(
+			t.unmatched("--clusterqueue", t.ClusterQueue, func(k usage.Key) string { return k.ClusterQueue }),
+			t.unmatched("--namespace", t.Namespace, func(k usage.Key) string { return k.Namespace }),
+			t.unmatched("--resource", t.Resource, func(k usage.Key) string { return string(k.Resource) }))
+	}
+	return s
+}
+
+// unmatched keeps a misspelt name from passing for one that used nothing.
+func (t *tally) unmatched(flag, value string, nameIn func(usage.Key) string) []string {
+	names := map[string]bool{}
+	for key := range t.passed {
+		names[nameIn(key)] = true
+	}
+	if value == "" || len(names) == 0 || names[value] {
+		return nil
+	}
+	others := slices.Sorted(maps.Keys(names))
+	like := cmp.Or(spelling.Nearest(value, others), others[0])
+	if at := slices.IndexFunc(others, func(name string) bool { return strings.HasSuffix(name, "/"+value) }); at >= 0 {
+		like = others[at] // gpu is nearest to cpu
+	}
+	return []string{fmt.Sprintf("%s %s is not in those days' records; they have others, such as %s.", flag, value, like)}
+}
+
+func (s *Statement) addBudgets(stored *allot.QueuePolicy, ledger *usage.Ledger, q query) {
+	policy := translate.QueuePolicy(stored)
+	ledger.Count(policy, q.now)
+	for i, b := range policy.Budgets {
+		if !matches(q.ClusterQueue, stored.Name) || !matches(q.Resource, string(b.Resource)) {
+			continue
+		}
+		// The status learns at once that a budget is spent, and the records up to a minute later.
+		for _, shown := range stored.Status.Budgets {
+			used, err := quantity.Parse(shown.UsedHours)
+			if err == nil && shown.Resource == b.Resource && shown.Flavor == b.Flavor && shown.Period == stored.Spec.Budgets[i].Period &&
+				shown.ResetsAt != nil && shown.ResetsAt.Time.Equal(usage.Resets(&b)) {
+				b.Used = max(b.Used, used.AsApproximateFloat64())
+			}
+		}
+		s.Budgets = append(s.Budgets, Budget{
+			stored.Name, b.Flavor, b.Resource, b.Period, round(b.Hours), round(b.Used), round(usage.Left(&b)), stored.Spec.Budgets[i].WhenExhausted, usage.Resets(&b),
+		})
+	}
+}
+
+func compare(a, b usage.Key) int {
+	return cmp.Or(cmp.Compare(a.ClusterQueue, b.ClusterQueue), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.LocalQueue, b.LocalQueue),
+		display.ByImportance(a.Resource, b.Resource), cmp.Compare(a.Flavor, b.Flavor))
+}
+
+// round keeps six decimals, which tell one second from the next.
+func round(hours float64) float64 { return math.Round(hours*1e6) / 1e6 }

@@ -1,0 +1,146 @@
+package jobkinds
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	allot "allot.dev/allot/apis/allot/v1alpha1"
+	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/described"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/rayservice"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/trainjob"
+	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/object/quantity"
+	"allot.dev/allot/pkg/internal/runtime/store"
+)
+
+// choose returns what the CRD's objects are to us, or nil, and why the description does not apply.
+func (c *controller) choose(crd *definition, description *unstructured.Unstructured) (jobs.Kind, *fault) {
+	if crd == nil {
+		return nil, faultOf(allot.JobKindCRDNotFound, "no CRD has this name; install it, or name the JobKind after it, as in rayjobs.ray.io")
+	}
+	name := kindOf(crd)
+	for _, external := range c.options.ExternalFrameworks {
+		if external.GroupKind() == name {
+			var kind jobs.Kind
+			if served(crd, external.Version) != nil {
+				kind = jobs.External(resourceOf(crd, external.Version))
+			}
+			return kind, faultOf(allot.JobKindConflict, "integrations.externalFrameworks lists %s; remove it there, or delete this JobKind", name.Kind)
+		}
+	}
+	if framework := name.Group + "/" + strings.ToLower(name.Kind); enabled(c.options, framework) {
+		return shipped(crd), faultOf(allot.JobKindConflict, "the built-in kind %s is enabled; remove it from integrations.frameworks, or delete this JobKind", framework)
+	}
+	if description == nil {
+		return nil, nil
+	}
+	return custom(crd, description)
+}
+
+// implied lists, for a framework, the one that it cannot do without: that of the children whose webhooks guard its quota.
+var implied = map[string]string{
+	"ray.io/rayservice":             "ray.io/raycluster",
+	"trainer.kubeflow.org/trainjob": "jobset.x-k8s.io/jobset",
+}
+
+func enabled(options config.Jobs, framework string) bool {
+	return slices.ContainsFunc(options.Frameworks, func(listed string) bool { return listed == framework || implied[listed] == framework })
+}
+
+// coded makes the built-in kinds that no JobKind can describe, by the name of their CRD.
+// Each gives nil for a CRD that serves no version that it knows.
+var coded = map[string]func(*definition) jobs.Kind{
+	"rayservices.ray.io": func(crd *definition) jobs.Kind {
+		if served(crd, "v1") == nil {
+			return nil
+		}
+		return rayservice.New()
+	},
+	"trainjobs.trainer.kubeflow.org": func(crd *definition) jobs.Kind {
+		if served(crd, "v1alpha1") == nil {
+			return nil
+		}
+		return trainjob.Kind{}
+	},
+}
+
+// shipped returns the built-in kind for a CRD, or nil if it serves no version that we know.
+func shipped(crd *definition) jobs.Kind {
+	if build := coded[crd.Name]; build != nil {
+		return build(crd)
+	}
+	var chosen *apiextensionsv1.CustomResourceDefinitionVersion
+	for _, description := range described.Builtin(crd.Name) {
+		if version := served(crd, description.Spec.Version); version != nil && (chosen == nil || version.Storage) {
+			chosen = version
+		}
+	}
+	if chosen == nil {
+		return nil
+	}
+	kind, err := described.CompileBuiltin(crd.Name, chosen.Name)
+	if err != nil {
+		panic(err) // a test compiles each of them
+	}
+	return kind
+}
+
+func custom(crd *definition, description *unstructured.Unstructured) (jobs.Kind, *fault) {
+	spec, invalid := quantity.Decode[allot.JobKindSpec](description.Object["spec"], specPath)
+	if invalid != nil {
+		return nil, faultOf(allot.JobKindInvalid, "%v", invalid)
+	}
+	version := served(crd, spec.Version)
+	switch {
+	case crd.Spec.Scope != apiextensionsv1.NamespaceScoped:
+		return nil, faultOf(allot.JobKindInvalid, "%s is not namespaced, so it has no LocalQueue to go to", crd.Spec.Names.Kind)
+	case version == nil:
+		return nil, faultOf(allot.JobKindInvalid, "spec.version: the CRD does not serve %s", spec.Version)
+	case prunes(version, spec.Hold.Path):
+		return nil, faultOf(allot.JobKindInvalid, "spec.hold.path: the CRD has no field %s, so no job could be held", spec.Hold.Path)
+	}
+	kind, err := described.Compile(&spec, resourceOf(crd, spec.Version))
+	if err != nil {
+		return nil, faultOf(allot.JobKindInvalid, "%v", err)
+	}
+	return kind, nil
+}
+
+// prunes reports whether the API server would drop the field, as far as the store's outline of the schema tells.
+func prunes(version *apiextensionsv1.CustomResourceDefinitionVersion, path allot.Path) bool {
+	if version.Schema == nil {
+		return false
+	}
+	node := *cmp.Or(version.Schema.OpenAPIV3Schema, &apiextensionsv1.JSONSchemaProps{})
+	for name := range strings.SplitSeq(string(path), ".") {
+		child, found := node.Properties[name]
+		if !found {
+			return len(node.Properties) > 0 && node.XPreserveUnknownFields == nil
+		}
+		node = child
+	}
+	return false
+}
+
+func served(crd *definition, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
+	for i, version := range crd.Spec.Versions {
+		if version.Name == name && version.Served {
+			return &crd.Spec.Versions[i]
+		}
+	}
+	return nil
+}
+
+func kindOf(crd *definition) schema.GroupKind {
+	return schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
+}
+
+func resourceOf(crd *definition, version string) store.Resource {
+	return store.Resource{Kind: kindOf(crd).WithVersion(version), Plural: crd.Spec.Names.Plural}
+}
