@@ -3,5 +3,5 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-rm -f pkg/internal/manifest/crds/*.yaml
-cp config/crd/bases/*.yaml pkg/internal/manifest/crds/
+rm -f pkg/internal/analysis/manifest/crds/*.yaml
+cp config/crd/bases/*.yaml pkg/internal/analysis/manifest/crds/

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"allot.dev/allot/pkg/internal/lint"
-	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/analysis/lint"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
 
 // badNews ends a command that did its job, and has already said what it found.

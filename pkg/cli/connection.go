@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
 
 // target is kubectl's flags for a cluster and a namespace in it.

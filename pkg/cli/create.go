@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/shorthand"
-	"allot.dev/allot/pkg/internal/snapshot"
 )
 
 func newCreateCommand() *cobra.Command {

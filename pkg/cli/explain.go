@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/explain"
-	"allot.dev/allot/pkg/internal/manifest"
-	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/analysis/explain"
+	"allot.dev/allot/pkg/internal/analysis/manifest"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
 
 func newExplainCommand() *cobra.Command {

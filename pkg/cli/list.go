@@ -12,8 +12,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/restmapper"
 
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/listing"
-	"allot.dev/allot/pkg/internal/snapshot"
 )
 
 // listCommand is what the subcommands of list share.

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
+	"allot.dev/allot/pkg/internal/analysis/overview"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/overview"
-	"allot.dev/allot/pkg/internal/snapshot"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
+	"allot.dev/allot/pkg/internal/analysis/simulator"
+	"allot.dev/allot/pkg/internal/analysis/simulator/report"
+	"allot.dev/allot/pkg/internal/analysis/trace"
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/simulator"
-	"allot.dev/allot/pkg/internal/simulator/report"
-	"allot.dev/allot/pkg/internal/trace"
 )
 
 type simulateCommand struct {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"allot.dev/allot/pkg/internal/manifest"
-	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/analysis/manifest"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
 
 // source is where a report's objects come from: the cluster, or files in its place.

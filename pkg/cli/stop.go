@@ -6,7 +6,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
 
 func newStopCommand() *cobra.Command {

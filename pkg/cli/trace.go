@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/snapshot"
-	"allot.dev/allot/pkg/internal/trace"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/analysis/trace"
 )
 
 func newTraceCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"allot.dev/allot/pkg/internal/preview"
-	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/analysis/preview"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
 
 func newWhatIfCommand() *cobra.Command {

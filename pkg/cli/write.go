@@ -8,7 +8,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
 
 // dryRun is kubectl's flag of that name.

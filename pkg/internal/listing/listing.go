@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/snapshot"
 )
 
 // Lister is a cluster, and which of its objects to list. Empty fields select all.

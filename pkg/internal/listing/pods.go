@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
-	"allot.dev/allot/pkg/internal/snapshot"
 )
 
 // maxOwners is how far up from a pod its job is looked for.

@@ -12,12 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/analysis/rehearsal"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/display"
 	"allot.dev/allot/pkg/internal/object/workload"
-	"allot.dev/allot/pkg/internal/rehearsal"
 	"allot.dev/allot/pkg/internal/runtime/store"
-	"allot.dev/allot/pkg/internal/snapshot"
 )
 
 var statuses = []string{"all", "pending", "quotareserved", "admitted", "finished", "timedout", "deactivated"}

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"allot.dev/allot/pkg/internal/analysis/trace"
 	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/display"
-	"allot.dev/allot/pkg/internal/trace"
 )
 
 // names returns the cells that tell a line from the others.

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
-	"allot.dev/allot/pkg/internal/manifest"
-	"allot.dev/allot/pkg/internal/snapshot"
+	"allot.dev/allot/pkg/internal/analysis/manifest"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
 
 // pageSize is small, as a record can have a megabyte.

@@ -8,8 +8,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"allot.dev/allot/pkg/internal/analysis/manifest"
 	"allot.dev/allot/pkg/internal/analysis/statement"
-	"allot.dev/allot/pkg/internal/manifest"
 )
 
 // record takes totals as in "research/lab/main/h100/cpu=3600".

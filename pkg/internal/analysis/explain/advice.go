@@ -1,0 +1,91 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/workload"
+)
+
+const (
+	submitAgain  = "delete the job and submit it again"
+	anotherQueue = "label the job with another LocalQueue"
+)
+
+// cures has the causes whose message asks for a change that only administrators may make with the shipped roles:
+// the kind to change, and what a job's owner can do instead.
+var cures = map[model.Cause]struct{ kind, instead string }{
+	workload.Deactivated:       {"Workload", submitAgain},
+	model.LocalQueueNotFound:   {"LocalQueue", anotherQueue},
+	model.LocalQueueStopped:    {"LocalQueue", anotherQueue},
+	model.ClusterQueueNotFound: {"ClusterQueue", anotherQueue},
+	model.ClusterQueueInactive: {"ClusterQueue", anotherQueue},
+	model.NamespaceNotSelected: {"ClusterQueue", anotherQueue},
+	model.ResourceNotCovered:   {"ClusterQueue", "drop the request"},
+}
+
+// edits has the kind that a suggestion changes, where that is not the job.
+var edits = map[string]string{
+	"ResumeWorkload": "Workload", "ResumeLocalQueue": "LocalQueue", "ResumeClusterQueue": "ClusterQueue",
+	"MoreQuota": "ClusterQueue",
+}
+
+// advise tells what the reader may do from what takes an administrator.
+func (q *inquiry) advise(ctx context.Context) error {
+	for i := range q.Suggestions {
+		suggestion := &q.Suggestions[i]
+		allowed, err := q.mayEdit(ctx, edits[suggestion.Change])
+		if err != nil {
+			return err
+		}
+		if !allowed {
+			suggestion.Administrator = true
+			suggestion.Message += ", which takes an administrator"
+		}
+	}
+	cure := cures[q.Cause]
+	allowed, err := q.mayEdit(ctx, cure.kind)
+	if !allowed {
+		q.Advice = fmt.Sprintf("you may not edit %ss, so ask an administrator, or %s", cure.kind, cure.instead)
+	}
+	return err
+}
+
+// mayEdit reports whether the reader may edit the job's Workload or queue of that kind. Files are theirs to edit.
+func (q *inquiry) mayEdit(ctx context.Context, kind string) (bool, error) {
+	if q.Cluster == nil || kind == "" {
+		return true, nil
+	}
+	target := map[string]snapshot.Ref{
+		"Workload":     {Namespace: q.Job.Namespace, Name: q.Workload},
+		"LocalQueue":   {Namespace: q.Job.Namespace, Name: q.LocalQueue},
+		"ClusterQueue": {Name: q.ClusterQueue},
+	}[kind]
+	groupKind := kueue.GroupVersion.WithKind(kind).GroupKind()
+	allowed, err := q.Cluster.May(ctx, "patch", groupKind, target.Namespace, target.Name)
+	if apierrors.IsForbidden(err) { // then they are told of both ways
+		return false, nil
+	}
+	return allowed, err
+}
+
+// timedOut judges a job that has used up its time limit. It will not start again by itself.
+func (q *inquiry) timedOut(wl *kueue.Workload) {
+	stopped := workload.Edit(wl, q.now)
+	stopped.Deactivate()
+	evicted := workload.True(stopped.Workload, kueue.WorkloadEvicted)
+	q.conclude(TimedOut, model.Cause(evicted.Reason), evicted.Message)
+	q.Since = &evicted.LastTransitionTime
+
+	limit, setting := workload.TimeLimit(wl), "the label "+kueue.MaxExecTimeSecondsLabel
+	if limit.Deadline {
+		setting = "its activeDeadlineSeconds"
+	}
+	q.Advice = fmt.Sprintf("%s, with %s above %d", submitAgain, setting, limit.Whole/time.Second)
+}

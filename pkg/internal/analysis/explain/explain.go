@@ -1,0 +1,178 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/analysis/manifest"
+	"allot.dev/allot/pkg/internal/analysis/rehearsal"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/workload"
+)
+
+// Question says where to look, and how much to tell.
+type Question struct {
+	// Cluster is nil if the snapshot is from files.
+	Cluster *snapshot.Cluster
+	// Namespace is empty for all.
+	Namespace string
+	History   bool
+	// Change is applied to a copy of the Cluster first.
+	Change []*manifest.Object
+}
+
+// inquiry is the making of one report.
+type inquiry struct {
+	Question
+	*Report
+	s           *snapshot.Snapshot
+	workloads   []*kueue.Workload
+	submissions map[snapshot.Ref]*rehearsal.Submission
+	// unsearched are the rights that the search for the job has lacked.
+	unsearched snapshot.Denial
+	// podsRun is true if all the job's pods have been seen to run.
+	podsRun bool
+}
+
+// About explains the job that [KIND/]NAME stands for or, given "", the only one in the files.
+func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argument string) (*Report, error) {
+	q := &inquiry{Question: question, Report: &Report{now: s.Now}, s: s}
+	// A job in a file says for itself where it is.
+	word, name := split(argument)
+	for _, o := range q.Change {
+		if o.GetName() == name && o.GetNamespace() != "" && snapshot.Denotes(word, o.GroupVersionKind().GroupKind()) {
+			q.Namespace = o.GetNamespace()
+		}
+	}
+	if err := q.fetchJobs(ctx, word, name); err != nil {
+		return nil, err
+	}
+	if !s.Live || len(q.Change) > 0 {
+		if err := q.play(ctx); err != nil {
+			return nil, err
+		}
+	}
+	q.Notes = append(q.Notes, q.s.Assumptions()...)
+	q.workloads = snapshot.All[*kueue.Workload](q.s)
+	t, err := q.find(ctx, argument)
+	if err != nil {
+		return nil, err
+	}
+	if q.Job = t.ref; len(t.workloads) == 0 {
+		return q.Report, q.withoutWorkload(ctx, t.job)
+	}
+	wl := q.choose(t.workloads)
+	if err := q.judge(ctx, wl); err != nil {
+		return nil, err
+	}
+	if q.Verdict == Blocked && q.Cluster == nil {
+		q.Notes = append(q.Notes, "only the files were read; --with-cluster adds what the cluster has")
+	}
+	switch {
+	case q.s.Find(snapshot.KindOf[*kueue.Workload](), wl.Namespace, wl.Name).Stored == nil:
+		q.Since, q.Workload = nil, ""
+		q.Notes = append(q.Notes, "the job has not been submitted; this is how it would be")
+	case len(q.Change) > 0:
+		q.Notes = append(q.Notes, "this is how it would be with the files applied")
+	case question.History:
+		err = q.recall(ctx, wl)
+	}
+	return q.Report, err
+}
+
+func (q *inquiry) submit(ctx context.Context) error {
+	s, submissions, err := rehearsal.Submit(ctx, q.s)
+	q.s, q.submissions = s, map[snapshot.Ref]*rehearsal.Submission{}
+	for _, sub := range submissions {
+		q.submissions[sub.Job.Ref()] = sub
+	}
+	return err
+}
+
+// choose returns the Workload that a user would ask about: one that waits, if any does.
+func (q *inquiry) choose(workloads []*kueue.Workload) *kueue.Workload {
+	var running, waiting, finished []*kueue.Workload
+	for _, wl := range workloads {
+		switch wl = cmp.Or(snapshot.Get[*kueue.Workload](q.s, wl.Namespace, wl.Name), wl); {
+		case workload.Finished(wl):
+			finished = append(finished, wl)
+		case workload.MayRun(wl):
+			running = append(running, wl)
+		default:
+			waiting = append(waiting, wl)
+		}
+	}
+	slices.SortStableFunc(finished, func(a, b *kueue.Workload) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	if open := len(running) + len(waiting); open > 1 {
+		q.Notes = append(q.Notes, fmt.Sprintf("this is about one of the job's %d Workloads, of which %d may run", open, len(running)))
+	}
+	return slices.Concat(waiting, running, finished)[0]
+}
+
+func (q *inquiry) judge(ctx context.Context, wl *kueue.Workload) error {
+	q.Workload, q.LocalQueue, q.ClusterQueue = wl.Name, string(wl.Spec.QueueName), rehearsal.ClusterQueue(q.s, wl)
+	if finished := workload.True(wl, kueue.WorkloadFinished); finished != nil {
+		q.conclude(Finished, model.Cause(finished.Reason), finished.Message)
+		q.Since = &finished.LastTransitionTime
+		return nil
+	}
+	present, err := rehearsal.Load(q.s)
+	if err != nil {
+		return err
+	}
+	q.size(present, wl)
+	evicted := workload.True(wl, kueue.WorkloadEvicted)
+	switch {
+	case !workload.Reserved(wl):
+		q.Since = new(workload.QueuedSince(wl))
+		err = q.waits(present, wl)
+	case workload.Stopping(wl):
+		q.conclude(Evicted, "Stopping", "it is stopping, and holds its quota until its pods have ended")
+	default:
+		err = q.holds(ctx, wl)
+	}
+	if err != nil {
+		return err
+	}
+	q.heedNodes(present, wl)
+	if err := q.advise(ctx); err != nil {
+		return err
+	}
+	switch {
+	case rehearsal.TimedOut(wl):
+		q.timedOut(wl)
+	case evicted != nil:
+		q.Eviction = q.named(evicted.Message)
+		if q.Verdict == Waiting || q.Verdict == Evicted || workload.DeactivatedByManager(wl) != nil {
+			q.Verdict, q.Cause, q.Since = Evicted, model.Cause(evicted.Reason), &evicted.LastTransitionTime
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) conclude(verdict Verdict, cause model.Cause, message string) {
+	q.Verdict, q.Cause, q.Message = verdict, cause, message
+}
+
+func (q *inquiry) size(present *rehearsal.Rehearsal, wl *kueue.Workload) {
+	q.Needs = present.Asks(wl)
+	if workload.Reserved(wl) || q.s.Lacks != "" {
+		return
+	}
+	for _, podSet := range present.PodSets(wl) {
+		requests := corev1.ResourceList{}
+		for _, r := range podSet.Requests {
+			requests[r.Resource] = r.Amount.Quantity(r.Resource)
+		}
+		q.PodSets = append(q.PodSets, PodSet{podSet.Name, podSet.Count, requests})
+	}
+}
+
+func created(object metav1.Object) *metav1.Time { return new(object.GetCreationTimestamp()) }

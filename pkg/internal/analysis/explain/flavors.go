@@ -1,0 +1,132 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/analysis/rehearsal"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/engine"
+	"allot.dev/allot/pkg/internal/engine/flavor"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/object/translate"
+	"allot.dev/allot/pkg/internal/object/workload"
+)
+
+// itemize says for each flavor what the engine found.
+func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.Explanation) {
+	var order []string
+	short := map[string][]flavor.Finding{}
+	for _, f := range x.Findings {
+		if f.Free.Less(f.Need) {
+			if short[f.Flavor] == nil {
+				order = append(order, f.Flavor)
+			}
+			// A later pod set's need includes the earlier ones'.
+			short[f.Flavor] = append(slices.DeleteFunc(short[f.Flavor], func(e flavor.Finding) bool { return e.Resource == f.Resource }), f)
+		}
+	}
+	for _, name := range order {
+		q.Flavors = append(q.Flavors, q.shortIn(r, wl, name, short[name]))
+	}
+	for _, e := range x.Excluded {
+		message := "excluded: it " + e.Why
+		if len(wl.Spec.PodSets) > 1 {
+			message = fmt.Sprintf("excluded for pod set %s: it %s", e.PodSet, e.Why)
+		}
+		q.Flavors = append(q.Flavors, Flavor{Name: e.Flavor, Message: message, Excluded: true})
+	}
+	switch q.Cause {
+	case model.InsufficientQuota:
+		// The engine's last clause, if it begins so, is about neither amounts nor victims.
+		q.itemized = len(order) > 0 && !strings.Contains(q.Message, "; it cannot") && !strings.Contains(q.Message, "; it may not")
+	case model.ExceedsMaximumQuota:
+		q.itemized = slices.ContainsFunc(x.Findings, func(f flavor.Finding) bool { return f.Capacity.Less(f.Need) })
+	case model.NoMatchingFlavor:
+		q.itemized = true
+	}
+}
+
+func (q *inquiry) shortIn(r *rehearsal.Rehearsal, wl *kueue.Workload, name string, findings []flavor.Finding) Flavor {
+	slices.SortFunc(findings, func(a, b flavor.Finding) int { return display.ByImportance(a.Resource, b.Resource) })
+	result := Flavor{Name: name}
+	var none, never, now []string
+	for _, f := range findings {
+		spell := func(a quota.Amount) string { return display.Amount(f.Resource, a) }
+		result.Shortages = append(result.Shortages, Shortage{f.Resource, f.Need.Quantity(f.Resource), f.Free.Quantity(f.Resource), f.Capacity.Quantity(f.Resource)})
+		if f.Capacity.IsZero() {
+			none = append(none, string(f.Resource))
+		} else if f.Capacity.Less(f.Need) {
+			never = append(never, fmt.Sprintf("%s %s (%s short)", spell(f.Capacity), f.Resource, spell(f.Need.Sub(f.Capacity))))
+		}
+		now = append(now, fmt.Sprintf("%s %s free, %s short", spell(f.Free), f.Resource, spell(f.Need.Sub(f.Free))))
+	}
+	switch {
+	case len(none) > 0:
+		result.Message = "the queue has no " + strings.Join(none, " or ") + " here, and can borrow none"
+	case len(never) > 0:
+		result.Message = "too small: the queue can hold at most " + strings.Join(never, " and ")
+	default:
+		result.Message = strings.Join(now, "; ") + ". " + q.holders(r, wl, findings[0])
+	}
+	return result
+}
+
+// holders says who has what a job lacks, in counts and amounts, and why it does not take it from them.
+func (q *inquiry) holders(r *rehearsal.Rehearsal, wl *kueue.Workload, f flavor.Finding) string {
+	spell := func(a quota.Amount) string { return display.Amount(f.Resource, a) }
+	facts := []string{fmt.Sprintf("%s uses %s of its %s", q.ClusterQueue, spell(f.Used), spell(f.Nominal))}
+	policy := translate.ClusterQueue(snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue)).Preemption
+	var borrowers []string
+	for _, other := range snapshot.All[*kueue.ClusterQueue](q.s) {
+		if other.Name == q.ClusterQueue || !r.Engine.SameTree(q.ClusterQueue, other.Name) {
+			continue
+		}
+		status, _ := r.Engine.ClusterQueueStatus(other.Name)
+		for _, u := range status.Usage {
+			if u.Flavor == f.Flavor && u.Resource == f.Resource && !u.ReservedBorrowed.IsZero() {
+				borrowers = append(borrowers, fmt.Sprintf("%s borrows %s", other.Name, spell(u.ReservedBorrowed)))
+			}
+		}
+	}
+	if len(borrowers) > 0 {
+		if facts = append(facts, some(borrowers)); policy.Reclaim == model.Never && f.Used.Less(f.Nominal) {
+			facts[1] += ", and reclaimWithinCohort is Never"
+		}
+	}
+	lower, others := 0, 0
+	for other := range r.Workloads.All() {
+		if workload.MayRun(other) && string(other.Status.Admission.ClusterQueue) == q.ClusterQueue && charged(other, f) {
+			if cmp.Less(ptr.Deref(other.Spec.Priority, 0), ptr.Deref(wl.Spec.Priority, 0)) {
+				lower++
+			} else {
+				others++
+			}
+		}
+	}
+	switch {
+	case f.Mode == flavor.Await:
+		facts = append(facts, "jobs that are stopping will free enough")
+	case q.Cause == model.VictimsProtected:
+	case lower > 0 && policy.WithinQueue == model.Never:
+		facts = append(facts, fmt.Sprintf("it may not preempt the %s of lower priority, as withinClusterQueue is Never", display.Count(lower, "running job")))
+	case lower > 0 && f.Mode >= flavor.NoVictims:
+		facts = append(facts, fmt.Sprintf("preempting the %s of lower priority would not do", display.Count(lower, "running job")))
+	case lower == 0 && others > 0 && policy.WithinQueue != model.Never:
+		facts = append(facts, fmt.Sprintf("it cannot preempt the %s of equal or higher priority", display.Count(others, "running job")))
+	}
+	return strings.Join(facts, "; ")
+}
+
+func charged(wl *kueue.Workload, f flavor.Finding) bool {
+	return slices.ContainsFunc(wl.Status.Admission.PodSetAssignments, func(a kueue.PodSetAssignment) bool {
+		return string(a.Flavors[f.Resource]) == f.Flavor && !new(a.ResourceUsage[f.Resource]).IsZero()
+	})
+}

@@ -1,0 +1,116 @@
+package lint
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/analysis/rehearsal"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/object/translate"
+	"allot.dev/allot/pkg/internal/object/workload"
+)
+
+// jobs finds those that will not start, however long they wait.
+func (c *checker) jobs(submissions []*rehearsal.Submission) error {
+	byUID := map[types.UID]*snapshot.Entry{}
+	for _, e := range c.s.Entries() {
+		if c.s.IsJob(e) {
+			byUID[e.GetUID()] = e
+		}
+	}
+	for _, e := range c.s.Entries(snapshot.KueueOnlyJobKinds...) {
+		if jobs.QueueName(e) != "" && c.s.Find(snapshot.JobKindKind, "", snapshot.CRDName(e.Kind)) == nil {
+			c.add(Error, unsupported, site{e, "kind"}, "Allot does not queue this kind, so nothing would hold or start it; submit what it runs as a kind that Allot knows")
+		}
+	}
+	for _, sub := range submissions {
+		// What becomes of a child is up to its parent.
+		if metav1.GetControllerOfNoCopy(sub.Job) == nil && len(sub.Workloads) == 0 {
+			c.unqueued(sub)
+		}
+		for _, wl := range sub.Workloads {
+			byUID[wl.UID] = sub.Job
+		}
+	}
+	tooLarge, err := rehearsal.NeverFitting(c.s)
+	for _, wl := range snapshot.All[*kueue.Workload](c.s) {
+		job := at(c, wl, "").Entry
+		if len(wl.OwnerReferences) > 0 && byUID[wl.OwnerReferences[0].UID] != nil {
+			job = byUID[wl.OwnerReferences[0].UID]
+		}
+		if submitted := byUID[wl.UID]; submitted != nil {
+			job = submitted
+		}
+		if !workload.Finished(wl) {
+			c.workload(job, wl, tooLarge[wl.UID])
+		}
+	}
+	return err
+}
+
+func (c *checker) unqueued(sub *rehearsal.Submission) {
+	switch job, class := sub.Job, sub.Job.GetLabels()[kueue.WorkloadPriorityClassLabel]; {
+	case sub.Refusal != nil:
+		c.add(Error, invalid, site{job, ""}, "%s", sub.Refusal)
+	case sub.Reason == nil:
+		for name, kind := range config.Frameworks() {
+			if kind == job.Kind.GroupKind() && jobs.QueueName(job) != "" && !jobs.Enabled(c.s.Options.Jobs, name) {
+				c.add(Warning, noEffect, site{job, "metadata.labels." + kueue.QueueLabel}, "its queue label has no effect; add %s to the manager's integrations.frameworks", name)
+			}
+		}
+	case sub.Reason.Cause == workload.PriorityClassNotFound && class != "":
+		c.refers(site{job, "metadata.labels." + kueue.WorkloadPriorityClassLabel}, snapshot.KindOf[*kueue.WorkloadPriorityClass](), "", class)
+	case sub.Reason.Cause == workload.PriorityClassNotFound:
+		c.refers(site{job, "spec"}, snapshot.KindOf[*schedulingv1.PriorityClass](), "", rehearsal.MissingClass(sub.Reason.Message))
+	case sub.Reason.Verdict != model.Wait:
+		severity := Error
+		if !c.s.Live {
+			severity = Warning // it may lack only an object that the cluster has, such as a runtime
+		}
+		c.add(severity, blockedJob, site{job, ""}, "%s", sub.Reason.Message)
+	}
+}
+
+// workload judges one of a job's Workloads. What is wrong with its queue has been said of that.
+func (c *checker) workload(job *snapshot.Entry, wl *kueue.Workload, tooLarge *model.Reason) {
+	for _, podSet := range wl.Spec.PodSets {
+		for _, container := range podSet.Template.Spec.Containers {
+			asked := corev1.ResourceList{}
+			maps.Copy(asked, container.Resources.Limits)
+			maps.Copy(asked, container.Resources.Requests)
+			for _, name := range slices.Sorted(maps.Keys(asked)) {
+				if severity, message := slip(name, new(asked[name])); message != "" {
+					c.add(severity, unitSlip, site{job, "spec"}, "in container %s, the request of %s", container.Name, message)
+				}
+			}
+		}
+	}
+	if why := c.fleet.Oversized(wl); why != "" && tooLarge == nil {
+		c.add(Warning, podExceedsNodes, site{job, "spec"},
+			"%s, so it would hold quota and never run; ask for less, unless an autoscaler adds larger nodes", why)
+	}
+	switch _, obstacle := translate.PodSets(wl, c.manager.Environment(wl.Namespace, c.s.Options.Resources)); {
+	case tooLarge != nil && workload.HoldsQuota(wl):
+		c.add(Warning, neverFits, site{job, "spec"}, "it runs, but once stopped %s", tooLarge.Message)
+	case tooLarge != nil:
+		c.add(Error, neverFits, site{job, "spec"}, "%s", tooLarge.Message)
+	case workload.HoldsQuota(wl):
+	case obstacle != nil && obstacle.Cause == workload.DeviceClaims && c.s.Configuration == nil:
+		if note := "jobs with resource claims were not checked, as that takes the manager's deviceClassMappings; name its file with --config"; !slices.Contains(c.Notes, note) {
+			c.Notes = append(c.Notes, note)
+		}
+	case obstacle != nil:
+		c.add(Error, blockedJob, site{job, "spec"}, "%s", obstacle.Message)
+	default:
+		c.refers(site{job, "metadata.labels." + kueue.QueueLabel}, snapshot.KindOf[*kueue.LocalQueue](), wl.Namespace, string(wl.Spec.QueueName))
+	}
+}

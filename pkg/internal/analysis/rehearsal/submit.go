@@ -1,0 +1,241 @@
+package rehearsal
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/workload"
+	"allot.dev/allot/pkg/internal/runtime/store"
+	"allot.dev/allot/pkg/internal/webhook"
+)
+
+// maxReplicas is how many of a Deployment's pods are played.
+const maxReplicas = 1000
+
+// Submission is what became of a job that had no Workload, or was edited.
+type Submission struct {
+	Job *snapshot.Entry
+	// Refusal is the webhooks', if they would not let it in.
+	Refusal error
+	// Reason is why it is held without a Workload, if it is.
+	Reason *model.Reason
+	// Workloads is empty too for a job that is not managed.
+	Workloads []*kueue.Workload
+}
+
+// Submit puts the snapshot's new and edited jobs through the webhooks, and lets the manager
+// make Workloads for them and for stored jobs that have none. It decides no admission.
+func Submit(ctx context.Context, s *snapshot.Snapshot) (*snapshot.Snapshot, []*Submission, error) {
+	owned := map[types.UID][]*kueue.Workload{}
+	for _, wl := range snapshot.All[*kueue.Workload](s) {
+		for _, owner := range wl.OwnerReferences {
+			owned[owner.UID] = append(owned[owner.UID], wl)
+		}
+	}
+	// A manager has one version of a kind, and files may have two, as of MPIJob. Each gets a round of its own.
+	var rounds [][]*Submission
+	versions := map[schema.GroupKind][]string{}
+	for _, e := range s.Entries() {
+		if kind := e.Kind.GroupKind(); s.IsJob(e) && (!e.Applied() || len(owned[e.GetUID()]) == 0 && !servesParent(e)) {
+			if !slices.Contains(versions[kind], e.Kind.Version) {
+				versions[kind] = append(versions[kind], e.Kind.Version)
+			}
+			round := slices.Index(versions[kind], e.Kind.Version)
+			if round == len(rounds) {
+				rounds = append(rounds, nil)
+			}
+			rounds[round] = append(rounds[round], &Submission{Job: e})
+		}
+	}
+	for _, submissions := range rounds {
+		var err error
+		if s, err = submit(ctx, s, submissions, owned); err != nil {
+			return nil, nil, err
+		}
+	}
+	return s, slices.Concat(rounds...), nil
+}
+
+func submit(ctx context.Context, s *snapshot.Snapshot, submissions []*Submission, owned map[types.UID][]*kueue.Workload) (*snapshot.Snapshot, error) {
+	st := newStage(s)
+	for _, e := range s.Entries() {
+		if kind := e.Kind.GroupKind(); kind != snapshot.KindOf[*kueue.Workload]() && kind != snapshot.KindOf[*kueue.ClusterQueue]() && kind != crdKind && !s.IsJob(e) {
+			st.include(kind, e.Object)
+		}
+	}
+	before := map[store.Key]*kueue.Workload{}
+	for _, sub := range submissions {
+		job := sub.Job
+		st.install(job.Kind)
+		for _, wl := range append(owned[job.GetUID()], snapshot.Get[*kueue.Workload](s, job.GetNamespace(), jobs.PrebuiltName(job))) {
+			if wl != nil {
+				before[store.KeyOf(wl)] = wl
+			}
+		}
+	}
+	st.lead()
+	st.run(0)
+	origins := map[types.UID]*Submission{}
+	for _, sub := range submissions {
+		for _, object := range st.admit(ctx, s, sub) {
+			origins[object.GetUID()] = sub
+			st.create(object)
+		}
+	}
+	// After their jobs, or they would be orphans.
+	for _, wl := range before {
+		st.store(st.Cluster.Workloads, wl.DeepCopy())
+	}
+	st.run(moment)
+	return st.collect(s, origins, before), st.err
+}
+
+// MissingClass returns the name in the message "PriorityClass NAME does not exist".
+func MissingClass(message string) string {
+	_, rest, _ := strings.Cut(message, " ")
+	name, _, _ := strings.Cut(rest, " ")
+	return name
+}
+
+// servesParent reports whether the entry is a pod that waits on the Workload of a StatefulSet or the like.
+func servesParent(e *snapshot.Entry) bool {
+	family := pods.ParentOf(e)
+	return family != nil && family != pods.Deployment
+}
+
+var crdKind = snapshot.KindOf[*apiextensionsv1.CustomResourceDefinition]()
+
+// install gives the stage a kind's CRD, without a schema: that a job is there shows that it is served.
+func (st *stage) install(kind schema.GroupVersionKind) {
+	name := snapshot.CRDName(kind)
+	if !strings.Contains(kind.Group, ".") || slices.ContainsFunc(st.initial[crdKind], func(crd client.Object) bool { return crd.GetName() == name }) {
+		return
+	}
+	plural, _, _ := strings.Cut(name, ".")
+	st.include(crdKind, &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), ResourceVersion: "1"},
+		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+			Group: kind.Group, Scope: apiextensionsv1.NamespaceScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind.Kind, Plural: plural},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: kind.Version, Served: true, Storage: true}},
+		},
+		Status: apiextensionsv1.CustomResourceDefinitionStatus{Conditions: []apiextensionsv1.CustomResourceDefinitionCondition{
+			{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue},
+		}},
+	})
+}
+
+// admit returns the job as the API server would store it, and the pods that Kubernetes would make of a new Deployment.
+func (st *stage) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submission) []*unstructured.Unstructured {
+	job := snapshot.Unstructured(sub.Job.Object)
+	if sub.Job.Applied() {
+		return []*unstructured.Unstructured{job}
+	}
+	reviewer := webhook.Reviewer{Cluster: reader{s}, Options: s.Options.Jobs, Kinds: st.directory}
+	old, _ := sub.Job.Stored.(*unstructured.Unstructured)
+	if job, sub.Refusal = reviewer.Review(ctx, job, old); sub.Refusal != nil {
+		return nil
+	}
+	// With no pods to report, an edited job stops at once if it must.
+	delete(job.Object, "status")
+	objects := []*unstructured.Unstructured{job}
+	if sub.Job.Kind != pods.Deployment.Kind || old != nil {
+		return objects
+	}
+	replicas, stated, _ := unstructured.NestedInt64(job.Object, "spec", "replicas")
+	if !stated {
+		replicas = 1
+	}
+	for i := range min(replicas, maxReplicas) {
+		template, _, _ := unstructured.NestedMap(job.Object, "spec", "template")
+		pod := &unstructured.Unstructured{Object: template}
+		pod.SetGroupVersionKind(pods.Pod.Kind)
+		pod.SetNamespace(job.GetNamespace())
+		pod.SetName(fmt.Sprint(job.GetName(), "-", i))
+		pod.SetUID(types.UID(fmt.Sprint(job.GetUID(), "-", i)))
+		if pod, sub.Refusal = reviewer.Review(ctx, pod, nil); sub.Refusal != nil {
+			return nil
+		}
+		objects = append(objects, pod)
+	}
+	return objects
+}
+
+// create puts a job in the tables that would have it.
+func (st *stage) create(job *unstructured.Unstructured) {
+	for _, table := range st.Loop.Tables() {
+		if table.Resource().Kind.GroupKind() == job.GroupVersionKind().GroupKind() && table != store.Objects(st.Cluster.Pods) {
+			if object := fit(table, job.DeepCopy()); object != nil {
+				st.store(table, object)
+			}
+		}
+	}
+}
+
+// collect returns the snapshot with the Workloads that the manager made, edited and deleted.
+func (st *stage) collect(s *snapshot.Snapshot, origins map[types.UID]*Submission, before map[store.Key]*kueue.Workload) *snapshot.Snapshot {
+	var made, gone []client.Object
+	order := map[client.Object]int{}
+	for current := range st.Cluster.Workloads.All() {
+		wl, old := current.DeepCopy(), before[store.KeyOf(current)]
+		at := slices.IndexFunc(wl.OwnerReferences, func(owner metav1.OwnerReference) bool { return origins[owner.UID] != nil })
+		if at < 0 {
+			continue
+		}
+		if wl.ResourceVersion = ""; old == nil || old.UID != wl.UID {
+			wl.UID, wl.CreationTimestamp, wl.Status = "", metav1.Time{}, kueue.WorkloadStatus{}
+		} else if delete(before, store.KeyOf(wl)); workload.Reserved(old) {
+			wl.Status = old.Status // the stage has no ClusterQueue to hold it in
+		}
+		made, order[wl] = append(made, wl), origins[wl.OwnerReferences[at].UID].Job.Order
+		for _, owner := range wl.OwnerReferences { // a pod group has many
+			if sub := origins[owner.UID]; sub != nil {
+				sub.Workloads = append(sub.Workloads, wl)
+			}
+		}
+	}
+	for wl := range maps.Values(before) {
+		if current := st.Cluster.Workloads.Get(store.KeyOf(wl)); current == nil || current.UID != wl.UID {
+			gone = append(gone, wl)
+		}
+	}
+	for _, sub := range origins {
+		slices.SortFunc(sub.Workloads, func(a, b *kueue.Workload) int { return cmp.Compare(a.Name, b.Name) })
+		if len(sub.Workloads) == 0 && sub.Reason == nil {
+			sub.Reason = st.says(sub.Job)
+		}
+	}
+	slices.SortFunc(made, func(a, b client.Object) int {
+		return cmp.Or(cmp.Compare(order[a], order[b]), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return s.Without(gone...).With(made...)
+}
+
+// says returns the reason that the manager has written on a job.
+func (st *stage) says(job *snapshot.Entry) *model.Reason {
+	kind, key := job.Kind, store.KeyOf(job)
+	if kind == pods.Deployment.Kind {
+		kind, key.Name = pods.Pod.Kind, key.Name+"-0"
+	}
+	for _, table := range st.Loop.Tables() {
+		if object, exists := table.Lookup(key); exists && table.Resource().Kind.GroupKind() == kind.GroupKind() {
+			return workload.Parse(object.GetAnnotations()[jobs.StatusAnnotation])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package simulator
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/analysis/trace"
+	"allot.dev/allot/pkg/internal/controller/usage"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/translate"
+	"allot.dev/allot/pkg/internal/object/workload"
+)
+
+// demand is a trace's shape as one set-up sees it.
+type demand struct {
+	queue    model.LocalQueueID
+	priority int32
+	podSets  []model.PodSet
+	// defaultLimit is the queue's, for the jobs that have none.
+	defaultLimit time.Duration
+	// obstacle, if set, keeps the jobs out of the queue.
+	obstacle *model.Reason
+}
+
+// A trace does not say where a job may run, so it may run on any flavor.
+var anywhere = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+
+// demands puts each shape through the manager's rules for requests.
+func (s *Setup) demands(jobs *trace.Trace, defaultQueue string) ([]demand, error) {
+	queues := s.directory()
+	if defaultQueue = strings.ToLower(defaultQueue); defaultQueue != "" {
+		if _, err := queues.find(defaultQueue); err != nil {
+			return nil, fmt.Errorf("--queue: %w", err)
+		}
+	}
+	limits := map[string][]*corev1.LimitRange{}
+	for _, limit := range s.LimitRanges {
+		limits[limit.Namespace] = append(limits[limit.Namespace], limit)
+	}
+	clusterQueues, defaultLimits := s.localQueues(), map[string]time.Duration{}
+	for _, event := range s.Events {
+		if policy, ok := event.(*model.QueuePolicy); ok {
+			defaultLimits[policy.ClusterQueue] = time.Duration(policy.DefaultTimeLimit)
+		}
+	}
+
+	demands := make([]demand, len(jobs.Shapes))
+	for i, shape := range jobs.Shapes {
+		d := &demands[i]
+		var err error
+		if d.queue, err = queues.find(cmp.Or(shape.Queue, defaultQueue)); err != nil {
+			return nil, jobs.Fault(shape.Line, trace.Queue, err)
+		}
+		if d.priority, err = s.priority(&shape); err != nil {
+			return nil, jobs.Fault(shape.Line, trace.Priority, err)
+		}
+		d.defaultLimit = defaultLimits[clusterQueues[d.queue]]
+		requests := corev1.ResourceList{}
+		for r, amount := range shape.Requests {
+			if !amount.IsZero() {
+				requests[jobs.Resources[r]] = amount
+			}
+		}
+		// A trace has no limits, and a LimitRange may insist on some.
+		resources := corev1.ResourceRequirements{Requests: requests, Limits: requests}
+		pod := corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Resources: resources}}}
+		environment := translate.Environment{Resources: s.Options.Resources, LimitRanges: limits[d.queue.Namespace]}
+		charged, err := environment.Requests(&pod)
+		if err != nil {
+			d.obstacle = workload.Blocked(workload.InvalidRequests, err.Error())
+		}
+		d.podSets = []model.PodSet{{Name: string(kueue.DefaultPodSetName), Count: shape.Pods, Requests: charged, Tolerations: anywhere}}
+	}
+	return demands, nil
+}
+
+func (s *Setup) priority(shape *trace.Shape) (int32, error) {
+	if shape.PriorityClass == "" {
+		return shape.Priority, nil
+	}
+	value, known := s.Priorities[shape.PriorityClass]
+	if !known {
+		return 0, fmt.Errorf("%s has no WorkloadPriorityClass %.60q%s; add it, or write a whole number",
+			s.Name, shape.PriorityClass, nearest(shape.PriorityClass, slices.Collect(maps.Keys(s.Priorities))))
+	}
+	return value, nil
+}
+
+// size returns how much of a resource a job holds while it runs.
+func (d *demand) size(name corev1.ResourceName) float64 {
+	podSet := &d.podSets[0]
+	if name == corev1.ResourcePods {
+		return float64(podSet.Count)
+	}
+	for _, r := range podSet.Requests {
+		if r.Resource == name {
+			return usage.Units(name, r.Amount.Times(podSet.Count))
+		}
+	}
+	return 0
+}
