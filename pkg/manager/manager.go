@@ -26,12 +26,12 @@ import (
 	kueuev1beta2 "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller"
 	"allot.dev/allot/pkg/internal/controller/jobs"
-	"allot.dev/allot/pkg/internal/metrics"
 	"allot.dev/allot/pkg/internal/object/config"
-	"allot.dev/allot/pkg/internal/preflight"
 	"allot.dev/allot/pkg/internal/runtime/version"
-	"allot.dev/allot/pkg/internal/visibility"
-	"allot.dev/allot/pkg/internal/webhook"
+	"allot.dev/allot/pkg/internal/server/metrics"
+	"allot.dev/allot/pkg/internal/server/preflight"
+	"allot.dev/allot/pkg/internal/server/visibility"
+	"allot.dev/allot/pkg/internal/server/webhook"
 )
 
 // Run runs the manager with the given command-line arguments until ctx ends.

@@ -18,8 +18,8 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"allot.dev/allot/pkg/internal/certs"
 	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/server/certs"
 )
 
 const scrapesPerSecond, scrapeBurst = 5, 100

@@ -22,7 +22,7 @@ import (
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/store"
-	"allot.dev/allot/pkg/internal/webhook"
+	"allot.dev/allot/pkg/internal/server/webhook"
 )
 
 // maxReplicas is how many of a Deployment's pods are played.

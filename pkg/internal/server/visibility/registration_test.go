@@ -17,7 +17,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/client-go/rest"
 
-	"allot.dev/allot/pkg/internal/visibility"
+	"allot.dev/allot/pkg/internal/server/visibility"
 )
 
 // cluster plays the API server and the controller that ends a Job's time to live. The e2e tests use the real ones.

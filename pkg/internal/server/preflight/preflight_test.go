@@ -39,6 +39,6 @@ func TestAKubernetesThatIsTooOldIsNamedInOneLine(t *testing.T) {
 }
 
 func TestTheChartAcceptsWhatTheManagerDoes(t *testing.T) {
-	chart, err := os.ReadFile("../../../charts/allot/Chart.yaml")
+	chart, err := os.ReadFile("../../../../charts/allot/Chart.yaml")
 	NewWithT(t).Expect(string(chart), err).To(ContainSubstring(`kubeVersion: ">=%s.0-0"`, oldest))
 }
