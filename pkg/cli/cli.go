@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/runtime/version"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/shorthand"
+	"allot.dev/allot/pkg/internal/command/shorthand"
 )
 
 func newCreateCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/command/display"
 )
 
 func newKubectlCommands() (verbs []*cobra.Command) {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/listing"
+	"allot.dev/allot/pkg/internal/command/listing"
 )
 
 // listCommand is what the subcommands of list share.

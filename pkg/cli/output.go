@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/command/display"
 )
 
 // paged is what a command found out, which has a form for people and one for programs.

@@ -12,7 +12,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/analysis/overview"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/command/display"
 )
 
 const (

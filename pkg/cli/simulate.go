@@ -12,7 +12,7 @@ import (
 	"allot.dev/allot/pkg/internal/analysis/simulator"
 	"allot.dev/allot/pkg/internal/analysis/simulator/report"
 	"allot.dev/allot/pkg/internal/analysis/trace"
-	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/command/display"
 )
 
 type simulateCommand struct {

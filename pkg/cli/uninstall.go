@@ -7,7 +7,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"allot.dev/allot/pkg/internal/uninstall"
+	"allot.dev/allot/pkg/internal/command/uninstall"
 )
 
 func newRemoveFinalizersCommand() *cobra.Command {

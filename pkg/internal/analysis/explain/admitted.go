@@ -12,7 +12,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 

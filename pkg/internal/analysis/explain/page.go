@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	corev1 "k8s.io/api/core/v1"
 
-	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine/model"
 )
 

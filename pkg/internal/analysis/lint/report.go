@@ -3,7 +3,7 @@ package lint
 import (
 	"fmt"
 
-	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/command/display"
 )
 
 // Severity separates what does not work from what may not be meant.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"allot.dev/allot/pkg/internal/analysis/trace"
-	"allot.dev/allot/pkg/internal/display"
+	"allot.dev/allot/pkg/internal/command/display"
 )
 
 // Headings names the Cells of a group.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"allot.dev/allot/pkg/internal/analysis/trace"
+	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/controller/usage"
-	"allot.dev/allot/pkg/internal/display"
 )
 
 // names returns the cells that tell a line from the others.

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"allot.dev/allot/pkg/internal/shorthand"
+	"allot.dev/allot/pkg/internal/command/shorthand"
 )
 
 func TestGroups(t *testing.T) {
