@@ -57,7 +57,7 @@ func (e *Engine) compose(w *workload, cause model.Cause) *model.Reason {
 		r.Message = fmt.Sprintf("ClusterQueue %s has spent its budget for the %s (%s h of %s); the next begins at %s",
 			q.Name, strings.ToLower(string(b.Period)), strconv.FormatFloat(b.Hours, 'f', -1, 64), what, end.Stamp())
 	case model.InsufficientQuota:
-		r.Message = e.shortage(w, q)
+		r.Message, r.Obstacle = e.shortage(w, q)
 	case model.NoRoomOnNodes:
 		r.Message = e.crowding(w, q)
 	default:
@@ -92,7 +92,10 @@ func (e *Engine) flaw(w *workload, q *clusterQueue) string {
 		}
 		return fmt.Sprintf("ClusterQueue %s has no quota for %s; add that to its coveredResources, or drop the request", q.Name, list(items, ", "))
 	case model.ExceedsNodes:
-		return "it would not fit even if the nodes were empty: " + list(d.Cramped, "; ")
+		for _, shortfall := range d.Cramped {
+			items = append(items, shortfall.String())
+		}
+		return "it would not fit even if the nodes were empty: " + list(items, "; ")
 	case model.NoMatchingFlavor:
 		return fmt.Sprintf("no flavor of ClusterQueue %s suits the job: %s", q.Name, list(exclusions(w, d), "; "))
 	}
@@ -116,7 +119,7 @@ func exclusions(w *workload, d *flavor.Demand) (items []string) {
 	return items
 }
 
-func (e *Engine) shortage(w *workload, q *clusterQueue) string {
+func (e *Engine) shortage(w *workload, q *clusterQueue) (string, model.Obstacle) {
 	finder := e.finder(newHead(w, q))
 	findings := e.assigner.Survey(e.demand(q, w.notes(), w), finder, true)
 	var items []string
@@ -135,13 +138,14 @@ func (e *Engine) shortage(w *workload, q *clusterQueue) string {
 			items = append(items, needs(w, f))
 		}
 		return fmt.Sprintf("not enough quota in ClusterQueue %s: %s; what is free is held for the blocked head of another queue",
-			q.Name, list(items, "; "))
+			q.Name, list(items, "; ")), model.NoObstacle
 	}
-	return fmt.Sprintf("not enough quota in ClusterQueue %s: %s%s", q.Name, list(items, "; "), e.obstacle(q, findings, finder.Curbed))
+	obstacle, words := e.obstacle(q, findings, finder.Curbed)
+	return fmt.Sprintf("not enough quota in ClusterQueue %s: %s%s", q.Name, list(items, "; "), words), obstacle
 }
 
 // obstacle says why preemption is no help, where a reader would expect it to be.
-func (e *Engine) obstacle(q *clusterQueue, findings []flavor.Finding, curbed bool) string {
+func (e *Engine) obstacle(q *clusterQueue, findings []flavor.Finding, curbed bool) (model.Obstacle, string) {
 	policy := q.Spec.Preemption
 	borrowing := func(f flavor.Finding) bool { return f.Nominal.Less(f.Used.Add(f.Need)) }
 	for _, short := range findings {
@@ -150,7 +154,7 @@ func (e *Engine) obstacle(q *clusterQueue, findings []flavor.Finding, curbed boo
 		}
 		for _, f := range findings {
 			if borrowing(f) && (f.Flavor == short.Flavor || !inOneGroup(q, f.Resource, short.Resource)) {
-				return fmt.Sprintf("; it cannot reclaim the queue's %s because it must also borrow %s, and borrowWithinCohort is Never",
+				return model.MustAlsoBorrow, fmt.Sprintf("; it cannot reclaim the queue's %s because it must also borrow %s, and borrowWithinCohort is Never",
 					short.Resource, f.Resource)
 			}
 		}
@@ -160,15 +164,15 @@ func (e *Engine) obstacle(q *clusterQueue, findings []flavor.Finding, curbed boo
 	}
 	switch {
 	case curbed:
-		return "; it may not preempt a job that has just displaced it"
+		return model.LoopRule, "; it may not preempt a job that has just displaced it"
 	case has(flavor.Await) && q.Tally.Strays > 0:
-		return "; pods that run without an admission hold some"
+		return model.HeldByStrayPods, "; pods that run without an admission hold some"
 	case has(flavor.Await):
-		return "; jobs that are stopping still hold quota"
+		return model.HeldByStoppingJobs, "; jobs that are stopping still hold quota"
 	case has(flavor.NoVictims) && (policy.WithinQueue != model.Never || policy.Reclaim != model.Never):
-		return "; the jobs that it may preempt would not free enough"
+		return model.TooFewVictims, "; the jobs that it may preempt would not free enough"
 	}
-	return ""
+	return model.NoObstacle, ""
 }
 
 func inOneGroup(q *clusterQueue, a, b corev1.ResourceName) bool {

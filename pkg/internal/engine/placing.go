@@ -114,5 +114,5 @@ func (e *Engine) crowding(w *workload, q *clusterQueue) string {
 	if e.assigner.Assign(&plan, d, nil); !plan.Crowded || plan.Viable() {
 		return "the nodes have no room for it"
 	}
-	return "the nodes have no room for it: " + d.Shortfall(&plan)
+	return "the nodes have no room for it: " + d.Shortfall(&plan).String()
 }

@@ -21,7 +21,7 @@ import (
 )
 
 // itemize says for each flavor what the engine found.
-func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.Explanation) {
+func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.Explanation, obstacle model.Obstacle) {
 	var order []string
 	short := map[string][]flavor.Finding{}
 	for _, f := range x.Findings {
@@ -37,7 +37,7 @@ func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.
 		q.Flavors = append(q.Flavors, q.shortIn(r, wl, name, short[name]))
 	}
 	for _, e := range x.Excluded {
-		message := "excluded: it " + e.Why
+		message := "excluded: it " + e.Why.String()
 		if len(wl.Spec.PodSets) > 1 {
 			message = fmt.Sprintf("excluded for pod set %s: it %s", e.PodSet, e.Why)
 		}
@@ -45,8 +45,8 @@ func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.
 	}
 	switch q.Cause {
 	case model.InsufficientQuota:
-		// The engine's last clause, if it begins so, is about neither amounts nor victims.
-		q.itemized = len(order) > 0 && !strings.Contains(q.Message, "; it cannot") && !strings.Contains(q.Message, "; it may not")
+		// The lines for the flavors tell of amounts and victims, which these two obstacles are not about.
+		q.itemized = len(order) > 0 && obstacle != model.MustAlsoBorrow && obstacle != model.LoopRule
 	case model.ExceedsMaximumQuota:
 		q.itemized = slices.ContainsFunc(x.Findings, func(f flavor.Finding) bool { return f.Capacity.Less(f.Need) })
 	case model.NoMatchingFlavor:

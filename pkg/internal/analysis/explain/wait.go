@@ -51,7 +51,7 @@ func (q *inquiry) waits(present *rehearsal.Rehearsal, wl *kueue.Workload) error 
 			q.nameFirst(settled, order[0])
 		}
 	}
-	q.itemize(settled, wl, &x)
+	q.itemize(settled, wl, &x, reason.Obstacle)
 	q.spell(reason.Cause, wl)
 	if reason.Verdict == model.Wait {
 		q.foresee(settled, wl)

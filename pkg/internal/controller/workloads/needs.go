@@ -93,7 +93,7 @@ func (p *pass) excluded(podSet *model.PodSet, assignment *kueue.PodSetAssignment
 		if stored == nil {
 			return fmt.Sprintf("ResourceFlavor %s no longer exists", name)
 		}
-		if why := flavor.Excludes(podSet, translate.Flavor(stored)); why != "" {
+		if why := flavor.Excludes(podSet, translate.Flavor(stored)); why != nil {
 			return fmt.Sprintf("ResourceFlavor %s %s", name, why)
 		}
 	}

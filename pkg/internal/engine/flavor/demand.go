@@ -33,18 +33,11 @@ type Demand struct {
 	// Spent is a budget that rules out a flavor, or nil.
 	Spent *model.Budget
 	// Cramped says, of each flavor whose nodes are too few or too small, by how much.
-	Cramped []string
+	Cramped []topology.Shortfall
 	podSets []model.PodSet
 	// nodes is nil unless some pod set is placed on them. The demand is for one version.
 	nodes   *topology.Map
 	version uint64
-}
-
-// Exclusion is a flavor that a pod set cannot use.
-type Exclusion struct {
-	PodSet, Flavor string
-	// Why completes a sentence that starts with the flavor.
-	Why string
 }
 
 // choice is the decision on which flavor serves one resource group, for one pod set or one group of them.
@@ -135,7 +128,7 @@ func (d *Demand) dropSpent(budgets []model.Budget) bool {
 				draws := slices.ContainsFunc(c.needs, func(n need) bool { return b.Covers(o.flavor, n.resource) && !n.full.IsZero() })
 				if draws {
 					d.Spent = cmp.Or(d.Spent, b)
-					d.Excluded = append(d.Excluded, Exclusion{c.podSet, o.flavor, "is held by a spent budget for " + string(b.Resource)})
+					d.Excluded = append(d.Excluded, Exclusion{c.podSet, o.flavor, BudgetSpent{b.Resource}})
 				}
 				return draws
 			})
@@ -210,10 +203,10 @@ func request(p *model.PodSet, resource corev1.ResourceName) (quota.Amount, bool)
 func (d *Demand) eligible(c *state.Cache, f *model.Flavor, members []int, placedElsewhere bool) bool {
 	for _, i := range members {
 		why := Excludes(&d.podSets[i], f)
-		if why == "" && !placedElsewhere {
+		if why == nil && !placedElsewhere {
 			why = misplaced(c, &d.podSets[i], f)
 		}
-		if why != "" {
+		if why != nil {
 			d.Excluded = append(d.Excluded, Exclusion{d.podSets[i].Name, f.Name, why})
 			return false
 		}

@@ -1,7 +1,6 @@
 package flavor
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -12,24 +11,24 @@ import (
 	"allot.dev/allot/pkg/internal/engine/model"
 )
 
-// Excludes says why a pod set cannot run on a flavor's nodes, or returns "".
+// Excludes says why a pod set cannot run on a flavor's nodes, or returns nil.
 // Only labels that the flavor defines are compared: it says nothing about the others.
-func Excludes(p *model.PodSet, f *model.Flavor) string {
+func Excludes(p *model.PodSet, f *model.Flavor) Mismatch {
 	if len(p.Flavors) > 0 && !slices.Contains(p.Flavors, f.Name) {
-		return "is not where the job's other pods run"
+		return OtherPodsElsewhere{}
 	}
 	if taint := model.Repelling(f.Taints, p.Tolerations, f.Tolerations); taint != nil {
-		return fmt.Sprintf("has the taint %s, which the job does not tolerate", taint.ToString())
+		return UntoleratedTaint{taint}
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.NodeSelector)) {
 		if value, defined := f.NodeLabels[key]; defined && value != p.NodeSelector[key] {
-			return fmt.Sprintf("has %s=%s, and the job's nodeSelector wants %s", key, value, p.NodeSelector[key])
+			return SelectorConflict{Key: key, FlavorValue: value, PodValue: p.NodeSelector[key]}
 		}
 	}
 	if !attracts(p.Affinity, f.NodeLabels) {
-		return "does not match the job's required node affinity"
+		return AffinityConflict{}
 	}
-	return ""
+	return nil
 }
 
 func attracts(affinity *corev1.NodeSelector, labels map[string]string) bool {

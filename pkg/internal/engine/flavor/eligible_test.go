@@ -58,8 +58,8 @@ func TestEligibility(t *testing.T) {
 		"the second term":           {anyOf(all{in("gpu", "a100")}, all{in("gpu", "h100")}), true},
 		"a malformed term":          {anyOf(all{in("gpu")}), false},
 	} {
-		if why := Excludes(&c.podSet, flavor); (why == "") != c.eligible {
-			t.Errorf("%s: want eligible %v, got %q", name, c.eligible, why)
+		if why := Excludes(&c.podSet, flavor); (why == nil) != c.eligible {
+			t.Errorf("%s: want eligible %v, got %v", name, c.eligible, why)
 		}
 		// What affects eligibility must also set classes apart.
 		shape := string(pending.AppendShape(nil, []model.PodSet{c.podSet}))

@@ -2,7 +2,6 @@ package flavor
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"allot.dev/allot/pkg/internal/engine/model"
@@ -22,29 +21,28 @@ func least(p *model.PodSet) int32 {
 	return p.Count
 }
 
-// tooSmall says of which resource a flavor could never hold enough for a choice, or returns "".
-func (d *Demand) tooSmall(c *choice, o option) string {
+// tooSmall says of which resource a flavor could never hold enough for a choice, or returns nil.
+func (d *Demand) tooSmall(c *choice, o option) Mismatch {
 	for i, n := range c.needs {
 		part := quota.Part{Column: o.columns[i]}
 		for _, a := range n.askers {
 			part.Amount = part.Amount.Add(a.perPod.Times(least(&d.podSets[a.podSet])))
 		}
 		if exceeds(d.Node, part) {
-			most := d.Node.Capacity(part.Column).Quantity(n.resource)
-			return fmt.Sprintf("can hold at most %s %s", &most, n.resource)
+			return TooSmall{n.resource, d.Node.Capacity(part.Column)}
 		}
 	}
-	return ""
+	return nil
 }
 
 // exclude takes out the options for which why has a reason.
-func (d *Demand) exclude(c *choice, why func(option) string) {
+func (d *Demand) exclude(c *choice, why func(option) Mismatch) {
 	c.options = slices.DeleteFunc(c.options, func(o option) bool {
 		reason := why(o)
-		if reason != "" {
+		if reason != nil {
 			d.Excluded = append(d.Excluded, Exclusion{c.podSet, o.flavor, reason})
 		}
-		return reason != ""
+		return reason != nil
 	})
 }
 
@@ -52,9 +50,9 @@ func (d *Demand) exclude(c *choice, why func(option) string) {
 // Nothing fits everywhere, and the pods that it gets later must join the flavor that it has.
 func (d *Demand) leaveRoomToGrow(c *choice, members []int) {
 	empty := func(i int) bool { return d.podSets[i].Count < least(&d.podSets[i]) }
-	holds := func(o option) bool { return d.tooSmall(c, o) == "" }
+	holds := func(o option) bool { return d.tooSmall(c, o) == nil }
 	if slices.ContainsFunc(members, empty) && slices.ContainsFunc(c.options, holds) {
-		d.exclude(c, func(o option) string { return d.tooSmall(c, o) })
+		d.exclude(c, func(o option) Mismatch { return d.tooSmall(c, o) })
 	}
 }
 

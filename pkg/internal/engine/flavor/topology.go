@@ -1,7 +1,6 @@
 package flavor
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,17 +18,17 @@ func (d *Demand) Places() bool { return d.nodes != nil }
 // Outdated reports whether the nodes have changed in a way that the demand depends on.
 func (d *Demand) Outdated() bool { return d.nodes != nil && d.nodes.Version != d.version }
 
-// misplaced says why a pod set cannot have a flavor because of its topology or the lack of one, or returns "".
-func misplaced(c *state.Cache, p *model.PodSet, f *model.Flavor) string {
+// misplaced says why a pod set cannot have a flavor because of its topology or the lack of one, or returns nil.
+func misplaced(c *state.Cache, p *model.PodSet, f *model.Flavor) Mismatch {
 	switch {
 	case f.Topology == "" && p.Topology == nil:
-		return ""
+		return nil
 	case f.Topology == "":
-		return "has no topology, and the job asks for a placement"
+		return NoTopology{}
 	case p.Elastic:
-		return "has a topology, in which an elastic job cannot be placed"
+		return ElasticInTopology{}
 	case p.Topology == nil:
-		return ""
+		return nil
 	}
 	_, levels := c.Levels(f.Name)
 	wider := 0
@@ -37,16 +36,16 @@ func misplaced(c *state.Cache, p *model.PodSet, f *model.Flavor) string {
 		switch at := slices.Index(levels, run.Level); {
 		case run.Level == "":
 		case at < 0:
-			return fmt.Sprintf("has no level %s in Topology %s, only %v", run.Level, f.Topology, levels)
+			return MissingLevel{Level: run.Level, Topology: f.Topology, Levels: levels}
 		case at < wider:
-			return fmt.Sprintf("has the level %s above the one that the job's slices must be within", run.Level)
+			return LevelOutOfOrder{run.Level}
 		case run.Size > 0:
 			wider = at + 1
 		default:
 			wider = at
 		}
 	}
-	return ""
+	return nil
 }
 
 // placedElsewhere reports whether a resource group has no topology, and the pod sets use another group that has.
@@ -72,15 +71,15 @@ func (d *Demand) preferUnplaced(c *choice) {
 	if !slices.ContainsFunc(c.options, func(o option) bool { return o.placed }) {
 		return
 	}
-	needless := slices.ContainsFunc(c.options, func(o option) bool { return !o.placed && d.tooSmall(c, o) == "" })
-	d.exclude(c, func(o option) string {
+	needless := slices.ContainsFunc(c.options, func(o option) bool { return !o.placed && d.tooSmall(c, o) == nil })
+	d.exclude(c, func(o option) Mismatch {
 		switch {
 		case needless && o.placed:
-			return "has a topology, and is kept for jobs that ask for a placement or fit no other flavor"
+			return KeptForPlacement{}
 		case !needless && !o.placed:
 			return d.tooSmall(c, o)
 		}
-		return ""
+		return nil
 	})
 }
 
@@ -88,33 +87,31 @@ func (d *Demand) preferUnplaced(c *choice) {
 func (d *Demand) checkPlaceable(c *state.Cache, members []int, choices []choice) {
 	p := &d.podSets[members[0]]
 	if len(choices) == 0 && p.Topology != nil && p.Count > 0 {
-		const why = "can be chosen: a placement goes by flavor, and the pods request nothing that has one"
 		d.choices = append(d.choices, choice{podSet: p.Name})
-		d.Excluded = append(d.Excluded, Exclusion{p.Name, "none", why})
+		d.Excluded = append(d.Excluded, Exclusion{p.Name, NoFlavor, NothingToPlace{}})
 		return
 	}
 	first := slices.IndexFunc(choices, func(ch choice) bool { return ch.members != nil })
 	for i := range choices {
 		if first >= 0 && i != first {
-			d.exclude(&choices[i], func(o option) string { return hinders(c, o, choices[first].options) })
+			d.exclude(&choices[i], func(o option) Mismatch { return hinders(c, o, choices[first].options) })
 		}
 	}
 }
 
-// hinders says why pods that are placed in one of some flavors cannot have another flavor too, or returns "".
+// hinders says why pods that are placed in one of some flavors cannot have another flavor too, or returns nil.
 // They get the node labels of both, and are placed by those of the first alone.
-func hinders(c *state.Cache, other option, placed []option) string {
-	const advice = "; put the job's resources in one resource group"
+func hinders(c *state.Cache, other option, placed []option) Mismatch {
 	if other.placed {
-		return "would be its second with a topology" + advice
+		return SecondTopology{}
 	}
 	selector := labels.SelectorFromValidatedSet(c.Flavor(other.flavor).NodeLabels)
 	for _, o := range placed {
 		if !selector.Matches(labels.Set(c.Flavor(o.flavor).NodeLabels)) {
-			return fmt.Sprintf("has node labels that flavor %s, in which the pods are placed, has not%s", o.flavor, advice)
+			return LabelsBeyondPlacement{PlacedIn: o.flavor}
 		}
 	}
-	return ""
+	return nil
 }
 
 // dropCramped takes out the flavors whose nodes could not hold the fewest pods allowed even if they were empty.
@@ -172,7 +169,9 @@ func (d *Demand) Replace(p *Plan) bool {
 }
 
 // Shortfall says why the nodes have no room for a Crowded plan.
-func (d *Demand) Shortfall(p *Plan) string { return d.nodes.Shortfall(d.wants(p), topology.Now) }
+func (d *Demand) Shortfall(p *Plan) topology.Shortfall {
+	return d.nodes.Shortfall(d.wants(p), topology.Now)
+}
 
 // place is finish for a workload that needs room on nodes. As with quota, what is on its way back counts before any victim.
 func (a *Assigner) place(p *Plan) {

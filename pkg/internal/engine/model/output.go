@@ -76,7 +76,29 @@ type Reason struct {
 	Start Time
 	// Estimated is true if that time is no promise.
 	Estimated bool
+	// Obstacle is why preemption is no help, if the Cause is InsufficientQuota and the message says so.
+	// It is not stored, so a Reason that was read from an object has none.
+	Obstacle Obstacle
 }
+
+// Obstacle is why a workload that lacks quota does not preempt for it, where a reader would expect it to.
+type Obstacle uint8
+
+// The obstacles.
+const (
+	// NoObstacle means that the amounts say all there is to say.
+	NoObstacle Obstacle = iota
+	// MustAlsoBorrow means that it could reclaim one resource if it did not have to borrow another.
+	MustAlsoBorrow
+	// LoopRule means that its victims would be workloads that have displaced it.
+	LoopRule
+	// HeldByStrayPods means that pods without an admission hold the quota.
+	HeldByStrayPods
+	// HeldByStoppingJobs means that the quota is on its way back, and the workload has no right to claim it.
+	HeldByStoppingJobs
+	// TooFewVictims means that all the workloads that it may preempt would not free enough.
+	TooFewVictims
+)
 
 // Verdict separates what time will cure from what a person must.
 type Verdict string
