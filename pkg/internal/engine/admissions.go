@@ -49,7 +49,7 @@ func (e *Engine) resize(w *workload, stored *model.Admission) {
 	}
 	e.count(w, (*state.Tally).Sub, -1)
 	a.Become(state.Gone)
-	a.Charges, a.podSets, a.Spot = charges, stored.PodSets, e.cache.Nodes.Spot(stored.PodSets, topology.Now)
+	a.Charges, a.podSets, a.Spot = charges, stored.PodSets, e.cache.Nodes.NewAllocation(stored.PodSets, topology.Now)
 	a.Become(was)
 	e.count(w, (*state.Tally).Add, 1)
 	e.wake(a.queue.tree)
@@ -78,7 +78,7 @@ func (e *Engine) hold(w *workload, stored *model.Admission) {
 		Holder: w.holder(q, stored.At, chargesOf(stored.PodSets)), queue: q, podSets: stored.PodSets,
 		admitted: stored.Admitted || stored.Stray, ready: stored.PodsReady, stray: stored.Stray,
 	}
-	w.admission.Spot = e.cache.Nodes.Spot(stored.PodSets, topology.Now)
+	w.admission.Spot = e.cache.Nodes.NewAllocation(stored.PodSets, topology.Now)
 	w.setTimes(stored)
 	e.count(w, (*state.Tally).Add, 1)
 }

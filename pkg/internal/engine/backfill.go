@@ -64,7 +64,7 @@ func passesSmaller(w *workload, classes []*class) bool {
 		if !c.Rank().Precedes(&w.Rank) {
 			break
 		}
-		if c.Rank().Peer(&w.Rank) && !w.Class.Notes.demand.Within(c.Notes.demand) {
+		if c.Rank().Peer(&w.Rank) && !w.Class.Notes.demand.NoLargerThan(c.Notes.demand) {
 			return true
 		}
 	}
@@ -94,7 +94,7 @@ func (e *Engine) respectBookings(h *head, finder *preempt.Searcher) {
 		h.bound = h.bound || len(caps) > 0
 		return !slices.ContainsFunc(h.plan.Use, caps.Forbids)
 	}
-	if h.demand.Places() {
+	if h.demand.NeedsPlacement() {
 		defer e.avoidBookedNodes(h, finder)()
 	}
 	if h.plan.Viable() && allowed() {

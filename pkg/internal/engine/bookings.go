@@ -15,7 +15,7 @@ import (
 type booking struct {
 	owner *workload
 	use   quota.Use
-	spot  *topology.Spot
+	spot  *topology.Allocation
 	// at is from when the quota is the owner's. It leaves out express jobs that went ahead, or each would make
 	// room for more backfill and then for the next express job, without end. start counts them.
 	at, start model.Time
@@ -55,7 +55,7 @@ func (e *Engine) book(t *tree) {
 	for _, q := range t.backfilling {
 		e.classes = e.classes[:0]
 		for _, p := range q.line.Places() {
-			if c := p.Class; e.demand(q, &c.Notes, c.First()).Flaw == "" {
+			if c := p.Class; e.demand(q, &c.Notes, c.First()).Inadmissible == "" {
 				e.classes = append(e.classes, c)
 			}
 		}
@@ -70,7 +70,7 @@ func (e *Engine) bookQueue(q *clusterQueue, classes []*class) {
 	q.bookings = q.bookings[:0]
 	var awaited []int
 	for _, c := range classes {
-		if !c.Notes.demand.Avoids(awaited) {
+		if !c.Notes.demand.CanAvoid(awaited) {
 			continue
 		}
 		for _, column := range awaited {
@@ -95,9 +95,9 @@ func (e *Engine) bookFor(w *workload, q *clusterQueue, d *flavor.Demand) (b book
 	line.Open(n.Tree)
 	passed, firstSince := e.endExpress(w, q)
 	at := e.earliest(h, e.now)
-	var spot *topology.Spot
-	if h.plan.Viable() && d.Places() {
-		spot = e.cache.Nodes.Spot(d.Assignments(&h.plan), topology.Planned)
+	var spot *topology.Allocation
+	if h.plan.Viable() && d.NeedsPlacement() {
+		spot = e.cache.Nodes.NewAllocation(d.Assignments(&h.plan), topology.Planned)
 	}
 	if line.Close(); !h.plan.Viable() {
 		return b, false
@@ -186,11 +186,11 @@ func (e *Engine) earliest(h *head, at model.Time) model.Time {
 			return at
 		case h.plan.Viable() || next == nil:
 			return model.Forever
-		case min(next.Ends, finder.Protected) == model.Forever:
+		case min(next.Ends, finder.ProtectedUntil) == model.Forever:
 			e.timeline.End(next)
 			certain = false
 		default:
-			at = min(next.Ends, finder.Protected)
+			at = min(next.Ends, finder.ProtectedUntil)
 		}
 	}
 }

@@ -65,7 +65,7 @@ func (e *Engine) mend(c *claim) {
 	h := newHead(c.owner, c.queue)
 	e.wake(c.queue.tree)
 	e.nominate(h, &c.notes)
-	if h.plan.Viable() && c.hasTurn() && !e.finder(h).Premature(h.plan.Victims, h.plan.Contested) {
+	if h.plan.Viable() && c.hasTurn() && !e.finder(h).BorrowsOnlyByClaims(h.plan.Victims, h.plan.Contested) {
 		e.preempt(h)
 		return
 	}
@@ -101,7 +101,7 @@ func (e *Engine) start(c *claim) bool {
 		if free = q.Node.Fits(quota.Held, c.Use); free {
 			e.assigner.Assign(plan, demand, nil)
 		} else {
-			e.assigner.AssignWhole(plan, demand)
+			e.assigner.AssignFromFree(plan, demand)
 		}
 	})
 
@@ -109,9 +109,9 @@ func (e *Engine) start(c *claim) bool {
 	switch {
 	case plan.Mode == flavor.Fit:
 		podSets = demand.Assignments(plan)
-	case demand.Places() && e.keepRoom(c, demand), !demand.Places() && !free:
+	case demand.NeedsPlacement() && e.keepRoom(c, demand), !demand.NeedsPlacement() && !free:
 		return false
-	case podSets == nil || demand.Places():
+	case podSets == nil || demand.NeedsPlacement():
 		e.dropClaim(c)
 		return true
 	}

@@ -92,7 +92,7 @@ func (e *Engine) preempt(h *head) {
 			awaited, evictions = append(awaited, victim.admission), append(evictions, v)
 		}
 	}
-	if len(evictions) == 0 && !e.blocked() && !h.demand.Places() && h.queue.Node.Fits(quota.Held, h.plan.Use) {
+	if len(evictions) == 0 && !e.blocked() && !h.demand.NeedsPlacement() && h.queue.Node.Fits(quota.Held, h.plan.Use) {
 		e.admit(w, h.queue, podSets)
 		return
 	}
@@ -107,8 +107,8 @@ func (e *Engine) preempt(h *head) {
 		e.decide(e.workloads[v.ID], model.Decision{Evict: &model.Eviction{Preemptor: w.ID, ClusterQueue: h.queue.Name, Reason: v.Reason}})
 	}
 	c := e.addClaim(w, stored)
-	c.Spot = e.cache.Nodes.Spot(podSets, topology.Planned)
-	c.Spot.Become(true, true)
+	c.Spot = e.cache.Nodes.NewAllocation(podSets, topology.Planned)
+	c.Spot.Commit(true, true)
 	c.podSets, c.victims, c.notes.demand, c.adopted = podSets, awaited, h.demand, len(evictions) > 0
 	e.await(c)
 }

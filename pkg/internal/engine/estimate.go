@@ -216,7 +216,7 @@ func requested(assigned []model.Assignment) (podSets []model.PodSet) {
 func (f *future) inTheWay(w *workload) (ids []model.WorkloadID) {
 	d := f.demand(w.queue(), w.notes(), w)
 	for _, id := range slices.Sorted(maps.Keys(f.workloads)) {
-		if a := f.workloads[id].admission; a != nil && d.Flaw == "" && d.Wants(a.Use) {
+		if a := f.workloads[id].admission; a != nil && d.Inadmissible == "" && d.CanUse(a.Use) {
 			ids = append(ids, id)
 		}
 	}

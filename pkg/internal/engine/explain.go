@@ -68,7 +68,7 @@ func (e *Engine) Explain(id model.WorkloadID) Explanation {
 	if w.claim == nil {
 		finder = e.finder(h)
 	}
-	x.Findings, x.Excluded = e.assigner.Survey(h.demand, finder, false), h.demand.Excluded
+	x.Findings, x.Excluded = e.assigner.Findings(h.demand, finder, false), h.demand.Excluded
 	x.Ahead, x.Reason = q.ahead(w), e.compose(w, e.causeOf(h))
 	return x
 }
@@ -78,8 +78,8 @@ func (e *Engine) causeOf(h *head) model.Cause {
 	switch booked := h.queue.booking(h.workload); {
 	case h.claim != nil:
 		return e.claimantCause(h.claim)
-	case h.demand.Flaw != "":
-		return h.demand.Flaw
+	case h.demand.Inadmissible != "":
+		return h.demand.Inadmissible
 	case h.queue.strict() && !h.queue.leads(h.workload), h.queue.Policy.Backfill && booked == nil:
 		return model.BehindOthers
 	case booked != nil && h.plan.Viable() && e.blocked():

@@ -41,7 +41,7 @@ func (e *Engine) glance(q *clusterQueue, p *place) (fits, known bool) {
 	case q.pool.Fits(quota.Planned, *p.Use):
 		return true, q.pool.Fits(quota.Held, *p.Use)
 	}
-	return false, q.meek || e.searcher.Futile(q.Queue, p.Priority, *p.Use)
+	return false, q.meek || e.searcher.CannotFindVictims(q.Queue, p.Priority, *p.Use)
 }
 
 // carryOver keeps the contenders that fitted and never had their turn, if nothing has changed. It returns how many.
@@ -60,7 +60,7 @@ func (t *tree) carryOver() int {
 func (e *Engine) findLevel(c *contender) bool {
 	n := c.queue.ledger
 	for _, p := range *c.use {
-		level, belowRoot := n.Level(p)
+		level, belowRoot := n.BorrowLevel(p)
 		if !c.viable && !belowRoot && n.Quota(p.Column).Less(p.Amount) &&
 			n.Free(quota.Planned, p.Column).Less(p.Amount) && !e.assigner.PreemptsToBorrow(c.queue.Spec) {
 			return false
@@ -75,7 +75,7 @@ func (c *contender) planned() *head {
 	if c.head == nil {
 		h := &c.queue.head
 		*h = head{workload: c.class.First(), Rank: *c.class.Rank(), queue: c.queue, class: c.class, demand: c.class.Notes.demand, plan: h.plan, protected: model.Forever}
-		h.plan.Take(h.demand, *c.use)
+		h.plan.AssignFixed(h.demand, *c.use)
 		c.head = h
 	}
 	return c.head

@@ -40,10 +40,10 @@ func (e *Engine) nominate(h *head, n *notes) {
 	if h.plan.Viable() && h.Class != nil && len(h.queue.tree.backfilling) > 0 {
 		e.respectBookings(h, finder)
 	}
-	if h.protected = finder.Protected; h.plan.Viable() || h.bound {
+	if h.protected = finder.ProtectedUntil; h.plan.Viable() || h.bound {
 		return
 	}
-	if h.plan.Crowded {
+	if h.plan.NoRoomOnNodes {
 		h.cause = model.NoRoomOnNodes
 	}
 	if h.protected != model.Forever {
@@ -51,8 +51,8 @@ func (e *Engine) nominate(h *head, n *notes) {
 			h.cause = model.VictimsProtected
 		}
 	}
-	if finder.Curbed {
-		finder.Spared = nil
+	if finder.SkippedExempt {
+		finder.Exempt = nil
 		h.curbed = e.viable(h.demand, finder)
 	}
 }
@@ -65,16 +65,16 @@ func (e *Engine) viable(d *flavor.Demand, finder *preempt.Searcher) bool {
 
 func (e *Engine) plan(p *flavor.Plan, d *flavor.Demand, finder *preempt.Searcher) {
 	e.assigner.Assign(p, d, finder)
-	if p.Mode == flavor.Await && !finder.Entitled(p.Use) { // it can claim nothing, so it makes do with what is free
+	if p.Mode == flavor.AwaitRelease && !finder.MayClaimStopping(p.Use) { // it can claim nothing, so it makes do with what is free
 		e.assigner.Assign(p, d, nil)
 	}
 }
 
 func (e *Engine) finder(h *head) *preempt.Searcher {
-	e.searcher.Preemptor, e.searcher.Curbed = preempt.Preemptor{Rank: &h.Rank, Queue: h.queue.Queue}, false
-	e.searcher.Now, e.searcher.Protected = e.now, model.Forever
+	e.searcher.Preemptor, e.searcher.SkippedExempt = preempt.Preemptor{Rank: &h.Rank, Queue: h.queue.Queue}, false
+	e.searcher.Now, e.searcher.ProtectedUntil = e.now, model.Forever
 	if e.searcher.MayDisplace() {
-		e.searcher.Spared = h.spared()
+		e.searcher.Exempt = h.spared()
 	}
 	return &e.searcher
 }
@@ -86,7 +86,7 @@ func (e *Engine) carryOut(h *head, outdated, divert bool) bool {
 	if h.bound && outdated { // the room beside the bookings may have gone
 		return false
 	}
-	if outdated && p.Viable() && h.demand.Places() && (p.Mode != flavor.Fit || !h.demand.Replace(p)) {
+	if outdated && p.Viable() && h.demand.NeedsPlacement() && (p.Mode != flavor.Fit || !h.demand.PlaceAgain(p)) {
 		return false
 	}
 	switch p.Mode {
@@ -94,11 +94,11 @@ func (e *Engine) carryOut(h *head, outdated, divert bool) bool {
 		switch {
 		case e.blocked():
 			return e.fail(h, model.OthersNotReady)
-		case n.Fits(quota.Round, p.Use) && n.Fits(quota.Held, p.Use), divert && !h.bound && e.assigner.Divert(p, h.demand):
+		case n.Fits(quota.Round, p.Use) && n.Fits(quota.Held, p.Use), divert && !h.bound && e.assigner.FallBack(p, h.demand):
 			e.admit(h.workload, h.queue, h.demand.Assignments(p))
 			return false
 		}
-	case flavor.Await:
+	case flavor.AwaitRelease:
 		switch {
 		case e.blocked():
 			return e.fail(h, model.OthersNotReady)
@@ -108,7 +108,7 @@ func (e *Engine) carryOut(h *head, outdated, divert bool) bool {
 		}
 	case flavor.Preempt:
 		if (!outdated || e.revise(h)) && fitsWithout(n, quota.Round, p) {
-			if e.finder(h).Premature(p.Victims, p.Contested) {
+			if e.finder(h).BorrowsOnlyByClaims(p.Victims, p.Contested) {
 				return e.fail(h, model.InsufficientQuota)
 			}
 			if e.blocked() && !e.unblocks(p.Victims) {

@@ -48,7 +48,7 @@ func (e *Engine) compose(w *workload, cause model.Cause) *model.Reason {
 		r.Message = fmt.Sprintf("it can preempt in ClusterQueue %s at %s, when the jobs in its way have had their "+
 			"minimum runtime; that is an estimate, as others may start meanwhile", q.Name, r.Start.Stamp())
 	case model.BudgetSpent:
-		b := e.demand(q, w.notes(), w).Spent
+		b := e.demand(q, w.notes(), w).SpentBudget
 		_, end := b.Period.Around(e.now)
 		what := string(b.Resource)
 		if b.Flavor != "" {
@@ -69,8 +69,8 @@ func (e *Engine) compose(w *workload, cause model.Cause) *model.Reason {
 // unprotected returns when minimum runtimes no longer keep a workload from preempting.
 func (e *Engine) unprotected(w *workload, q *clusterQueue) model.Time {
 	finder := e.finder(newHead(w, q))
-	for !e.viable(e.demand(q, w.notes(), w), finder) && finder.Protected != model.Forever {
-		finder.Now, finder.Protected = finder.Protected, model.Forever
+	for !e.viable(e.demand(q, w.notes(), w), finder) && finder.ProtectedUntil != model.Forever {
+		finder.Now, finder.ProtectedUntil = finder.ProtectedUntil, model.Forever
 	}
 	return finder.Now
 }
@@ -85,14 +85,14 @@ func (w *workload) notes() *notes {
 func (e *Engine) flaw(w *workload, q *clusterQueue) string {
 	d := e.demand(q, w.notes(), w)
 	var items []string
-	switch d.Flaw {
+	switch d.Inadmissible {
 	case model.ResourceNotCovered:
 		for _, name := range d.Uncovered {
 			items = append(items, string(name))
 		}
 		return fmt.Sprintf("ClusterQueue %s has no quota for %s; add that to its coveredResources, or drop the request", q.Name, list(items, ", "))
 	case model.ExceedsNodes:
-		for _, shortfall := range d.Cramped {
+		for _, shortfall := range d.NodeShortfalls {
 			items = append(items, shortfall.String())
 		}
 		return "it would not fit even if the nodes were empty: " + list(items, "; ")
@@ -121,7 +121,7 @@ func exclusions(w *workload, d *flavor.Demand) (items []string) {
 
 func (e *Engine) shortage(w *workload, q *clusterQueue) (string, model.Obstacle) {
 	finder := e.finder(newHead(w, q))
-	findings := e.assigner.Survey(e.demand(q, w.notes(), w), finder, true)
+	findings := e.assigner.Findings(e.demand(q, w.notes(), w), finder, true)
 	var items []string
 	for _, f := range findings {
 		switch {
@@ -140,7 +140,7 @@ func (e *Engine) shortage(w *workload, q *clusterQueue) (string, model.Obstacle)
 		return fmt.Sprintf("not enough quota in ClusterQueue %s: %s; what is free is held for the blocked head of another queue",
 			q.Name, list(items, "; ")), model.NoObstacle
 	}
-	obstacle, words := e.obstacle(q, findings, finder.Curbed)
+	obstacle, words := e.obstacle(q, findings, finder.SkippedExempt)
 	return fmt.Sprintf("not enough quota in ClusterQueue %s: %s%s", q.Name, list(items, "; "), words), obstacle
 }
 
@@ -165,9 +165,9 @@ func (e *Engine) obstacle(q *clusterQueue, findings []flavor.Finding, curbed boo
 	switch {
 	case curbed:
 		return model.LoopRule, "; it may not preempt a job that has just displaced it"
-	case has(flavor.Await) && q.Tally.Strays > 0:
+	case has(flavor.AwaitRelease) && q.Tally.Strays > 0:
 		return model.HeldByStrayPods, "; pods that run without an admission hold some"
-	case has(flavor.Await):
+	case has(flavor.AwaitRelease):
 		return model.HeldByStoppingJobs, "; jobs that are stopping still hold quota"
 	case has(flavor.NoVictims) && (policy.WithinQueue != model.Never || policy.Reclaim != model.Never):
 		return model.TooFewVictims, "; the jobs that it may preempt would not free enough"

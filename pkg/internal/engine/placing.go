@@ -40,10 +40,10 @@ func (e *Engine) Mend(id model.WorkloadID, podSets []model.Assignment, lost stri
 	e.refresh()
 	e.changing++
 	if w := e.workloads[id]; w != nil && w.admission != nil {
-		w.admission.Spot.Hold(false, false)
+		w.admission.Spot.CountIn(false, false)
 		defer w.admission.CountSpot()
 	}
-	mended := e.cache.Nodes.Mend(podSets, lost)
+	mended := e.cache.Nodes.Repair(podSets, lost)
 	e.changing--
 	return mended
 }
@@ -58,14 +58,14 @@ func samePlacements(a, b []model.Assignment) bool {
 // keepRoom makes sure that a claimant that cannot start yet has its nodes, and reports whether it can have any.
 // They are not stored with the claim, and may fail.
 func (e *Engine) keepRoom(c *claim, d *flavor.Demand) bool {
-	if c.Spot.Sound() {
+	if c.Spot.HasRoom() {
 		return true
 	}
 	var plan flavor.Plan
-	e.asClaimant(c, true, func() { e.assigner.Assign(&plan, d, flavor.Nobody{}) })
+	e.asClaimant(c, true, func() { e.assigner.Assign(&plan, d, flavor.NoPreemption{}) })
 	if plan.Viable() {
-		c.Spot.Hold(false, false)
-		c.Spot = e.cache.Nodes.Spot(d.Assignments(&plan), topology.Planned)
+		c.Spot.CountIn(false, false)
+		c.Spot = e.cache.Nodes.NewAllocation(d.Assignments(&plan), topology.Planned)
 		c.CountSpot()
 	}
 	return plan.Viable()
@@ -77,7 +77,7 @@ func (e *Engine) asClaimant(c *claim, confined bool, f func()) {
 	defer n.Tree.Undo(n.Tree.Mark())
 	n.TrySub(quota.Planned, c.Use)
 	n.TrySub(quota.Held, c.Kept())
-	c.Spot.Hold(false, false)
+	c.Spot.CountIn(false, false)
 	defer c.CountSpot()
 	for column := 0; confined && column < len(n.Tree.Pairs); column++ {
 		e.assigner.Caps = e.assigner.Caps.Limit(column, c.Use.Of(column))
@@ -88,11 +88,11 @@ func (e *Engine) asClaimant(c *claim, confined bool, f func()) {
 
 // avoidBookedNodes remakes a head's plan away from the nodes of the bookings that it could delay. The result ends that.
 func (e *Engine) avoidBookedNodes(h *head, finder *preempt.Searcher) (done func()) {
-	var spots []*topology.Spot
+	var spots []*topology.Allocation
 	for i := range h.queue.bookings {
 		b := &h.queue.bookings[i]
 		if delays, passes := e.meets(h, b); b.spot != nil && delays && !passes {
-			b.spot.Hold(true, true)
+			b.spot.CountIn(true, true)
 			spots = append(spots, b.spot)
 		}
 	}
@@ -102,7 +102,7 @@ func (e *Engine) avoidBookedNodes(h *head, finder *preempt.Searcher) (done func(
 	}
 	return func() {
 		for _, s := range spots {
-			s.Hold(false, false)
+			s.CountIn(false, false)
 		}
 	}
 }
@@ -111,7 +111,7 @@ func (e *Engine) avoidBookedNodes(h *head, finder *preempt.Searcher) (done func(
 func (e *Engine) crowding(w *workload, q *clusterQueue) string {
 	var plan flavor.Plan
 	d := e.demand(q, w.notes(), w)
-	if e.assigner.Assign(&plan, d, nil); !plan.Crowded || plan.Viable() {
+	if e.assigner.Assign(&plan, d, nil); !plan.NoRoomOnNodes || plan.Viable() {
 		return "the nodes have no room for it"
 	}
 	return "the nodes have no room for it: " + d.Shortfall(&plan).String()

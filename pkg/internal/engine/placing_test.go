@@ -70,7 +70,7 @@ func (h *history) changeNode() {
 	}
 	node := &model.Node{
 		Name: name, Labels: map[string]string{"rack": pick(h, "r0", "r1"), "pool": pick(h, flavorNames[:2]...), corev1.LabelHostname: name},
-		Closed: h.oneIn(10), Used: []model.Request{{Resource: resourceNames[0], Amount: quota.Units(pick[int64](h, 0, 0, 1))}},
+		Unschedulable: h.oneIn(10), Used: []model.Request{{Resource: resourceNames[0], Amount: quota.Units(pick[int64](h, 0, 0, 1))}},
 	}
 	if old := h.nodes[name]; old != nil && !h.oneIn(4) {
 		node.Labels = old.Labels
@@ -115,7 +115,7 @@ func (h *history) checkPlacement(id model.WorkloadID, admitted *model.Admission)
 			}
 			return 0
 		}
-		if node := h.nodes[at.node]; node == nil || node.Closed || amount > 0 && all[at]+of(node.Used) > of(node.Allocatable) {
+		if node := h.nodes[at.node]; node == nil || node.Unschedulable || amount > 0 && all[at]+of(node.Used) > of(node.Allocatable) {
 			h.t.Fatalf("%s overfills %v", id, at)
 		}
 	}

@@ -84,7 +84,7 @@ func (e *Engine) doubt(b *booking, q *clusterQueue) string {
 func (q *clusterQueue) mayBeCrowdedOut(d *flavor.Demand) bool {
 	others := len(q.tree.queues) - 1
 	for column := range q.tree.Pairs {
-		if others == 0 || !d.Wants(quota.Use{{Column: column, Amount: quota.Units(1)}}) {
+		if others == 0 || !d.CanUse(quota.Use{{Column: column, Amount: quota.Units(1)}}) {
 			continue
 		}
 		borrows := q.Node.Quota(column).Less(q.Node.Capacity(column))

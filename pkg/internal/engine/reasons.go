@@ -78,7 +78,7 @@ func (e *Engine) reportQueue(q *clusterQueue) {
 		if w.Class == nil || w.local.path.into != q {
 			return
 		}
-		cause := e.demand(q, &w.Class.Notes, w).Flaw
+		cause := e.demand(q, &w.Class.Notes, w).Inadmissible
 		if cause == "" {
 			cause = w.Class.Notes.cause
 			if cause == "" || !q.parks && !slices.Contains(first, w) {

@@ -112,7 +112,7 @@ func (q *inquiry) holders(r *rehearsal.Rehearsal, wl *kueue.Workload, f flavor.F
 		}
 	}
 	switch {
-	case f.Mode == flavor.Await:
+	case f.Mode == flavor.AwaitRelease:
 		facts = append(facts, "jobs that are stopping will free enough")
 	case q.Cause == model.VictimsProtected:
 	case lower > 0 && policy.WithinQueue == model.Never:

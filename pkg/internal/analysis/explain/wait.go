@@ -109,7 +109,7 @@ func (q *inquiry) aboutToStart(x engine.Explanation, wl *kueue.Workload) {
 	message := "nothing keeps it from starting"
 	if len(x.Victims) > 0 {
 		message = "it can start by preempting " + display.Count(len(x.Victims), "job")
-	} else if x.Reason != nil && x.Plan == nil || slices.ContainsFunc(x.Findings, func(f flavor.Finding) bool { return f.Mode == flavor.Await }) {
+	} else if x.Reason != nil && x.Plan == nil || slices.ContainsFunc(x.Findings, func(f flavor.Finding) bool { return f.Mode == flavor.AwaitRelease }) {
 		q.conclude(Waiting, model.InsufficientQuota, "it starts once the jobs that are stopping have released their quota")
 		return
 	}

@@ -65,7 +65,7 @@ func (f *Fleet) Outage(flavor string) string {
 			continue
 		}
 		count++
-		if node.Closed {
+		if node.Unschedulable {
 			closed = append(closed, node.Name)
 		}
 		for _, has := range node.Allocatable {
@@ -73,7 +73,7 @@ func (f *Fleet) Outage(flavor string) string {
 				continue
 			}
 			whole[has.Resource] = whole[has.Resource].Add(has.Amount)
-			if !node.Closed {
+			if !node.Unschedulable {
 				left[has.Resource] = left[has.Resource].Add(has.Amount)
 			}
 		}

@@ -43,7 +43,7 @@ func newSeating(c *store.Cluster, p *model.Placement) *seating {
 	for i, d := range p.Domains {
 		nodes := c.NodesByHostname.List(d.Values[0])
 		s.seats[i].gone = len(nodes) == 0
-		s.seats[i].closed = len(nodes) == 0 || translate.Closed(nodes[0]) || model.Repelling(nodes[0].Spec.Taints, p.Pods.Tolerations, tolerations) != nil
+		s.seats[i].closed = len(nodes) == 0 || translate.Closed(nodes[0]) || model.UntoleratedTaint(nodes[0].Spec.Taints, p.Pods.Tolerations, tolerations) != nil
 	}
 	return s
 }

@@ -19,7 +19,7 @@ type Finder interface {
 
 // Plan is one way to run a workload. Its slices are reused by the next assignment into it.
 type Plan struct {
-	// Mode is Fit, Await, Preempt (for Reclaim too), NoVictims or NoFit. With NoFit, the rest means nothing.
+	// Mode is Fit, AwaitRelease, Preempt (for Reclaim too), NoVictims or NoFit. With NoFit, the rest means nothing.
 	Mode  Mode
 	Level int
 	Use   quota.Use
@@ -27,8 +27,8 @@ type Plan struct {
 	Contested  []int
 	ClaimsOnly bool
 	Victims    []state.Victim
-	// Crowded is true if there is quota, but no room on nodes without victims.
-	Crowded bool
+	// NoRoomOnNodes is true if there is quota, but no room on nodes without victims.
+	NoRoomOnNodes bool
 
 	placements []*model.Placement
 	// picks has an option for each choice.
@@ -48,7 +48,7 @@ func (p *Plan) set(from *Plan) {
 	p.reset(from.cut)
 	p.Use, p.Contested, p.picks = append(p.Use, from.Use...), append(p.Contested, from.Contested...), append(p.picks, from.picks...)
 	p.Mode, p.Level, p.ClaimsOnly, p.Victims = from.Mode, from.Level, from.ClaimsOnly, from.Victims
-	p.Crowded, p.placements = from.Crowded, from.placements
+	p.NoRoomOnNodes, p.placements = from.NoRoomOnNodes, from.placements
 }
 
 // Assigner makes plans. It changes no ledger for longer than a call.
@@ -86,8 +86,8 @@ func (a *Assigner) begin(d *Demand, f Finder, l quota.Ledger) {
 // If none is, it leaves the failed plan for all pods. With no finder, only what is free now will do.
 func (a *Assigner) Assign(p *Plan, d *Demand, f Finder) {
 	a.begin(d, f, quota.Planned)
-	if d.Flaw != "" {
-		p.Mode, p.Crowded = NoFit, false
+	if d.Inadmissible != "" {
+		p.Mode, p.NoRoomOnNodes = NoFit, false
 		return
 	}
 	if a.attempt(p, 0) {
@@ -103,22 +103,22 @@ func (a *Assigner) Assign(p *Plan, d *Demand, f Finder) {
 	}
 }
 
-// AssignWhole makes a plan for all pods from what is free now, unless the queue might rather have preempted.
-func (a *Assigner) AssignWhole(p *Plan, d *Demand) {
+// AssignFromFree makes a plan for all pods from what is free now, unless the queue might rather have preempted.
+func (a *Assigner) AssignFromFree(p *Plan, d *Demand) {
 	a.begin(d, nil, quota.Planned)
-	if p.Mode = NoFit; d.Flaw == "" && a.prefersFree() {
+	if p.Mode = NoFit; d.Inadmissible == "" && a.prefersFree() {
 		a.attempt(p, 0)
 	}
 }
 
-// Divert remakes a plan for as many pods, around what blocked heads hold, and reports whether it can start now.
-func (a *Assigner) Divert(p *Plan, d *Demand) bool {
+// FallBack remakes a plan for as many pods, around what blocked heads hold, and reports whether it can start now.
+func (a *Assigner) FallBack(p *Plan, d *Demand) bool {
 	a.begin(d, nil, quota.Round)
 	return a.attempt(p, p.cut)
 }
 
-// Survey records the scan of flavors for all pods or, if fewest is set, for as few as are allowed.
-func (a *Assigner) Survey(d *Demand, f Finder, fewest bool) []Finding {
+// Findings records the scan of flavors for all pods or, if fewest is set, for as few as are allowed.
+func (a *Assigner) Findings(d *Demand, f Finder, fewest bool) []Finding {
 	var findings []Finding
 	a.begin(d, f, quota.Planned)
 	if a.cut, a.findings = 0, &findings; fewest {
@@ -182,13 +182,13 @@ func (a *Assigner) take(p *Plan, c *choice, pick int, v verdict) {
 // finish finds the victims for the whole request, which those for each pair alone need not add up to.
 func (a *Assigner) finish(p *Plan) {
 	switch {
-	case a.demand.Places():
+	case a.demand.NeedsPlacement():
 		a.place(p)
 		return
 	case len(p.Contested) == 0:
 		p.Mode = Fit
 		if !a.demand.Node.Fits(quota.Held, p.Use) {
-			p.Mode = Await
+			p.Mode = AwaitRelease
 		}
 		return
 	case len(p.Use) == 1 && p.Use[0] == a.probe.use[0]:

@@ -13,7 +13,7 @@ const MaxTries = 512
 // flavor that a later one can use, or the best flavor for each pair may have no victims for the whole.
 // It takes the first combination that is free now or, failing that, the first that is viable.
 func (a *Assigner) backtrack(p *Plan) {
-	if len(a.demand.choices) == 1 && !a.demand.Places() && (p.Mode != NoVictims || !a.promising) { // then the scan has seen all there is
+	if len(a.demand.choices) == 1 && !a.demand.NeedsPlacement() && (p.Mode != NoVictims || !a.promising) { // then the scan has seen all there is
 		return
 	}
 	finder, start := a.finder, Plan{cut: a.cut}

@@ -22,19 +22,19 @@ type Demand struct {
 	choices []choice
 	// slack is how many pods partial admission may leave out.
 	slack uint64
-	// Flaw, if set, is why the queue could not hold the workload even if nothing else ran.
-	Flaw model.Cause
+	// Inadmissible, if set, is why the queue could not hold the workload even if nothing else ran.
+	Inadmissible model.Cause
 	// Flexible is true if there is more than one way to assign flavors.
 	Flexible bool
 	// Uncovered lists the requested resources that the queue has no quota for.
 	Uncovered []corev1.ResourceName
 	// Excluded lists the flavors that a pod set cannot use.
 	Excluded []Exclusion
-	// Spent is a budget that rules out a flavor, or nil.
-	Spent *model.Budget
-	// Cramped says, of each flavor whose nodes are too few or too small, by how much.
-	Cramped []topology.Shortfall
-	podSets []model.PodSet
+	// SpentBudget is a budget that rules out a flavor, or nil.
+	SpentBudget *model.Budget
+	// NodeShortfalls says, of each flavor whose nodes are too few or too small, by how much.
+	NodeShortfalls []topology.Shortfall
+	podSets        []model.PodSet
 	// nodes is nil unless some pod set is placed on them. The demand is for one version.
 	nodes   *topology.Map
 	version uint64
@@ -80,7 +80,7 @@ func NewDemand(c *state.Cache, q *state.Queue, podSets []model.PodSet, ignoreUnd
 		for i := range whole {
 			whole[i].Count, whole[i].Running = whole[i].Count+whole[i].Running, 0
 		}
-		if d := NewDemand(c, q, whole, ignoreUndeclared); d.Flaw != "" {
+		if d := NewDemand(c, q, whole, ignoreUndeclared); d.Inadmissible != "" {
 			return d
 		}
 	}
@@ -105,15 +105,15 @@ func NewDemand(c *state.Cache, q *state.Queue, podSets []model.PodSet, ignoreUnd
 	}
 	switch {
 	case len(d.Uncovered) > 0:
-		d.Flaw = model.ResourceNotCovered
+		d.Inadmissible = model.ResourceNotCovered
 	case slices.ContainsFunc(d.choices, func(c choice) bool { return len(c.options) == 0 }):
-		d.Flaw = model.NoMatchingFlavor
+		d.Inadmissible = model.NoMatchingFlavor
 	case !d.possible():
-		d.Flaw = model.ExceedsMaximumQuota
-	case d.Places() && d.dropCramped():
-		d.Flaw = model.ExceedsNodes
+		d.Inadmissible = model.ExceedsMaximumQuota
+	case d.NeedsPlacement() && d.dropCramped():
+		d.Inadmissible = model.ExceedsNodes
 	case d.dropSpent(q.Policy.Budgets) && !d.possible():
-		d.Flaw = model.BudgetSpent
+		d.Inadmissible = model.BudgetSpent
 	}
 	return d
 }
@@ -127,14 +127,14 @@ func (d *Demand) dropSpent(budgets []model.Budget) bool {
 			c.options = slices.DeleteFunc(c.options, func(o option) bool {
 				draws := slices.ContainsFunc(c.needs, func(n need) bool { return b.Covers(o.flavor, n.resource) && !n.full.IsZero() })
 				if draws {
-					d.Spent = cmp.Or(d.Spent, b)
+					d.SpentBudget = cmp.Or(d.SpentBudget, b)
 					d.Excluded = append(d.Excluded, Exclusion{c.podSet, o.flavor, BudgetSpent{b.Resource}})
 				}
 				return draws
 			})
 		}
 	}
-	return d.Spent != nil
+	return d.SpentBudget != nil
 }
 
 // unit returns the pod sets that take the same flavors as pod set i.

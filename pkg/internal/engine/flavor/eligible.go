@@ -17,7 +17,7 @@ func Excludes(p *model.PodSet, f *model.Flavor) Mismatch {
 	if len(p.Flavors) > 0 && !slices.Contains(p.Flavors, f.Name) {
 		return OtherPodsElsewhere{}
 	}
-	if taint := model.Repelling(f.Taints, p.Tolerations, f.Tolerations); taint != nil {
+	if taint := model.UntoleratedTaint(f.Taints, p.Tolerations, f.Tolerations); taint != nil {
 		return UntoleratedTaint{taint}
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.NodeSelector)) {

@@ -17,7 +17,7 @@ func TestToleratesAsKubernetesDoes(t *testing.T) {
 				for _, effect := range []corev1.TaintEffect{"", "NoSchedule", "NoExecute"} {
 					toleration := corev1.Toleration{Key: key, Operator: operator, Value: value, Effect: effect}
 					taint := corev1.Taint{Key: "k", Value: "2", Effect: "NoSchedule"}
-					if want := toleration.ToleratesTaint(klog.Logger{}, &taint, true); (model.Repelling([]corev1.Taint{taint}, []corev1.Toleration{toleration}) == nil) != want {
+					if want := toleration.ToleratesTaint(klog.Logger{}, &taint, true); (model.UntoleratedTaint([]corev1.Taint{taint}, []corev1.Toleration{toleration}) == nil) != want {
 						t.Errorf("%+v: want %v", toleration, want)
 					}
 				}

@@ -3,7 +3,9 @@ package flavor
 import "allot.dev/allot/pkg/internal/engine/quota"
 
 // Fixed reports whether there is just one way to run the workload, and that takes only quota.
-func (d *Demand) Fixed() bool { return d.Flaw == "" && !d.Flexible && d.slack == 0 && !d.Places() }
+func (d *Demand) Fixed() bool {
+	return d.Inadmissible == "" && !d.Flexible && d.slack == 0 && !d.NeedsPlacement()
+}
 
 // Use returns what a Fixed demand takes.
 func (d *Demand) Use() (use quota.Use) {
@@ -15,8 +17,8 @@ func (d *Demand) Use() (use quota.Use) {
 	return use
 }
 
-// Take makes p the plan to run a Fixed demand, which takes use, from what is free.
-func (p *Plan) Take(d *Demand, use quota.Use) {
+// AssignFixed makes p the plan to run a Fixed demand, which takes use, from what is free.
+func (p *Plan) AssignFixed(d *Demand, use quota.Use) {
 	p.reset(0)
 	p.Use, p.picks = append(p.Use, use...), append(p.picks, make([]int, len(d.choices))...)
 }

@@ -17,8 +17,8 @@ type Mode uint8
 const (
 	// Fit: it is free.
 	Fit Mode = iota
-	// Await: it will be free once workloads that are already stopping have stopped.
-	Await
+	// AwaitRelease: it will be free once workloads that are already stopping have stopped.
+	AwaitRelease
 	// Reclaim: workloads of other queues must be evicted.
 	Reclaim
 	// Preempt: workloads of the same queue must be evicted.
@@ -30,7 +30,7 @@ const (
 )
 
 func (m Mode) String() string {
-	return [...]string{"Fit", "Await", "Reclaim", "Preempt", "NoVictims", "NoFit"}[m]
+	return [...]string{"Fit", "AwaitRelease", "Reclaim", "Preempt", "NoVictims", "NoFit"}[m]
 }
 
 // outcome is the mode and borrow level of an amount, or the worst of several.
@@ -96,7 +96,7 @@ func (a *Assigner) judge(c *choice, o *option, taken quota.Use) verdict {
 			v.outcome = got
 		}
 		v.highest, v.claimsOnly = max(v.highest, got.level), v.claimsOnly || claimsOnly
-		if got.mode > Await {
+		if got.mode > AwaitRelease {
 			v.contested |= 1 << min(i, 63)
 		}
 		if a.findings != nil {
@@ -113,13 +113,13 @@ func (a *Assigner) judgePart(p quota.Part) (o outcome, claimsOnly bool) {
 	if exceeds(n, p) || a.Caps.Forbids(p) {
 		return outcome{mode: NoFit}, false
 	}
-	level, belowRoot := n.Level(p)
+	level, belowRoot := n.BorrowLevel(p)
 	if !n.Free(a.ledger, p.Column).Less(p.Amount) {
 		if !n.Free(quota.Held, p.Column).Less(p.Amount) {
 			return outcome{Fit, level}, false
 		}
 		if a.finder != nil {
-			return outcome{Await, level}, false
+			return outcome{AwaitRelease, level}, false
 		}
 	}
 	if a.finder == nil {
@@ -153,7 +153,7 @@ func (a *Assigner) withoutVictims(p quota.Part, victims []state.Victim) outcome 
 	for _, v := range victims {
 		v.Queue.Node.TrySub(quota.Planned, v.Use)
 	}
-	level, _ := n.Level(p)
+	level, _ := n.BorrowLevel(p)
 	if slices.ContainsFunc(victims, func(v state.Victim) bool { return v.Queue == n.Queue }) {
 		return outcome{Preempt, level}
 	}

@@ -11,8 +11,8 @@ import (
 	"allot.dev/allot/pkg/internal/engine/quota"
 )
 
-// Avoids reports whether the workload has a choice of flavors that needs none of the columns.
-func (d *Demand) Avoids(columns []int) bool {
+// CanAvoid reports whether the workload has a choice of flavors that needs none of the columns.
+func (d *Demand) CanAvoid(columns []int) bool {
 	return !slices.ContainsFunc(d.choices, func(c choice) bool {
 		return !slices.ContainsFunc(c.options, func(o option) bool {
 			for i, column := range o.columns {
@@ -25,15 +25,15 @@ func (d *Demand) Avoids(columns []int) bool {
 	})
 }
 
-// Wants reports whether the workload could take some of what u has.
-func (d *Demand) Wants(u quota.Use) bool {
+// CanUse reports whether the workload could take some of what u has.
+func (d *Demand) CanUse(u quota.Use) bool {
 	return slices.ContainsFunc(d.choices, func(c choice) bool {
 		return slices.ContainsFunc(c.options, func(o option) bool { return u.Touches(o.columns) })
 	})
 }
 
-// Within reports whether the workload asks for no more of any resource than the other.
-func (d *Demand) Within(other *Demand) bool {
+// NoLargerThan reports whether the workload asks for no more of any resource than the other.
+func (d *Demand) NoLargerThan(other *Demand) bool {
 	for i := range d.choices {
 		for _, n := range d.choices[i].needs {
 			if other.total(n.resource).Less(d.total(n.resource)) {

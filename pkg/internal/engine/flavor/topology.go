@@ -12,8 +12,8 @@ import (
 	"allot.dev/allot/pkg/internal/engine/topology"
 )
 
-// Places reports whether the workload needs room on nodes besides quota.
-func (d *Demand) Places() bool { return d.nodes != nil }
+// NeedsPlacement reports whether the workload needs room on nodes besides quota.
+func (d *Demand) NeedsPlacement() bool { return d.nodes != nil }
 
 // Outdated reports whether the nodes have changed in a way that the demand depends on.
 func (d *Demand) Outdated() bool { return d.nodes != nil && d.nodes.Version != d.version }
@@ -118,10 +118,10 @@ func hinders(c *state.Cache, other option, placed []option) Mismatch {
 // It reports whether that leaves no way.
 func (d *Demand) dropCramped() bool {
 	cramped := func(wants []topology.Want) bool {
-		if d.nodes.Fits(wants, topology.Bare) {
+		if d.nodes.Fits(wants, topology.Empty) {
 			return false
 		}
-		d.Cramped = append(d.Cramped, d.nodes.Shortfall(wants, topology.Bare))
+		d.NodeShortfalls = append(d.NodeShortfalls, d.nodes.Shortfall(wants, topology.Empty))
 		return true
 	}
 	d.Flexible = false
@@ -162,13 +162,13 @@ func (d *Demand) placement(p *Plan, i int, o *option) *model.Placement {
 	return nil
 }
 
-// Replace places a plan's pods anew, after others have been, and reports whether they can start now.
-func (d *Demand) Replace(p *Plan) bool {
+// PlaceAgain places a plan's pods anew, after others have been, and reports whether they can start now.
+func (d *Demand) PlaceAgain(p *Plan) bool {
 	p.placements = d.nodes.Place(d.wants(p), topology.Now)
 	return p.placements != nil
 }
 
-// Shortfall says why the nodes have no room for a Crowded plan.
+// Shortfall says why the nodes have no room for a NoRoomOnNodes plan.
 func (d *Demand) Shortfall(p *Plan) topology.Shortfall {
 	return d.nodes.Shortfall(d.wants(p), topology.Now)
 }
@@ -178,15 +178,15 @@ func (a *Assigner) place(p *Plan) {
 	d := a.demand
 	wants := d.wants(p)
 	if len(p.Contested) == 0 {
-		if p.Mode = Fit; d.Node.Fits(quota.Held, p.Use) && d.Replace(p) {
+		if p.Mode = Fit; d.Node.Fits(quota.Held, p.Use) && d.PlaceAgain(p) {
 			return
 		}
-		if p.Mode = Await; a.finder != nil {
+		if p.Mode = AwaitRelease; a.finder != nil {
 			if p.placements = d.nodes.Place(wants, topology.Planned); p.placements != nil {
 				return
 			}
 		}
-		p.Crowded = true
+		p.NoRoomOnNodes = true
 	}
 	if p.Mode = NoVictims; a.finder == nil {
 		return
@@ -197,7 +197,7 @@ func (a *Assigner) place(p *Plan) {
 		gone.set(victims)
 		return d.nodes.Fits(wants, topology.Planned)
 	}
-	if !p.Crowded {
+	if !p.NoRoomOnNodes {
 		p.Victims = a.finder.FindRoom(p.Use, p.Contested, p.ClaimsOnly, room)
 	}
 	if p.Victims == nil { // any job of the same flavors may be in the way, whichever of their resources it uses
@@ -225,19 +225,21 @@ func (v *vacancy) set(victims []state.Victim) {
 		same++
 	}
 	for _, back := range (*v)[same:] {
-		back.Spot.Hold(true, true)
+		back.Spot.CountIn(true, true)
 	}
 	for _, gone := range victims[same:] {
-		gone.Spot.Hold(true, false)
+		gone.Spot.CountIn(true, false)
 	}
 	*v = append((*v)[:same], victims[same:]...)
 }
 
-// Nobody is the Finder of a workload that may wait for what is stopping, but evict no more.
-type Nobody struct{}
+// NoPreemption is the Finder of a workload that may wait for what is stopping, but evict no more.
+type NoPreemption struct{}
 
 // Find implements Finder.
-func (Nobody) Find(quota.Use, []int, bool) []state.Victim { return nil }
+func (NoPreemption) Find(quota.Use, []int, bool) []state.Victim { return nil }
 
 // FindRoom implements Finder.
-func (Nobody) FindRoom(quota.Use, []int, bool, func([]state.Victim) bool) []state.Victim { return nil }
+func (NoPreemption) FindRoom(quota.Use, []int, bool, func([]state.Victim) bool) []state.Victim {
+	return nil
+}

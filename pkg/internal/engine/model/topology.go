@@ -21,8 +21,8 @@ type Node struct {
 	Name   string
 	Labels map[string]string
 	Taints []corev1.Taint
-	// Closed is true while it is not ready, or is cordoned.
-	Closed bool
+	// Unschedulable is true while it is not ready, or is cordoned.
+	Unschedulable bool
 	// Used is what the pods take that are in no Placement. Both name "pods" too.
 	Allocatable, Used []Request
 }
@@ -71,8 +71,8 @@ type Domain struct {
 	Count  int32
 }
 
-// Repelling returns the first taint that keeps a pod with all these tolerations away, or nil.
-func Repelling(taints []corev1.Taint, tolerations ...[]corev1.Toleration) *corev1.Taint {
+// UntoleratedTaint returns the first taint that keeps a pod with all these tolerations away, or nil.
+func UntoleratedTaint(taints []corev1.Taint, tolerations ...[]corev1.Toleration) *corev1.Taint {
 	for i, taint := range taints {
 		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !slices.ContainsFunc(tolerations, func(some []corev1.Toleration) bool {
 			return slices.ContainsFunc(some, func(t corev1.Toleration) bool { return tolerates(t, taint) })

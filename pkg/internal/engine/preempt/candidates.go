@@ -76,8 +76,8 @@ func highest(policy model.Policy, priority int32) int64 {
 	}
 }
 
-// Futile reports whether it is plain that every search for what does not fit of use would fail. The queue has no claims.
-func (s *Searcher) Futile(q *state.Queue, priority int32, use quota.Use) bool {
+// CannotFindVictims reports whether it is plain that every search for what does not fit of use would fail. The queue has no claims.
+func (s *Searcher) CannotFindVictims(q *state.Queue, priority int32, use quota.Use) bool {
 	n, policy := q.Node, &q.Spec.Preemption
 	reaches := func(n *state.Node, policy model.Policy) bool {
 		h := n.Cheapest()
@@ -92,7 +92,7 @@ func (s *Searcher) Futile(q *state.Queue, priority int32, use quota.Use) bool {
 		return false
 	}
 	return !slices.ContainsFunc(use, func(p quota.Part) bool { // it reclaims only for a home below the root
-		_, belowRoot := n.Level(p)
+		_, belowRoot := n.BorrowLevel(p)
 		return belowRoot && n.Free(quota.Planned, p.Column).Less(p.Amount)
 	})
 }
@@ -149,12 +149,12 @@ func (s *Searcher) qualifies(h *state.Holder) bool {
 	if !permitted {
 		return false
 	}
-	if s.Spared[h.ID] {
-		s.Curbed = true
+	if s.Exempt[h.ID] {
+		s.SkippedExempt = true
 		return false
 	}
 	if until := s.protectedUntil(h); s.Now < until {
-		s.Protected = min(s.Protected, until)
+		s.ProtectedUntil = min(s.ProtectedUntil, until)
 		return false
 	}
 	return true

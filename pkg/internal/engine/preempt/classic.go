@@ -12,7 +12,7 @@ import (
 // First come borrowers outside home, whose quota it is entitled to; then those inside; then its own queue.
 func (s *Searcher) classic() []state.Victim {
 	n, policy := s.Queue.Node, &s.Queue.Spec.Preemption
-	home, at := n, n.Home(s.use)
+	home, at := n, n.LowestWithRoom(s.use)
 	for home.Parent != nil && home.Node != at {
 		home = home.Parent
 	}

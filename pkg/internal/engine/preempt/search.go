@@ -15,8 +15,8 @@ import (
 type Preemptor struct {
 	*pending.Rank
 	Queue *state.Queue
-	// Spared lists the workloads that it may not displace, whatever the policy.
-	Spared map[model.WorkloadID]bool
+	// Exempt lists the workloads that it may not displace, whatever the policy.
+	Exempt map[model.WorkloadID]bool
 }
 
 // MayDisplace reports whether the preemptor's queue lets it evict anyone, or has a claim that it might take over.
@@ -29,11 +29,11 @@ func (p *Preemptor) MayDisplace() bool {
 type Searcher struct {
 	Options model.Options
 	Preemptor
-	// Curbed is set when a search passes over a workload only because it is Spared.
-	Curbed bool
-	// Now is when the victims would be evicted. Protected is lowered to the end of
+	// SkippedExempt is set when a search passes over a workload only because it is Exempt.
+	SkippedExempt bool
+	// Now is when the victims would be evicted. ProtectedUntil is lowered to the end of
 	// the minimum runtime of each workload that a search passes over only for that.
-	Now, Protected model.Time
+	Now, ProtectedUntil model.Time
 
 	// The search in progress.
 	use        quota.Use
@@ -96,7 +96,7 @@ func (s *Searcher) restart() {
 
 func (s *Searcher) fits() bool {
 	n := s.Queue.Node
-	return n.Fits(quota.Planned, s.use) && (s.mayBorrow || n.Home(s.use) == n.Node) && (s.room == nil || s.room(s.victims))
+	return n.Fits(quota.Planned, s.use) && (s.mayBorrow || n.LowestWithRoom(s.use) == n.Node) && (s.room == nil || s.room(s.victims))
 }
 
 func (s *Searcher) take(h *state.Holder, reason model.PreemptionReason) {
@@ -104,9 +104,9 @@ func (s *Searcher) take(h *state.Holder, reason model.PreemptionReason) {
 	s.victims = append(s.victims, state.Victim{Holder: h, Reason: reason})
 }
 
-// Premature reports whether a victim's queue is a borrower only if its claims count: what really runs there is
+// BorrowsOnlyByClaims reports whether a victim's queue is a borrower only if its claims count: what really runs there is
 // within its quota. The preemptor then waits for the claimant to start. Evicting another would let timing decide.
-func (s *Searcher) Premature(victims []state.Victim, contested []int) bool {
+func (s *Searcher) BorrowsOnlyByClaims(victims []state.Victim, contested []int) bool {
 	tree := s.Queue.Node.Tree
 	defer tree.Undo(tree.Mark())
 	var lifted []*state.Queue
@@ -129,8 +129,8 @@ func (s *Searcher) Premature(victims []state.Victim, contested []int) bool {
 	return false
 }
 
-// Entitled reports whether the preemptor could have evicted one of the stopping workloads whose quota it awaits.
-func (s *Searcher) Entitled(use quota.Use) (entitled bool) {
+// MayClaimStopping reports whether the preemptor could have evicted one of the stopping workloads whose quota it awaits.
+func (s *Searcher) MayClaimStopping(use quota.Use) (entitled bool) {
 	n, policy := s.Queue.Node, &s.Queue.Spec.Preemption
 	if policy.WithinQueue == model.Never && policy.Reclaim == model.Never {
 		return false
@@ -141,7 +141,7 @@ func (s *Searcher) Entitled(use quota.Use) (entitled bool) {
 			short = append(short, p.Column)
 		}
 	}
-	reclaims := n.Home(use) == n.Node
+	reclaims := n.LowestWithRoom(use) == n.Node
 	n.Tree.Stopping(func(h *state.Holder) bool {
 		switch {
 		case !h.Use.Touches(short):

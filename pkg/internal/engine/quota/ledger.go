@@ -129,8 +129,8 @@ func (n *Node) Borrows(l Ledger, columns []int) bool {
 	return false
 }
 
-// Home returns the lowest node, from n up, whose own quota has room in Planned for all of u; or nil.
-func (n *Node) Home(u Use) *Node {
+// LowestWithRoom returns the lowest node, from n up, whose own quota has room in Planned for all of u; or nil.
+func (n *Node) LowestWithRoom(u Use) *Node {
 	for home := n; home != nil; home = home.parent {
 		if n.housed(home, u) {
 			return home
@@ -152,9 +152,9 @@ func (n *Node) housed(home *Node, u Use) bool {
 	return true
 }
 
-// Level says from how far up an amount would be borrowed: 0 for not at all, else the height of
+// BorrowLevel says from how far up an amount would be borrowed: 0 for not at all, else the height of
 // the cohort that has room for it, or of the root. It also reports whether that is below the root.
-func (n *Node) Level(p Part) (level int, belowRoot bool) {
+func (n *Node) BorrowLevel(p Part) (level int, belowRoot bool) {
 	for ; n.parent != nil; n = n.parent {
 		c := &n.cells[p.Column]
 		if !c.subtree.Less(c.used[Planned].Add(p.Amount)) {

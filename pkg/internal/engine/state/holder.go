@@ -35,7 +35,7 @@ type Holder struct {
 	Queue   *Queue
 	Charges []model.Charge
 	// Spot is its room on nodes, or nil.
-	Spot *topology.Spot
+	Spot *topology.Allocation
 	// Started is when it began to run, and Ends when its Limit guarantees that it is gone. Either may be Forever.
 	Started, Ends model.Time
 	Limit         model.Duration
@@ -63,7 +63,7 @@ func (h *Holder) Become(state State) {
 		h.enter()
 		h.charge()
 	}
-	h.Spot.Become(state != Gone, state == Running || state == Claiming)
+	h.Spot.Commit(state != Gone, state == Running || state == Claiming)
 }
 
 func (h *Holder) enter() {
@@ -90,7 +90,9 @@ func (h *Holder) leave() {
 }
 
 // CountSpot has the holder's room on nodes count as its state says, after a trial.
-func (h *Holder) CountSpot() { h.Spot.Hold(h.state != Gone, h.state == Running || h.state == Claiming) }
+func (h *Holder) CountSpot() {
+	h.Spot.CountIn(h.state != Gone, h.state == Running || h.state == Claiming)
+}
 
 func (t *Tree) use(charges []model.Charge) quota.Use {
 	use := make(quota.Use, 0, len(charges))

@@ -46,7 +46,7 @@ func (l *Timeline) End(h *Holder) {
 	if !h.Ended {
 		h.Ended, l.ended = true, append(l.ended, h)
 		h.Queue.Node.TrySub(quota.Planned, h.Use)
-		h.Spot.Hold(true, false)
+		h.Spot.CountIn(true, false)
 	}
 }
 

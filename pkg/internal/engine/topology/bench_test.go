@@ -36,9 +36,9 @@ func BenchmarkPlace(b *testing.B) {
 							m.Refresh()
 						}
 						pods := &model.PodSet{Requests: append(gpus(8), model.Request{Resource: "memory", Amount: quota.Units(memory)}), Topology: &request}
-						spot := m.Spot([]model.Assignment{{Placement: m.Place([]topology.Want{{Pods: pods, Count: 1024}}, topology.Now)[0]}}, topology.Now)
-						spot.Hold(true, true)
-						spot.Hold(false, false)
+						spot := m.NewAllocation([]model.Assignment{{Placement: m.Place([]topology.Want{{Pods: pods, Count: 1024}}, topology.Now)[0]}}, topology.Now)
+						spot.CountIn(true, true)
+						spot.CountIn(false, false)
 					}
 				})
 			}

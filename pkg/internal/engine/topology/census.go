@@ -93,7 +93,7 @@ func (c *census) recount(h *host, leaf int) {
 
 // welcome reports whether the cluster's scheduler would put the pods on a node that has room.
 func (c *census) welcome(h *host) bool {
-	if h.Closed || h.shadowed || !hasLabels(h, c.pods.NodeSelector) || model.Repelling(h.Taints, c.pods.Tolerations, c.flavor.Tolerations) != nil {
+	if h.Unschedulable || h.shadowed || !hasLabels(h, c.pods.NodeSelector) || model.UntoleratedTaint(h.Taints, c.pods.Tolerations, c.flavor.Tolerations) != nil {
 		return false
 	}
 	if c.affinity == nil {

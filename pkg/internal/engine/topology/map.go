@@ -24,8 +24,8 @@ const (
 	Now Ledger = iota
 	// Planned leaves out what is stopping.
 	Planned
-	// Bare counts nothing, not even other pods.
-	Bare
+	// Empty counts nothing, not even other pods.
+	Empty
 )
 
 // Map is the nodes and what is placed on them.
@@ -35,7 +35,7 @@ type Map struct {
 	hosts      map[string]*host
 	byHostname map[string]*host
 	columns    map[corev1.ResourceName]int
-	spots      map[*Spot]bool
+	spots      map[*Allocation]bool
 	made       uint64
 
 	// The rest is derived, and is made anew once stale. epoch counts the times.
@@ -60,7 +60,7 @@ type host struct {
 	since             uint64
 	hostname          string
 	allocatable, used vector
-	placed            [Bare]vector
+	placed            [Empty]vector
 	// shadowed is true if another node has its hostname, which is all that a placement names.
 	shadowed bool
 }
@@ -93,7 +93,7 @@ type part struct {
 // New returns an empty map.
 func New(flavor func(name string) (*model.Flavor, []string)) *Map {
 	return &Map{
-		flavor: flavor, hosts: map[string]*host{}, columns: map[corev1.ResourceName]int{}, spots: map[*Spot]bool{},
+		flavor: flavor, hosts: map[string]*host{}, columns: map[corev1.ResourceName]int{}, spots: map[*Allocation]bool{},
 		views: map[string]*view{}, stale: true,
 	}
 }
@@ -137,7 +137,7 @@ func (m *Map) Set(name string, node *model.Node) {
 		m.rearrange(h)
 	case !maps.Equal(h.Labels, node.Labels):
 		m.rearrange(h)
-	case h.Closed != node.Closed || !slices.Equal(h.Allocatable, node.Allocatable) || !reflect.DeepEqual(h.Taints, node.Taints):
+	case h.Unschedulable != node.Unschedulable || !slices.Equal(h.Allocatable, node.Allocatable) || !reflect.DeepEqual(h.Taints, node.Taints):
 		m.Version, m.Grew = m.Version+1, true
 	case slices.Equal(h.Used, node.Used):
 		return
@@ -187,7 +187,7 @@ func (m *Map) Refresh() {
 	m.censuses, m.byHostname = map[string]*census{}, make(map[string]*host, len(m.hosts))
 	index := 0
 	for _, h := range m.hosts {
-		h.index, h.placed, h.shadowed, index = index, [Bare]vector{}, false, index+1
+		h.index, h.placed, h.shadowed, index = index, [Empty]vector{}, false, index+1
 		switch twin := m.byHostname[h.hostname]; {
 		case h.hostname == "":
 		case twin == nil:
@@ -198,10 +198,10 @@ func (m *Map) Refresh() {
 			twin.shadowed, m.byHostname[h.hostname] = true, h
 		}
 	}
-	for _, s := range slices.SortedFunc(maps.Keys(m.spots), func(a, b *Spot) int { return cmp.Compare(a.serial, b.serial) }) {
+	for _, s := range slices.SortedFunc(maps.Keys(m.spots), func(a, b *Allocation) int { return cmp.Compare(a.serial, b.serial) }) {
 		counted := s.counted
-		s.counted = [Bare]bool{}
-		s.Hold(counted[Now], counted[Planned])
+		s.counted = [Empty]bool{}
+		s.CountIn(counted[Now], counted[Planned])
 	}
 }
 
@@ -215,7 +215,7 @@ func (h *host) room(parts []part, l Ledger) int64 {
 }
 
 func (h *host) free(column int, l Ledger) int64 {
-	if l == Bare {
+	if l == Empty {
 		return h.allocatable.at(column)
 	}
 	return h.allocatable.at(column) - h.used.at(column) - h.placed[l].at(column)

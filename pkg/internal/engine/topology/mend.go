@@ -6,9 +6,9 @@ import (
 	"allot.dev/allot/pkg/internal/engine/model"
 )
 
-// Mend returns an admission's pod sets with the pending ones placed, and with other nodes for the pods of a
+// Repair returns an admission's pod sets with the pending ones placed, and with other nodes for the pods of a
 // lost one, if that is not "". No other pod moves. It returns nil if there is no room. The admission must not count.
-func (m *Map) Mend(podSets []model.Assignment, lost string) []model.Assignment {
+func (m *Map) Repair(podSets []model.Assignment, lost string) []model.Assignment {
 	podSets = slices.Clone(podSets)
 	moved := make([]int32, len(podSets))
 	var pending []Want
@@ -56,9 +56,9 @@ func (m *Map) shadow(h *host, shadowed bool) {
 
 // beside calls f while the pod sets count.
 func (m *Map) beside(podSets []model.Assignment, f func() bool) bool {
-	spot := m.Spot(podSets, Now)
-	spot.Hold(true, false)
-	defer spot.Hold(false, false)
+	spot := m.NewAllocation(podSets, Now)
+	spot.CountIn(true, false)
+	defer spot.CountIn(false, false)
 	return f()
 }
 

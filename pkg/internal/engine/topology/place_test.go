@@ -63,7 +63,7 @@ type world struct {
 	m      *topology.Map
 	nodes  map[string]*model.Node
 	placed []*model.Placement
-	spots  []*topology.Spot
+	spots  []*topology.Allocation
 }
 
 func (w *world) upTo(n int) int { return rapid.IntRange(0, n).Draw(w.T, "n") }
@@ -73,7 +73,7 @@ func (w *world) changeNode(name string) {
 	n.Used = gpus(w.upTo(3) / 3)
 	switch w.upTo(19) {
 	case 5:
-		n.Closed = true
+		n.Unschedulable = true
 	case 6:
 		n.Taints = []corev1.Taint{{Key: "broken", Effect: corev1.TaintEffectNoSchedule}}
 	case 7:
@@ -90,7 +90,7 @@ func amount(requests []model.Request) int { return int(requests[0].Amount.Float(
 
 func (w *world) room(name string, want topology.Want) int {
 	n := w.nodes[name]
-	if n == nil || n.Closed || n.Taints != nil || n.Labels["rack"] == "" || want.Flavor == "east" && n.Labels["block"] != "0" {
+	if n == nil || n.Unschedulable || n.Taints != nil || n.Labels["rack"] == "" || want.Flavor == "east" && n.Labels["block"] != "0" {
 		return 0
 	}
 	free := amount(n.Allocatable) - amount(n.Used)
@@ -199,8 +199,8 @@ func (w *world) place() {
 	if w.upTo(2) == 0 {
 		w.lose(got[0], want)
 	}
-	spot := w.m.Spot([]model.Assignment{{Placement: got[0]}}, topology.Now)
-	spot.Hold(true, true)
+	spot := w.m.NewAllocation([]model.Assignment{{Placement: got[0]}}, topology.Now)
+	spot.CountIn(true, true)
 	w.placed, w.spots = append(w.placed, got[0]), append(w.spots, spot)
 }
 
@@ -212,7 +212,7 @@ func (w *world) lose(p *model.Placement, want topology.Want) {
 	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == lost.Values[0] })
 	w.placed = append(w.placed, p)
 	possible := w.possible(others, staying, int(lost.Count), want)
-	mended := w.m.Mend([]model.Assignment{{Count: want.Count, Placement: p}}, lost.Values[0])
+	mended := w.m.Repair([]model.Assignment{{Count: want.Count, Placement: p}}, lost.Values[0])
 	if possible != (mended != nil) {
 		w.Fatalf("%v as in %+v without %s: possible is %v, but got %v", p.Domains, want.Pods.Topology, lost.Values[0], possible, mended)
 	} else if possible {
@@ -234,7 +234,7 @@ func TestAgainstBruteForce(t *testing.T) {
 			case n == 4:
 				w.changeNode(names[w.upTo(len(names)-1)])
 			case n == 5 && len(w.placed) > 0:
-				w.spots[0].Hold(false, false)
+				w.spots[0].CountIn(false, false)
 				w.placed, w.spots = w.placed[1:], w.spots[1:]
 			default:
 				w.place()

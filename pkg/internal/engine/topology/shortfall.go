@@ -129,7 +129,7 @@ func (s Shortfall) needed() string {
 
 func (s Shortfall) found() string {
 	state := "are free"
-	if s.Ledger == Bare {
+	if s.Ledger == Empty {
 		state = "exist"
 	}
 	total := s.format(s.Total) + " " + state

@@ -15,7 +15,7 @@ type seat struct {
 
 func (m *Map) take(seats []seat, l Ledger, sign int64) {
 	for _, s := range seats {
-		if l == Bare { // which has no sums of its own, as only a trial takes from it
+		if l == Empty { // which has no sums of its own, as only a trial takes from it
 			s.host.allocatable = s.host.allocatable.plus(s.parts, -sign*s.count)
 		} else {
 			s.host.placed[l] = s.host.placed[l].plus(s.parts, sign*s.count)
@@ -24,8 +24,8 @@ func (m *Map) take(seats []seat, l Ledger, sign int64) {
 	}
 }
 
-// Spot is the room that one admission, claim or booking takes. Nil takes none.
-type Spot struct {
+// Allocation is the room that one admission, claim or booking takes. Nil takes none.
+type Allocation struct {
 	m          *Map
 	serial     uint64
 	placements []*model.Placement
@@ -34,11 +34,11 @@ type Spot struct {
 	// seats are as of the map's epoch.
 	seats   []seat
 	epoch   uint64
-	counted [Bare]bool
+	counted [Empty]bool
 }
 
-// Spot returns the room of the pod sets that have a placement, not yet counted, or nil.
-func (m *Map) Spot(podSets []model.Assignment, in Ledger) *Spot {
+// NewAllocation returns the room of the pod sets that have a placement, not yet counted, or nil.
+func (m *Map) NewAllocation(podSets []model.Assignment, in Ledger) *Allocation {
 	var placements []*model.Placement
 	for _, a := range podSets {
 		if a.Placement != nil && !a.Placement.Pending {
@@ -49,13 +49,13 @@ func (m *Map) Spot(podSets []model.Assignment, in Ledger) *Spot {
 		return nil
 	}
 	m.made++
-	s := &Spot{m: m, serial: m.made, placements: placements, in: in}
+	s := &Allocation{m: m, serial: m.made, placements: placements, in: in}
 	s.locate()
 	return s
 }
 
 // locate finds the nodes that the placements name. One that has gone holds nothing.
-func (s *Spot) locate() {
+func (s *Allocation) locate() {
 	m := s.m
 	if m.stale || s.epoch == m.epoch {
 		return
@@ -92,8 +92,8 @@ func (m *Map) guess(seats []seat, p *model.Placement, d model.Domain, l Ledger) 
 	return seats
 }
 
-// Hold says in which ledgers the spot counts from now on.
-func (s *Spot) Hold(now, planned bool) {
+// CountIn says in which ledgers the spot counts from now on.
+func (s *Allocation) CountIn(now, planned bool) {
 	if s == nil {
 		return
 	}
@@ -103,7 +103,7 @@ func (s *Spot) Hold(now, planned bool) {
 	} else {
 		delete(m.spots, s)
 	}
-	for l, counts := range [Bare]bool{Now: now, Planned: planned} {
+	for l, counts := range [Empty]bool{Now: now, Planned: planned} {
 		switch {
 		case m.stale || counts == s.counted[l]:
 		case counts:
@@ -115,17 +115,17 @@ func (s *Spot) Hold(now, planned bool) {
 	}
 }
 
-// Become is Hold for a change that lasts, which others may be waiting for.
-func (s *Spot) Become(now, planned bool) {
+// Commit is CountIn for a change that lasts, which others may be waiting for.
+func (s *Allocation) Commit(now, planned bool) {
 	if s != nil {
 		s.m.Grew = s.m.Grew || s.counted[Now] && !now || s.counted[Planned] && !planned
 		s.m.Shrank = s.m.Shrank || now && !s.counted[Now]
-		s.Hold(now, planned)
+		s.CountIn(now, planned)
 	}
 }
 
-// Sound reports whether a spot that counts will have its room once all that is stopping has stopped.
-func (s *Spot) Sound() bool {
+// HasRoom reports whether a spot that counts will have its room once all that is stopping has stopped.
+func (s *Allocation) HasRoom() bool {
 	if s == nil {
 		return false
 	}
@@ -136,7 +136,7 @@ func (s *Spot) Sound() bool {
 		}
 	}
 	for _, seat := range s.seats {
-		if !seat.host.Closed && !slices.ContainsFunc(seat.parts, func(p part) bool { return seat.host.free(p.column, Planned) < 0 }) {
+		if !seat.host.Unschedulable && !slices.ContainsFunc(seat.parts, func(p part) bool { return seat.host.free(p.column, Planned) < 0 }) {
 			missing -= seat.count
 		}
 	}

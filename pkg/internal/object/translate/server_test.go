@@ -104,7 +104,7 @@ func describe(needs model.PodSet) string {
 		for _, effect := range taintEffects {
 			for _, value := range []string{"a", "b"} {
 				taint := corev1.Taint{Key: key, Value: value, Effect: effect}
-				if model.Repelling([]corev1.Taint{taint}, needs.Tolerations) == nil {
+				if model.UntoleratedTaint([]corev1.Taint{taint}, needs.Tolerations) == nil {
 					tolerated = append(tolerated, taint.ToString())
 				}
 			}

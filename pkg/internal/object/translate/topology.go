@@ -37,7 +37,7 @@ func Closed(n *corev1.Node) bool {
 func Node(n *corev1.Node) *model.Node {
 	// A manifest for a simulation may leave out what a kubelet reports.
 	allocatable := fill(fill(fill(nil, n.Status.Allocatable), n.Status.Capacity), corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")})
-	return &model.Node{Name: n.Name, Labels: n.Labels, Taints: n.Spec.Taints, Closed: Closed(n), Allocatable: Amounts(allocatable)}
+	return &model.Node{Name: n.Name, Labels: n.Labels, Taints: n.Spec.Taints, Unschedulable: Closed(n), Allocatable: Amounts(allocatable)}
 }
 
 // Amounts translates a list of resources, and sorts it.
