@@ -83,7 +83,7 @@ func New(options model.Options) *Engine {
 		namespaces: map[string]*namespace{},
 		workloads:  map[model.WorkloadID]*workload{},
 		assigner:   flavor.Assigner{FairSharing: len(options.FairSharing) > 0},
-		searcher:   preempt.Searcher{Options: options},
+		searcher:   preempt.Searcher{Options: options, Protection: minimumRuntime{}},
 	}
 }
 

@@ -88,7 +88,7 @@ func (s *Searcher) CannotFindVictims(q *state.Queue, priority int32, use quota.U
 		return false
 	case !reaches(n.Tree.Root, policy.Reclaim):
 		return true
-	case policy.WhileBorrowing || len(s.Options.FairSharing) > 0 || q.Policy.MinimumRuntime > 0:
+	case policy.WhileBorrowing || len(s.Options.FairSharing) > 0 || s.protectionApplies(q):
 		return false
 	}
 	return !slices.ContainsFunc(use, func(p quota.Part) bool { // it reclaims only for a home below the root
@@ -153,21 +153,18 @@ func (s *Searcher) qualifies(h *state.Holder) bool {
 		s.SkippedExempt = true
 		return false
 	}
-	if until := s.protectedUntil(h); s.Now < until {
+	if !s.checkProtection {
+		return true
+	}
+	if until := s.Protection.Until(h, s.Queue); s.Now < until {
 		s.ProtectedUntil = min(s.ProtectedUntil, until)
 		return false
 	}
 	return true
 }
 
-// protectedUntil returns when a workload has had its minimum runtime. Against another queue it has at most
-// that queue's own, or a borrower could keep the owner of the quota waiting for as long as it liked.
-func (s *Searcher) protectedUntil(h *state.Holder) model.Time {
-	runtime := min(h.Queue.Policy.MinimumRuntime, s.Queue.Policy.MinimumRuntime)
-	if runtime <= 0 || h.Started == model.Forever {
-		return math.MinInt64
-	}
-	return h.Started.Add(runtime)
+func (s *Searcher) protectionApplies(preemptor *state.Queue) bool {
+	return s.Protection != nil && s.Protection.Applies(preemptor)
 }
 
 func (s *Searcher) permits(policy model.Policy, h *state.Holder) bool {

@@ -25,24 +25,37 @@ func (p *Preemptor) MayDisplace() bool {
 	return policy.WithinQueue != model.Never || policy.Reclaim != model.Never || len(p.Queue.Claims) > 0
 }
 
+// Protection keeps workloads from being preempted for a time, although the preemptor's policy would allow it.
+type Protection interface {
+	// Applies reports whether any workload can be protected from the preemptors of a queue. It is asked once a
+	// search, so that a queue without protection pays nothing for each candidate.
+	Applies(preemptor *state.Queue) bool
+	// Until returns the first time at which a preemptor of the queue may evict the candidate. It is asked only where
+	// Applies is true, and changes nothing.
+	Until(candidate *state.Holder, preemptor *state.Queue) model.Time
+}
+
 // Searcher finds victims for its Preemptor. It changes no ledger for longer than a call.
 type Searcher struct {
 	Options model.Options
+	// Protection may be nil.
+	Protection Protection
 	Preemptor
 	// SkippedExempt is set when a search passes over a workload only because it is Exempt.
 	SkippedExempt bool
 	// Now is when the victims would be evicted. ProtectedUntil is lowered to the end of
-	// the minimum runtime of each workload that a search passes over only for that.
+	// the protection of each workload that a search passes over only for that.
 	Now, ProtectedUntil model.Time
 
 	// The search in progress.
-	use        quota.Use
-	contested  []int
-	claimsOnly bool
-	room       func([]state.Victim) bool
-	mayBorrow  bool
-	anyAside   bool
-	victims    []state.Victim
+	use             quota.Use
+	contested       []int
+	claimsOnly      bool
+	room            func([]state.Victim) bool
+	mayBorrow       bool
+	anyAside        bool
+	checkProtection bool
+	victims         []state.Victim
 	// cursors is indexed by node. Those whose stamp is old count as new.
 	cursors  []cursor
 	stamp    uint64
@@ -61,6 +74,7 @@ func (s *Searcher) FindRoom(use quota.Use, contested []int, claimsOnly bool, roo
 		return nil
 	}
 	s.use, s.contested, s.claimsOnly, s.room = use, contested, claimsOnly, room
+	s.checkProtection = s.protectionApplies(s.Queue)
 	if len(s.Options.FairSharing) > 0 {
 		return s.attempt(true, s.fair)
 	}
