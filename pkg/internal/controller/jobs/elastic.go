@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/podgate"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/commit"
@@ -106,26 +107,27 @@ func (l *life) setCounts(wl *kueue.Workload, charged []int32) {
 
 // ungate starts pods as far as each pod set is both admitted and wanted, and returns how many have started.
 func (l *life) ungate(wl *kueue.Workload, admitted, wanted []int32) []int32 {
+	gate := podgate.Gate{
+		Name: workload.ElasticGate, Pods: l.cluster.Pods, Workloads: l.cluster.Workloads, Starter: l.Registry,
+	}
 	started, waiting := make([]int32, len(admitted)), make([][]*corev1.Pod, len(admitted))
 	for _, pod := range l.cluster.PodsByWorkload.List(workload.Chain(wl).String()) {
 		i := slices.IndexFunc(wl.Spec.PodSets, func(p kueue.PodSet) bool { return string(p.Name) == pod.Labels[kueue.PodSetLabel] })
 		switch {
 		case i < 0 || pastGrace(l.Turn, pod):
-		case !workload.ElasticGate.Holds(&pod.Spec) || l.Busy(l.cluster.Pods, store.KeyOf(pod)):
+		case gate.State(l.Turn, pod) != podgate.Waiting:
 			started[i]++
 		case pod.DeletionTimestamp == nil:
 			waiting[i] = append(waiting[i], pod)
 		}
 	}
-	// A shrink that is on the wire may yet land.
-	if l.Busy(l.cluster.Workloads, store.KeyOf(wl)) {
+	if !gate.MayLift(l.Turn, wl) {
 		return started
 	}
 	for i, pods := range waiting {
 		room := max(0, min(admitted[i], wanted[i])-started[i])
 		for _, pod := range pods[:min(int(room), len(pods))] {
-			lift := func(next *corev1.Pod) { workload.ElasticGate.Lift(&next.Spec) }
-			l.Start(l.Turn, wl, commit.Edit(commit.Admissions, l.cluster.Pods, pod, lift))
+			gate.Lift(l.Turn, wl, pod, pod.DeepCopy())
 		}
 	}
 	return started

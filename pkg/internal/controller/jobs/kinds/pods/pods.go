@@ -11,7 +11,9 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/controller/podgate"
 	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/loop"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
@@ -22,6 +24,7 @@ type controller struct {
 	options  config.Options
 
 	pods *store.Table[*corev1.Pod]
+	gate podgate.Gate
 	// sets has a table for StatefulSets and one for LeaderWorkerSets. A Deployment's pods need none.
 	sets map[*Family]*sets
 	// podsOf and workloadsOf are keyed by id; workloadsOfSet, by the id of a parent's first group.
@@ -47,6 +50,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, option
 		sets:     map[*Family]*sets{StatefulSet: newSets(l, StatefulSet), LeaderWorkerSet: newSets(l, LeaderWorkerSet)},
 		statuses: map[id]map[int]string{}, statusChanged: store.NewSignals[id](l.Tracker),
 	}
+	c.gate = podgate.Gate{Name: workload.AdmissionGate, Pods: c.pods, Workloads: cluster.Workloads, Starter: registry}
 	c.podsOf = c.pods.Index(func(pod *corev1.Pod) []string { return c.valuesOf(idOfPod(pod)) })
 	c.workloadsOf = cluster.Workloads.Index(func(wl *kueue.Workload) []string { return c.valuesOf(idOfWorkload(wl)) })
 	c.workloadsOfSet = cluster.Workloads.Index(func(wl *kueue.Workload) []string {

@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/podgate"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
-	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // An admission cannot grow, and a pod cannot move to another. So a StatefulSet that needs more pods
@@ -222,5 +222,5 @@ func (g *group) domainOf(wl *kueue.Workload, level string) string {
 
 // starting reports whether a write that is on the wire may be the one that lifts the pod's gate.
 func (g *group) starting(pod *corev1.Pod) bool {
-	return gated(pod) && g.Busy(g.pods, store.KeyOf(pod))
+	return g.gate.State(g.Turn, pod) == podgate.Lifting
 }

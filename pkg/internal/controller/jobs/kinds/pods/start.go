@@ -15,7 +15,6 @@ import (
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/commit"
-	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // seats is the room that a pod set has for gated pods.
@@ -91,7 +90,7 @@ func (g *group) seat(pod *corev1.Pod, all []seats) (problem string) {
 
 // startsWait reports whether a write is on the wire that could take a pod's place away again at once.
 func (g *group) startsWait() bool {
-	return g.contended || g.Busy(g.cluster.Workloads, store.KeyOf(g.wl))
+	return g.contended || !g.gate.MayLift(g.Turn, g.wl)
 }
 
 // surplus reports whether the group has no place left for a pod of the role.
@@ -136,9 +135,7 @@ func (g *group) start(pod *corev1.Pod, role int, all []seats) *model.Reason {
 	}
 	clusterQueue := string(g.wl.Status.Admission.ClusterQueue)
 	note := commit.Note{Reason: "Started", Message: "Admitted by ClusterQueue " + clusterQueue}
-	refused, recent := g.registry.Start(g.Turn, g.wl, commit.Write{
-		Lane: commit.Admissions, Verb: commit.Patch, Table: g.pods, Old: pod, New: next, Notes: []commit.Note{note},
-	})
+	refused, recent := g.gate.Lift(g.Turn, g.wl, pod, next, note)
 	if recent {
 		g.unstartable = refused
 	}
@@ -167,7 +164,7 @@ func (g *group) underWay() bool {
 	return !gathering && g.has(func(pod *corev1.Pod) bool { return live(pod) && !gated(pod) })
 }
 
-// admitted returns the pod as it is to run.
+// admitted returns the pod as it is to run, but for its gates.
 func (g *group) admitted(pod *corev1.Pod, role kueue.PodSetReference) (*corev1.Pod, *model.Reason) {
 	next := pod.DeepCopy()
 	template := corev1.PodTemplateSpec{ObjectMeta: next.ObjectMeta, Spec: next.Spec}
@@ -175,10 +172,6 @@ func (g *group) admitted(pod *corev1.Pod, role kueue.PodSetReference) (*corev1.P
 		return nil, reason
 	}
 	next.ObjectMeta, next.Spec = template.ObjectMeta, template.Spec
-	workload.AdmissionGate.Lift(&next.Spec)
-	if workload.Assignment(g.wl, role).TopologyAssignment == nil {
-		workload.TopologyGate.Lift(&next.Spec)
-	}
 	jobs.Annotate(next, jobs.StatusAnnotation, "")
 	if g.id.grouping != alone {
 		jobs.Annotate(next, kueue.RoleHashAnnotation, string(role))
