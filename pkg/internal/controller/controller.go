@@ -59,7 +59,7 @@ func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Co
 	pods.Setup(l, cluster, registry, options)
 	jobkinds.Setup(l, cluster, registry, options.Jobs)
 	queues.Setup(l, cluster, options.Jobs)
-	topology.Setup(l, cluster)
+	topology.Setup(l, cluster, registry)
 	meter := policies.Setup(l, cluster)
 	viewer := workloads.Setup(l, cluster, registry, meter, options)
 	return &Controllers{Loop: l, Cluster: cluster, Jobs: registry, Meter: meter, Workloads: viewer, Recount: workloads.NewRecount(l, viewer, log)}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/podgate"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/runtime/loop"
@@ -21,7 +22,7 @@ type controller struct {
 }
 
 // Setup adds the controllers to the loop.
-func Setup(l *loop.Loop, cluster *store.Cluster) {
+func Setup(l *loop.Loop, cluster *store.Cluster, starter podgate.Starter) {
 	placing := cluster.Flavors.Index(func(f *kueue.ResourceFlavor) []string {
 		return []string{strconv.FormatBool(f.Spec.TopologyName != nil)}
 	})
@@ -51,7 +52,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster) {
 			t.Apply(node)
 		}
 	})
-	c.ungate(l)
+	c.ungate(l, starter)
 }
 
 // othersOn adds up the pods on a node that no placement counts.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/podgate"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/commit"
@@ -21,13 +22,15 @@ const batch = 64
 // usher starts the pods of one Workload.
 type usher struct {
 	controller
+	gate podgate.Gate
 	// sent has the selector of each gated pod that a write may yet give it. Until that is known, its seat is taken.
 	sent map[types.UID]map[string]string
 }
 
-func (c controller) ungate(l *loop.Loop) {
+func (c controller) ungate(l *loop.Loop, starter podgate.Starter) {
+	gate := podgate.Gate{Name: workload.TopologyGate, Pods: c.Pods, Workloads: c.Workloads, Starter: starter}
 	ushers := l.Spawner("placed pods", func(key store.Key) loop.Task {
-		u := &usher{controller: c, sent: map[types.UID]map[string]string{}}
+		u := &usher{controller: c, gate: gate, sent: map[types.UID]map[string]string{}}
 		return func(t *loop.Turn) bool { return u.run(t, key) }
 	})
 	c.Pods.OnChange(func(_, pod *corev1.Pod) {
@@ -39,16 +42,15 @@ func (c controller) ungate(l *loop.Loop) {
 
 func (u *usher) run(t *loop.Turn, key store.Key) (alive bool) {
 	pods, wl := u.PodsByWorkload.List(key.String()), u.Workloads.Get(key)
-	// An eviction or another placement may be on the wire.
-	if wl == nil || !workload.MayRun(wl) || t.Busy(u.Workloads, key) {
+	if !u.gate.MayLift(t, wl) {
 		return len(pods) > 0
 	}
 	sent := u.sent
 	u.sent = map[types.UID]map[string]string{}
 	for i, pod := range pods {
-		if selector := sent[pod.UID]; selector != nil && gated(pod) && t.Busy(u.Pods, store.KeyOf(pod)) {
-			u.sent[pod.UID], pods[i] = selector, pod.DeepCopy()
-			send(pods[i], selector)
+		if selector := sent[pod.UID]; selector != nil && u.gate.State(t, pod) == podgate.Lifting {
+			u.sent[pod.UID], pods[i] = selector, withSelector(pod, selector)
+			pods[i].Spec.SchedulingGates = nil
 		}
 	}
 	for _, a := range Placements(u.Cluster, wl, &translate.Environment{}).PodSets {
@@ -58,7 +60,7 @@ func (u *usher) run(t *loop.Turn, key store.Key) (alive bool) {
 		}
 		s := newSeating(u.Cluster, a.Placement)
 		s.count(t, pods)
-		u.seat(t, s, ranks(wl, a.Placement.Pods, s.gated))
+		u.seat(t, wl, s, ranks(wl, a.Placement.Pods, s.gated))
 		for _, pod := range s.strays {
 			// A selector cannot be changed, so it would wait for its lost node for ever. If the node is
 			// back, it would run there on room that no placement counts.
@@ -75,7 +77,7 @@ func (u *usher) run(t *loop.Turn, key store.Key) (alive bool) {
 }
 
 // seat gives each gated pod the domain of its rank, and then the rest whatever is free.
-func (u *usher) seat(t *loop.Turn, s *seating, ranks []int64) {
+func (u *usher) seat(t *loop.Turn, wl *kueue.Workload, s *seating, ranks []int64) {
 	ends := make([]int64, len(s.Domains))
 	for i, d := range s.Domains {
 		ends[i] = ends[max(0, i-1)] + int64(d.Count)
@@ -86,19 +88,19 @@ func (u *usher) seat(t *loop.Turn, s *seating, ranks []int64) {
 		case ranks[i] < 0 || own == len(ends):
 			rest = append(rest, pod)
 		case s.free(own):
-			u.start(t, s, pod, own)
+			u.start(t, wl, s, pod, own)
 		case s.seats[own].ending == 0 || s.seats[own].closed: // otherwise the pod that it replaces is about to go
 			rest = append(rest, pod)
 		}
 	}
 	for domain := range s.Domains {
 		for ; len(rest) > 0 && s.free(domain); rest = rest[1:] {
-			u.start(t, s, rest[0], domain)
+			u.start(t, wl, s, rest[0], domain)
 		}
 	}
 }
 
-func (u *usher) start(t *loop.Turn, s *seating, pod *corev1.Pod, domain int) {
+func (u *usher) start(t *loop.Turn, wl *kueue.Workload, s *seating, pod *corev1.Pod, domain int) {
 	if s.seats[domain].taken++; len(u.sent) >= batch {
 		return
 	}
@@ -106,15 +108,15 @@ func (u *usher) start(t *loop.Turn, s *seating, pod *corev1.Pod, domain int) {
 	for i, level := range s.Levels {
 		selector[level] = s.Domains[domain].Values[i]
 	}
-	if !t.Busy(u.Pods, store.KeyOf(pod)) {
+	if u.gate.State(t, pod) == podgate.Waiting {
 		u.sent[pod.UID] = selector
-		t.Write(commit.Edit(commit.Admissions, u.Pods, pod, func(next *corev1.Pod) { send(next, selector) }))
+		u.gate.Lift(t, wl, pod, withSelector(pod, selector))
 	}
 }
 
-func send(pod *corev1.Pod, selector map[string]string) {
-	selector = maps.Clone(selector)
-	maps.Copy(selector, pod.Spec.NodeSelector)
-	pod.Spec.NodeSelector = selector
-	workload.TopologyGate.Lift(&pod.Spec)
+func withSelector(pod *corev1.Pod, selector map[string]string) *corev1.Pod {
+	next := pod.DeepCopy()
+	next.Spec.NodeSelector = maps.Clone(selector)
+	maps.Copy(next.Spec.NodeSelector, pod.Spec.NodeSelector)
+	return next
 }
