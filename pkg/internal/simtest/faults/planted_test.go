@@ -18,17 +18,17 @@ var plant = flag.Bool("plant", false, "build the manager with each planted bug, 
 // Each bug replaces a piece of a file, in an overlay that only its own build sees.
 var plantedBugs = []struct{ name, file, right, wrong string }{
 	{
-		"quota is released before the release is stored", "../controller/workloads/pass.go",
+		"quota is released before the release is stored", "../../controller/workloads/pass.go",
 		"if !waits && !workload.HoldsQuota(p.stored) {",
 		"if !waits && !workload.HoldsQuota(p.next.Workload) {",
 	},
 	{
-		"a stale event is applied", "../store/table.go",
+		"a stale event is applied", "../../runtime/store/table.go",
 		"had && !older(s.version, next.version)",
 		"had && s.version == next.version",
 	},
 	{
-		"a claim is forgotten on restart", "../controller/workloads/pass.go",
+		"a claim is forgotten on restart", "../../controller/workloads/pass.go",
 		"\tif p.claimDecided {\n\t\tw.Claim = p.claim\n",
 		"\tif p.claimDecided || p.told == nil || p.told.Claim == nil {\n\t\tw.Claim = p.claim\n",
 	},
