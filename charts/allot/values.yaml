@@ -27,6 +27,7 @@ config:
     resourceName: c1f6bfd2.kueue.x-k8s.io
   integrations:
     frameworks:
+      # BEGIN generated frameworks: "make generate" writes this from pkg/internal/object/framework.
       - batch/job
       - jobset.x-k8s.io/jobset
       - kubeflow.org/jaxjob
@@ -43,6 +44,7 @@ config:
       - pod
       - deployment
       - statefulset
+      # END generated frameworks
 
 # Kinds of job of your own: the spec of a JobKind, by the name of the kind's CRD.
 # Each gets its JobKind, webhooks and RBAC.

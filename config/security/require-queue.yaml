@@ -11,11 +11,13 @@ spec:
     # that are held by a suspend field, and no other: a kind that is listed here and not queued runs free.
     resourceRules:
       - {apiGroups: [""], apiVersions: ["*"], resources: [pods], operations: [CREATE, UPDATE]}
+      # BEGIN generated resource rules: "make generate" writes this from pkg/internal/object/framework.
       - {apiGroups: [batch], apiVersions: ["*"], resources: [jobs], operations: [CREATE, UPDATE]}
       - {apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets], operations: [CREATE, UPDATE]}
-      - {apiGroups: [ray.io], apiVersions: ["*"], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE, UPDATE]}
       - {apiGroups: [kubeflow.org], apiVersions: ["*"], resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], operations: [CREATE, UPDATE]}
       - {apiGroups: [trainer.kubeflow.org], apiVersions: ["*"], resources: [trainjobs], operations: [CREATE, UPDATE]}
+      - {apiGroups: [ray.io], apiVersions: ["*"], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE, UPDATE]}
+      # END generated resource rules
   matchConditions:
     # The manager, the garbage collector and administrators.
     - name: not-an-edit-by-the-trusted
@@ -23,10 +25,17 @@ spec:
         request.operation == 'CREATE' ||
         !authorizer.group('kueue.x-k8s.io').resource('workloads').subresource('status').namespace(request.namespace).check('update').allowed()
   variables:
+    # BEGIN generated queued kinds: "make generate" writes this from pkg/internal/object/framework.
     - name: queuedKinds
       expression: >-
-        {'batch': ['Job'], 'jobset.x-k8s.io': ['JobSet'], 'ray.io': ['RayCluster', 'RayJob', 'RayService'],
-         'kubeflow.org': ['JAXJob', 'MPIJob', 'PaddleJob', 'PyTorchJob', 'TFJob', 'XGBoostJob'], 'trainer.kubeflow.org': ['TrainJob']}
+        {
+          'batch': ['Job'],
+          'jobset.x-k8s.io': ['JobSet'],
+          'kubeflow.org': ['JAXJob', 'MPIJob', 'PaddleJob', 'PyTorchJob', 'TFJob', 'XGBoostJob'],
+          'trainer.kubeflow.org': ['TrainJob'],
+          'ray.io': ['RayCluster', 'RayJob', 'RayService']
+        }
+    # END generated queued kinds
     - name: isNew
       expression: request.operation == 'CREATE'
     - name: isPod

@@ -63,20 +63,24 @@ service:
 {{- if ne . "0" }}{{ splitList ":" . | last }}{{ end -}}
 {{- end }}
 
-{{/* The enabled rows of the table of job kinds, and a row for each of jobKinds, as a YAML list. */}}
+{{/*
+The kinds that get user roles, as a YAML list: the enabled rows of files/job-kinds.yaml, and a row for each of jobKinds.
+Those that are not podBased also get their webhooks and the manager's rules from it. For the rest, see _pods.tpl.
+The fields of a row are explained in pkg/internal/object/framework.
+*/}}
 {{- define "allot.jobKinds" -}}
-{{- $table := .Files.Get "files/job-kinds.yaml" | fromYaml -}}
+{{- $table := (.Files.Get "files/job-kinds.yaml" | fromYaml).frameworks -}}
 {{- $names := list -}}
 {{- range .Values.config.integrations.frameworks }}
 {{- if not (hasKey $table .) }}
 {{- fail (printf "config.integrations.frameworks: %q is not supported; choose from %s" . (keys $table | sortAlpha | join ", ")) }}
 {{- end }}
-{{- $names = concat $names (list .) (dig "implies" list (get $table .)) }}
+{{- $names = concat $names (list . (get $table .).implies) }}
 {{- end }}
 {{- $taken := list }}
-{{- range uniq $names }}
+{{- range compact $names | uniq }}
 {{- $row := get $table . }}
-{{- if $row.kind }}
+{{- if $row.userRoles }}
 {{- $taken = append $taken (print $row.resource "." $row.group) }}
 - {{ toJson $row }}
 {{- end }}

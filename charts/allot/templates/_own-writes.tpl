@@ -1,7 +1,7 @@
 {{- /*
 The webhook for the manager's own edits of a job's spec. It has nobody own the
 fields that a start or stop changes, so that server-side apply finds no conflict.
-The manager never waits for itself: if this fails, it mends the owners afterwards.
+The manager never waits for itself: if this fails, it corrects the owners afterwards.
 */}}
 {{- define "allot.ownWritesWebhook" -}}
 {{- $kinds := list }}

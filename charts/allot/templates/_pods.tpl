@@ -1,22 +1,25 @@
-{{/* The enabled kinds that are held by gating pods, as a YAML list of rows for their webhooks. */}}
+{{/*
+The enabled kinds that are held by gating pods, as a YAML list of rows, ordered by group and kind.
+The row of pods comes with any other.
+*/}}
 {{- define "allot.podKinds" -}}
-{{- $on := .Values.config.integrations.frameworks }}
-{{- $lws := has "leaderworkerset.x-k8s.io/leaderworkerset" $on }}
-{{- if or (has "pod" $on) (has "deployment" $on) (has "statefulset" $on) $lws }}
-- {{ include "allot.podKind" . }}
-{{- end }}
-{{- range list "deployment" "statefulset" }}
-{{- if has . $on }}
-- {group: apps, version: v1, kind: {{ . }}, resource: {{ . }}s, mutatesUpdates: true}
+{{- $enabled := dict }}
+{{- range $name, $row := (.Files.Get "files/job-kinds.yaml" | fromYaml).frameworks }}
+{{- if and $row.podBased (has $name $.Values.config.integrations.frameworks) }}
+{{- $_ := set $enabled (print $row.group "/" $row.kind) $row }}
 {{- end }}
 {{- end }}
-{{- if $lws }}
-- {group: leaderworkerset.x-k8s.io, version: v1, kind: leaderworkerset, resource: leaderworkersets, mutatesUpdates: true}
+{{- if $enabled }}
+{{- $_ := set $enabled "/pod" (include "allot.podKind" . | fromYaml) }}
+{{- end }}
+{{- range $enabled }}
+- {{ toJson . }}
 {{- end }}
 {{- end }}
 
 {{- define "allot.podKind" -}}
-{group: "", version: v1, kind: pod, resource: pods, resize: true, mutatesUpdates: true, selectedBy: allot.managedPod}
+{{- $row := (.Files.Get "files/job-kinds.yaml" | fromYaml).frameworks.pod }}
+{{- merge (dict "resize" true "selectedBy" "allot.managedPod") $row | toJson }}
 {{- end }}
 
 {{- /*
@@ -71,8 +74,8 @@ object.metadata.?{{ $part }}[?key] != oldObject.metadata.?{{ $part }}[?key])
 
 {{/* The manager's rules for those kinds. */}}
 {{- define "allot.podRules" -}}
-{{- $on := .Values.config.integrations.frameworks }}
-{{- if include "allot.podKinds" . | trim }}
+{{- $kinds := include "allot.podKinds" . | fromYamlArray }}
+{{- if $kinds }}
 - apiGroups: [""]
   resources: [pods/status]
   verbs: [patch]
@@ -84,17 +87,11 @@ object.metadata.?{{ $part }}[?key] != oldObject.metadata.?{{ $part }}[?key])
   resources: [deployments, replicasets, statefulsets]
   verbs: [get]
 {{- end }}
-{{- if has "statefulset" $on }}
-- apiGroups: [apps]
-  resources: [statefulsets]
-  verbs: [list, watch, patch]
+{{- range $kinds }}
+{{- range .rules }}
+- apiGroups: [{{ first .apiGroups | default `""` }}]
+  resources: [{{ join ", " .resources }}]
+  verbs: [{{ join ", " .verbs }}]
 {{- end }}
-{{- if has "leaderworkerset.x-k8s.io/leaderworkerset" $on }}
-- apiGroups: [apps]
-  resources: [statefulsets]
-  verbs: [list, watch]
-- apiGroups: [leaderworkerset.x-k8s.io]
-  resources: [leaderworkersets]
-  verbs: [get, list, watch, patch]
 {{- end }}
 {{- end }}

@@ -74,9 +74,9 @@ rules:
   - apiGroups: [{{ quote .group }}]
     resources: [{{ .resource }}/finalizers]
     verbs: [update]
-  {{- end }}
   {{- with .rules }}
   {{- toYaml . | nindent 2 }}
+  {{- end }}
   {{- end }}
   {{- end }}
   {{- with include "allot.podRules" . | trim }}

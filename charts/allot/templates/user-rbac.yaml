@@ -97,14 +97,14 @@ rules:
   - apiGroups: [trainer.kubeflow.org]
     resources: [clustertrainingruntimes, trainingruntimes]
     verbs: [get, list]
-  - apiGroups: [workload.codeflare.dev]
-    resources: [appwrappers]
+  {{- $table := .Files.Get "files/job-kinds.yaml" | fromYaml }}
+  {{- range $table.kueueOnly }}
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .resource }}]
     verbs: [get, list]
-  - apiGroups: [sparkoperator.k8s.io]
-    resources: [sparkapplications]
-    verbs: [get, list]
-  {{- range .Files.Get "files/job-kinds.yaml" | fromYaml }}
-  {{- if .kind }}
+  {{- end }}
+  {{- range $table.frameworks }}
+  {{- if .userRoles }}
   - apiGroups: [{{ quote .group }}]
     resources: [{{ .resource }}]
     verbs: [get, list]

@@ -21,6 +21,7 @@ import (
 	"allot.dev/allot/pkg/internal/controller/topology"
 	"allot.dev/allot/pkg/internal/controller/workloads"
 	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/object/framework"
 	"allot.dev/allot/pkg/internal/runtime/kube"
 	"allot.dev/allot/pkg/internal/runtime/loop"
 	"allot.dev/allot/pkg/internal/runtime/store"
@@ -52,7 +53,7 @@ func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Co
 	}
 	registry := jobs.NewRegistry(l, cluster, options.Jobs, directory)
 	var job jobs.Kind
-	if jobs.Enabled(options.Jobs, "batch/job") {
+	if jobs.Enabled(options.Jobs, framework.Job) {
 		job = batch.Kind{}
 	}
 	registry.Set(batch.GroupKind, job)

@@ -14,7 +14,7 @@ import (
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/object/framework"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
@@ -27,7 +27,7 @@ func (c *checker) jobs(submissions []*rehearsal.Submission) error {
 			byUID[e.GetUID()] = e
 		}
 	}
-	for _, e := range c.s.Entries(snapshot.KueueOnlyJobKinds...) {
+	for _, e := range c.s.Entries(framework.KueueOnly()...) {
 		if jobs.QueueName(e) != "" && c.s.Find(snapshot.JobKindKind, "", snapshot.CRDName(e.Kind)) == nil {
 			c.add(Error, unsupported, site{e, "kind"}, "Allot does not queue this kind, so nothing would hold or start it; submit what it runs as a kind that Allot knows")
 		}
@@ -62,10 +62,10 @@ func (c *checker) unqueued(sub *rehearsal.Submission) {
 	case sub.Refusal != nil:
 		c.add(Error, invalid, site{job, ""}, "%s", sub.Refusal)
 	case sub.Reason == nil:
-		for name, kind := range config.Frameworks() {
-			if kind == job.Kind.GroupKind() && jobs.QueueName(job) != "" && !jobs.Enabled(c.s.Options.Jobs, name) {
-				c.add(Warning, noEffect, site{job, "metadata.labels." + kueue.QueueLabel}, "its queue label has no effect; add %s to the manager's integrations.frameworks", name)
-			}
+		f, builtin := framework.ForKind(job.Kind.GroupKind())
+		if builtin && jobs.QueueName(job) != "" && !jobs.Enabled(c.s.Options.Jobs, f.Name()) {
+			c.add(Warning, noEffect, site{job, "metadata.labels." + kueue.QueueLabel},
+				"its queue label has no effect; add %s to the manager's integrations.frameworks", f.Name())
 		}
 	case sub.Reason.Cause == workload.PriorityClassNotFound && class != "":
 		c.refers(site{job, "metadata.labels." + kueue.WorkloadPriorityClassLabel}, snapshot.KindOf[*kueue.WorkloadPriorityClass](), "", class)

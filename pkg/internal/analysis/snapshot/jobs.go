@@ -12,14 +12,16 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/manifest"
 	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/object/framework"
 )
 
 const trainerGroup = "trainer.kubeflow.org"
 
 // IsJob reports whether the entry could be queued, or asks to be.
 func (s *Snapshot) IsJob(e *Entry) bool {
+	_, builtin := framework.ForKind(e.Kind.GroupKind())
 	return !Scheme.Recognizes(e.Kind) &&
-		(slices.Contains(builtinJobKinds, e.Kind.GroupKind()) || jobs.QueueName(e) != "" || s.Find(JobKindKind, "", CRDName(e.Kind)) != nil)
+		(builtin || jobs.QueueName(e) != "" || s.Find(JobKindKind, "", CRDName(e.Kind)) != nil)
 }
 
 // JobOf returns the job that a Workload stands for, which is what a user knows; or the Workload, if it has none.
@@ -35,7 +37,14 @@ func JobOf(wl *kueue.Workload) Ref {
 
 // JobKinds returns the kinds of job that the cluster may have.
 func (c Cluster) JobKinds(s *Snapshot) []schema.GroupKind {
-	kinds := slices.Concat(builtinJobKinds, KueueOnlyJobKinds)
+	var kinds []schema.GroupKind
+	for _, f := range framework.All() {
+		kinds = append(kinds, f.GroupKind())
+	}
+	slices.SortFunc(kinds, func(a, b schema.GroupKind) int {
+		return slices.Compare([]string{a.Group, a.Kind}, []string{b.Group, b.Kind})
+	})
+	kinds = append(kinds, framework.KueueOnly()...)
 	for _, e := range s.Entries(JobKindKind) {
 		if kind, err := c.Client.RESTMapper().KindFor(schema.ParseGroupResource(e.GetName()).WithVersion("")); err == nil {
 			kinds = append(kinds, kind.GroupKind())

@@ -3,9 +3,7 @@ package snapshot
 import (
 	"fmt"
 	"iter"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +18,6 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/object/config"
 )
 
 // Scheme has the kinds that a snapshot holds in their Go types.
@@ -47,12 +44,6 @@ var kindByType = func() map[reflect.Type]schema.GroupVersionKind {
 var (
 	PodKind     = schema.GroupKind{Kind: "Pod"}
 	JobKindKind = allot.GroupVersion.WithKind("JobKind").GroupKind()
-	// KueueOnlyJobKinds are the kinds that Kueue queues and Allot does not.
-	KueueOnlyJobKinds = []schema.GroupKind{{Group: "workload.codeflare.dev", Kind: "AppWrapper"}, {Group: "sparkoperator.k8s.io", Kind: "SparkApplication"}}
-
-	builtinJobKinds = slices.SortedFunc(maps.Values(config.Frameworks()), func(a, b schema.GroupKind) int {
-		return slices.Compare([]string{a.Group, a.Kind}, []string{b.Group, b.Kind})
-	})
 )
 
 func kindOf(object client.Object) schema.GroupVersionKind {

@@ -2,7 +2,6 @@ package jobkinds
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -14,7 +13,7 @@ import (
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/described"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/rayservice"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/trainjob"
-	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/object/framework"
 	"allot.dev/allot/pkg/internal/object/quantity"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
@@ -34,23 +33,13 @@ func (c *controller) choose(crd *definition, description *unstructured.Unstructu
 			return kind, faultOf(allot.JobKindConflict, "integrations.externalFrameworks lists %s; remove it there, or delete this JobKind", name.Kind)
 		}
 	}
-	if framework := name.Group + "/" + strings.ToLower(name.Kind); enabled(c.options, framework) {
-		return shipped(crd), faultOf(allot.JobKindConflict, "the built-in kind %s is enabled; remove it from integrations.frameworks, or delete this JobKind", framework)
+	if builtin := framework.NameOf(name); framework.Enabled(c.options.Frameworks, builtin) {
+		return shipped(crd), faultOf(allot.JobKindConflict, "the built-in kind %s is enabled; remove it from integrations.frameworks, or delete this JobKind", builtin)
 	}
 	if description == nil {
 		return nil, nil
 	}
 	return custom(crd, description)
-}
-
-// implied lists, for a framework, the one that it cannot do without: that of the children whose webhooks guard its quota.
-var implied = map[string]string{
-	"ray.io/rayservice":             "ray.io/raycluster",
-	"trainer.kubeflow.org/trainjob": "jobset.x-k8s.io/jobset",
-}
-
-func enabled(options config.Jobs, framework string) bool {
-	return slices.ContainsFunc(options.Frameworks, func(listed string) bool { return listed == framework || implied[listed] == framework })
 }
 
 // coded makes the built-in kinds that no JobKind can describe, by the name of their CRD.

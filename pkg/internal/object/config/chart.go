@@ -3,14 +3,13 @@ package config
 import (
 	"encoding/json"
 	"io"
-	"maps"
-	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"allot.dev/allot/apis/config/v1beta1"
 	"allot.dev/allot/apis/config/v1beta2"
+	"allot.dev/allot/pkg/internal/object/framework"
 )
 
 // chartDefaults is the value "config" of the chart. A test compares the two.
@@ -23,7 +22,7 @@ func chartDefaults() []byte {
 		"metrics":        fields{"bindAddress": ":8443"},
 		"health":         fields{"healthProbeBindAddress": ":8081"},
 		"leaderElection": fields{"leaderElect": true, "resourceName": "c1f6bfd2.kueue.x-k8s.io"},
-		"integrations":   fields{"frameworks": slices.Sorted(maps.Keys(frameworks))},
+		"integrations":   fields{"frameworks": framework.Names()},
 	})
 	return document
 }

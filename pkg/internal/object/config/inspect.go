@@ -1,11 +1,6 @@
 package config
 
-import (
-	"io"
-	"maps"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
-)
+import "io"
 
 // Inspect is Load for a configuration that may be Kueue's. It resolves what it can, and lists what the
 // manager would refuse, each as "field: why". Its error is for a file that cannot be read at all.
@@ -25,6 +20,3 @@ func inspect(document []byte, source Source) (Settings, []string) {
 	settings := r.resolve(source)
 	return settings, r.problems
 }
-
-// Frameworks returns the kinds of job that Allot can manage, by their name in the file.
-func Frameworks() map[string]schema.GroupKind { return maps.Clone(frameworks) }

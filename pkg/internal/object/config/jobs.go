@@ -2,39 +2,15 @@ package config
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"allot.dev/allot/pkg/internal/object/framework"
 )
-
-// frameworks are the kinds of job that Allot can manage, by their name in the file.
-var frameworks = map[string]schema.GroupKind{
-	defaultFramework:         {Group: batchv1.GroupName, Kind: "Job"},
-	"pod":                    {Kind: "Pod"},
-	"deployment":             {Group: "apps", Kind: "Deployment"},
-	"statefulset":            {Group: "apps", Kind: "StatefulSet"},
-	"jobset.x-k8s.io/jobset": {Group: "jobset.x-k8s.io", Kind: "JobSet"},
-	"leaderworkerset.x-k8s.io/leaderworkerset": {Group: "leaderworkerset.x-k8s.io", Kind: "LeaderWorkerSet"},
-	"kubeflow.org/jaxjob":                      {Group: "kubeflow.org", Kind: "JAXJob"},
-	"kubeflow.org/mpijob":                      {Group: "kubeflow.org", Kind: "MPIJob"},
-	"kubeflow.org/paddlejob":                   {Group: "kubeflow.org", Kind: "PaddleJob"},
-	"kubeflow.org/pytorchjob":                  {Group: "kubeflow.org", Kind: "PyTorchJob"},
-	"kubeflow.org/tfjob":                       {Group: "kubeflow.org", Kind: "TFJob"},
-	"kubeflow.org/xgboostjob":                  {Group: "kubeflow.org", Kind: "XGBoostJob"},
-	"trainer.kubeflow.org/trainjob":            {Group: "trainer.kubeflow.org", Kind: "TrainJob"},
-	"ray.io/raycluster":                        {Group: "ray.io", Kind: "RayCluster"},
-	"ray.io/rayjob":                            {Group: "ray.io", Kind: "RayJob"},
-	"ray.io/rayservice":                        {Group: "ray.io", Kind: "RayService"},
-}
-
-// appWrapper is listed in the file that Kueue ships, which must start as it is.
-const appWrapper = "workload.codeflare.dev/appwrapper"
 
 func (r *resolver) jobs(jobs *Jobs, namespace string) {
 	jobs.ManageWithoutQueueName = r.file.ManageJobsWithoutQueueName
@@ -53,12 +29,14 @@ func (r *resolver) jobs(jobs *Jobs, namespace string) {
 	managed := map[schema.GroupKind]bool{}
 	for i, name := range jobs.Frameworks {
 		field := fmt.Sprintf("integrations.frameworks[%d]", i)
-		kind, supported := frameworks[name]
+		listed, supported := framework.Named(name)
+		kind := listed.GroupKind()
 		switch {
-		case name == appWrapper:
+		case name == framework.NameOf(framework.AppWrapper):
 			r.warn(field, "Allot does not queue AppWrappers, and one that has a queue label is not held")
 		case !supported:
-			r.refuse(field, "Allot cannot manage %q; remove it, or use one of: %s", name, strings.Join(slices.Sorted(maps.Keys(frameworks)), ", "))
+			r.refuse(field, "Allot cannot manage %q; remove it, or use one of: %s", name,
+				strings.Join(framework.Names(), ", "))
 		case managed[kind]:
 			r.refuse(field, "%q is listed twice; remove one", name)
 		}

@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/framework"
 )
 
 const (
 	defaultNamespace        = "allot-system"
-	defaultFramework        = "batch/job"
 	defaultPodsReadyTimeout = 30 * time.Minute
 	defaultBackoffBase      = time.Minute
 	defaultBackoffMax       = time.Hour
@@ -99,7 +99,7 @@ func defaultsIn(namespace string) Options {
 		Namespace: namespace,
 		Jobs: Jobs{
 			Namespaces:       allNamespacesBut(metav1.NamespaceSystem, namespace),
-			Frameworks:       []string{defaultFramework},
+			Frameworks:       []string{framework.Job},
 			PartialAdmission: true,
 			ReclaimablePods:  true,
 		},

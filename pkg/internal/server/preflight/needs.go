@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/object/framework"
 )
 
 const (
@@ -84,11 +85,12 @@ func (c *cluster) needs(ctx context.Context, settings *config.Settings) ([]right
 	if provisioning != "" {
 		rights = append(rights, grant(read+" create delete", provisioning, "podtemplates")...)
 	}
-	for name, kind := range config.Frameworks() {
+	for _, f := range framework.All() {
+		name := f.Name()
 		if !slices.Contains(settings.Options.Jobs.Frameworks, name) {
 			continue
 		}
-		resource, err := c.resourceOf(kind)
+		resource, err := c.resourceOf(f.GroupKind())
 		switch {
 		case err != nil:
 			return nil, err

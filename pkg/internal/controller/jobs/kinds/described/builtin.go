@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
+	"allot.dev/allot/pkg/internal/object/framework"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
@@ -32,22 +31,22 @@ var builtins = sync.OnceValue(func() []allot.JobKind {
 	return all
 })
 
+// Builtins returns every built-in description.
+func Builtins() []allot.JobKind { return slices.Clone(builtins()) }
+
 // Builtin returns the built-in descriptions of the resource that has the named CRD, one for each version.
 func Builtin(crd string) []allot.JobKind {
-	return slices.DeleteFunc(slices.Clone(builtins()), func(kind allot.JobKind) bool { return kind.Name != crd })
+	return slices.DeleteFunc(Builtins(), func(kind allot.JobKind) bool { return kind.Name != crd })
 }
 
 // CompileBuiltin returns a built-in kind, whether or not its CRD is installed.
 func CompileBuiltin(crd, version string) (*Kind, error) {
+	f, listed := framework.ForCRD(crd)
 	for _, description := range Builtin(crd) {
-		if description.Spec.Version == version {
-			plural, group, _ := strings.Cut(crd, ".")
-			kind := schema.GroupVersionKind{Group: group, Version: version, Kind: description.Labels[kindLabel]}
-			return Compile(&description.Spec, store.Resource{Kind: kind, Plural: plural})
+		if listed && description.Spec.Version == version {
+			resource := store.Resource{Kind: f.GroupKind().WithVersion(version), Plural: f.Resource().Resource}
+			return Compile(&description.Spec, resource)
 		}
 	}
 	return nil, fmt.Errorf("no built-in kind describes version %s of %s", version, crd)
 }
-
-// kindLabel gives a built-in description the kind that others take from their CRD.
-const kindLabel = "allot.dev/kind"

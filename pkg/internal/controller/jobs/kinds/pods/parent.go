@@ -15,6 +15,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/object/framework"
 	"allot.dev/allot/pkg/internal/object/quantity"
 )
 
@@ -42,17 +43,19 @@ type Family struct {
 
 // The families.
 var (
-	Pod             = &Family{"pod", corev1.SchemeGroupVersion.WithKind("Pod"), "pods"}
-	Deployment      = &Family{"deployment", appsv1.SchemeGroupVersion.WithKind("Deployment"), "deployments"}
-	StatefulSet     = &Family{"statefulset", appsv1.SchemeGroupVersion.WithKind("StatefulSet"), "statefulsets"}
-	LeaderWorkerSet = &Family{
-		"leaderworkerset.x-k8s.io/leaderworkerset",
-		schema.GroupVersionKind{Group: "leaderworkerset.x-k8s.io", Version: "v1", Kind: "LeaderWorkerSet"}, "leaderworkersets",
-	}
+	Pod             = familyOf(framework.Pod)
+	Deployment      = familyOf(framework.Deployment)
+	StatefulSet     = familyOf(framework.StatefulSet)
+	LeaderWorkerSet = familyOf(framework.LeaderWorkerSet)
 
 	// Parents are the families whose objects make pods from templates.
 	Parents = []*Family{Deployment, StatefulSet, LeaderWorkerSet}
 )
+
+func familyOf(name string) *Family {
+	f, _ := framework.Named(name)
+	return &Family{Framework: name, Kind: f.GroupKind().WithVersion(f.Versions[0]), plural: f.Resource().Resource}
+}
 
 // Enabled reports whether the configuration lists the family.
 func (f *Family) Enabled(options config.Jobs) bool {
@@ -66,8 +69,8 @@ func AnyEnabled(options config.Jobs) bool {
 
 // ParentOf returns the family on whose behalf the pod is gated, or nil.
 func ParentOf(pod metav1.Object) *Family {
-	framework := pod.GetAnnotations()[kueue.SuspendedByParentAnnotation]
-	if at := slices.IndexFunc(Parents, func(f *Family) bool { return f.Framework == framework }); at >= 0 {
+	name := pod.GetAnnotations()[kueue.SuspendedByParentAnnotation]
+	if at := slices.IndexFunc(Parents, func(f *Family) bool { return f.Framework == name }); at >= 0 {
 		return Parents[at]
 	}
 	return nil

@@ -5,7 +5,6 @@ items:
     kind: JobKind
     metadata:
       name: jobsets.jobset.x-k8s.io
-      labels: {allot.dev/kind: JobSet}
     spec:
       version: v1alpha2
       hold: {path: spec.suspend}

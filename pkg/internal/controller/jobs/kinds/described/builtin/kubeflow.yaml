@@ -5,7 +5,6 @@ items:
     kind: JobKind
     metadata:
       name: pytorchjobs.kubeflow.org
-      labels: {allot.dev/kind: PyTorchJob}
     spec:
       version: v1
       hold: &hold {path: spec.runPolicy.suspend}
@@ -44,7 +43,6 @@ items:
     kind: JobKind
     metadata:
       name: tfjobs.kubeflow.org
-      labels: {allot.dev/kind: TFJob}
     spec:
       version: v1
       hold: *hold
@@ -59,7 +57,6 @@ items:
     kind: JobKind
     metadata:
       name: xgboostjobs.kubeflow.org
-      labels: {allot.dev/kind: XGBoostJob}
     spec:
       version: v1
       hold: *hold
@@ -74,7 +71,6 @@ items:
     kind: JobKind
     metadata:
       name: paddlejobs.kubeflow.org
-      labels: {allot.dev/kind: PaddleJob}
     spec:
       version: v1
       hold: *hold
@@ -89,7 +85,6 @@ items:
     kind: JobKind
     metadata:
       name: jaxjobs.kubeflow.org
-      labels: {allot.dev/kind: JAXJob}
     spec:
       version: v1
       hold: *hold
@@ -105,7 +100,6 @@ items:
     kind: JobKind
     metadata:
       name: mpijobs.kubeflow.org
-      labels: {allot.dev/kind: MPIJob}
     spec:
       version: v1
       hold: *hold
@@ -144,7 +138,6 @@ items:
     kind: JobKind
     metadata:
       name: mpijobs.kubeflow.org
-      labels: {allot.dev/kind: MPIJob}
     spec:
       version: v2beta1
       hold: *hold

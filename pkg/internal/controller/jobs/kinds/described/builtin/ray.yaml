@@ -5,7 +5,6 @@ items:
     kind: JobKind
     metadata:
       name: rayclusters.ray.io
-      labels: {allot.dev/kind: RayCluster}
     spec:
       version: v1
       hold: {path: spec.suspend}
@@ -71,7 +70,6 @@ items:
     kind: JobKind
     metadata:
       name: rayjobs.ray.io
-      labels: {allot.dev/kind: RayJob}
     spec:
       version: v1
       hold:
