@@ -22,8 +22,6 @@ const (
 	inAllot     = ".allot.dev"
 	inAdmission = ".admissionregistration.k8s.io"
 	crds        = "customresourcedefinitions.apiextensions.k8s.io"
-	lws         = "leaderworkerset.x-k8s.io/leaderworkerset"
-	trainJob    = "trainer.kubeflow.org/trainjob"
 )
 
 // grant returns the same cluster-wide right on several resources.
@@ -54,21 +52,24 @@ var always = slices.Concat(
 	grant(read+" create patch delete", "usagerecords"+inAllot),
 )
 
-var forPods = slices.Concat(grant("patch", "pods/status"), grant("get", "deployments.apps", "statefulsets.apps"))
-
-// unusual has what a framework needs, if that is not just to manage its own kind.
-var unusual = map[string][]right{
-	"batch/job":   slices.Concat(grant(manage, "jobs.batch"), grant("patch", "jobs.batch/status")),
-	"pod":         forPods,
-	"deployment":  forPods,
-	"statefulset": slices.Concat(forPods, grant(read+" patch", "statefulsets.apps")),
-	lws: slices.Concat(forPods, grant(read, "statefulsets.apps"),
-		grant("get "+read+" patch", "leaderworkersets.leaderworkerset.x-k8s.io")),
-	"ray.io/rayjob": slices.Concat(grant(manage, "rayjobs.ray.io"), grant("patch", "rayjobs.ray.io/status"),
-		grant(read, "rayclusters.ray.io")),
-	"ray.io/rayservice": grant(manage, "rayservices.ray.io", "rayclusters.ray.io"),
-	trainJob: slices.Concat(grant(manage, "trainjobs.trainer.kubeflow.org"), grant("get", "configmaps"),
-		grant(read, "clustertrainingruntimes.trainer.kubeflow.org", "trainingruntimes.trainer.kubeflow.org")),
+// forFramework returns what it takes to manage a built-in kind. The chart grants these rights from the same list.
+func forFramework(f framework.Framework) []right {
+	var rights []right
+	if f.Gated {
+		rights = slices.Concat(grant("patch", "pods/status"), grant("get", "deployments.apps", "statefulsets.apps"))
+	} else {
+		rights = grant(manage, f.Resource().String())
+	}
+	if f.WritesStatus {
+		rights = append(rights, grant("patch", f.Resource().String()+"/status")...)
+	}
+	for _, rule := range f.Rules {
+		for _, name := range rule.Resources {
+			resource := schema.GroupResource{Group: rule.Group, Resource: name}
+			rights = append(rights, grant(strings.Join(rule.Verbs, " "), resource.String())...)
+		}
+	}
+	return rights
 }
 
 // needs lists the rights that the manager would use. Kinds that the cluster lacks need none. Nor do those
@@ -86,19 +87,15 @@ func (c *cluster) needs(ctx context.Context, settings *config.Settings) ([]right
 		rights = append(rights, grant(read+" create delete", provisioning, "podtemplates")...)
 	}
 	for _, f := range framework.All() {
-		name := f.Name()
-		if !slices.Contains(settings.Options.Jobs.Frameworks, name) {
+		if !framework.Enabled(settings.Options.Jobs.Frameworks, f.Name()) {
 			continue
 		}
-		resource, err := c.resourceOf(f.GroupKind())
-		switch {
-		case err != nil:
+		installed, err := c.resourceOf(f.GroupKind())
+		if err != nil {
 			return nil, err
-		case resource == "":
-		case unusual[name] != nil:
-			rights = append(rights, unusual[name]...)
-		default:
-			rights = append(rights, grant(manage, resource)...)
+		}
+		if installed != "" {
+			rights = append(rights, forFramework(f)...)
 		}
 	}
 	if own := settings.Process.Certificates; own != nil {
