@@ -12,7 +12,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
+	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
@@ -59,9 +59,9 @@ func (q *inquiry) holds(ctx context.Context, wl *kueue.Workload) error {
 	switch unready := workload.False(wl, kueue.WorkloadPodsReady); {
 	case len(unschedulable) > 0:
 		q.conclude(NotRunning, podsUnschedulable, fmt.Sprintf("no node has room for %d of its %s, although there is quota: %s",
-			len(unschedulable), display.Count(total, "pod"), unschedulable[0]))
+			len(unschedulable), spelling.Count(total, "pod"), unschedulable[0]))
 	case len(pending) > 0:
-		q.conclude(NotRunning, podsNotReady, fmt.Sprintf("it waits for %d of its %s to start: %s", len(pending), display.Count(total, "pod"), pending[0]))
+		q.conclude(NotRunning, podsNotReady, fmt.Sprintf("it waits for %d of its %s to start: %s", len(pending), spelling.Count(total, "pod"), pending[0]))
 	case unready != nil && total == 0:
 		q.conclude(NotRunning, podsNotReady, fmt.Sprintf(`it may run, but its pods are not ready; "kubectl describe %s -n %s" shows what its controller says`, q.Job.Short(), q.Job.Namespace))
 	case len(rehearsal.Flavors(wl)) > 0:

@@ -11,11 +11,11 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/engine/flavor"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
@@ -55,11 +55,11 @@ func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.
 }
 
 func (q *inquiry) shortIn(r *rehearsal.Rehearsal, wl *kueue.Workload, name string, findings []flavor.Finding) Flavor {
-	slices.SortFunc(findings, func(a, b flavor.Finding) int { return display.ByImportance(a.Resource, b.Resource) })
+	slices.SortFunc(findings, func(a, b flavor.Finding) int { return spelling.ByImportance(a.Resource, b.Resource) })
 	result := Flavor{Name: name}
 	var none, never, now []string
 	for _, f := range findings {
-		spell := func(a quota.Amount) string { return display.Amount(f.Resource, a) }
+		spell := func(a quota.Amount) string { return spelling.Amount(f.Resource, a) }
 		result.Shortages = append(result.Shortages, Shortage{f.Resource, f.Need.Quantity(f.Resource), f.Free.Quantity(f.Resource), f.Capacity.Quantity(f.Resource)})
 		if f.Capacity.IsZero() {
 			none = append(none, string(f.Resource))
@@ -81,7 +81,7 @@ func (q *inquiry) shortIn(r *rehearsal.Rehearsal, wl *kueue.Workload, name strin
 
 // holders says who has what a job lacks, in counts and amounts, and why it does not take it from them.
 func (q *inquiry) holders(r *rehearsal.Rehearsal, wl *kueue.Workload, f flavor.Finding) string {
-	spell := func(a quota.Amount) string { return display.Amount(f.Resource, a) }
+	spell := func(a quota.Amount) string { return spelling.Amount(f.Resource, a) }
 	facts := []string{fmt.Sprintf("%s uses %s of its %s", q.ClusterQueue, spell(f.Used), spell(f.Nominal))}
 	policy := translate.ClusterQueue(snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue)).Preemption
 	var borrowers []string
@@ -116,11 +116,11 @@ func (q *inquiry) holders(r *rehearsal.Rehearsal, wl *kueue.Workload, f flavor.F
 		facts = append(facts, "jobs that are stopping will free enough")
 	case q.Cause == model.VictimsProtected:
 	case lower > 0 && policy.WithinQueue == model.Never:
-		facts = append(facts, fmt.Sprintf("it may not preempt the %s of lower priority, as withinClusterQueue is Never", display.Count(lower, "running job")))
+		facts = append(facts, fmt.Sprintf("it may not preempt the %s of lower priority, as withinClusterQueue is Never", spelling.Count(lower, "running job")))
 	case lower > 0 && f.Mode >= flavor.NoVictims:
-		facts = append(facts, fmt.Sprintf("preempting the %s of lower priority would not do", display.Count(lower, "running job")))
+		facts = append(facts, fmt.Sprintf("preempting the %s of lower priority would not do", spelling.Count(lower, "running job")))
 	case lower == 0 && others > 0 && policy.WithinQueue != model.Never:
-		facts = append(facts, fmt.Sprintf("it cannot preempt the %s of equal or higher priority", display.Count(others, "running job")))
+		facts = append(facts, fmt.Sprintf("it cannot preempt the %s of equal or higher priority", spelling.Count(others, "running job")))
 	}
 	return strings.Join(facts, "; ")
 }

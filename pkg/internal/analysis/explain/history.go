@@ -16,7 +16,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
+	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
@@ -68,7 +68,7 @@ func (q *inquiry) recall(ctx context.Context, wl *kueue.Workload) error {
 	if denied != nil {
 		q.Notes = append(q.Notes, "the history may have only the last admission and eviction, as "+denied.Error())
 	} else if forgotten > 0 {
-		q.Notes = append(q.Notes, fmt.Sprintf("the history lacks %s, as Events are kept for only about an hour", display.Count(forgotten, "eviction")))
+		q.Notes = append(q.Notes, fmt.Sprintf("the history lacks %s, as Events are kept for only about an hour", spelling.Count(forgotten, "eviction")))
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 var headlines = map[Verdict]struct {
@@ -92,9 +93,9 @@ func (r *Report) headline() string {
 	switch {
 	case r.Since == nil:
 	case r.Verdict == Evicted || r.Verdict == TimedOut || r.Verdict == Finished:
-		text += " " + display.Age(r.Since.Time, r.now) + " ago"
+		text += " " + spelling.Age(r.Since.Time, r.now) + " ago"
 	default:
-		facts = append(facts, "for "+display.Age(r.Since.Time, r.now))
+		facts = append(facts, "for "+spelling.Age(r.Since.Time, r.now))
 	}
 	if len(facts) > 0 {
 		text += ": " + strings.Join(facts, ", ")
@@ -104,7 +105,7 @@ func (r *Report) headline() string {
 
 // needs gives the totals, and how the first of them is made up.
 func (r *Report) needs() string {
-	whole := display.Resources(r.Needs)
+	whole := spelling.Resources(r.Needs)
 	first, rest, more := strings.Cut(whole, ", ")
 	_, name, _ := strings.Cut(first, " ")
 	if len(r.PodSets) == 0 || len(r.PodSets) == 1 && r.PodSets[0].Count == 1 {
@@ -112,7 +113,7 @@ func (r *Report) needs() string {
 	}
 	var parts []string
 	for _, podSet := range r.PodSets {
-		part := fmt.Sprintf("%s x %s", display.Count(podSet.Count, "pod"), new(podSet.Requests[corev1.ResourceName(name)]))
+		part := fmt.Sprintf("%s x %s", spelling.Count(podSet.Count, "pod"), new(podSet.Requests[corev1.ResourceName(name)]))
 		if len(r.PodSets) > 1 {
 			part = fmt.Sprintf("%s %d x %s", podSet.Name, podSet.Count, new(podSet.Requests[corev1.ResourceName(name)]))
 		}

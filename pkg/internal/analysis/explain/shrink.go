@@ -5,8 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
@@ -47,7 +47,7 @@ func (q *inquiry) tryFewerPods(t *trials, short corev1.ResourceName) {
 	cut := func(wl *kueue.Workload, n int) { wl.Spec.PodSets[i].Count, wl.Spec.PodSets[i].MinCount = int32(n), nil }
 	if n := int32(t.largest(int(q.PodSets[i].Count)-1, cut)); n > 0 {
 		t.offerShape(q.Report, Suggestion{
-			Change: "FewerPods", PodSet: q.PodSets[i].Name, Count: n, Message: "with at most " + display.Count(n, "pod") + q.inPodSet(i),
+			Change: "FewerPods", PodSet: q.PodSets[i].Name, Count: n, Message: "with at most " + spelling.Count(n, "pod") + q.inPodSet(i),
 		}, func(wl *kueue.Workload) { cut(wl, int(n)) })
 	}
 }
@@ -72,7 +72,7 @@ func (q *inquiry) trySmallerPods(t *trials, short corev1.ResourceName) {
 	}
 	step := int64(1)
 	for _, round := range []int64{100, 1000, 1 << 20, 1 << 30} {
-		if size > round && !display.Accelerator(short) && (short == corev1.ResourceCPU) == (round <= 1000) {
+		if size > round && !spelling.Accelerator(short) && (short == corev1.ResourceCPU) == (round <= 1000) {
 			step = round
 		}
 	}
@@ -96,6 +96,6 @@ func (q *inquiry) trySmallerPods(t *trials, short corev1.ResourceName) {
 	amounts := corev1.ResourceList{short: amount(n)}
 	t.offerShape(q.Report, Suggestion{
 		Change: "SmallerPods", PodSet: q.PodSets[i].Name, Name: containers[at].Name, Amounts: amounts,
-		Message: "with at most " + display.Resources(amounts) + where + q.inPodSet(i),
+		Message: "with at most " + spelling.Resources(amounts) + where + q.inPodSet(i),
 	}, func(wl *kueue.Workload) { cut(wl, n) })
 }

@@ -10,9 +10,9 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 // foresee estimates when a waiting job will start, and what is left of the budgets that it needs.
@@ -29,11 +29,11 @@ func (q *inquiry) foresee(r *rehearsal.Rehearsal, wl *kueue.Workload) {
 		if q.Cause == model.BudgetSpent || q.Cause == model.VictimsProtected {
 			basis = "if no other job arrives"
 		}
-		message := fmt.Sprintf("estimated at %s (in %s), %s", clock(at, q.now), display.Age(q.now, at), basis)
+		message := fmt.Sprintf("estimated at %s (in %s), %s", clock(at, q.now), spelling.Age(q.now, at), basis)
 		q.Start = &Start{By: &metav1.Time{Time: at}, Message: message}
 	case len(estimate.Unlimited) > 0:
 		q.Start = &Start{Unlimited: len(estimate.Unlimited), Message: fmt.Sprintf("unknown: it waits for %s with no time limit%s",
-			display.Count(len(estimate.Unlimited), "job"), q.neighbours(estimate.Unlimited))}
+			spelling.Count(len(estimate.Unlimited), "job"), q.neighbours(estimate.Unlimited))}
 	}
 }
 

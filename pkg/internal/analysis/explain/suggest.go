@@ -15,7 +15,6 @@ import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/translate"
@@ -192,7 +191,7 @@ func (q *inquiry) tryMoreQuota(t *trials) {
 				amounts[quota.Name] = quota.NominalQuota
 			}
 		}
-		message := fmt.Sprintf("if ClusterQueue %s gets a nominalQuota of %s in flavor %s", queue.Name, display.Resources(amounts), f.Name)
+		message := fmt.Sprintf("if ClusterQueue %s gets a nominalQuota of %s in flavor %s", queue.Name, spelling.Resources(amounts), f.Name)
 		if t.offer(q.Report, Suggestion{Change: "MoreQuota", Name: queue.Name, Flavor: f.Name, Amounts: amounts, Message: message}, q.s.With(queue)) {
 			return
 		}

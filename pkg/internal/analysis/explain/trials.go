@@ -11,7 +11,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
+	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
@@ -35,7 +35,7 @@ func (t *trials) starts(s *snapshot.Snapshot) (started bool, evicted int) {
 func (t *trials) offer(r *Report, suggestion Suggestion, s *snapshot.Snapshot) bool {
 	started, evicted := t.starts(s)
 	if suggestion.Preempts = evicted; evicted > 0 {
-		suggestion.Message += fmt.Sprintf(" (preempts %s)", display.Count(evicted, "job"))
+		suggestion.Message += fmt.Sprintf(" (preempts %s)", spelling.Count(evicted, "job"))
 	}
 	if started {
 		r.Suggestions = append(r.Suggestions, suggestion)

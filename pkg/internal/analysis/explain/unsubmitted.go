@@ -8,7 +8,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 // play has the snapshot's new jobs submitted, after the Change has been applied to it.
@@ -30,7 +30,7 @@ func (q *inquiry) play(ctx context.Context) error {
 	q.s = r.Snapshot()
 	if len(q.Change) > 0 && len(r.Evicted) > 0 {
 		q.Notes = append(q.Notes,
-			fmt.Sprintf(`%s would be evicted, which "allot what-if" names`, display.Count(len(r.Evicted), "job")))
+			fmt.Sprintf(`%s would be evicted, which "allot what-if" names`, spelling.Count(len(r.Evicted), "job")))
 	}
 	return nil
 }

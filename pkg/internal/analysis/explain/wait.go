@@ -11,7 +11,6 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/engine/flavor"
 	"allot.dev/allot/pkg/internal/engine/model"
@@ -108,7 +107,7 @@ func (q *inquiry) aboutToStart(x engine.Explanation, wl *kueue.Workload) {
 	}
 	message := "nothing keeps it from starting"
 	if len(x.Victims) > 0 {
-		message = "it can start by preempting " + display.Count(len(x.Victims), "job")
+		message = "it can start by preempting " + spelling.Count(len(x.Victims), "job")
 	} else if x.Reason != nil && x.Plan == nil || slices.ContainsFunc(x.Findings, func(f flavor.Finding) bool { return f.Mode == flavor.AwaitRelease }) {
 		q.conclude(Waiting, model.InsufficientQuota, "it starts once the jobs that are stopping have released their quota")
 		return

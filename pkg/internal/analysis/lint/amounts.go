@@ -10,7 +10,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
+	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/translate"
 )
 
@@ -57,7 +57,7 @@ func slip(name corev1.ResourceName, amount *resource.Quantity) (Severity, string
 		return Warning, subject + " is in bytes, too few for any pod; write it with the unit Mi or Gi"
 	case name == corev1.ResourceCPU && (amount.Format == resource.BinarySI || strings.HasSuffix(amount.String(), "M") && value > 1e7): // a million cores may stand for no limit
 		return Warning, subject + " has a unit of memory; write cores, or thousandths of one with a small m"
-	case display.Accelerator(name) && !whole:
+	case spelling.Accelerator(name) && !whole:
 		return Warning, subject + " is a fraction, and pods ask only for whole ones; write a whole number"
 	}
 	return "", ""
@@ -69,7 +69,7 @@ func (c *checker) coverage(cq *kueue.ClusterQueue) {
 	for _, group := range cq.Spec.ResourceGroups {
 		covered = append(covered, group.CoveredResources...)
 	}
-	accelerator := slices.IndexFunc(covered, display.Accelerator)
+	accelerator := slices.IndexFunc(covered, spelling.Accelerator)
 	if accelerator < 0 || c.s.Options.Scheduling.IgnoreUndeclared {
 		return
 	}

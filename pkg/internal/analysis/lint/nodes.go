@@ -10,8 +10,8 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/object/config"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 // nodes holds each flavor's quota against its nodes. These are warnings, as an autoscaler may add more.
@@ -44,7 +44,7 @@ func (c *checker) nodes() {
 		if outage := c.fleet.Outage(flavor.Name); outage != "" {
 			c.add(Warning, unavailableNodes, where, "%s; admitted jobs may find no node until they are back", outage)
 		}
-		for _, name := range slices.SortedFunc(maps.Keys(promised[flavor.Name]), display.ByImportance) {
+		for _, name := range slices.SortedFunc(maps.Keys(promised[flavor.Name]), spelling.ByImportance) {
 			if total, has := promised[flavor.Name][name], held[name]; total.Cmp(has) > 0 && !c.invented(name) {
 				c.add(Warning, quotaExceedsNodes, where, "its quotas come to %s %s, and its nodes hold %s, so admitted jobs may find no node; lower them, unless an autoscaler adds nodes",
 					&total, name, &has)
@@ -67,7 +67,7 @@ func (c *checker) topologies() {
 			})
 			if len(lacking) > 0 {
 				c.add(Warning, missingLevel, where, "the label %s is missing on %s, such as %s, so no pod is placed there; kubectl get nodes -l '%s,!%[1]s' lists them",
-					level.NodeLabel, display.Count(len(lacking), "node"), lacking[0].Name, selector)
+					level.NodeLabel, spelling.Count(len(lacking), "node"), lacking[0].Name, selector)
 			}
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/translate"
 )
 
@@ -81,7 +81,7 @@ func (c *checker) lending(cq *kueue.ClusterQueue, queues []*kueue.ClusterQueue) 
 // reclaiming finds an accelerator whose jobs must all borrow something else. A job that borrows reclaims nothing.
 func (c *checker) reclaiming(cq *kueue.ClusterQueue, spec *model.ClusterQueue) {
 	for flavor, own := range snapshot.Quotas(cq.Spec.ResourceGroups) {
-		if !display.Accelerator(own.Name) || own.NominalQuota.IsZero() {
+		if !spelling.Accelerator(own.Name) || own.NominalQuota.IsZero() {
 			continue
 		}
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {

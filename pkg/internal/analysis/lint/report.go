@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"allot.dev/allot/pkg/internal/command/display"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 // Severity separates what does not work from what may not be meant.
@@ -90,7 +91,7 @@ func (r *Report) Page() *display.Page {
 	if len(r.Findings) == 0 {
 		p.Line("No findings.")
 	} else {
-		p.Line("%s, %s.", display.Count(r.Errors(), "error"), display.Count(len(r.Findings)-r.Errors(), "warning"))
+		p.Line("%s, %s.", spelling.Count(r.Errors(), "error"), spelling.Count(len(r.Findings)-r.Errors(), "warning"))
 	}
 	return p
 }

@@ -18,10 +18,10 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
@@ -123,7 +123,7 @@ func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQ
 			unavailable: h.Capacity.IsZero() && u.Reserved.IsZero(),
 		})
 	}
-	slices.SortStableFunc(q.Usage, func(a, b Usage) int { return display.ByImportance(a.Resource, b.Resource) })
+	slices.SortStableFunc(q.Usage, func(a, b Usage) int { return spelling.ByImportance(a.Resource, b.Resource) })
 	for _, b := range r.Budgets(cq.Name) {
 		if report.wants(b.Resource) {
 			q.Budgets = append(q.Budgets, usage.Describe(&b))
@@ -152,7 +152,7 @@ func (report *Report) addStored(cq *kueue.ClusterQueue) {
 			}
 		}
 	}
-	slices.SortStableFunc(q.Usage, func(a, b Usage) int { return display.ByImportance(a.Resource, b.Resource) })
+	slices.SortStableFunc(q.Usage, func(a, b Usage) int { return spelling.ByImportance(a.Resource, b.Resource) })
 	report.Queues = append(report.Queues, q)
 }
 
@@ -182,7 +182,7 @@ func (report *Report) addNodes(s *snapshot.Snapshot, r *rehearsal.Rehearsal) {
 	}
 	for _, queue := range slices.Sorted(maps.Keys(oversized)) {
 		report.Nodes = append(report.Nodes, fmt.Sprintf("%s has %s too large for the nodes: %s",
-			queue, display.Count(len(oversized[queue]), "job"), oversized[queue][0]))
+			queue, spelling.Count(len(oversized[queue]), "job"), oversized[queue][0]))
 	}
 }
 
@@ -198,7 +198,7 @@ func (report *Report) addLocalQueues(s *snapshot.Snapshot, r *rehearsal.Rehearsa
 				}
 			}
 		}
-		slices.SortStableFunc(q.Usage, func(a, b Usage) int { return display.ByImportance(a.Resource, b.Resource) })
+		slices.SortStableFunc(q.Usage, func(a, b Usage) int { return spelling.ByImportance(a.Resource, b.Resource) })
 		report.Queues = append(report.Queues, q)
 	}
 	report.addBacklogs(r, func(wl *kueue.Workload) string { return string(wl.Spec.QueueName) })

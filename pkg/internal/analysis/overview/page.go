@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"allot.dev/allot/pkg/internal/command/display"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 // barWidth is the length of a bar that stands for a queue's whole quota. Borrowing adds up to half as much again.
@@ -94,7 +95,7 @@ func (l *layout) queue(q Queue, branch, trunk string) {
 	if q.TimedOut > 0 {
 		l.remarks = append(l.remarks,
 			fmt.Sprintf(`%s has %s that timed out; "allot list workload --status timedout" names them`,
-				name, display.Count(q.TimedOut, "job")))
+				name, spelling.Count(q.TimedOut, "job")))
 	}
 	if q.Inactive != "" {
 		l.remarks = append(l.remarks, name+" is inactive: "+q.Inactive)
@@ -116,7 +117,7 @@ func (l *layout) queue(q Queue, branch, trunk string) {
 		waiting += fmt.Sprintf(" (%s)", new(q.Demand[shown[0].Resource]))
 	}
 	if q.Oldest != nil {
-		oldest = display.Age(q.Oldest.Time, l.now)
+		oldest = spelling.Age(q.Oldest.Time, l.now)
 	}
 	rows[0] = append(rows[0], waiting, oldest)
 	l.rows(branch+name, trunk, rows)
@@ -141,8 +142,8 @@ func (l *layout) shown(all []Usage) []Usage {
 		return all
 	}
 	all = slices.DeleteFunc(slices.Clone(all), func(u Usage) bool { return u.unavailable })
-	if slices.ContainsFunc(all, func(u Usage) bool { return display.Accelerator(u.Resource) }) {
-		return slices.DeleteFunc(all, func(u Usage) bool { return !display.Accelerator(u.Resource) })
+	if slices.ContainsFunc(all, func(u Usage) bool { return spelling.Accelerator(u.Resource) }) {
+		return slices.DeleteFunc(all, func(u Usage) bool { return !spelling.Accelerator(u.Resource) })
 	}
 	return all
 }

@@ -10,6 +10,7 @@ import (
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 // Report lists only what the change would bring about. Its JSON is a stable interface.
@@ -68,7 +69,7 @@ func (r *Report) Page() *display.Page {
 		}
 		empty = false
 		p.Paint(outcome, colour)
-		p.Line("%s would %s", display.Count(count, noun), outcome)
+		p.Line("%s would %s", spelling.Count(count, noun), outcome)
 		for i := range min(count, maxRows) {
 			name, detail := row(i)
 			p.Row("  "+name, detail)
@@ -109,7 +110,7 @@ func (j *Job) detail() string {
 	case j.Message != "":
 		return j.Message
 	case len(j.Flavors) > 0:
-		return fmt.Sprintf("with %s in flavor %s", display.Resources(j.Needs), strings.Join(j.Flavors, " and "))
+		return fmt.Sprintf("with %s in flavor %s", spelling.Resources(j.Needs), strings.Join(j.Flavors, " and "))
 	}
 	return "with no quota"
 }

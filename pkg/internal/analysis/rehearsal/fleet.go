@@ -11,9 +11,9 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
@@ -82,13 +82,13 @@ func (f *Fleet) Outage(flavor string) string {
 		return ""
 	}
 	outage := fmt.Sprintf("%d of %s cannot take pods, being cordoned or not ready, such as %s",
-		len(closed), display.Count(count, "node"), closed[0])
+		len(closed), spelling.Count(count, "node"), closed[0])
 	if len(whole) == 0 {
 		return outage
 	}
-	name := slices.MinFunc(slices.Collect(maps.Keys(whole)), display.ByImportance)
-	return fmt.Sprintf("%s; that leaves %s of %s %s", outage, display.Amount(name, left[name]),
-		display.Amount(name, whole[name]), name)
+	name := slices.MinFunc(slices.Collect(maps.Keys(whole)), spelling.ByImportance)
+	return fmt.Sprintf("%s; that leaves %s of %s %s", outage, spelling.Amount(name, left[name]),
+		spelling.Amount(name, whole[name]), name)
 }
 
 // Oversized says which of a job's pods is larger than any node that it could be sent to, or returns "".
@@ -153,7 +153,7 @@ func (f *Fleet) excess(podSet *model.PodSet, choices [][]string) string {
 	requests := slices.DeleteFunc(slices.Clone(podSet.OnNode()), func(r model.Request) bool {
 		return !f.offered.Has(r.Resource)
 	})
-	slices.SortFunc(requests, func(a, b model.Request) int { return display.ByImportance(a.Resource, b.Resource) })
+	slices.SortFunc(requests, func(a, b model.Request) int { return spelling.ByImportance(a.Resource, b.Resource) })
 	largest, usable := make([]quota.Amount, len(requests)), false
 	for _, node := range f.nodes {
 		outside := func(flavors []string) bool {
@@ -180,8 +180,8 @@ func (f *Fleet) excess(podSet *model.PodSet, choices [][]string) string {
 	for i, request := range requests {
 		if largest[i].Less(request.Amount) {
 			return fmt.Sprintf("asks for %s %s, and the largest node that it can use has %s",
-				display.Amount(request.Resource, request.Amount), request.Resource,
-				display.Amount(request.Resource, largest[i]))
+				spelling.Amount(request.Resource, request.Amount), request.Resource,
+				spelling.Amount(request.Resource, largest[i]))
 		}
 	}
 	return "asks for more than any one node that it can use has of all its resources together"

@@ -10,8 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 // Summary is the output of allot simulate. Its JSON is a stable interface.
@@ -91,7 +91,7 @@ func (r *Result) asked() []corev1.ResourceName {
 		switch {
 		case quota[name] == 0:
 			return 3
-		case display.Accelerator(name):
+		case spelling.Accelerator(name):
 			return 0
 		case name == corev1.ResourceCPU:
 			return 1

@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
@@ -150,7 +149,7 @@ func (s *Statement) addBudgets(stored *allot.QueuePolicy, ledger *usage.Ledger, 
 
 func compare(a, b usage.Key) int {
 	return cmp.Or(cmp.Compare(a.ClusterQueue, b.ClusterQueue), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.LocalQueue, b.LocalQueue),
-		display.ByImportance(a.Resource, b.Resource), cmp.Compare(a.Flavor, b.Flavor))
+		spelling.ByImportance(a.Resource, b.Resource), cmp.Compare(a.Flavor, b.Flavor))
 }
 
 // round keeps six decimals, which tell one second from the next.

@@ -1,22 +1,14 @@
-// Package display is how the command line's reports look: tables, colour, amounts and counts.
+// Package display is how the command line's reports look: tables, colour and escaping.
 package display
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"golang.org/x/term"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
-
-	"allot.dev/allot/pkg/internal/engine/quota"
 )
 
 // Colour is a terminal's code for one.
@@ -83,47 +75,3 @@ func IsTerminal(out io.Writer) bool {
 	file, ok := Raw(out).(*os.File)
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
-
-// Amount spells an amount as the API does.
-func Amount(resource corev1.ResourceName, a quota.Amount) string {
-	return new(a.Quantity(resource)).String()
-}
-
-// Accelerator reports whether the resource is a vendor's, such as nvidia.com/gpu.
-func Accelerator(resource corev1.ResourceName) bool {
-	domain, _, qualified := strings.Cut(string(resource), "/")
-	return qualified && !strings.HasSuffix(domain, "kubernetes.io")
-}
-
-// ByImportance orders resources: accelerators first, then by name.
-func ByImportance(a, b corev1.ResourceName) int {
-	if Accelerator(a) != Accelerator(b) {
-		if Accelerator(a) {
-			return -1
-		}
-		return 1
-	}
-	return strings.Compare(string(a), string(b))
-}
-
-// Resources spells a list as in "2 nvidia.com/gpu, 8 cpu", leaving out zeros.
-func Resources(list corev1.ResourceList) string {
-	var items []string
-	for _, name := range slices.SortedFunc(maps.Keys(list), ByImportance) {
-		if amount := list[name]; !amount.IsZero() {
-			items = append(items, amount.String()+" "+string(name))
-		}
-	}
-	return cmp.Or(strings.Join(items, ", "), "no resources")
-}
-
-// Count is as in "1 job" and "2 jobs".
-func Count[N int | int32](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-// Age is as in kubectl's AGE column.
-func Age(since, now time.Time) string { return duration.HumanDuration(max(0, now.Sub(since))) }

@@ -16,6 +16,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/command/display"
+	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
 // Lister is a cluster, and which of its objects to list. Empty fields select all.
@@ -62,7 +63,7 @@ func (t *Table) Page(withNamespace bool) *display.Page {
 	}
 	row("NAMESPACE", "NAME", t.headers, "AGE")
 	for i, object := range t.objects {
-		row(object.GetNamespace(), object.GetName(), t.cells[i], display.Age(object.GetCreationTimestamp().Time, now))
+		row(object.GetNamespace(), object.GetName(), t.cells[i], spelling.Age(object.GetCreationTimestamp().Time, now))
 	}
 	return p
 }

@@ -14,8 +14,8 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
@@ -93,7 +93,7 @@ func runTime(s *snapshot.Snapshot, wl *kueue.Workload) string {
 	if finished := workload.True(wl, kueue.WorkloadFinished); finished != nil {
 		end = finished.LastTransitionTime.Time
 	}
-	return display.Age(admitted.LastTransitionTime.Time, end)
+	return spelling.Age(admitted.LastTransitionTime.Time, end)
 }
 
 // unsettled returns the LocalQueues whose order depends on the manager's configuration: on where it puts

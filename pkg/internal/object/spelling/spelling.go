@@ -1,4 +1,5 @@
-// Package spelling helps to word messages: it keeps them within a size, and finds the name that a misspelt one was meant to be.
+// Package spelling helps to word messages. It spells counts and amounts, keeps a message within a size, and finds the
+// name that a misspelt one was meant to be.
 package spelling
 
 import (
