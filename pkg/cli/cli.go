@@ -2,15 +2,27 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"allot.dev/allot/pkg/internal/command/check"
+	"allot.dev/allot/pkg/internal/command/create"
+	"allot.dev/allot/pkg/internal/command/delete"
 	"allot.dev/allot/pkg/internal/command/display"
-	"allot.dev/allot/pkg/internal/runtime/version"
+	"allot.dev/allot/pkg/internal/command/explain"
+	"allot.dev/allot/pkg/internal/command/kubectl"
+	"allot.dev/allot/pkg/internal/command/list"
+	"allot.dev/allot/pkg/internal/command/queues"
+	"allot.dev/allot/pkg/internal/command/simulate"
+	"allot.dev/allot/pkg/internal/command/stop"
+	"allot.dev/allot/pkg/internal/command/trace"
+	"allot.dev/allot/pkg/internal/command/uninstall"
+	"allot.dev/allot/pkg/internal/command/usage"
+	"allot.dev/allot/pkg/internal/command/version"
+	"allot.dev/allot/pkg/internal/command/whatif"
 )
 
 // NewCommand returns the allot command with all its subcommands.
@@ -36,22 +48,10 @@ func NewCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Ask about a cluster, or about files:", newQueuesCommand(), newExplainCommand(), newWhatIfCommand(), newCheckCommand(), newUsageCommand())
-	group("Try policies on past jobs:", newSimulateCommand(), newTraceCommand())
-	group("Manage queues and Workloads:", append(newKubectlCommands(), newCreateCommand(), newListCommand(), newStopCommand(), newResumeCommand(), newDeleteCommand())...)
-	group("Uninstall:", newHandBackCommand(), newRemoveFinalizersCommand())
-	root.AddCommand(newVersionCommand())
+	group("Ask about a cluster, or about files:", queues.NewCommand(), explain.NewCommand(), whatif.NewCommand(), check.NewCommand(), usage.NewCommand())
+	group("Try policies on past jobs:", simulate.NewCommand(), trace.NewCommand())
+	group("Manage queues and Workloads:", append(kubectl.NewCommands(), create.NewCommand(), list.NewCommand(), stop.NewCommand(), stop.NewResumeCommand(), delete.NewCommand())...)
+	group("Uninstall:", uninstall.NewHandBackCommand(), uninstall.NewRemoveFinalizersCommand())
+	root.AddCommand(version.NewCommand())
 	return root
-}
-
-func newVersionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version of this program",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "Client Version:", version.String())
-			return err
-		},
-	}
 }

@@ -1,4 +1,4 @@
-package cli
+package usage
 
 import (
 	"fmt"
@@ -9,15 +9,16 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/analysis/statement"
+	"allot.dev/allot/pkg/internal/command/options"
 )
 
 type usageCommand struct {
-	source
+	options.Source
 	asked statement.Flags
 	form  string
 }
 
-func newUsageCommand() *cobra.Command {
+func NewCommand() *cobra.Command {
 	var c usageCommand
 	cmd := &cobra.Command{
 		Use:   "usage",
@@ -31,9 +32,9 @@ Without -n, all namespaces count.`,
 		Args: cobra.NoArgs,
 		RunE: c.run,
 	}
-	c.target.addFlags(cmd)
-	c.addAllNamespaces(cmd)
-	c.addFiles(cmd)
+	c.Connection.AddFlags(cmd)
+	c.AddAllNamespaces(cmd)
+	c.AddFiles(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&c.asked.Since, "since", "", "The first day: 2026-03-31, a month as 2026-03, or days ago as 7d (default: the start of the last day's month)")
 	flags.StringVar(&c.asked.Until, "until", "", "The last day, written likewise (default: today)")
@@ -48,11 +49,11 @@ Without -n, all namespaces count.`,
 }
 
 func (c *usageCommand) run(cmd *cobra.Command, _ []string) error {
-	if c.form != "" && c.form != "csv" && c.output.Set(c.form) != nil {
+	if c.form != "" && c.form != "csv" && c.Output.Set(c.form) != nil {
 		return fmt.Errorf("-o %s: write csv, json or yaml", c.form)
 	}
-	if !c.allNamespaces {
-		c.asked.Namespace = *c.flags.Namespace
+	if !c.AllNamespaces {
+		c.asked.Namespace = *c.Flags.Namespace
 	}
 	s, err := c.statement(cmd)
 	if err != nil {
@@ -64,18 +65,18 @@ func (c *usageCommand) run(cmd *cobra.Command, _ []string) error {
 	if c.form == "csv" {
 		return s.WriteCSV(cmd.OutOrStdout())
 	}
-	return c.output.print(cmd.OutOrStdout(), s)
+	return c.Output.Print(cmd.OutOrStdout(), s)
 }
 
 func (c *usageCommand) statement(cmd *cobra.Command) (s *statement.Statement, err error) {
-	if len(c.files) > 0 {
-		objects, err := c.read(cmd, c.files)
+	if len(c.Files) > 0 {
+		objects, err := c.Read(cmd, c.Files)
 		if err != nil {
 			return nil, err
 		}
 		return statement.FromFiles(objects, c.asked)
 	}
-	err = withCluster(c.flags, func(cluster client.Client) error {
+	err = options.WithClient(c.Flags, func(cluster client.Client) error {
 		if err = allot.AddToScheme(cluster.Scheme()); err == nil {
 			s, err = statement.FromCluster(cmd.Context(), cluster, c.asked, time.Now())
 		}

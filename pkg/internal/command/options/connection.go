@@ -1,4 +1,4 @@
-package cli
+package options
 
 import (
 	"cmp"
@@ -20,42 +20,42 @@ import (
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
 
-// target is kubectl's flags for a cluster and a namespace in it.
-type target struct {
-	flags         *genericclioptions.ConfigFlags
-	allNamespaces bool
+// Connection is kubectl's flags for a cluster and a namespace in it.
+type Connection struct {
+	Flags         *genericclioptions.ConfigFlags
+	AllNamespaces bool
 }
 
-// addFlags takes all of kubectl's, and lists only the common ones, so that a command's own can be found.
-func (t *target) addFlags(cmd *cobra.Command) {
-	t.flags = genericclioptions.NewConfigFlags(false)
+// AddFlags takes all of kubectl's, and lists only the common ones, so that a command's own can be found.
+func (t *Connection) AddFlags(cmd *cobra.Command) {
+	t.Flags = genericclioptions.NewConfigFlags(false)
 	connection := pflag.NewFlagSet("", pflag.ContinueOnError)
-	t.flags.AddFlags(connection)
+	t.Flags.AddFlags(connection)
 	connection.VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != "kubeconfig" && f.Name != "context" && f.Name != "namespace" })
 	cmd.Flags().AddFlagSet(connection)
 }
 
-func (t *target) addAllNamespaces(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&t.allNamespaces, "all-namespaces", "A", false, "Look in all namespaces")
+func (t *Connection) AddAllNamespaces(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&t.AllNamespaces, "all-namespaces", "A", false, "Look in all namespaces")
 }
 
-// namespace returns the one that the flags or the kubeconfig name.
-func (t *target) namespace() string {
-	name, _, _ := t.flags.ToRawKubeConfigLoader().Namespace() // connecting reports a bad kubeconfig
-	return cmp.Or(*t.flags.Namespace, name, metav1.NamespaceDefault)
+// CurrentNamespace returns the one that the flags or the kubeconfig name.
+func (t *Connection) CurrentNamespace() string {
+	name, _, _ := t.Flags.ToRawKubeConfigLoader().Namespace() // connecting reports a bad kubeconfig
+	return cmp.Or(*t.Flags.Namespace, name, metav1.NamespaceDefault)
 }
 
-// scope is namespace, or "" for all.
-func (t *target) scope() string {
-	if t.allNamespaces {
+// Scope is namespace, or "" for all.
+func (t *Connection) Scope() string {
+	if t.AllNamespaces {
 		return ""
 	}
-	return t.namespace()
+	return t.CurrentNamespace()
 }
 
-func (t *target) with(work func(*snapshot.Cluster) error) error {
-	return withCluster(t.flags, func(c client.Client) error {
-		config, err := t.flags.ToRESTConfig()
+func (t *Connection) WithCluster(work func(*snapshot.Cluster) error) error {
+	return WithClient(t.Flags, func(c client.Client) error {
+		config, err := t.Flags.ToRESTConfig()
 		if err != nil {
 			return err
 		}
@@ -63,12 +63,12 @@ func (t *target) with(work func(*snapshot.Cluster) error) error {
 		if err != nil {
 			return err
 		}
-		return work(&snapshot.Cluster{Client: c, Server: server, Namespace: t.namespace()})
+		return work(&snapshot.Cluster{Client: c, Server: server, Namespace: t.CurrentNamespace()})
 	})
 }
 
-// withCluster runs work against the cluster that kubectl's flags name, and puts its error plainly.
-func withCluster(flags *genericclioptions.ConfigFlags, work func(client.Client) error) error {
+// WithClient runs work against the cluster that kubectl's flags name, and puts its error plainly.
+func WithClient(flags *genericclioptions.ConfigFlags, work func(client.Client) error) error {
 	config, err := flags.ToRESTConfig()
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package cli
+package kubectl
 
 import (
 	"errors"
@@ -10,20 +10,21 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/command/display"
+	"allot.dev/allot/pkg/internal/command/options"
 )
 
-func newKubectlCommands() (verbs []*cobra.Command) {
+func NewCommands() (verbs []*cobra.Command) {
 	for _, name := range []string{"get", "describe", "edit", "patch"} {
-		verbs = append(verbs, verb(name, "Run kubectl "+name+" on a Workload, queue or flavor", handedToKubectl(name, kindWorkload, kindClusterQueue, kindLocalQueue, kindFlavor)...))
+		verbs = append(verbs, options.Verb(name, "Run kubectl "+name+" on a Workload, queue or flavor", Subcommands(name, options.Workload, options.ClusterQueue, options.LocalQueue, options.ResourceFlavor)...))
 	}
 	return verbs
 }
 
-// handedToKubectl returns subcommands that give kubectl the kind's full name, and all else as it was typed.
-func handedToKubectl(action string, nouns ...noun) (commands []*cobra.Command) {
+// Subcommands returns subcommands that give kubectl the kind's full name, and all else as it was typed.
+func Subcommands(action string, nouns ...options.Kind) (commands []*cobra.Command) {
 	for _, n := range nouns {
-		resource := strings.ToLower(n.name) + "s." + kueue.GroupVersion.Group
-		cmd := n.command("[NAME] [kubectl's flags]", "Run kubectl "+action+" "+resource, cobra.ArbitraryArgs)
+		resource := strings.ToLower(n.Name) + "s." + kueue.GroupVersion.Group
+		cmd := n.Command("[NAME] [kubectl's flags]", "Run kubectl "+action+" "+resource, cobra.ArbitraryArgs)
 		cmd.DisableFlagParsing, cmd.DisableFlagsInUseLine = true, true
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			kubectl := exec.CommandContext(cmd.Context(), "kubectl", append([]string{action, resource}, args...)...)

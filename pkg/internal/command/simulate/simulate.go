@@ -1,4 +1,4 @@
-package cli
+package simulate
 
 import (
 	"fmt"
@@ -10,9 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"allot.dev/allot/pkg/internal/analysis/simulator"
-	"allot.dev/allot/pkg/internal/analysis/simulator/report"
 	"allot.dev/allot/pkg/internal/analysis/trace"
 	"allot.dev/allot/pkg/internal/command/display"
+	"allot.dev/allot/pkg/internal/command/options"
+	"allot.dev/allot/pkg/internal/command/simulate/report"
 )
 
 type simulateCommand struct {
@@ -20,10 +21,10 @@ type simulateCommand struct {
 	limits          []string
 	queue, resource string
 	jobsOut, report string
-	output          format
+	output          options.Format
 }
 
-func newSimulateCommand() *cobra.Command {
+func NewCommand() *cobra.Command {
 	var c simulateCommand
 	cmd := &cobra.Command{
 		Use:   "simulate",
@@ -58,7 +59,7 @@ queue, priority, pods and time_limit. "allot trace" writes one from a cluster.`,
 	flags.StringVar(&c.resource, "resource", "", "The resource to measure sizes and utilisation in (default: the commonest accelerator, else cpu)")
 	flags.StringVar(&c.jobsOut, "jobs-out", "", "Write each job's times, under the queues of -f, to this CSV file")
 	flags.StringVar(&c.report, "report", "", "Write charts to this HTML file")
-	c.output.addFlag(cmd)
+	c.output.AddFlag(cmd)
 	return cmd
 }
 
@@ -86,10 +87,10 @@ func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
 	}
 
 	bar := newProgressBar(cmd.ErrOrStderr(), len(setups)*len(jobs.Jobs))
-	options := simulator.Options{Queue: c.queue, Progress: func(ended int) { _ = bar.Add(ended) }}
+	settings := simulator.Options{Queue: c.queue, Progress: func(ended int) { _ = bar.Add(ended) }}
 	results := make([]*simulator.Result, len(setups))
 	for i, setup := range setups {
-		if results[i], err = simulator.Simulate(cmd.Context(), setup, jobs, options); err != nil {
+		if results[i], err = simulator.Simulate(cmd.Context(), setup, jobs, settings); err != nil {
 			_ = bar.Clear()
 			return err
 		}
@@ -108,7 +109,7 @@ func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
 	if c.output == "" && c.inputs.IsExample() {
 		fmt.Fprint(cmd.OutOrStdout(), simulator.ExampleIntroduction, "\n")
 	}
-	return c.output.print(cmd.OutOrStdout(), summary)
+	return c.output.Print(cmd.OutOrStdout(), summary)
 }
 
 // newProgressBar returns a bar that shows only on a terminal, and goes away when it is full.

@@ -1,4 +1,4 @@
-package cli
+package list
 
 import (
 	"context"
@@ -13,57 +13,57 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/listing"
+	"allot.dev/allot/pkg/internal/command/options"
 )
 
 // listCommand is what the subcommands of list share.
 type listCommand struct {
-	target
-	listing.Lister
+	options.Connection
+	Lister
 	// job is as in TYPE[.GROUP]/NAME.
 	job string
 }
 
-func newListCommand() *cobra.Command {
-	queues := newList(kindClusterQueue, (*listing.Lister).ClusterQueues, func(cmd *cobra.Command, c *listCommand) {
+func NewCommand() *cobra.Command {
+	queues := newList(options.ClusterQueue, (*Lister).ClusterQueues, func(cmd *cobra.Command, c *listCommand) {
 		cmd.Flags().BoolSliceVar(&c.Active, "active", nil, "Only those that are active, or with =false those that are not")
 		cmd.Flags().Lookup("active").NoOptDefVal = "true"
 	})
-	locals := newList(kindLocalQueue, (*listing.Lister).LocalQueues, func(cmd *cobra.Command, c *listCommand) {
+	locals := newList(options.LocalQueue, (*Lister).LocalQueues, func(cmd *cobra.Command, c *listCommand) {
 		cmd.Flags().StringVarP(&c.ClusterQueue, "clusterqueue", "c", "", "Only those that lead to this ClusterQueue")
 	})
-	workloads := newList(kindWorkload, (*listing.Lister).Workloads, func(cmd *cobra.Command, c *listCommand) {
+	workloads := newList(options.Workload, (*Lister).Workloads, func(cmd *cobra.Command, c *listCommand) {
 		cmd.Flags().StringVarP(&c.ClusterQueue, "clusterqueue", "c", "", "Only those in this ClusterQueue")
 		cmd.Flags().StringVarP(&c.LocalQueue, "localqueue", "q", "", "Only those in this LocalQueue")
 		cmd.Flags().StringSliceVar(&c.Statuses, "status", nil,
 			"Only those that are pending, quotareserved, admitted, finished, timedout or deactivated (default all)")
 		cmd.Flags().StringVar(&c.job, "for", "", "Only those of this job, as TYPE[.GROUP]/NAME")
 	})
-	pods := newList(noun{name: "Pod", aliases: []string{"po"}, namespaced: true}, (*listing.Lister).Pods, func(cmd *cobra.Command, c *listCommand) {
+	pods := newList(options.Kind{Name: "Pod", Aliases: []string{"po"}, Namespaced: true}, (*Lister).Pods, func(cmd *cobra.Command, c *listCommand) {
 		cmd.Use, cmd.Aliases, cmd.Short = "pods --for TYPE[.GROUP]/NAME", []string{"po", "pod"}, "List a job's pods"
 		cmd.Flags().StringVar(&c.job, "for", "", "The job, as TYPE[.GROUP]/NAME")
 		_ = cmd.MarkFlagRequired("for")
 	})
-	flavors := newList(kindFlavor, (*listing.Lister).Flavors, func(*cobra.Command, *listCommand) {})
-	return verb("list", "List queues, flavors, Workloads or a job's pods", queues, locals, workloads, flavors, pods)
+	flavors := newList(options.ResourceFlavor, (*Lister).Flavors, func(*cobra.Command, *listCommand) {})
+	return options.Verb("list", "List queues, flavors, Workloads or a job's pods", queues, locals, workloads, flavors, pods)
 }
 
-func newList(n noun, list func(*listing.Lister, context.Context) (*listing.Table, error), addFlags func(*cobra.Command, *listCommand)) *cobra.Command {
-	cmd, c, output := n.command("", "List "+n.name+"s", cobra.NoArgs), &listCommand{}, genericclioptions.NewPrintFlags("")
-	c.addFlags(cmd)
+func newList(n options.Kind, list func(*Lister, context.Context) (*Table, error), addFlags func(*cobra.Command, *listCommand)) *cobra.Command {
+	cmd, c, output := n.Command("", "List "+n.Name+"s", cobra.NoArgs), &listCommand{}, genericclioptions.NewPrintFlags("")
+	c.AddFlags(cmd)
 	output.AddFlags(cmd)
 	cmd.Flags().StringVarP(&c.Labels, "selector", "l", "", "Only those with these labels")
 	cmd.Flags().StringVar(&c.Fields, "field-selector", "", "Only those with these fields, as in metadata.name=main")
-	if addFlags(cmd, c); n.namespaced {
-		c.addAllNamespaces(cmd)
+	if addFlags(cmd, c); n.Namespaced {
+		c.AddAllNamespaces(cmd)
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		printer, err := output.ToPrinter()
 		if err != nil {
 			return err
 		}
-		return c.with(func(cluster *snapshot.Cluster) error {
-			c.Cluster, c.Namespace = cluster, c.scope()
+		return c.WithCluster(func(cluster *snapshot.Cluster) error {
+			c.Cluster, c.Namespace = cluster, c.Scope()
 			if err := c.resolveJob(); err != nil {
 				return err
 			}
@@ -78,10 +78,10 @@ func newList(n noun, list func(*listing.Lister, context.Context) (*listing.Table
 			case *output.OutputFormat != "" || *output.TemplatePrinterFlags.TemplateArgument != "":
 				return printer.PrintObj(table.Objects(), cmd.OutOrStdout())
 			case table.Empty():
-				cmd.PrintErrf("No %ss found.\n", n.name)
+				cmd.PrintErrf("No %ss found.\n", n.Name)
 				return nil
 			default:
-				return table.Page(n.namespaced && c.allNamespaces).Print(cmd.OutOrStdout())
+				return table.Page(n.Namespaced && c.AllNamespaces).Print(cmd.OutOrStdout())
 			}
 		})
 	}

@@ -1,5 +1,5 @@
-// Package listing makes the tables of "allot list".
-package listing
+// Package list makes the tables of "allot list".
+package list
 
 import (
 	"context"

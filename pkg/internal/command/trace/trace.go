@@ -1,4 +1,4 @@
-package cli
+package trace
 
 import (
 	"errors"
@@ -11,10 +11,11 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/analysis/trace"
+	"allot.dev/allot/pkg/internal/command/options"
 )
 
-func newTraceCommand() *cobra.Command {
-	var from source
+func NewCommand() *cobra.Command {
+	var from options.Source
 	cmd := &cobra.Command{
 		Use:   "trace",
 		Short: "Print the jobs that have run as CSV, for simulate",
@@ -25,7 +26,7 @@ A job that still runs is given its time so far. "allot simulate --trace" reads t
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			read := storedWorkloads
-			if len(from.files) > 0 {
+			if len(from.Files) > 0 {
 				read = dumpedWorkloads
 			}
 			workloads, now, err := read(cmd, &from)
@@ -42,15 +43,15 @@ A job that still runs is given its time so far. "allot simulate --trace" reads t
 			return err
 		},
 	}
-	from.target.addFlags(cmd)
-	from.addAllNamespaces(cmd)
-	from.addFiles(cmd)
+	from.Connection.AddFlags(cmd)
+	from.AddAllNamespaces(cmd)
+	from.AddFiles(cmd)
 	return cmd
 }
 
-func storedWorkloads(cmd *cobra.Command, from *source) (workloads []*kueue.Workload, now time.Time, err error) {
-	err = from.with(func(cluster *snapshot.Cluster) error {
-		entries, err := cluster.List(cmd.Context(), snapshot.Query{Kind: snapshot.KindOf[*kueue.Workload](), Namespace: from.scope()})
+func storedWorkloads(cmd *cobra.Command, from *options.Source) (workloads []*kueue.Workload, now time.Time, err error) {
+	err = from.WithCluster(func(cluster *snapshot.Cluster) error {
+		entries, err := cluster.List(cmd.Context(), snapshot.Query{Kind: snapshot.KindOf[*kueue.Workload](), Namespace: from.Scope()})
 		if meta.IsNoMatchError(err) {
 			return snapshot.ErrNotInstalled
 		}
@@ -65,8 +66,8 @@ func storedWorkloads(cmd *cobra.Command, from *source) (workloads []*kueue.Workl
 }
 
 // dumpedWorkloads returns all that the files have, unless -n says otherwise: the kubeconfig may be for another cluster.
-func dumpedWorkloads(cmd *cobra.Command, from *source) ([]*kueue.Workload, time.Time, error) {
-	objects, err := from.read(cmd, from.files)
+func dumpedWorkloads(cmd *cobra.Command, from *options.Source) ([]*kueue.Workload, time.Time, error) {
+	objects, err := from.Read(cmd, from.Files)
 	if err != nil {
 		return nil, time.Time{}, err
 	}
@@ -75,6 +76,6 @@ func dumpedWorkloads(cmd *cobra.Command, from *source) ([]*kueue.Workload, time.
 		return nil, time.Time{}, err
 	}
 	return slices.DeleteFunc(snapshot.All[*kueue.Workload](dump), func(wl *kueue.Workload) bool {
-		return *from.flags.Namespace != "" && !from.allNamespaces && wl.Namespace != *from.flags.Namespace
+		return *from.Flags.Namespace != "" && !from.AllNamespaces && wl.Namespace != *from.Flags.Namespace
 	}), dump.Now, nil
 }

@@ -1,4 +1,4 @@
-package cli
+package queues
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"allot.dev/allot/pkg/internal/analysis/overview"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/command/display"
+	"allot.dev/allot/pkg/internal/command/options"
 )
 
 const (
@@ -22,12 +23,12 @@ const (
 )
 
 type queuesCommand struct {
-	source
+	options.Source
 	resources []string
 	watch     bool
 }
 
-func newQueuesCommand() *cobra.Command {
+func NewCommand() *cobra.Command {
 	var c queuesCommand
 	cmd := &cobra.Command{
 		Use:   "queues",
@@ -39,8 +40,8 @@ and how many jobs wait for how much. A queue that has accelerators shows only th
 		Args: cobra.NoArgs,
 		RunE: c.run,
 	}
-	c.addFlags(cmd)
-	c.addFiles(cmd)
+	c.AddFlags(cmd)
+	c.AddFiles(cmd)
 	cmd.Flags().StringSliceVar(&c.resources, "resource", nil, "Show these resources")
 	cmd.Flags().BoolVarP(&c.watch, "watch", "w", false, "Print it again whenever it changes")
 	cmd.MarkFlagsMutuallyExclusive("watch", "filename")
@@ -53,7 +54,7 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 		resources = append(resources, corev1.ResourceName(name))
 	}
 	ctx, out := cmd.Context(), cmd.OutOrStdout()
-	err := c.open(cmd, func(cluster *snapshot.Cluster, read reader) error {
+	err := c.Open(cmd, func(cluster *snapshot.Cluster, read options.Reader) error {
 		for shown := ""; ; {
 			s, err := read(ctx)
 			if err != nil {
@@ -64,13 +65,13 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 				return err
 			}
 			var text strings.Builder
-			if _ = c.output.print(&text, report); text.String() != shown { // a Builder takes anything
-				if c.watch && c.output == "" && display.IsTerminal(out) {
+			if _ = c.Output.Print(&text, report); text.String() != shown { // a Builder takes anything
+				if c.watch && c.Output == "" && display.IsTerminal(out) {
 					display.Clear(out)
 				} else if shown != "" {
-					fmt.Fprint(out, map[format]string{"": "\n", "yaml": "---\n"}[c.output])
+					fmt.Fprint(out, map[options.Format]string{"": "\n", "yaml": "---\n"}[c.Output])
 				}
-				shown, err = text.String(), c.output.print(out, report)
+				shown, err = text.String(), c.Output.Print(out, report)
 			}
 			if err != nil || !c.watch {
 				return err
@@ -87,9 +88,9 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 }
 
 func awaitChange(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot) error {
-	query := snapshot.Query{Kind: kindClusterQueue.kind()}
+	query := snapshot.Query{Kind: options.ClusterQueue.GroupKind()}
 	if s.Confined {
-		query = snapshot.Query{Kind: kindLocalQueue.kind(), Namespace: cluster.Namespace}
+		query = snapshot.Query{Kind: options.LocalQueue.GroupKind(), Namespace: cluster.Namespace}
 	}
 	for changed := false; !changed && time.Since(s.Now) < watchRefresh; {
 		select {

@@ -1,10 +1,11 @@
-package cli
+package check
 
 import (
 	"github.com/spf13/cobra"
 
 	"allot.dev/allot/pkg/internal/analysis/lint"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/command/options"
 )
 
 // badNews ends a command that did its job, and has already said what it found.
@@ -14,8 +15,8 @@ func (badNews) Error() string { return "the check found errors" }
 
 func (badNews) ExitCode() int { return 1 }
 
-func newCheckCommand() *cobra.Command {
-	var from source
+func NewCommand() *cobra.Command {
+	var from options.Source
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Find mistakes in queues, quotas, jobs and the configuration",
@@ -28,15 +29,15 @@ The exit status is 1 if a finding is an error, and 2 if the check could not be m
   allot check --config kueue-manager.yaml`,
 		Args: cobra.NoArgs,
 	}
-	from.addFlags(cmd)
-	from.addFiles(cmd)
+	from.AddFlags(cmd)
+	from.AddFiles(cmd)
 	live := cmd.Flags().Bool("with-cluster", false, "Check the cluster as it would be with the files applied")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		given, err := snapshot.ReadConfiguration(from.configuration)
+		given, err := snapshot.ReadConfiguration(from.Configuration)
 		if err != nil {
 			return err
 		}
-		objects, err := from.read(cmd, from.files)
+		objects, err := from.Read(cmd, from.Files)
 		if err != nil {
 			return err
 		}
@@ -45,16 +46,16 @@ The exit status is 1 if a finding is an error, and 2 if the check could not be m
 			if err != nil {
 				return err
 			}
-			if err := from.output.print(cmd.OutOrStdout(), report); err != nil || report.Errors() == 0 {
+			if err := from.Output.Print(cmd.OutOrStdout(), report); err != nil || report.Errors() == 0 {
 				return err
 			}
 			cmd.SilenceErrors = true
 			return badNews{}
 		}
-		if len(from.files) > 0 && !*live {
+		if len(from.Files) > 0 && !*live {
 			return check(nil)
 		}
-		return from.with(check)
+		return from.WithCluster(check)
 	}
 	return cmd
 }

@@ -1,4 +1,4 @@
-package cli
+package whatif
 
 import (
 	"errors"
@@ -7,10 +7,11 @@ import (
 
 	"allot.dev/allot/pkg/internal/analysis/preview"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/command/options"
 )
 
-func newWhatIfCommand() *cobra.Command {
-	var from source
+func NewCommand() *cobra.Command {
+	var from options.Source
 	cmd := &cobra.Command{
 		Use:   "what-if -f CHANGE | --delete KIND/NAME...",
 		Short: "Say who would start or be evicted if a change were applied",
@@ -23,9 +24,9 @@ queues would be over their quota. Nothing in the cluster is changed.`,
   allot what-if --delete -f old-team.yaml`,
 		Args: cobra.ArbitraryArgs,
 	}
-	from.addFlags(cmd)
+	from.AddFlags(cmd)
 	paths := cmd.Flags().StringSliceP("filename", "f", nil, "The change: a file or folder of manifests, or -")
-	cmd.Flags().StringSliceVar(&from.files, "state", nil, "Start from these manifests or this dump, and need no cluster")
+	cmd.Flags().StringSliceVar(&from.Files, "state", nil, "Start from these manifests or this dump, and need no cluster")
 	deleting := cmd.Flags().Bool("delete", false, "Delete the objects of -f, and those named as KIND/NAME")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if len(names) > 0 && !*deleting {
@@ -33,14 +34,14 @@ queues would be over their quota. Nothing in the cluster is changed.`,
 		} else if len(names)+len(*paths) == 0 {
 			return errors.New("give a change with -f, or something to delete as --delete KIND/NAME")
 		}
-		change, err := from.read(cmd, *paths)
+		change, err := from.Read(cmd, *paths)
 		if err != nil {
 			return err
 		}
-		return from.answer(cmd, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (paged, error) {
+		return from.Answer(cmd, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (options.Paged, error) {
 			if *deleting {
 				return preview.OfDeletion(cmd.Context(), cluster, s,
-					preview.Deletion{Files: change, Names: names, Namespace: from.namespace()})
+					preview.Deletion{Files: change, Names: names, Namespace: from.CurrentNamespace()})
 			}
 			return preview.Of(cmd.Context(), cluster, s, change)
 		})

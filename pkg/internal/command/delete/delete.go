@@ -1,4 +1,4 @@
-package cli
+package delete
 
 import (
 	"bufio"
@@ -13,33 +13,35 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/command/kubectl"
+	"allot.dev/allot/pkg/internal/command/options"
 )
 
 type deleteCommand struct {
-	target
-	dryRun   dryRun
+	options.Connection
+	DryRun   options.DryRun
 	all, yes bool
 }
 
-func newDeleteCommand() *cobra.Command {
+func NewCommand() *cobra.Command {
 	var c deleteCommand
-	cmd := kindWorkload.command("NAME... | --all", "Delete Workloads, with the jobs that own them", cobra.ArbitraryArgs)
-	cmd.RunE, cmd.ValidArgsFunction = c.run, c.complete(kindWorkload, (*snapshot.Entry).GetName)
-	c.addFlags(cmd)
-	c.addAllNamespaces(cmd)
-	c.dryRun.addFlag(cmd)
+	cmd := options.Workload.Command("NAME... | --all", "Delete Workloads, with the jobs that own them", cobra.ArbitraryArgs)
+	cmd.RunE, cmd.ValidArgsFunction = c.run, c.Complete(options.Workload, (*snapshot.Entry).GetName)
+	c.AddFlags(cmd)
+	c.AddAllNamespaces(cmd)
+	c.DryRun.AddFlag(cmd)
 	cmd.Flags().BoolVar(&c.all, "all", false, "Delete all of the namespace's")
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "Do not ask before deleting jobs")
-	return verb("delete", "Delete Workloads with their jobs, or a queue or flavor", append(handedToKubectl("delete", kindClusterQueue, kindLocalQueue, kindFlavor), cmd)...)
+	return options.Verb("delete", "Delete Workloads with their jobs, or a queue or flavor", append(kubectl.Subcommands("delete", options.ClusterQueue, options.LocalQueue, options.ResourceFlavor), cmd)...)
 }
 
 func (c *deleteCommand) run(cmd *cobra.Command, names []string) error {
 	if c.all == (len(names) > 0) {
 		return errors.New("name the Workloads to delete, or give --all, but not both")
-	} else if c.allNamespaces && !c.all {
+	} else if c.AllNamespaces && !c.all {
 		return errors.New("--all-namespaces goes only with --all; for one Workload, name its namespace with -n")
 	}
-	return c.with(func(cluster *snapshot.Cluster) error {
+	return c.WithCluster(func(cluster *snapshot.Cluster) error {
 		workloads, err := c.find(cmd, cluster, names)
 		if err != nil {
 			return err
@@ -48,18 +50,18 @@ func (c *deleteCommand) run(cmd *cobra.Command, names []string) error {
 		if len(doomed) == 0 {
 			cmd.PrintErrln("No Workloads found.")
 		}
-		if owned && !c.yes && c.dryRun == forReal && !confirmed(cmd, doomed) {
+		if owned && !c.yes && c.DryRun == options.DryRunNone && !confirmed(cmd, doomed) {
 			return errors.New("nothing was deleted; answer y, or give --yes")
 		}
 		for _, object := range doomed {
-			if c.dryRun != onClient {
+			if c.DryRun != options.DryRunClient {
 				// A job that has been made anew under its name is not the one that was meant.
-				err = c.dryRun.writer(cluster).Delete(cmd.Context(), object, client.PropagationPolicy(metav1.DeletePropagationBackground), client.Preconditions{UID: new(object.GetUID())})
+				err = c.DryRun.Writer(cluster).Delete(cmd.Context(), object, client.PropagationPolicy(metav1.DeletePropagationBackground), client.Preconditions{UID: new(object.GetUID())})
 			}
 			if client.IgnoreNotFound(err) != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%s/%s deleted%s\n", strings.ToLower(object.GroupVersionKind().GroupKind().String()), object.GetName(), c.dryRun.suffix())
+			fmt.Fprintf(cmd.OutOrStdout(), "%s/%s deleted%s\n", strings.ToLower(object.GroupVersionKind().GroupKind().String()), object.GetName(), c.DryRun.Suffix())
 		}
 		return nil
 	})
@@ -68,7 +70,7 @@ func (c *deleteCommand) run(cmd *cobra.Command, names []string) error {
 // find fails on a wrong name before anything is deleted.
 func (c *deleteCommand) find(cmd *cobra.Command, cluster *snapshot.Cluster, names []string) (workloads []client.Object, err error) {
 	for _, name := range names {
-		wl := kindWorkload.object(c.namespace(), name)
+		wl := options.Workload.Object(c.CurrentNamespace(), name)
 		if err := cluster.Client.Get(cmd.Context(), client.ObjectKeyFromObject(wl), wl); err != nil {
 			return nil, err
 		}
@@ -76,7 +78,7 @@ func (c *deleteCommand) find(cmd *cobra.Command, cluster *snapshot.Cluster, name
 	}
 	if c.all {
 		var entries []*snapshot.Entry
-		entries, err = cluster.List(cmd.Context(), snapshot.Query{Kind: kindWorkload.kind(), Namespace: c.scope()})
+		entries, err = cluster.List(cmd.Context(), snapshot.Query{Kind: options.Workload.GroupKind(), Namespace: c.Scope()})
 		for _, e := range entries {
 			workloads = append(workloads, e.Object)
 		}
@@ -90,7 +92,7 @@ func owners(workloads []client.Object) (doomed []*unstructured.Unstructured, own
 	for _, wl := range workloads {
 		refs := wl.GetOwnerReferences()
 		if owned = owned || len(refs) > 0; len(refs) == 0 {
-			refs = []metav1.OwnerReference{{APIVersion: kindWorkload.object("", "").GetAPIVersion(), Kind: kindWorkload.name, Name: wl.GetName(), UID: wl.GetUID()}}
+			refs = []metav1.OwnerReference{{APIVersion: options.Workload.Object("", "").GetAPIVersion(), Kind: options.Workload.Name, Name: wl.GetName(), UID: wl.GetUID()}}
 		}
 		for _, ref := range refs {
 			object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind}}

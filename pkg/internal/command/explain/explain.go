@@ -1,4 +1,4 @@
-package cli
+package explain
 
 import (
 	"errors"
@@ -11,10 +11,11 @@ import (
 	"allot.dev/allot/pkg/internal/analysis/explain"
 	"allot.dev/allot/pkg/internal/analysis/manifest"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/command/options"
 )
 
-func newExplainCommand() *cobra.Command {
-	var from source
+func NewCommand() *cobra.Command {
+	var from options.Source
 	cmd := &cobra.Command{
 		Use:   "explain [KIND/]NAME | -f JOB",
 		Short: "Say why a job is not running, when it will, and what would start it now",
@@ -29,32 +30,32 @@ that you have yet to submit, are tried on a copy of it.`,
   allot explain -f train.yaml
   allot explain train -f queues.yaml -f train.yaml`,
 		Args: cobra.MaximumNArgs(1),
-		ValidArgsFunction: from.complete(kindWorkload, func(e *snapshot.Entry) string {
+		ValidArgsFunction: from.Complete(options.Workload, func(e *snapshot.Entry) string {
 			wl, _ := e.Object.(*kueue.Workload)
 			return snapshot.JobOf(wl).Short()
 		}),
 	}
-	from.addFlags(cmd)
-	from.addFiles(cmd)
-	from.addAllNamespaces(cmd)
+	from.AddFlags(cmd)
+	from.AddFiles(cmd)
+	from.AddAllNamespaces(cmd)
 	history := cmd.Flags().Bool("history", false, "Also list the job's admissions and evictions")
 	live := cmd.Flags().Bool("with-cluster", false, "Try the files on a copy of the cluster, even if they have queues")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args)+len(from.files) == 0 {
+		if len(args)+len(from.Files) == 0 {
 			return errors.New("name a job, or give its file with -f")
 		}
-		change, err := from.read(cmd, from.files)
+		change, err := from.Read(cmd, from.Files)
 		if err != nil {
 			return err
 		}
 		if !*live && slices.ContainsFunc(change, describesCluster) {
-			from.objects, change = change, nil
+			from.Objects, change = change, nil
 		}
-		from.files = nil
-		return from.answer(cmd, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (paged, error) {
-			question := explain.Question{Cluster: cluster, Namespace: from.scope(), History: *history, Change: change}
+		from.Files = nil
+		return from.Answer(cmd, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (options.Paged, error) {
+			question := explain.Question{Cluster: cluster, Namespace: from.Scope(), History: *history, Change: change}
 			// Files say for themselves where their jobs are.
-			if cluster == nil && *from.flags.Namespace == "" {
+			if cluster == nil && *from.Flags.Namespace == "" {
 				question.Namespace = ""
 			} else if s.Confined {
 				question.Namespace = cluster.Namespace
@@ -69,6 +70,6 @@ that you have yet to submit, are tried on a copy of it.`,
 // Without a queue, no job could start.
 func describesCluster(o *manifest.Object) bool {
 	kind := o.GroupVersionKind().GroupKind()
-	dumped := kind == kindWorkload.kind() && o.GetUID() != ""
-	return kind == kindClusterQueue.kind() || kind == kindLocalQueue.kind() || dumped
+	dumped := kind == options.Workload.GroupKind() && o.GetUID() != ""
+	return kind == options.ClusterQueue.GroupKind() || kind == options.LocalQueue.GroupKind() || dumped
 }

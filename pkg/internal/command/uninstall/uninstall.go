@@ -1,4 +1,4 @@
-package cli
+package uninstall
 
 import (
 	"context"
@@ -7,11 +7,11 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"allot.dev/allot/pkg/internal/command/uninstall"
+	"allot.dev/allot/pkg/internal/command/options"
 )
 
-func newRemoveFinalizersCommand() *cobra.Command {
-	return clusterWide(uninstall.Cluster.RemoveFinalizers, &cobra.Command{
+func NewRemoveFinalizersCommand() *cobra.Command {
+	return clusterWide(Cluster.RemoveFinalizers, &cobra.Command{
 		Use:   "remove-finalizers",
 		Short: "Remove Allot's finalizers, after uninstalling it",
 		Long: `Remove Allot's finalizers from every pod, Workload, ClusterQueue, AdmissionCheck,
@@ -26,8 +26,8 @@ uses the same finalizers.`,
 	})
 }
 
-func newHandBackCommand() *cobra.Command {
-	return clusterWide(uninstall.Cluster.HandBack, &cobra.Command{
+func NewHandBackCommand() *cobra.Command {
+	return clusterWide(Cluster.HandBack, &cobra.Command{
 		Use:   "hand-back",
 		Short: "Prepare Workloads for a move to Kueue",
 		Long: `Give the status that Allot wrote on each Workload to Kueue's field managers, and remove
@@ -42,15 +42,15 @@ are installed, act as its ServiceAccount, whose writes they let through.`,
 }
 
 // clusterWide completes a command that changes objects in all namespaces.
-func clusterWide(run func(uninstall.Cluster, context.Context) error, cmd *cobra.Command) *cobra.Command {
+func clusterWide(run func(Cluster, context.Context) error, cmd *cobra.Command) *cobra.Command {
 	connection := genericclioptions.NewConfigFlags(false)
 	connection.Namespace, connection.CacheDir = nil, nil
 	connection.AddFlags(cmd.Flags())
 	dryRun := cmd.Flags().Bool("dry-run", false, "Have the API server check each change, but store none")
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return withCluster(connection, func(c client.Client) error {
-			return run(uninstall.Cluster{Client: c, Out: cmd.OutOrStdout(), DryRun: *dryRun}, cmd.Context())
+		return options.WithClient(connection, func(c client.Client) error {
+			return run(Cluster{Client: c, Out: cmd.OutOrStdout(), DryRun: *dryRun}, cmd.Context())
 		})
 	}
 	return cmd

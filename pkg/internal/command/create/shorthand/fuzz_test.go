@@ -6,7 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"allot.dev/allot/pkg/internal/command/shorthand"
+	"allot.dev/allot/pkg/internal/command/create/shorthand"
 )
 
 // An error says what to do, and every flavor has just the resources of its group, in their order.

@@ -1,4 +1,4 @@
-package cli
+package options
 
 import (
 	"encoding/json"
@@ -10,30 +10,30 @@ import (
 	"allot.dev/allot/pkg/internal/command/display"
 )
 
-// paged is what a command found out, which has a form for people and one for programs.
-type paged interface{ Page() *display.Page }
+// Paged is what a command found out, which has a form for people and one for programs.
+type Paged interface{ Page() *display.Page }
 
-// format is the flag -o of a command that reports. Empty is for people.
-type format string
+// Format is the flag -o of a command that reports. Empty is for people.
+type Format string
 
-func (f *format) addFlag(cmd *cobra.Command) {
+func (f *Format) AddFlag(cmd *cobra.Command) {
 	cmd.Flags().VarP(f, "output", "o", "Print json or yaml")
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func (f *format) String() string { return string(*f) }
+func (f *Format) String() string { return string(*f) }
 
-func (*format) Type() string { return "string" }
+func (*Format) Type() string { return "string" }
 
-func (f *format) Set(value string) error {
+func (f *Format) Set(value string) error {
 	if value != "json" && value != "yaml" {
 		return errors.New("write json or yaml")
 	}
-	*f = format(value)
+	*f = Format(value)
 	return nil
 }
 
-func (f *format) print(out io.Writer, r paged) error {
+func (f *Format) Print(out io.Writer, r Paged) error {
 	switch *f {
 	case "":
 		return r.Page().Print(out)

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"allot.dev/allot/pkg/internal/command/shorthand"
+	"allot.dev/allot/pkg/internal/command/create/shorthand"
 )
 
 func TestGroups(t *testing.T) {

@@ -1,4 +1,4 @@
-package cli
+package create
 
 import (
 	"fmt"
@@ -11,29 +11,30 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
-	"allot.dev/allot/pkg/internal/command/shorthand"
+	"allot.dev/allot/pkg/internal/command/create/shorthand"
+	"allot.dev/allot/pkg/internal/command/options"
 )
 
-func newCreateCommand() *cobra.Command {
-	return verb("create", "Create a ClusterQueue, LocalQueue or ResourceFlavor", newCreateClusterQueue(), newCreateLocalQueue(), newCreateFlavor())
+func NewCommand() *cobra.Command {
+	return options.Verb("create", "Create a ClusterQueue, LocalQueue or ResourceFlavor", newCreateClusterQueue(), newCreateLocalQueue(), newCreateFlavor())
 }
 
-func (c *change) create(cmd *cobra.Command, typed client.Object) error {
+func create(c *options.Write, cmd *cobra.Command, typed client.Object) error {
 	object := snapshot.Unstructured(typed)
 	unstructured.RemoveNestedField(object.Object, "status")
-	return c.carryOut(cmd.OutOrStdout(), object, func() error {
-		if c.dryRun == onClient {
+	return c.Do(cmd.OutOrStdout(), object, func() error {
+		if c.DryRun == options.DryRunClient {
 			return nil
 		}
-		return c.with(func(cluster *snapshot.Cluster) error { return c.dryRun.writer(cluster).Create(cmd.Context(), object) })
+		return c.WithCluster(func(cluster *snapshot.Cluster) error { return c.DryRun.Writer(cluster).Create(cmd.Context(), object) })
 	})
 }
 
 func newCreateClusterQueue() *cobra.Command {
-	cmd := kindClusterQueue.command("NAME", "Create a ClusterQueue", cobra.ExactArgs(1))
+	cmd := options.ClusterQueue.Command("NAME", "Create a ClusterQueue", cobra.ExactArgs(1))
 	cmd.Example = `  allot create clusterqueue vision --cohort research --reclaim-within-cohort Any \
     --nominal-quota 'h100:cpu=64;memory=512Gi;nvidia.com/gpu=8' --borrowing-limit h100:nvidia.com/gpu=4`
-	c, flags := newChange(cmd, "created"), cmd.Flags()
+	c, flags := options.NewWrite(cmd, "created"), cmd.Flags()
 	spec := kueue.ClusterQueueSpec{NamespaceSelector: &metav1.LabelSelector{}}
 	var preemption kueue.ClusterQueuePreemption
 	var quotas shorthand.Quotas
@@ -52,22 +53,22 @@ func newCreateClusterQueue() *cobra.Command {
 		if preemption != (kueue.ClusterQueuePreemption{}) {
 			spec.Preemption = &preemption
 		}
-		return c.create(cmd, &kueue.ClusterQueue{ObjectMeta: metav1.ObjectMeta{Name: args[0]}, Spec: spec})
+		return create(c, cmd, &kueue.ClusterQueue{ObjectMeta: metav1.ObjectMeta{Name: args[0]}, Spec: spec})
 	}
 	return cmd
 }
 
 func newCreateLocalQueue() *cobra.Command {
-	cmd := kindLocalQueue.command("NAME -c CLUSTERQUEUE", "Create a LocalQueue", cobra.ExactArgs(1))
-	c := newChange(cmd, "created")
+	cmd := options.LocalQueue.Command("NAME -c CLUSTERQUEUE", "Create a LocalQueue", cobra.ExactArgs(1))
+	c := options.NewWrite(cmd, "created")
 	queue := cmd.Flags().StringP("clusterqueue", "c", "", "The ClusterQueue that it leads to")
 	ignoreUnknown := cmd.Flags().BoolP("ignore-unknown-cq", "i", false, "Create it even if that does not exist")
 	_ = cmd.MarkFlagRequired("clusterqueue")
-	_ = cmd.RegisterFlagCompletionFunc("clusterqueue", c.complete(kindClusterQueue, (*snapshot.Entry).GetName))
+	_ = cmd.RegisterFlagCompletionFunc("clusterqueue", c.Complete(options.ClusterQueue, (*snapshot.Entry).GetName))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !*ignoreUnknown {
-			err := c.with(func(cluster *snapshot.Cluster) error {
-				return cluster.Client.Get(cmd.Context(), client.ObjectKey{Name: *queue}, kindClusterQueue.object("", *queue))
+			err := c.WithCluster(func(cluster *snapshot.Cluster) error {
+				return cluster.Client.Get(cmd.Context(), client.ObjectKey{Name: *queue}, options.ClusterQueue.Object("", *queue))
 			})
 			switch {
 			case apierrors.IsNotFound(err):
@@ -78,8 +79,8 @@ func newCreateLocalQueue() *cobra.Command {
 				return err
 			}
 		}
-		return c.create(cmd, &kueue.LocalQueue{
-			ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace(), Name: args[0]},
+		return create(c, cmd, &kueue.LocalQueue{
+			ObjectMeta: metav1.ObjectMeta{Namespace: c.CurrentNamespace(), Name: args[0]},
 			Spec:       kueue.LocalQueueSpec{ClusterQueue: kueue.ClusterQueueReference(*queue)},
 		})
 	}
@@ -87,9 +88,9 @@ func newCreateLocalQueue() *cobra.Command {
 }
 
 func newCreateFlavor() *cobra.Command {
-	cmd := kindFlavor.command("NAME", "Create a ResourceFlavor", cobra.ExactArgs(1))
+	cmd := options.ResourceFlavor.Command("NAME", "Create a ResourceFlavor", cobra.ExactArgs(1))
 	cmd.Example = "  allot create resourceflavor h100 --node-labels gpu=h100 --tolerations nvidia.com/gpu:NoSchedule"
-	c := newChange(cmd, "created")
+	c := options.NewWrite(cmd, "created")
 	var spec kueue.ResourceFlavorSpec
 	cmd.Flags().StringToStringVar(&spec.NodeLabels, "node-labels", nil, "The labels of its nodes")
 	taints := cmd.Flags().StringSlice("node-taints", nil, "What a job must tolerate to use it, as KEY[=VALUE]:EFFECT")
@@ -101,7 +102,7 @@ func newCreateFlavor() *cobra.Command {
 		if spec.Tolerations, err = shorthand.Tolerations(*tolerations); err != nil {
 			return err
 		}
-		return c.create(cmd, &kueue.ResourceFlavor{ObjectMeta: metav1.ObjectMeta{Name: args[0]}, Spec: spec})
+		return create(c, cmd, &kueue.ResourceFlavor{ObjectMeta: metav1.ObjectMeta{Name: args[0]}, Spec: spec})
 	}
 	return cmd
 }
