@@ -32,6 +32,7 @@ linters:
     - gocritic
     - godox
     - intrange
+    - lll
     - loggercheck
     - makezero
     - mirror
@@ -54,8 +55,10 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^pkg/internal/(quota|model|queue|cache|scheduler)/
-      - linters: [forbidigo, gocognit]
+        path-except: ^pkg/internal/engine/
+      - linters: [lll]
+        path-except: ^(pkg|cmd)/
+      - linters: [forbidigo, gocognit, lll]
         path: _test\.go$
 
   settings:
@@ -67,10 +70,13 @@ linters:
       enabled-checks: [ruleguard]
       settings:
         ruleguard:
-          rules: ${base-path}/test/tools/ruleguard/core.go
+          rules: ${base-path}/test/tools/ruleguard/*.go
           failOn: all
     govet:
       enable: [nilness, unusedwrite]
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -97,24 +103,24 @@ linters:
         - name: unused-parameter
         - name: var-declaration
 
-    # What the core could still reach through the packages that it may import.
+    # What the engine could still reach through the packages that it may import.
     forbidigo:
       analyze-types: true
       forbid:
         - pattern: ^(fmt\.(Print|Scan).*|print|println)$
-          msg: the core does no input or output
+          msg: the engine does no input or output
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTicker|NewTimer|Local|LoadLocation)$
-          msg: the core is told the time
+          msg: the engine is told the time
         - pattern: ^v1\.Now(Micro)?$
           pkg: ^k8s\.io/apimachinery/
-          msg: the core is told the time
+          msg: the engine is told the time
 
     depguard:
       rules:
-        # The core is a deterministic state machine. Listing what it may import keeps out
+        # The engine is a deterministic state machine. Listing what it may import keeps out
         # API clients, contexts, clocks, locks, loggers, metrics, the OS and randomness.
-        core:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler}/**", "!$test"]
+        engine:
+          files: ["**/pkg/internal/engine/**", "!$test"]
           list-mode: strict
           allow:
             - bytes$
@@ -137,11 +143,7 @@ linters:
             - strings$
             - time$ # for the calendar; its clock is forbidden above
             - unique$
-            - allot.dev/allot/pkg/internal/cache
-            - allot.dev/allot/pkg/internal/model
-            - allot.dev/allot/pkg/internal/queue
-            - allot.dev/allot/pkg/internal/quota
-            - allot.dev/allot/pkg/internal/scheduler
+            - allot.dev/allot/pkg/internal/engine
             - github.com/google/btree$
             - k8s.io/api/
             - k8s.io/apimachinery/pkg/api/resource$
@@ -155,90 +157,38 @@ linters:
           files: ["**/pkg/internal/**", "**/pkg/{cli,client,manager}/**", "!$test"]
           deny: [{pkg: allot.dev/allot/test/, desc: the product does not depend on its tests}]
 
+        manager:
+          files: ["**/pkg/manager/**", "!$test"]
+          deny: [{pkg: allot.dev/allot/pkg/internal/command, desc: the manager does not depend on the command line}]
+
         auditor:
           files: ["**/test/chaos/audit/**"]
           deny: [{pkg: allot.dev/allot/, desc: the auditor shares no code with what it judges}]
 
-        # The layers, in order. Each rule names those that come before one layer,
-        # and so may not import it.
-        layer-model:
-          files: ["**/pkg/internal/quota/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/model, desc: &one-way a layer imports only the layers before it}]
-        layer-queue:
-          files: ["**/pkg/internal/{quota,model}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/queue, desc: *one-way}]
-        layer-cache:
-          files: ["**/pkg/internal/{quota,model,queue}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/cache, desc: *one-way}]
-        layer-scheduler-parts:
-          files: ["**/pkg/internal/{quota,model,queue,cache}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/scheduler/, desc: *one-way}]
-        layer-scheduler:
-          files: ["**/pkg/internal/{quota,model,queue,cache}/**", "**/pkg/internal/scheduler/*/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/scheduler$, desc: *one-way}]
-        layer-config:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/config, desc: *one-way}]
-        layer-workload:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/workload, desc: *one-way}]
-        layer-translate:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/translate, desc: *one-way}]
-        layer-usage:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/usage, desc: *one-way}]
-        layer-store:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/store, desc: *one-way}]
-        layer-commit:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/commit, desc: *one-way}]
-        layer-kube:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/kube, desc: *one-way}]
-        layer-loop:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/loop, desc: *one-way}]
-        layer-jobs:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/jobs$, desc: *one-way}]
-        layer-jobs-parts:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop}/**", "**/pkg/internal/jobs/*.go", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/jobs/, desc: *one-way}]
-        layer-controller-parts:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop,jobs}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/controller/, desc: *one-way}]
-        layer-controller:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop,jobs}/**", "**/pkg/internal/controller/*/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/controller$, desc: *one-way}]
-        layer-webhook:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop,jobs,controller}/**", "!$test"]
-          deny: [{pkg: allot.dev/allot/pkg/internal/webhook, desc: *one-way}]
-        layer-servers:
-          files: ["**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,usage,store,commit,kube,loop,jobs,controller,webhook}/**", "!$test"]
-          deny:
-            - {pkg: allot.dev/allot/pkg/internal/certs, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/metrics, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/visibility, desc: *one-way}
-        layer-command:
-          files:
-            - "**/pkg/internal/{quota,model,queue,cache,scheduler,config,workload,translate,store,commit,kube,loop,jobs,controller,webhook,certs,metrics,visibility}/**"
-            - "**/pkg/internal/usage/*.go"
-            - "**/pkg/manager/**"
-            - "!$test"
-          deny:
-            - {pkg: allot.dev/allot/pkg/internal/display, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/explain, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/lint, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/listing, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/manifest, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/overview, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/preview, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/rehearsal, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/shorthand, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/simulator, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/snapshot, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/trace, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/uninstall, desc: *one-way}
-            - {pkg: allot.dev/allot/pkg/internal/usage/statement, desc: *one-way}
+        # A top folder of pkg/internal imports only those above it, in this order:
+        #   engine, object, runtime, controller, history, analysis, server, command, simtest.
+        # depguard knows no order, so each entry keeps one folder out of those above it.
+        above-object:
+          files: ["**/pkg/internal/engine/**", "!$test"]
+          deny: [{pkg: allot.dev/allot/pkg/internal/object, desc: &order a top folder imports only those above it}]
+        above-runtime:
+          files: ["**/pkg/internal/{engine,object}/**", "!$test"]
+          deny: [{pkg: allot.dev/allot/pkg/internal/runtime, desc: *order}]
+        above-controller:
+          files: ["**/pkg/internal/{engine,object,runtime}/**", "!$test"]
+          deny: [{pkg: allot.dev/allot/pkg/internal/controller, desc: *order}]
+        above-history:
+          files: ["**/pkg/internal/{engine,object,runtime,controller}/**", "!$test"]
+          deny: [{pkg: allot.dev/allot/pkg/internal/history, desc: *order}]
+        above-analysis:
+          files: ["**/pkg/internal/{engine,object,runtime,controller,history}/**", "!$test"]
+          deny: [{pkg: allot.dev/allot/pkg/internal/analysis, desc: *order}]
+        above-server:
+          files: ["**/pkg/internal/{engine,object,runtime,controller,history,analysis}/**", "!$test"]
+          deny: [{pkg: allot.dev/allot/pkg/internal/server, desc: *order}]
+        above-command:
+          files: ["**/pkg/internal/{engine,object,runtime,controller,history,analysis,server}/**", "!$test"]
+          deny: [{pkg: allot.dev/allot/pkg/internal/command, desc: *order}]
+        above-simtest:
+          files: ["**/pkg/internal/{engine,object,runtime,controller,history,analysis,server,command}/**", "!$test"]
+          deny: [{pkg: allot.dev/allot/pkg/internal/simtest, desc: *order}]

@@ -5,8 +5,8 @@ package ruleguard
 
 import "github.com/quasilyte/go-ruleguard/dsl"
 
-func coreIsSequential(m dsl.Matcher) {
+func engineIsSequential(m dsl.Matcher) {
 	m.Match(`go $_($*_)`, `select { $*_ }`, `$_ <- $_`, `<-$_`, `chan $_`).
-		Where(m.File().PkgPath.Matches(`/pkg/internal/(quota|model|queue|cache|scheduler)(/|$)`) && !m.File().Name.Matches(`_test\.go$`)).
-		Report(`the core has no goroutines or channels: one goroutine drives it from outside`)
+		Where(m.File().PkgPath.Matches(`/pkg/internal/engine(/|$)`) && !m.File().Name.Matches(`_test\.go$`)).
+		Report(`the engine has no goroutines or channels: one goroutine drives it from outside`)
 }
