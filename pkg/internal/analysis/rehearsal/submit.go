@@ -19,10 +19,10 @@ import (
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
+	"allot.dev/allot/pkg/internal/controller/review"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/store"
-	"allot.dev/allot/pkg/internal/server/webhook"
 )
 
 // maxReplicas is how many of a Deployment's pods are played.
@@ -31,7 +31,7 @@ const maxReplicas = 1000
 // Submission is what became of a job that had no Workload, or was edited.
 type Submission struct {
 	Job *snapshot.Entry
-	// Refusal is the webhooks', if they would not let it in.
+	// Refusal is why the webhooks would not let it in, or nil: a review.Refusal, or the error of a review.Step.
 	Refusal error
 	// Reason is why it is held without a Workload, if it is.
 	Reason *model.Reason
@@ -146,7 +146,7 @@ func (st *stage) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submissio
 	if sub.Job.Applied() {
 		return []*unstructured.Unstructured{job}
 	}
-	reviewer := webhook.Reviewer{Cluster: reader{s}, Options: s.Options.Jobs, Kinds: st.directory}
+	reviewer := &review.Reviewer{Cached: reader{s}, Live: reader{s}, Options: s.Options.Jobs, Kinds: st.directory}
 	old, _ := sub.Job.Stored.(*unstructured.Unstructured)
 	if job, sub.Refusal = reviewer.Review(ctx, job, old); sub.Refusal != nil {
 		return nil

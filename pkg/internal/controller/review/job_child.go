@@ -1,4 +1,4 @@
-package webhook
+package review
 
 import (
 	"context"
@@ -8,37 +8,37 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// checkChild refuses an edit that takes a child, with its siblings, beyond its ancestor's admission.
-func (s *surroundings) checkChild(ctx context.Context, r *jobReview) (admission.Response, error) {
-	excess, err := s.excess(ctx, r)
+// validateChild refuses an edit that takes a child, with its siblings, beyond its ancestor's admission.
+func (r *Reviewer) validateChild(ctx context.Context, j *jobRequest) (Decision, error) {
+	excess, err := r.excess(ctx, j)
 	if excess != "" {
-		return verdict(field.ErrorList{field.Forbidden(field.NewPath("spec"), excess)}), err
+		return forbid(field.NewPath("spec"), excess), err
 	}
-	return admission.Allowed(""), err
+	return Decision{}, err
 }
 
-func (s *surroundings) excess(ctx context.Context, r *jobReview) (string, error) {
-	if r.job.Object().GetGeneration() == r.old.Object().GetGeneration() || r.job.Held() {
+// excess says how the edit goes beyond that admission, or returns "".
+func (r *Reviewer) excess(ctx context.Context, j *jobRequest) (string, error) {
+	if j.job.Object().GetGeneration() == j.old.Object().GetGeneration() || j.job.Held() {
 		return "", nil
 	}
-	if jobs.Restrained(r.old) && jobs.StartedBy(r.job) == "" {
-		return jobs.Stranger(r.scope.AncestorKind.Kind + " " + r.scope.Ancestor.GetName()), nil
+	if jobs.Restrained(j.old) && jobs.StartedBy(j.job) == "" {
+		return jobs.Stranger(j.scope.AncestorKind.Kind + " " + j.scope.Ancestor.GetName()), nil
 	}
-	wl, err := s.startedBy(ctx, r)
+	wl, err := r.startedBy(ctx, j.namespace, j.job)
 	if wl == nil || !workload.HoldsQuota(wl) {
 		return "", err
 	}
 	allowance := jobs.NewAllowance(wl)
 	// An operator resumes all its children at each start, and a list for each would be too slow.
-	if jobs.Grew(r.old, r.job) || jobs.Restrained(r.old) {
-		siblings, err := s.siblings(ctx, r)
+	if jobs.Grew(j.old, j.job) || jobs.Restrained(j.old) {
+		siblings, err := r.siblings(ctx, j)
 		if err != nil {
 			return "", err
 		}
@@ -46,26 +46,28 @@ func (s *surroundings) excess(ctx context.Context, r *jobReview) (string, error)
 			allowance.Count(sibling)
 		}
 	}
-	return allowance.Take(r.job), nil
+	return allowance.Take(j.job), nil
 }
 
 // siblings returns the other running jobs of a child's kind that share its owner and its admission.
-func (s *surroundings) siblings(ctx context.Context, r *jobReview) (siblings []jobs.Job, err error) {
-	child, list := r.job.Object(), &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(r.table.Resource().Kind)
-	if err := s.live.List(ctx, list, client.InNamespace(r.namespace)); err != nil {
+func (r *Reviewer) siblings(ctx context.Context, j *jobRequest) (siblings []jobs.Job, err error) {
+	child := j.job.Object()
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(j.table.Resource().Kind)
+	if err := r.Live.List(ctx, list, client.InNamespace(j.namespace)); err != nil {
 		return nil, err
 	}
 	for i := range list.Items {
 		item := &list.Items[i]
-		if owner := metav1.GetControllerOfNoCopy(item); owner == nil || owner.UID != metav1.GetControllerOfNoCopy(child).UID || item.GetUID() == child.GetUID() {
+		owner := metav1.GetControllerOfNoCopy(item)
+		if owner == nil || owner.UID != metav1.GetControllerOfNoCopy(child).UID || item.GetUID() == child.GetUID() {
 			continue
 		}
-		obj := store.Blank(r.table)
+		obj := store.Blank(j.table)
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, obj); err != nil {
 			return nil, err
 		}
-		if sibling := r.view(obj); jobs.Runs(sibling) && jobs.StartedBy(sibling) == jobs.StartedBy(r.job) {
+		if sibling := j.view(obj); jobs.Runs(sibling) && jobs.StartedBy(sibling) == jobs.StartedBy(j.job) {
 			siblings = append(siblings, sibling)
 		}
 	}

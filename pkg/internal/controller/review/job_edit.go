@@ -1,14 +1,12 @@
-package webhook
+package review
 
 import (
-	"cmp"
 	"context"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller/jobs"
@@ -23,90 +21,97 @@ const (
 //
 // It decides from the stored job and the edit alone. So it is right again when it is called a second time,
 // after another webhook has put back what it had set itself.
-func (s *surroundings) followEdit(ctx context.Context, r *jobReview) (admission.Response, error) {
-	obj, _ := r.job.Object().DeepCopyObject().(client.Object)
-	if !r.manages(r.old) {
-		if r.manages(r.job) {
-			s.stamp(obj)
+func (r *Reviewer) followEdit(ctx context.Context, j *jobRequest) (Decision, error) {
+	obj, _ := j.job.Object().DeepCopyObject().(client.Object)
+	if !j.manages(j.old) {
+		if j.manages(j.job) {
+			r.stamp(obj)
 		}
-	} else if err := s.keepMetadata(ctx, r.namespace, obj, r.old.Object()); err != nil {
-		return admission.Response{}, err
+	} else if err := r.keepMetadata(ctx, j.namespace, obj, j.old.Object()); err != nil {
+		return Decision{}, err
 	}
-	job := r.view(obj)
-	if r.manages(job) {
-		var err error
-		if job, err = s.keepState(ctx, r, job); err != nil {
-			return admission.Response{}, err
+
+	job := j.view(obj)
+	if j.manages(job) {
+		kept, err := r.keepState(ctx, j, job)
+		if err != nil {
+			return Decision{}, err
 		}
+		job = kept
 	}
-	before, errBefore := json.Marshal(r.job.Object())
-	after, errAfter := json.Marshal(job.Object())
-	response := admission.PatchResponseFromRaw(before, after)
+
+	before, err := json.Marshal(j.job.Object())
+	if err != nil {
+		return Decision{}, err
+	}
+	decision, err := patchTo(before, job.Object())
 	switch {
-	case r.resumes() && job.Held():
-		response = response.WithWarnings(staysHeld)
-	case r.job.Held() && jobs.Runs(job):
-		response = response.WithWarnings(runsOn)
+	case j.resumes() && job.Held():
+		decision.Warnings = []string{staysHeld}
+	case j.job.Held() && jobs.Runs(job):
+		decision.Warnings = []string{runsOn}
 	}
-	return response, cmp.Or(errBefore, errAfter)
+	return decision, err
 }
 
 // keepState returns the edited job with the hold and the admission that it has now. If that admission does not
 // cover the edit, the job is held in the same write, or its operator would make the pods first.
-func (s *surroundings) keepState(ctx context.Context, r *jobReview, job jobs.Job) (jobs.Job, error) {
+func (r *Reviewer) keepState(ctx context.Context, j *jobRequest, job jobs.Job) (jobs.Job, error) {
 	keep := func(podSets []kueue.PodSet) {
 		if keeper, keeps := job.(jobs.Keeper); keeps {
-			job = r.view(keeper.Keep(r.old, podSets))
+			job = j.view(keeper.Keep(j.old, podSets))
 		}
 	}
 	keep(nil)
 	countable := job.Traits().Problem == nil
 	var edit jobs.Edit
-	if countable && jobs.Displaces(job, r.old) {
-		wl, err := s.writtenIn(ctx, r)
+	if countable && jobs.Displaces(job, j.old) {
+		wl, err := r.writtenIn(ctx, j)
 		if err != nil {
 			return nil, err
 		}
-		edit = jobs.ReadEdit(job, r.old, wl)
+		edit = jobs.ReadEdit(job, j.old, wl)
 		keep(edit.PodSets)
 	}
-	stops := jobs.Runs(r.old) && mustStop(r, job, edit)
+
+	stops := jobs.Runs(j.old) && mustStop(j, job, edit)
 	if stops {
 		if next, statusOnly := job.Toward(jobs.State{Held: true}); next != nil && !statusOnly {
-			job = r.view(next)
+			job = j.view(next)
 		}
 	}
 	// The place that a run was admitted from is used up: what replaces it queues from now.
-	if stops || jobs.StartedBy(r.old) != "" && !equality.Semantic.DeepEqual(job.PodSets(), r.old.PodSets()) {
-		s.stamp(job.Object())
+	if stops || jobs.StartedBy(j.old) != "" && !equality.Semantic.DeepEqual(job.PodSets(), j.old.PodSets()) {
+		r.stamp(job.Object())
 	}
 	return job, nil
 }
 
 // mustStop reports whether an edit of a running job is to be stored with the job held.
-func mustStop(r *jobReview, job jobs.Job, edit jobs.Edit) bool {
-	asked := r.job.Held()
+func mustStop(j *jobRequest, job jobs.Job, edit jobs.Edit) bool {
+	asked := j.job.Held()
 	// A hold gets an edit past the rules for running jobs, so only its author may add one.
-	if len(jobs.ValidateUpdate(r.old, job, false)) > 0 {
+	if len(jobs.ValidateUpdate(j.old, job, false)) > 0 {
 		return asked
 	}
 	// An Upgrader's new pods wait for a Workload of their own.
 	if _, upgrades := job.(jobs.Upgrader); upgrades {
 		return false
 	}
-	return edit.Moves || jobs.Outgrows(r.old, job) || edit.Rewrites && asked
+	return edit.Moves || jobs.Outgrows(j.old, job) || edit.Rewrites && asked
 }
 
 // writtenIn returns a Workload that has the stored job's templates as they were before its start, or nil.
-func (s *surroundings) writtenIn(ctx context.Context, r *jobReview) (*kueue.Workload, error) {
-	old := r.old.Object()
-	wl, err := s.startedBy(ctx, &jobReview{job: r.old, namespace: r.namespace})
-	if wl != nil || err != nil || jobs.StartedBy(r.old) == "" {
+func (r *Reviewer) writtenIn(ctx context.Context, j *jobRequest) (*kueue.Workload, error) {
+	old := j.old.Object()
+	wl, err := r.startedBy(ctx, j.namespace, j.old)
+	if wl != nil || err != nil || jobs.StartedBy(j.old) == "" {
 		return wl, err
 	}
 	// An elastic job outlives the one that started it.
 	var own kueue.WorkloadList
-	err = s.live.List(ctx, &own, client.InNamespace(r.namespace), client.MatchingLabels{kueue.JobUIDLabel: string(old.GetUID())})
+	ofJob := client.MatchingLabels{kueue.JobUIDLabel: string(old.GetUID())}
+	err = r.Live.List(ctx, &own, client.InNamespace(j.namespace), ofJob)
 	for i := range own.Items {
 		if metav1.IsControlledBy(&own.Items[i], old) {
 			return &own.Items[i], nil

@@ -1,4 +1,4 @@
-package webhook
+package review
 
 import (
 	"cmp"
@@ -12,27 +12,27 @@ import (
 )
 
 // uncovered says why an Upgrader's child may not run. It is "" for any other job.
-func (s *surroundings) uncovered(ctx context.Context, r *jobReview) (string, error) {
-	obj, ancestor := r.job.Object(), r.scope.Ancestor
-	if ancestor == nil || !metav1.IsControlledBy(obj, ancestor) || r.job.Held() || r.old != nil && !r.old.Held() {
+func (r *Reviewer) uncovered(ctx context.Context, j *jobRequest) (string, error) {
+	obj, ancestor := j.job.Object(), j.scope.Ancestor
+	if ancestor == nil || !metav1.IsControlledBy(obj, ancestor) || j.job.Held() || j.old != nil && !j.old.Held() {
 		return "", nil
 	}
-	kind, err := s.kinds.Await(ctx, r.scope.AncestorKind)
+	kind, err := r.Kinds.Await(ctx, j.scope.AncestorKind)
 	if kind == nil {
 		return "", err
 	}
 	// A blank object tells most kinds apart, and saves reading the owner of each of their children.
-	owner, related := store.Blank(kind.Table(nil)), s.related(ctx, kind)
+	owner, related := store.Blank(kind.Table(nil)), r.related(ctx, kind)
 	if _, upgrades := kind.Job(owner, related).(jobs.Upgrader); !upgrades {
 		return "", nil
 	}
-	if err := s.live.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: ancestor.GetName()}, owner); err != nil {
+	if err := r.Live.Get(ctx, client.ObjectKey{Namespace: j.namespace, Name: ancestor.GetName()}, owner); err != nil {
 		return "", err
 	}
 	parent, upgrades := kind.Job(owner, related).(jobs.Upgrader)
 	if !upgrades {
 		return "", nil
 	}
-	wl, err := s.startedBy(ctx, r)
-	return jobs.Uncovered(parent, r.job, wl), cmp.Or(err, related.err)
+	wl, err := r.startedBy(ctx, j.namespace, j.job)
+	return jobs.Uncovered(parent, j.job, wl), cmp.Or(err, related.err)
 }

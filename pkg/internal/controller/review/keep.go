@@ -1,4 +1,4 @@
-package webhook
+package review
 
 import (
 	"context"
@@ -17,17 +17,17 @@ import (
 const liftedAnnotation = "allot.dev/lifted-gates"
 
 // stamp says in an object that it is submitted now. Without a clock, its place is that of its Workload's creation.
-func (s *surroundings) stamp(obj metav1.Object) {
+func (r *Reviewer) stamp(obj metav1.Object) {
 	var stamp string
-	if s.now != nil {
-		stamp = workload.Stamp(s.now())
+	if r.Now != nil {
+		stamp = workload.Stamp(r.Now())
 	}
 	jobs.Annotate(obj, workload.SubmittedAnnotation, stamp)
 }
 
 // keepMetadata puts back in an edit of a managed job the labels and annotations that Allot gave it.
-func (s *surroundings) keepMetadata(ctx context.Context, namespace string, obj, old metav1.Object) error {
-	keepPlace(obj, old)
+func (r *Reviewer) keepMetadata(ctx context.Context, namespace string, obj, old metav1.Object) error {
+	KeepPlace(obj, old)
 	for _, key := range []string{jobs.StatusAnnotation, kueue.StoppingAnnotation} {
 		if obj.GetAnnotations()[key] == "" {
 			jobs.Annotate(obj, key, old.GetAnnotations()[key])
@@ -37,22 +37,22 @@ func (s *surroundings) keepMetadata(ctx context.Context, namespace string, obj, 
 		_, set := obj.GetLabels()[key]
 		return !set && old.GetLabels()[key] == value
 	}
-	if s.options.DefaultPriorityClass && dropsDefault(kueue.WorkloadPriorityClassLabel, defaultPriorityClass) {
+	if r.Options.DefaultPriorityClass && dropsDefault(kueue.WorkloadPriorityClassLabel, defaultPriorityClass) {
 		jobs.Label(obj, kueue.WorkloadPriorityClassLabel, defaultPriorityClass)
 	}
 	if !dropsDefault(kueue.QueueLabel, string(kueue.DefaultLocalQueueName)) {
 		return nil
 	}
-	exists, err := s.hasDefaultQueue(ctx, namespace)
+	exists, err := r.hasDefaultQueue(ctx, namespace)
 	if exists {
 		jobs.Label(obj, kueue.QueueLabel, string(kueue.DefaultLocalQueueName))
 	}
 	return err
 }
 
-// keepPlace keeps an edit from changing when a job or Workload was submitted, and from
+// KeepPlace keeps an edit from changing when a job or Workload was submitted, and from
 // bringing back an admission gate that has been lifted, as its manifest still has that.
-func keepPlace(obj, old metav1.Object) {
+func KeepPlace(obj, old metav1.Object) {
 	jobs.Annotate(obj, workload.SubmittedAnnotation, old.GetAnnotations()[workload.SubmittedAnnotation])
 
 	had, has := validate.GateNames(old.GetAnnotations()), validate.GateNames(obj.GetAnnotations())

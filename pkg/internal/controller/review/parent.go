@@ -1,27 +1,32 @@
-package webhook
+package review
 
 import (
 	"context"
 	"errors"
-	"net/http"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
-	"allot.dev/allot/pkg/internal/object/validate"
 )
 
-// parentReview is one request about a Deployment, a StatefulSet or a LeaderWorkerSet.
-type parentReview struct {
-	admission.Request
+// Parents returns the steps for Deployments, StatefulSets or LeaderWorkerSets, which are held by gating their pods.
+func (r *Reviewer) Parents(family *pods.Family) Steps {
+	return Steps{Hold: r.parentStep(family, r.holdParent), Validate: r.parentStep(family, r.validateParent)}
+}
+
+// parentRequest is a decoded Request about a parent.
+type parentRequest struct {
+	Request
 	// old is nil for a new parent.
 	parent, old *pods.Parent
 }
 
-func (s *surroundings) parentHandler(family *pods.Family, answer func(context.Context, *parentReview) (admission.Response, error)) admission.HandlerFunc {
+// parentStep decodes a request for decide, unless its parent is none of our business.
+func (r *Reviewer) parentStep(
+	family *pods.Family, decide func(context.Context, *parentRequest) (Decision, error),
+) Step {
 	read := func(raw []byte) (*pods.Parent, error) {
 		obj := &unstructured.Unstructured{}
 		if err := json.Unmarshal(raw, &obj.Object); err != nil {
@@ -29,80 +34,83 @@ func (s *surroundings) parentHandler(family *pods.Family, answer func(context.Co
 		}
 		return family.Read(obj)
 	}
-	return func(ctx context.Context, request admission.Request) admission.Response {
-		if !family.Enabled(s.options) {
-			return admission.Allowed("")
+	return func(ctx context.Context, request Request) (Decision, error) {
+		if !family.Enabled(r.Options) {
+			return Decision{}, nil
 		}
-		r := &parentReview{Request: request}
-		var err error
-		if r.parent, err = read(request.Object.Raw); err != nil {
-			return admission.Errored(http.StatusBadRequest, err)
-		}
-		if r.parent.BelongsToLeaderWorkerSet() || r.parent.GetDeletionTimestamp() != nil {
-			return admission.Allowed("")
-		}
-		if len(request.OldObject.Raw) > 0 {
-			// An edit that mends an unreadable object is judged as a new one.
-			r.old, _ = read(request.OldObject.Raw)
-		}
-		response, err := answer(ctx, r)
+		parent, err := read(request.Object)
 		if err != nil {
-			return failure(err)
+			return Decision{}, badRequest(err)
 		}
-		return response
+		if parent.BelongsToLeaderWorkerSet() || parent.GetDeletionTimestamp() != nil {
+			return Decision{}, nil
+		}
+
+		p := &parentRequest{Request: request, parent: parent}
+		if len(request.Old) > 0 {
+			// An edit that repairs an unreadable object is judged as a new one.
+			p.old, _ = read(request.Old)
+		}
+		return decide(ctx, p)
 	}
 }
 
-// managesParent reports whether the request must leave the parent with its pods gated. The labeller may be nil.
-func (s *surroundings) managesParent(ctx context.Context, r *parentReview, label labeller) (bool, error) {
-	scope, err := s.gatingScope(ctx, r.Namespace, r.parent, r.old == nil || rehomed(r.old, r.parent))
+// managesParent reports whether the request must leave the parent with its pods gated. Label may be nil.
+func (r *Reviewer) managesParent(ctx context.Context, p *parentRequest, label labeller) (bool, error) {
+	scope, err := r.gatingScope(ctx, p.Namespace, p.parent, p.old == nil || changesOwner(p.old, p.parent))
 	// An object whose owner has gone is about to go too, and nothing may stand in the way of that.
-	if r.old != nil && errors.Is(err, jobs.ErrOwnerNotFound) {
+	if p.old != nil && errors.Is(err, jobs.ErrOwnerNotFound) {
 		return false, nil
 	}
-	if r.old == nil && err == nil && label != nil {
-		err = label(ctx, r.Namespace, r.parent, scope)
+	if p.old == nil && err == nil && label != nil {
+		err = label(ctx, p.Namespace, p.parent, scope)
 	}
-	return err == nil && scope.Manages(r.parent) && (r.old == nil || r.old.Marked() || r.old.TakenInBy(r.parent)), err
+	if err != nil {
+		return false, err
+	}
+	return scope.Manages(p.parent) && (p.old == nil || p.old.Marked() || p.old.TakenInBy(p.parent)), nil
 }
 
 // holdParent gives a new parent its default labels, and has a managed one's pods gated.
-func (s *surroundings) holdParent(ctx context.Context, r *parentReview) (admission.Response, error) {
-	queued := r.old != nil && r.old.Marked()
+func (r *Reviewer) holdParent(ctx context.Context, p *parentRequest) (Decision, error) {
+	queued := p.old != nil && p.old.Marked()
 	if queued {
-		if err := s.keepMetadata(ctx, r.Namespace, r.parent, r.old); err != nil {
-			return admission.Response{}, err
+		if err := r.keepMetadata(ctx, p.Namespace, p.parent, p.old); err != nil {
+			return Decision{}, err
 		}
 	}
-	if managed, err := s.managesParent(ctx, r, s.label); !managed {
-		return admission.Allowed(""), err
+	managed, err := r.managesParent(ctx, p, r.addDefaultLabels)
+	if !managed {
+		return Decision{}, err
 	}
-	if !queued && r.parent.Family() != pods.Deployment { // whose pods queue one by one
-		s.stamp(r.parent)
+
+	if !queued && p.parent.Family() != pods.Deployment { // whose pods queue one by one
+		r.stamp(p.parent)
 	}
-	marked, err := r.parent.Mark(r.old)
+	marked, err := p.parent.Mark(p.old)
 	if err != nil {
-		return admission.Response{}, err
+		return Decision{}, err
 	}
-	after, err := json.Marshal(marked.Object)
-	return admission.PatchResponseFromRaw(r.Object.Raw, after), err
+	return patchTo(p.Object, marked.Object)
 }
 
-func (s *surroundings) checkParent(ctx context.Context, r *parentReview) (admission.Response, error) {
-	if !r.parent.Marked() {
-		if managed, err := s.managesParent(ctx, r, nil); managed || err != nil {
-			return unheld(r.parent.Family()), err
+func (r *Reviewer) validateParent(ctx context.Context, p *parentRequest) (Decision, error) {
+	if !p.parent.Marked() {
+		if managed, err := r.managesParent(ctx, p, nil); managed || err != nil {
+			return refuseUngated(p.parent.Family()), err
 		}
 	}
 	switch {
-	case r.old != nil && (r.old.Marked() || r.parent.Marked()):
-		response, err := s.checkGatingUpdate(ctx, r.old.Job(), r.parent.Job())
-		if r.old.RollsOutFor(r.parent) {
-			response = response.WithWarnings("the priority class is part of the pod template, so changing it replaces the Deployment's pods")
+	case p.old != nil && (p.old.Marked() || p.parent.Marked()):
+		decision, err := r.validateGatingEdit(ctx, p.old.Job(), p.parent.Job())
+		if p.old.RollsOutFor(p.parent) {
+			decision.Warnings = []string{
+				"the priority class is part of the pod template, so changing it replaces the Deployment's pods",
+			}
 		}
-		return response, err
-	case r.parent.Marked():
-		return verdict(append(jobs.Validate(r.parent.Job()), validate.AdmissionGates(r.parent.GetAnnotations())...)), nil
+		return decision, err
+	case p.parent.Marked():
+		return validateNew(p.parent.Job(), p.parent), nil
 	}
-	return admission.Allowed(""), nil
+	return Decision{}, nil
 }

@@ -1,185 +1,167 @@
-package webhook
+package review
 
 import (
 	"context"
 	"errors"
-	"net/http"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
-	"allot.dev/allot/pkg/internal/object/validate"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// setupPods serves the webhooks of the kinds that are held by gating pods.
-func (s *surroundings) setupPods(mgr ctrl.Manager) {
-	serve := func(family *pods.Family, hold, check admission.HandlerFunc) {
-		kind := family.Kind
-		path := strings.ReplaceAll(kind.Group, ".", "-") + "-" + kind.Version + "-" + strings.ToLower(kind.Kind)
-		mgr.GetWebhookServer().Register("/mutate-"+path, signed(mutating(hold)))
-		mgr.GetWebhookServer().Register("/validate-"+path, signed(check))
-	}
-	serve(pods.Pod, podHandler(s.holdPod), podHandler(s.checkPod))
-	for _, family := range pods.Parents {
-		serve(family, s.parentHandler(family, s.holdParent), s.parentHandler(family, s.checkParent))
-	}
+// Pods returns the steps for pods.
+func (r *Reviewer) Pods() Steps {
+	return Steps{Hold: podStep(r.holdPod), Validate: podStep(r.validatePod)}
 }
 
-// podHandler decodes a request's pods. The old one is nil for a new pod.
-func podHandler(answer func(ctx context.Context, pod, old *corev1.Pod) (admission.Response, error)) admission.HandlerFunc {
-	return func(ctx context.Context, request admission.Request) admission.Response {
+// podStep decodes a request's pods for decide. The old one is nil for a new pod.
+func podStep(decide func(ctx context.Context, pod, old *corev1.Pod) (Decision, error)) Step {
+	return func(ctx context.Context, request Request) (Decision, error) {
 		var pod, old *corev1.Pod
-		err := json.Unmarshal(request.Object.Raw, &pod)
-		if len(request.OldObject.Raw) > 0 {
-			err = errors.Join(err, json.Unmarshal(request.OldObject.Raw, &old))
+		err := json.Unmarshal(request.Object, &pod)
+		if len(request.Old) > 0 {
+			err = errors.Join(err, json.Unmarshal(request.Old, &old))
 		}
 		if err != nil {
-			return admission.Errored(http.StatusBadRequest, err)
+			return Decision{}, badRequest(err)
 		}
-		pod.Namespace = request.Namespace
-		response, err := answer(ctx, pod, old)
-		if err != nil {
-			return failure(err)
-		}
-		return response
-	}
-}
 
-func failure(err error) admission.Response {
-	if errors.Is(err, errNotTheController) {
-		return admission.Denied(err.Error())
+		pod.Namespace = request.Namespace
+		return decide(ctx, pod, old)
 	}
-	return admission.Errored(http.StatusInternalServerError, err)
 }
 
 // gatingScope is scope for objects that may also be below a Deployment, StatefulSet or LeaderWorkerSet.
 // A pod is never followed: its admission does not pay for the pods that it creates.
-func (s *surroundings) gatingScope(ctx context.Context, namespace string, obj metav1.Object, claims bool) (jobs.Scope, error) {
+func (r *Reviewer) gatingScope(
+	ctx context.Context, namespace string, obj metav1.Object, checkAuthor bool,
+) (jobs.Scope, error) {
 	others := map[schema.GroupKind]bool{{Group: pods.Deployment.Kind.Group, Kind: "ReplicaSet"}: false}
 	for _, family := range pods.Parents {
-		if family.Enabled(s.options) {
+		if family.Enabled(r.Options) {
 			others[family.Kind.GroupKind()] = true
 		}
 	}
-	return s.scope(ctx, namespace, obj, claims, others)
+	return r.scope(ctx, namespace, obj, checkAuthor, others)
 }
 
 // holdPod gives a new pod its default labels, and gates it if it is managed. An edit keeps what the pod was given.
-func (s *surroundings) holdPod(ctx context.Context, pod, old *corev1.Pod) (admission.Response, error) {
+func (r *Reviewer) holdPod(ctx context.Context, pod, old *corev1.Pod) (Decision, error) {
 	before, err := json.Marshal(pod)
 	if err != nil {
-		return admission.Response{}, err
+		return Decision{}, err
 	}
 	if old != nil {
-		err = s.keepPod(ctx, pod, old)
-	} else {
-		var managed bool
-		if managed, err = s.managesPod(ctx, pod, s.label); managed {
-			// The API server would refuse the gate, with a message that names neither us nor the cure.
-			if errs := pods.Pinned(&pod.Spec, field.NewPath("spec")); len(errs) > 0 {
-				return verdict(errs), nil
-			}
-			pods.Gate(pod, s.options)
-			s.stamp(pod)
+		if err := r.keepPod(ctx, pod, old); err != nil {
+			return Decision{}, err
 		}
+		return patchTo(before, pod)
 	}
+
+	managed, err := r.managesPod(ctx, pod, r.addDefaultLabels)
 	if err != nil {
-		return admission.Response{}, err
+		return Decision{}, err
 	}
-	after, err := json.Marshal(pod)
-	return admission.PatchResponseFromRaw(before, after), err
+	if managed {
+		// The API server would refuse the gate, with a message that names neither us nor the cure.
+		if errs := pods.Pinned(&pod.Spec, field.NewPath("spec")); len(errs) > 0 {
+			return refuse(errs), nil
+		}
+		pods.Gate(pod, r.Options)
+		r.stamp(pod)
+	}
+	return patchTo(before, pod)
 }
 
 // labeller may give an object default labels, once its scope is known.
 type labeller func(ctx context.Context, namespace string, obj metav1.Object, scope jobs.Scope) error
 
-// managesPod reports whether a new pod must be gated. The labeller may be nil.
-func (s *surroundings) managesPod(ctx context.Context, pod *corev1.Pod, label labeller) (bool, error) {
+// managesPod reports whether a new pod must be gated, after label has labelled it. Label may be nil.
+func (r *Reviewer) managesPod(ctx context.Context, pod *corev1.Pod, label labeller) (bool, error) {
 	// A mirror pod only shows what a kubelet already runs.
 	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; mirror {
 		return false, nil
 	}
-	if parent := pods.ParentOf(pod); parent != nil && parent.Enabled(s.options) {
+	if parent := pods.ParentOf(pod); parent != nil && parent.Enabled(r.Options) {
 		return true, nil
 	}
-	if !pods.Pod.Enabled(s.options) {
+	if !pods.Pod.Enabled(r.Options) {
 		return false, nil
 	}
-	scope, err := s.gatingScope(ctx, pod.Namespace, pod, true)
+
+	scope, err := r.gatingScope(ctx, pod.Namespace, pod, true)
 	if err == nil && label != nil {
 		err = label(ctx, pod.Namespace, pod, scope)
 	}
 	return err == nil && scope.Manages(pod), err
 }
 
-func (s *surroundings) keepPod(ctx context.Context, pod, old *corev1.Pod) error {
+// keepPod puts back in an edit of a managed pod all that Allot gave it.
+func (r *Reviewer) keepPod(ctx context.Context, pod, old *corev1.Pod) error {
 	if !pods.Managed(old) {
 		return nil
 	}
 	var wl *kueue.Workload
 	if name := old.Annotations[kueue.WorkloadAnnotation]; name != "" {
 		wl = &kueue.Workload{}
-		err := s.live.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, wl)
+		err := r.Live.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, wl)
 		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
+
 	pods.Keep(pod, old, wl)
-	return s.keepMetadata(ctx, pod.Namespace, pod, old)
+	return r.keepMetadata(ctx, pod.Namespace, pod, old)
 }
 
-func (s *surroundings) checkPod(ctx context.Context, pod, old *corev1.Pod) (admission.Response, error) {
+func (r *Reviewer) validatePod(ctx context.Context, pod, old *corev1.Pod) (Decision, error) {
 	if errs := pods.Tampered(old, pod); len(errs) > 0 {
-		return verdict(errs), nil
+		return refuse(errs), nil
 	}
 	switch {
-	case !pods.AnyEnabled(s.options):
+	case !pods.AnyEnabled(r.Options):
 	case old == nil:
-		return s.checkNewPod(ctx, pod)
+		return r.validateNewPod(ctx, pod)
 	case pods.Managed(old):
-		return s.checkGatingUpdate(ctx, pods.Job(old), pods.Job(pod))
-	case pods.Pod.Enabled(s.options) && jobs.QueueName(old) == "" && jobs.QueueName(pod) != "":
-		scope, err := s.gatingScope(ctx, pod.Namespace, pod, false)
+		return r.validateGatingEdit(ctx, pods.Job(old), pods.Job(pod))
+	case pods.Pod.Enabled(r.Options) && jobs.QueueName(old) == "" && jobs.QueueName(pod) != "":
+		scope, err := r.gatingScope(ctx, pod.Namespace, pod, false)
 		if err != nil || scope.Manages(pod) {
-			return verdict(field.ErrorList{field.Forbidden(field.NewPath("metadata", "labels").Key(kueue.QueueLabel),
-				"a pod can be held only from its creation; delete it and create it with the label")}), err
+			const why = "a pod can be held only from its creation; delete it and create it with the label"
+			return forbid(queueLabelPath, why), err
 		}
 	}
-	return admission.Allowed(""), nil
+	return Decision{}, nil
 }
 
-func (s *surroundings) checkNewPod(ctx context.Context, pod *corev1.Pod) (admission.Response, error) {
+func (r *Reviewer) validateNewPod(ctx context.Context, pod *corev1.Pod) (Decision, error) {
 	if workload.AdmissionGate.Holds(&pod.Spec) && pod.Labels[kueue.ManagedByKueueLabel] != "" {
-		return verdict(append(jobs.Validate(pods.Job(pod)), validate.AdmissionGates(pod.Annotations)...)), nil
+		return validateNew(pods.Job(pod), pod), nil
 	}
-	if managed, err := s.managesPod(ctx, pod, nil); !managed {
-		return admission.Allowed(""), err
+	if managed, err := r.managesPod(ctx, pod, nil); !managed {
+		return Decision{}, err
 	}
-	return unheld(pods.Pod), nil
+	return refuseUngated(pods.Pod), nil
 }
 
-// unheld refuses a managed object whose pods nothing holds back. The API server calls a mutating webhook
+// refuseUngated refuses a managed object whose pods nothing holds back. The API server calls a mutating webhook
 // again only if it has called it once, so ours never sees an object that a later one labels.
-func unheld(family *pods.Family) admission.Response {
-	return verdict(field.ErrorList{field.Forbidden(field.NewPath("metadata", "labels").Key(kueue.QueueLabel),
-		"the "+family.Kind.Kind+" would run without quota, as a webhook that runs after Allot's has added this label "+
-			"or undone the hold; put the label in the manifest, or give that webhook's configuration a name that "+
-			"sorts before Allot's")})
+func refuseUngated(family *pods.Family) Decision {
+	return forbid(queueLabelPath, "the "+family.Kind.Kind+" would run without quota, as a webhook that runs after "+
+		"Allot's has added this label or undone the hold; put the label in the manifest, or give that webhook's "+
+		"configuration a name that sorts before Allot's")
 }
 
-func (s *surroundings) checkGatingUpdate(ctx context.Context, old, job jobs.Job) (admission.Response, error) {
-	hasDefaultQueue, err := s.hasDefaultQueue(ctx, old.Object().GetNamespace())
-	return verdict(append(pods.ValidateUpdate(old, job, hasDefaultQueue),
-		validate.AdmissionGatesChange(job.Object().GetAnnotations(), old.Object().GetAnnotations())...)), err
+// validateGatingEdit checks an edit of a managed pod or parent.
+func (r *Reviewer) validateGatingEdit(ctx context.Context, old, job jobs.Job) (Decision, error) {
+	hasDefaultQueue, err := r.hasDefaultQueue(ctx, old.Object().GetNamespace())
+	return refuse(append(pods.ValidateUpdate(old, job, hasDefaultQueue), addedGates(old, job)...)), err
 }

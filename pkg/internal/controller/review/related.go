@@ -1,4 +1,4 @@
-package webhook
+package review
 
 import (
 	"cmp"
@@ -22,12 +22,12 @@ type liveRelated struct {
 	err   error
 }
 
-func (s *surroundings) related(ctx context.Context, kind jobs.Kind) *liveRelated {
+func (r *Reviewer) related(ctx context.Context, kind jobs.Kind) *liveRelated {
 	return &liveRelated{
 		reads: kind.Reads(),
-		get:   func(key client.ObjectKey, obj client.Object) error { return s.live.Get(ctx, key, obj) },
+		get:   func(key client.ObjectKey, obj client.Object) error { return r.Live.Get(ctx, key, obj) },
 		list: func(list client.ObjectList, namespace string) error {
-			return s.live.List(ctx, list, client.InNamespace(namespace))
+			return r.Live.List(ctx, list, client.InNamespace(namespace))
 		},
 	}
 }

@@ -40,13 +40,20 @@ type conversionResponse struct {
 func serveConversion(w http.ResponseWriter, r *http.Request) {
 	var review conversionReview
 	body, err := io.ReadAll(r.Body)
-	if err != nil || json.Unmarshal(body, &review) != nil || review.Request == nil {
+	if err == nil {
+		err = json.Unmarshal(body, &review)
+	}
+	if err != nil || review.Request == nil {
 		http.Error(w, "the body must be a ConversionReview with a request", http.StatusBadRequest)
 		return
 	}
-	review.Request, review.Response = nil, review.Request.answer()
+
+	review.Response = review.Request.answer()
+	review.Request = nil
 	w.Header().Set("Content-Type", "application/json")
-	if err := jsonv2.MarshalWrite(w, &review, jsonv2.Deterministic(true), jsonv2.FormatNilSliceAsNull(true), jsonv2.FormatNilMapAsNull(true)); err != nil {
+	err = jsonv2.MarshalWrite(w, &review,
+		jsonv2.Deterministic(true), jsonv2.FormatNilSliceAsNull(true), jsonv2.FormatNilMapAsNull(true))
+	if err != nil {
 		log.FromContext(r.Context()).Error(err, "Cannot answer a conversion request")
 	}
 }
@@ -56,8 +63,10 @@ func (r *conversionRequest) answer() *conversionResponse {
 		object := &unstructured.Unstructured{Object: content}
 		if err := convert.To(r.DesiredAPIVersion, object); err != nil {
 			message := fmt.Sprintf("%s %s: %v", object.GetKind(), object.GetName(), err)
-			return &conversionResponse{UID: r.UID, Result: metav1.Status{Status: metav1.StatusFailure, Message: message}}
+			failed := metav1.Status{Status: metav1.StatusFailure, Message: message}
+			return &conversionResponse{UID: r.UID, Result: failed}
 		}
 	}
-	return &conversionResponse{UID: r.UID, ConvertedObjects: r.Objects, Result: metav1.Status{Status: metav1.StatusSuccess}}
+	succeeded := metav1.Status{Status: metav1.StatusSuccess}
+	return &conversionResponse{UID: r.UID, ConvertedObjects: r.Objects, Result: succeeded}
 }

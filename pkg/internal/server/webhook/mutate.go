@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"allot.dev/allot/pkg/internal/controller/review"
 	"allot.dev/allot/pkg/internal/object/ownership"
 	"allot.dev/allot/pkg/internal/object/quantity"
 )
@@ -30,19 +31,27 @@ func mutate(ctx context.Context, request admission.Request, handle admission.Han
 	if err != nil {
 		return admission.Response{}, err
 	}
+
 	meant := written.DeepCopy()
-	pruned := old != nil && ownership.Prune(meant, old)
-	changed := quantity.Spell(meant.Object["spec"]) || pruned
+	pruned := false
+	if old != nil {
+		pruned = ownership.Prune(meant, old)
+	}
+	respelled := quantity.Spell(meant.Object["spec"])
+	changed := pruned || respelled
 	if changed {
-		if request.Object.Raw, err = json.Marshal(meant.Object); err != nil {
+		request.Object.Raw, err = json.Marshal(meant.Object)
+		if err != nil {
 			return admission.Response{}, err
 		}
 	}
+
 	response := handle(ctx, request)
 	if !response.Allowed || !changed && len(response.Patches) == 0 {
 		return response, nil
 	}
-	result, err := patched(request.Object.Raw, &response)
+
+	result, err := review.Apply(response.Patches, request.Object.Raw)
 	if err != nil {
 		return admission.Response{}, err
 	}

@@ -1,31 +1,24 @@
-// Package webhook answers the API server's admission and conversion requests. The rules themselves
-// are plain functions, in the packages validate and convert.
 package webhook
 
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/controller/review"
 	"allot.dev/allot/pkg/internal/object/validate"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
-
-// A refusal lists this many errors at most: one slip in a generated queue can repeat thousands of times.
-const maxErrorsShown = 10
 
 // Setup serves conversion and admission for the kueue.x-k8s.io kinds. No handler reads the
 // cluster, because filling the manager's cache may itself need conversion.
@@ -76,7 +69,7 @@ func stampWorkload(_ context.Context, request admission.Request) admission.Respo
 	if old == nil {
 		jobs.Annotate(wl, workload.SubmittedAnnotation, workload.Stamp(time.Now()))
 	} else {
-		keepPlace(wl, old)
+		review.KeepPlace(wl, old)
 	}
 	if maps.Equal(before, wl.GetAnnotations()) {
 		return admission.Allowed("")
@@ -86,19 +79,5 @@ func stampWorkload(_ context.Context, request admission.Request) admission.Respo
 
 func validateObject(_ context.Context, request admission.Request) admission.Response {
 	warnings, errs := validate.Object(request.Kind.Kind, request.Object.Raw, request.OldObject.Raw)
-	return verdict(errs).WithWarnings(warnings...)
-}
-
-func verdict(errs field.ErrorList) admission.Response {
-	if len(errs) == 0 {
-		return admission.Allowed("")
-	}
-	var messages []string
-	for _, err := range errs[:min(len(errs), maxErrorsShown)] {
-		messages = append(messages, err.Error())
-	}
-	if hidden := len(errs) - len(messages); hidden > 0 {
-		messages = append(messages, fmt.Sprintf("and %d more", hidden))
-	}
-	return admission.Denied(strings.Join(messages, "\n"))
+	return respond(review.Decision{Refusal: review.Refusal(errs), Warnings: warnings})
 }

@@ -16,47 +16,44 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
-var errNotTheController = errors.New("its admission would pay for this, so only its controller, which may write its status, " +
-	"can name it as an owner or resume its children; remove the owner reference, or its controller: true")
-
-// authors tells controllers from users by their rights. Whoever can create an object can write
+// rightsAuthorizer tells controllers from users by their rights. Whoever can create an object can write
 // any owner or annotation into it, so those prove nothing.
-type authors struct {
+type rightsAuthorizer struct {
 	rights authorizer.Authorizer
 	kinds  meta.RESTMapper
 }
 
-func newAuthors(mgr ctrl.Manager) (*authors, error) {
+func newAuthorizer(mgr ctrl.Manager) (*rightsAuthorizer, error) {
 	reviews, err := authorizationv1.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, err
 	}
 	rights, err := authorizerfactory.DelegatingAuthorizerConfig{
-		SubjectAccessReviewClient: reviews, AllowCacheTTL: 5 * time.Minute, DenyCacheTTL: 10 * time.Second, WebhookRetryBackoff: &wait.Backoff{Steps: 1},
+		SubjectAccessReviewClient: reviews, WebhookRetryBackoff: &wait.Backoff{Steps: 1},
+		AllowCacheTTL: 5 * time.Minute, DenyCacheTTL: 10 * time.Second,
 	}.New()
-	return &authors{rights, mgr.GetRESTMapper()}, err
+	return &rightsAuthorizer{rights, mgr.GetRESTMapper()}, err
 }
 
-// signed has a handler's context carry its request.
-func signed(handle admission.HandlerFunc) *admission.Webhook {
-	return &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+// withRequest has a handler's context carry its request, in which Controls finds the author.
+func withRequest(handle admission.HandlerFunc) *admission.Webhook {
+	wrapped := func(ctx context.Context, request admission.Request) admission.Response {
 		return handle(admission.NewContextWithRequest(ctx, request), request)
-	})}
+	}
+	return &admission.Webhook{Handler: admission.HandlerFunc(wrapped)}
 }
 
-// controls reports whether the author of the request in ctx has a controller's rights to the kind.
-// Without an API server, where a is nil, everyone has.
-func (a *authors) controls(ctx context.Context, kind schema.GroupKind) (bool, error) {
-	if a == nil {
-		return true, nil
-	}
+// Controls implements review.Authorizer.
+func (a *rightsAuthorizer) Controls(ctx context.Context, kind schema.GroupKind) (bool, error) {
 	request, errRequest := admission.RequestFromContext(ctx)
 	mapping, errKind := a.kinds.RESTMapping(kind)
 	if err := errors.Join(errRequest, errKind); err != nil {
 		return false, err
 	}
-	who := &user.DefaultInfo{Name: request.UserInfo.Username, UID: request.UserInfo.UID, Groups: request.UserInfo.Groups, Extra: map[string][]string{}}
-	for key, values := range request.UserInfo.Extra {
+
+	info := request.UserInfo
+	who := &user.DefaultInfo{Name: info.Username, UID: info.UID, Groups: info.Groups, Extra: map[string][]string{}}
+	for key, values := range info.Extra {
 		who.Extra[key] = values
 	}
 	// The last is for kinds that have no status subresource.
