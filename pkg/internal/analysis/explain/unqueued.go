@@ -84,7 +84,7 @@ func (q *inquiry) relabel(ctx context.Context, job *snapshot.Entry) error {
 			candidates = append(candidates, withClass(spelling.Nearest(class, classes)))
 		}
 	case q.Cause == workload.PriorityClassNotFound:
-		q.mention("PriorityClasses", rehearsal.MissingClass(q.Message), snapshot.Names[*schedulingv1.PriorityClass](q.s, ""))
+		q.mention("PriorityClasses", jobs.MissingClass(q.Message), snapshot.Names[*schedulingv1.PriorityClass](q.s, ""))
 	}
 	if q.s.Lacks != "" {
 		return nil

@@ -70,7 +70,7 @@ func (c *checker) unqueued(sub *rehearsal.Submission) {
 	case sub.Reason.Cause == workload.PriorityClassNotFound && class != "":
 		c.refers(site{job, "metadata.labels." + kueue.WorkloadPriorityClassLabel}, snapshot.KindOf[*kueue.WorkloadPriorityClass](), "", class)
 	case sub.Reason.Cause == workload.PriorityClassNotFound:
-		c.refers(site{job, "spec"}, snapshot.KindOf[*schedulingv1.PriorityClass](), "", rehearsal.MissingClass(sub.Reason.Message))
+		c.refers(site{job, "spec"}, snapshot.KindOf[*schedulingv1.PriorityClass](), "", jobs.MissingClass(sub.Reason.Message))
 	case sub.Reason.Verdict != model.Wait:
 		severity := Error
 		if !c.s.Live {

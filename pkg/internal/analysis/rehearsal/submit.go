@@ -106,13 +106,6 @@ func submit(ctx context.Context, s *snapshot.Snapshot, submissions []*Submission
 	return st.collect(s, origins, before), st.err
 }
 
-// MissingClass returns the name in the message "PriorityClass NAME does not exist".
-func MissingClass(message string) string {
-	_, rest, _ := strings.Cut(message, " ")
-	name, _, _ := strings.Cut(rest, " ")
-	return name
-}
-
 // servesParent reports whether the entry is a pod that waits on the Workload of a StatefulSet or the like.
 func servesParent(e *snapshot.Entry) bool {
 	family := pods.ParentOf(e)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -73,6 +74,14 @@ func (r *Registry) Unpriced(wl *kueue.Workload, obj metav1.Object, podSets []kue
 func missingClass(kind kueue.PriorityClassKind, name string) *model.Reason {
 	message := fmt.Sprintf("%s %s does not exist; create it, or name another", kind, name)
 	return workload.Blocked(workload.PriorityClassNotFound, message)
+}
+
+// MissingClass returns the name in a message of missingClass.
+// That message is a stored format: a job's StatusAnnotation has the name nowhere else.
+func MissingClass(message string) string {
+	_, rest, _ := strings.Cut(message, " ")
+	name, _, _ := strings.Cut(rest, " ")
+	return name
 }
 
 func isPod(obj metav1.Object) bool {
