@@ -1,5 +1,3 @@
-// Package preempt chooses victims. It works on the Planned ledger, in which all that is stopping has
-// already gone and a claim stands for its preemptor, so quota that is on its way back always counts first.
 package preempt
 
 import (
@@ -15,7 +13,7 @@ import (
 type Preemptor struct {
 	*pending.Rank
 	Queue *state.Queue
-	// Exempt lists the workloads that it may not displace, whatever the policy.
+	// Exempt lists the workloads that the loop rule keeps it from displacing, whatever its queue's policy.
 	Exempt map[model.WorkloadID]bool
 }
 
@@ -35,136 +33,133 @@ type Protection interface {
 	Until(candidate *state.Holder, preemptor *state.Queue) model.Time
 }
 
-// Searcher finds victims for its Preemptor. It changes no ledger for longer than a call.
+// Searcher finds victims for its Preemptor. It is reused, so that a search allocates little but its result.
+//
+// The caller sets Preemptor and Now, and resets SkippedExempt and ProtectedUntil. Those two add up over all the
+// searches that one flavor assignment makes, and afterwards say why it may have failed.
 type Searcher struct {
 	Options model.Options
 	// Protection may be nil.
 	Protection Protection
 	Preemptor
-	// SkippedExempt is set when a search passes over a workload only because it is Exempt.
+	// SkippedExempt is set when a search skips a workload only because it is Exempt.
 	SkippedExempt bool
-	// Now is when the victims would be evicted. ProtectedUntil is lowered to the end of
-	// the protection of each workload that a search passes over only for that.
-	Now, ProtectedUntil model.Time
+	// Now is when the victims would be evicted.
+	Now model.Time
+	// ProtectedUntil is lowered to the end of the protection of each workload that a search skips only for that.
+	ProtectedUntil model.Time
 
-	// The search in progress.
-	use             quota.Use
-	contested       []int
-	claimsOnly      bool
-	room            func([]state.Victim) bool
-	mayBorrow       bool
-	anyAside        bool
+	// The arguments of the search in progress, which FindRoom describes.
+	use        quota.Use
+	contested  []int
+	claimsOnly bool
+	room       func([]state.Victim) bool
+
+	// mayBorrow is false while the preemptor must end up within its own queue's quota.
+	mayBorrow bool
+	// anySetAside is true once a candidate has failed the first fair sharing strategy.
+	anySetAside bool
+	// checkProtection is what Protection.Applies said of the preemptor's queue.
 	checkProtection bool
-	victims         []state.Victim
-	// cursors is indexed by node. Those whose stamp is old count as new.
-	cursors  []cursor
-	stamp    uint64
+	// victims are in the order taken.
+	victims []state.Victim
+
+	// cursors is indexed by node. Raising generation resets them all, without a visit to any.
+	cursors    []cursor
+	generation uint64
+	// frontier has the nodes that the walk in progress has yet to finish.
 	frontier pending.Heap[*cursor]
 }
 
-// Find returns holders of the contested columns without which use fits, or nil if there are not enough.
-// Invariant: with any one of them spared, it would not fit. With claimsOnly, it takes only claims of its own queue.
+// Find is FindRoom for a workload that needs only quota.
 func (s *Searcher) Find(use quota.Use, contested []int, claimsOnly bool) []state.Victim {
 	return s.FindRoom(use, contested, claimsOnly, nil)
 }
 
-// FindRoom is Find for a workload that fits only if room, unless nil, says that the nodes hold it without the victims.
-func (s *Searcher) FindRoom(use quota.Use, contested []int, claimsOnly bool, room func([]state.Victim) bool) []state.Victim {
+// FindRoom returns holders of the contested columns without which use fits, or nil if there are not enough.
+// With any one of them spared, use would not fit.
+//
+// With claimsOnly it takes only claims in the preemptor's own queue, and so evicts nobody.
+// If room is not nil, the preemptor fits only when room says that the nodes hold it without the victims.
+func (s *Searcher) FindRoom(
+	use quota.Use, contested []int, claimsOnly bool, room func([]state.Victim) bool,
+) []state.Victim {
 	if !s.MayDisplace() || claimsOnly && len(s.Queue.Claims) == 0 {
 		return nil
 	}
-	s.use, s.contested, s.claimsOnly, s.room = use, contested, claimsOnly, room
+
+	s.use = use
+	s.contested = contested
+	s.claimsOnly = claimsOnly
+	s.room = room
 	s.checkProtection = s.protectionApplies(s.Queue)
+
 	if len(s.Options.FairSharing) > 0 {
-		return s.attempt(true, s.fair)
+		return s.attempt(true, s.takeByShare)
 	}
 	return s.classic()
 }
 
-// attempt lets remove take candidates until it reports a fit, then puts back those not needed.
-func (s *Searcher) attempt(mayBorrow bool, remove func() bool) []state.Victim {
+// attempt has takeUntilFit take candidates in its order, and returns those of them that are needed.
+// It returns nil if the preemptor does not fit even with all of them gone.
+func (s *Searcher) attempt(mayBorrow bool, takeUntilFit func() bool) []state.Victim {
 	tree := s.Queue.Node.Tree
 	defer tree.Undo(tree.Mark())
+
 	s.restart()
-	if s.mayBorrow = mayBorrow; !remove() {
+	s.mayBorrow = mayBorrow
+	if !takeUntilFit() {
 		return nil
 	}
-	for i := len(s.victims) - 2; i >= 0; i-- {
-		v, mark := s.victims[i], tree.Mark()
-		s.victims = slices.Delete(s.victims, i, i+1)
-		if v.Queue.Node.TryAdd(quota.Planned, v.Use); !s.fits() {
-			s.victims = slices.Insert(s.victims, i, v)
-			tree.Undo(mark)
-		}
-	}
+
+	s.putBackUnneeded()
 	return slices.Clone(s.victims)
 }
 
+// putBackUnneeded keeps the rule that no victim could be spared. Taking in order is not enough for that: a large
+// victim that comes late can make the small ones before it needless.
+//
+// The last victim is always needed, as the preemptor did not fit before it. Going backwards from there gives the
+// first chance to stay to the victims that the order values most.
+func (s *Searcher) putBackUnneeded() {
+	tree := s.Queue.Node.Tree
+	for i := len(s.victims) - 2; i >= 0; i-- {
+		victim := s.victims[i]
+		without := tree.Mark()
+
+		s.victims = slices.Delete(s.victims, i, i+1)
+		victim.Queue.Node.TryAdd(quota.Planned, victim.Use)
+		if !s.fits() {
+			s.victims = slices.Insert(s.victims, i, victim)
+			tree.Undo(without)
+		}
+	}
+}
+
+// restart forgets the victims and the candidates that have been read.
 func (s *Searcher) restart() {
-	s.stamp++
-	s.victims, s.anyAside = s.victims[:0], false
+	s.generation++
+	s.victims = s.victims[:0]
+	s.anySetAside = false
 	if nodes := len(s.Queue.Node.Tree.Nodes); len(s.cursors) < nodes {
 		s.cursors = make([]cursor, nodes)
 	}
 }
 
+// fits reports whether the preemptor fits with the victims so far gone.
 func (s *Searcher) fits() bool {
 	n := s.Queue.Node
-	return n.Fits(quota.Planned, s.use) && (s.mayBorrow || n.LowestWithRoom(s.use) == n.Node) && (s.room == nil || s.room(s.victims))
+	if !n.Fits(quota.Planned, s.use) {
+		return false
+	}
+	if !s.mayBorrow && n.LowestWithRoom(s.use) != n.Node {
+		return false
+	}
+	return s.room == nil || s.room(s.victims)
 }
 
+// take makes a candidate a victim, and frees its quota until the attempt ends.
 func (s *Searcher) take(h *state.Holder, reason model.PreemptionReason) {
 	h.Queue.Node.TrySub(quota.Planned, h.Use)
 	s.victims = append(s.victims, state.Victim{Holder: h, Reason: reason})
-}
-
-// BorrowsOnlyByClaims reports whether a victim's queue is a borrower only if its claims count: what really runs there is
-// within its quota. The preemptor then waits for the claimant to start. Evicting another would let timing decide.
-func (s *Searcher) BorrowsOnlyByClaims(victims []state.Victim, contested []int) bool {
-	tree := s.Queue.Node.Tree
-	defer tree.Undo(tree.Mark())
-	var lifted []*state.Queue
-	for _, v := range victims {
-		q := v.Queue
-		if q == s.Queue || len(q.Claims) == 0 || v.State() != state.Running {
-			continue
-		}
-		if !slices.Contains(lifted, q) {
-			lifted = append(lifted, q)
-			for _, claim := range q.Claims {
-				q.Node.TrySub(quota.Planned, claim.Use)
-			}
-		}
-		if !q.Node.Borrows(quota.Planned, contested) {
-			return true
-		}
-		q.Node.TrySub(quota.Planned, v.Use)
-	}
-	return false
-}
-
-// MayClaimStopping reports whether the preemptor could have evicted one of the stopping workloads whose quota it awaits.
-func (s *Searcher) MayClaimStopping(use quota.Use) (entitled bool) {
-	n, policy := s.Queue.Node, &s.Queue.Spec.Preemption
-	if policy.WithinQueue == model.Never && policy.Reclaim == model.Never {
-		return false
-	}
-	var short []int
-	for _, p := range use {
-		if n.Free(quota.Held, p.Column).Less(p.Amount) {
-			short = append(short, p.Column)
-		}
-	}
-	reclaims := n.LowestWithRoom(use) == n.Node
-	n.Tree.Stopping(func(h *state.Holder) bool {
-		switch {
-		case !h.Use.Touches(short):
-		case h.Queue == s.Queue:
-			entitled = s.permits(policy.WithinQueue, h)
-		default:
-			entitled = reclaims && s.permits(policy.Reclaim, h) && h.Queue.Node.Borrows(quota.Held, short)
-		}
-		return !entitled
-	})
-	return entitled
 }
