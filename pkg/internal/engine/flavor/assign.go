@@ -8,94 +8,89 @@ import (
 	"allot.dev/allot/pkg/internal/engine/state"
 )
 
-// Finder finds victims for the workload being assigned.
+// Finder finds victims for the workload that is being assigned. It leaves the ledgers as it found them.
 type Finder interface {
-	// Find returns holders of the contested columns without which use fits in Planned, or nil.
+	// Find returns holders of the contested columns without which use fits in the Planned ledger, or nil.
 	// With claimsOnly, it takes only claims of the workload's own queue.
 	Find(use quota.Use, contested []int, claimsOnly bool) []state.Victim
-	// FindRoom also asks room whether the nodes hold the workload without the victims.
+	// FindRoom is Find, but room must also say that the nodes hold the workload without the victims.
 	FindRoom(use quota.Use, contested []int, claimsOnly bool, room func([]state.Victim) bool) []state.Victim
 }
 
-// Plan is one way to run a workload. Its slices are reused by the next assignment into it.
-type Plan struct {
-	// Mode is Fit, AwaitRelease, Preempt (for Reclaim too), NoVictims or NoFit. With NoFit, the rest means nothing.
-	Mode  Mode
-	Level int
-	Use   quota.Use
-	// Contested lists the columns that take victims.
-	Contested  []int
-	ClaimsOnly bool
-	Victims    []state.Victim
-	// NoRoomOnNodes is true if there is quota, but no room on nodes without victims.
-	NoRoomOnNodes bool
+// NoPreemption is the Finder of a workload that may wait for what is stopping, but may evict nobody.
+// A nil Finder differs from it, in that the workload may not even wait.
+type NoPreemption struct{}
 
-	placements []*model.Placement
-	// picks has an option for each choice.
-	picks []int
-	// cut is how many pods are left out.
-	cut uint64
+// Find implements Finder.
+func (NoPreemption) Find(quota.Use, []int, bool) []state.Victim { return nil }
+
+// FindRoom implements Finder.
+func (NoPreemption) FindRoom(quota.Use, []int, bool, func([]state.Victim) bool) []state.Victim {
+	return nil
 }
 
-// Viable reports whether the plan leads to a start.
-func (p *Plan) Viable() bool { return p.Mode < NoVictims }
-
-func (p *Plan) reset(cut uint64) {
-	*p = Plan{Use: p.Use[:0], Contested: p.Contested[:0], picks: p.picks[:0], cut: cut}
-}
-
-func (p *Plan) set(from *Plan) {
-	p.reset(from.cut)
-	p.Use, p.Contested, p.picks = append(p.Use, from.Use...), append(p.Contested, from.Contested...), append(p.picks, from.picks...)
-	p.Mode, p.Level, p.ClaimsOnly, p.Victims = from.Mode, from.Level, from.ClaimsOnly, from.Victims
-	p.NoRoomOnNodes, p.placements = from.NoRoomOnNodes, from.placements
-}
-
-// Assigner makes plans. It changes no ledger for longer than a call.
+// Assigner makes plans. It is reused, so that a plan allocates little.
 type Assigner struct {
 	FairSharing bool
 	// Caps are the most that a plan may take of the columns that they list.
 	Caps quota.Use
 
-	// The call in progress.
+	// The rest is the state of the call in progress.
 	demand *Demand
 	queue  *model.ClusterQueue
 	// finder is nil when only what is free now will do.
-	finder   Finder
-	ledger   quota.Ledger
-	cut      uint64
+	finder Finder
+	// ledger is the one in which quota must be free, besides Held.
+	ledger quota.Ledger
+	// cut is how many pods the attempt leaves out.
+	cut uint64
+	// findings is nil unless each evaluation is to be recorded.
 	findings *[]Finding
-	tries    int
-	// promising is true if the last greedy plan had victims for each pair alone.
-	promising bool
+	// triesLeft is how many more options backtracking may evaluate.
+	triesLeft int
+	// viableAlone is true if each column of the last greedy plan, taken alone, fitted or had victims.
+	viableAlone bool
 
-	// probe is the last search for one pair.
-	probe struct {
+	// lastSearch is the latest search for victims in a single column.
+	lastSearch struct {
 		use     [1]quota.Part
 		columns [1]int
 		victims []state.Victim
 	}
-	smaller Plan
+	// scratch is for plans that may be thrown away.
+	scratch Plan
 }
 
 func (a *Assigner) begin(d *Demand, f Finder, l quota.Ledger) {
-	a.demand, a.queue, a.finder, a.ledger = d, d.Node.Queue.Spec, f, l
+	a.demand = d
+	a.queue = d.Node.Queue.Spec
+	a.finder = f
+	a.ledger = l
 }
 
-// Assign makes the best plan: for all pods if that is viable, else for as many as it is.
-// If none is, it leaves the failed plan for all pods. With no finder, only what is free now will do.
+// Assign makes p the best plan: for all pods if that is viable, and otherwise for as many as is viable.
+// If no number is, p is the failed plan for all pods. With a nil Finder, only what is free now will do.
 func (a *Assigner) Assign(p *Plan, d *Demand, f Finder) {
 	a.begin(d, f, quota.Planned)
 	if d.Inadmissible != "" {
-		p.Mode, p.NoRoomOnNodes = NoFit, false
+		p.Mode = NoFit
+		p.NoRoomOnNodes = false
 		return
 	}
-	if a.attempt(p, 0) {
+
+	// Preempting for all the pods goes before shrinking, because a workload never grows later.
+	a.attempt(p, 0)
+	if p.Viable() {
 		return
 	}
-	for low, high := uint64(1), d.slack+1; low < high; {
-		if cut := low + (high-low)/2; a.attempt(&a.smaller, cut) {
-			p.set(&a.smaller)
+
+	// Partial admission: a binary search for the fewest pods to leave out.
+	low, high := uint64(1), d.maxCut+1
+	for low < high {
+		cut := low + (high-low)/2
+		a.attempt(&a.scratch, cut)
+		if a.scratch.Viable() {
+			p.copyFrom(&a.scratch)
 			high = cut
 		} else {
 			low = cut + 1
@@ -103,100 +98,128 @@ func (a *Assigner) Assign(p *Plan, d *Demand, f Finder) {
 	}
 }
 
-// AssignFromFree makes a plan for all pods from what is free now, unless the queue might rather have preempted.
+// AssignFromFree makes a plan for all pods from what is free now. The plan is NoFit if the queue's
+// flavorFungibility might rather have preempted.
 func (a *Assigner) AssignFromFree(p *Plan, d *Demand) {
 	a.begin(d, nil, quota.Planned)
-	if p.Mode = NoFit; d.Inadmissible == "" && a.prefersFree() {
+	p.Mode = NoFit
+	if d.Inadmissible == "" && a.prefersFree() {
 		a.attempt(p, 0)
 	}
 }
 
-// FallBack remakes a plan for as many pods, around what blocked heads hold, and reports whether it can start now.
+// FallBack remakes a plan whose quota has been taken earlier in the round, or is held for a blocked head.
+// It looks in the other flavors for as many pods, and reports whether they can start now.
 func (a *Assigner) FallBack(p *Plan, d *Demand) bool {
 	a.begin(d, nil, quota.Round)
-	return a.attempt(p, p.cut)
+	a.attempt(p, p.cut)
+	return p.Viable()
 }
 
-// Findings records the scan of flavors for all pods or, if fewest is set, for as few as are allowed.
+// Findings returns how the scan of flavors evaluates each resource, for explanations.
+// It is for all pods or, if fewest is set, for as few as are allowed.
 func (a *Assigner) Findings(d *Demand, f Finder, fewest bool) []Finding {
-	var findings []Finding
 	a.begin(d, f, quota.Planned)
-	if a.cut, a.findings = 0, &findings; fewest {
-		a.cut = d.slack
+	a.cut = 0
+	if fewest {
+		a.cut = d.maxCut
 	}
-	a.greedy(&a.smaller)
+
+	var findings []Finding
+	a.findings = &findings
+	a.greedy(&a.scratch)
 	a.findings = nil
 	return findings
 }
 
-func (a *Assigner) attempt(p *Plan, cut uint64) bool {
+// attempt makes the best plan that leaves out cut pods.
+func (a *Assigner) attempt(p *Plan, cut uint64) {
 	a.cut = cut
 	a.greedy(p)
+
+	// Other combinations are worth a look if this one failed, or if it evicts or waits in a queue that would
+	// rather have free quota.
 	if p.Mode != Fit && a.demand.Flexible && (!p.Viable() || a.prefersFree()) {
 		a.backtrack(p)
 	}
-	return p.Viable()
 }
 
-// greedy makes each choice in turn, and never returns to one.
+// greedy makes each choice in the order of the pod sets, and never returns to one.
 func (a *Assigner) greedy(p *Plan) {
 	p.reset(a.cut)
 	for i := range a.demand.choices {
 		c := &a.demand.choices[i]
-		pick, best := 0, verdict{outcome: outcome{mode: NoFit}}
-		for j := range c.options {
-			if c.options[j].failed && best.mode == Fit { // borrowing beats a flavor that has failed the job
-				break
-			}
-			v := a.judge(c, &c.options[j], p.Use)
-			if a.goodEnough(v.outcome) {
-				pick, best = j, v
-				break
-			}
-			if a.better(v.outcome, best.outcome) {
-				pick, best = j, v
-			}
-		}
+		pick, best := a.scan(c, p.Use)
 		if best.mode == NoFit {
 			p.Mode = NoFit
 			return
 		}
-		a.take(p, c, pick, best)
+		a.addPick(p, c, pick, best)
 	}
-	a.promising = p.Viable()
+
+	a.viableAlone = p.Viable()
 	a.finish(p)
 }
 
-func (a *Assigner) take(p *Plan, c *choice, pick int, v verdict) {
+// scan goes through a choice's flavors in the queue's order, and takes the first at which flavorFungibility stops.
+// If it stops at none, it takes the best, and of equals the earliest (site/quota.md, "Flavors").
+func (a *Assigner) scan(c *choice, taken quota.Use) (pick int, best evaluation) {
+	best.mode = NoFit
+	for i := range c.options {
+		// Flavors in which the pods have failed come last, and even borrowing is better than going back to one.
+		if c.options[i].failed && best.mode == Fit {
+			break
+		}
+
+		e := a.evaluate(c, &c.options[i], taken)
+		if a.stopsScan(e.outcome) {
+			return i, e
+		}
+		if a.better(e.outcome, best.outcome) {
+			pick, best = i, e
+		}
+	}
+	return pick, best
+}
+
+// addPick adds an option of the next choice to a plan. A plan is as bad as its worst pick.
+func (a *Assigner) addPick(p *Plan, c *choice, pick int, e evaluation) {
 	p.picks = append(p.picks, pick)
-	p.Level, p.ClaimsOnly = max(p.Level, v.highest), p.ClaimsOnly || v.claimsOnly
-	p.Mode = max(p.Mode, v.mode)
+	p.Mode = max(p.Mode, e.mode)
+	p.Level = max(p.Level, e.highestLevel)
+	p.ClaimsOnly = p.ClaimsOnly || e.claimsOnly
+
 	for i, column := range c.options[pick].columns {
 		p.Use = p.Use.Plus(column, a.demand.amount(&c.needs[i], a.cut))
-		if v.contested&(1<<min(i, 63)) != 0 && !slices.Contains(p.Contested, column) {
+		if e.contested&needBit(i) != 0 && !slices.Contains(p.Contested, column) {
 			p.Contested = append(p.Contested, column)
 		}
 	}
 }
 
-// finish finds the victims for the whole request, which those for each pair alone need not add up to.
+// finish settles the mode of a plan that has all its picks, and finds the victims for the whole request.
+// Joining the victims of each column would not do: one victim may free several, or end its queue's borrowing.
 func (a *Assigner) finish(p *Plan) {
-	switch {
-	case a.demand.NeedsPlacement():
-		a.place(p)
+	if a.demand.NeedsPlacement() {
+		a.finishOnNodes(p)
 		return
-	case len(p.Contested) == 0:
+	}
+
+	if len(p.Contested) == 0 {
 		p.Mode = Fit
 		if !a.demand.Node.Fits(quota.Held, p.Use) {
 			p.Mode = AwaitRelease
 		}
 		return
-	case len(p.Use) == 1 && p.Use[0] == a.probe.use[0]:
-		p.Victims = a.probe.victims
-	default:
+	}
+
+	if len(p.Use) == 1 && p.Use[0] == a.lastSearch.use[0] {
+		p.Victims = a.lastSearch.victims // the same search has just been made
+	} else {
 		p.Victims = a.finder.Find(p.Use, p.Contested, p.ClaimsOnly)
 	}
-	if p.Mode = Preempt; p.Victims == nil {
+	p.Mode = Preempt
+	if p.Victims == nil {
 		p.Mode = NoVictims
 	}
 }
