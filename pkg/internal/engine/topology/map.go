@@ -1,6 +1,3 @@
-// Package topology knows how much room the cluster's nodes have, and finds pods a place among them.
-//
-// Use is counted on nodes, never on a flavor's domains, so flavors that overlap cannot count room twice.
 package topology
 
 import (
@@ -12,19 +9,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/engine/quota"
 )
 
 // Ledger says what counts as taking room.
 type Ledger uint8
 
-// The ledgers.
+// The ledgers. Empty comes last, and has no sums of its own, so an array of length Empty is indexed by the others.
 const (
 	// Now counts all that runs, stops or claims.
 	Now Ledger = iota
 	// Planned leaves out what is stopping.
 	Planned
-	// Empty counts nothing, not even other pods.
+	// Empty counts nothing, not even the pods that Allot did not place.
 	Empty
 )
 
@@ -34,18 +30,22 @@ type Map struct {
 	flavor     func(name string) (*model.Flavor, []string)
 	hosts      map[string]*host
 	byHostname map[string]*host
-	columns    map[corev1.ResourceName]int
-	spots      map[*Allocation]bool
-	made       uint64
+	// columns gives each resource its place in a vector.
+	columns map[corev1.ResourceName]int
+	// allocations has those that count in some ledger, and lastSerial numbers them as they are made.
+	allocations map[*Allocation]bool
+	lastSerial  uint64
 
-	// The rest is derived, and is made anew once stale. epoch counts the times.
-	stale    bool
-	epoch    uint64
-	views    map[string]*view
-	censuses map[string]*census
-	// changed lists the hosts whose room has changed, but for the first forgotten ones. A census catches up from it.
-	changed   []*host
-	forgotten int
+	// stale is true from a change to how the nodes are arranged until Refresh. epoch counts those refreshes.
+	stale bool
+	epoch uint64
+	// trees is keyed by flavor, and counts by flavor, ledger and shape of pod. Both are made on demand.
+	trees  map[string]*tree
+	counts map[string]*roomCount
+	// changed logs the hosts whose room has changed, so that a roomCount can catch up without a visit to the others.
+	// dropped is how many entries have been cut from its start.
+	changed []*host
+	dropped int
 
 	// Version changes with what the nodes could hold if they were empty.
 	Version uint64
@@ -53,75 +53,22 @@ type Map struct {
 	Grew, Shrank bool
 }
 
-type host struct {
-	*model.Node
-	index int
-	// since is the first epoch in which it has its labels, or is gone.
-	since             uint64
-	hostname          string
-	allocatable, used vector
-	placed            [Empty]vector
-	// shadowed is true if another node has its hostname, which is all that a placement names.
-	shadowed bool
-}
-
-// vector has an amount for each column, and leaves out zeros at its end.
-type vector []int64
-
-func (v vector) at(column int) int64 {
-	if column < len(v) {
-		return v[column]
-	}
-	return 0
-}
-
-func (v vector) plus(parts []part, times int64) vector {
-	for _, p := range parts {
-		if missing := p.column + 1 - len(v); missing > 0 {
-			v = append(v, make(vector, missing)...)
-		}
-		v[p.column] += p.amount * times
-	}
-	return v
-}
-
-type part struct {
-	column int
-	amount int64
-}
-
-// New returns an empty map.
+// New returns an empty map. It calls flavor for a flavor and its topology's levels, which are nil if it has none.
 func New(flavor func(name string) (*model.Flavor, []string)) *Map {
 	return &Map{
-		flavor: flavor, hosts: map[string]*host{}, columns: map[corev1.ResourceName]int{}, spots: map[*Allocation]bool{},
-		views: map[string]*view{}, stale: true,
+		flavor:      flavor,
+		hosts:       map[string]*host{},
+		columns:     map[corev1.ResourceName]int{},
+		allocations: map[*Allocation]bool{},
+		trees:       map[string]*tree{},
+		stale:       true,
 	}
-}
-
-// maxAmount is more than any node has of anything, and small enough to add up over a cluster.
-const maxAmount = 1 << 46
-
-func (m *Map) parts(requests []model.Request) []part {
-	parts := make([]part, 0, len(requests)+1)
-	for _, r := range requests {
-		column, known := m.columns[r.Resource]
-		if !known {
-			column = len(m.columns)
-			m.columns[r.Resource] = column
-		}
-		if amount, _ := r.Amount.Min(quota.Units(maxAmount)).Int64(); amount > 0 {
-			parts = append(parts, part{column, amount})
-		}
-	}
-	return parts
-}
-
-// footprint returns what one pod takes of a node.
-func (m *Map) footprint(p *model.PodSet) []part {
-	return m.parts(append(slices.Clip(p.OnNode()), model.Request{Resource: corev1.ResourcePods, Amount: quota.Units(1)}))
 }
 
 // Set sets a node, or with nil deletes it.
+//
+// Most updates change only what other pods use, so it tells three kinds apart: a change of labels has the trees made
+// anew, one of capacity raises Version, and one of use is only logged.
 func (m *Map) Set(name string, node *model.Node) {
 	h := m.hosts[name]
 	switch {
@@ -129,26 +76,37 @@ func (m *Map) Set(name string, node *model.Node) {
 		return
 	case node == nil:
 		delete(m.hosts, name)
-		m.rearrange(h)
+		m.rearranged(h)
 		return
 	case h == nil:
 		h = &host{}
 		m.hosts[name] = h
-		m.rearrange(h)
+		m.rearranged(h)
 	case !maps.Equal(h.Labels, node.Labels):
-		m.rearrange(h)
-	case h.Unschedulable != node.Unschedulable || !slices.Equal(h.Allocatable, node.Allocatable) || !reflect.DeepEqual(h.Taints, node.Taints):
-		m.Version, m.Grew = m.Version+1, true
+		m.rearranged(h)
+	case !sameCapacity(h.Node, node):
+		m.capacityChanged()
 	case slices.Equal(h.Used, node.Used):
 		return
 	}
+
 	used := vector{}.plus(m.parts(node.Used), 1)
 	for column, before := range h.used {
 		m.Grew = m.Grew || used.at(column) < before
 	}
-	h.Node, h.used, h.allocatable = node, used, vector{}.plus(m.parts(node.Allocatable), 1)
-	h.hostname, m.Shrank = node.Labels[corev1.LabelHostname], true
-	m.touch(h)
+	m.Shrank = true
+
+	h.Node = node
+	h.hostname = node.Labels[corev1.LabelHostname]
+	h.used = used
+	h.allocatable = vector{}.plus(m.parts(node.Allocatable), 1)
+	m.logChange(h)
+}
+
+func sameCapacity(a, b *model.Node) bool {
+	return a.Unschedulable == b.Unschedulable &&
+		slices.Equal(a.Allocatable, b.Allocatable) &&
+		reflect.DeepEqual(a.Taints, b.Taints)
 }
 
 // Events returns the nodes, in no order.
@@ -159,21 +117,31 @@ func (m *Map) Events() (events []model.Event) {
 	return events
 }
 
-// Invalidate is for a change to how flavors arrange the nodes.
+// Invalidate must be called when a flavor or a topology has changed how it arranges the nodes.
 func (m *Map) Invalidate() {
-	clear(m.views)
-	m.stale, m.Version, m.Grew = true, m.Version+1, true
+	clear(m.trees)
+	m.stale = true
+	m.capacityChanged()
 }
 
-// rearrange is for a node that has come, has gone or has other labels.
-func (m *Map) rearrange(h *host) {
+// rearranged notes that a node has come, has gone or has other labels.
+func (m *Map) rearranged(h *host) {
 	h.since = m.epoch + 1
-	m.stale, m.Version, m.Grew = true, m.Version+1, true
+	m.stale = true
+	m.capacityChanged()
 }
 
-func (m *Map) touch(h *host) {
-	if len(m.changed) > 2*len(m.hosts) { // then counting afresh costs less than catching up
-		m.changed, m.forgotten = m.changed[:0], m.forgotten+len(m.changed)
+func (m *Map) capacityChanged() {
+	m.Version++
+	m.Grew = true
+}
+
+// logChange notes that a host's room has changed.
+func (m *Map) logChange(h *host) {
+	// With a log this long, counting afresh costs less than catching up.
+	if len(m.changed) > 2*len(m.hosts) {
+		m.dropped += len(m.changed)
+		m.changed = m.changed[:0]
 	}
 	m.changed = append(m.changed, h)
 }
@@ -183,40 +151,41 @@ func (m *Map) Refresh() {
 	if !m.stale {
 		return
 	}
-	m.stale, m.epoch = false, m.epoch+1
-	m.censuses, m.byHostname = map[string]*census{}, make(map[string]*host, len(m.hosts))
+	m.stale = false
+	m.epoch++
+	m.counts = map[string]*roomCount{}
+
+	m.byHostname = make(map[string]*host, len(m.hosts))
 	index := 0
 	for _, h := range m.hosts {
-		h.index, h.placed, h.shadowed, index = index, [Empty]vector{}, false, index+1
-		switch twin := m.byHostname[h.hostname]; {
-		case h.hostname == "":
-		case twin == nil:
-			m.byHostname[h.hostname] = h
-		case twin.Name < h.Name:
-			h.shadowed = true
-		default:
-			twin.shadowed, m.byHostname[h.hostname] = true, h
+		h.index = index
+		index++
+		h.placed = [Empty]vector{}
+		h.hidden = false
+		m.registerHostname(h)
+	}
+
+	// Where an allocation names no nodes, its pods are put where the earlier ones left room, so order matters.
+	bySerial := func(a, b *Allocation) int { return cmp.Compare(a.serial, b.serial) }
+	for _, a := range slices.SortedFunc(maps.Keys(m.allocations), bySerial) {
+		counted := a.counted
+		a.counted = [Empty]bool{}
+		a.CountIn(counted[Now], counted[Planned])
+	}
+}
+
+// registerHostname enters a host in byHostname. A placement names nodes only by that label, so of the nodes that
+// share one, all but the first by name are hidden.
+func (m *Map) registerHostname(h *host) {
+	if h.hostname == "" {
+		return
+	}
+	if other := m.byHostname[h.hostname]; other != nil {
+		if other.Name < h.Name {
+			h.hidden = true
+			return
 		}
+		other.hidden = true
 	}
-	for _, s := range slices.SortedFunc(maps.Keys(m.spots), func(a, b *Allocation) int { return cmp.Compare(a.serial, b.serial) }) {
-		counted := s.counted
-		s.counted = [Empty]bool{}
-		s.CountIn(counted[Now], counted[Planned])
-	}
-}
-
-// room returns how many times the parts fit on the host.
-func (h *host) room(parts []part, l Ledger) int64 {
-	room := int64(maxAmount)
-	for _, p := range parts {
-		room = min(room, h.free(p.column, l)/p.amount)
-	}
-	return max(0, room)
-}
-
-func (h *host) free(column int, l Ledger) int64 {
-	if l == Empty {
-		return h.allocatable.at(column)
-	}
-	return h.allocatable.at(column) - h.used.at(column) - h.placed[l].at(column)
+	m.byHostname[h.hostname] = h
 }

@@ -14,111 +14,118 @@ type Want struct {
 	Count  int32
 }
 
+// request returns what the pods ask for. Pods that ask for nothing are unconstrained.
 func (w Want) request() model.TopologyRequest {
 	return *cmp.Or(w.Pods.Topology, &model.TopologyRequest{})
 }
 
-// pods is Count in whole slices: some of a slice may have done their work.
+// pods returns Count rounded up to whole slices. It is not whole already if some pods of a slice have done their work.
 func (w Want) pods() int64 {
 	pods := int64(w.Count)
-	if runs := w.request().Slices; len(runs) > 0 {
-		size := int64(runs[0].Size)
+	if podSlices := w.request().Slices; len(podSlices) > 0 {
+		size := int64(podSlices[0].Size)
 		return (pods + size - 1) / size * size
 	}
 	return pods
 }
 
-// trial is a search for seats. Those found so far count in its ledger until undo.
-type trial struct {
-	*Map
-	ledger Ledger
-	wants  []Want
-	seats  [][]seat
-}
-
-func (m *Map) newTrial(wants []Want, l Ledger) *trial {
-	return &trial{m, l, wants, make([][]seat, len(wants))}
-}
-
-// Fits reports whether Place would succeed.
-func (m *Map) Fits(wants []Want, l Ledger) bool { return m.newTrial(wants, l).run() }
-
-// Place returns a placement for each want, or nil. For one want it finds one if any exists. It takes no room.
+// Place returns a placement for each want, or nil if they do not all fit. It takes no room.
 func (m *Map) Place(wants []Want, l Ledger) []*model.Placement {
-	t := m.newTrial(wants, l)
-	if !t.run() {
+	s := m.newSearch(wants, l)
+	if !s.run() {
 		return nil
 	}
+
 	placements := make([]*model.Placement, len(wants))
 	for i, w := range wants {
-		placements[i] = &model.Placement{Flavor: w.Flavor, Pods: w.Pods}
-		m.view(w.Flavor).spell(placements[i], t.seats[i])
+		placements[i] = m.tree(w.Flavor).placement(w.Flavor, w.Pods, s.bindings[i])
 	}
 	return placements
 }
 
-func (t *trial) run() bool {
-	var groups [][]int
-	for i, w := range t.wants {
-		at := slices.IndexFunc(groups, func(g []int) bool { return w.Pods.Group != "" && t.wants[g[0]].Pods.Group == w.Pods.Group })
-		if at < 0 {
-			at, groups = len(groups), append(groups, nil)
-		}
-		groups[at] = append(groups[at], i)
-	}
-	found := eitherWay(groups, t.seatGroup, func(group []int) {
-		for _, i := range group {
-			t.unseat(i)
-		}
-	})
-	for _, seats := range t.seats {
-		t.take(seats, t.ledger, -1)
+// Fits reports whether Place would succeed.
+func (m *Map) Fits(wants []Want, l Ledger) bool { return m.newSearch(wants, l).run() }
+
+// search is a search for nodes. The pods that it has placed so far count in its ledger, so later ones avoid them.
+type search struct {
+	m      *Map
+	ledger Ledger
+	wants  []Want
+	// bindings has the result for each want, or nil.
+	bindings [][]binding
+}
+
+func (m *Map) newSearch(wants []Want, l Ledger) *search {
+	return &search{m: m, ledger: l, wants: wants, bindings: make([][]binding, len(wants))}
+}
+
+// run places every want, and reports whether it could. It keeps the bindings, but gives their room back.
+func (s *search) run() bool {
+	found := placeAll(s.groups(), s.placeGroup, s.unplaceGroup)
+	for _, bindings := range s.bindings {
+		s.m.release(bindings, s.ledger)
 	}
 	return found
 }
 
-// eitherWay does all items in their order or, failing that, backwards: an early pod set may take what only a later one needs.
-func eitherWay[T any](items []T, do func(T) bool, undo func(T)) bool {
-	for range min(2, len(items)) {
-		failed := slices.IndexFunc(items, func(item T) bool { return !do(item) })
-		if failed < 0 {
-			return true
+// groups returns the indexes of the wants, with those of one podSetGroupName together.
+func (s *search) groups() (groups [][]int) {
+	for i, w := range s.wants {
+		at := slices.IndexFunc(groups, func(g []int) bool {
+			return w.Pods.Group != "" && s.wants[g[0]].Pods.Group == w.Pods.Group
+		})
+		if at < 0 {
+			at = len(groups)
+			groups = append(groups, nil)
 		}
-		for _, item := range items[:failed] {
-			undo(item)
-		}
-		items = slices.Clone(items)
-		slices.Reverse(items)
+		groups[at] = append(groups[at], i)
 	}
-	return len(items) == 0
+	return groups
 }
 
-func (t *trial) count(i int) *census {
-	w := t.wants[i]
-	return t.census(w.Flavor, w.Pods, w.request().Slices, t.ledger)
+// placeAll places all items or none, and reports which. It tries them in their order and then backwards, because an
+// early pod set may take the only room that a later one can use.
+func placeAll[T any](items []T, place func(T) bool, unplace func(T)) bool {
+	if placeInOrder(items, place, unplace) {
+		return true
+	}
+	if len(items) == 1 {
+		return false
+	}
+
+	backwards := slices.Clone(items)
+	slices.Reverse(backwards)
+	return placeInOrder(backwards, place, unplace)
 }
 
-func (t *trial) seat(i int, seats []seat) {
-	t.seats[i] = seats
-	t.take(seats, t.ledger, 1)
+func placeInOrder[T any](items []T, place func(T) bool, unplace func(T)) bool {
+	for i, item := range items {
+		if !place(item) {
+			for _, placed := range items[:i] {
+				unplace(placed)
+			}
+			return false
+		}
+	}
+	return true
 }
 
-func (t *trial) unseat(i int) {
-	t.take(t.seats[i], t.ledger, -1)
-	t.seats[i] = nil
-}
-
-// seatGroup seats pod sets that share a domain. The largest chooses it.
-func (t *trial) seatGroup(group []int) bool {
-	largest := slices.MaxFunc(group, func(a, b int) int { return cmp.Compare(t.wants[a].Count, t.wants[b].Count) })
-	w, c := t.wants[largest], t.count(largest)
+// placeGroup places pod sets that must share a domain, in the tightest one that holds them all.
+// If their level is only preferred, it goes on to each wider level, and last to the whole flavor
+// (site/topology.md, "Asking for a placement").
+func (s *search) placeGroup(group []int) bool {
+	largest := slices.MaxFunc(group, func(a, b int) int { return cmp.Compare(s.wants[a].Count, s.wants[b].Count) })
+	w := s.wants[largest]
 	request := w.request()
 	if request.Level == "" {
-		return eitherWay(group, t.seatAnywhere, t.unseat)
+		return placeAll(group, s.placeAnywhere, s.unplace)
 	}
-	for depth := c.depth(request.Level); depth >= 0; depth-- {
-		for _, at := range t.count(largest).holding(depth, 0, len(c.sums[depth]), w.pods()) {
-			if eitherWay(group, func(i int) bool { return t.seatIn(i, t.count(i), at) }, t.unseat) {
+
+	// Only a domain that holds the largest pod set is worth a try, and its room orders them.
+	for depth := s.m.tree(w.Flavor).depth(request.Level); depth >= 0; depth-- {
+		c := s.roomCount(largest)
+		for _, d := range c.withRoom(depth, 0, len(c.sums[depth]), w.pods()) {
+			if placeAll(group, func(i int) bool { return s.placeIn(i, d) }, s.unplace) {
 				return true
 			}
 		}
@@ -129,24 +136,51 @@ func (t *trial) seatGroup(group []int) bool {
 	return false
 }
 
-func (t *trial) seatIn(i int, c *census, at site) bool {
-	pods := t.wants[i].pods()
-	if c.room(at) < pods {
+// placeIn places want i within a domain, and reports whether that had room.
+func (s *search) placeIn(i int, d domainID) bool {
+	c := s.roomCount(i)
+	pods := s.wants[i].pods()
+	if c.room(d) < pods {
 		return false
 	}
-	t.seat(i, c.fill(nil, at, pods))
+	s.place(i, c.fill(nil, d, pods))
 	return true
 }
 
-func (t *trial) seatAnywhere(i int) bool {
-	w, c := t.wants[i], t.count(i)
-	depth := len(c.levels)
-	if runs := w.request().Slices; len(runs) > 0 {
-		depth = c.depth(runs[0].Level)
-	}
-	if c.room(site{}) < w.pods() {
+// placeAnywhere places want i, which is unconstrained but for its slices, and reports whether the flavor had room.
+func (s *search) placeAnywhere(i int) bool {
+	w := s.wants[i]
+	c := s.roomCount(i)
+	if c.room(domainID{}) < w.pods() {
 		return false
 	}
-	t.seat(i, c.scatter(depth, w.pods()))
+
+	depth := len(c.levels)
+	if podSlices := w.request().Slices; len(podSlices) > 0 {
+		depth = c.depth(podSlices[0].Level)
+	}
+	s.place(i, c.fillGaps(depth, w.pods()))
 	return true
+}
+
+// roomCount returns the count for want i. It must be asked for again after any pods have been placed or unplaced.
+func (s *search) roomCount(i int) *roomCount {
+	w := s.wants[i]
+	return s.m.roomCount(w.Flavor, w.Pods, w.request().Slices, s.ledger)
+}
+
+func (s *search) place(i int, bindings []binding) {
+	s.bindings[i] = bindings
+	s.m.take(bindings, s.ledger)
+}
+
+func (s *search) unplace(i int) {
+	s.m.release(s.bindings[i], s.ledger)
+	s.bindings[i] = nil
+}
+
+func (s *search) unplaceGroup(group []int) {
+	for _, i := range group {
+		s.unplace(i)
+	}
 }

@@ -58,8 +58,8 @@ func (m *Map) Shortfall(wants []Want, l Ledger) Shortfall {
 	s := Shortfall{Ledger: l, Want: w, OneOfMany: len(wants) > 1}
 
 	request := w.request()
-	pods := m.census(w.Flavor, w.Pods, request.Slices, l)
-	if len(pods.members) == 0 {
+	pods := m.roomCount(w.Flavor, w.Pods, request.Slices, l)
+	if len(pods.leaves) == 0 {
 		s.Cause = NoNodes
 		return s
 	}
@@ -72,7 +72,7 @@ func (m *Map) Shortfall(wants []Want, l Ledger) Shortfall {
 	// The room for pods that each take one unit of a resource is the amount of it that is free.
 	main := mainRequest(w.Pods.OnNode())
 	oneUnit := m.parts([]model.Request{{Resource: main.Resource, Amount: quota.Units(1)}})
-	units := m.newCensus(w.Flavor, w.Pods, oneUnit, l)
+	units := m.newRoomCount(w.Flavor, w.Pods, oneUnit, l)
 	units.update()
 	s.Resource = main.Resource
 	s.Need = main.Amount.Times(w.Count)
