@@ -1,36 +1,6 @@
-// Package model is the engine's vocabulary: the plain values that go in and come out.
-// A value is never changed once it has been handed over, so either side may keep and share it.
 package model
 
-import (
-	"math"
-
-	corev1 "k8s.io/api/core/v1"
-)
-
-// Time is nanoseconds since the Unix epoch. The engine is told the time and never reads a clock.
-type Time int64
-
-// Forever is later than any time.
-const Forever Time = math.MaxInt64
-
-// Duration is a span in nanoseconds.
-type Duration int64
-
-// Common durations.
-const (
-	Second Duration = 1e9
-	Minute          = 60 * Second
-	Hour            = 60 * Minute
-)
-
-// Add returns the time d after t, or Forever if that is too late to count.
-func (t Time) Add(d Duration) Time {
-	if d > 0 && t > Forever-Time(d) {
-		return Forever
-	}
-	return t + Time(d)
-}
+import corev1 "k8s.io/api/core/v1"
 
 // Options are the cluster-wide settings that affect decisions. The zero value is the default.
 type Options struct {

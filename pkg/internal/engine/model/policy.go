@@ -9,13 +9,15 @@ import (
 // QueuePolicy is how a ClusterQueue takes time into account. The zero value changes no decision.
 type QueuePolicy struct {
 	ClusterQueue string
-	// Backfill replaces the queue's strategy. ExpressLimit counts only with it.
-	Backfill     bool
+	// Backfill replaces the queue's queueingStrategy (site/backfill.md).
+	Backfill bool
+	// ExpressLimit is the longest time limit of a workload in the express lane. It counts only with Backfill.
 	ExpressLimit Duration
 	// DefaultTimeLimit is for whoever makes new workloads. The engine does not read it.
 	DefaultTimeLimit Duration
-	MinimumRuntime   Duration
-	Budgets          []Budget
+	// MinimumRuntime is how long a workload runs before it can be preempted (site/usage.md, "Minimum runtime").
+	MinimumRuntime Duration
+	Budgets        []Budget
 }
 
 // Budget bounds the resource-hours of a ClusterQueue in each period.
@@ -39,10 +41,10 @@ func (b *Budget) Covers(flavor string, resource corev1.ResourceName) bool {
 	return b.Resource == resource && (b.Flavor == "" || b.Flavor == flavor)
 }
 
-// Spent reports whether nothing is left.
-func (b *Budget) Spent() bool { return b.Used >= b.Hours*(1-1e-12) } // Used is a long sum of floats
+// Spent reports whether nothing is left. It allows for the rounding errors in Used, which is a long sum of floats.
+func (b *Budget) Spent() bool { return b.Used >= b.Hours*(1-1e-12) }
 
-// Period is a kind of span of the calendar, in UTC.
+// Period is a day, week or month of the calendar, in UTC.
 type Period string
 
 // The periods. A week starts on Monday.
@@ -56,23 +58,20 @@ const (
 func (p Period) Around(t Time) (start, end Time) {
 	date := t.UTC()
 	year, month, day := date.Date()
-	months, days := 0, 1
+	midnight := func(month time.Month, day int) Time {
+		return Time(time.Date(year, month, day, 0, 0, 0, 0, time.UTC).UnixNano())
+	}
+
 	switch p {
 	case Week:
-		day, days = day-int(date.Weekday()+6)%7, 7
+		monday := day - int(date.Weekday()+6)%7
+		return midnight(month, monday), midnight(month, monday+7)
 	case Month:
-		day, months, days = 1, 1, 0
-	case Day:
+		return midnight(month, 1), midnight(month+1, 1)
+	default:
+		return midnight(month, day), midnight(month, day+1)
 	}
-	first := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
-	return Time(first.UnixNano()), Time(first.AddDate(0, months, days).UnixNano())
 }
-
-// UTC returns the time as a date.
-func (t Time) UTC() time.Time { return time.Unix(0, int64(t)).UTC() }
-
-// Stamp spells the time for a message.
-func (t Time) Stamp() string { return t.UTC().Format(time.RFC3339) }
 
 // Estimate is when a waiting workload would start if every job ran to its limit and none arrived.
 type Estimate struct {

@@ -79,7 +79,7 @@ type ClusterQueue struct {
 	Cohort string
 	Groups []ResourceGroup
 	Weight Weight
-	// Namespaces is never nil.
+	// Namespaces selects those whose workloads may use the queue. It is never nil.
 	Namespaces  labels.Selector
 	StrictFIFO  bool
 	Fungibility Fungibility
@@ -96,24 +96,29 @@ type ClusterQueue struct {
 	Unusable *Problem
 }
 
-// Fungibility says when the scan of flavors goes on. The zero value is the API's default.
+// Fungibility is a queue's flavorFungibility: where the scan of flavors stops. The zero value is the API's default.
 type Fungibility struct {
-	TryNextWhenBorrowing    bool
-	StopWhenPreempting      bool
+	// TryNextWhenBorrowing is whenCanBorrow: TryNextFlavor.
+	TryNextWhenBorrowing bool
+	// StopWhenPreempting is whenCanPreempt: MayStopSearch.
+	StopWhenPreempting bool
+	// PreemptionOverBorrowing is the preference of that name.
 	PreemptionOverBorrowing bool
 }
 
 // Preemption says whom a queue's workloads may evict. The zero value is nobody.
 type Preemption struct {
+	// WithinQueue is withinClusterQueue.
 	WithinQueue Policy
-	Reclaim     Policy
+	// Reclaim is reclaimWithinCohort.
+	Reclaim Policy
 	// WhileBorrowing is borrowWithinCohort: LowerPriority.
 	WhileBorrowing bool
 	// MaxPriorityThreshold, if set, bounds the victims of WhileBorrowing.
 	MaxPriorityThreshold *int32
 }
 
-// Policy says which workloads qualify as victims.
+// Policy says which workloads qualify as victims (site/preemption.md).
 type Policy uint8
 
 // The preemption policies.
@@ -130,7 +135,7 @@ type LocalQueueID struct {
 	Name      string
 }
 
-// LocalQueue is a namespace's door to a ClusterQueue.
+// LocalQueue is where a namespace's workloads are submitted to a ClusterQueue.
 type LocalQueue struct {
 	ID           LocalQueueID
 	ClusterQueue string

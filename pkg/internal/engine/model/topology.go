@@ -23,14 +23,16 @@ type Node struct {
 	Taints []corev1.Taint
 	// Unschedulable is true while it is not ready, or is cordoned.
 	Unschedulable bool
-	// Used is what the pods take that are in no Placement. Both name "pods" too.
+	// Allocatable is what the node has, and Used is what the pods take that are in no Placement.
+	// Both count the resource "pods" too.
 	Allocatable, Used []Request
 }
 
 // TopologyRequest says how close to each other a pod set's pods must be.
 type TopologyRequest struct {
 	// Level is empty if they may be anywhere.
-	Level    string
+	Level string
+	// Required is false if the level is only preferred.
 	Required bool
 	// Slices are widest first, and each size divides the one before.
 	Slices []Slice
@@ -74,9 +76,13 @@ type Domain struct {
 // UntoleratedTaint returns the first taint that keeps a pod with all these tolerations away, or nil.
 func UntoleratedTaint(taints []corev1.Taint, tolerations ...[]corev1.Toleration) *corev1.Taint {
 	for i, taint := range taints {
-		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !slices.ContainsFunc(tolerations, func(some []corev1.Toleration) bool {
+		if taint.Effect == corev1.TaintEffectPreferNoSchedule {
+			continue
+		}
+		tolerated := slices.ContainsFunc(tolerations, func(some []corev1.Toleration) bool {
 			return slices.ContainsFunc(some, func(t corev1.Toleration) bool { return tolerates(t, taint) })
-		}) {
+		})
+		if !tolerated {
 			return &taints[i]
 		}
 	}
@@ -94,7 +100,13 @@ func tolerates(t corev1.Toleration, taint corev1.Taint) bool {
 	case corev1.TolerationOpLt, corev1.TolerationOpGt:
 		bound, boundErr := strconv.ParseInt(t.Value, 10, 64)
 		value, valueErr := strconv.ParseInt(taint.Value, 10, 64)
-		return boundErr == nil && valueErr == nil && value != bound && (value < bound) == (t.Operator == corev1.TolerationOpLt)
+		if boundErr != nil || valueErr != nil {
+			return false
+		}
+		if t.Operator == corev1.TolerationOpLt {
+			return value < bound
+		}
+		return value > bound
 	case corev1.TolerationOpEqual, "":
 		return t.Value == taint.Value
 	}

@@ -32,7 +32,7 @@ type Workload struct {
 	Claim *Claim
 }
 
-// PodSet is a number of like pods.
+// PodSet is a number of pods that have the same template.
 type PodSet struct {
 	Name string
 	// Count leaves out pods that have already done their work.
@@ -49,9 +49,9 @@ type PodSet struct {
 	Topology *TopologyRequest
 	// Elastic is true if the number of pods may change while they run.
 	Elastic bool
-	// Running is how many more pods an elastic job already has quota for, and Flavors, sorted, where.
-	// Its further pods must join them.
+	// Running is how many pods, besides Count, an elastic job already has quota for.
 	Running int32
+	// Flavors, sorted, are those of the Running pods. The further pods must have the same.
 	Flavors []string
 	// Failed lists the flavors in which the job's pods did not come to run, the latest last. Others go first.
 	Failed []string
@@ -88,7 +88,8 @@ type Admission struct {
 	ClusterQueue string
 	// PodSets are in the workload's order.
 	PodSets []Assignment
-	At      Time
+	// At is when the quota was reserved.
+	At Time
 	// Started is when its time began to run: 0 for At, and Forever while admission checks are pending.
 	Started Time
 
@@ -99,8 +100,8 @@ type Admission struct {
 	// Evicted is true once the job has been told to stop, for whatever reason, or has ended:
 	// its quota is on its way back, so a preemptor need only wait for it.
 	Evicted bool
-	// Stray is true for pods that run without an admission, and so are no Workload. They are charged like one, and
-	// count as none. Such a holder is always Evicted and PodsReady.
+	// Stray is true for pods that run without an admission, and so have no Workload. Their quota is charged, but they
+	// are left out of the counts of workloads. Such an admission is always Evicted and PodsReady.
 	Stray bool
 }
 

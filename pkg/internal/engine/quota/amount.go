@@ -1,4 +1,3 @@
-// Package quota holds exact amounts and the cohort tree that shares them.
 package quota
 
 import (
@@ -32,13 +31,16 @@ func FromQuantity(name corev1.ResourceName, q resource.Quantity) Amount {
 	if q.Sign() <= 0 {
 		return Amount{}
 	}
+
 	scale := scaleOf(name)
 	switch size := q.AsApproximateFloat64(); {
 	case size < 1e15:
 		return Units(q.ScaledValue(scale))
-	case size > 1e30: // also spares expanding an exponent of millions
+	case size > 1e30: // this also avoids expanding an exponent of millions
 		return Ceiling()
 	}
+
+	// ScaledValue could overflow from here on, so the digits are scaled as a big integer.
 	q = q.DeepCopy()
 	q.RoundUp(scale)
 	dec := q.AsDec()
@@ -51,7 +53,7 @@ func FromQuantity(name corev1.ResourceName, q resource.Quantity) Amount {
 	return confine(n.Mul(n, power))
 }
 
-// Quantity spells a for the API: bytes in binary units, the rest in decimal.
+// Quantity converts a for the API: bytes in binary units, the rest in decimal.
 func (a Amount) Quantity(name corev1.ResourceName) resource.Quantity {
 	n, small := a.Int64()
 	switch {
@@ -84,10 +86,10 @@ func (a Amount) Times(count int32) Amount {
 	if count <= 0 {
 		return Amount{}
 	}
-	carry, lo := bits.Mul64(a.lo, uint64(count))
 	if a.hi >= Ceiling().hi {
 		return Ceiling()
 	}
+	carry, lo := bits.Mul64(a.lo, uint64(count))
 	return Amount{hi: a.hi*int64(count) + int64(carry), lo: lo}.Min(Ceiling()) //nolint:gosec // below 2^31
 }
 
@@ -133,7 +135,7 @@ func (a Amount) Above(b Amount) Amount {
 // Float returns a, which is not negative, to within a rounding error.
 func (a Amount) Float() float64 { return float64(a.hi)*(1<<64) + float64(a.lo) }
 
-// MarshalText spells a in its own units, for logs and dumps.
+// MarshalText writes a in its own units, for logs and dumps.
 func (a Amount) MarshalText() ([]byte, error) { return a.Big().MarshalText() }
 
 // AppendKey appends bytes that identify a.
@@ -153,6 +155,7 @@ func (a Amount) Big() *big.Int {
 	return n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(a.lo))
 }
 
+// confine converts n, which is not negative and which it may change, to at most Ceiling.
 func confine(n *big.Int) Amount {
 	if n.Cmp(Ceiling().Big()) >= 0 {
 		return Ceiling()

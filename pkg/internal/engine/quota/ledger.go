@@ -5,8 +5,10 @@ import "slices"
 // Ledger is one way of counting usage. A tree keeps all of them, so that no question needs a snapshot.
 type Ledger uint8
 
-// The ledgers. A workload may start only if it fits in both Held and Planned. A preemptor and its
-// victims are never in the same one in full, which is how their quota is not counted twice.
+// The ledgers. A workload may start only if it fits in both Held and Planned.
+//
+// One ledger would not do while a preemption is under way. The victims still hold their quota, and the preemptor must
+// be sure of it, so counting both would count it twice. Hence victims count only in Held, and the preemptor in Planned.
 const (
 	// Held is the present: every reservation, and the quota already freed for preemptors.
 	Held Ledger = iota
@@ -31,18 +33,21 @@ func (n *Node) Sub(l Ledger, u Use) {
 	}
 }
 
-// Invariant: a cohort's usage is the sum of what its children use beyond their guarded quota.
+// shift changes the usage of a column, at the node and above. It keeps the rule that a cohort's usage is the sum of
+// what its children use above their unlent quota.
 func (n *Node) shift(l Ledger, column int, by Amount) {
 	for ; n != nil && !by.IsZero(); n = n.parent {
 		c := &n.cells[column]
 		before := c.used[l]
 		c.used[l] = before.Add(by)
-		by = c.used[l].Above(c.guarded).Sub(before.Above(c.guarded))
-		n.shareKnown = n.shareKnown && l != Planned
+		by = c.used[l].Above(c.unlent).Sub(before.Above(c.unlent))
+		if l == Planned {
+			n.shareKnown = false
+		}
 	}
 }
 
-// trial is an entry of the undo log.
+// trial is an entry of the undo log: a TryAdd, or else a TrySub.
 type trial struct {
 	node   *Node
 	use    Use
@@ -53,16 +58,16 @@ type trial struct {
 // Mark is a place in the undo log.
 type Mark int
 
-// Mark returns the place to which Undo can return.
+// Mark returns the place to which Undo can return. A trial begins with "defer tree.Undo(tree.Mark())".
 func (t *Tree) Mark() Mark { return Mark(len(t.undo)) }
 
-// TryAdd is Add until Undo. The caller leaves u alone until then.
+// TryAdd is Add until Undo. The caller must not change u until then.
 func (n *Node) TryAdd(l Ledger, u Use) {
 	n.Add(l, u)
 	n.tree.undo = append(n.tree.undo, trial{n, u, l, true})
 }
 
-// TrySub is Sub until Undo. The caller leaves u alone until then.
+// TrySub is Sub until Undo. The caller must not change u until then.
 func (n *Node) TrySub(l Ledger, u Use) {
 	n.Sub(l, u)
 	n.tree.undo = append(n.tree.undo, trial{n, u, l, false})
@@ -91,20 +96,21 @@ func (n *Node) Idle() bool {
 
 // Free returns how much more the node may take, borrowing included.
 func (n *Node) Free(l Ledger, column int) Amount {
-	return n.cells[column].bound.balance(l).Above(Amount{})
+	return n.cells[column].governing.balance(l).Above(Amount{})
 }
 
 // Available returns how much the node may take both now and once every preemptor has started.
 func (n *Node) Available(column int) Amount { return n.Free(Held, column).Min(n.Free(Planned, column)) }
 
-// balance is Free, but negative when overdrawn, so that a cohort's debt eats into its children's guarded quota.
+// balance is Free, but negative for a node that holds more than it may, as after a quota was lowered.
+// Stopping at 0 on each level would let a queue use its unlent quota while its cohort is overdrawn.
 func (c *cell) balance(l Ledger) Amount {
-	if c.outer == nil {
-		return c.subtree.Sub(c.used[l])
+	if c.above == nil {
+		return c.quota.Sub(c.used[l])
 	}
-	free := c.guarded.Above(c.used[l]).Add(c.outer.balance(l))
+	free := c.unlent.Above(c.used[l]).Add(c.above.balance(l))
 	if c.limited {
-		return free.Min(c.ceiling.Sub(c.used[l]))
+		return free.Min(c.limit.Sub(c.used[l]))
 	}
 	return free
 }
@@ -122,45 +128,49 @@ func (n *Node) Fits(l Ledger, u Use) bool {
 // Borrows reports whether the node uses more than its quota in one of the columns.
 func (n *Node) Borrows(l Ledger, columns []int) bool {
 	for _, column := range columns {
-		if c := &n.cells[column]; c.subtree.Less(c.used[l]) {
+		if c := &n.cells[column]; c.quota.Less(c.used[l]) {
 			return true
 		}
 	}
 	return false
 }
 
-// LowestWithRoom returns the lowest node, from n up, whose own quota has room in Planned for all of u; or nil.
+// LowestWithRoom returns the lowest node, from n up, whose own quota would have room in Planned if n took all of u.
+// That is n itself if it would borrow nothing, and nil if not even the root has room.
 func (n *Node) LowestWithRoom(u Use) *Node {
-	for home := n; home != nil; home = home.parent {
-		if n.housed(home, u) {
-			return home
+	for ancestor := n; ancestor != nil; ancestor = ancestor.parent {
+		if n.fitsQuotaOf(ancestor, u) {
+			return ancestor
 		}
 	}
 	return nil
 }
 
-func (n *Node) housed(home *Node, u Use) bool {
+// fitsQuotaOf reports whether an ancestor would stay within its quota if n took u.
+// What the unlent quota on the way up can hold never reaches the ancestor.
+func (n *Node) fitsQuotaOf(ancestor *Node, u Use) bool {
 	for _, p := range u {
-		for below := n; below != home; below = below.parent {
+		for below := n; below != ancestor; below = below.parent {
 			c := &below.cells[p.Column]
-			p.Amount = p.Amount.Above(c.guarded.Above(c.used[Planned]))
+			p.Amount = p.Amount.Above(c.unlent.Above(c.used[Planned]))
 		}
-		if c := &home.cells[p.Column]; c.subtree.Less(c.used[Planned].Add(p.Amount)) {
+		if c := &ancestor.cells[p.Column]; c.quota.Less(c.used[Planned].Add(p.Amount)) {
 			return false
 		}
 	}
 	return true
 }
 
-// BorrowLevel says from how far up an amount would be borrowed: 0 for not at all, else the height of
-// the cohort that has room for it, or of the root. It also reports whether that is below the root.
+// BorrowLevel says from how far up an amount would be borrowed, in Planned. It is 0 if the queue's own quota has room,
+// and otherwise the height of the lowest cohort whose quota has, or of the root. It also reports whether that node is
+// below the root. Workloads with a lower level go first (site/borrowing.md, "Who goes first").
 func (n *Node) BorrowLevel(p Part) (level int, belowRoot bool) {
 	for ; n.parent != nil; n = n.parent {
 		c := &n.cells[p.Column]
-		if !c.subtree.Less(c.used[Planned].Add(p.Amount)) {
+		if !c.quota.Less(c.used[Planned].Add(p.Amount)) {
 			return n.height, true
 		}
-		p.Amount = p.Amount.Above(c.guarded.Above(c.used[Planned]))
+		p.Amount = p.Amount.Above(c.unlent.Above(c.used[Planned]))
 	}
 	return n.height, false
 }

@@ -5,9 +5,12 @@ import (
 	"math/big"
 )
 
-// Share is how much a node borrows of its dominant resource, over its weight. The zero value borrows nothing.
-// It is kept as a fraction, because a rounded share makes a large weight read as no borrowing at all.
+// Share is how much a node borrows of its dominant resource, over its weight
+// (site/fair-sharing.md, "Between ClusterQueues"). The zero value borrows nothing.
+//
+// It is kept as a fraction, because a rounded share would make a large weight read as no borrowing at all.
 type Share struct {
+	// The share is over / (lendable × weight), where over is what the node uses above its quota.
 	over, lendable, weight Amount
 	// rough is the fraction as a float, which settles all comparisons but close ones.
 	rough float64
@@ -16,7 +19,8 @@ type Share struct {
 // PlannedShare is Share(Planned), but remembered. The result holds until the node's usage changes.
 func (n *Node) PlannedShare() *Share {
 	if !n.shareKnown {
-		n.share, n.shareKnown = n.Share(Planned), true
+		n.share = n.Share(Planned)
+		n.shareKnown = true
 	}
 	return &n.share
 }
@@ -31,7 +35,7 @@ func (n *Node) Share(l Ledger) Share {
 		var over Amount
 		for _, column := range columns {
 			c := &n.cells[column]
-			over = over.Add(c.used[l].Above(c.subtree))
+			over = over.Add(c.used[l].Above(c.quota))
 		}
 		if s := NewShare(over, n.parent.lendable[r], n.weight); dominant.Compare(&s) < 0 {
 			dominant = s
@@ -50,12 +54,13 @@ func NewShare(over, lendable, weight Amount) Share {
 	return s
 }
 
-// divisor lets two shares of weight 0 compare by what they borrow.
+// divisor is the weight, but never 0, so that two shares of weight 0 compare by what they borrow.
 func (s *Share) divisor() Amount { return s.weight.Max(Units(1)) }
 
 // IsZero reports whether nothing is borrowed.
 func (s *Share) IsZero() bool { return s.over.IsZero() }
 
+// infinite reports whether the node borrows with a weight of 0, which puts it above all that have a weight.
 func (s *Share) infinite() bool { return !s.IsZero() && s.weight.IsZero() }
 
 // Compare returns -1, 0 or 1 as s is exactly below, equal to or above t.
@@ -74,6 +79,8 @@ func (s *Share) Compare(t *Share) int {
 	case *s == *t:
 		return 0
 	}
+
+	// The floats are too close to trust, so the fractions are compared exactly.
 	return product(s.over, t.lendable, t.divisor()).Cmp(product(t.over, s.lendable, s.divisor()))
 }
 
@@ -86,9 +93,14 @@ func (s *Share) Report() (ceiling int64, value float64) {
 	case s.infinite():
 		return math.MaxInt64, math.Inf(1)
 	}
+
 	num, den := product(s.over, Units(scale)), product(s.lendable, s.weight)
 	value, _ = new(big.Rat).SetFrac(num, den).Float64()
-	num.Add(num, den).Sub(num, big.NewInt(1)).Quo(num, den)
+
+	// Rounding up is (num + den − 1) / den.
+	num.Add(num, den)
+	num.Sub(num, big.NewInt(1))
+	num.Quo(num, den)
 	if !num.IsInt64() {
 		return math.MaxInt64, value
 	}

@@ -28,33 +28,36 @@ type Node struct {
 	parent   *Node
 	children []*Node
 	tree     *Tree
-	height   int
-	weight   Amount
-	limits   []Limits
-	cells    []cell
+	// height is 0 for a queue, and 1 for a cohort that holds only queues.
+	height int
+	weight Amount
+	limits []Limits
+	// cells is indexed by column.
+	cells []cell
 	// lendable is, by resource, the most that the node's subtree could hold.
 	lendable []Amount
 
+	// share is the last PlannedShare, and shareKnown is true while that holds.
 	share      Share
 	shareKnown bool
 }
 
-// cell is a node's state in one pair.
+// cell is a node's state in one column. doc.go has the formulas.
 type cell struct {
-	// bound is the nearest cell, from this one up, that guards or limits anything, or the root's.
-	// Those between have no say in what is free.
-	bound *cell
-	// subtree is the node's own quota plus what its children lend.
-	subtree Amount
-	used    [ledgers]Amount
-	// guarded is the part of subtree that is not lent.
-	guarded Amount
-	// ceiling is subtree plus the borrowing limit, if limited.
-	ceiling  Amount
+	// governing is the nearest cell, from this one up, that has unlent quota or a borrowing limit; or the root's.
+	// The cells below that have just as much free as it has, so Free skips them.
+	governing *cell
+	// quota is the node's nominal quota plus what its children lend.
+	quota Amount
+	used  [ledgers]Amount
+	// unlent is the part of quota that the lending limit keeps for the node itself.
+	unlent Amount
+	// limit is quota plus the borrowing limit, if limited is true.
+	limit    Amount
 	capacity Amount
 	limited  bool
-	// outer is the parent's bound, or nil.
-	outer *cell
+	// above is the parent's governing cell, or nil at the root.
+	above *cell
 }
 
 // NewNode adds a node under parent, which is nil for a root. It is usable once NewTree has seen the root.
@@ -69,9 +72,9 @@ func NewNode(parent *Node, weight Amount, limits []Limits) *Node {
 // NewTree works out the quotas of root and all under it. Nothing is in use.
 func NewTree(root *Node) *Tree {
 	t := &Tree{columns: map[Pair]int{}}
-	t.number(root, map[corev1.ResourceName]int{})
-	t.gather(root)
-	t.spread(root)
+	t.numberColumns(root, map[corev1.ResourceName]int{})
+	t.sumQuotas(root)
+	t.deriveCapacities(root)
 	return t
 }
 
@@ -81,7 +84,8 @@ func (t *Tree) Column(p Pair) (int, bool) {
 	return column, ok
 }
 
-func (t *Tree) number(n *Node, resources map[corev1.ResourceName]int) {
+// numberColumns gives a column to each pair of n and all under it. resources has each resource's index so far.
+func (t *Tree) numberColumns(n *Node, resources map[corev1.ResourceName]int) {
 	for _, l := range n.limits {
 		if _, ok := t.columns[l.Pair]; ok {
 			continue
@@ -97,51 +101,59 @@ func (t *Tree) number(n *Node, resources map[corev1.ResourceName]int) {
 		t.Pairs = append(t.Pairs, l.Pair)
 	}
 	for _, child := range n.children {
-		t.number(child, resources)
+		t.numberColumns(child, resources)
 	}
 }
 
-// gather passes lent quota from the leaves up.
-func (t *Tree) gather(n *Node) {
-	n.tree, n.cells = t, make([]cell, len(t.Pairs))
+// sumQuotas works out each node's quota, from the leaves up.
+func (t *Tree) sumQuotas(n *Node) {
+	n.tree = t
+	n.cells = make([]cell, len(t.Pairs))
 	for _, child := range n.children {
-		t.gather(child)
+		t.sumQuotas(child)
 		n.height = max(n.height, child.height+1)
 		for i := range n.cells {
-			n.cells[i].subtree = n.cells[i].subtree.Add(child.cells[i].subtree.Sub(child.cells[i].guarded))
+			lent := child.cells[i].quota.Sub(child.cells[i].unlent)
+			n.cells[i].quota = n.cells[i].quota.Add(lent)
 		}
 	}
+
 	for _, l := range n.limits {
 		c := &n.cells[t.columns[l.Pair]]
-		c.subtree = c.subtree.Add(l.Nominal)
+		c.quota = c.quota.Add(l.Nominal)
 		if l.Lending != nil {
-			c.guarded = c.subtree.Above(*l.Lending)
+			c.unlent = c.quota.Above(*l.Lending)
 		}
 		if l.Borrowing != nil {
-			c.limited, c.ceiling = true, c.subtree.Add(*l.Borrowing)
+			c.limited = true
+			c.limit = c.quota.Add(*l.Borrowing)
 		}
 	}
 }
 
-// spread passes capacity from the root down.
-func (t *Tree) spread(n *Node) {
+// deriveCapacities works out each node's capacity and governing cells, from the root down.
+func (t *Tree) deriveCapacities(n *Node) {
 	for i := range n.cells {
 		c := &n.cells[i]
-		if c.bound = c; n.parent == nil {
-			c.capacity = c.subtree
+		c.governing = c
+		if n.parent == nil {
+			c.capacity = c.quota
 			continue
 		}
-		if c.outer = n.parent.cells[i].bound; c.guarded.IsZero() && !c.limited {
-			c.bound = c.outer
+
+		c.above = n.parent.cells[i].governing
+		if c.unlent.IsZero() && !c.limited {
+			c.governing = c.above
 		}
-		c.capacity = c.guarded.Add(n.parent.cells[i].capacity)
+		c.capacity = c.unlent.Add(n.parent.cells[i].capacity)
 		if c.limited {
-			c.capacity = c.capacity.Min(c.ceiling)
+			c.capacity = c.capacity.Min(c.limit)
 		}
 	}
 	if len(n.children) == 0 {
 		return
 	}
+
 	n.lendable = make([]Amount, len(t.resources))
 	for r, columns := range t.resources {
 		for _, column := range columns {
@@ -149,25 +161,27 @@ func (t *Tree) spread(n *Node) {
 		}
 	}
 	for _, child := range n.children {
-		t.spread(child)
+		t.deriveCapacities(child)
 	}
 }
 
-// Pool returns the highest node that always has just as much free as n: none between them guards or limits anything.
+// Pool returns the highest node that always has just as much free as n, because no node below it on the way up has
+// unlent quota or a borrowing limit.
 func (n *Node) Pool() *Node {
-	for n.parent != nil && !slices.ContainsFunc(n.cells, func(c cell) bool { return c.bound != c.outer }) {
+	governsItself := func(c cell) bool { return c.governing != c.above }
+	for n.parent != nil && !slices.ContainsFunc(n.cells, governsItself) {
 		n = n.parent
 	}
 	return n
 }
 
 // Quota returns the node's nominal quota plus what its children lend.
-func (n *Node) Quota(column int) Amount { return n.cells[column].subtree }
+func (n *Node) Quota(column int) Amount { return n.cells[column].quota }
 
 // Capacity returns the most that the node could hold if nothing else ran.
 func (n *Node) Capacity(column int) Amount { return n.cells[column].capacity }
 
 // Limit returns Quota plus the borrowing limit, if there is one.
 func (n *Node) Limit(column int) (Amount, bool) {
-	return n.cells[column].ceiling, n.cells[column].limited
+	return n.cells[column].limit, n.cells[column].limited
 }

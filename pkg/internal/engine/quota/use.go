@@ -8,7 +8,7 @@ type Pair struct {
 	Resource corev1.ResourceName
 }
 
-// Part is an amount of the pair that has this column in a tree.
+// Part is an amount of one pair, which it names by its column in a tree.
 type Part struct {
 	Column int
 	Amount Amount
@@ -58,7 +58,7 @@ func (u Use) Limit(column int, most Amount) Use {
 	return append(u, Part{column, most})
 }
 
-// Forbids reports whether u, read as limits, has p's column with less than p.
+// Forbids reports whether u, read as limits, allows less than p. A column that u does not list has no limit.
 func (u Use) Forbids(p Part) bool {
 	for _, limit := range u {
 		if limit.Column == p.Column {
