@@ -77,7 +77,7 @@ func (q *inquiry) mayEdit(ctx context.Context, kind string) (bool, error) {
 
 // timedOut judges a job that has used up its time limit. It will not start again by itself.
 func (q *inquiry) timedOut(wl *kueue.Workload) {
-	stopped := workload.Edit(wl, q.now)
+	stopped := workload.Edit(wl, q.Now)
 	stopped.Deactivate()
 	evicted := workload.True(stopped.Workload, kueue.WorkloadEvicted)
 	q.conclude(TimedOut, model.Cause(evicted.Reason), evicted.Message)

@@ -43,7 +43,7 @@ type inquiry struct {
 
 // About explains the job that [KIND/]NAME stands for or, given "", the only one in the files.
 func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argument string) (*Report, error) {
-	q := &inquiry{Question: question, Report: &Report{now: s.Now}, s: s}
+	q := &inquiry{Question: question, Report: &Report{Now: s.Now}, s: s}
 	// A job in a file says for itself where it is.
 	word, name := split(argument)
 	for _, o := range q.Change {

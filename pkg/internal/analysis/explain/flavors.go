@@ -46,11 +46,11 @@ func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.
 	switch q.Cause {
 	case model.InsufficientQuota:
 		// The lines for the flavors tell of amounts and victims, which these two obstacles are not about.
-		q.itemized = len(order) > 0 && obstacle != model.MustAlsoBorrow && obstacle != model.LoopRule
+		q.Itemized = len(order) > 0 && obstacle != model.MustAlsoBorrow && obstacle != model.LoopRule
 	case model.ExceedsMaximumQuota:
-		q.itemized = slices.ContainsFunc(x.Findings, func(f flavor.Finding) bool { return f.Capacity.Less(f.Need) })
+		q.Itemized = slices.ContainsFunc(x.Findings, func(f flavor.Finding) bool { return f.Capacity.Less(f.Need) })
 	case model.NoMatchingFlavor:
-		q.itemized = true
+		q.Itemized = true
 	}
 }
 

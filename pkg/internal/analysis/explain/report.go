@@ -66,9 +66,10 @@ type Report struct {
 	Suggestions []Suggestion `json:"suggestions,omitempty"`
 	History     []Event      `json:"history,omitempty"`
 
-	now time.Time
-	// itemized is true if Flavors say all that Message does.
-	itemized bool
+	// Now is the time of the snapshot, from which ages count.
+	Now time.Time `json:"-"`
+	// Itemized is true if Flavors say all that Message does.
+	Itemized bool `json:"-"`
 }
 
 // Start is an estimate: when the job would start if every other ran to its time limit and none arrived.

@@ -29,7 +29,7 @@ func (q *inquiry) foresee(r *rehearsal.Rehearsal, wl *kueue.Workload) {
 		if q.Cause == model.BudgetSpent || q.Cause == model.VictimsProtected {
 			basis = "if no other job arrives"
 		}
-		message := fmt.Sprintf("estimated at %s (in %s), %s", clock(at, q.now), spelling.Age(q.now, at), basis)
+		message := fmt.Sprintf("estimated at %s (in %s), %s", clock(at, q.Now), spelling.Age(q.Now, at), basis)
 		q.Start = &Start{By: &metav1.Time{Time: at}, Message: message}
 	case len(estimate.Unlimited) > 0:
 		q.Start = &Start{Unlimited: len(estimate.Unlimited), Message: fmt.Sprintf("unknown: it waits for %s with no time limit%s",

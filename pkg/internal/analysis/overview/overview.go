@@ -36,7 +36,7 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Queues: []Queue{}, Notes: s.Assumptions(), now: s.Now, asked: resources}
+	report := &Report{Queues: []Queue{}, Notes: s.Assumptions(), Now: s.Now, Resources: resources}
 	for _, sub := range submissions {
 		if sub.Refusal != nil {
 			report.Notes = append(report.Notes, fmt.Sprintf("%s is left out, as it would be refused: %s", sub.Job.Ref(), sub.Refusal))
@@ -98,7 +98,7 @@ func known(s *snapshot.Snapshot, resources []corev1.ResourceName) error {
 }
 
 func (report *Report) wants(name corev1.ResourceName) bool {
-	return len(report.asked) == 0 || slices.Contains(report.asked, name)
+	return len(report.Resources) == 0 || slices.Contains(report.Resources, name)
 }
 
 func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQueue) {
@@ -120,7 +120,7 @@ func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQ
 		q.Usage = append(q.Usage, Usage{
 			Flavor: u.Flavor, Resource: u.Resource, Used: *spell(u.Reserved), Quota: spell(h.Nominal), Borrowed: spell(u.ReservedBorrowed),
 			Free: spell(h.Free), Lent: spell(h.Nominal.Above(h.Room.Max(u.Reserved))), Reclaims: reclaims,
-			unavailable: h.Capacity.IsZero() && u.Reserved.IsZero(),
+			Unavailable: h.Capacity.IsZero() && u.Reserved.IsZero(),
 		})
 	}
 	slices.SortStableFunc(q.Usage, func(a, b Usage) int { return spelling.ByImportance(a.Resource, b.Resource) })
@@ -218,8 +218,8 @@ func (report *Report) addBacklogs(r *rehearsal.Rehearsal, queueOf func(*kueue.Wo
 			continue
 		}
 		asks := r.Asks(wl)
-		if len(report.asked) > 0 {
-			asks = quotav1.Mask(asks, report.asked)
+		if len(report.Resources) > 0 {
+			asks = quotav1.Mask(asks, report.Resources)
 		}
 		q.Waiting, q.Demand = q.Waiting+1, quotav1.Add(asks, q.Demand)
 		if since := workload.QueuedSince(wl); q.Oldest == nil || since.Before(q.Oldest) {

@@ -19,9 +19,10 @@ type Report struct {
 	Nodes []string `json:"nodes,omitempty"`
 	Notes []string `json:"notes,omitempty"`
 
-	now time.Time
-	// asked are the resources that the user named.
-	asked []corev1.ResourceName
+	// Now is the time of the snapshot, from which ages count.
+	Now time.Time `json:"-"`
+	// Resources are those that the user asked for. None stands for all.
+	Resources []corev1.ResourceName `json:"-"`
 }
 
 // Cohort is an inner node of the tree.
@@ -70,6 +71,6 @@ type Usage struct {
 	// Reclaims is true if its policy lets it preempt for what is lent.
 	Reclaims bool `json:"reclaims,omitempty"`
 
-	// unavailable is true for a quota of 0 that there is nobody to borrow from either.
-	unavailable bool
+	// Unavailable is true for a quota of 0 that there is nobody to borrow from either.
+	Unavailable bool `json:"-"`
 }

@@ -12,14 +12,8 @@ import (
 //go:embed example
 var exampleFiles embed.FS
 
-// ExampleIntroduction goes before the example's results.
-const ExampleIntroduction = `An example: a made-up fortnight of three teams that have 32 GPUs each.
-  separate  each team keeps to its own GPUs
-  shared    teams borrow each other's idle GPUs, and take their own back by eviction
-For your own jobs: allot simulate -f QUEUES.yaml --trace JOBS.csv. For charts, add --report FILE.html.
-`
-
-func example() ([]*Setup, *trace.Trace, error) {
+// Example returns two set-ups, "separate" and "shared", and a made-up trace to compare them on.
+func Example() ([]*Setup, *trace.Trace, error) {
 	open := func(name string) io.Reader {
 		file, _ := exampleFiles.Open("example/" + name) // it is built in
 		return file

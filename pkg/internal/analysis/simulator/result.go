@@ -1,7 +1,6 @@
 package simulator
 
 import (
-	"fmt"
 	"time"
 
 	"allot.dev/allot/pkg/internal/analysis/trace"
@@ -48,9 +47,10 @@ type Stuck struct {
 	Message string      `json:"message"`
 }
 
-// String says how many jobs are stuck, and why.
-func (s Stuck) String() string {
-	return fmt.Sprintf("%s never started, such as %.60q: %s", Count(float64(s.Jobs)), s.Example, s.Message)
-}
-
 func (r *Result) demand(job int) *demand { return &r.demands[r.Trace.Jobs[job].Shape] }
+
+// Queues returns a function that names a job's LocalQueue, with its namespace only where the name is not unique.
+func (r *Result) Queues() func(job int) string {
+	labels := r.Setup.directory().labels
+	return func(job int) string { return labels[r.demand(job).queue] }
+}

@@ -195,27 +195,3 @@ func percentile(sorted []time.Duration, share float64) float64 {
 
 // rounded drops the noise of floating point.
 func rounded(x float64) float64 { return math.Round(x*1e4) / 1e4 }
-
-// Row is one group of jobs under each policy. A policy that has no such group has nil.
-type Row struct {
-	Name   string
-	Groups []*Group
-}
-
-// Rows lines up the policies' groups: all jobs, those of each queue, and those of each size.
-func (s *Summary) Rows() (overall, queues, sizes []Row) {
-	align := func(groups func(*Policy) []Group) (rows []Row) {
-		places := map[string]int{}
-		for p := range s.Policies {
-			for _, g := range groups(&s.Policies[p]) {
-				if _, known := places[g.Name]; !known {
-					places[g.Name], rows = len(rows), append(rows, Row{Name: g.Name, Groups: make([]*Group, len(s.Policies))})
-				}
-				rows[places[g.Name]].Groups[p] = &g
-			}
-		}
-		return rows
-	}
-	return align(func(p *Policy) []Group { return []Group{p.Overall} }),
-		align(func(p *Policy) []Group { return p.Queues }), align(func(p *Policy) []Group { return p.Sizes })
-}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"allot.dev/allot/pkg/internal/analysis/simulator"
+	"allot.dev/allot/pkg/internal/command/simulate/report"
 )
 
 const gpu = "nvidia.com/gpu"
@@ -25,7 +26,7 @@ func expect(t *testing.T, got, want string) {
 }
 
 func TestSummary(t *testing.T) {
-	out := must(simulator.Summarize([]*simulator.Result{sharing(t)}, ""))(t).Page()
+	out := report.Page(must(simulator.Summarize([]*simulator.Result{sharing(t)}, ""))(t))
 	table, stuck, _ := strings.Cut(out.String(), "\nUnder queues.yaml:\n")
 	expect(t, table, `
 4 jobs from jobs.csv, measured in nvidia.com/gpu
@@ -47,7 +48,7 @@ queue b   2     0s         0s      0s     0s       5.0%         4          0    
 
 func TestWriteJobs(t *testing.T) {
 	var out strings.Builder
-	if err := sharing(t).WriteJobs(&out); err != nil {
+	if err := report.WriteJobs(&out, sharing(t)); err != nil {
 		t.Fatal(err)
 	}
 	expect(t, out.String(), `
@@ -68,11 +69,4 @@ func TestTimelines(t *testing.T) {
 			t.Errorf("queue %s: got %v, want %v", name, *got, want)
 		}
 	}
-}
-
-func TestSpelling(t *testing.T) {
-	for seconds, want := range map[float64]string{0.4: "0s", 59.6: "1m00s", 3599.7: "1h00m", 33166.7: "9h13m", 86390: "1d00h", 703288: "8d03h"} {
-		expect(t, simulator.Length(seconds), want)
-	}
-	expect(t, simulator.Count(978078.52), "978,078.5")
 }

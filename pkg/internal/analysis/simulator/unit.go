@@ -5,10 +5,7 @@ import (
 	"math"
 	"path"
 	"strings"
-	"time"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -56,25 +53,4 @@ func (u Unit) class(size float64) (index int) {
 		index++
 	}
 	return index
-}
-
-var english = message.NewPrinter(language.English)
-
-// Count spells a number to one decimal at most, as in 978,078.5.
-func Count(n float64) string { return strings.TrimSuffix(english.Sprintf("%.1f", n), ".0") }
-
-// Length spells seconds in their two largest units, as in 9h13m.
-func Length(seconds float64) string {
-	const day = 24 * time.Hour
-	d := time.Duration(seconds * float64(time.Second))
-	switch s, m, h := d.Round(time.Second), d.Round(time.Minute), d.Round(time.Hour); {
-	case s < time.Minute:
-		return s.String()
-	case s < time.Hour:
-		return fmt.Sprintf("%dm%02ds", s/time.Minute, s%time.Minute/time.Second)
-	case m < day:
-		return fmt.Sprintf("%dh%02dm", m/time.Hour, m%time.Hour/time.Minute)
-	default:
-		return fmt.Sprintf("%dd%02dh", h/day, h%day/time.Hour)
-	}
 }

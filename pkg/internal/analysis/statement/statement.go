@@ -29,8 +29,8 @@ type Statement struct {
 	Budgets []Budget `json:"budgets"`
 	// Notes say what is left out.
 	Notes []string `json:"-"`
-
-	by Grouping
+	// By says which of a Line's names are set.
+	By Grouping `json:"-"`
 }
 
 // Line is one group's use of one resource in one flavor.
@@ -91,7 +91,7 @@ func (t *tally) add(record *allot.UsageRecord) {
 }
 
 func (t *tally) statement(policies []*allot.QueuePolicy) *Statement {
-	s := &Statement{Since: t.since.Format(time.DateOnly), Until: t.until.Format(time.DateOnly), Usage: []Line{}, Budgets: []Budget{}, by: t.by}
+	s := &Statement{Since: t.since.Format(time.DateOnly), Until: t.until.Format(time.DateOnly), Usage: []Line{}, Budgets: []Budget{}, By: t.by}
 	for _, key := range slices.SortedFunc(maps.Keys(t.sums), compare) {
 		s.Usage = append(s.Usage, Line{key.ClusterQueue, key.Namespace, key.LocalQueue, key.Flavor, key.Resource, round(usage.Hours(key.Resource, t.sums[key]))})
 	}

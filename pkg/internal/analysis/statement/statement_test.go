@@ -10,6 +10,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/analysis/manifest"
 	"allot.dev/allot/pkg/internal/analysis/statement"
+	command "allot.dev/allot/pkg/internal/command/usage"
 )
 
 // record takes totals as in "research/lab/main/h100/cpu=3600".
@@ -59,12 +60,12 @@ func mustRead(t *testing.T, text string, flags statement.Flags) *statement.State
 func csv(t *testing.T, s *statement.Statement) string {
 	t.Helper()
 	var out strings.Builder
-	NewWithT(t).Expect(s.WriteCSV(&out)).To(Succeed())
+	NewWithT(t).Expect(command.WriteCSV(&out, s)).To(Succeed())
 	return out.String()
 }
 
 func TestThePage(t *testing.T) {
-	NewWithT(t).Expect(mustRead(t, dump, statement.Flags{}).Page().String()).To(Equal(`Resource-hours from 2026-04-01 to 2026-04-01 (UTC)
+	NewWithT(t).Expect(command.Page(mustRead(t, dump, statement.Flags{})).String()).To(Equal(`Resource-hours from 2026-04-01 to 2026-04-01 (UTC)
 CLUSTERQUEUE  FLAVOR  RESOURCE        HOURS
 research      a100    nvidia.com/gpu  1
 research      h100    nvidia.com/gpu  2.5

@@ -5,6 +5,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/analysis/lint"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/command/options"
 )
 
@@ -46,7 +47,7 @@ The exit status is 1 if a finding is an error, and 2 if the check could not be m
 			if err != nil {
 				return err
 			}
-			if err := from.Output.Print(cmd.OutOrStdout(), report); err != nil || report.Errors() == 0 {
+			if err := display.Print(cmd.OutOrStdout(), from.Output, report, page); err != nil || report.Errors() == 0 {
 				return err
 			}
 			cmd.SilenceErrors = true

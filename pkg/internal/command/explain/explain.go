@@ -52,7 +52,7 @@ that you have yet to submit, are tried on a copy of it.`,
 			from.Objects, change = change, nil
 		}
 		from.Files = nil
-		return from.Answer(cmd, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (options.Paged, error) {
+		return options.Answer(cmd, &from, page, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (*explain.Report, error) {
 			question := explain.Question{Cluster: cluster, Namespace: from.Scope(), History: *history, Change: change}
 			// Files say for themselves where their jobs are.
 			if cluster == nil && *from.Flags.Namespace == "" {

@@ -9,6 +9,7 @@ import (
 
 	"allot.dev/allot/pkg/internal/analysis/manifest"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/command/display"
 )
 
 // Source is where a report's objects come from: the cluster, or files in its place.
@@ -17,7 +18,7 @@ type Source struct {
 	Files         []string
 	recursive     bool
 	Configuration string
-	Output        Format
+	Output        display.Format
 	// Objects are those of the files, once they have been read: the standard input can be only once.
 	Objects []*manifest.Object
 }
@@ -72,17 +73,20 @@ func (s *Source) Open(cmd *cobra.Command, work func(*snapshot.Cluster, Reader) e
 	})
 }
 
-// Answer prints the report that ask makes of the objects.
-func (s *Source) Answer(cmd *cobra.Command, ask func(*snapshot.Cluster, *snapshot.Snapshot) (Paged, error)) error {
-	return s.Open(cmd, func(cluster *snapshot.Cluster, read Reader) error {
-		state, err := read(cmd.Context())
+// Answer prints the report that ask makes of the source's objects. The cluster is nil if they are from files.
+func Answer[R any](
+	cmd *cobra.Command, from *Source, layOut func(R) *display.Page,
+	ask func(*snapshot.Cluster, *snapshot.Snapshot) (R, error),
+) error {
+	return from.Open(cmd, func(cluster *snapshot.Cluster, read Reader) error {
+		s, err := read(cmd.Context())
 		if err != nil {
 			return err
 		}
-		report, err := ask(cluster, state)
+		report, err := ask(cluster, s)
 		if err != nil {
 			return err
 		}
-		return s.Output.Print(cmd.OutOrStdout(), report)
+		return display.Print(cmd.OutOrStdout(), from.Output, report, layOut)
 	})
 }

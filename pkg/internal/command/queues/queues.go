@@ -65,13 +65,13 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 				return err
 			}
 			var text strings.Builder
-			if _ = c.Output.Print(&text, report); text.String() != shown { // a Builder takes anything
+			if _ = display.Print(&text, c.Output, report, page); text.String() != shown { // a Builder takes anything
 				if c.watch && c.Output == "" && display.IsTerminal(out) {
 					display.Clear(out)
 				} else if shown != "" {
-					fmt.Fprint(out, map[options.Format]string{"": "\n", "yaml": "---\n"}[c.Output])
+					fmt.Fprint(out, map[display.Format]string{"": "\n", "yaml": "---\n"}[c.Output])
 				}
-				shown, err = text.String(), c.Output.Print(out, report)
+				shown, err = text.String(), display.Print(out, c.Output, report, page)
 			}
 			if err != nil || !c.watch {
 				return err

@@ -12,16 +12,22 @@ import (
 	"allot.dev/allot/pkg/internal/analysis/simulator"
 	"allot.dev/allot/pkg/internal/analysis/trace"
 	"allot.dev/allot/pkg/internal/command/display"
-	"allot.dev/allot/pkg/internal/command/options"
 	"allot.dev/allot/pkg/internal/command/simulate/report"
 )
 
+// exampleIntroduction goes before the example's results.
+const exampleIntroduction = `An example: a made-up fortnight of three teams that have 32 GPUs each.
+  separate  each team keeps to its own GPUs
+  shared    teams borrow each other's idle GPUs, and take their own back by eviction
+For your own jobs: allot simulate -f QUEUES.yaml --trace JOBS.csv. For charts, add --report FILE.html.
+`
+
 type simulateCommand struct {
-	inputs          simulator.Inputs
+	inputs          inputs
 	limits          []string
 	queue, resource string
 	jobsOut, report string
-	output          options.Format
+	output          display.Format
 }
 
 func NewCommand() *cobra.Command {
@@ -64,7 +70,7 @@ queue, priority, pods and time_limit. "allot trace" writes one from a cluster.`,
 }
 
 func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
-	if err := c.inputs.CheckOutputs(c.jobsOut, c.report); err != nil {
+	if err := c.inputs.checkOutputs(c.jobsOut, c.report); err != nil {
 		return err
 	}
 	limits, err := trace.ParseLimits(c.limits)
@@ -72,7 +78,7 @@ func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
 		return fmt.Errorf("--assume-limits: %w", err)
 	}
 	c.inputs.Stdin, c.inputs.Notes = cmd.InOrStdin(), cmd.ErrOrStderr()
-	setups, jobs, err := c.inputs.Load()
+	setups, jobs, err := c.inputs.load()
 	if err != nil {
 		return err
 	}
@@ -100,16 +106,16 @@ func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 
-	if err := simulator.Save(c.jobsOut, results[0].WriteJobs); err != nil {
+	if err := save(c.jobsOut, func(w io.Writer) error { return report.WriteJobs(w, results[0]) }); err != nil {
 		return err
 	}
-	if err := simulator.Save(c.report, func(w io.Writer) error { return report.Write(w, summary, results) }); err != nil {
+	if err := save(c.report, func(w io.Writer) error { return report.WriteHTML(w, summary, results) }); err != nil {
 		return err
 	}
-	if c.output == "" && c.inputs.IsExample() {
-		fmt.Fprint(cmd.OutOrStdout(), simulator.ExampleIntroduction, "\n")
+	if c.output == "" && c.inputs.isExample() {
+		fmt.Fprint(cmd.OutOrStdout(), exampleIntroduction, "\n")
 	}
-	return c.output.Print(cmd.OutOrStdout(), summary)
+	return display.Print(cmd.OutOrStdout(), c.output, summary, report.Page)
 }
 
 // newProgressBar returns a bar that shows only on a terminal, and goes away when it is full.

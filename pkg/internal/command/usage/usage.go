@@ -9,6 +9,7 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/analysis/statement"
+	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/command/options"
 )
 
@@ -63,9 +64,9 @@ func (c *usageCommand) run(cmd *cobra.Command, _ []string) error {
 		cmd.PrintErrln(note)
 	}
 	if c.form == "csv" {
-		return s.WriteCSV(cmd.OutOrStdout())
+		return WriteCSV(cmd.OutOrStdout(), s)
 	}
-	return c.Output.Print(cmd.OutOrStdout(), s)
+	return display.Print(cmd.OutOrStdout(), c.Output, s, Page)
 }
 
 func (c *usageCommand) statement(cmd *cobra.Command) (s *statement.Statement, err error) {

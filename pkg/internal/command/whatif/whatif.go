@@ -38,7 +38,7 @@ queues would be over their quota. Nothing in the cluster is changed.`,
 		if err != nil {
 			return err
 		}
-		return from.Answer(cmd, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (options.Paged, error) {
+		return options.Answer(cmd, &from, page, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (*preview.Report, error) {
 			if *deleting {
 				return preview.OfDeletion(cmd.Context(), cluster, s,
 					preview.Deletion{Files: change, Names: names, Namespace: from.CurrentNamespace()})

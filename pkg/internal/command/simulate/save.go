@@ -1,4 +1,4 @@
-package simulator
+package simulate
 
 import (
 	"cmp"
@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 )
 
-// CheckOutputs finds out, before the work is done, whether files can be saved without harm to the inputs or each other.
-func (in *Inputs) CheckOutputs(paths ...string) error {
+// checkOutputs finds out, before the work is done, whether files can be saved without harm to the inputs or each other.
+func (in *inputs) checkOutputs(paths ...string) error {
 	taken := in.paths()
 	for _, path := range paths {
 		if err := checkOutput(path, taken); path != "" && err != nil {
@@ -39,12 +39,12 @@ func checkOutput(path string, others []string) error {
 	return nil
 }
 
-// Save writes a file whole, or leaves it as it was. Without a path it does nothing.
-func Save(path string, write func(io.Writer) error) error {
+// save writes a file whole, or leaves it as it was. Without a path it does nothing.
+func save(path string, write func(io.Writer) error) error {
 	if path == "" {
 		return nil
 	}
-	err := save(path, write)
+	err := replaceFile(path, write)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok { // which would name the draft
 		err = cause.Err
 	}
@@ -54,7 +54,7 @@ func Save(path string, write func(io.Writer) error) error {
 	return nil
 }
 
-func save(path string, write func(io.Writer) error) error {
+func replaceFile(path string, write func(io.Writer) error) error {
 	existing, _ := os.Stat(path)
 	if existing != nil && !existing.Mode().IsRegular() { // a pipe or a terminal is not to be replaced
 		stream, err := os.OpenFile(path, os.O_WRONLY, 0)

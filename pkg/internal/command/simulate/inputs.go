@@ -1,4 +1,4 @@
-package simulator
+package simulate
 
 import (
 	"cmp"
@@ -11,13 +11,14 @@ import (
 	"strings"
 
 	"allot.dev/allot/pkg/internal/analysis/manifest"
+	"allot.dev/allot/pkg/internal/analysis/simulator"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/analysis/trace"
 	"allot.dev/allot/pkg/internal/object/config"
 )
 
-// Inputs names the files of a comparison. "-" is Stdin.
-type Inputs struct {
+// inputs names the files of a comparison. "-" is Stdin.
+type inputs struct {
 	// Files together are the first set-up, and each of Compare is another.
 	Files, Compare []string
 	// Config applies to all set-ups, but CompareConfig, if set, to those after the first.
@@ -31,20 +32,20 @@ type Inputs struct {
 }
 
 // paths lists every file that is named.
-func (in *Inputs) paths() []string {
+func (in *inputs) paths() []string {
 	return slices.Concat(in.Files, in.Compare, []string{in.Config, in.CompareConfig, in.Trace})
 }
 
-// IsExample reports whether nothing is named, so that Load returns the built-in example.
-func (in *Inputs) IsExample() bool {
+// isExample reports whether nothing is named, so that load returns the built-in example.
+func (in *inputs) isExample() bool {
 	return strings.Join(in.paths(), "") == "" && len(in.Columns)+len(in.Units)+len(in.QueueMap) == 0
 }
 
-// Load reads the set-ups and the trace.
-func (in *Inputs) Load() ([]*Setup, *trace.Trace, error) {
+// load reads the set-ups and the trace.
+func (in *inputs) load() ([]*simulator.Setup, *trace.Trace, error) {
 	switch paths := in.paths(); {
-	case in.IsExample():
-		return example()
+	case in.isExample():
+		return simulator.Example()
 	case len(in.Files) == 0:
 		return nil, nil, errors.New("there are no queues to simulate; name their manifests with -f")
 	case in.Trace == "":
@@ -60,7 +61,7 @@ func (in *Inputs) Load() ([]*Setup, *trace.Trace, error) {
 	return setups, jobs, err
 }
 
-func (in *Inputs) jobs(setups []*Setup) (*trace.Trace, error) {
+func (in *inputs) jobs(setups []*simulator.Setup) (*trace.Trace, error) {
 	columns, columnsErr := byField("--column", in.Columns, "FIELD=HEADER, as in --column submit=timestamp")
 	units, unitsErr := byField("--unit", in.Units, "FIELD=UNIT, as in --unit memory=Gi")
 	if err := cmp.Or(columnsErr, unitsErr); err != nil {
@@ -104,8 +105,8 @@ func byField(flag string, items []string, form string) (map[string]string, error
 	return values, nil
 }
 
-func (in *Inputs) setups() ([]*Setup, error) {
-	var setups []*Setup
+func (in *inputs) setups() ([]*simulator.Setup, error) {
+	var setups []*simulator.Setup
 	add := func(name string, objects []*manifest.Object, configuration string) error {
 		settings, err := configurationOf(objects, configuration)
 		if err != nil {
@@ -117,10 +118,10 @@ func (in *Inputs) setups() ([]*Setup, error) {
 		} else if len(setups) > 0 { // a proposal need not repeat the manager's ConfigMap
 			options = setups[0].Options
 		}
-		if slices.ContainsFunc(setups, func(s *Setup) bool { return s.Name == name }) {
+		if slices.ContainsFunc(setups, func(s *simulator.Setup) bool { return s.Name == name }) {
 			name = fmt.Sprintf("%s (%d)", name, len(setups)+1)
 		}
-		setup, err := NewSetup(name, objects, options)
+		setup, err := simulator.NewSetup(name, objects, options)
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package statement
+package usage
 
 import (
 	"cmp"
@@ -9,33 +9,34 @@ import (
 	"strings"
 	"time"
 
+	"allot.dev/allot/pkg/internal/analysis/statement"
 	"allot.dev/allot/pkg/internal/analysis/trace"
 	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/controller/usage"
 )
 
 // names returns the cells that tell a line from the others.
-func (s *Statement) names(l Line) []string {
-	return append(map[Grouping][]string{
-		ByClusterQueue: {l.ClusterQueue}, ByNamespace: {l.Namespace}, ByLocalQueue: {l.ClusterQueue, l.Namespace, l.LocalQueue},
-	}[s.by], l.Flavor, string(l.Resource))
+func names(s *statement.Statement, l statement.Line) []string {
+	return append(map[statement.Grouping][]string{
+		statement.ByClusterQueue: {l.ClusterQueue}, statement.ByNamespace: {l.Namespace}, statement.ByLocalQueue: {l.ClusterQueue, l.Namespace, l.LocalQueue},
+	}[s.By], l.Flavor, string(l.Resource))
 }
 
-func (s *Statement) headers() []string {
-	return append(s.names(Line{ClusterQueue: "clusterqueue", Namespace: "namespace", LocalQueue: "localqueue", Flavor: "flavor", Resource: "resource"}), "hours")
+func headers(s *statement.Statement) []string {
+	return append(names(s, statement.Line{ClusterQueue: "clusterqueue", Namespace: "namespace", LocalQueue: "localqueue", Flavor: "flavor", Resource: "resource"}), "hours")
 }
 
 // Page returns the statement for people.
-func (s *Statement) Page() *display.Page {
+func Page(s *statement.Statement) *display.Page {
 	var p display.Page
 	if len(s.Usage) == 0 {
 		p.Line("No usage is recorded from %s to %s (UTC).", s.Since, s.Until)
 	} else {
 		p.Line("Resource-hours from %s to %s (UTC)", s.Since, s.Until)
-		p.Row(strings.Fields(strings.ToUpper(strings.Join(s.headers(), " ")))...)
+		p.Row(strings.Fields(strings.ToUpper(strings.Join(headers(s), " ")))...)
 	}
 	for _, l := range s.Usage {
-		p.Row(append(s.names(l), usage.Spell(l.Resource, l.Hours))...)
+		p.Row(append(names(s, l), usage.Spell(l.Resource, l.Hours))...)
 	}
 	if len(s.Budgets) > 0 {
 		p.Line("")
@@ -50,18 +51,18 @@ func (s *Statement) Page() *display.Page {
 }
 
 // WriteCSV writes the lines, each with the budget that has least left of those that count it.
-func (s *Statement) WriteCSV(out io.Writer) error {
+func WriteCSV(out io.Writer, s *statement.Statement) error {
 	number := func(hours float64) string { return strconv.FormatFloat(hours, 'f', -1, 64) }
-	budgets := slices.SortedStableFunc(slices.Values(s.Budgets), func(a, b Budget) int { return cmp.Compare(a.LeftHours, b.LeftHours) })
-	rows := [][]string{append(s.headers(), "budget_period", "budget_hours", "budget_left_hours")}
+	budgets := slices.SortedStableFunc(slices.Values(s.Budgets), func(a, b statement.Budget) int { return cmp.Compare(a.LeftHours, b.LeftHours) })
+	rows := [][]string{append(headers(s), "budget_period", "budget_hours", "budget_left_hours")}
 	for _, l := range s.Usage {
 		var row []string
-		for _, name := range s.names(l) {
+		for _, name := range names(s, l) {
 			row = append(row, trace.Guard(name))
 		}
 		against := make([]string, 3)
-		if at := slices.IndexFunc(budgets, func(b Budget) bool {
-			return b.ClusterQueue == l.ClusterQueue && b.Resource == l.Resource && matches(b.Flavor, l.Flavor)
+		if at := slices.IndexFunc(budgets, func(b statement.Budget) bool {
+			return b.ClusterQueue == l.ClusterQueue && b.Resource == l.Resource && (b.Flavor == "" || b.Flavor == l.Flavor)
 		}); at >= 0 {
 			against = []string{string(budgets[at].Period), number(budgets[at].Hours), number(budgets[at].LeftHours)}
 		}

@@ -1,4 +1,4 @@
-package overview
+package queues
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"allot.dev/allot/pkg/internal/analysis/overview"
 	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/object/spelling"
 )
@@ -18,15 +19,15 @@ const barWidth = 8
 
 // layout is a page in the making.
 type layout struct {
-	*Report
+	*overview.Report
 	page   *display.Page
 	placed map[string]bool
 	// remarks follow the table, which they would stretch.
 	remarks []string
 }
 
-// Page lays the report out for people.
-func (report *Report) Page() *display.Page {
+// page lays the report out for people.
+func page(report *overview.Report) *display.Page {
 	l := &layout{Report: report, page: &display.Page{}, placed: map[string]bool{}}
 	if len(report.Queues) == 0 {
 		l.page.Line("There are no queues.")
@@ -61,13 +62,13 @@ func (report *Report) Page() *display.Page {
 }
 
 // cohort lays out a subtree. Its first row begins with branch, and the others with trunk.
-func (l *layout) cohort(c Cohort, branch, trunk string) {
+func (l *layout) cohort(c overview.Cohort, branch, trunk string) {
 	l.placed[c.Name] = true
-	cohorts := slices.DeleteFunc(slices.Clone(l.Cohorts), func(child Cohort) bool { return child.Parent != c.Name || l.placed[child.Name] })
-	queues := slices.DeleteFunc(slices.Clone(l.Queues), func(q Queue) bool { return q.Cohort != c.Name })
-	var own []Usage
+	cohorts := slices.DeleteFunc(slices.Clone(l.Cohorts), func(child overview.Cohort) bool { return child.Parent != c.Name || l.placed[child.Name] })
+	queues := slices.DeleteFunc(slices.Clone(l.Queues), func(q overview.Queue) bool { return q.Cohort != c.Name })
+	var own []overview.Usage
 	for _, pool := range c.Quotas {
-		own = append(own, Usage{Flavor: pool.Flavor, Resource: pool.Resource, Quota: &pool.Quota, unavailable: pool.Quota.IsZero()})
+		own = append(own, overview.Usage{Flavor: pool.Flavor, Resource: pool.Resource, Quota: &pool.Quota, Unavailable: pool.Quota.IsZero()})
 	}
 	var rows [][]string
 	for _, u := range l.shown(own) {
@@ -87,7 +88,7 @@ func (l *layout) cohort(c Cohort, branch, trunk string) {
 	}
 }
 
-func (l *layout) queue(q Queue, branch, trunk string) {
+func (l *layout) queue(q overview.Queue, branch, trunk string) {
 	name := path.Join(q.Namespace, q.Name)
 	for _, budget := range q.Budgets {
 		l.remarks = append(l.remarks, name+" has a budget of "+budget)
@@ -117,7 +118,7 @@ func (l *layout) queue(q Queue, branch, trunk string) {
 		waiting += fmt.Sprintf(" (%s)", new(q.Demand[shown[0].Resource]))
 	}
 	if q.Oldest != nil {
-		oldest = spelling.Age(q.Oldest.Time, l.now)
+		oldest = spelling.Age(q.Oldest.Time, l.Now)
 	}
 	rows[0] = append(rows[0], waiting, oldest)
 	l.rows(branch+name, trunk, rows)
@@ -137,18 +138,18 @@ func (l *layout) rows(first, others string, rows [][]string) {
 }
 
 // shown leaves out, unless they were asked for, what a queue cannot have and all else beside accelerators.
-func (l *layout) shown(all []Usage) []Usage {
-	if len(l.asked) > 0 {
+func (l *layout) shown(all []overview.Usage) []overview.Usage {
+	if len(l.Resources) > 0 {
 		return all
 	}
-	all = slices.DeleteFunc(slices.Clone(all), func(u Usage) bool { return u.unavailable })
-	if slices.ContainsFunc(all, func(u Usage) bool { return spelling.Accelerator(u.Resource) }) {
-		return slices.DeleteFunc(all, func(u Usage) bool { return !spelling.Accelerator(u.Resource) })
+	all = slices.DeleteFunc(slices.Clone(all), func(u overview.Usage) bool { return u.Unavailable })
+	if slices.ContainsFunc(all, func(u overview.Usage) bool { return spelling.Accelerator(u.Resource) }) {
+		return slices.DeleteFunc(all, func(u overview.Usage) bool { return !spelling.Accelerator(u.Resource) })
 	}
 	return all
 }
 
-func bar(u Usage) string {
+func bar(u overview.Usage) string {
 	used, whole := u.Used.AsApproximateFloat64(), u.Quota.AsApproximateFloat64()
 	if whole == 0 {
 		return strings.Repeat("▓", barWidth/2*u.Used.Sign())
@@ -157,7 +158,7 @@ func bar(u Usage) string {
 	return strings.Repeat("█", min(cells, barWidth)) + strings.Repeat("░", max(0, barWidth-cells)) + strings.Repeat("▓", max(0, cells-barWidth))
 }
 
-func free(u Usage) string {
+func free(u overview.Usage) string {
 	switch {
 	case u.Free == nil:
 		return "?"

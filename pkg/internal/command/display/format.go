@@ -1,4 +1,4 @@
-package options
+package display
 
 import (
 	"encoding/json"
@@ -6,12 +6,7 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
-
-	"allot.dev/allot/pkg/internal/command/display"
 )
-
-// Paged is what a command found out, which has a form for people and one for programs.
-type Paged interface{ Page() *display.Page }
 
 // Format is the flag -o of a command that reports. Empty is for people.
 type Format string
@@ -33,19 +28,22 @@ func (f *Format) Set(value string) error {
 	return nil
 }
 
-func (f *Format) Print(out io.Writer, r Paged) error {
-	switch *f {
+// Print writes a report in the format: for people as the page that layOut makes of it, and for programs as it is.
+func Print[R any](out io.Writer, f Format, report R, layOut func(R) *Page) error {
+	switch f {
 	case "":
-		return r.Page().Print(out)
+		return layOut(report).Print(out)
 	case "yaml":
-		text, err := display.YAML(r)
-		if err == nil {
-			_, err = out.Write(text)
+		text, err := YAML(report)
+		if err != nil {
+			return err
 		}
+		_, err = out.Write(text)
 		return err
 	}
+
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
+	return encoder.Encode(report)
 }

@@ -26,8 +26,8 @@ const (
 //go:embed page.html page.css charts.js echarts
 var files embed.FS
 
-// page is what page.html shows.
-type page struct {
+// htmlPage is what page.html shows.
+type htmlPage struct {
 	*simulator.Summary
 	Unit     string
 	Sections []section
@@ -37,7 +37,7 @@ type page struct {
 
 type section struct {
 	Title string
-	Rows  []simulator.Row
+	Rows  []row
 }
 
 type wait struct {
@@ -64,18 +64,19 @@ type series struct {
 	Waiting []float64 `json:"waiting"`
 }
 
-// Write writes the page. The results are those that the summary was made from.
-func Write(w io.Writer, summary *simulator.Summary, results []*simulator.Result) error {
+// WriteHTML writes the page. The results are those that the summary was made from.
+func WriteHTML(w io.Writer, summary *simulator.Summary, results []*simulator.Result) error {
 	layout, err := template.New("page.html").Funcs(template.FuncMap{
-		"length": simulator.Length,
-		"count":  func(n int) string { return simulator.Count(float64(n)) },
-		"text":   embedded[string], "css": embedded[template.CSS], "js": embedded[template.JS],
+		"length":   length,
+		"count":    func(n int) string { return count(float64(n)) },
+		"headings": headings, "cells": cells, "percent": percent, "stuck": describeStuck,
+		"text": embedded[string], "css": embedded[template.CSS], "js": embedded[template.JS],
 	}).ParseFS(files, "page.html")
 	if err != nil {
 		return err
 	}
-	overall, queues, sizes := summary.Rows()
-	p := page{
+	overall, queues, sizes := rowsOf(summary)
+	p := htmlPage{
 		Summary: summary, Unit: simulator.UnitOf(summary.Resource).Name, Charts: chartsOf(summary, results),
 		Sections: []section{{"Overall", overall}, {"By size", sizes}, {"By queue", queues}},
 	}

@@ -9,41 +9,42 @@ import (
 	"github.com/dustin/go-humanize"
 	corev1 "k8s.io/api/core/v1"
 
+	"allot.dev/allot/pkg/internal/analysis/explain"
 	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
-var headlines = map[Verdict]struct {
+var headlines = map[explain.Verdict]struct {
 	verb, words string
 	colour      display.Colour
 }{
-	Running:    {"is ", "RUNNING", display.Green},
-	Waiting:    {"is ", "WAITING", display.Yellow},
-	Blocked:    {"is ", "BLOCKED", display.Red},
-	NeverFits:  {"", "NEVER FITS", display.Red},
-	NotRunning: {"is ", "ADMITTED BUT NOT RUNNING", display.Yellow},
-	Evicted:    {"was ", "EVICTED", display.Yellow},
-	TimedOut:   {"", "TIMED OUT", display.Red},
-	Finished:   {"has ", "FINISHED", display.Green},
+	explain.Running:    {"is ", "RUNNING", display.Green},
+	explain.Waiting:    {"is ", "WAITING", display.Yellow},
+	explain.Blocked:    {"is ", "BLOCKED", display.Red},
+	explain.NeverFits:  {"", "NEVER FITS", display.Red},
+	explain.NotRunning: {"is ", "ADMITTED BUT NOT RUNNING", display.Yellow},
+	explain.Evicted:    {"was ", "EVICTED", display.Yellow},
+	explain.TimedOut:   {"", "TIMED OUT", display.Red},
+	explain.Finished:   {"has ", "FINISHED", display.Green},
 }
 
-// Page lays the report out for people.
-func (r *Report) Page() *display.Page {
+// page lays the report out for people.
+func page(r *explain.Report) *display.Page {
 	p := &display.Page{}
 	p.Paint(headlines[r.Verdict].words, headlines[r.Verdict].colour)
-	p.Line("%s", r.headline())
+	p.Line("%s", headline(r))
 	row := func(label, text string) {
 		if text != "" {
 			p.Row("  "+label, text)
 		}
 	}
 	row("evicted", r.Eviction)
-	if !r.itemized {
-		row(cmp.Or(map[Verdict]string{Evicted: "now", Running: "state", Finished: "state"}[r.Verdict], "why"), r.Message)
+	if !r.Itemized {
+		row(cmp.Or(map[explain.Verdict]string{explain.Evicted: "now", explain.Running: "state", explain.Finished: "state"}[r.Verdict], "why"), r.Message)
 	}
 	if r.Needs != nil {
-		row("needs", r.needs())
+		row("needs", needs(r))
 	}
 	for _, f := range r.Flavors {
 		row("flavor "+f.Name, f.Message)
@@ -74,9 +75,9 @@ func (r *Report) Page() *display.Page {
 	return p
 }
 
-func (r *Report) headline() string {
+func headline(r *explain.Report) string {
 	text := r.Job.Short() + " " + headlines[r.Verdict].verb + headlines[r.Verdict].words
-	if r.Verdict == Waiting && r.Cause == model.InsufficientQuota {
+	if r.Verdict == explain.Waiting && r.Cause == model.InsufficientQuota {
 		text += " for quota"
 	}
 	var facts []string
@@ -92,10 +93,10 @@ func (r *Report) headline() string {
 	}
 	switch {
 	case r.Since == nil:
-	case r.Verdict == Evicted || r.Verdict == TimedOut || r.Verdict == Finished:
-		text += " " + spelling.Age(r.Since.Time, r.now) + " ago"
+	case r.Verdict == explain.Evicted || r.Verdict == explain.TimedOut || r.Verdict == explain.Finished:
+		text += " " + spelling.Age(r.Since.Time, r.Now) + " ago"
 	default:
-		facts = append(facts, "for "+spelling.Age(r.Since.Time, r.now))
+		facts = append(facts, "for "+spelling.Age(r.Since.Time, r.Now))
 	}
 	if len(facts) > 0 {
 		text += ": " + strings.Join(facts, ", ")
@@ -104,7 +105,7 @@ func (r *Report) headline() string {
 }
 
 // needs gives the totals, and how the first of them is made up.
-func (r *Report) needs() string {
+func needs(r *explain.Report) string {
 	whole := spelling.Resources(r.Needs)
 	first, rest, more := strings.Cut(whole, ", ")
 	_, name, _ := strings.Cut(first, " ")
