@@ -16,8 +16,8 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// holds judges a Workload that has quota by its checks and its pods.
-func (q *inquiry) holds(ctx context.Context, wl *kueue.Workload) error {
+// explainReserved explains a Workload that has quota by its checks and its pods.
+func (q *explainer) explainReserved(ctx context.Context, wl *kueue.Workload) error {
 	since := cmp.Or(workload.True(wl, kueue.WorkloadAdmitted), workload.True(wl, kueue.WorkloadQuotaReserved))
 	q.Since = &since.LastTransitionTime
 	if !workload.Admitted(wl) {
@@ -27,11 +27,11 @@ func (q *inquiry) holds(ctx context.Context, wl *kueue.Workload) error {
 				checks = append(checks, strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", check.Name, check.State, check.Message), ": "))
 			}
 		}
-		q.conclude(NotRunning, workload.AdmissionChecks, "it has quota, but not every admission check has passed: "+strings.Join(checks, "; "))
+		q.setVerdict(NotRunning, workload.AdmissionChecks, "it has quota, but not every admission check has passed: "+strings.Join(checks, "; "))
 		return nil
 	}
 	if refusal := workload.True(wl, workload.StartRefusedCondition); refusal != nil {
-		q.conclude(NotRunning, workload.StartRefused, refusal.Message)
+		q.setVerdict(NotRunning, workload.StartRefused, refusal.Message)
 		return nil
 	}
 	denied, err := q.tryFetch(ctx, snapshot.StartedPods(wl.Namespace))
@@ -49,7 +49,7 @@ func (q *inquiry) holds(ctx context.Context, wl *kueue.Workload) error {
 			continue
 		}
 		total++
-		if why, nodeless := holdUp(snapshot.Pod(e)); nodeless {
+		if why, noNode := whyPending(snapshot.Pod(e)); noNode {
 			unschedulable = append(unschedulable, why)
 		} else if why != "" {
 			pending = append(pending, why)
@@ -58,22 +58,22 @@ func (q *inquiry) holds(ctx context.Context, wl *kueue.Workload) error {
 	q.podsRun = total > 0 && len(unschedulable)+len(pending) == 0
 	switch unready := workload.False(wl, kueue.WorkloadPodsReady); {
 	case len(unschedulable) > 0:
-		q.conclude(NotRunning, podsUnschedulable, fmt.Sprintf("no node has room for %d of its %s, although there is quota: %s",
+		q.setVerdict(NotRunning, podsUnschedulable, fmt.Sprintf("no node has room for %d of its %s, although there is quota: %s",
 			len(unschedulable), spelling.Count(total, "pod"), unschedulable[0]))
 	case len(pending) > 0:
-		q.conclude(NotRunning, podsNotReady, fmt.Sprintf("it waits for %d of its %s to start: %s", len(pending), spelling.Count(total, "pod"), pending[0]))
+		q.setVerdict(NotRunning, podsNotReady, fmt.Sprintf("it waits for %d of its %s to start: %s", len(pending), spelling.Count(total, "pod"), pending[0]))
 	case unready != nil && total == 0:
-		q.conclude(NotRunning, podsNotReady, fmt.Sprintf(`it may run, but its pods are not ready; "kubectl describe %s -n %s" shows what its controller says`, q.Job.Short(), q.Job.Namespace))
+		q.setVerdict(NotRunning, podsNotReady, fmt.Sprintf(`it may run, but its pods are not ready; "kubectl describe %s -n %s" shows what its controller says`, q.Job.Short(), q.Job.Namespace))
 	case len(rehearsal.Flavors(wl)) > 0:
-		q.conclude(Running, "", "it has its quota in flavor "+strings.Join(rehearsal.Flavors(wl), " and "))
+		q.setVerdict(Running, "", "it has its quota in flavor "+strings.Join(rehearsal.Flavors(wl), " and "))
 	default:
-		q.conclude(Running, "", "it needs no quota")
+		q.setVerdict(Running, "", "it needs no quota")
 	}
 	return err
 }
 
-// holdUp says why a pod is pending, and whether that is for want of a node.
-func holdUp(pod *corev1.Pod) (why string, nodeless bool) {
+// whyPending says why a pod is pending, and whether that is for want of a node.
+func whyPending(pod *corev1.Pod) (why string, noNode bool) {
 	if pod == nil || pod.Status.Phase != corev1.PodPending {
 		return "", false
 	}

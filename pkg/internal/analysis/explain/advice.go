@@ -18,9 +18,9 @@ const (
 	anotherQueue = "label the job with another LocalQueue"
 )
 
-// cures has the causes whose message asks for a change that only administrators may make with the shipped roles:
+// remedies has the causes whose message asks for a change that only administrators may make with the shipped roles:
 // the kind to change, and what a job's owner can do instead.
-var cures = map[model.Cause]struct{ kind, instead string }{
+var remedies = map[model.Cause]struct{ kind, instead string }{
 	workload.Deactivated:       {"Workload", submitAgain},
 	model.LocalQueueNotFound:   {"LocalQueue", anotherQueue},
 	model.LocalQueueStopped:    {"LocalQueue", anotherQueue},
@@ -30,17 +30,17 @@ var cures = map[model.Cause]struct{ kind, instead string }{
 	model.ResourceNotCovered:   {"ClusterQueue", "drop the request"},
 }
 
-// edits has the kind that a suggestion changes, where that is not the job.
-var edits = map[string]string{
+// changedKinds has the kind that a suggestion changes, where that is not the job.
+var changedKinds = map[string]string{
 	"ResumeWorkload": "Workload", "ResumeLocalQueue": "LocalQueue", "ResumeClusterQueue": "ClusterQueue",
 	"MoreQuota": "ClusterQueue",
 }
 
 // advise tells what the reader may do from what takes an administrator.
-func (q *inquiry) advise(ctx context.Context) error {
+func (q *explainer) advise(ctx context.Context) error {
 	for i := range q.Suggestions {
 		suggestion := &q.Suggestions[i]
-		allowed, err := q.mayEdit(ctx, edits[suggestion.Change])
+		allowed, err := q.mayEdit(ctx, changedKinds[suggestion.Change])
 		if err != nil {
 			return err
 		}
@@ -49,16 +49,16 @@ func (q *inquiry) advise(ctx context.Context) error {
 			suggestion.Message += ", which takes an administrator"
 		}
 	}
-	cure := cures[q.Cause]
-	allowed, err := q.mayEdit(ctx, cure.kind)
+	remedy := remedies[q.Cause]
+	allowed, err := q.mayEdit(ctx, remedy.kind)
 	if !allowed {
-		q.Advice = fmt.Sprintf("you may not edit %ss, so ask an administrator, or %s", cure.kind, cure.instead)
+		q.Advice = fmt.Sprintf("you may not edit %ss, so ask an administrator, or %s", remedy.kind, remedy.instead)
 	}
 	return err
 }
 
 // mayEdit reports whether the reader may edit the job's Workload or queue of that kind. Files are theirs to edit.
-func (q *inquiry) mayEdit(ctx context.Context, kind string) (bool, error) {
+func (q *explainer) mayEdit(ctx context.Context, kind string) (bool, error) {
 	if q.Cluster == nil || kind == "" {
 		return true, nil
 	}
@@ -75,12 +75,12 @@ func (q *inquiry) mayEdit(ctx context.Context, kind string) (bool, error) {
 	return allowed, err
 }
 
-// timedOut judges a job that has used up its time limit. It will not start again by itself.
-func (q *inquiry) timedOut(wl *kueue.Workload) {
+// explainTimedOut explains a job that has used up its time limit. It will not start again by itself.
+func (q *explainer) explainTimedOut(wl *kueue.Workload) {
 	stopped := workload.Edit(wl, q.Now)
 	stopped.Deactivate()
 	evicted := workload.True(stopped.Workload, kueue.WorkloadEvicted)
-	q.conclude(TimedOut, model.Cause(evicted.Reason), evicted.Message)
+	q.setVerdict(TimedOut, model.Cause(evicted.Reason), evicted.Message)
 	q.Since = &evicted.LastTransitionTime
 
 	limit, setting := workload.TimeLimit(wl), "the label "+kueue.MaxExecTimeSecondsLabel

@@ -28,26 +28,26 @@ type Question struct {
 	Change []*manifest.Object
 }
 
-// inquiry is the making of one report.
-type inquiry struct {
+// explainer is the making of one report.
+type explainer struct {
 	Question
 	*Report
 	s           *snapshot.Snapshot
 	workloads   []*kueue.Workload
 	submissions map[snapshot.Ref]*rehearsal.Submission
-	// unsearched are the rights that the search for the job has lacked.
-	unsearched snapshot.Denial
+	// searchDenied are the rights that the search for the job has lacked.
+	searchDenied snapshot.Denial
 	// podsRun is true if all the job's pods have been seen to run.
 	podsRun bool
 }
 
 // About explains the job that [KIND/]NAME stands for or, given "", the only one in the files.
 func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argument string) (*Report, error) {
-	q := &inquiry{Question: question, Report: &Report{Now: s.Now}, s: s}
+	q := &explainer{Question: question, Report: &Report{Now: s.Now}, s: s}
 	// A job in a file says for itself where it is.
 	word, name := split(argument)
 	for _, o := range q.Change {
-		if o.GetName() == name && o.GetNamespace() != "" && snapshot.Denotes(word, o.GroupVersionKind().GroupKind()) {
+		if o.GetName() == name && o.GetNamespace() != "" && snapshot.MatchesKind(word, o.GroupVersionKind().GroupKind()) {
 			q.Namespace = o.GetNamespace()
 		}
 	}
@@ -55,7 +55,7 @@ func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argume
 		return nil, err
 	}
 	if !s.Live || len(q.Change) > 0 {
-		if err := q.play(ctx); err != nil {
+		if err := q.rehearseFiles(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -66,10 +66,10 @@ func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argume
 		return nil, err
 	}
 	if q.Job = t.ref; len(t.workloads) == 0 {
-		return q.Report, q.withoutWorkload(ctx, t.job)
+		return q.Report, q.explainUnqueued(ctx, t.job)
 	}
 	wl := q.choose(t.workloads)
-	if err := q.judge(ctx, wl); err != nil {
+	if err := q.explainWorkload(ctx, wl); err != nil {
 		return nil, err
 	}
 	if q.Verdict == Blocked && q.Cluster == nil {
@@ -82,12 +82,12 @@ func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argume
 	case len(q.Change) > 0:
 		q.Notes = append(q.Notes, "this is how it would be with the files applied")
 	case question.History:
-		err = q.recall(ctx, wl)
+		err = q.addHistory(ctx, wl)
 	}
 	return q.Report, err
 }
 
-func (q *inquiry) submit(ctx context.Context) error {
+func (q *explainer) submit(ctx context.Context) error {
 	s, submissions, err := rehearsal.Submit(ctx, q.s)
 	q.s, q.submissions = s, map[snapshot.Ref]*rehearsal.Submission{}
 	for _, sub := range submissions {
@@ -97,7 +97,7 @@ func (q *inquiry) submit(ctx context.Context) error {
 }
 
 // choose returns the Workload that a user would ask about: one that waits, if any does.
-func (q *inquiry) choose(workloads []*kueue.Workload) *kueue.Workload {
+func (q *explainer) choose(workloads []*kueue.Workload) *kueue.Workload {
 	var running, waiting, finished []*kueue.Workload
 	for _, wl := range workloads {
 		switch wl = cmp.Or(snapshot.Get[*kueue.Workload](q.s, wl.Namespace, wl.Name), wl); {
@@ -116,10 +116,10 @@ func (q *inquiry) choose(workloads []*kueue.Workload) *kueue.Workload {
 	return slices.Concat(waiting, running, finished)[0]
 }
 
-func (q *inquiry) judge(ctx context.Context, wl *kueue.Workload) error {
+func (q *explainer) explainWorkload(ctx context.Context, wl *kueue.Workload) error {
 	q.Workload, q.LocalQueue, q.ClusterQueue = wl.Name, string(wl.Spec.QueueName), rehearsal.ClusterQueue(q.s, wl)
 	if finished := workload.True(wl, kueue.WorkloadFinished); finished != nil {
-		q.conclude(Finished, model.Cause(finished.Reason), finished.Message)
+		q.setVerdict(Finished, model.Cause(finished.Reason), finished.Message)
 		q.Since = &finished.LastTransitionTime
 		return nil
 	}
@@ -127,29 +127,29 @@ func (q *inquiry) judge(ctx context.Context, wl *kueue.Workload) error {
 	if err != nil {
 		return err
 	}
-	q.size(present, wl)
+	q.addSize(present, wl)
 	evicted := workload.True(wl, kueue.WorkloadEvicted)
 	switch {
 	case !workload.Reserved(wl):
 		q.Since = new(workload.QueuedSince(wl))
-		err = q.waits(present, wl)
+		err = q.explainPending(present, wl)
 	case workload.Stopping(wl):
-		q.conclude(Evicted, "Stopping", "it is stopping, and holds its quota until its pods have ended")
+		q.setVerdict(Evicted, "Stopping", "it is stopping, and holds its quota until its pods have ended")
 	default:
-		err = q.holds(ctx, wl)
+		err = q.explainReserved(ctx, wl)
 	}
 	if err != nil {
 		return err
 	}
-	q.heedNodes(present, wl)
+	q.checkNodes(present, wl)
 	if err := q.advise(ctx); err != nil {
 		return err
 	}
 	switch {
 	case rehearsal.TimedOut(wl):
-		q.timedOut(wl)
+		q.explainTimedOut(wl)
 	case evicted != nil:
-		q.Eviction = q.named(evicted.Message)
+		q.Eviction = q.withJobNames(evicted.Message)
 		if q.Verdict == Waiting || q.Verdict == Evicted || workload.DeactivatedByManager(wl) != nil {
 			q.Verdict, q.Cause, q.Since = Evicted, model.Cause(evicted.Reason), &evicted.LastTransitionTime
 		}
@@ -157,13 +157,13 @@ func (q *inquiry) judge(ctx context.Context, wl *kueue.Workload) error {
 	return nil
 }
 
-func (q *inquiry) conclude(verdict Verdict, cause model.Cause, message string) {
+func (q *explainer) setVerdict(verdict Verdict, cause model.Cause, message string) {
 	q.Verdict, q.Cause, q.Message = verdict, cause, message
 }
 
-func (q *inquiry) size(present *rehearsal.Rehearsal, wl *kueue.Workload) {
-	q.Needs = present.Asks(wl)
-	if workload.Reserved(wl) || q.s.Lacks != "" {
+func (q *explainer) addSize(present *rehearsal.Rehearsal, wl *kueue.Workload) {
+	q.Needs = present.Requests(wl)
+	if workload.Reserved(wl) || q.s.Missing != "" {
 		return
 	}
 	for _, podSet := range present.PodSets(wl) {

@@ -40,7 +40,7 @@ func split(argument string) (word, name string) {
 }
 
 // find returns the one job that [KIND/]NAME stands for.
-func (q *inquiry) find(ctx context.Context, argument string) (*target, error) {
+func (q *explainer) find(ctx context.Context, argument string) (*target, error) {
 	if argument == "" {
 		return q.onlyJob(ctx)
 	}
@@ -51,9 +51,9 @@ func (q *inquiry) find(ctx context.Context, argument string) (*target, error) {
 		if q.Namespace != "" && e.GetNamespace() != q.Namespace || wl == nil && !q.s.IsJob(e) {
 			continue
 		}
-		if snapshot.Denotes(word, e.Kind.GroupKind()) {
+		if snapshot.MatchesKind(word, e.Kind.GroupKind()) {
 			if known = append(known, e.GetName()); e.GetName() == name {
-				t, err := q.follow(ctx, e)
+				t, err := q.resolve(ctx, e)
 				if err != nil {
 					return nil, err
 				}
@@ -61,19 +61,19 @@ func (q *inquiry) find(ctx context.Context, argument string) (*target, error) {
 			}
 		}
 		// The job itself may be of a kind that was not read.
-		if owner := ownerOf(wl); owner != nil && snapshot.Denotes(word, jobs.KindOf(owner)) {
+		if owner := ownerOf(wl); owner != nil && snapshot.MatchesKind(word, jobs.KindOf(owner)) {
 			if known = append(known, owner.Name); owner.Name == name && targets[snapshot.JobOf(wl)] == nil {
 				targets[snapshot.JobOf(wl)] = &target{ref: snapshot.JobOf(wl), workloads: q.ownedBy(owner.UID)}
 			}
 		}
 	}
-	return q.theOne(targets, argument, spelling.Nearest(name, known))
+	return q.onlyTarget(targets, argument, spelling.Nearest(name, known))
 }
 
 // fetchJobs reads the jobs that [KIND/]NAME may stand for. A kind that is out of reach matters only if none is found.
-func (q *inquiry) fetchJobs(ctx context.Context, word, name string) (err error) {
+func (q *explainer) fetchJobs(ctx context.Context, word, name string) (err error) {
 	if q.Cluster != nil && name != "" {
-		q.unsearched, err = q.tryFetch(ctx, q.Cluster.Called(q.s, word, q.Namespace, name)...)
+		q.searchDenied, err = q.tryFetch(ctx, q.Cluster.JobsNamed(q.s, word, q.Namespace, name)...)
 	}
 	return err
 }
@@ -85,7 +85,7 @@ func ownerOf(wl *kueue.Workload) *metav1.OwnerReference {
 	return cmp.Or(metav1.GetControllerOfNoCopy(wl), &wl.OwnerReferences[0])
 }
 
-func (q *inquiry) theOne(targets map[snapshot.Ref]*target, argument, nearest string) (*target, error) {
+func (q *explainer) onlyTarget(targets map[snapshot.Ref]*target, argument, nearest string) (*target, error) {
 	var found []string
 	for ref := range targets {
 		if q.Namespace == "" {
@@ -105,25 +105,25 @@ func (q *inquiry) theOne(targets map[snapshot.Ref]*target, argument, nearest str
 	if q.Namespace != "" {
 		where, hint = " in namespace "+q.Namespace, "; name its namespace with -n"
 	}
-	if q.Namespace != "" && !q.s.Confined {
+	if q.Namespace != "" && !q.s.NamespaceOnly {
 		hint += ", or search all with -A"
 	}
 	if nearest != "" {
 		hint = "; did you mean " + nearest + "?"
 	}
-	if q.unsearched != nil {
-		return nil, fmt.Errorf("found no %s%s among what you may read, as %w%s", argument, where, q.unsearched, hint)
+	if q.searchDenied != nil {
+		return nil, fmt.Errorf("found no %s%s among what you may read, as %w%s", argument, where, q.searchDenied, hint)
 	}
 	return nil, fmt.Errorf("found no job, Workload or pod %s%s%s", argument, where, hint)
 }
 
-// follow goes from an object to the Workloads that pay for it, which may be those of an owner.
-func (q *inquiry) follow(ctx context.Context, e *snapshot.Entry) (*target, error) {
+// resolve goes from an object to the Workloads that pay for it, which may be those of an owner.
+func (q *explainer) resolve(ctx context.Context, e *snapshot.Entry) (*target, error) {
 	if wl, ok := e.Object.(*kueue.Workload); ok {
 		return &target{ref: snapshot.JobOf(wl), workloads: []*kueue.Workload{wl}}, nil
 	}
 	if e.Kind == pods.Deployment.Kind && e.Stored != nil {
-		return q.followDeployment(ctx, e)
+		return q.resolveDeployment(ctx, e)
 	}
 	for depth := 0; ; depth++ {
 		workloads, owner := q.ownedBy(e.GetUID()), metav1.GetControllerOfNoCopy(e)
@@ -155,7 +155,7 @@ func (q *inquiry) follow(ctx context.Context, e *snapshot.Entry) (*target, error
 }
 
 // fetchOwner reads what controls an object. One that is no job has no quota to pass on, and may be out of reach.
-func (q *inquiry) fetchOwner(ctx context.Context, e *snapshot.Entry, owner *metav1.OwnerReference) error {
+func (q *explainer) fetchOwner(ctx context.Context, e *snapshot.Entry, owner *metav1.OwnerReference) error {
 	kind := jobs.KindOf(owner)
 	if q.s.Find(kind, e.GetNamespace(), owner.Name) != nil {
 		return nil
@@ -167,8 +167,8 @@ func (q *inquiry) fetchOwner(ctx context.Context, e *snapshot.Entry, owner *meta
 	return err
 }
 
-// followDeployment gathers the Workloads of a Deployment's pods, which have one each.
-func (q *inquiry) followDeployment(ctx context.Context, e *snapshot.Entry) (*target, error) {
+// resolveDeployment gathers the Workloads of a Deployment's pods, which have one each.
+func (q *explainer) resolveDeployment(ctx context.Context, e *snapshot.Entry) (*target, error) {
 	selector, _, _ := unstructured.NestedStringMap(snapshot.Unstructured(e.Object).Object, "spec", "selector", "matchLabels")
 	err := q.fetch(ctx, snapshot.Query{Kind: snapshot.PodKind, Namespace: e.GetNamespace(), Labels: labels.Set(selector).String()})
 	t := &target{ref: e.Ref(), job: e}
@@ -180,7 +180,7 @@ func (q *inquiry) followDeployment(ctx context.Context, e *snapshot.Entry) (*tar
 	return t, err
 }
 
-func (q *inquiry) ownedBy(uid types.UID) (owned []*kueue.Workload) {
+func (q *explainer) ownedBy(uid types.UID) (owned []*kueue.Workload) {
 	for _, wl := range q.workloads {
 		if slices.ContainsFunc(wl.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == uid }) {
 			owned = append(owned, wl)
@@ -190,7 +190,7 @@ func (q *inquiry) ownedBy(uid types.UID) (owned []*kueue.Workload) {
 }
 
 // fetch reads more of the cluster, if there is one.
-func (q *inquiry) fetch(ctx context.Context, queries ...snapshot.Query) (err error) {
+func (q *explainer) fetch(ctx context.Context, queries ...snapshot.Query) (err error) {
 	if q.Cluster != nil {
 		q.s, err = q.Cluster.Extend(ctx, q.s, queries...)
 	}
@@ -198,7 +198,7 @@ func (q *inquiry) fetch(ctx context.Context, queries ...snapshot.Query) (err err
 }
 
 // tryFetch is fetch for objects that an answer can do without, if it says so.
-func (q *inquiry) tryFetch(ctx context.Context, queries ...snapshot.Query) (snapshot.Denial, error) {
+func (q *explainer) tryFetch(ctx context.Context, queries ...snapshot.Query) (snapshot.Denial, error) {
 	err := q.fetch(ctx, queries...)
 	if denied, ok := errors.AsType[snapshot.Denial](err); ok {
 		return denied, nil

@@ -21,7 +21,7 @@ import (
 )
 
 // itemize says for each flavor what the engine found.
-func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.Explanation, obstacle model.Obstacle) {
+func (q *explainer) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.Explanation, obstacle model.Obstacle) {
 	var order []string
 	short := map[string][]flavor.Finding{}
 	for _, f := range x.Findings {
@@ -34,7 +34,7 @@ func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.
 		}
 	}
 	for _, name := range order {
-		q.Flavors = append(q.Flavors, q.shortIn(r, wl, name, short[name]))
+		q.Flavors = append(q.Flavors, q.shortageIn(r, wl, name, short[name]))
 	}
 	for _, e := range x.Excluded {
 		message := "excluded: it " + e.Why.String()
@@ -54,7 +54,7 @@ func (q *inquiry) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.
 	}
 }
 
-func (q *inquiry) shortIn(r *rehearsal.Rehearsal, wl *kueue.Workload, name string, findings []flavor.Finding) Flavor {
+func (q *explainer) shortageIn(r *rehearsal.Rehearsal, wl *kueue.Workload, name string, findings []flavor.Finding) Flavor {
 	slices.SortFunc(findings, func(a, b flavor.Finding) int { return spelling.ByImportance(a.Resource, b.Resource) })
 	result := Flavor{Name: name}
 	var none, never, now []string
@@ -74,13 +74,13 @@ func (q *inquiry) shortIn(r *rehearsal.Rehearsal, wl *kueue.Workload, name strin
 	case len(never) > 0:
 		result.Message = "too small: the queue can hold at most " + strings.Join(never, " and ")
 	default:
-		result.Message = strings.Join(now, "; ") + ". " + q.holders(r, wl, findings[0])
+		result.Message = strings.Join(now, "; ") + ". " + q.describeHolders(r, wl, findings[0])
 	}
 	return result
 }
 
-// holders says who has what a job lacks, in counts and amounts, and why it does not take it from them.
-func (q *inquiry) holders(r *rehearsal.Rehearsal, wl *kueue.Workload, f flavor.Finding) string {
+// describeHolders says who has what a job lacks, in counts and amounts, and why it does not take it from them.
+func (q *explainer) describeHolders(r *rehearsal.Rehearsal, wl *kueue.Workload, f flavor.Finding) string {
 	spell := func(a quota.Amount) string { return spelling.Amount(f.Resource, a) }
 	facts := []string{fmt.Sprintf("%s uses %s of its %s", q.ClusterQueue, spell(f.Used), spell(f.Nominal))}
 	policy := translate.ClusterQueue(snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue)).Preemption
@@ -97,7 +97,7 @@ func (q *inquiry) holders(r *rehearsal.Rehearsal, wl *kueue.Workload, f flavor.F
 		}
 	}
 	if len(borrowers) > 0 {
-		if facts = append(facts, some(borrowers)); policy.Reclaim == model.Never && f.Used.Less(f.Nominal) {
+		if facts = append(facts, listFirst(borrowers)); policy.Reclaim == model.Never && f.Used.Less(f.Nominal) {
 			facts[1] += ", and reclaimWithinCohort is Never"
 		}
 	}

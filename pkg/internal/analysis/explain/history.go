@@ -23,11 +23,11 @@ import (
 // sameMoment is how far apart the records of one thing may be dated.
 const sameMoment = time.Second
 
-// recall lists a Workload's admissions and evictions. Its conditions have the last of each, and Events the earlier ones.
-func (q *inquiry) recall(ctx context.Context, wl *kueue.Workload) error {
+// addHistory lists a Workload's admissions and evictions. Its conditions have the last of each, and Events the earlier ones.
+func (q *explainer) addHistory(ctx context.Context, wl *kueue.Workload) error {
 	kind := snapshot.KindOf[*corev1.Event]()
 	queries := []snapshot.Query{{Kind: kind, Namespace: wl.Namespace, Fields: "involvedObject.uid=" + string(wl.UID)}}
-	if q.s.Lacks == "" {
+	if q.s.Missing == "" {
 		queries = append(queries, snapshot.Query{Kind: kind, Fields: "reason=PreemptedWorkload"})
 	}
 	denied, err := q.tryFetch(ctx, queries...)
@@ -54,21 +54,21 @@ func (q *inquiry) recall(ctx context.Context, wl *kueue.Workload) error {
 	}
 	slices.SortStableFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time.Time) })
 
-	forgotten := int32(0)
+	unlisted := int32(0)
 	for _, counted := range ptr.Deref(wl.Status.SchedulingStats, kueue.SchedulingStats{}).Evictions {
-		forgotten += counted.Count
+		unlisted += counted.Count
 	}
 	for i, e := range events {
 		if e.Type == kueue.WorkloadEvicted {
-			forgotten--
-			events[i].Message = q.named(q.unmasked(e, all))
+			unlisted--
+			events[i].Message = q.withJobNames(q.withPreemptor(e, all))
 		}
 	}
 	q.Report.History = events
 	if denied != nil {
 		q.Notes = append(q.Notes, "the history may have only the last admission and eviction, as "+denied.Error())
-	} else if forgotten > 0 {
-		q.Notes = append(q.Notes, fmt.Sprintf("the history lacks %s, as Events are kept for only about an hour", spelling.Count(forgotten, "eviction")))
+	} else if unlisted > 0 {
+		q.Notes = append(q.Notes, fmt.Sprintf("the history lacks %s, as Events are kept for only about an hour", spelling.Count(unlisted, "eviction")))
 	}
 	return nil
 }
@@ -77,9 +77,9 @@ func dateOf(e *corev1.Event) metav1.Time {
 	return cmp.Or(e.LastTimestamp, metav1.NewTime(e.EventTime.Time), e.CreationTimestamp)
 }
 
-// unmasked names a preemptor of another namespace, for a user who may read that one's Events too.
+// withPreemptor names a preemptor of another namespace, for a user who may read that one's Events too.
 // It does so only if just one job of that queue preempted in this one at that moment.
-func (q *inquiry) unmasked(eviction Event, events []*corev1.Event) string {
+func (q *explainer) withPreemptor(eviction Event, events []*corev1.Event) string {
 	const masked = "preempted by a job"
 	queue := workload.PreemptingQueue(&metav1.Condition{Message: eviction.Message})
 	var preemptors []string
@@ -103,8 +103,8 @@ func (q *inquiry) unmasked(eviction Event, events []*corev1.Event) string {
 // byUID is how Kueue refers to a preemptor.
 var byUID = regexp.MustCompile(`a workload \(UID: ([^,)]+)[^)]*\)`)
 
-// named puts a job's name in place of its Workload's UID.
-func (q *inquiry) named(message string) string {
+// withJobNames puts a job's name in place of its Workload's UID.
+func (q *explainer) withJobNames(message string) string {
 	return byUID.ReplaceAllStringFunc(message, func(reference string) string {
 		uid := byUID.FindStringSubmatch(reference)[1]
 		if at := slices.IndexFunc(q.workloads, func(wl *kueue.Workload) bool { return string(wl.UID) == uid }); at >= 0 {

@@ -9,28 +9,28 @@ import (
 	"allot.dev/allot/pkg/internal/engine/model"
 )
 
-// heedNodes says what the nodes lack for a job whose pods have not been seen to run.
-func (q *inquiry) heedNodes(r *rehearsal.Rehearsal, wl *kueue.Workload) {
-	if q.s.Lacks != "" || q.podsRun {
+// checkNodes says what the nodes lack for a job whose pods have not been seen to run.
+func (q *explainer) checkNodes(r *rehearsal.Rehearsal, wl *kueue.Workload) {
+	if q.s.Missing != "" || q.podsRun {
 		return
 	}
-	fleet := r.Fleet()
-	switch why := fleet.Oversized(wl); {
+	inventory := r.Inventory()
+	switch why := inventory.Oversized(wl); {
 	case why == "" || q.Cause == model.ExceedsNodes:
 	case q.Verdict == Running || q.Cause == podsNotReady:
-		q.conclude(NotRunning, model.ExceedsNodes, "it has quota, but "+why)
+		q.setVerdict(NotRunning, model.ExceedsNodes, "it has quota, but "+why)
 	default:
 		q.Nodes = append(q.Nodes, why)
 	}
 	for _, flavor := range q.usableFlavors(wl) {
-		if outage := fleet.Outage(flavor); outage != "" {
+		if outage := inventory.Outage(flavor); outage != "" {
 			q.Nodes = append(q.Nodes, "in flavor "+flavor+", "+outage)
 		}
 	}
 }
 
 // usableFlavors returns those that the job has or, if it waits, could get.
-func (q *inquiry) usableFlavors(wl *kueue.Workload) []string {
+func (q *explainer) usableFlavors(wl *kueue.Workload) []string {
 	flavors, queue := rehearsal.Flavors(wl), snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue)
 	if len(flavors) > 0 || queue == nil {
 		return flavors

@@ -11,7 +11,7 @@ import (
 )
 
 // scarcest returns the resource of which the job had best ask for less.
-func (q *inquiry) scarcest() corev1.ResourceName {
+func (q *explainer) scarcest() corev1.ResourceName {
 	var best *Flavor
 	for i := range q.Flavors {
 		if f := &q.Flavors[i]; len(f.Shortages) > 0 && (best == nil || len(f.Shortages) < len(best.Shortages)) {
@@ -24,8 +24,8 @@ func (q *inquiry) scarcest() corev1.ResourceName {
 	return best.Shortages[0].Resource
 }
 
-// heaviest returns the index of the pod set that asks for the most of a resource.
-func (q *inquiry) heaviest(name corev1.ResourceName) (index int) {
+// largestPodSet returns the index of the pod set that asks for the most of a resource.
+func (q *explainer) largestPodSet(name corev1.ResourceName) (index int) {
 	total := func(p PodSet) quota.Amount { return quota.FromQuantity(name, p.Requests[name]).Times(p.Count) }
 	for i, podSet := range q.PodSets {
 		if total(q.PodSets[index]).Less(total(podSet)) {
@@ -35,26 +35,26 @@ func (q *inquiry) heaviest(name corev1.ResourceName) (index int) {
 	return index
 }
 
-func (q *inquiry) inPodSet(i int) string {
+func (q *explainer) inPodSet(i int) string {
 	if len(q.PodSets) > 1 {
 		return " in pod set " + q.PodSets[i].Name
 	}
 	return ""
 }
 
-func (q *inquiry) tryFewerPods(t *trials, short corev1.ResourceName) {
-	i := q.heaviest(short)
+func (q *explainer) tryFewerPods(t *trials, short corev1.ResourceName) {
+	i := q.largestPodSet(short)
 	cut := func(wl *kueue.Workload, n int) { wl.Spec.PodSets[i].Count, wl.Spec.PodSets[i].MinCount = int32(n), nil }
 	if n := int32(t.largest(int(q.PodSets[i].Count)-1, cut)); n > 0 {
-		t.offerShape(q.Report, Suggestion{
+		t.offerPodChange(q.Report, Suggestion{
 			Change: "FewerPods", PodSet: q.PodSets[i].Name, Count: n, Message: "with at most " + spelling.Count(n, "pod") + q.inPodSet(i),
 		}, func(wl *kueue.Workload) { cut(wl, int(n)) })
 	}
 }
 
 // trySmallerPods lowers the request of the container that asks for the most, in round steps.
-func (q *inquiry) trySmallerPods(t *trials, short corev1.ResourceName) {
-	i := q.heaviest(short)
+func (q *explainer) trySmallerPods(t *trials, short corev1.ResourceName) {
+	i := q.largestPodSet(short)
 	containers := workload.Charged(t.wl)[i].Spec.Containers
 	at, most := -1, resource.Quantity{}
 	for c, container := range containers {
@@ -72,7 +72,7 @@ func (q *inquiry) trySmallerPods(t *trials, short corev1.ResourceName) {
 	}
 	step := int64(1)
 	for _, round := range []int64{100, 1000, 1 << 20, 1 << 30} {
-		if size > round && !spelling.Accelerator(short) && (short == corev1.ResourceCPU) == (round <= 1000) {
+		if size > round && !spelling.IsAccelerator(short) && (short == corev1.ResourceCPU) == (round <= 1000) {
 			step = round
 		}
 	}
@@ -94,7 +94,7 @@ func (q *inquiry) trySmallerPods(t *trials, short corev1.ResourceName) {
 		where = " for container " + containers[at].Name
 	}
 	amounts := corev1.ResourceList{short: amount(n)}
-	t.offerShape(q.Report, Suggestion{
+	t.offerPodChange(q.Report, Suggestion{
 		Change: "SmallerPods", PodSet: q.PodSets[i].Name, Name: containers[at].Name, Amounts: amounts,
 		Message: "with at most " + spelling.Resources(amounts) + where + q.inPodSet(i),
 	}, func(wl *kueue.Workload) { cut(wl, n) })

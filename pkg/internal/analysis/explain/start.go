@@ -15,8 +15,8 @@ import (
 	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
-// foresee estimates when a waiting job will start, and what is left of the budgets that it needs.
-func (q *inquiry) foresee(r *rehearsal.Rehearsal, wl *kueue.Workload) {
+// estimateStart estimates when a waiting job will start, and what is left of the budgets that it needs.
+func (q *explainer) estimateStart(r *rehearsal.Rehearsal, wl *kueue.Workload) {
 	for _, b := range r.Budgets(q.ClusterQueue) {
 		if needed := q.Needs[b.Resource]; !needed.IsZero() {
 			q.Budgets = append(q.Budgets, usage.Describe(&b))
@@ -29,16 +29,16 @@ func (q *inquiry) foresee(r *rehearsal.Rehearsal, wl *kueue.Workload) {
 		if q.Cause == model.BudgetSpent || q.Cause == model.VictimsProtected {
 			basis = "if no other job arrives"
 		}
-		message := fmt.Sprintf("estimated at %s (in %s), %s", clock(at, q.Now), spelling.Age(q.Now, at), basis)
+		message := fmt.Sprintf("estimated at %s (in %s), %s", clockTime(at, q.Now), spelling.Age(q.Now, at), basis)
 		q.Start = &Start{By: &metav1.Time{Time: at}, Message: message}
 	case len(estimate.Unlimited) > 0:
 		q.Start = &Start{Unlimited: len(estimate.Unlimited), Message: fmt.Sprintf("unknown: it waits for %s with no time limit%s",
-			spelling.Count(len(estimate.Unlimited), "job"), q.neighbours(estimate.Unlimited))}
+			spelling.Count(len(estimate.Unlimited), "job"), q.nameInNamespace(estimate.Unlimited))}
 	}
 }
 
-// clock spells a time in the user's zone, rounded up to a minute, and with its day unless that is today.
-func clock(at, now time.Time) string {
+// clockTime spells a time in the user's zone, rounded up to a minute, and with its day unless that is today.
+func clockTime(at, now time.Time) string {
 	at = at.Add(time.Minute - 1).Local()
 	if at.Format(time.DateOnly) == now.Local().Format(time.DateOnly) {
 		return at.Format("15:04 MST")
@@ -46,8 +46,8 @@ func clock(at, now time.Time) string {
 	return at.Format("Mon 2 Jan 15:04 MST")
 }
 
-// neighbours names those of the Workloads' jobs that share the namespace of the one asked about.
-func (q *inquiry) neighbours(ids []model.WorkloadID) string {
+// nameInNamespace names those of the Workloads' jobs that share the namespace of the one asked about.
+func (q *explainer) nameInNamespace(ids []model.WorkloadID) string {
 	var names []string
 	for _, other := range q.workloads {
 		if _, listed := slices.BinarySearch(ids, model.WorkloadID(other.UID)); listed && other.Namespace == q.Job.Namespace {
@@ -58,7 +58,7 @@ func (q *inquiry) neighbours(ids []model.WorkloadID) string {
 	case 0:
 		return ", outside this namespace"
 	case len(ids):
-		return ": " + some(names)
+		return ": " + listFirst(names)
 	}
-	return "; in this namespace, " + some(names)
+	return "; in this namespace, " + listFirst(names)
 }

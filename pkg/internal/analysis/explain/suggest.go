@@ -49,7 +49,7 @@ func withClass(name string) Suggestion {
 }
 
 // suggest tries what a user or an administrator could change.
-func (q *inquiry) suggest(wl *kueue.Workload, x *engine.Explanation) error {
+func (q *explainer) suggest(wl *kueue.Workload, x *engine.Explanation) error {
 	t := &trials{s: q.s, wl: wl}
 	q.tryResuming(t)
 	if short := q.scarcest(); short != "" && len(q.PodSets) > 0 {
@@ -78,7 +78,7 @@ func (q *inquiry) suggest(wl *kueue.Workload, x *engine.Explanation) error {
 }
 
 // tryClasses offers the lowest priority class that is enough.
-func (q *inquiry) tryClasses(t *trials) {
+func (q *explainer) tryClasses(t *trials) {
 	classes := slices.DeleteFunc(snapshot.All[*kueue.WorkloadPriorityClass](q.s), func(class *kueue.WorkloadPriorityClass) bool {
 		return class.Value <= ptr.Deref(t.wl.Spec.Priority, 0)
 	})
@@ -98,7 +98,7 @@ func (q *inquiry) tryClasses(t *trials) {
 var timeLimits = []int32{5 * 60, 10 * 60, 15 * 60, 30 * 60, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 12 * 3600, 24 * 3600, 48 * 3600, 7 * 24 * 3600}
 
 // tryTimeLimits offers the longest limit with which the job fits a gap before a booking.
-func (q *inquiry) tryTimeLimits(t *trials) {
+func (q *explainer) tryTimeLimits(t *trials) {
 	if len(snapshot.Names[*allot.QueuePolicy](q.s, "")) == 0 {
 		return
 	}
@@ -112,9 +112,9 @@ func (q *inquiry) tryTimeLimits(t *trials) {
 }
 
 // tryPlacements lifts each thing that keeps the job out of a flavor.
-func (q *inquiry) tryPlacements(t *trials, x *engine.Explanation) {
+func (q *explainer) tryPlacements(t *trials, x *engine.Explanation) {
 	try := func(suggestion Suggestion, change func(*corev1.PodSpec)) {
-		t.offerShape(q.Report, suggestion, func(wl *kueue.Workload) {
+		t.offerPodChange(q.Report, suggestion, func(wl *kueue.Workload) {
 			for i := range wl.Spec.PodSets {
 				change(&wl.Spec.PodSets[i].Template.Spec)
 			}
@@ -131,7 +131,7 @@ func (q *inquiry) tryPlacements(t *trials, x *engine.Explanation) {
 	}
 	if slices.ContainsFunc(t.wl.Spec.PodSets, func(p kueue.PodSet) bool { return p.TopologyRequest != nil }) {
 		anywhere := Suggestion{Change: "NoPlacement", Message: "without the annotations that ask for a topology"}
-		t.offerShape(q.Report, anywhere, func(wl *kueue.Workload) {
+		t.offerPodChange(q.Report, anywhere, func(wl *kueue.Workload) {
 			for i := range wl.Spec.PodSets {
 				wl.Spec.PodSets[i].TopologyRequest = nil
 			}
@@ -156,7 +156,7 @@ func (q *inquiry) tryPlacements(t *trials, x *engine.Explanation) {
 }
 
 // tryResuming undoes an "allot stop".
-func (q *inquiry) tryResuming(t *trials) {
+func (q *explainer) tryResuming(t *trials) {
 	resume := func(kind, name, flags string, s *snapshot.Snapshot) {
 		t.offer(q.Report, Suggestion{Change: "Resume" + kind, Name: name, Message: fmt.Sprintf(`after "allot resume %s %s%s"`, strings.ToLower(kind), name, flags)}, s)
 	}
@@ -174,7 +174,7 @@ func (q *inquiry) tryResuming(t *trials) {
 }
 
 // tryMoreQuota gives the queue what a flavor lacks, in the first flavor where that is enough.
-func (q *inquiry) tryMoreQuota(t *trials) {
+func (q *explainer) tryMoreQuota(t *trials) {
 	flavors := slices.DeleteFunc(slices.Clone(q.Flavors), func(f Flavor) bool { return f.Excluded })
 	if len(flavors) < len(q.Flavors) {
 		// The job is kept out of the flavor that has what it needs. Quota in one that has none would lead to no nodes.

@@ -56,8 +56,8 @@ func (t *trials) edited(change func(*kueue.Workload)) *snapshot.Snapshot {
 	return t.s.With(wl)
 }
 
-// reshaped is edited for a change to the pods. Most kinds must be submitted anew for that, and go to the back of the line.
-func (t *trials) reshaped(change func(*kueue.Workload)) *snapshot.Snapshot {
+// resubmitted is edited for a change to the pods. Most kinds must be submitted anew for that, and go to the back of the line.
+func (t *trials) resubmitted(change func(*kueue.Workload)) *snapshot.Snapshot {
 	return t.edited(func(wl *kueue.Workload) {
 		change(wl)
 		delete(wl.Annotations, workload.SubmittedAnnotation)
@@ -65,9 +65,9 @@ func (t *trials) reshaped(change func(*kueue.Workload)) *snapshot.Snapshot {
 	})
 }
 
-// offerShape offers a change to the pods, and says so if it works only for a job that keeps its place.
-func (t *trials) offerShape(r *Report, suggestion Suggestion, change func(*kueue.Workload)) {
-	if !t.offer(r, suggestion, t.reshaped(change)) {
+// offerPodChange offers a change to the pods, and says so if it works only for a job that keeps its place.
+func (t *trials) offerPodChange(r *Report, suggestion Suggestion, change func(*kueue.Workload)) {
+	if !t.offer(r, suggestion, t.resubmitted(change)) {
 		suggestion.Message += ", if you edit the job: a new one would lose its place"
 		t.offer(r, suggestion, t.edited(change))
 	}

@@ -19,18 +19,18 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// withoutWorkload judges a job that is in no queue.
-func (q *inquiry) withoutWorkload(ctx context.Context, job *snapshot.Entry) error {
+// explainUnqueued explains a job that is in no queue.
+func (q *explainer) explainUnqueued(ctx context.Context, job *snapshot.Entry) error {
 	if q.LocalQueue = string(jobs.QueueName(job)); job.Stored != nil {
 		q.Since = created(job)
 	}
 	fields := snapshot.Unstructured(job.Object).Object
 	if outcome := ended(fields); outcome != "" {
-		q.conclude(Finished, notManaged, "it has no Workload, and its own status says "+outcome)
+		q.setVerdict(Finished, notManaged, "it has no Workload, and its own status says "+outcome)
 		q.Since = nil
 		return nil
 	}
-	if q.s.Live && q.s.Lacks == "" && q.submissions == nil {
+	if q.s.Live && q.s.Missing == "" && q.submissions == nil {
 		if err := q.fetch(ctx, snapshot.Runtimes(job.GetNamespace())...); err != nil {
 			return err
 		}
@@ -42,51 +42,51 @@ func (q *inquiry) withoutWorkload(ctx context.Context, job *snapshot.Entry) erro
 	reason := cmp.Or(workload.Parse(job.GetAnnotations()[jobs.StatusAnnotation]), sub.Reason)
 	switch ns := snapshot.Get[*corev1.Namespace](q.s, "", job.GetNamespace()); {
 	case sub.Refusal != nil:
-		q.conclude(Blocked, refused, "the job would be refused: "+sub.Refusal.Error())
+		q.setVerdict(Blocked, refused, "the job would be refused: "+sub.Refusal.Error())
 	case reason != nil:
-		q.conclude(Verdict(reason.Verdict), reason.Cause, reason.Message)
+		q.setVerdict(Verdict(reason.Verdict), reason.Cause, reason.Message)
 	case len(sub.Workloads) > 0:
-		q.conclude(Waiting, undecided, "it has no Workload yet; if that lasts, the manager is not running")
-	case q.s.Lacks != "" && q.LocalQueue != "":
+		q.setVerdict(Waiting, undecided, "it has no Workload yet; if that lasts, the manager is not running")
+	case q.s.Missing != "" && q.LocalQueue != "":
 		return fmt.Errorf("the manager has written nothing on %s yet, and %w", q.Job.Short(),
-			q.s.Unrehearsable("telling whether it will"))
+			q.s.RequireComplete("telling whether it will"))
 	case q.LocalQueue == "" && suspended(fields):
-		q.conclude(Blocked, noQueueLabel, "it is suspended and has no label "+kueue.QueueLabel+", so nothing will start it")
+		q.setVerdict(Blocked, noQueueLabel, "it is suspended and has no label "+kueue.QueueLabel+", so nothing will start it")
 	case q.LocalQueue == "":
-		q.conclude(Running, noQueueLabel, "it has no label "+kueue.QueueLabel+", so it runs outside any queue and quota")
+		q.setVerdict(Running, noQueueLabel, "it has no label "+kueue.QueueLabel+", so it runs outside any queue and quota")
 	default:
 		why := "the manager does not queue this kind, or its owner has the quota; see integrations.frameworks in its configuration"
 		if !q.s.Options.Jobs.Namespaces.Matches(labels.Set(ns.Labels)) {
 			why = "the manager leaves namespace " + ns.Name + " alone; see managedJobsNamespaceSelector in its configuration"
 		}
-		if q.conclude(Running, notManaged, "its queue label has no effect: "+why); suspended(fields) {
+		if q.setVerdict(Running, notManaged, "its queue label has no effect: "+why); suspended(fields) {
 			q.Verdict = Blocked
 		}
 	}
-	return q.relabel(ctx, job)
+	return q.suggestLabels(ctx, job)
 }
 
-// relabel tries the labels that the job lacks or has misspelt.
-func (q *inquiry) relabel(ctx context.Context, job *snapshot.Entry) error {
+// suggestLabels tries the labels that the job lacks or has misspelt.
+func (q *explainer) suggestLabels(ctx context.Context, job *snapshot.Entry) error {
 	var candidates []Suggestion
 	label := kueue.QueueLabel
 	switch class := job.GetLabels()[kueue.WorkloadPriorityClassLabel]; {
 	case q.Verdict == Blocked && q.Cause == noQueueLabel:
 		queues := snapshot.Names[*kueue.LocalQueue](q.s, job.GetNamespace())
-		q.mention("LocalQueues", "", queues)
+		q.noteAlternatives("LocalQueues", "", queues)
 		for _, name := range queues[:min(len(queues), maxQueuesTried)] {
 			candidates = append(candidates, inQueue(name))
 		}
 	case q.Cause == workload.PriorityClassNotFound && class != "":
 		classes := snapshot.Names[*kueue.WorkloadPriorityClass](q.s, "")
-		q.mention("WorkloadPriorityClasses", class, classes)
+		q.noteAlternatives("WorkloadPriorityClasses", class, classes)
 		if label = kueue.WorkloadPriorityClassLabel; spelling.Nearest(class, classes) != "" {
 			candidates = append(candidates, withClass(spelling.Nearest(class, classes)))
 		}
 	case q.Cause == workload.PriorityClassNotFound:
-		q.mention("PriorityClasses", jobs.MissingClass(q.Message), snapshot.Names[*schedulingv1.PriorityClass](q.s, ""))
+		q.noteAlternatives("PriorityClasses", jobs.MissingClass(q.Message), snapshot.Names[*schedulingv1.PriorityClass](q.s, ""))
 	}
-	if q.s.Lacks != "" {
+	if q.s.Missing != "" {
 		return nil
 	}
 	for _, suggestion := range candidates {

@@ -11,8 +11,8 @@ import (
 	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
-// play has the snapshot's new jobs submitted, after the Change has been applied to it.
-func (q *inquiry) play(ctx context.Context) error {
+// rehearseFiles has the snapshot's new jobs submitted, after the Change has been applied to it.
+func (q *explainer) rehearseFiles(ctx context.Context) error {
 	present := rehearsal.Present
 	if len(q.Change) > 0 {
 		if err := q.apply(ctx); err != nil {
@@ -35,19 +35,19 @@ func (q *inquiry) play(ctx context.Context) error {
 	return nil
 }
 
-func (q *inquiry) apply(ctx context.Context) (err error) {
-	if err := q.s.Unrehearsable("trying files on the cluster"); err != nil {
+func (q *explainer) apply(ctx context.Context) (err error) {
+	if err := q.s.RequireComplete("trying files on the cluster"); err != nil {
 		return fmt.Errorf("%w; once a job is submitted, explain can tell you why it waits", err)
 	}
-	if err := q.fetch(ctx, q.Cluster.Concerned(q.s, q.Change)...); err != nil {
+	if err := q.fetch(ctx, q.Cluster.AffectedBy(q.s, q.Change)...); err != nil {
 		return err
 	}
-	q.s, err = q.s.Applying(q.Change, snapshot.Strictly)
+	q.s, err = q.s.Applying(q.Change, snapshot.FailOnInvalid)
 	return err
 }
 
 // onlyJob returns the one job that the files have.
-func (q *inquiry) onlyJob(ctx context.Context) (*target, error) {
+func (q *explainer) onlyJob(ctx context.Context) (*target, error) {
 	var written []*snapshot.Entry
 	var names []string
 	for _, e := range q.s.Entries() {
@@ -60,7 +60,7 @@ func (q *inquiry) onlyJob(ctx context.Context) (*target, error) {
 	case 0:
 		return nil, errors.New("the files have no job; name the one to explain")
 	case 1:
-		return q.follow(ctx, written[0])
+		return q.resolve(ctx, written[0])
 	}
-	return nil, fmt.Errorf("the files have %d jobs, so name one: %s", len(written), some(names))
+	return nil, fmt.Errorf("the files have %d jobs, so name one: %s", len(written), listFirst(names))
 }

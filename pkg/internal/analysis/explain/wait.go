@@ -22,48 +22,48 @@ import (
 // maxNamed keeps a list of names to one line.
 const maxNamed = 5
 
-// waits judges a Workload that has no quota.
-func (q *inquiry) waits(present *rehearsal.Rehearsal, wl *kueue.Workload) error {
-	if q.s.Lacks != "" {
-		q.repeatStored(wl)
+// explainPending explains a Workload that has no quota.
+func (q *explainer) explainPending(present *rehearsal.Rehearsal, wl *kueue.Workload) error {
+	if q.s.Missing != "" {
+		q.explainFromStatus(wl)
 		return nil
 	}
-	q.s = withinReach(q.s, present, wl.Namespace)
+	q.s = withoutUnrelated(q.s, present, wl.Namespace)
 	settled, err := rehearsal.Settle(q.s)
 	if err != nil {
 		return err
 	}
 	id := model.WorkloadID(wl.UID)
 	if now := settled.Workload(wl); now != nil && workload.Reserved(now) {
-		q.aboutToStart(present.Engine.Explain(id), wl)
+		q.explainStarting(present.Engine.Explain(id), wl)
 		return nil
 	}
 	reason := settled.Reason(wl)
 	if reason == nil {
-		q.repeatStored(wl)
+		q.explainFromStatus(wl)
 		return nil
 	}
-	q.conclude(Verdict(reason.Verdict), reason.Cause, reason.Message)
+	q.setVerdict(Verdict(reason.Verdict), reason.Cause, reason.Message)
 	x := settled.Engine.Explain(id)
 	if order := settled.Engine.Order(q.ClusterQueue); reason.Verdict == model.Wait && x.Reason != nil {
 		if q.Position = slices.Index(order, id) + 1; q.Position > 1 && reason.Cause == model.BehindOthers {
-			q.nameFirst(settled, order[0])
+			q.noteFirstInLine(settled, order[0])
 		}
 	}
 	q.itemize(settled, wl, &x, reason.Obstacle)
-	q.spell(reason.Cause, wl)
+	q.checkNames(reason.Cause, wl)
 	if reason.Verdict == model.Wait {
-		q.foresee(settled, wl)
+		q.estimateStart(settled, wl)
 	}
 	// What happens anyway is no doing of a suggestion's.
 	q.s = settled.Snapshot()
 	return q.suggest(cmp.Or(snapshot.Get[*kueue.Workload](q.s, wl.Namespace, wl.Name), wl), &x)
 }
 
-// withinReach spares each rehearsal the Workloads that share no quota with any queue of the namespace.
-func withinReach(s *snapshot.Snapshot, present *rehearsal.Rehearsal, namespace string) *snapshot.Snapshot {
+// withoutUnrelated spares each rehearsal the Workloads that share no quota with any queue of the namespace.
+func withoutUnrelated(s *snapshot.Snapshot, present *rehearsal.Rehearsal, namespace string) *snapshot.Snapshot {
 	// Then a job of any queue can be in the way: by not being ready, or by the nodes that it is placed on.
-	if s.Options.Scheduling.BlockAdmission || s.Places() {
+	if s.Options.Scheduling.BlockAdmission || s.HasTopology() {
 		return s
 	}
 	reached := map[string]bool{}
@@ -82,40 +82,40 @@ func withinReach(s *snapshot.Snapshot, present *rehearsal.Rehearsal, namespace s
 	return s.Without(others...)
 }
 
-// repeatStored gives the manager's own reason, which names nothing of another namespace.
-func (q *inquiry) repeatStored(wl *kueue.Workload) {
+// explainFromStatus gives the manager's own reason, which names nothing of another namespace.
+func (q *explainer) explainFromStatus(wl *kueue.Workload) {
 	if reason := workload.Reason(wl); reason != nil {
-		q.conclude(Verdict(reason.Verdict), reason.Cause, reason.Message)
+		q.setVerdict(Verdict(reason.Verdict), reason.Cause, reason.Message)
 	} else if c := workload.False(wl, kueue.WorkloadQuotaReserved); c != nil && (c.Reason == kueue.WorkloadInadmissible || !workload.Active(wl)) {
-		q.conclude(Blocked, model.Cause(c.Reason), c.Message)
+		q.setVerdict(Blocked, model.Cause(c.Reason), c.Message)
 	} else if c != nil {
-		q.conclude(Waiting, model.Cause(c.Reason), c.Message)
+		q.setVerdict(Waiting, model.Cause(c.Reason), c.Message)
 	} else {
-		q.conclude(Waiting, undecided, "the manager has not said why yet; if that lasts, it is not running")
+		q.setVerdict(Waiting, undecided, "the manager has not said why yet; if that lasts, it is not running")
 	}
-	if q.s.Lacks != "" {
-		q.spell(q.Cause, wl)
+	if q.s.Missing != "" {
+		q.checkNames(q.Cause, wl)
 		q.Notes = append(q.Notes,
-			"this is what the manager last wrote; "+q.s.Unrehearsable("finding what starts the job").Error())
+			"this is what the manager last wrote; "+q.s.RequireComplete("finding what starts the job").Error())
 	}
 }
 
-func (q *inquiry) aboutToStart(x engine.Explanation, wl *kueue.Workload) {
+func (q *explainer) explainStarting(x engine.Explanation, wl *kueue.Workload) {
 	if workload.Claim(wl) != nil && x.Reason != nil {
-		q.conclude(Waiting, x.Reason.Cause, x.Reason.Message)
+		q.setVerdict(Waiting, x.Reason.Cause, x.Reason.Message)
 		return
 	}
 	message := "nothing keeps it from starting"
 	if len(x.Victims) > 0 {
 		message = "it can start by preempting " + spelling.Count(len(x.Victims), "job")
 	} else if x.Reason != nil && x.Plan == nil || slices.ContainsFunc(x.Findings, func(f flavor.Finding) bool { return f.Mode == flavor.AwaitRelease }) {
-		q.conclude(Waiting, model.InsufficientQuota, "it starts once the jobs that are stopping have released their quota")
+		q.setVerdict(Waiting, model.InsufficientQuota, "it starts once the jobs that are stopping have released their quota")
 		return
 	}
-	q.conclude(Waiting, undecided, message+"; if it does not within seconds, the manager is not running, or is Kueue and decides differently")
+	q.setVerdict(Waiting, undecided, message+"; if it does not within seconds, the manager is not running, or is Kueue and decides differently")
 }
 
-func (q *inquiry) nameFirst(r *rehearsal.Rehearsal, first model.WorkloadID) {
+func (q *explainer) noteFirstInLine(r *rehearsal.Rehearsal, first model.WorkloadID) {
 	for other := range r.Workloads.All() {
 		if model.WorkloadID(other.UID) == first && r.Reason(other) != nil {
 			who := "a job of another namespace"
@@ -127,35 +127,35 @@ func (q *inquiry) nameFirst(r *rehearsal.Rehearsal, first model.WorkloadID) {
 	}
 }
 
-// spell looks for what a name that leads nowhere was meant to be.
-func (q *inquiry) spell(cause model.Cause, wl *kueue.Workload) {
+// checkNames looks for what a name that leads nowhere was meant to be.
+func (q *explainer) checkNames(cause model.Cause, wl *kueue.Workload) {
 	switch queue := snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue); {
 	case q.ClusterQueue == "":
-		q.mention("LocalQueues", q.LocalQueue, snapshot.Names[*kueue.LocalQueue](q.s, wl.Namespace))
+		q.noteAlternatives("LocalQueues", q.LocalQueue, snapshot.Names[*kueue.LocalQueue](q.s, wl.Namespace))
 	case cause == model.ClusterQueueNotFound:
-		q.mention("ClusterQueues", q.ClusterQueue, snapshot.Names[*kueue.ClusterQueue](q.s, ""))
+		q.noteAlternatives("ClusterQueues", q.ClusterQueue, snapshot.Names[*kueue.ClusterQueue](q.s, ""))
 	case cause == model.ClusterQueueInactive && queue != nil:
 		flavors := snapshot.Names[*kueue.ResourceFlavor](q.s, "")
 		for _, group := range translate.ClusterQueue(queue).Groups {
 			for _, f := range group.Flavors {
 				if !slices.Contains(flavors, f.Flavor) {
-					q.mention("ResourceFlavors", f.Flavor, flavors)
+					q.noteAlternatives("ResourceFlavors", f.Flavor, flavors)
 				}
 			}
 		}
 	}
 }
 
-// mention notes the name that is nearest to a missing one, or else those that there are.
-func (q *inquiry) mention(kinds, missing string, names []string) {
+// noteAlternatives notes the name that is nearest to a missing one, or else those that there are.
+func (q *explainer) noteAlternatives(kinds, missing string, names []string) {
 	if near := spelling.Nearest(missing, names); near != "" && missing != "" {
 		q.Notes = append(q.Notes, fmt.Sprintf("did you mean %q for %q?", near, missing))
 	} else if len(names) > 0 {
-		q.Notes = append(q.Notes, fmt.Sprintf("there are these %s: %s", kinds, some(names)))
+		q.Notes = append(q.Notes, fmt.Sprintf("there are these %s: %s", kinds, listFirst(names)))
 	}
 }
 
-func some(items []string) string {
+func listFirst(items []string) string {
 	if len(items) > maxNamed {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxNamed], ", "), len(items)-maxNamed)
 	}

@@ -20,8 +20,8 @@ func (c *checker) amounts() {
 		for place, q := range snapshot.Quotas(groups) {
 			fields := []string{"nominalQuota", "borrowingLimit", "lendingLimit"}
 			for i, amount := range []*resource.Quantity{&q.NominalQuota, q.BorrowingLimit, q.LendingLimit} {
-				if severity, message := slip(q.Name, amount); message != "" {
-					c.add(severity, unitSlip, site{where, place.Field + "." + fields[i]}, "in flavor %s, the %s of %s", place.Name, fields[i], message)
+				if severity, message := unitMistake(q.Name, amount); message != "" {
+					c.add(severity, wrongUnit, location{where, place.Field + "." + fields[i]}, "in flavor %s, the %s of %s", place.Name, fields[i], message)
 				}
 			}
 		}
@@ -34,16 +34,16 @@ func (c *checker) amounts() {
 func (c *checker) quotaOwners() map[*snapshot.Entry][]kueue.ResourceGroup {
 	owners := map[*snapshot.Entry][]kueue.ResourceGroup{}
 	for _, cq := range snapshot.All[*kueue.ClusterQueue](c.s) {
-		owners[at(c, cq, "").Entry] = cq.Spec.ResourceGroups
+		owners[fieldOf(c, cq, "").Entry] = cq.Spec.ResourceGroups
 	}
 	for _, cohort := range snapshot.All[*kueue.Cohort](c.s) {
-		owners[at(c, cohort, "").Entry] = cohort.Spec.ResourceGroups
+		owners[fieldOf(c, cohort, "").Entry] = cohort.Spec.ResourceGroups
 	}
 	return owners
 }
 
-// slip says what is wrong with an amount's unit, if anything.
-func slip(name corev1.ResourceName, amount *resource.Quantity) (Severity, string) {
+// unitMistake says what is wrong with an amount's unit, if anything.
+func unitMistake(name corev1.ResourceName, amount *resource.Quantity) (Severity, string) {
 	if amount == nil || amount.Sign() <= 0 {
 		return "", ""
 	}
@@ -57,7 +57,7 @@ func slip(name corev1.ResourceName, amount *resource.Quantity) (Severity, string
 		return Warning, subject + " is in bytes, too few for any pod; write it with the unit Mi or Gi"
 	case name == corev1.ResourceCPU && (amount.Format == resource.BinarySI || strings.HasSuffix(amount.String(), "M") && value > 1e7): // a million cores may stand for no limit
 		return Warning, subject + " has a unit of memory; write cores, or thousandths of one with a small m"
-	case spelling.Accelerator(name) && !whole:
+	case spelling.IsAccelerator(name) && !whole:
 		return Warning, subject + " is a fraction, and pods ask only for whole ones; write a whole number"
 	}
 	return "", ""
@@ -69,7 +69,7 @@ func (c *checker) coverage(cq *kueue.ClusterQueue) {
 	for _, group := range cq.Spec.ResourceGroups {
 		covered = append(covered, group.CoveredResources...)
 	}
-	accelerator := slices.IndexFunc(covered, spelling.Accelerator)
+	accelerator := slices.IndexFunc(covered, spelling.IsAccelerator)
 	if accelerator < 0 || c.s.Options.Scheduling.IgnoreUndeclared {
 		return
 	}
@@ -85,7 +85,7 @@ func (c *checker) coverage(cq *kueue.ClusterQueue) {
 		}
 	}
 	if len(missing) > 0 {
-		c.add(Warning, uncoveredResource, at(c, cq, "spec.resourceGroups[0].coveredResources"),
+		c.add(Warning, uncoveredResource, fieldOf(c, cq, "spec.resourceGroups[0].coveredResources"),
 			"it covers %s but not %s, so a job that also asks for that never fits; add a quota, or list it in the manager's resources.excludeResourcePrefixes",
 			covered[accelerator], strings.Join(missing, " or "))
 	}

@@ -29,7 +29,7 @@ func (c *checker) jobs(submissions []*rehearsal.Submission) error {
 	}
 	for _, e := range c.s.Entries(framework.KueueOnly()...) {
 		if jobs.QueueName(e) != "" && c.s.Find(snapshot.JobKindKind, "", snapshot.CRDName(e.Kind)) == nil {
-			c.add(Error, unsupported, site{e, "kind"}, "Allot does not queue this kind, so nothing would hold or start it; submit what it runs as a kind that Allot knows")
+			c.add(Error, unsupported, location{e, "kind"}, "Allot does not queue this kind, so nothing would hold or start it; submit what it runs as a kind that Allot knows")
 		}
 	}
 	for _, sub := range submissions {
@@ -43,7 +43,7 @@ func (c *checker) jobs(submissions []*rehearsal.Submission) error {
 	}
 	tooLarge, err := rehearsal.NeverFitting(c.s)
 	for _, wl := range snapshot.All[*kueue.Workload](c.s) {
-		job := at(c, wl, "").Entry
+		job := fieldOf(c, wl, "").Entry
 		if len(wl.OwnerReferences) > 0 && byUID[wl.OwnerReferences[0].UID] != nil {
 			job = byUID[wl.OwnerReferences[0].UID]
 		}
@@ -60,23 +60,23 @@ func (c *checker) jobs(submissions []*rehearsal.Submission) error {
 func (c *checker) unqueued(sub *rehearsal.Submission) {
 	switch job, class := sub.Job, sub.Job.GetLabels()[kueue.WorkloadPriorityClassLabel]; {
 	case sub.Refusal != nil:
-		c.add(Error, invalid, site{job, ""}, "%s", sub.Refusal)
+		c.add(Error, invalid, location{job, ""}, "%s", sub.Refusal)
 	case sub.Reason == nil:
 		f, builtin := framework.ForKind(job.Kind.GroupKind())
 		if builtin && jobs.QueueName(job) != "" && !jobs.Enabled(c.s.Options.Jobs, f.Name()) {
-			c.add(Warning, noEffect, site{job, "metadata.labels." + kueue.QueueLabel},
+			c.add(Warning, noEffect, location{job, "metadata.labels." + kueue.QueueLabel},
 				"its queue label has no effect; add %s to the manager's integrations.frameworks", f.Name())
 		}
 	case sub.Reason.Cause == workload.PriorityClassNotFound && class != "":
-		c.refers(site{job, "metadata.labels." + kueue.WorkloadPriorityClassLabel}, snapshot.KindOf[*kueue.WorkloadPriorityClass](), "", class)
+		c.checkReference(location{job, "metadata.labels." + kueue.WorkloadPriorityClassLabel}, snapshot.KindOf[*kueue.WorkloadPriorityClass](), "", class)
 	case sub.Reason.Cause == workload.PriorityClassNotFound:
-		c.refers(site{job, "spec"}, snapshot.KindOf[*schedulingv1.PriorityClass](), "", jobs.MissingClass(sub.Reason.Message))
+		c.checkReference(location{job, "spec"}, snapshot.KindOf[*schedulingv1.PriorityClass](), "", jobs.MissingClass(sub.Reason.Message))
 	case sub.Reason.Verdict != model.Wait:
 		severity := Error
 		if !c.s.Live {
 			severity = Warning // it may lack only an object that the cluster has, such as a runtime
 		}
-		c.add(severity, blockedJob, site{job, ""}, "%s", sub.Reason.Message)
+		c.add(severity, blockedJob, location{job, ""}, "%s", sub.Reason.Message)
 	}
 }
 
@@ -88,29 +88,29 @@ func (c *checker) workload(job *snapshot.Entry, wl *kueue.Workload, tooLarge *mo
 			maps.Copy(asked, container.Resources.Limits)
 			maps.Copy(asked, container.Resources.Requests)
 			for _, name := range slices.Sorted(maps.Keys(asked)) {
-				if severity, message := slip(name, new(asked[name])); message != "" {
-					c.add(severity, unitSlip, site{job, "spec"}, "in container %s, the request of %s", container.Name, message)
+				if severity, message := unitMistake(name, new(asked[name])); message != "" {
+					c.add(severity, wrongUnit, location{job, "spec"}, "in container %s, the request of %s", container.Name, message)
 				}
 			}
 		}
 	}
-	if why := c.fleet.Oversized(wl); why != "" && tooLarge == nil {
-		c.add(Warning, podExceedsNodes, site{job, "spec"},
+	if why := c.inventory.Oversized(wl); why != "" && tooLarge == nil {
+		c.add(Warning, podExceedsNodes, location{job, "spec"},
 			"%s, so it would hold quota and never run; ask for less, unless an autoscaler adds larger nodes", why)
 	}
 	switch _, obstacle := translate.PodSets(wl, c.manager.Environment(wl.Namespace, c.s.Options.Resources)); {
 	case tooLarge != nil && workload.HoldsQuota(wl):
-		c.add(Warning, neverFits, site{job, "spec"}, "it runs, but once stopped %s", tooLarge.Message)
+		c.add(Warning, neverFits, location{job, "spec"}, "it runs, but once stopped %s", tooLarge.Message)
 	case tooLarge != nil:
-		c.add(Error, neverFits, site{job, "spec"}, "%s", tooLarge.Message)
+		c.add(Error, neverFits, location{job, "spec"}, "%s", tooLarge.Message)
 	case workload.HoldsQuota(wl):
 	case obstacle != nil && obstacle.Cause == workload.DeviceClaims && c.s.Configuration == nil:
 		if note := "jobs with resource claims were not checked, as that takes the manager's deviceClassMappings; name its file with --config"; !slices.Contains(c.Notes, note) {
 			c.Notes = append(c.Notes, note)
 		}
 	case obstacle != nil:
-		c.add(Error, blockedJob, site{job, "spec"}, "%s", obstacle.Message)
+		c.add(Error, blockedJob, location{job, "spec"}, "%s", obstacle.Message)
 	default:
-		c.refers(site{job, "metadata.labels." + kueue.QueueLabel}, snapshot.KindOf[*kueue.LocalQueue](), wl.Namespace, string(wl.Spec.QueueName))
+		c.checkReference(location{job, "metadata.labels." + kueue.QueueLabel}, snapshot.KindOf[*kueue.LocalQueue](), wl.Namespace, string(wl.Spec.QueueName))
 	}
 }

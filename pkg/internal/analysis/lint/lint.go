@@ -23,17 +23,17 @@ type checker struct {
 	*Report
 	s *snapshot.Snapshot
 	// manager has read the snapshot, and decided nothing.
-	manager *rehearsal.Rehearsal
-	fleet   *rehearsal.Fleet
+	manager   *rehearsal.Rehearsal
+	inventory *rehearsal.Inventory
 	// invalid has the objects that would be refused. What else is wrong with them may only follow from that.
-	invalid map[snapshot.Ref]bool
-	meant   map[snapshot.Ref]string
+	invalid      map[snapshot.Ref]bool
+	nearestNames map[snapshot.Ref]string
 }
 
 // Check judges the cluster, or the objects, or the cluster with the objects applied. The cluster and the configuration may be nil.
 func Check(ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.Object, given *snapshot.Configuration) (*Report, error) {
 	c := &checker{
-		Report: &Report{Findings: []Finding{}}, invalid: map[snapshot.Ref]bool{}, meant: map[snapshot.Ref]string{},
+		Report: &Report{Findings: []Finding{}}, invalid: map[snapshot.Ref]bool{}, nearestNames: map[snapshot.Ref]string{},
 	}
 	s, err := c.read(ctx, cluster, objects, given)
 	if err != nil {
@@ -46,7 +46,7 @@ func Check(ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.O
 	if c.manager, err = rehearsal.Load(c.s); err != nil {
 		return nil, err
 	}
-	c.Notes, c.fleet = c.s.Assumptions(), c.manager.Fleet()
+	c.Notes, c.inventory = c.s.Assumptions(), c.manager.Inventory()
 	c.configuration()
 	c.queues()
 	c.cohorts()
@@ -66,23 +66,23 @@ func Check(ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.O
 
 func (c *checker) read(ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.Object, given *snapshot.Configuration) (*snapshot.Snapshot, error) {
 	if cluster == nil {
-		return snapshot.FromFiles(objects, given, c.refused)
+		return snapshot.FromFiles(objects, given, c.addInvalid)
 	}
 	s, err := cluster.Read(ctx, given)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Unrehearsable("checking a cluster"); err != nil {
+	if err := s.RequireComplete("checking a cluster"); err != nil {
 		return nil, err
 	}
-	queries := slices.Concat(cluster.QueuedJobs(s), cluster.Concerned(s, objects))
+	queries := slices.Concat(cluster.QueuedJobs(s), cluster.AffectedBy(s, objects))
 	if s, err = cluster.Extend(ctx, s, queries...); err != nil {
 		return nil, fmt.Errorf("checking a cluster takes its jobs too: %w", err)
 	}
-	return s.Applying(objects, c.refused)
+	return s.Applying(objects, c.addInvalid)
 }
 
-func (c *checker) refused(o *manifest.Object, stored *unstructured.Unstructured, err error) error {
+func (c *checker) addInvalid(o *manifest.Object, stored *unstructured.Unstructured, err error) error {
 	c.invalid[snapshot.Ref{Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}] = true
 	add := func(field, message string) {
 		c.Findings = append(c.Findings, Finding{Severity: Error, Rule: invalid, Object: o.String(), Message: message, File: o.File(), Line: o.Line(field)})
@@ -99,17 +99,17 @@ func (c *checker) refused(o *manifest.Object, stored *unstructured.Unstructured,
 	return nil
 }
 
-// site is the field of an object that a finding is about.
-type site struct {
+// location is the field of an object that a finding is about.
+type location struct {
 	*snapshot.Entry
 	field string
 }
 
-func at[T client.Object](c *checker, object T, field string) site {
-	return site{c.s.Find(snapshot.KindOf[T](), object.GetNamespace(), object.GetName()), field}
+func fieldOf[T client.Object](c *checker, object T, field string) location {
+	return location{c.s.Find(snapshot.KindOf[T](), object.GetNamespace(), object.GetName()), field}
 }
 
-func (c *checker) add(severity Severity, rule Rule, where site, format string, args ...any) {
+func (c *checker) add(severity Severity, rule Rule, where location, format string, args ...any) {
 	if c.invalid[where.Ref()] {
 		return
 	}
@@ -120,8 +120,8 @@ func (c *checker) add(severity Severity, rule Rule, where site, format string, a
 	c.Findings = append(c.Findings, f)
 }
 
-// refers reports whether a reference leads to an object, and makes a finding if it does not.
-func (c *checker) refers(where site, kind schema.GroupKind, namespace, name string) bool {
+// checkReference reports whether a reference leads to an object, and makes a finding if it does not.
+func (c *checker) checkReference(where location, kind schema.GroupKind, namespace, name string) bool {
 	if c.s.Find(kind, namespace, name) != nil {
 		return true
 	}
@@ -139,13 +139,13 @@ func (c *checker) refers(where site, kind schema.GroupKind, namespace, name stri
 	return false
 }
 
-// nearest returns the name that a missing one may have been meant to be. Many objects may make the same slip.
+// nearest returns the name that a missing one may have been meant to be. Many objects may make the same mistake.
 func (c *checker) nearest(kind schema.GroupKind, namespace, name string) string {
 	missing := snapshot.Ref{Kind: kind.Kind, Namespace: namespace, Name: name}
-	near, known := c.meant[missing]
+	near, known := c.nearestNames[missing]
 	if !known {
 		near = spelling.Nearest(name, c.s.Names(kind, namespace))
-		c.meant[missing] = near
+		c.nearestNames[missing] = near
 	}
 	return near
 }

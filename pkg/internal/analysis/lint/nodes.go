@@ -30,7 +30,7 @@ func (c *checker) nodes() {
 		}
 	}
 	for _, flavor := range snapshot.All[*kueue.ResourceFlavor](c.s) {
-		where, selector := at(c, flavor, "spec.nodeLabels"), labels.SelectorFromValidatedSet(flavor.Spec.NodeLabels)
+		where, selector := fieldOf(c, flavor, "spec.nodeLabels"), labels.SelectorFromValidatedSet(flavor.Spec.NodeLabels)
 		var held corev1.ResourceList
 		for _, node := range nodes {
 			if selector.Matches(labels.Set(node.Labels)) {
@@ -41,11 +41,11 @@ func (c *checker) nodes() {
 			c.add(Warning, noMatchingNodes, where, "no node has the labels %s, so its jobs' pods stay Pending; correct them, unless an autoscaler adds such nodes", selector)
 			continue
 		}
-		if outage := c.fleet.Outage(flavor.Name); outage != "" {
+		if outage := c.inventory.Outage(flavor.Name); outage != "" {
 			c.add(Warning, unavailableNodes, where, "%s; admitted jobs may find no node until they are back", outage)
 		}
 		for _, name := range slices.SortedFunc(maps.Keys(promised[flavor.Name]), spelling.ByImportance) {
-			if total, has := promised[flavor.Name][name], held[name]; total.Cmp(has) > 0 && !c.invented(name) {
+			if total, has := promised[flavor.Name][name], held[name]; total.Cmp(has) > 0 && !c.onlyInConfiguration(name) {
 				c.add(Warning, quotaExceedsNodes, where, "its quotas come to %s %s, and its nodes hold %s, so admitted jobs may find no node; lower them, unless an autoscaler adds nodes",
 					&total, name, &has)
 			}
@@ -56,8 +56,8 @@ func (c *checker) nodes() {
 // topologies finds the nodes that a flavor selects, and that are of no use to it as they lack a level's label.
 func (c *checker) topologies() {
 	for _, flavor := range snapshot.All[*kueue.ResourceFlavor](c.s) {
-		where := at(c, flavor, "spec.topologyName")
-		if flavor.Spec.TopologyName == nil || !c.refers(where, snapshot.KindOf[*kueue.Topology](), "", string(*flavor.Spec.TopologyName)) {
+		where := fieldOf(c, flavor, "spec.topologyName")
+		if flavor.Spec.TopologyName == nil || !c.checkReference(where, snapshot.KindOf[*kueue.Topology](), "", string(*flavor.Spec.TopologyName)) {
 			continue
 		}
 		selector := labels.SelectorFromValidatedSet(flavor.Spec.NodeLabels)
@@ -73,8 +73,8 @@ func (c *checker) topologies() {
 	}
 }
 
-// invented reports whether the resource is one that the configuration charges, and no node need have.
-func (c *checker) invented(name corev1.ResourceName) bool {
+// onlyInConfiguration reports whether the resource is one that the configuration charges, and no node need have.
+func (c *checker) onlyInConfiguration(name corev1.ResourceName) bool {
 	mapped := slices.Collect(maps.Values(c.s.Options.Resources.Devices.Quota))
 	return slices.Contains(mapped, name) || slices.ContainsFunc(c.s.Options.Resources.Transformations, func(t config.Transformation) bool {
 		_, output := t.Outputs[name]

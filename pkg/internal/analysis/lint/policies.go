@@ -20,35 +20,35 @@ func (c *checker) policies() {
 	fair, byUsage := len(options.FairSharing) > 0, options.AdmissionFairSharing != nil
 	for _, cq := range queues {
 		spec := translate.ClusterQueue(cq)
-		c.needs(spec.Weight != model.DefaultWeight() && !fair, at(c, cq, "spec.fairSharing.weight"), "its weight", "fairSharing")
-		c.needs(spec.OrderByUsage && !byUsage, at(c, cq, "spec.admissionScope"), "its admissionScope", "admissionFairSharing")
+		c.requireSetting(spec.Weight != model.DefaultWeight() && !fair, fieldOf(c, cq, "spec.fairSharing.weight"), "its weight", "fairSharing")
+		c.requireSetting(spec.OrderByUsage && !byUsage, fieldOf(c, cq, "spec.admissionScope"), "its admissionScope", "admissionFairSharing")
 		switch {
 		case spec.Cohort == "" && spec.Preemption.Reclaim != model.Never:
-			c.add(Warning, noEffect, at(c, cq, "spec.preemption.reclaimWithinCohort"), "reclaimWithinCohort has no effect, as it is in no cohort; set cohortName, or remove the policy")
+			c.add(Warning, noEffect, fieldOf(c, cq, "spec.preemption.reclaimWithinCohort"), "reclaimWithinCohort has no effect, as it is in no cohort; set cohortName, or remove the policy")
 		case spec.Cohort == "" || cq.Spec.NamespaceSelector == nil:
 		case spec.Preemption.Reclaim == model.Never:
-			c.lending(cq, queues)
+			c.unreclaimableQuota(cq, queues)
 		case !spec.Preemption.WhileBorrowing && !fair:
-			c.reclaiming(cq, spec)
+			c.defeatedReclaim(cq, spec)
 		}
 	}
 	for _, cohort := range snapshot.All[*kueue.Cohort](c.s) {
-		c.needs(translate.Cohort(cohort).Weight != model.DefaultWeight() && !fair, at(c, cohort, "spec.fairSharing.weight"), "its weight", "fairSharing")
+		c.requireSetting(translate.Cohort(cohort).Weight != model.DefaultWeight() && !fair, fieldOf(c, cohort, "spec.fairSharing.weight"), "its weight", "fairSharing")
 	}
 	for _, lq := range snapshot.All[*kueue.LocalQueue](c.s) {
-		c.needs(translate.LocalQueue(lq).Weight != model.DefaultWeight() && !byUsage, at(c, lq, "spec.fairSharing.weight"), "its weight", "admissionFairSharing")
+		c.requireSetting(translate.LocalQueue(lq).Weight != model.DefaultWeight() && !byUsage, fieldOf(c, lq, "spec.fairSharing.weight"), "its weight", "admissionFairSharing")
 	}
 	for _, qp := range snapshot.All[*allot.QueuePolicy](c.s) {
-		if c.refers(at(c, qp, "metadata.name"), snapshot.KindOf[*kueue.ClusterQueue](), "", qp.Name) {
+		if c.checkReference(fieldOf(c, qp, "metadata.name"), snapshot.KindOf[*kueue.ClusterQueue](), "", qp.Name) {
 			for _, fault := range translate.UnmatchedBudgets(qp, snapshot.Get[*kueue.ClusterQueue](c.s, "", qp.Name)) {
-				c.add(Warning, noEffect, at(c, qp, fault.Field), "the budget for %q counts nothing: %s", fault.BadValue, fault.Detail)
+				c.add(Warning, noEffect, fieldOf(c, qp, fault.Field), "the budget for %q counts nothing: %s", fault.BadValue, fault.Detail)
 			}
 		}
 	}
 }
 
-// needs makes a finding of a field that lacks its setting in the manager's configuration.
-func (c *checker) needs(lacking bool, where site, what, setting string) {
+// requireSetting makes a finding of a field that lacks its setting in the manager's configuration.
+func (c *checker) requireSetting(lacking bool, where location, what, setting string) {
 	fix := "turn that on, or remove the field"
 	if c.s.Configuration == nil {
 		fix = "if that is on, name the file with --config"
@@ -58,8 +58,8 @@ func (c *checker) needs(lacking bool, where site, what, setting string) {
 	}
 }
 
-// lending finds the first quota that another queue can borrow, and keep.
-func (c *checker) lending(cq *kueue.ClusterQueue, queues []*kueue.ClusterQueue) {
+// unreclaimableQuota finds the first quota that another queue can borrow, and keep.
+func (c *checker) unreclaimableQuota(cq *kueue.ClusterQueue, queues []*kueue.ClusterQueue) {
 	engine := c.manager.Engine
 	for flavor, own := range snapshot.Quotas(cq.Spec.ResourceGroups) {
 		if own.NominalQuota.IsZero() || own.LendingLimit != nil {
@@ -70,7 +70,7 @@ func (c *checker) lending(cq *kueue.ClusterQueue, queues []*kueue.ClusterQueue) 
 				continue
 			}
 			if h := engine.Headroom(other.Name, quota.Pair{Flavor: flavor.Name, Resource: own.Name}); h.Nominal.Less(h.Capacity) {
-				c.add(Warning, noReclaim, at(c, cq, "spec.cohortName"),
+				c.add(Warning, noReclaim, fieldOf(c, cq, "spec.cohortName"),
 					"%s can borrow its %s, which it cannot take back before those jobs end; set preemption.reclaimWithinCohort to Any, or set a lendingLimit", other.Name, own.Name)
 				return
 			}
@@ -78,15 +78,15 @@ func (c *checker) lending(cq *kueue.ClusterQueue, queues []*kueue.ClusterQueue) 
 	}
 }
 
-// reclaiming finds an accelerator whose jobs must all borrow something else. A job that borrows reclaims nothing.
-func (c *checker) reclaiming(cq *kueue.ClusterQueue, spec *model.ClusterQueue) {
+// defeatedReclaim finds an accelerator whose jobs must all borrow something else. A job that borrows reclaims nothing.
+func (c *checker) defeatedReclaim(cq *kueue.ClusterQueue, spec *model.ClusterQueue) {
 	for flavor, own := range snapshot.Quotas(cq.Spec.ResourceGroups) {
-		if !spelling.Accelerator(own.Name) || own.NominalQuota.IsZero() {
+		if !spelling.IsAccelerator(own.Name) || own.NominalQuota.IsZero() {
 			continue
 		}
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 			if mustBorrow(spec, name, quota.Pair{Flavor: flavor.Name, Resource: own.Name}) {
-				c.add(Warning, reclaimDefeated, at(c, cq, flavor.Field),
+				c.add(Warning, reclaimDefeated, fieldOf(c, cq, flavor.Field),
 					"it cannot reclaim its %s in flavor %s, as those jobs must also borrow %s and borrowWithinCohort is Never; give it a nominalQuota of %[3]s",
 					own.Name, flavor.Name, name)
 				return

@@ -27,10 +27,10 @@ func (c *checker) queues() {
 	}
 	for _, cq := range snapshot.All[*kueue.ClusterQueue](c.s) {
 		spec := translate.ClusterQueue(cq)
-		c.flavorsOf(at(c, cq, ""), cq.Spec.ResourceGroups)
+		c.flavorsOf(fieldOf(c, cq, ""), cq.Spec.ResourceGroups)
 		for i, name := range spec.Checks {
-			where := at(c, cq, fmt.Sprintf("spec.admissionChecksStrategy.admissionChecks[%d]", i))
-			if c.refers(where, snapshot.KindOf[*kueue.AdmissionCheck](), "", name) {
+			where := fieldOf(c, cq, fmt.Sprintf("spec.admissionChecksStrategy.admissionChecks[%d]", i))
+			if c.checkReference(where, snapshot.KindOf[*kueue.AdmissionCheck](), "", name) {
 				c.admissionCheck(where, snapshot.Get[*kueue.AdmissionCheck](c.s, "", name))
 			}
 		}
@@ -39,14 +39,14 @@ func (c *checker) queues() {
 			if !used[cq.Name] && spec.Cohort != "" {
 				severity = Warning // it may be there only to lend
 			}
-			c.add(severity, noNamespaceSelector, at(c, cq, "spec"),
+			c.add(severity, noNamespaceSelector, fieldOf(c, cq, "spec"),
 				`it has no namespaceSelector, which selects no namespace, so it admits nothing; for all of them, write "namespaceSelector: {}"`)
 		}
-		c.activity(cq, spec)
+		c.inactiveReason(cq, spec)
 	}
 }
 
-func (c *checker) admissionCheck(where site, check *kueue.AdmissionCheck) {
+func (c *checker) admissionCheck(where location, check *kueue.AdmissionCheck) {
 	c.unusable(where, translate.Check(check).Unusable)
 	// In a cluster, the check's own status says whether it has its config.
 	if c.s.Live || check.Spec.ControllerName != kueue.ProvisioningRequestControllerName {
@@ -54,18 +54,18 @@ func (c *checker) admissionCheck(where site, check *kueue.AdmissionCheck) {
 	}
 	kind := snapshot.KindOf[*kueue.ProvisioningRequestConfig]()
 	if ref := check.Spec.Parameters; ref != nil && ref.APIGroup == kind.Group && ref.Kind == kind.Kind {
-		c.refers(at(c, check, "spec.parameters.name"), kind, "", ref.Name)
+		c.checkReference(fieldOf(c, check, "spec.parameters.name"), kind, "", ref.Name)
 	} else {
 		c.add(Error, inactiveQueue, where, "it admits nothing: AdmissionCheck %s must name a %s of the apiGroup %s in spec.parameters", check.Name, kind.Kind, kind.Group)
 	}
 }
 
 func (c *checker) localQueue(lq *kueue.LocalQueue) {
-	where := at(c, lq, "spec.clusterQueue")
+	where := fieldOf(c, lq, "spec.clusterQueue")
 	if translate.Stopped(lq.Spec.StopPolicy) {
-		c.add(Warning, inactiveQueue, at(c, lq, "spec.stopPolicy"), "it admits nothing: it is stopped; set its stopPolicy to None")
+		c.add(Warning, inactiveQueue, fieldOf(c, lq, "spec.stopPolicy"), "it admits nothing: it is stopped; set its stopPolicy to None")
 	}
-	if !c.refers(where, snapshot.KindOf[*kueue.ClusterQueue](), "", string(lq.Spec.ClusterQueue)) {
+	if !c.checkReference(where, snapshot.KindOf[*kueue.ClusterQueue](), "", string(lq.Spec.ClusterQueue)) {
 		return
 	}
 	cq := snapshot.Get[*kueue.ClusterQueue](c.s, "", string(lq.Spec.ClusterQueue))
@@ -81,50 +81,50 @@ func (c *checker) localQueue(lq *kueue.LocalQueue) {
 		cq.Name, metav1.FormatLabelSelector(cq.Spec.NamespaceSelector), lq.Namespace)
 }
 
-func (c *checker) flavorsOf(owner site, groups []kueue.ResourceGroup) {
+func (c *checker) flavorsOf(owner location, groups []kueue.ResourceGroup) {
 	for g, group := range groups {
 		for f, flavor := range group.Flavors {
-			where := site{owner.Entry, fmt.Sprintf("spec.resourceGroups[%d].flavors[%d].name", g, f)}
-			c.refers(where, snapshot.KindOf[*kueue.ResourceFlavor](), "", string(flavor.Name))
+			where := location{owner.Entry, fmt.Sprintf("spec.resourceGroups[%d].flavors[%d].name", g, f)}
+			c.checkReference(where, snapshot.KindOf[*kueue.ResourceFlavor](), "", string(flavor.Name))
 		}
 	}
 }
 
-func (c *checker) unusable(where site, problem *model.Problem) {
+func (c *checker) unusable(where location, problem *model.Problem) {
 	if problem != nil {
 		c.add(Error, unsupported, where, "%s", problem.Message)
 	}
 }
 
-// activity passes on why the engine holds a queue inactive, unless another rule says that better.
-func (c *checker) activity(cq *kueue.ClusterQueue, spec *model.ClusterQueue) {
+// inactiveReason passes on why the engine holds a queue inactive, unless another rule says that better.
+func (c *checker) inactiveReason(cq *kueue.ClusterQueue, spec *model.ClusterQueue) {
 	status, _ := c.manager.Engine.ClusterQueueStatus(cq.Name)
 	switch problem := status.Inactive; {
 	case spec.Unusable != nil:
-		c.unusable(at(c, cq, "spec"), spec.Unusable)
+		c.unusable(fieldOf(c, cq, "spec"), spec.Unusable)
 	case problem == nil:
 		if !slices.ContainsFunc(status.Usage, func(u model.Usage) bool {
 			return !c.manager.Engine.Headroom(cq.Name, quota.Pair{Flavor: u.Flavor, Resource: u.Resource}).Capacity.IsZero()
 		}) && (c.s.Live || spec.Cohort == "") {
-			c.add(Warning, noQuota, at(c, cq, "spec.resourceGroups"), "it has no quota and can borrow none, so it admits no job that asks for anything; give it a nominalQuota")
+			c.add(Warning, noQuota, fieldOf(c, cq, "spec.resourceGroups"), "it has no quota and can borrow none, so it admits no job that asks for anything; give it a nominalQuota")
 		}
 	case problem.Reason == "Stopped":
-		c.add(Warning, inactiveQueue, at(c, cq, "spec.stopPolicy"), "it admits nothing: %s", problem.Message)
+		c.add(Warning, inactiveQueue, fieldOf(c, cq, "spec.stopPolicy"), "it admits nothing: %s", problem.Message)
 	case !slices.Contains([]string{"Terminating", "FlavorNotFound", "TopologyNotFound", "AdmissionCheckNotFound", "NotSupported", "CohortCycle"}, problem.Reason):
-		c.add(Error, inactiveQueue, at(c, cq, "spec"), "it admits nothing: %s", problem.Message)
+		c.add(Error, inactiveQueue, fieldOf(c, cq, "spec"), "it admits nothing: %s", problem.Message)
 	}
 }
 
-// cohorts finds slips in the names of cohorts. One needs no object, so a slip makes a new cohort without a word.
+// cohorts finds misspelt cohorts, and cycles. A cohort needs no object, so a misspelt name silently makes a new one.
 func (c *checker) cohorts() {
-	members, parents := map[string][]site{}, map[string]string{}
+	members, parents := map[string][]location{}, map[string]string{}
 	for _, cq := range snapshot.All[*kueue.ClusterQueue](c.s) {
-		members[string(cq.Spec.CohortName)] = append(members[string(cq.Spec.CohortName)], at(c, cq, "spec.cohortName"))
+		members[string(cq.Spec.CohortName)] = append(members[string(cq.Spec.CohortName)], fieldOf(c, cq, "spec.cohortName"))
 	}
 	for _, cohort := range snapshot.All[*kueue.Cohort](c.s) {
 		parent := string(cohort.Spec.ParentName)
-		parents[cohort.Name], members[parent] = parent, append(members[parent], at(c, cohort, "spec.parentName"))
-		c.flavorsOf(at(c, cohort, ""), cohort.Spec.ResourceGroups)
+		parents[cohort.Name], members[parent] = parent, append(members[parent], fieldOf(c, cohort, "spec.parentName"))
+		c.flavorsOf(fieldOf(c, cohort, ""), cohort.Spec.ResourceGroups)
 	}
 	delete(members, "")
 	names := slices.AppendSeq(slices.Collect(maps.Keys(members)), maps.Keys(parents))
@@ -142,7 +142,7 @@ func (c *checker) cohorts() {
 			path = append(path, next)
 		}
 		if parents[path[len(path)-1]] == cohort.Name && cohort.Name == slices.Min(path) {
-			c.add(Error, cohortCycle, at(c, cohort, "spec.parentName"), "the cohorts %s form a cycle, so no queue in or below them admits anything; change one parentName",
+			c.add(Error, cohortCycle, fieldOf(c, cohort, "spec.parentName"), "the cohorts %s form a cycle, so no queue in or below them admits anything; change one parentName",
 				strings.Join(append(path, cohort.Name), " -> "))
 		}
 	}

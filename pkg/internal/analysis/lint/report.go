@@ -21,7 +21,7 @@ const (
 	cohortCycle          Rule = "cohort-cycle"
 	inactiveQueue        Rule = "inactive-queue"
 	noQuota              Rule = "no-quota"
-	unitSlip             Rule = "unit-slip"
+	wrongUnit            Rule = "unit-slip"
 	uncoveredResource    Rule = "uncovered-resource"
 	noReclaim            Rule = "no-reclaim"
 	reclaimDefeated      Rule = "reclaim-defeated"

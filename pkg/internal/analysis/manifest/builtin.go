@@ -36,8 +36,8 @@ var builtinKinds = append(slices.Collect(maps.Keys(builtinJobs.AllKnownTypes()))
 	corev1.SchemeGroupVersion.WithKind("LimitRange"), nodev1.SchemeGroupVersion.WithKind("RuntimeClass"),
 	schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"))
 
-// misnamed finds a slip in the type of such an object, which would pass for another project's and be ignored.
-func (o *Object) misnamed() field.ErrorList {
+// misspeltBuiltin finds a mistake in the type of such an object, which would pass for another project's and be ignored.
+func (o *Object) misspeltBuiltin() field.ErrorList {
 	written := o.GroupVersionKind()
 	var siblings []string
 	for _, known := range builtinKinds {
@@ -63,8 +63,8 @@ func (o *Object) misnamed() field.ErrorList {
 	return field.ErrorList{field.NotSupported(field.NewPath("apiVersion"), o.GetAPIVersion(), []string{apiVersion})}
 }
 
-// mistyped decodes such a job as strictly as kubectl has the API server do.
-func (o *Object) mistyped() (defects field.ErrorList) {
+// builtinDefects decodes such a job as strictly as kubectl has the API server do.
+func (o *Object) builtinDefects() (defects field.ErrorList) {
 	typed, _ := builtinJobs.New(o.GroupVersionKind())
 	if typed == nil {
 		return nil

@@ -22,12 +22,12 @@ import (
 // an update to the stored one if that is not nil. Of Kubernetes' own jobs only the fields and types are
 // checked, and other kinds have no defects but quantities past the limit.
 func (o *Object) Defects(stored *unstructured.Unstructured) field.ErrorList {
-	if len(o.vast) > 0 { // what else is wrong may follow from their replacement
-		return slices.Concat(o.dropped, o.vast)
+	if len(o.outOfRange) > 0 { // what else is wrong may follow from their replacement
+		return slices.Concat(o.dropped, o.outOfRange)
 	}
 	d := definitions()[o.written.GroupVersionKind()]
 	if d == nil {
-		return slices.Concat(o.unserved(), o.misnamed(), o.mistyped())
+		return slices.Concat(o.misspeltKind(), o.misspeltBuiltin(), o.builtinDefects())
 	}
 	named := o.written
 	if o.GetName() == "" && o.GetGenerateName() != "" {
@@ -57,8 +57,8 @@ func (o *Object) Defects(stored *unstructured.Unstructured) field.ErrorList {
 	return slices.Concat(o.dropped, errs)
 }
 
-// unserved finds a slip in the type of an object that was meant to be one of ours.
-func (o *Object) unserved() field.ErrorList {
+// misspeltKind finds a mistake in the type of an object that was meant to be one of ours.
+func (o *Object) misspeltKind() field.ErrorList {
 	var kinds, versions, groups []string
 	written := o.GroupVersionKind()
 	for kind := range definitions() {

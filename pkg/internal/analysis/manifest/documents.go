@@ -133,15 +133,15 @@ func parseWhole(text []byte) (*yamlv3.Node, error) {
 }
 
 var (
-	lineNumber   = regexp.MustCompile(`line \d`)
-	parserJargon = strings.NewReplacer("yaml: ", "", "unmarshal errors:", "",
+	lineNumber    = regexp.MustCompile(`line \d`)
+	parserPhrases = strings.NewReplacer("yaml: ", "", "unmarshal errors:", "",
 		"did not find expected <document start>", "more text follows the end of the object")
 )
 
 // malformed parses the document once more in its place, so that the parser counts the file's lines.
 func (d *document) malformed(parse func([]byte) error) error {
 	err := parse(append(bytes.Repeat([]byte("\n"), d.line-1), d.text...))
-	cause := strings.Join(strings.Fields(parserJargon.Replace(fmt.Sprint(err))), " ")
+	cause := strings.Join(strings.Fields(parserPhrases.Replace(fmt.Sprint(err))), " ")
 	if !lineNumber.MatchString(cause) { // it does not count a document's first
 		cause = fmt.Sprintf("line %d: %s", d.line, cause)
 	}

@@ -12,18 +12,18 @@ import (
 
 // translators has a row for each kind that sets up the engine.
 var translators = map[schema.GroupVersionKind]func(*Object) (model.Event, error){
-	corev1.SchemeGroupVersion.WithKind("Namespace"): through(translate.Namespace),
-	kueue.GroupVersion.WithKind("ResourceFlavor"):   through(translate.Flavor),
-	corev1.SchemeGroupVersion.WithKind("Node"):      through(translate.Node),
-	kueue.GroupVersion.WithKind("Topology"):         through(translate.Topology),
-	kueue.GroupVersion.WithKind("AdmissionCheck"):   through(translate.Check),
-	kueue.GroupVersion.WithKind("Cohort"):           through(translate.Cohort),
-	kueue.GroupVersion.WithKind("ClusterQueue"):     through(translate.ClusterQueue),
-	kueue.GroupVersion.WithKind("LocalQueue"):       through(translate.LocalQueue),
-	allot.GroupVersion.WithKind("QueuePolicy"):      through(translate.QueuePolicy),
+	corev1.SchemeGroupVersion.WithKind("Namespace"): decodeWith(translate.Namespace),
+	kueue.GroupVersion.WithKind("ResourceFlavor"):   decodeWith(translate.Flavor),
+	corev1.SchemeGroupVersion.WithKind("Node"):      decodeWith(translate.Node),
+	kueue.GroupVersion.WithKind("Topology"):         decodeWith(translate.Topology),
+	kueue.GroupVersion.WithKind("AdmissionCheck"):   decodeWith(translate.Check),
+	kueue.GroupVersion.WithKind("Cohort"):           decodeWith(translate.Cohort),
+	kueue.GroupVersion.WithKind("ClusterQueue"):     decodeWith(translate.ClusterQueue),
+	kueue.GroupVersion.WithKind("LocalQueue"):       decodeWith(translate.LocalQueue),
+	allot.GroupVersion.WithKind("QueuePolicy"):      decodeWith(translate.QueuePolicy),
 }
 
-func through[T any, E model.Event](translate func(*T) E) func(*Object) (model.Event, error) {
+func decodeWith[T any, E model.Event](translate func(*T) E) func(*Object) (model.Event, error) {
 	return func(o *Object) (model.Event, error) {
 		typed := new(T)
 		if err := o.Into(typed); err != nil {

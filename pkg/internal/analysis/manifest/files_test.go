@@ -140,8 +140,8 @@ func TestVastQuantitiesAreRefusedInAnyObject(t *testing.T) {
 		"{apiVersion: ray.io/v1, kind: RayCluster, spec: {autoscalerOptions: {resources: {limits: {cpu: VAST}}}}}",
 		`{"apiVersion": "v1", "kind": "Node", "status": {"capacity": {"cpu": VAST}}}`,
 	} {
-		for _, vast := range []string{"1e999999999", `"1e-999999999"`, "1e300", `"` + strings.Repeat("9", 200) + `"`} {
-			NewWithT(t).Expect(parse(strings.Replace(text, "VAST", vast, 1))).Error().
+		for _, outOfRange := range []string{"1e999999999", `"1e-999999999"`, "1e300", `"` + strings.Repeat("9", 200) + `"`} {
+			NewWithT(t).Expect(parse(strings.Replace(text, "VAST", outOfRange, 1))).Error().
 				To(MatchError(ContainSubstring("fewer than 100 digits and an exponent of at most two")), text)
 		}
 	}

@@ -24,8 +24,8 @@ type Object struct {
 	// written is the object in the version that its author used, and dropped is what its schema did not know.
 	written *unstructured.Unstructured
 	dropped field.ErrorList
-	// vast has the quantities that are past the limit, and have been replaced.
-	vast field.ErrorList
+	// outOfRange has the quantities that are past the limit, and have been replaced.
+	outOfRange field.ErrorList
 }
 
 type document struct {
@@ -91,8 +91,8 @@ func (o *Object) String() string {
 
 // Into decodes the object into a value of its Go type.
 func (o *Object) Into(typed any) error {
-	if len(o.vast) > 0 {
-		return o.refusal(o.vast)
+	if len(o.outOfRange) > 0 {
+		return o.refusal(o.outOfRange)
 	}
 	screened := o.DeepCopy()
 	if !strings.HasPrefix(o.GetAPIVersion(), kueue.GroupVersion.Group) {

@@ -108,7 +108,7 @@ func (r Reader) expand(path string) (files []string, err error) {
 			return err
 		case entry.IsDir() && (!r.Recursive || strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
-		case entry.IsDir() || isDebris(entry.Name()):
+		case entry.IsDir() || isEditorOrOSFile(entry.Name()):
 		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 			files = append(files, filepath.Join(path, name))
 		}

@@ -81,7 +81,7 @@ var clusterScoped = []string{"Namespace", "Node", "PriorityClass", "RuntimeClass
 
 // normalize does to the object what the API server does before it validates.
 func (o *Object) normalize(namespace string) {
-	o.vast = quantity.Screen(o.Object)
+	o.outOfRange = quantity.Screen(o.Object)
 	d := definitions()[o.GroupVersionKind()]
 	if d == nil && slices.Contains(clusterScoped, o.GetKind()) || d != nil && !d.namespaced {
 		o.SetNamespace("")

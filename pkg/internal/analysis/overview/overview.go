@@ -44,18 +44,18 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 			report.Notes = append(report.Notes, fmt.Sprintf("%s is in no queue: %s", sub.Job.Ref(), sub.Reason.Message))
 		}
 	}
-	if s.Lacks != "" {
+	if s.Missing != "" {
 		report.Notes = append(report.Notes,
-			"this is what the manager last wrote; "+s.Unrehearsable("the whole picture").Error())
+			"this is what the manager last wrote; "+s.RequireComplete("the whole picture").Error())
 	}
-	if s.Confined {
+	if s.NamespaceOnly {
 		report.addLocalQueues(s, r)
 		return report, nil
 	}
 	cohorts := map[string]Cohort{}
 	for _, cq := range snapshot.All[*kueue.ClusterQueue](s) {
-		if s.Lacks != "" {
-			report.addStored(cq)
+		if s.Missing != "" {
+			report.addFromStatus(cq)
 		} else {
 			report.addClusterQueue(r, cq)
 		}
@@ -75,14 +75,14 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 	delete(cohorts, "")
 	report.Cohorts = slices.SortedFunc(maps.Values(cohorts), func(a, b Cohort) int { return cmp.Compare(a.Name, b.Name) })
 	report.addBacklogs(r, func(wl *kueue.Workload) string { return rehearsal.ClusterQueue(s, wl) })
-	if s.Lacks == "" {
+	if s.Missing == "" {
 		report.addNodes(s, r)
 	}
-	return report, known(s, resources)
+	return report, checkCovered(s, resources)
 }
 
-// known refuses a resource that no queue has, which would only show an empty table.
-func known(s *snapshot.Snapshot, resources []corev1.ResourceName) error {
+// checkCovered refuses a resource that no queue has, which would only show an empty table.
+func checkCovered(s *snapshot.Snapshot, resources []corev1.ResourceName) error {
 	covered := sets.New[corev1.ResourceName]()
 	for _, cq := range snapshot.All[*kueue.ClusterQueue](s) {
 		for _, group := range cq.Spec.ResourceGroups {
@@ -132,8 +132,8 @@ func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQ
 	report.Queues = append(report.Queues, q)
 }
 
-// addStored goes by what the manager has written in the ClusterQueue.
-func (report *Report) addStored(cq *kueue.ClusterQueue) {
+// addFromStatus goes by what the manager has written in the ClusterQueue.
+func (report *Report) addFromStatus(cq *kueue.ClusterQueue) {
 	q := Queue{
 		Ref: snapshot.Ref{Kind: "ClusterQueue", Name: cq.Name}, Cohort: string(cq.Spec.CohortName),
 		Running: cq.Status.ReservingWorkloads, Inactive: inactive(cq.Status.Conditions),
@@ -167,15 +167,15 @@ func inactive(conditions []metav1.Condition) string {
 
 // addNodes says where the nodes cannot give what the quota does.
 func (report *Report) addNodes(s *snapshot.Snapshot, r *rehearsal.Rehearsal) {
-	fleet := r.Fleet()
+	inventory := r.Inventory()
 	for _, flavor := range snapshot.Names[*kueue.ResourceFlavor](s, "") {
-		if outage := fleet.Outage(flavor); outage != "" {
+		if outage := inventory.Outage(flavor); outage != "" {
 			report.Nodes = append(report.Nodes, "in flavor "+flavor+", "+outage)
 		}
 	}
 	oversized := map[string][]string{}
 	for _, wl := range snapshot.All[*kueue.Workload](s) {
-		if why := fleet.Oversized(wl); why != "" {
+		if why := inventory.Oversized(wl); why != "" {
 			queue := rehearsal.ClusterQueue(s, wl)
 			oversized[queue] = append(oversized[queue], fmt.Sprintf("in %s, %s", snapshot.JobOf(wl), why))
 		}
@@ -217,7 +217,7 @@ func (report *Report) addBacklogs(r *rehearsal.Rehearsal, queueOf func(*kueue.Wo
 		if q == nil || !workload.Queued(wl) {
 			continue
 		}
-		asks := r.Asks(wl)
+		asks := r.Requests(wl)
 		if len(report.Resources) > 0 {
 			asks = quotav1.Mask(asks, report.Resources)
 		}

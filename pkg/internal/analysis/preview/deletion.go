@@ -41,8 +41,8 @@ var (
 	installed = []schema.GroupKind{
 		snapshot.KindOf[*corev1.ConfigMap](), snapshot.KindOf[*apiextensionsv1.CustomResourceDefinition](),
 	}
-	// between are the kinds that own queued jobs or pods without being queued.
-	between = []snapshot.Query{
+	// intermediateOwners are the kinds that own queued jobs or pods without being queued.
+	intermediateOwners = []snapshot.Query{
 		{Kind: schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}},
 		{Kind: schema.GroupKind{Group: "batch", Kind: "CronJob"}},
 	}
@@ -50,7 +50,7 @@ var (
 
 // OfDeletion deletes objects from a copy of the state. The cluster is nil if that is from files.
 func OfDeletion(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, d Deletion) (*Report, error) {
-	if err := s.Unrehearsable("a preview"); err != nil {
+	if err := s.RequireComplete("a preview"); err != nil {
 		return nil, err
 	}
 	var err error
@@ -75,7 +75,7 @@ func OfDeletion(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snap
 			classes.Insert(e.GetName())
 		}
 	}
-	after, err := settle(ctx, reconsidering(before.state.Without(gone...).With(terminating...), classes))
+	after, err := settle(ctx, withResubmitted(before.state.Without(gone...).With(terminating...), classes))
 	if err != nil {
 		return nil, err
 	}
@@ -92,10 +92,10 @@ func OfDeletion(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snap
 
 // queries selects the jobs that are named, those that they may own, and those that may need a class.
 func (d Deletion) queries(cluster *snapshot.Cluster, s *snapshot.Snapshot) []snapshot.Query {
-	queries := slices.Concat(cluster.QueuedJobs(s), between, cluster.Concerned(s, d.Files))
+	queries := slices.Concat(cluster.QueuedJobs(s), intermediateOwners, cluster.AffectedBy(s, d.Files))
 	for _, argument := range d.Names {
 		if word, name, qualified := strings.Cut(argument, "/"); qualified && word != "" && name != "" {
-			queries = append(queries, cluster.Called(s, word, d.Namespace, name)...)
+			queries = append(queries, cluster.JobsNamed(s, word, d.Namespace, name)...)
 		}
 	}
 	return queries
@@ -134,7 +134,7 @@ func (d Deletion) lookUp(s *snapshot.Snapshot, argument string) (*snapshot.Entry
 	}
 	var known []string
 	for _, e := range s.Entries() {
-		if !snapshot.Denotes(word, e.Kind.GroupKind()) || e.GetNamespace() != "" && e.GetNamespace() != d.Namespace {
+		if !snapshot.MatchesKind(word, e.Kind.GroupKind()) || e.GetNamespace() != "" && e.GetNamespace() != d.Namespace {
 			continue
 		}
 		if e.GetName() == name {
@@ -152,7 +152,7 @@ func (d Deletion) lookUp(s *snapshot.Snapshot, argument string) (*snapshot.Entry
 // cascade does what the API server and the garbage collector would. It returns the objects
 // that go at once, and copies of those that the manager has to let go of first.
 func (o outcome) cascade(named []*snapshot.Entry) (gone, terminating []client.Object) {
-	doomed, namespaces := sets.New[types.UID](), sets.New[string]()
+	toDelete, namespaces := sets.New[types.UID](), sets.New[string]()
 	for _, e := range named {
 		switch kind := e.Kind.GroupKind(); {
 		case slices.Contains(protected, kind):
@@ -164,29 +164,29 @@ func (o outcome) cascade(named []*snapshot.Entry) (gone, terminating []client.Ob
 		case kind == snapshot.KindOf[*corev1.Namespace]():
 			namespaces.Insert(e.GetName())
 		}
-		doomed.Insert(e.GetUID())
+		toDelete.Insert(e.GetUID())
 	}
 	// The pods of a Deployment in files are only played, so no owner leads from them to it.
 	for _, sub := range o.submissions {
-		if doomed.Has(sub.Job.GetUID()) && sub.Job.Kind.GroupKind() != snapshot.PodKind {
+		if toDelete.Has(sub.Job.GetUID()) && sub.Job.Kind.GroupKind() != snapshot.PodKind {
 			for _, wl := range sub.Workloads {
-				doomed.Insert(wl.UID)
+				toDelete.Insert(wl.UID)
 			}
 		}
 	}
-	survives := func(owner metav1.OwnerReference) bool { return !doomed.Has(owner.UID) }
+	survives := func(owner metav1.OwnerReference) bool { return !toDelete.Has(owner.UID) }
 	entries := o.state.Entries()
-	for count := 0; count < doomed.Len(); {
-		count = doomed.Len()
+	for count := 0; count < toDelete.Len(); {
+		count = toDelete.Len()
 		for _, e := range entries {
 			owners := e.GetOwnerReferences()
 			if namespaces.Has(e.GetNamespace()) || len(owners) > 0 && !slices.ContainsFunc(owners, survives) {
-				doomed.Insert(e.GetUID())
+				toDelete.Insert(e.GetUID())
 			}
 		}
 	}
 	for _, e := range entries {
-		if doomed.Has(e.GetUID()) {
+		if toDelete.Has(e.GetUID()) {
 			gone = append(gone, e.Object)
 		}
 	}
@@ -198,7 +198,7 @@ func (r *Report) addDeleted(before outcome, gone []client.Object) {
 		if wl, _ := object.(*kueue.Workload); wl != nil && !workload.Finished(wl) {
 			r.Deleted = append(r.Deleted, Job{
 				Job: snapshot.JobOf(wl), ClusterQueue: rehearsal.ClusterQueue(before.state, wl),
-				Needs: before.Asks(wl), Flavors: rehearsal.Flavors(wl),
+				Needs: before.Requests(wl), Flavors: rehearsal.Flavors(wl),
 			})
 		}
 	}

@@ -46,7 +46,7 @@ func settle(ctx context.Context, s *snapshot.Snapshot) (o outcome, err error) {
 
 // Of applies a change to a copy of the state. The cluster is nil if that is from files.
 func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, change []*manifest.Object) (*Report, error) {
-	if err := s.Unrehearsable("a preview"); err != nil {
+	if err := s.RequireComplete("a preview"); err != nil {
 		return nil, err
 	}
 	classes := sets.New[string]()
@@ -57,7 +57,7 @@ func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, ch
 	}
 	var err error
 	if cluster != nil {
-		queries := cluster.Concerned(s, change)
+		queries := cluster.AffectedBy(s, change)
 		// Jobs that name a missing class have no Workload to show that they wait.
 		if len(classes) > 0 {
 			queries = append(queries, cluster.QueuedJobs(s)...)
@@ -70,20 +70,20 @@ func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, ch
 	if err != nil {
 		return nil, err
 	}
-	if s, err = before.state.Applying(change, snapshot.Strictly); err != nil {
+	if s, err = before.state.Applying(change, snapshot.FailOnInvalid); err != nil {
 		return nil, err
 	}
-	if s.Configuration != nil && s.Configuration.Allots {
+	if s.Configuration != nil && s.Configuration.OwnedByAllot {
 		if err := s.Configuration.Usable(); err != nil {
 			return nil, err
 		}
 	}
-	after, err := settle(ctx, reconsidering(s, classes))
+	after, err := settle(ctx, withResubmitted(s, classes))
 	if err != nil {
 		return nil, err
 	}
 	r := &Report{Notes: s.Assumptions()}
-	if err := r.addHeld(after.submissions, change); err != nil {
+	if err := r.addUnqueued(after.submissions, change); err != nil {
 		return nil, err
 	}
 	r.addJobs(before, after)
@@ -95,9 +95,9 @@ func isClass(kind schema.GroupKind) bool {
 	return kind == snapshot.KindOf[*kueue.WorkloadPriorityClass]() || kind == snapshot.KindOf[*schedulingv1.PriorityClass]()
 }
 
-// reconsidering has the waiting jobs that name one of the classes submitted again. That a class
+// withResubmitted has the waiting jobs that name one of the classes submitted again. That a class
 // has come or gone shows only when the manager looks at the job.
-func reconsidering(s *snapshot.Snapshot, classes sets.Set[string]) *snapshot.Snapshot {
+func withResubmitted(s *snapshot.Snapshot, classes sets.Set[string]) *snapshot.Snapshot {
 	owners := sets.New[types.UID]()
 	forPods := func(podSet kueue.PodSet) bool { return classes.Has(podSet.Template.Spec.PriorityClassName) }
 	for _, wl := range snapshot.All[*kueue.Workload](s) {
@@ -118,8 +118,8 @@ func reconsidering(s *snapshot.Snapshot, classes sets.Set[string]) *snapshot.Sna
 	return s.With(jobs...)
 }
 
-// addHeld lists the change's jobs that would get no Workload.
-func (r *Report) addHeld(submissions []*rehearsal.Submission, change []*manifest.Object) error {
+// addUnqueued lists the change's jobs that would get no Workload.
+func (r *Report) addUnqueued(submissions []*rehearsal.Submission, change []*manifest.Object) error {
 	for _, sub := range submissions {
 		switch job := sub.Job; {
 		case !slices.Contains(change, job.File):
@@ -135,18 +135,18 @@ func (r *Report) addHeld(submissions []*rehearsal.Submission, change []*manifest
 }
 
 func (r *Report) addJobs(before, after outcome) {
-	fleet := after.Fleet()
+	inventory := after.Inventory()
 	for _, wl := range snapshot.All[*kueue.Workload](after.state) {
 		if workload.Finished(wl) {
 			continue
 		}
 		old := before.Workload(wl)
-		job := Job{Job: snapshot.JobOf(wl), ClusterQueue: rehearsal.ClusterQueue(after.state, wl), Needs: after.Asks(wl)}
+		job := Job{Job: snapshot.JobOf(wl), ClusterQueue: rehearsal.ClusterQueue(after.state, wl), Needs: after.Requests(wl)}
 		evicted := after.Evicted[wl.UID]
 		if evicted != nil {
 			c := workload.True(evicted, kueue.WorkloadEvicted)
 			r.Evicted = append(r.Evicted, Job{
-				Job: job.Job, ClusterQueue: rehearsal.ClusterQueue(after.state, evicted), Needs: after.Asks(evicted), Flavors: rehearsal.Flavors(evicted),
+				Job: job.Job, ClusterQueue: rehearsal.ClusterQueue(after.state, evicted), Needs: after.Requests(evicted), Flavors: rehearsal.Flavors(evicted),
 				Cause: model.Cause(c.Reason), Message: c.Message,
 			})
 		}
@@ -154,7 +154,7 @@ func (r *Report) addJobs(before, after outcome) {
 		if running && (old == nil || old.UID != wl.UID || !workload.HoldsQuota(old) || evicted != nil) {
 			job.Flavors = rehearsal.Flavors(wl)
 			r.Started = append(r.Started, job)
-			if why := fleet.Oversized(wl); why != "" {
+			if why := inventory.Oversized(wl); why != "" {
 				r.Notes = append(r.Notes, fmt.Sprintf("%s would get quota, but %s", job.Job, why))
 			}
 		}
@@ -183,8 +183,8 @@ func (r *Report) addQueues(before, after outcome) {
 			r.Inactive = append(r.Inactive, Inactive{cq.Name, is.Inactive.Reason, is.Inactive.Message})
 		}
 	}
-	held, heldBefore := after.holdings(), before.holdings()
-	for _, h := range slices.SortedFunc(maps.Keys(held), holding.compare) {
+	held, heldBefore := after.heldQuota(), before.heldQuota()
+	for _, h := range slices.SortedFunc(maps.Keys(held), queueQuota.compare) {
 		is, was := after.Engine.Headroom(h.queue, h.Pair), before.Engine.Headroom(h.queue, h.Pair)
 		allowed := is.Nominal.Max(is.Room)
 		if heldBefore[h].Above(was.Nominal.Max(was.Room)).Less(held[h].Above(allowed)) {
@@ -196,18 +196,18 @@ func (r *Report) addQueues(before, after outcome) {
 	}
 }
 
-type holding struct {
+type queueQuota struct {
 	queue string
 	quota.Pair
 }
 
-func (h holding) compare(other holding) int {
+func (h queueQuota) compare(other queueQuota) int {
 	return cmp.Or(cmp.Compare(h.queue, other.queue), cmp.Compare(h.Flavor, other.Flavor), cmp.Compare(h.Resource, other.Resource))
 }
 
-// holdings goes by the Workloads, as a queue's status leaves out a flavor that it no longer has.
-func (o outcome) holdings() map[holding]quota.Amount {
-	held := map[holding]quota.Amount{}
+// heldQuota goes by the Workloads, as a queue's status leaves out a flavor that it no longer has.
+func (o outcome) heldQuota() map[queueQuota]quota.Amount {
+	held := map[queueQuota]quota.Amount{}
 	for wl := range o.Workloads.All() {
 		if !workload.HoldsQuota(wl) {
 			continue
@@ -215,7 +215,7 @@ func (o outcome) holdings() map[holding]quota.Amount {
 		admission := translate.Admission(wl)
 		for _, podSet := range admission.PodSets {
 			for _, c := range podSet.Charges {
-				h := holding{admission.ClusterQueue, quota.Pair{Flavor: c.Flavor, Resource: c.Resource}}
+				h := queueQuota{admission.ClusterQueue, quota.Pair{Flavor: c.Flavor, Resource: c.Resource}}
 				held[h] = held[h].Add(c.Amount)
 			}
 		}

@@ -34,7 +34,7 @@ func (r *Rehearsal) Budgets(clusterQueue string) []model.Budget {
 		return nil
 	}
 	policy := translate.QueuePolicy(stored)
-	r.stage.Meter.Ledger.Count(policy, r.stage.now)
+	r.sandbox.Meter.Ledger.Count(policy, r.sandbox.now)
 	return policy.Budgets
 }
 
@@ -44,8 +44,8 @@ func (r *Rehearsal) PodSets(wl *kueue.Workload) []model.PodSet {
 	return podSets
 }
 
-// Asks returns what wl holds or, if it has no quota, asks for in all.
-func (r *Rehearsal) Asks(wl *kueue.Workload) corev1.ResourceList {
+// Requests returns what wl holds or, if it has no quota, asks for in all.
+func (r *Rehearsal) Requests(wl *kueue.Workload) corev1.ResourceList {
 	totals := map[corev1.ResourceName]quota.Amount{}
 	switch {
 	case workload.Reserved(wl):
@@ -54,7 +54,7 @@ func (r *Rehearsal) Asks(wl *kueue.Workload) corev1.ResourceList {
 				totals[c.Resource] = totals[c.Resource].Add(c.Amount)
 			}
 		}
-	case r.from.Lacks != "" && len(wl.Status.ResourceRequests) > 0:
+	case r.from.Missing != "" && len(wl.Status.ResourceRequests) > 0:
 		// The manager knows of LimitRanges and transformations that the snapshot may not.
 		for _, podSet := range wl.Status.ResourceRequests {
 			for name, amount := range podSet.Resources {

@@ -15,8 +15,8 @@ import (
 	"allot.dev/allot/pkg/internal/engine/model"
 )
 
-// wish is a node that some pods would accept. Its name is empty if any will do.
-type wish struct {
+// wantedNode is a node that some pods would accept. Its name is empty if any will do.
+type wantedNode struct {
 	name   string
 	labels labels.Set
 }
@@ -25,14 +25,14 @@ type wish struct {
 // for each sort of node that pods ask for, so that only quota is judged.
 func (r *Rehearsal) assumeNodes() {
 	plenty := resource.MustParse("1Pi")
-	room, wishes := corev1.ResourceList{corev1.ResourcePods: plenty}, map[string]wish{}
+	room, wanted := corev1.ResourceList{corev1.ResourcePods: plenty}, map[string]wantedNode{}
 	for _, wl := range snapshot.All[*kueue.Workload](r.from) {
 		for _, podSet := range r.PodSets(wl) {
 			for _, request := range podSet.OnNode() {
 				room[request.Resource] = plenty
 			}
-			for _, w := range wishesOf(&podSet) {
-				wishes[w.name+" "+w.labels.String()] = w
+			for _, w := range wantedNodes(&podSet) {
+				wanted[w.name+" "+w.labels.String()] = w
 			}
 		}
 	}
@@ -44,18 +44,18 @@ func (r *Rehearsal) assumeNodes() {
 		if topology == nil {
 			continue
 		}
-		for i, key := range slices.Sorted(maps.Keys(wishes)) {
-			node := wishes[key].node(fmt.Sprint(flavor.Name, "-", i), flavor, topology)
+		for i, key := range slices.Sorted(maps.Keys(wanted)) {
+			node := wanted[key].node(fmt.Sprint(flavor.Name, "-", i), flavor, topology)
 			node.Status.Allocatable = room
-			r.stage.store(r.Nodes, node)
-			r.stage.include(snapshot.KindOf[*corev1.Node](), node)
+			r.sandbox.store(r.Nodes, node)
+			r.sandbox.include(snapshot.KindOf[*corev1.Node](), node)
 		}
 	}
-	r.stage.run(0)
+	r.sandbox.run(0)
 }
 
-// node returns one of the flavor that is as near to the wish as the flavor's own labels allow.
-func (w wish) node(name string, flavor *kueue.ResourceFlavor, topology *kueue.Topology) *corev1.Node {
+// node returns one of the flavor that is as near to the wanted one as the flavor's own labels allow.
+func (w wantedNode) node(name string, flavor *kueue.ResourceFlavor, topology *kueue.Topology) *corev1.Node {
 	node := &corev1.Node{}
 	node.Name, node.Labels = name, map[string]string{}
 	if w.name != "" {
@@ -70,14 +70,14 @@ func (w wish) node(name string, flavor *kueue.ResourceFlavor, topology *kueue.To
 	return node
 }
 
-// wishesOf returns a wish for each term of the pods' required affinity, or one if they have none.
-func wishesOf(podSet *model.PodSet) (wishes []wish) {
+// wantedNodes returns one for each term of the pods' required affinity, or one if they have none.
+func wantedNodes(podSet *model.PodSet) (wanted []wantedNode) {
 	terms := []corev1.NodeSelectorTerm{{}}
 	if podSet.Affinity != nil {
 		terms = podSet.Affinity.NodeSelectorTerms
 	}
 	for _, term := range terms {
-		w := wish{labels: labels.Set{}}
+		w := wantedNode{labels: labels.Set{}}
 		for _, requirement := range term.MatchExpressions {
 			if value, needed := satisfying(requirement); needed {
 				w.labels[requirement.Key] = value
@@ -87,9 +87,9 @@ func wishesOf(podSet *model.PodSet) (wishes []wish) {
 			w.name, _ = satisfying(requirement)
 		}
 		maps.Copy(w.labels, podSet.NodeSelector)
-		wishes = append(wishes, w)
+		wanted = append(wanted, w)
 	}
-	return wishes
+	return wanted
 }
 
 // satisfying returns a value that meets a requirement, unless having none does.

@@ -11,24 +11,24 @@ import (
 )
 
 // endPods removes the pods of a Workload that has been told to stop, as jobs are taken to do so at once.
-func (st *stage) endPods(wl *kueue.Workload) {
+func (sb *sandbox) endPods(wl *kueue.Workload) {
 	if !workload.HoldsQuota(wl) || !workload.Stopping(wl) {
 		return
 	}
-	for _, pod := range slices.Clone(st.Cluster.PodsByWorkload.List(workload.Chain(wl).String())) {
-		st.observe(st.Cluster.Pods, pod.DeepCopy(), true)
+	for _, pod := range slices.Clone(sb.Cluster.PodsByWorkload.List(workload.Chain(wl).String())) {
+		sb.observe(sb.Cluster.Pods, pod.DeepCopy(), true)
 	}
 }
 
 // endStopping removes the pods that were on their way out when the snapshot was taken.
-func (st *stage) endStopping() {
-	for wl := range st.Cluster.Workloads.All() {
-		st.endPods(wl)
+func (sb *sandbox) endStopping() {
+	for wl := range sb.Cluster.Workloads.All() {
+		sb.endPods(wl)
 	}
-	st.pods = nil
-	for pod := range st.Cluster.Pods.All() {
+	sb.pods = nil
+	for pod := range sb.Cluster.Pods.All() {
 		if pod.DeletionTimestamp == nil {
-			st.pods = append(st.pods, pod)
+			sb.pods = append(sb.pods, pod)
 		}
 	}
 }
@@ -45,10 +45,10 @@ func flatten(pods snapshot.Pods) (all []client.Object) {
 	return all
 }
 
-// podsNow returns those that the played API server still has.
-func (st *stage) podsNow() snapshot.Pods {
+// podsNow returns those that the sandbox's API server still has.
+func (sb *sandbox) podsNow() snapshot.Pods {
 	pods := snapshot.Pods{}
-	for pod := range st.Cluster.Pods.All() {
+	for pod := range sb.Cluster.Pods.All() {
 		pod = pod.DeepCopy()
 		pod.ResourceVersion = "1" // the next rehearsal counts from the start again
 		pods.Add(pod)

@@ -27,8 +27,8 @@ type Rehearsal struct {
 	// Evicted has each Workload that was told to stop during the rehearsal, as it was then.
 	Evicted map[types.UID]*kueue.Workload
 
-	stage *stage
-	from  *snapshot.Snapshot
+	sandbox *sandbox
+	from    *snapshot.Snapshot
 	// arrivals are the Workloads that are created after the snapshot's time, in order.
 	arrivals []*kueue.Workload
 	started  map[types.UID]bool
@@ -38,11 +38,11 @@ type Rehearsal struct {
 
 // Load returns a rehearsal in which nothing has been decided yet, and no new job has arrived.
 func Load(s *snapshot.Snapshot) (*Rehearsal, error) {
-	st := newStage(s)
-	st.pods = flatten(s.Pods)
+	sb := newSandbox(s)
+	sb.pods = flatten(s.Pods)
 	r := &Rehearsal{
-		Cluster: st.Cluster, Engine: st.Loop.Engine, Evicted: map[types.UID]*kueue.Workload{}, stage: st, from: s, started: map[types.UID]bool{},
-		successors: st.Cluster.Workloads.Index(func(wl *kueue.Workload) []string {
+		Cluster: sb.Cluster, Engine: sb.Loop.Engine, Evicted: map[types.UID]*kueue.Workload{}, sandbox: sb, from: s, started: map[types.UID]bool{},
+		successors: sb.Cluster.Workloads.Index(func(wl *kueue.Workload) []string {
 			if old := wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation]; old != "" {
 				return []string{old}
 			}
@@ -55,25 +55,25 @@ func Load(s *snapshot.Snapshot) (*Rehearsal, error) {
 		case wl != nil && wl.CreationTimestamp.After(s.Now):
 			r.arrivals = append(r.arrivals, wl)
 		default:
-			st.include(e.Kind.GroupKind(), e.Object)
+			sb.include(e.Kind.GroupKind(), e.Object)
 		}
 	}
 	for _, name := range s.AssumedRuntimeClasses() {
-		st.include(snapshot.KindOf[*nodev1.RuntimeClass](),
+		sb.include(snapshot.KindOf[*nodev1.RuntimeClass](),
 			&nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: "1"}})
 	}
 	slices.SortStableFunc(r.arrivals, func(a, b *kueue.Workload) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	st.Jobs.AddReporter(r.play)
+	sb.Jobs.AddReporter(r.reportJob)
 	r.Workloads.OnChange(r.changed)
-	st.run(0)
+	sb.run(0)
 	if s.LacksNodes() {
 		r.assumeNodes()
 	}
-	return r, st.err
+	return r, sb.err
 }
 
 // Settle returns a rehearsal that has come to rest, with a reason on each Workload that waits.
-func Settle(s *snapshot.Snapshot) (*Rehearsal, error) { return settle(s, moment) }
+func Settle(s *snapshot.Snapshot) (*Rehearsal, error) { return settle(s, reasonDelay) }
 
 // Decide is Settle without the time and the work that reasons take.
 func Decide(s *snapshot.Snapshot) (*Rehearsal, error) { return settle(s, 0) }
@@ -83,19 +83,19 @@ func settle(s *snapshot.Snapshot, within time.Duration) (*Rehearsal, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.stage.endStopping()
-	r.stage.lead()
-	r.stage.run(0)
+	r.sandbox.endStopping()
+	r.sandbox.lead()
+	r.sandbox.run(0)
 	// One at a time, as kubectl creates them.
 	for _, wl := range r.arrivals {
-		if wl.CreationTimestamp.After(r.stage.now) {
-			r.stage.now = wl.CreationTimestamp.Time
+		if wl.CreationTimestamp.After(r.sandbox.now) {
+			r.sandbox.now = wl.CreationTimestamp.Time
 		}
-		r.stage.store(r.Workloads, wl.DeepCopy())
-		r.stage.run(0)
+		r.sandbox.store(r.Workloads, wl.DeepCopy())
+		r.sandbox.run(0)
 	}
-	r.stage.run(within)
-	return r, r.stage.err
+	r.sandbox.run(within)
+	return r, r.sandbox.err
 }
 
 // Present returns the cluster as it is; or, if some of its jobs have yet to be submitted, as it will be.
@@ -116,8 +116,8 @@ func (r *Rehearsal) changed(old, wl *kueue.Workload) {
 	}
 }
 
-// play reports on a Workload's job, going by what the Workload says of it.
-func (r *Rehearsal) play(_ *loop.Turn, wl *kueue.Workload) *jobs.Report {
+// reportJob reports on a Workload's job, going by what the Workload says of it.
+func (r *Rehearsal) reportJob(_ *loop.Turn, wl *kueue.Workload) *jobs.Report {
 	if slices.ContainsFunc(r.successors.List(store.KeyOf(wl).String()), workload.Admitted) {
 		return &jobs.Report{Podless: true, Progress: jobs.Progress{End: &jobs.End{Reason: kueue.WorkloadSliceReplaced}}}
 	}
@@ -147,7 +147,7 @@ func (r *Rehearsal) Workload(wl *kueue.Workload) *kueue.Workload {
 	return r.Workloads.Get(store.KeyOf(wl))
 }
 
-// Has reports whether the played API server still has the object.
+// Has reports whether the sandbox's API server still has the object.
 func (r *Rehearsal) Has(e *snapshot.Entry) bool {
 	return slices.ContainsFunc(r.Tables, func(table store.Objects) bool {
 		_, exists := table.Lookup(store.KeyOf(e))
@@ -167,5 +167,5 @@ func (r *Rehearsal) Snapshot() *snapshot.Snapshot {
 			gone = append(gone, wl)
 		}
 	}
-	return r.from.Without(gone...).With(changed...).WithPods(r.stage.podsNow()).At(r.stage.now)
+	return r.from.Without(gone...).With(changed...).WithPods(r.sandbox.podsNow()).At(r.sandbox.now)
 }

@@ -40,7 +40,7 @@ func TestAJobThatManyArrivalsEvictIsNoLoop(t *testing.T) {
 	g := NewWithT(t)
 	objects, err := manifest.Reader{}.Parse("jobs.yaml", strings.NewReader(text))
 	g.Expect(err).NotTo(HaveOccurred())
-	s, err := snapshot.FromFiles(objects, nil, snapshot.Strictly)
+	s, err := snapshot.FromFiles(objects, nil, snapshot.FailOnInvalid)
 	g.Expect(err).NotTo(HaveOccurred())
 
 	r, err := rehearsal.Decide(s)

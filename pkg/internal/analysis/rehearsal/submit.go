@@ -73,37 +73,37 @@ func Submit(ctx context.Context, s *snapshot.Snapshot) (*snapshot.Snapshot, []*S
 }
 
 func submit(ctx context.Context, s *snapshot.Snapshot, submissions []*Submission, owned map[types.UID][]*kueue.Workload) (*snapshot.Snapshot, error) {
-	st := newStage(s)
+	sb := newSandbox(s)
 	for _, e := range s.Entries() {
 		if kind := e.Kind.GroupKind(); kind != snapshot.KindOf[*kueue.Workload]() && kind != snapshot.KindOf[*kueue.ClusterQueue]() && kind != crdKind && !s.IsJob(e) {
-			st.include(kind, e.Object)
+			sb.include(kind, e.Object)
 		}
 	}
 	before := map[store.Key]*kueue.Workload{}
 	for _, sub := range submissions {
 		job := sub.Job
-		st.install(job.Kind)
+		sb.install(job.Kind)
 		for _, wl := range append(owned[job.GetUID()], snapshot.Get[*kueue.Workload](s, job.GetNamespace(), jobs.PrebuiltName(job))) {
 			if wl != nil {
 				before[store.KeyOf(wl)] = wl
 			}
 		}
 	}
-	st.lead()
-	st.run(0)
+	sb.lead()
+	sb.run(0)
 	origins := map[types.UID]*Submission{}
 	for _, sub := range submissions {
-		for _, object := range st.admit(ctx, s, sub) {
+		for _, object := range sb.admit(ctx, s, sub) {
 			origins[object.GetUID()] = sub
-			st.create(object)
+			sb.create(object)
 		}
 	}
 	// After their jobs, or they would be orphans.
 	for _, wl := range before {
-		st.store(st.Cluster.Workloads, wl.DeepCopy())
+		sb.store(sb.Cluster.Workloads, wl.DeepCopy())
 	}
-	st.run(moment)
-	return st.collect(s, origins, before), st.err
+	sb.run(reasonDelay)
+	return sb.collect(s, origins, before), sb.err
 }
 
 // servesParent reports whether the entry is a pod that waits on the Workload of a StatefulSet or the like.
@@ -114,14 +114,14 @@ func servesParent(e *snapshot.Entry) bool {
 
 var crdKind = snapshot.KindOf[*apiextensionsv1.CustomResourceDefinition]()
 
-// install gives the stage a kind's CRD, without a schema: that a job is there shows that it is served.
-func (st *stage) install(kind schema.GroupVersionKind) {
+// install gives the sandbox a kind's CRD, without a schema: that a job is there shows that it is served.
+func (sb *sandbox) install(kind schema.GroupVersionKind) {
 	name := snapshot.CRDName(kind)
-	if !strings.Contains(kind.Group, ".") || slices.ContainsFunc(st.initial[crdKind], func(crd client.Object) bool { return crd.GetName() == name }) {
+	if !strings.Contains(kind.Group, ".") || slices.ContainsFunc(sb.initial[crdKind], func(crd client.Object) bool { return crd.GetName() == name }) {
 		return
 	}
 	plural, _, _ := strings.Cut(name, ".")
-	st.include(crdKind, &apiextensionsv1.CustomResourceDefinition{
+	sb.include(crdKind, &apiextensionsv1.CustomResourceDefinition{
 		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), ResourceVersion: "1"},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: kind.Group, Scope: apiextensionsv1.NamespaceScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind.Kind, Plural: plural},
@@ -134,12 +134,12 @@ func (st *stage) install(kind schema.GroupVersionKind) {
 }
 
 // admit returns the job as the API server would store it, and the pods that Kubernetes would make of a new Deployment.
-func (st *stage) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submission) []*unstructured.Unstructured {
+func (sb *sandbox) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submission) []*unstructured.Unstructured {
 	job := snapshot.Unstructured(sub.Job.Object)
 	if sub.Job.Applied() {
 		return []*unstructured.Unstructured{job}
 	}
-	reviewer := &review.Reviewer{Cached: reader{s}, Live: reader{s}, Options: s.Options.Jobs, Kinds: st.directory}
+	reviewer := &review.Reviewer{Cached: reader{s}, Live: reader{s}, Options: s.Options.Jobs, Kinds: sb.directory}
 	old, _ := sub.Job.Stored.(*unstructured.Unstructured)
 	if job, sub.Refusal = reviewer.Review(ctx, job, old); sub.Refusal != nil {
 		return nil
@@ -170,21 +170,21 @@ func (st *stage) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submissio
 }
 
 // create puts a job in the tables that would have it.
-func (st *stage) create(job *unstructured.Unstructured) {
-	for _, table := range st.Loop.Tables() {
-		if table.Resource().Kind.GroupKind() == job.GroupVersionKind().GroupKind() && table != store.Objects(st.Cluster.Pods) {
-			if object := fit(table, job.DeepCopy()); object != nil {
-				st.store(table, object)
+func (sb *sandbox) create(job *unstructured.Unstructured) {
+	for _, table := range sb.Loop.Tables() {
+		if table.Resource().Kind.GroupKind() == job.GroupVersionKind().GroupKind() && table != store.Objects(sb.Cluster.Pods) {
+			if object := inTypeOf(table, job.DeepCopy()); object != nil {
+				sb.store(table, object)
 			}
 		}
 	}
 }
 
 // collect returns the snapshot with the Workloads that the manager made, edited and deleted.
-func (st *stage) collect(s *snapshot.Snapshot, origins map[types.UID]*Submission, before map[store.Key]*kueue.Workload) *snapshot.Snapshot {
+func (sb *sandbox) collect(s *snapshot.Snapshot, origins map[types.UID]*Submission, before map[store.Key]*kueue.Workload) *snapshot.Snapshot {
 	var made, gone []client.Object
 	order := map[client.Object]int{}
-	for current := range st.Cluster.Workloads.All() {
+	for current := range sb.Cluster.Workloads.All() {
 		wl, old := current.DeepCopy(), before[store.KeyOf(current)]
 		at := slices.IndexFunc(wl.OwnerReferences, func(owner metav1.OwnerReference) bool { return origins[owner.UID] != nil })
 		if at < 0 {
@@ -193,7 +193,7 @@ func (st *stage) collect(s *snapshot.Snapshot, origins map[types.UID]*Submission
 		if wl.ResourceVersion = ""; old == nil || old.UID != wl.UID {
 			wl.UID, wl.CreationTimestamp, wl.Status = "", metav1.Time{}, kueue.WorkloadStatus{}
 		} else if delete(before, store.KeyOf(wl)); workload.Reserved(old) {
-			wl.Status = old.Status // the stage has no ClusterQueue to hold it in
+			wl.Status = old.Status // the sandbox has no ClusterQueue to hold it in
 		}
 		made, order[wl] = append(made, wl), origins[wl.OwnerReferences[at].UID].Job.Order
 		for _, owner := range wl.OwnerReferences { // a pod group has many
@@ -203,14 +203,14 @@ func (st *stage) collect(s *snapshot.Snapshot, origins map[types.UID]*Submission
 		}
 	}
 	for wl := range maps.Values(before) {
-		if current := st.Cluster.Workloads.Get(store.KeyOf(wl)); current == nil || current.UID != wl.UID {
+		if current := sb.Cluster.Workloads.Get(store.KeyOf(wl)); current == nil || current.UID != wl.UID {
 			gone = append(gone, wl)
 		}
 	}
 	for _, sub := range origins {
 		slices.SortFunc(sub.Workloads, func(a, b *kueue.Workload) int { return cmp.Compare(a.Name, b.Name) })
 		if len(sub.Workloads) == 0 && sub.Reason == nil {
-			sub.Reason = st.says(sub.Job)
+			sub.Reason = sb.reasonOn(sub.Job)
 		}
 	}
 	slices.SortFunc(made, func(a, b client.Object) int {
@@ -219,13 +219,13 @@ func (st *stage) collect(s *snapshot.Snapshot, origins map[types.UID]*Submission
 	return s.Without(gone...).With(made...)
 }
 
-// says returns the reason that the manager has written on a job.
-func (st *stage) says(job *snapshot.Entry) *model.Reason {
+// reasonOn returns the reason that the manager has written on a job.
+func (sb *sandbox) reasonOn(job *snapshot.Entry) *model.Reason {
 	kind, key := job.Kind, store.KeyOf(job)
 	if kind == pods.Deployment.Kind {
 		kind, key.Name = pods.Pod.Kind, key.Name+"-0"
 	}
-	for _, table := range st.Loop.Tables() {
+	for _, table := range sb.Loop.Tables() {
 		if object, exists := table.Lookup(key); exists && table.Resource().Kind.GroupKind() == kind.GroupKind() {
 			return workload.Parse(object.GetAnnotations()[jobs.StatusAnnotation])
 		}

@@ -30,7 +30,7 @@ type demand struct {
 }
 
 // A trace does not say where a job may run, so it may run on any flavor.
-var anywhere = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+var tolerateAll = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 
 // demands puts each shape through the manager's rules for requests.
 func (s *Setup) demands(jobs *trace.Trace, defaultQueue string) ([]demand, error) {
@@ -56,10 +56,10 @@ func (s *Setup) demands(jobs *trace.Trace, defaultQueue string) ([]demand, error
 		d := &demands[i]
 		var err error
 		if d.queue, err = queues.find(cmp.Or(shape.Queue, defaultQueue)); err != nil {
-			return nil, jobs.Fault(shape.Line, trace.Queue, err)
+			return nil, jobs.ErrorAt(shape.Line, trace.Queue, err)
 		}
 		if d.priority, err = s.priority(&shape); err != nil {
-			return nil, jobs.Fault(shape.Line, trace.Priority, err)
+			return nil, jobs.ErrorAt(shape.Line, trace.Priority, err)
 		}
 		d.defaultLimit = defaultLimits[clusterQueues[d.queue]]
 		requests := corev1.ResourceList{}
@@ -76,7 +76,7 @@ func (s *Setup) demands(jobs *trace.Trace, defaultQueue string) ([]demand, error
 		if err != nil {
 			d.obstacle = workload.Blocked(workload.InvalidRequests, err.Error())
 		}
-		d.podSets = []model.PodSet{{Name: string(kueue.DefaultPodSetName), Count: shape.Pods, Requests: charged, Tolerations: anywhere}}
+		d.podSets = []model.PodSet{{Name: string(kueue.DefaultPodSetName), Count: shape.Pods, Requests: charged, Tolerations: tolerateAll}}
 	}
 	return demands, nil
 }

@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	// patience is how long the clock follows the engine's timers while nothing runs and nothing more will arrive.
-	patience = 35 * 24 * time.Hour
-	// horizon keeps the clock, from any start that a trace may have, within 64 bits.
-	horizon = 150 * 365 * 24 * time.Hour
+	// maxIdleTime is how long the clock follows the engine's timers while nothing runs and nothing more will arrive.
+	maxIdleTime = 35 * 24 * time.Hour
+	// maxSpan keeps the clock, from any start that a trace may have, within 64 bits.
+	maxSpan = 150 * 365 * 24 * time.Hour
 	// stepBudget is large, as there are no writes to get on with.
 	stepBudget = 1 << 16
 )
@@ -92,19 +92,19 @@ func Simulate(ctx context.Context, setup *Setup, jobs *trace.Trace, options Opti
 	}
 	slices.SortFunc(s.arrivals, func(a, b int) int { return cmp.Or(cmp.Compare(jobs.Jobs[a].Submit, jobs.Jobs[b].Submit), a-b) })
 
-	told := 0
-	tell := func(ended int) {
+	reported := 0
+	reportProgress := func(ended int) {
 		if options.Progress != nil {
-			options.Progress(ended - told)
+			options.Progress(ended - reported)
 		}
-		told = ended
+		reported = ended
 	}
 	for instants := 0; s.advance(); instants++ {
-		if s.now > horizon {
+		if s.now > maxSpan {
 			return nil, errors.New("the jobs would take more than 150 years under " + setup.Name + "; check the quota, and that durations are in seconds")
 		}
 		if instants%1024 == 0 {
-			if tell(len(s.Jobs) - len(s.arrivals) - len(s.present)); ctx.Err() != nil {
+			if reportProgress(len(s.Jobs) - len(s.arrivals) - len(s.present)); ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
 		}
@@ -112,7 +112,7 @@ func Simulate(ctx context.Context, setup *Setup, jobs *trace.Trace, options Opti
 		s.arrive()
 		s.settle()
 	}
-	tell(len(s.Jobs))
+	reportProgress(len(s.Jobs))
 	s.explainStuck()
 	return s.Result, nil
 }
@@ -135,7 +135,7 @@ func (s *simulation) advance() bool {
 	if len(s.running) > 0 {
 		next = min(next, s.running[0].End)
 	}
-	if s.wake > s.now && (next != never || len(s.present) > 0 && s.wake <= s.Span+patience) {
+	if s.wake > s.now && (next != never || len(s.present) > 0 && s.wake <= s.Span+maxIdleTime) {
 		next = min(next, s.wake)
 	}
 	if next == never {

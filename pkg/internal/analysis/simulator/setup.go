@@ -59,7 +59,7 @@ func NewSetup(name string, objects []*manifest.Object, options config.Options) (
 			e.History = nil
 		}
 	}
-	s.doWithoutNodes()
+	s.ignoreTopologyWithoutNodes()
 	if len(s.localQueues()) == 0 {
 		return nil, fmt.Errorf("%s has no LocalQueue for the jobs to be submitted to; add one", name)
 	}

@@ -80,10 +80,10 @@ func Summarize(results []*Result, resource corev1.ResourceName) (*Summary, error
 
 // asked lists the resources that jobs are charged for: accelerators, then cpu, then the rest, each by how many jobs ask.
 func (r *Result) asked() []corev1.ResourceName {
-	askers := map[corev1.ResourceName]int{corev1.ResourcePods: 0}
+	jobCounts := map[corev1.ResourceName]int{corev1.ResourcePods: 0}
 	for i := range r.Jobs {
 		for _, request := range r.demand(i).podSets[0].Requests {
-			askers[request.Resource]++
+			jobCounts[request.Resource]++
 		}
 	}
 	_, quota := r.Setup.quotas()
@@ -91,15 +91,15 @@ func (r *Result) asked() []corev1.ResourceName {
 		switch {
 		case quota[name] == 0:
 			return 3
-		case spelling.Accelerator(name):
+		case spelling.IsAccelerator(name):
 			return 0
 		case name == corev1.ResourceCPU:
 			return 1
 		}
 		return 2
 	}
-	return slices.SortedFunc(maps.Keys(askers), func(a, b corev1.ResourceName) int {
-		return cmp.Or(rank(a)-rank(b), askers[b]-askers[a], cmp.Compare(a, b))
+	return slices.SortedFunc(maps.Keys(jobCounts), func(a, b corev1.ResourceName) int {
+		return cmp.Or(rank(a)-rank(b), jobCounts[b]-jobCounts[a], cmp.Compare(a, b))
 	})
 }
 

@@ -44,10 +44,10 @@ type Cluster struct {
 
 func all[T client.Object]() Query { return Query{Kind: KindOf[T]()} }
 
-// Read returns all that the manager decides by. If any of that cannot be read, it sets Lacks; and for
+// Read returns all that the manager decides by. If any of that cannot be read, it sets Missing; and for
 // a user who may not read all queues and Workloads, it returns only those of their own namespace.
 func (c Cluster) Read(ctx context.Context, given *Configuration) (*Snapshot, error) {
-	s, err := c.begin()
+	s, err := c.newSnapshot()
 	if err != nil {
 		return nil, err
 	}
@@ -60,22 +60,22 @@ func (c Cluster) Read(ctx context.Context, given *Configuration) (*Snapshot, err
 		return nil, err
 	}
 	if denied != nil {
-		if s, err = c.ReadLines(ctx, c.Namespace); err != nil {
+		if s, err = c.ReadQueued(ctx, c.Namespace); err != nil {
 			return nil, err
 		}
-		s.Confined, s.Lacks = true, withRemedy(denied)
+		s.NamespaceOnly, s.Missing = true, withRemedy(denied)
 		return s, nil
 	}
 	if s.podLevelDropped, err = c.dropsPodLevel(); err != nil {
 		return nil, err
 	}
-	if denied, err = c.readSurroundings(ctx, s, given); err != nil {
+	if denied, err = c.readRest(ctx, s, given); err != nil {
 		return nil, err
 	}
 	if denied != nil {
-		s.Lacks = withRemedy(denied)
+		s.Missing = withRemedy(denied)
 	} else if s.Configuration == nil {
-		s.Lacks = fmt.Sprintf("its configuration is not in %s; name the file with --config",
+		s.Missing = fmt.Sprintf("its configuration is not in %s; name the file with --config",
 			s.installations()[0].configMap())
 	}
 	return s, nil
@@ -99,9 +99,9 @@ func withRemedy(denied Denial) string {
 	return denied.Error() + ", which a ClusterRoleBinding to allot-batch-admin-role grants"
 }
 
-// ReadLines returns only the LocalQueues and Workloads of a namespace, or of all for "".
-func (c Cluster) ReadLines(ctx context.Context, namespace string) (*Snapshot, error) {
-	s, err := c.begin()
+// ReadQueued returns only the LocalQueues and Workloads of a namespace, or of all for "".
+func (c Cluster) ReadQueued(ctx context.Context, namespace string) (*Snapshot, error) {
+	s, err := c.newSnapshot()
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func (c Cluster) ReadLines(ctx context.Context, namespace string) (*Snapshot, er
 	return s, s.complete(nil)
 }
 
-func (c Cluster) begin() (*Snapshot, error) {
+func (c Cluster) newSnapshot() (*Snapshot, error) {
 	_, err := c.Client.RESTMapper().RESTMapping(KindOf[*kueue.Workload]())
 	if meta.IsNoMatchError(err) {
 		err = ErrNotInstalled
@@ -127,8 +127,8 @@ func (c Cluster) begin() (*Snapshot, error) {
 	return s, err
 }
 
-// readSurroundings reads what the manager does beside queues and Workloads, and completes the snapshot.
-func (c Cluster) readSurroundings(ctx context.Context, s *Snapshot, given *Configuration) (Denial, error) {
+// readRest reads what the manager does beside queues and Workloads, and completes the snapshot.
+func (c Cluster) readRest(ctx context.Context, s *Snapshot, given *Configuration) (Denial, error) {
 	var denied Denial
 	var failure error
 	read := func(queries ...Query) {
@@ -145,7 +145,7 @@ func (c Cluster) readSurroundings(ctx context.Context, s *Snapshot, given *Confi
 		Query{Kind: KindOf[*allot.UsageRecord](), Labels: usage.Months(s.Now.Add(-usage.Horizon), s.Now)},
 		all[*corev1.Node](), StartedPods(""),
 	)
-	if s.Places() {
+	if s.HasTopology() {
 		read(occupants)
 	}
 	if given == nil {
@@ -197,7 +197,7 @@ func (c Cluster) load(ctx context.Context, s *Snapshot, queries ...Query) (denie
 		case apierrors.IsForbidden(errs[i]):
 			denied = append(denied, c.Right(query))
 		case query == occupants:
-			s.occupy(lists[i])
+			s.setOccupants(lists[i])
 		case query == StartedPods(""):
 			s.Pods = podsOf(lists[i])
 		default:

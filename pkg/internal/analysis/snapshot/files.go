@@ -17,19 +17,19 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/kube"
 )
 
-// Refused hears of an object that the API server would not take. If it returns nil, reading goes
+// OnInvalid hears of an object that the API server would not take. If it returns nil, reading goes
 // on with as much of the object as can be decoded.
-type Refused func(o *manifest.Object, stored *unstructured.Unstructured, err error) error
+type OnInvalid func(o *manifest.Object, stored *unstructured.Unstructured, err error) error
 
-// Strictly is the Refused that gives up.
-func Strictly(_ *manifest.Object, _ *unstructured.Unstructured, err error) error { return err }
+// FailOnInvalid is the OnInvalid that gives up.
+func FailOnInvalid(_ *manifest.Object, _ *unstructured.Unstructured, err error) error { return err }
 
 // FromFiles returns the snapshot that the objects make up. One that has a UID was dumped from a
 // cluster and is taken as stored; the others have yet to be applied.
-func FromFiles(objects []*manifest.Object, given *Configuration, refused Refused) (*Snapshot, error) {
+func FromFiles(objects []*manifest.Object, given *Configuration, onInvalid OnInvalid) (*Snapshot, error) {
 	s := empty(lastTime(objects))
 	for _, o := range objects {
-		if err := s.add(o, o.GetUID() != "", refused); err != nil {
+		if err := s.add(o, o.GetUID() != "", onInvalid); err != nil {
 			return nil, err
 		}
 	}
@@ -38,10 +38,10 @@ func FromFiles(objects []*manifest.Object, given *Configuration, refused Refused
 
 // Applying returns the snapshot after the objects have been applied. A job is merged into the
 // stored one, which has been edited since it was submitted; of anything else only the status is kept.
-func (s *Snapshot) Applying(objects []*manifest.Object, refused Refused) (*Snapshot, error) {
+func (s *Snapshot) Applying(objects []*manifest.Object, onInvalid OnInvalid) (*Snapshot, error) {
 	next := s.clone()
 	for _, o := range objects {
-		if err := next.add(o, false, refused); err != nil {
+		if err := next.add(o, false, onInvalid); err != nil {
 			return nil, err
 		}
 	}
@@ -51,9 +51,9 @@ func (s *Snapshot) Applying(objects []*manifest.Object, refused Refused) (*Snaps
 	return next, next.complete(nil)
 }
 
-func (s *Snapshot) add(o *manifest.Object, stored bool, refused Refused) error {
+func (s *Snapshot) add(o *manifest.Object, stored bool, onInvalid OnInvalid) error {
 	e := &Entry{Object: blank(o.GroupVersionKind()), Kind: o.GroupVersionKind(), File: o}
-	before := s.content(e, o)
+	before := s.replaced(e, o)
 	var err error
 	if !stored {
 		err = o.ValidAfter(before)
@@ -74,7 +74,7 @@ func (s *Snapshot) add(o *manifest.Object, stored bool, refused Refused) error {
 		err = undecodable
 	}
 	if err != nil {
-		if err := refused(o, before, err); err != nil || undecodable != nil {
+		if err := onInvalid(o, before, err); err != nil || undecodable != nil {
 			return err
 		}
 	}
@@ -88,8 +88,8 @@ func (s *Snapshot) add(o *manifest.Object, stored bool, refused Refused) error {
 	return nil
 }
 
-// content returns the object that o would replace, if the API server has one.
-func (s *Snapshot) content(e *Entry, o *manifest.Object) *unstructured.Unstructured {
+// replaced returns the object that o would replace, if the API server has one.
+func (s *Snapshot) replaced(e *Entry, o *manifest.Object) *unstructured.Unstructured {
 	old := s.Find(e.Kind.GroupKind(), o.GetNamespace(), o.GetName())
 	if old == nil || old.Assumed || old.Stored == nil && old.Kind.Kind != "Workload" {
 		return nil

@@ -70,15 +70,15 @@ func (c Cluster) QueuedJobs(s *Snapshot) []Query {
 	return queries
 }
 
-// Concerned selects what the objects would be updates to, and what else the manager would read once they are applied.
-func (c Cluster) Concerned(s *Snapshot, objects []*manifest.Object) []Query {
+// AffectedBy selects what the objects would be updates to, and what else the manager would read once they are applied.
+func (c Cluster) AffectedBy(s *Snapshot, objects []*manifest.Object) []Query {
 	var queries []Query
 	jobKinds := c.JobKinds(s)
 	for _, o := range objects {
 		kind := o.GroupVersionKind().GroupKind()
 		_, places, _ := unstructured.NestedString(o.Object, "spec", "topologyName")
 		switch {
-		case kind == KindOf[*kueue.ResourceFlavor]() && places && !s.Places():
+		case kind == KindOf[*kueue.ResourceFlavor]() && places && !s.HasTopology():
 			queries = append(queries, occupants)
 		case kind == KindOf[*corev1.ConfigMap]():
 			queries = append(queries, devices...)
@@ -97,10 +97,10 @@ func (c Cluster) Concerned(s *Snapshot, objects []*manifest.Object) []Query {
 	})
 }
 
-// Called selects the jobs of a name, among the kinds that a user's word stands for.
-func (c Cluster) Called(s *Snapshot, word, namespace, name string) (queries []Query) {
+// JobsNamed selects the jobs of a name, among the kinds that a user's word stands for.
+func (c Cluster) JobsNamed(s *Snapshot, word, namespace, name string) (queries []Query) {
 	for _, kind := range c.JobKinds(s) {
-		if Denotes(word, kind) {
+		if MatchesKind(word, kind) {
 			queries = append(queries, Named(kind, namespace, name))
 		}
 	}

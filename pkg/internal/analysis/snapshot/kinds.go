@@ -71,9 +71,9 @@ var shortNames = map[string]string{
 	"ns": "namespace", "po": "pod", "deploy": "deployment", "sts": "statefulset", "lws": "leaderworkerset",
 }
 
-// Denotes reports whether a user's word, such as rayjob, rayjobs or rayjob.ray.io, stands for the kind.
+// MatchesKind reports whether a user's word, such as rayjob, rayjobs or rayjob.ray.io, stands for the kind.
 // No word stands for all.
-func Denotes(word string, kind schema.GroupKind) bool {
+func MatchesKind(word string, kind schema.GroupKind) bool {
 	word, group, _ := strings.Cut(strings.ToLower(word), ".")
 	plural, singular := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
 	named := word == singular.Resource || word == plural.Resource || shortNames[word] == singular.Resource

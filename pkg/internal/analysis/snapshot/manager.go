@@ -18,8 +18,8 @@ var (
 	crdKind        = KindOf[*apiextensionsv1.CustomResourceDefinition]()
 	deploymentKind = appsv1.SchemeGroupVersion.WithKind("Deployment").GroupKind()
 
-	allotsDefault = installation{"allot-system", "allot"}
-	kueuesDefault = installation{"kueue-system", "kueue"}
+	defaultAllot = installation{"allot-system", "allot"}
+	defaultKueue = installation{"kueue-system", "kueue"}
 )
 
 // installation is where a manager runs, and how its objects' names begin. Allot and Kueue end them alike.
@@ -43,18 +43,18 @@ func (i installation) queries() []Query {
 func (s *Snapshot) installations() []installation {
 	crd := Get[*apiextensionsv1.CustomResourceDefinition](s, "", workloadCRD)
 	if crd == nil {
-		return []installation{allotsDefault, kueuesDefault}
+		return []installation{defaultAllot, defaultKueue}
 	}
-	if service := converter(crd); service != nil {
+	if service := conversionService(crd); service != nil {
 		return []installation{{service.Namespace, strings.TrimSuffix(service.Name, "-webhook-service")}}
 	}
 	if crd.Labels[nameLabel] == "allot" {
-		return []installation{allotsDefault}
+		return []installation{defaultAllot}
 	}
-	return []installation{kueuesDefault}
+	return []installation{defaultKueue}
 }
 
-func converter(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.ServiceReference {
+func conversionService(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.ServiceReference {
 	conversion := crd.Spec.Conversion
 	if conversion == nil || conversion.Webhook == nil || conversion.Webhook.ClientConfig == nil {
 		return nil
@@ -62,8 +62,8 @@ func converter(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.S
 	return conversion.Webhook.ClientConfig.Service
 }
 
-// gates returns the feature gates among the flags of the manager's Deployment, if the snapshot has that.
-func (s *Snapshot) gates(i installation) (gates map[string]bool, err error) {
+// featureGates returns the feature gates among the flags of the manager's Deployment, if the snapshot has that.
+func (s *Snapshot) featureGates(i installation) (gates map[string]bool, err error) {
 	e := s.Find(deploymentKind, i.namespace, i.deployment())
 	if e == nil {
 		return nil, nil

@@ -15,19 +15,19 @@ import (
 // occupants are the pods that take room on nodes, which matters only where pods are placed.
 var occupants = Query{Kind: PodKind, Fields: store.BoundPods}
 
-// Places reports whether a flavor has a topology.
-func (s *Snapshot) Places() bool {
+// HasTopology reports whether a flavor has a topology.
+func (s *Snapshot) HasTopology() bool {
 	return slices.ContainsFunc(All[*kueue.ResourceFlavor](s), func(f *kueue.ResourceFlavor) bool { return f.Spec.TopologyName != nil })
 }
 
 // LacksNodes reports whether pods are to be placed on nodes that the files do not have.
 func (s *Snapshot) LacksNodes() bool {
 	// A kind whose last object has been taken out keeps its map.
-	return !s.Live && s.entries[KindOf[*corev1.Node]()] == nil && s.Places()
+	return !s.Live && s.entries[KindOf[*corev1.Node]()] == nil && s.HasTopology()
 }
 
-// occupy sets the Occupants to those of the pods that no placement counts.
-func (s *Snapshot) occupy(pods []*Entry) {
+// setOccupants sets the Occupants to those of the pods that no placement counts.
+func (s *Snapshot) setOccupants(pods []*Entry) {
 	s.Occupants = nil
 	for _, e := range pods {
 		pod := Pod(e)

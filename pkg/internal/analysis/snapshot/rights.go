@@ -56,10 +56,10 @@ func (c Cluster) May(ctx context.Context, verb string, kind schema.GroupKind, na
 	return review.Status.Allowed, err
 }
 
-// Unrehearsable returns why the manager's code cannot be run on the snapshot to give the named answer, or nil.
-func (s *Snapshot) Unrehearsable(answer string) error {
-	if s.Lacks == "" {
+// RequireComplete returns why the manager's code cannot be run on the snapshot to give the named answer, or nil.
+func (s *Snapshot) RequireComplete(answer string) error {
+	if s.Missing == "" {
 		return nil
 	}
-	return fmt.Errorf("%s takes all that the manager reads: %s", answer, s.Lacks)
+	return fmt.Errorf("%s takes all that the manager reads: %s", answer, s.Missing)
 }

@@ -30,7 +30,7 @@ type Configuration struct {
 	// Source names its file or ConfigMap, and Text is its content.
 	Source, Text string
 	// Given is true if it is a file that the user named. Allots is true if it is Allot's own ConfigMap.
-	Given, Allots bool
+	Given, OwnedByAllot bool
 }
 
 // ReadConfiguration reads the file that the user named, or returns nil if that is "". As with the chart,
@@ -88,12 +88,12 @@ func (s *Snapshot) managersConfiguration() (*Configuration, error) {
 		if stored == nil || stored.Data[configKey] == "" {
 			continue
 		}
-		gates, err := s.gates(at)
+		gates, err := s.featureGates(at)
 		if err != nil {
 			return nil, err
 		}
 		c := &Configuration{
-			Source: ref.String(), Text: stored.Data[configKey], Allots: stored.Labels[nameLabel] == "allot",
+			Source: ref.String(), Text: stored.Data[configKey], OwnedByAllot: stored.Labels[nameLabel] == "allot",
 		}
 		if c.Settings, c.Refused, err = config.Inspect(strings.NewReader(c.Text), ref.Namespace, gates); err != nil {
 			return nil, fmt.Errorf("reading the configuration in %s: %w", ref, err)

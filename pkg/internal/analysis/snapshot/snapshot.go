@@ -31,11 +31,11 @@ type Snapshot struct {
 	Configuration *Configuration
 	// Live is true if it was read from a cluster, so that what it lacks does not exist.
 	Live bool
-	// Lacks, if set, says what the manager decides by that could not be read. A rehearsal would then be
+	// Missing, if set, says what the manager decides by that could not be read. A rehearsal would then be
 	// a guess, so an answer may only repeat what the manager has stored.
-	Lacks string
-	// Confined is true if it has only one namespace's LocalQueues and Workloads. Lacks is then set too.
-	Confined bool
+	Missing string
+	// NamespaceOnly is true if it has only one namespace's LocalQueues and Workloads. Missing is then set too.
+	NamespaceOnly bool
 	// Occupants are the pods on nodes that no placement counts, stripped. They are no entries, as they are not judged.
 	Occupants []client.Object
 	Pods      Pods

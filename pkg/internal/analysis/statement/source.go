@@ -28,7 +28,7 @@ func FromCluster(ctx context.Context, c client.Reader, flags Flags, now time.Tim
 	if err != nil {
 		return nil, err
 	}
-	t := newTally(q)
+	t := newTotals(q)
 	switch err := t.read(ctx, c); {
 	case meta.IsNoMatchError(err):
 		return nil, errors.New("the cluster does not serve the API group allot.dev, so it keeps no usage; install Allot, or choose another --context")
@@ -52,7 +52,7 @@ func FromCluster(ctx context.Context, c client.Reader, flags Flags, now time.Tim
 	return t.statement(policies), nil
 }
 
-func (t *tally) read(ctx context.Context, c client.Reader) error {
+func (t *totals) read(ctx context.Context, c client.Reader) error {
 	months, err := labels.Parse(t.months())
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func FromFiles(objects []*manifest.Object, flags Flags) (*Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := newTally(q)
+	t := newTotals(q)
 	for _, record := range lastOfEachName(records) {
 		t.add(record)
 	}

@@ -56,23 +56,23 @@ type Budget struct {
 	ResetsAt      time.Time           `json:"resetsAt"`
 }
 
-// tally takes records one at a time, so that a year of them need not be in memory.
-type tally struct {
+// totals takes records one at a time, so that a year of them need not be in memory.
+type totals struct {
 	query
 	sums map[usage.Key]quota.Amount
 	// used has the ClusterQueues that are in the sums.
 	used map[string]bool
-	// passed has the keys of those days that the flags leave out.
-	passed map[usage.Key]bool
+	// skipped has the keys of those days that the flags leave out.
+	skipped map[usage.Key]bool
 	// ledger has what budgets count.
 	ledger *usage.Ledger
 }
 
-func newTally(q query) *tally {
-	return &tally{query: q, sums: map[usage.Key]quota.Amount{}, used: map[string]bool{}, passed: map[usage.Key]bool{}, ledger: usage.NewLedger()}
+func newTotals(q query) *totals {
+	return &totals{query: q, sums: map[usage.Key]quota.Amount{}, used: map[string]bool{}, skipped: map[usage.Key]bool{}, ledger: usage.NewLedger()}
 }
 
-func (t *tally) add(record *allot.UsageRecord) {
+func (t *totals) add(record *allot.UsageRecord) {
 	day := usage.Day(record)
 	if day.After(t.now.Add(-usage.Horizon)) {
 		t.ledger.SetRecord(nil, record)
@@ -85,12 +85,12 @@ func (t *tally) add(record *allot.UsageRecord) {
 			group := t.by.group(key)
 			t.sums[group], t.used[key.ClusterQueue] = t.sums[group].Add(usage.Seconds(&total)), true
 		} else {
-			t.passed[key] = true
+			t.skipped[key] = true
 		}
 	}
 }
 
-func (t *tally) statement(policies []*allot.QueuePolicy) *Statement {
+func (t *totals) statement(policies []*allot.QueuePolicy) *Statement {
 	s := &Statement{Since: t.since.Format(time.DateOnly), Until: t.until.Format(time.DateOnly), Usage: []Line{}, Budgets: []Budget{}, By: t.by}
 	for _, key := range slices.SortedFunc(maps.Keys(t.sums), compare) {
 		s.Usage = append(s.Usage, Line{key.ClusterQueue, key.Namespace, key.LocalQueue, key.Flavor, key.Resource, round(usage.Hours(key.Resource, t.sums[key]))})
@@ -110,9 +110,9 @@ func (t *tally) statement(policies []*allot.QueuePolicy) *Statement {
 }
 
 // unmatched keeps a misspelt name from passing for one that used nothing.
-func (t *tally) unmatched(flag, value string, nameIn func(usage.Key) string) []string {
+func (t *totals) unmatched(flag, value string, nameIn func(usage.Key) string) []string {
 	names := map[string]bool{}
-	for key := range t.passed {
+	for key := range t.skipped {
 		names[nameIn(key)] = true
 	}
 	if value == "" || len(names) == 0 || names[value] {

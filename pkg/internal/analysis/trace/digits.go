@@ -13,32 +13,32 @@ const firstSerial, lastSerial = 36526, 54789
 //
 // One cell cannot: 20260301 is also 234 days. But few numbers spell a day, so a column in which all do is of dates.
 type digitDates struct {
-	here func(error) error
-	// rows counts the numbers, and dates those that digitDate reads. stray is about the first that it does not.
-	rows, dates int
-	stray       error
-	// suspicions has, for each of suspects, what has been seen.
-	suspicions [len(suspects)]suspicion
+	locate func(error) error
+	// rows counts the numbers, and dates those that digitDate reads. firstNonDate is about the first that it does not.
+	rows, dates  int
+	firstNonDate error
+	// candidates has, for each of looseForms, what has been seen.
+	candidates [len(looseForms)]candidate
 	fractions  bool
 }
 
-type suspicion struct {
-	// doubt is about the first number, and one that does not fit clears it.
-	doubt   error
-	cleared bool
+type candidate struct {
+	// ambiguity is about the first number, and one that does not fit clears it.
+	ambiguity error
+	ruledOut  bool
 }
 
-// suspects are the ways to write a date as a number that are too loose to be read.
-var suspects = [...]struct {
+// looseForms are the ways to write a date as a number that are too loose to be read.
+var looseForms = [...]struct {
 	what string
 	fits func(value float64) bool
 }{
 	{"a spreadsheet's number for a date", func(v float64) bool { return v >= firstSerial && v <= lastSerial }},
-	{"a date with a short year", func(v float64) bool { return v >= 1e5 && spells(v, "060102") }},
-	{"a date with the year last", func(v float64) bool { return spells(v, "02012006") || spells(v, "01022006") }},
+	{"a date with a short year", func(v float64) bool { return v >= 1e5 && matchesLayout(v, "060102") }},
+	{"a date with the year last", func(v float64) bool { return matchesLayout(v, "02012006") || matchesLayout(v, "01022006") }},
 }
 
-func spells(value float64, layout string) bool {
+func matchesLayout(value float64, layout string) bool {
 	_, ok := inDigits(value, layout)
 	return ok
 }
@@ -64,22 +64,22 @@ func (d *digitDates) note(text string, value float64) {
 	d.fractions = d.fractions || value != math.Trunc(value)
 	if _, ok := digitDate(value); ok {
 		d.dates++
-	} else if d.stray == nil {
-		d.stray = d.here(fmt.Errorf("%q is no date, and other rows look like dates, as in 20260301; "+
+	} else if d.firstNonDate == nil {
+		d.firstNonDate = d.locate(fmt.Errorf("%q is no date, and other rows look like dates, as in 20260301; "+
 			"correct the row or, if all are seconds, add --unit submit=s", text))
 	}
-	for i, suspect := range suspects {
-		s := &d.suspicions[i]
-		s.cleared = s.cleared || !suspect.fits(value)
-		if !s.cleared && s.doubt == nil {
-			s.doubt = d.here(fmt.Errorf("%q may be seconds or %s; "+
-				"format the column as date and time, as in 2026-03-14 09:30, or add --unit submit=s", text, suspect.what))
+	for i, form := range looseForms {
+		s := &d.candidates[i]
+		s.ruledOut = s.ruledOut || !form.fits(value)
+		if !s.ruledOut && s.ambiguity == nil {
+			s.ambiguity = d.locate(fmt.Errorf("%q may be seconds or %s; "+
+				"format the column as date and time, as in 2026-03-14 09:30, or add --unit submit=s", text, form.what))
 		}
 	}
 }
 
-// settle reports whether the numbers are dates. If so, it makes the submissions count from 1970.
-func (d *digitDates) settle(tr *Trace) (bool, error) {
+// finish reports whether the numbers are dates. If so, it makes the submissions count from 1970.
+func (d *digitDates) finish(tr *Trace) (bool, error) {
 	if d.rows > 0 && d.dates == d.rows {
 		for i := range tr.Jobs {
 			at, _ := digitDate(tr.Jobs[i].Submit.Seconds())
@@ -90,11 +90,11 @@ func (d *digitDates) settle(tr *Trace) (bool, error) {
 	}
 	countsFromZero := tr.firstSubmission() == 0
 	if 2*d.dates > d.rows || 2*d.dates == d.rows && !countsFromZero {
-		return false, d.stray
+		return false, d.firstNonDate
 	}
-	for _, s := range d.suspicions {
-		if !s.cleared && (d.rows > 1 || d.fractions) { // of one job, only the distance to others would matter
-			return false, s.doubt
+	for _, s := range d.candidates {
+		if !s.ruledOut && (d.rows > 1 || d.fractions) { // of one job, only the distance to others would matter
+			return false, s.ambiguity
 		}
 	}
 	return false, nil

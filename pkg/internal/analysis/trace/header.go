@@ -22,7 +22,7 @@ func findTable(source *lines, options Options) (*table, error) {
 			return nil, err
 		case strings.ContainsRune(line, 0):
 			return nil, fmt.Errorf("line %d: this is not text; unpack the file if it is compressed, or save it as CSV UTF-8", source.number)
-		case isSWF(line) && !likeliest.heads(line):
+		case isSWF(line) && !likeliest.isHeaderOf(line):
 			return swfTable(source, line), nil
 		}
 		for _, separator := range ",;\t|" {
@@ -80,8 +80,8 @@ func (t *table) words() (count int) {
 	return count
 }
 
-// heads reports whether a line of numbers is a row under this would-be header, and not one of SWF.
-func (t *table) heads(line string) bool {
+// isHeaderOf reports whether a line of numbers is a row under this would-be header, and not one of SWF.
+func (t *table) isHeaderOf(line string) bool {
 	return t != nil && len(strings.Fields(line)) != len(swfHeader) && len(splitHeader(line, t.separator)) == len(t.columns)
 }
 

@@ -37,8 +37,8 @@ type jobReader struct {
 func (tr *Trace) readJobs(t *table, source *lines, u units) error {
 	r := &jobReader{Trace: tr, shapeFields: []string{Queue, Priority, Pods}, shapes: map[string]int{}}
 	r.totals, r.units = t.totals, u
-	r.numbers = numbers{separator: t.separator, here: r.here}
-	r.times = times{numbers: &r.numbers, here: r.here, digits: digitDates{here: r.here}}
+	r.numbers = numbers{separator: t.separator, locate: r.locate}
+	r.times = times{numbers: &r.numbers, locate: r.locate, digits: digitDates{locate: r.locate}}
 	r.times.unit = cmp.Or(u.times[Submit], t.submitUnit)
 	// Spreadsheets drop empty cells at the end of a row, but a missing amount is a file cut short.
 	last := tr.columns[Submit]
@@ -54,20 +54,20 @@ func (tr *Trace) readJobs(t *table, source *lines, u units) error {
 		r.row, r.line = row, source.rowStart
 		switch {
 		case errors.Is(err, io.EOF):
-			if err := r.numbers.settle(); err != nil {
+			if err := r.numbers.finish(); err != nil {
 				return err
 			}
-			return r.times.settle(tr)
+			return r.times.finish(tr)
 		case err != nil:
 			return err
 		case len(row) <= last.index:
-			return last.fault(r.line, errors.New("the row ends before this column; complete or remove the row"))
+			return last.errorAt(r.line, errors.New("the row ends before this column; complete or remove the row"))
 		case len(tr.Jobs) == MaxJobs:
 			return fmt.Errorf("line %d: there are more than %d jobs, the most that a trace may have; split it by time", r.line, MaxJobs)
 		}
 		job, err := r.job()
 		if err != nil {
-			return r.here(err)
+			return r.locate(err)
 		}
 		tr.Jobs = append(tr.Jobs, job)
 	}
@@ -81,8 +81,8 @@ func resourceFields(tr *Trace) []string {
 	return names
 }
 
-// here returns err with the place of the current cell before it.
-func (r *jobReader) here(err error) error { return r.at.fault(r.line, err) }
+// locate returns err with the place of the current cell before it.
+func (r *jobReader) locate(err error) error { return r.at.errorAt(r.line, err) }
 
 func (r *jobReader) cell(field string) string {
 	c, present := r.columns[field]

@@ -11,7 +11,7 @@ type Limits []time.Duration
 
 // ParseLimits reads lengths of time, which are spelled as in the column time_limit.
 func ParseLimits(texts []string) (Limits, error) {
-	reader := jobReader{numbers: numbers{here: func(err error) error { return err }}}
+	reader := jobReader{numbers: numbers{locate: func(err error) error { return err }}}
 	limits := make(Limits, len(texts))
 	for i, text := range texts {
 		var err error

@@ -16,15 +16,15 @@ import (
 // the file is refused at its end unless some other number has shown that to be right.
 type numbers struct {
 	separator    rune
-	here         func(error) error
+	locate       func(error) error
 	point, comma mark
 }
 
 // mark is what a file has shown of one punctuation mark.
 type mark struct {
 	decimal, groups bool
-	// doubt is about the first number that could be read either way.
-	doubt error
+	// ambiguity is about the first number that could be read either way.
+	ambiguity error
 }
 
 var (
@@ -52,8 +52,8 @@ func (n *numbers) plain(text string) string {
 	case first == last && (len(text)-last != 4 || !grouped.MatchString(text)):
 		m.decimal = true
 	case first == last:
-		if m.doubt == nil {
-			m.doubt = n.here(fmt.Errorf("%q may be a fraction or have a thousands separator; write numbers without those, or this one as %s0", text, text))
+		if m.ambiguity == nil {
+			m.ambiguity = n.locate(fmt.Errorf("%q may be a fraction or have a thousands separator; write numbers without those, or this one as %s0", text, text))
 		}
 	case !grouped.MatchString(text):
 		return text
@@ -67,14 +67,14 @@ func (n *numbers) plain(text string) string {
 	return strings.Replace(text, ",", ".", 1)
 }
 
-// settle refuses a file that leaves a number in doubt.
-func (n *numbers) settle() error {
+// finish refuses a file that leaves a number in doubt.
+func (n *numbers) finish() error {
 	if n.separator != ';' && !n.comma.decimal { // only where commas are decimal do points set off thousands
 		n.point.decimal = true
 	}
 	for _, m := range []mark{n.point, n.comma} {
-		if m.doubt != nil && (m.groups || !m.decimal) {
-			return m.doubt
+		if m.ambiguity != nil && (m.groups || !m.decimal) {
+			return m.ambiguity
 		}
 	}
 	return nil

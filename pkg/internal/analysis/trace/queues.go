@@ -25,7 +25,7 @@ func ParseQueueMap(items []string) (QueueMap, error) {
 	return queues, nil
 }
 
-// MapQueues renames the jobs' queues, and notes the values that no job has, which may be slips.
+// MapQueues renames the jobs' queues, and notes the values that no job has, which may be misspelt.
 func (tr *Trace) MapQueues(queues QueueMap) {
 	unused := maps.Clone(queues)
 	delete(unused, "*")

@@ -115,7 +115,7 @@ func (t *table) rows(source *lines, header []string, quoted bool) func() ([]stri
 		source.beginRow()
 		row, err := parser.Read()
 		if _, malformed := errors.AsType[*csv.ParseError](err); malformed {
-			return nil, t.at(len(row)).fault(source.rowStart,
+			return nil, t.at(len(row)).errorAt(source.rowStart,
 				errors.New(`a quote is out of place or not closed; put the whole cell in quotes, and write "" for a quote within it`))
 		}
 		return row, err
@@ -136,7 +136,7 @@ func (t *table) rows(source *lines, header []string, quoted bool) func() ([]stri
 			switch {
 			case filled == 0, filled == 1 && isRemark(row[0]), repeats(row, t.columns[:len(header)]):
 			case filled > len(header):
-				return nil, column{}.fault(source.rowStart, fmt.Errorf("the row has %d cells and the header %d; quote or remove the %q within a cell",
+				return nil, column{}.errorAt(source.rowStart, fmt.Errorf("the row has %d cells and the header %d; quote or remove the %q within a cell",
 					filled, len(header), t.separator))
 			default:
 				return row[:min(len(row), len(header))], nil

@@ -74,7 +74,7 @@ func (t *table) fromSacct(source *lines) error {
 				return nil, err
 			}
 			if len(row) < s.width {
-				return nil, t.at(len(row)).fault(source.rowStart,
+				return nil, t.at(len(row)).errorAt(source.rowStart,
 					errors.New("the row ends before this column; complete or remove the row"))
 			}
 			omission := s.omission(row)
@@ -138,7 +138,7 @@ func (s *sacct) derive(row []string, line int) ([]string, error) {
 		for i, c := range []column{s.start, s.end} {
 			var err error
 			if at[i], err = time.Parse(sacctTime, c.of(row)); err != nil {
-				return nil, c.fault(line, fmt.Errorf("%.60q is not a time as in 2026-03-14T09:30:00; add Elapsed to sacct's --format", c.of(row)))
+				return nil, c.errorAt(line, fmt.Errorf("%.60q is not a time as in 2026-03-14T09:30:00; add Elapsed to sacct's --format", c.of(row)))
 			}
 		}
 		elapsed = at[1].Sub(at[0]).String()
@@ -155,9 +155,9 @@ func (s *sacct) derive(row []string, line int) ([]string, error) {
 	if isUnknown(tres.of(row)) && s.requested.index >= 0 {
 		tres = s.requested
 	}
-	size, err := trackables(tres.of(row))
+	size, err := parseTRES(tres.of(row))
 	if err != nil {
-		return nil, tres.fault(line, err)
+		return nil, tres.errorAt(line, err)
 	}
 	return append(row, elapsed, limit, size.cpus, size.memory, size.gpus, size.nodes), nil
 }
@@ -173,8 +173,8 @@ func withHours(length string) string {
 // jobSize is a job's totals, as cells.
 type jobSize struct{ cpus, memory, gpus, nodes string }
 
-// trackables reads a list such as cpu=8,gres/gpu=2,gres/gpu:a100=2,mem=62.50G,node=1.
-func trackables(list string) (size jobSize, err error) {
+// parseTRES reads a list such as cpu=8,gres/gpu=2,gres/gpu:a100=2,mem=62.50G,node=1.
+func parseTRES(list string) (size jobSize, err error) {
 	typed := 0
 	for item := range strings.SplitSeq(strings.ToLower(list), ",") {
 		name, amount, found := strings.Cut(strings.TrimSpace(item), "=")

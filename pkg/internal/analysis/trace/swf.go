@@ -62,13 +62,13 @@ func swfTable(source *lines, first string) *table {
 // swfJob empties a row's unknown cells, or says why the row is no job to run.
 func (t *table) swfJob(row []string, line int) (omission string, err error) {
 	if len(row) != len(swfHeader) {
-		return "", t.at(len(row)).fault(line, fmt.Errorf("the row has %d fields, and SWF has %d; write -1 for one that is unknown", len(row), len(swfHeader)))
+		return "", t.at(len(row)).errorAt(line, fmt.Errorf("the row has %d fields, and SWF has %d; write -1 for one that is unknown", len(row), len(swfHeader)))
 	}
 	var values [swfStatus + 1]float64
 	for i, cell := range row {
 		value, err := strconv.ParseFloat(cell, 64)
 		if err != nil || !isNumeric(cell) {
-			return "", t.at(i).fault(line, fmt.Errorf("%.60q is not a number; write -1 if it is unknown", cell))
+			return "", t.at(i).errorAt(line, fmt.Errorf("%.60q is not a number; write -1 if it is unknown", cell))
 		}
 		if i < len(values) {
 			values[i] = value

@@ -25,17 +25,17 @@ const (
 // Whether 03/04/2026 is in March or April shows only in other rows, so both readings are kept until the end.
 type times struct {
 	numbers *numbers
-	here    func(error) error
+	locate  func(error) error
 	// unit is that of a bare number, or 0 if nobody has said. Then digits finds out whether it is a date.
 	unit   time.Duration
 	digits digitDates
 
 	notation             notation
 	dayFirst, monthFirst bool
-	// swaps are the month-first readings of the dates that have two, and doubt is about the first of them.
-	swaps []swap
-	doubt error
-	years shortYears
+	// swaps are the month-first readings of the dates that have two, and ambiguity is about the first of them.
+	swaps     []swap
+	ambiguity error
+	years     shortYears
 }
 
 type swap struct {
@@ -54,7 +54,7 @@ func (t *times) read(text string, job int) (time.Duration, error) {
 		if t.unit == 0 {
 			t.digits.note(text, value)
 		}
-		return seconds(value), t.keepTo(inSeconds, text)
+		return seconds(value), t.requireNotation(inSeconds, text)
 	}
 	d, isDate := parseDate(text)
 	switch {
@@ -79,8 +79,8 @@ func (t *times) date(d date, text string, job int) (time.Duration, error) {
 		t.monthFirst, at = true, d.monthFirst
 	default:
 		t.swaps = append(t.swaps, swap{job, time.Duration(d.monthFirst.UnixNano())})
-		if t.doubt == nil {
-			t.doubt = t.here(fmt.Errorf("%q may be in %s or %s, and no other row settles it; write dates as in %s",
+		if t.ambiguity == nil {
+			t.ambiguity = t.locate(fmt.Errorf("%q may be in %s or %s, and no other row settles it; write dates as in %s",
 				text, at.Month(), d.monthFirst.Month(), at.Format(time.DateTime)))
 		}
 	}
@@ -91,34 +91,34 @@ func (t *times) date(d date, text string, job int) (time.Duration, error) {
 	case at.Year() < 1970 || at.Year() > lastYear:
 		return 0, fmt.Errorf("%q is not in the years 1970 to %d; correct or remove the row", text, lastYear)
 	case d.layout.shortYear:
-		t.years.note(text, at, t.here)
+		t.years.note(text, at, t.locate)
 	}
 	if d.zoned {
-		return time.Duration(at.UnixNano()), t.keepTo(zoned, text)
+		return time.Duration(at.UnixNano()), t.requireNotation(zoned, text)
 	}
-	return time.Duration(at.UnixNano()), t.keepTo(local, text)
+	return time.Duration(at.UnixNano()), t.requireNotation(local, text)
 }
 
 // shortYears finds dates such as 26/03/01 and 26/03/02, which would be read as a year apart.
 type shortYears struct {
 	first time.Time
-	// doubt is set once the last number has changed. It is cleared if the first changes by more than a year would.
-	doubt   error
-	cleared bool
+	// ambiguity is set once the last number has changed. It is cleared if the first changes by more than a year would.
+	ambiguity error
+	ruledOut  bool
 }
 
-func (y *shortYears) note(text string, at time.Time, here func(error) error) {
+func (y *shortYears) note(text string, at time.Time, locate func(error) error) {
 	if y.first.IsZero() {
 		y.first = at
 	}
 	change := at.Day() - y.first.Day()
-	y.cleared = y.cleared || change < -1 || change > 1
-	if at.Year() != y.first.Year() && y.doubt == nil {
-		y.doubt = here(fmt.Errorf("%q may have its year first or last; write dates as in 2026-03-14", text))
+	y.ruledOut = y.ruledOut || change < -1 || change > 1
+	if at.Year() != y.first.Year() && y.ambiguity == nil {
+		y.ambiguity = locate(fmt.Errorf("%q may have its year first or last; write dates as in 2026-03-14", text))
 	}
 }
 
-func (t *times) keepTo(n notation, text string) error {
+func (t *times) requireNotation(n notation, text string) error {
 	if t.notation != "" && t.notation != n {
 		return fmt.Errorf("%q is %s, and the first row has %s; write all times one way", text, n, t.notation)
 	}
@@ -126,20 +126,20 @@ func (t *times) keepTo(n notation, text string) error {
 	return nil
 }
 
-// settle picks among the readings that the rows left open, and counts submissions from the first.
-func (t *times) settle(tr *Trace) error {
-	dated, err := t.digits.settle(tr)
+// finish picks among the readings that the rows left open, and counts submissions from the first.
+func (t *times) finish(tr *Trace) error {
+	dated, err := t.digits.finish(tr)
 	switch {
 	case err != nil:
 		return err
-	case t.years.doubt != nil && !t.years.cleared:
-		return t.years.doubt
+	case t.years.ambiguity != nil && !t.years.ruledOut:
+		return t.years.ambiguity
 	case t.monthFirst:
 		for _, s := range t.swaps {
 			tr.Jobs[s.job].Submit = s.submit
 		}
-	case !t.dayFirst && t.doubt != nil:
-		return t.doubt
+	case !t.dayFirst && t.ambiguity != nil:
+		return t.ambiguity
 	}
 	first := tr.firstSubmission()
 	for i := range tr.Jobs {

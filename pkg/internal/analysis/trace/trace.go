@@ -78,9 +78,9 @@ type Shape struct {
 	Line int
 }
 
-// Fault returns err with the place of a cell before it.
-func (tr *Trace) Fault(line int, field string, err error) error {
-	return fmt.Errorf("%s: %w", tr.File, tr.columns[field].fault(line, err))
+// ErrorAt returns err with the place of a cell before it.
+func (tr *Trace) ErrorAt(line int, field string, err error) error {
+	return fmt.Errorf("%s: %w", tr.File, tr.columns[field].errorAt(line, err))
 }
 
 // column is where a field's cells come from.
@@ -91,7 +91,7 @@ type column struct {
 	header, source string
 }
 
-func (c column) fault(line int, err error) error {
+func (c column) errorAt(line int, err error) error {
 	if c.number == 0 {
 		return fmt.Errorf("line %d: %w", line, err)
 	}

@@ -9,12 +9,12 @@ import (
 	"allot.dev/allot/pkg/internal/command/options"
 )
 
-// badNews ends a command that did its job, and has already said what it found.
-type badNews struct{}
+// foundErrors ends a command that did its job, and has already said what it found.
+type foundErrors struct{}
 
-func (badNews) Error() string { return "the check found errors" }
+func (foundErrors) Error() string { return "the check found errors" }
 
-func (badNews) ExitCode() int { return 1 }
+func (foundErrors) ExitCode() int { return 1 }
 
 func NewCommand() *cobra.Command {
 	var from options.Source
@@ -51,7 +51,7 @@ The exit status is 1 if a finding is an error, and 2 if the check could not be m
 				return err
 			}
 			cmd.SilenceErrors = true
-			return badNews{}
+			return foundErrors{}
 		}
 		if len(from.Files) > 0 && !*live {
 			return check(nil)

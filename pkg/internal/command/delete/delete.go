@@ -46,14 +46,14 @@ func (c *deleteCommand) run(cmd *cobra.Command, names []string) error {
 		if err != nil {
 			return err
 		}
-		doomed, owned := owners(workloads)
-		if len(doomed) == 0 {
+		toDelete, owned := owners(workloads)
+		if len(toDelete) == 0 {
 			cmd.PrintErrln("No Workloads found.")
 		}
-		if owned && !c.yes && c.DryRun == options.DryRunNone && !confirmed(cmd, doomed) {
+		if owned && !c.yes && c.DryRun == options.DryRunNone && !confirmed(cmd, toDelete) {
 			return errors.New("nothing was deleted; answer y, or give --yes")
 		}
-		for _, object := range doomed {
+		for _, object := range toDelete {
 			if c.DryRun != options.DryRunClient {
 				// A job that has been made anew under its name is not the one that was meant.
 				err = c.DryRun.Writer(cluster).Delete(cmd.Context(), object, client.PropagationPolicy(metav1.DeletePropagationBackground), client.Preconditions{UID: new(object.GetUID())})
@@ -87,7 +87,7 @@ func (c *deleteCommand) find(cmd *cobra.Command, cluster *snapshot.Cluster, name
 }
 
 // owners returns what to delete for the Workloads to go, as a job would only get another; and whether any is a job.
-func owners(workloads []client.Object) (doomed []*unstructured.Unstructured, owned bool) {
+func owners(workloads []client.Object) (toDelete []*unstructured.Unstructured, owned bool) {
 	seen := map[string]bool{}
 	for _, wl := range workloads {
 		refs := wl.GetOwnerReferences()
@@ -99,16 +99,16 @@ func owners(workloads []client.Object) (doomed []*unstructured.Unstructured, own
 			object.SetNamespace(wl.GetNamespace())
 			object.SetName(ref.Name)
 			if object.SetUID(ref.UID); !seen[string(ref.UID)] {
-				seen[string(ref.UID)], doomed = true, append(doomed, object)
+				seen[string(ref.UID)], toDelete = true, append(toDelete, object)
 			}
 		}
 	}
-	return doomed, owned
+	return toDelete, owned
 }
 
-func confirmed(cmd *cobra.Command, doomed []*unstructured.Unstructured) bool {
+func confirmed(cmd *cobra.Command, toDelete []*unstructured.Unstructured) bool {
 	cmd.PrintErrln("This deletes:")
-	for _, object := range doomed {
+	for _, object := range toDelete {
 		cmd.PrintErrln("  " + snapshot.Ref{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}.String())
 	}
 	cmd.PrintErr("Go on? [y/N] ")

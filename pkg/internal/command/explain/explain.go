@@ -57,7 +57,7 @@ that you have yet to submit, are tried on a copy of it.`,
 			// Files say for themselves where their jobs are.
 			if cluster == nil && *from.Flags.Namespace == "" {
 				question.Namespace = ""
-			} else if s.Confined {
+			} else if s.NamespaceOnly {
 				question.Namespace = cluster.Namespace
 			}
 			return question.About(cmd.Context(), s, strings.Join(args, ""))

@@ -29,10 +29,10 @@ func (l *Lister) Pods(ctx context.Context) (*Table, error) {
 	} else if len(found) == 0 {
 		return nil, fmt.Errorf("found no %s %s; name its namespace with -n, or search all with -A", l.JobKind.Kind, l.JobName)
 	}
-	f := family{Lister: l, heads: map[types.UID]bool{}, owners: map[schema.GroupKind]map[types.UID]*snapshot.Entry{}}
+	f := ownerTree{Lister: l, roots: map[types.UID]bool{}, owners: map[schema.GroupKind]map[types.UID]*snapshot.Entry{}}
 	groups := map[types.NamespacedName]bool{}
 	for _, job := range found {
-		if f.heads[job.GetUID()] = true; l.JobKind == snapshot.PodKind && groupOf(job).Name != "" {
+		if f.roots[job.GetUID()] = true; l.JobKind == snapshot.PodKind && groupOf(job).Name != "" {
 			groups[groupOf(job)] = true
 		}
 	}
@@ -47,11 +47,11 @@ func (l *Lister) Pods(ctx context.Context) (*Table, error) {
 		return table, err
 	}
 	// Other pods may have owners that are none of this user's business.
-	doubt := fmt.Errorf("some pods have owners that may belong to %s %s: %w", l.JobKind.Kind, l.JobName, f.denied)
+	incomplete := fmt.Errorf("some pods have owners that may belong to %s %s: %w", l.JobKind.Kind, l.JobName, f.denied)
 	if table.Empty() {
-		return nil, doubt
+		return nil, incomplete
 	}
-	table.Notes = append(table.Notes, doubt.Error())
+	table.Notes = append(table.Notes, incomplete.Error())
 	return table, nil
 }
 
@@ -59,22 +59,22 @@ func groupOf(pod metav1.Object) types.NamespacedName {
 	return types.NamespacedName{Namespace: pod.GetNamespace(), Name: pods.GroupName(pod)}
 }
 
-// family is some jobs and all that they own.
-type family struct {
+// ownerTree is some jobs and all that they own.
+type ownerTree struct {
 	*Lister
-	heads map[types.UID]bool
+	roots map[types.UID]bool
 	// owners has each kind that some pod has led to, listed once.
 	owners map[schema.GroupKind]map[types.UID]*snapshot.Entry
 	denied snapshot.Denial
 	err    error
 }
 
-func (f *family) includes(ctx context.Context, object metav1.Object) bool {
+func (f *ownerTree) includes(ctx context.Context, object metav1.Object) bool {
 	for range maxOwners {
 		ref := metav1.GetControllerOfNoCopy(object)
-		if f.heads[object.GetUID()] || ref == nil {
-			return f.heads[object.GetUID()]
-		} else if f.heads[ref.UID] {
+		if f.roots[object.GetUID()] || ref == nil {
+			return f.roots[object.GetUID()]
+		} else if f.roots[ref.UID] {
 			return true
 		}
 		kind := jobs.KindOf(ref)

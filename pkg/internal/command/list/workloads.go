@@ -31,21 +31,21 @@ func (l *Lister) Workloads(ctx context.Context) (*Table, error) {
 		}
 		wanted.Insert(strings.ToUpper(status))
 	}
-	s, err := l.Cluster.ReadLines(ctx, l.Namespace)
+	s, err := l.Cluster.ReadQueued(ctx, l.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	unsure := unsettled(s)
-	if len(unsure) > 0 {
+	uncertain := withUncertainOrder(s)
+	if len(uncertain) > 0 {
 		whole, err := l.Cluster.Read(ctx, nil)
 		if err != nil && !apierrors.IsForbidden(err) {
 			return nil, err
 		}
-		if err == nil && whole.Lacks == "" {
-			s, unsure = whole, nil
+		if err == nil && whole.Missing == "" {
+			s, uncertain = whole, nil
 		}
 	}
-	ahead, err := positions(s, unsure)
+	ahead, err := positions(s, uncertain)
 	if err != nil {
 		return nil, err
 	}
@@ -96,9 +96,9 @@ func runTime(s *snapshot.Snapshot, wl *kueue.Workload) string {
 	return spelling.Age(admitted.LastTransitionTime.Time, end)
 }
 
-// unsettled returns the LocalQueues whose order depends on the manager's configuration: on where it puts
+// withUncertainOrder returns the LocalQueues whose order depends on the manager's configuration: on where it puts
 // a job that did not get ready, or on whether it can count a job's devices.
-func unsettled(s *snapshot.Snapshot) sets.Set[store.Key] {
+func withUncertainOrder(s *snapshot.Snapshot) sets.Set[store.Key] {
 	queues := sets.New[store.Key]()
 	claims := func(podSet kueue.PodSet) bool { return len(podSet.Template.Spec.ResourceClaims) > 0 }
 	for _, wl := range snapshot.All[*kueue.Workload](s) {
@@ -111,7 +111,7 @@ func unsettled(s *snapshot.Snapshot) sets.Set[store.Key] {
 }
 
 // positions counts for each waiting Workload those ahead of it in its LocalQueue, or has "?" if that is an unsure one.
-func positions(s *snapshot.Snapshot, unsure sets.Set[store.Key]) (map[types.UID]string, error) {
+func positions(s *snapshot.Snapshot, uncertain sets.Set[store.Key]) (map[types.UID]string, error) {
 	r, err := rehearsal.Load(s)
 	if err != nil {
 		return nil, err
@@ -130,7 +130,7 @@ func positions(s *snapshot.Snapshot, unsure sets.Set[store.Key]) (map[types.UID]
 			uid := types.UID(id)
 			ahead[uid] = fmt.Sprint(counts[localOf[uid]])
 			counts[localOf[uid]]++
-			if unsure.Has(localOf[uid]) {
+			if uncertain.Has(localOf[uid]) {
 				ahead[uid] = "?"
 			}
 		}

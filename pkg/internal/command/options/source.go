@@ -69,7 +69,7 @@ func (s *Source) Open(cmd *cobra.Command, work func(*snapshot.Cluster, Reader) e
 		}
 	}
 	return work(nil, func(context.Context) (*snapshot.Snapshot, error) {
-		return snapshot.FromFiles(s.Objects, given, snapshot.Strictly)
+		return snapshot.FromFiles(s.Objects, given, snapshot.FailOnInvalid)
 	})
 }
 

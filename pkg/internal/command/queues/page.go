@@ -143,8 +143,8 @@ func (l *layout) shown(all []overview.Usage) []overview.Usage {
 		return all
 	}
 	all = slices.DeleteFunc(slices.Clone(all), func(u overview.Usage) bool { return u.Unavailable })
-	if slices.ContainsFunc(all, func(u overview.Usage) bool { return spelling.Accelerator(u.Resource) }) {
-		return slices.DeleteFunc(all, func(u overview.Usage) bool { return !spelling.Accelerator(u.Resource) })
+	if slices.ContainsFunc(all, func(u overview.Usage) bool { return spelling.IsAccelerator(u.Resource) }) {
+		return slices.DeleteFunc(all, func(u overview.Usage) bool { return !spelling.IsAccelerator(u.Resource) })
 	}
 	return all
 }

@@ -89,7 +89,7 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 
 func awaitChange(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot) error {
 	query := snapshot.Query{Kind: options.ClusterQueue.GroupKind()}
-	if s.Confined {
+	if s.NamespaceOnly {
 		query = snapshot.Query{Kind: options.LocalQueue.GroupKind(), Namespace: cluster.Namespace}
 	}
 	for changed := false; !changed && time.Since(s.Now) < watchRefresh; {

@@ -165,7 +165,7 @@ func configurationOf(objects []*manifest.Object, path string) (*snapshot.Configu
 	installation := slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool {
 		return !slices.Contains([]string{"ConfigMap", "Deployment", "CustomResourceDefinition"}, o.GetKind())
 	})
-	found, err := snapshot.FromFiles(installation, given, snapshot.Strictly)
+	found, err := snapshot.FromFiles(installation, given, snapshot.FailOnInvalid)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func save(path string, write func(io.Writer) error) error {
 		return nil
 	}
 	err := replaceFile(path, write)
-	if cause, ok := errors.AsType[*fs.PathError](err); ok { // which would name the draft
+	if cause, ok := errors.AsType[*fs.PathError](err); ok { // which would name the temporary file
 		err = cause.Err
 	}
 	if err != nil {
@@ -66,16 +66,16 @@ func replaceFile(path string, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	draft, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".allot-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	temporary, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".allot-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
+	defer os.Remove(temporary.Name())
 	if existing != nil {
-		err = draft.Chmod(existing.Mode())
+		err = temporary.Chmod(existing.Mode())
 	}
-	if err := cmp.Or(err, write(draft), draft.Sync(), draft.Close()); err != nil {
+	if err := cmp.Or(err, write(temporary), temporary.Sync(), temporary.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	return os.Rename(temporary.Name(), path)
 }

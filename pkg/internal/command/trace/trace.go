@@ -71,7 +71,7 @@ func dumpedWorkloads(cmd *cobra.Command, from *options.Source) ([]*kueue.Workloa
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	dump, err := snapshot.FromFiles(objects, nil, snapshot.Strictly)
+	dump, err := snapshot.FromFiles(objects, nil, snapshot.FailOnInvalid)
 	if err != nil {
 		return nil, time.Time{}, err
 	}

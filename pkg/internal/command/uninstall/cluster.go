@@ -58,7 +58,7 @@ func (c Cluster) changeAll(ctx context.Context, kind schema.GroupVersionKind, do
 		for i, what := range done {
 			if what != "" {
 				changed++
-				c.say("%s: %s", describe(&page.Items[i]), what)
+				c.report("%s: %s", describe(&page.Items[i]), what)
 			}
 		}
 		return err
@@ -104,7 +104,7 @@ func (c Cluster) edit(ctx context.Context, before, after *object) error {
 	return c.writer().Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 
-func (c Cluster) say(format string, args ...any) {
+func (c Cluster) report(format string, args ...any) {
 	if c.DryRun {
 		format += " (dry run)"
 	}

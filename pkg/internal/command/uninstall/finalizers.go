@@ -47,6 +47,6 @@ func (c Cluster) RemoveFinalizers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.say("Finalizers removed: %d", total+changed)
+	c.report("Finalizers removed: %d", total+changed)
 	return nil
 }

@@ -47,7 +47,7 @@ func (c Cluster) HandBack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.say("Workloads handed back: %d", changed)
+	c.report("Workloads handed back: %d", changed)
 	return c.stopConvertingChecks(ctx)
 }
 
@@ -88,7 +88,7 @@ func (c Cluster) dropClaim(ctx context.Context, wl *object) (string, error) {
 
 func (c Cluster) handOverFields(ctx context.Context, before *object) (_ string, err error) {
 	after := before.DeepCopy()
-	if after.ManagedFields, err = bequeath(before.ManagedFields); err != nil {
+	if after.ManagedFields, err = transferOwnership(before.ManagedFields); err != nil {
 		return "", err
 	}
 	for _, key := range workloadAnnotations {

@@ -12,11 +12,11 @@ import (
 
 const allotFieldManager = "allot"
 
-// heirs are the field managers under which Kueue applies a Workload's status, each with
+// kueueManagers are the field managers under which Kueue applies a Workload's status, each with
 // the fields that it applies. Server-side apply removes a field only for its sole owner,
-// so Kueue could never clear an admission that is Allot's. Nor may one heir get everything:
+// so Kueue could never clear an admission that is Allot's. Nor may one manager get everything:
 // its next write would remove what it does not apply, such as PodsReady.
-var heirs = []struct {
+var kueueManagers = []struct {
 	manager string
 	fields  *fieldpath.Set
 }{
@@ -46,28 +46,28 @@ func conditions(types ...string) *fieldpath.Set {
 	return set
 }
 
-// bequeath returns a Workload's managed fields with Allot's share of the status given to the heirs.
+// transferOwnership returns a Workload's managed fields with Allot's share of the status given to Kueue's managers.
 // Allot keeps the rest, which Kueue only ever overwrites.
-func bequeath(entries []metav1.ManagedFieldsEntry) ([]metav1.ManagedFieldsEntry, error) {
+func transferOwnership(entries []metav1.ManagedFieldsEntry) ([]metav1.ManagedFieldsEntry, error) {
 	entries = slices.Clone(entries)
 	own := findStatusOwner(entries, allotFieldManager, metav1.ManagedFieldsOperationUpdate)
 	if own < 0 {
 		return entries, nil
 	}
-	for _, heir := range heirs {
+	for _, manager := range kueueManagers {
 		held, err := fieldsOf(entries[own])
 		if err != nil {
 			return nil, err
 		}
-		kept := held.RecursiveDifference(heir.fields)
+		kept := held.RecursiveDifference(manager.fields)
 		given := held.Difference(kept)
 		if given.Empty() {
 			continue
 		}
-		i := findStatusOwner(entries, heir.manager, metav1.ManagedFieldsOperationApply)
+		i := findStatusOwner(entries, manager.manager, metav1.ManagedFieldsOperationApply)
 		if i < 0 {
 			entry := entries[own]
-			entry.Manager, entry.Operation, entry.FieldsV1 = heir.manager, metav1.ManagedFieldsOperationApply, nil
+			entry.Manager, entry.Operation, entry.FieldsV1 = manager.manager, metav1.ManagedFieldsOperationApply, nil
 			i, entries = len(entries), append(entries, entry)
 		}
 		had, err := fieldsOf(entries[i])

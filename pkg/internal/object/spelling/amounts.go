@@ -19,16 +19,16 @@ func Amount(resource corev1.ResourceName, a quota.Amount) string {
 	return new(a.Quantity(resource)).String()
 }
 
-// Accelerator reports whether the resource is a vendor's, such as nvidia.com/gpu.
-func Accelerator(resource corev1.ResourceName) bool {
+// IsAccelerator reports whether the resource is a vendor's, such as nvidia.com/gpu.
+func IsAccelerator(resource corev1.ResourceName) bool {
 	domain, _, qualified := strings.Cut(string(resource), "/")
 	return qualified && !strings.HasSuffix(domain, "kubernetes.io")
 }
 
 // ByImportance orders resources: accelerators first, then by name.
 func ByImportance(a, b corev1.ResourceName) int {
-	if Accelerator(a) != Accelerator(b) {
-		if Accelerator(a) {
+	if IsAccelerator(a) != IsAccelerator(b) {
+		if IsAccelerator(a) {
 			return -1
 		}
 		return 1

@@ -18,19 +18,19 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// Fleet finds where nodes cannot give what quota does. Without a topology, the manager never looks at them.
-type Fleet struct {
+// Inventory finds where nodes cannot give what quota does. Without a topology, the manager never looks at them.
+type Inventory struct {
 	r     *Rehearsal
 	nodes []*model.Node
 	// offered has the resources that some node has. Any other may come from a driver or a webhook.
 	offered sets.Set[corev1.ResourceName]
-	// judged has what Oversized found for each shape of pod.
-	judged map[string]string
+	// byShape has what Oversized found for each shape of pod.
+	byShape map[string]string
 }
 
-// Fleet returns the nodes of the snapshot.
-func (r *Rehearsal) Fleet() *Fleet {
-	f := &Fleet{r: r, offered: sets.New[corev1.ResourceName](), judged: map[string]string{}}
+// Inventory returns the nodes of the snapshot.
+func (r *Rehearsal) Inventory() *Inventory {
+	f := &Inventory{r: r, offered: sets.New[corev1.ResourceName](), byShape: map[string]string{}}
 	for _, stored := range snapshot.All[*corev1.Node](r.from) {
 		node := translate.Node(stored)
 		f.nodes = append(f.nodes, node)
@@ -41,7 +41,7 @@ func (r *Rehearsal) Fleet() *Fleet {
 	return f
 }
 
-func (f *Fleet) belongs(node *model.Node, flavor string) bool {
+func (f *Inventory) belongs(node *model.Node, flavor string) bool {
 	stored := snapshot.Get[*kueue.ResourceFlavor](f.r.from, "", flavor)
 	return stored != nil && labels.ValidatedSetSelector(stored.Spec.NodeLabels).Matches(labels.Set(node.Labels))
 }
@@ -56,7 +56,7 @@ func allocatable(node *model.Node, name corev1.ResourceName) quota.Amount {
 }
 
 // Outage says how many of a flavor's nodes take no pods, and what that leaves; or returns "" if all do.
-func (f *Fleet) Outage(flavor string) string {
+func (f *Inventory) Outage(flavor string) string {
 	var closed []string
 	count := 0
 	whole, left := map[corev1.ResourceName]quota.Amount{}, map[corev1.ResourceName]quota.Amount{}
@@ -92,7 +92,7 @@ func (f *Fleet) Outage(flavor string) string {
 }
 
 // Oversized says which of a job's pods is larger than any node that it could be sent to, or returns "".
-func (f *Fleet) Oversized(wl *kueue.Workload) string {
+func (f *Inventory) Oversized(wl *kueue.Workload) string {
 	if len(f.nodes) == 0 || workload.Finished(wl) || !workload.Active(wl) {
 		return ""
 	}
@@ -108,10 +108,10 @@ func (f *Fleet) Oversized(wl *kueue.Workload) string {
 		}
 		choices := f.choices(wl, &podSet)
 		shape := fmt.Sprint(choices, podSet.NodeSelector, podSet.OnNode())
-		if _, known := f.judged[shape]; !known {
-			f.judged[shape] = f.excess(&podSet, choices)
+		if _, known := f.byShape[shape]; !known {
+			f.byShape[shape] = f.excess(&podSet, choices)
 		}
-		switch why := f.judged[shape]; {
+		switch why := f.byShape[shape]; {
 		case why == "":
 		case len(wl.Spec.PodSets) > 1:
 			return fmt.Sprintf("a pod of pod set %s %s", podSet.Name, why)
@@ -123,7 +123,7 @@ func (f *Fleet) Oversized(wl *kueue.Workload) string {
 }
 
 // choices returns lists of flavors. The pods' node must belong to one in each.
-func (f *Fleet) choices(wl *kueue.Workload, podSet *model.PodSet) (choices [][]string) {
+func (f *Inventory) choices(wl *kueue.Workload, podSet *model.PodSet) (choices [][]string) {
 	if assigned := workload.Assignment(wl, kueue.PodSetReference(podSet.Name)); assigned != nil {
 		for _, flavor := range slices.Compact(slices.Sorted(maps.Values(assigned.Flavors))) {
 			choices = append(choices, []string{string(flavor)})
@@ -149,7 +149,7 @@ func (f *Fleet) choices(wl *kueue.Workload, podSet *model.PodSet) (choices [][]s
 }
 
 // excess says what a pod asks for beyond the nodes that it may use. If there are none, their size is unknown.
-func (f *Fleet) excess(podSet *model.PodSet, choices [][]string) string {
+func (f *Inventory) excess(podSet *model.PodSet, choices [][]string) string {
 	requests := slices.DeleteFunc(slices.Clone(podSet.OnNode()), func(r model.Request) bool {
 		return !f.offered.Has(r.Resource)
 	})

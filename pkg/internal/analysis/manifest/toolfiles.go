@@ -39,7 +39,7 @@ func (f *file) toolFile() string {
 		return "a kubeconfig"
 	case name == "chart" && !typed:
 		return "the description of a Helm chart"
-	case strings.Contains(name, "values") && !typed && !f.hasProse() && !f.hasKey("apiVersion", "metadata", "spec"):
+	case strings.Contains(name, "values") && !typed && !f.hasPlainString() && !f.hasKey("apiVersion", "metadata", "spec"):
 		return "values for a Helm chart"
 	}
 	return ""
@@ -97,14 +97,14 @@ var signOfObject = regexp.MustCompile(`(?i)apiVersion|\bkind\W{0,3}:|\x00`)
 
 // meantAsManifest errs towards yes: a manifest that is broken must stop the command, and not be passed over.
 func (f *file) meantAsManifest() bool {
-	if (f.malformed != nil || f.hasProse()) && signOfObject.Match(f.text) {
+	if (f.malformed != nil || f.hasPlainString()) && signOfObject.Match(f.text) {
 		return true
 	}
 	return f.hasKey("apiVersion", "kind", "metadata", "spec", "items")
 }
 
-// hasProse reports whether a document is one long text, as YAML is that has no space after its colons.
-func (f *file) hasProse() bool {
+// hasPlainString reports whether a document is one long text, as YAML is that has no space after its colons.
+func (f *file) hasPlainString() bool {
 	return slices.ContainsFunc(f.documents, func(d *document) bool {
 		_, ok := d.content.(string)
 		return ok
@@ -135,7 +135,7 @@ func (d *document) field(name string) string {
 	return text
 }
 
-// isDebris tells an editor's lock, and the attributes that macOS stores beside a file, by name.
-func isDebris(name string) bool {
+// isEditorOrOSFile tells an editor's lock, and the attributes that macOS stores beside a file, by name.
+func isEditorOrOSFile(name string) bool {
 	return strings.HasPrefix(name, ".#") || strings.HasPrefix(name, "._")
 }

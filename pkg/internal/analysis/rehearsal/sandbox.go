@@ -30,14 +30,14 @@ import (
 const (
 	// firstVersion is above any resourceVersion that a snapshot has.
 	firstVersion = 1 << 62
-	// moment is longer than the manager waits before it says why a job waits.
-	moment = time.Second
+	// reasonDelay is longer than the manager waits before it says why a job waits.
+	reasonDelay = time.Second
 	// writesPerObject is far more than any object needs to come to rest after one change.
 	writesPerObject = 1000
 )
 
-// stage is a manager and the server that it talks to.
-type stage struct {
+// sandbox is a manager and the server that it talks to.
+type sandbox struct {
 	*controller.Controllers
 	directory *jobs.Directory
 	now       time.Time
@@ -51,55 +51,55 @@ type stage struct {
 	err             error
 }
 
-func newStage(s *snapshot.Snapshot) *stage {
-	st := &stage{
+func newSandbox(s *snapshot.Snapshot) *sandbox {
+	sb := &sandbox{
 		directory: &jobs.Directory{}, now: s.Now, occupants: s.Occupants, version: firstVersion,
 		initial: map[schema.GroupKind][]client.Object{}, listed: map[store.Objects]bool{},
 	}
 	// The loop logs only a task's panic.
-	log := funcr.New(func(_, line string) { st.err = fmt.Errorf("internal error, please report it: %s", line) }, funcr.Options{})
-	st.Controllers = controller.New(log, s.Options, st.directory)
-	return st
+	log := funcr.New(func(_, line string) { sb.err = fmt.Errorf("internal error, please report it: %s", line) }, funcr.Options{})
+	sb.Controllers = controller.New(log, s.Options, sb.directory)
+	return sb
 }
 
-func (st *stage) include(kind schema.GroupKind, object client.Object) {
-	st.initial[kind] = append(st.initial[kind], object)
+func (sb *sandbox) include(kind schema.GroupKind, object client.Object) {
+	sb.initial[kind] = append(sb.initial[kind], object)
 }
 
 // lead lets the manager decide and write.
-func (st *stage) lead() {
-	st.Loop.Lead()
-	clear(st.listed)
+func (sb *sandbox) lead() {
+	sb.Loop.Lead()
+	clear(sb.listed)
 }
 
-// list fills the tables that have not been, and reports whether there were any.
-func (st *stage) list() (filled bool) {
-	for _, table := range st.Loop.Tables() {
-		if !st.listed[table] {
-			st.Loop.Listed(table, st.contents(table), strconv.FormatInt(st.version, 10))
-			st.listed[table], filled = true, true
+// listTables fills the tables that have not been, and reports whether there were any.
+func (sb *sandbox) listTables() (filled bool) {
+	for _, table := range sb.Loop.Tables() {
+		if !sb.listed[table] {
+			sb.Loop.Listed(table, sb.contents(table), strconv.FormatInt(sb.version, 10))
+			sb.listed[table], filled = true, true
 		}
 	}
 	return filled
 }
 
-func (st *stage) contents(table store.Objects) (list []client.Object) {
+func (sb *sandbox) contents(table store.Objects) (list []client.Object) {
 	switch table {
-	case st.Cluster.Pods:
-		return slices.Clone(st.pods)
-	case st.Cluster.Occupants:
-		return slices.Clone(st.occupants)
+	case sb.Cluster.Pods:
+		return slices.Clone(sb.pods)
+	case sb.Cluster.Occupants:
+		return slices.Clone(sb.occupants)
 	}
-	for _, object := range st.initial[table.Resource().Kind.GroupKind()] {
-		if object = fit(table, object); object != nil {
+	for _, object := range sb.initial[table.Resource().Kind.GroupKind()] {
+		if object = inTypeOf(table, object); object != nil {
 			list = append(list, object)
 		}
 	}
 	return list
 }
 
-// fit returns the object in the table's type, or nil if the table would not have it.
-func fit(table store.Objects, object client.Object) client.Object {
+// inTypeOf returns the object in the table's type, or nil if the table would not have it.
+func inTypeOf(table store.Objects, object client.Object) client.Object {
 	if selector, err := labels.Parse(table.Resource().Labels); err != nil || !selector.Matches(labels.Set(object.GetLabels())) {
 		return nil
 	}
@@ -114,27 +114,27 @@ func fit(table store.Objects, object client.Object) client.Object {
 }
 
 // run goes on until nothing more happens within the given time.
-func (st *stage) run(within time.Duration) {
-	st.writes = map[types.UID]int{}
-	for until := st.now.Add(within); st.err == nil; {
-		st.list()
-		requests, next := st.Loop.Advance(st.now)
+func (sb *sandbox) run(within time.Duration) {
+	sb.writes = map[types.UID]int{}
+	for until := sb.now.Add(within); sb.err == nil; {
+		sb.listTables()
+		requests, next := sb.Loop.Advance(sb.now)
 		for _, r := range requests {
-			reply, err := st.serve(&r.Write)
-			st.Loop.Answered(st.now, r, reply, err)
+			reply, err := sb.serve(&r.Write)
+			sb.Loop.Answered(sb.now, r, reply, err)
 		}
 		switch {
-		case st.list() || len(requests) > 0:
+		case sb.listTables() || len(requests) > 0:
 		case next.IsZero() || next.After(until):
 			return
-		case next.After(st.now):
-			st.now = next
+		case next.After(sb.now):
+			sb.now = next
 		}
 	}
 }
 
 // serve does what the API server would.
-func (st *stage) serve(w *commit.Write) (client.Object, error) {
+func (sb *sandbox) serve(w *commit.Write) (client.Object, error) {
 	subject := w.Subject()
 	switch {
 	case w.Lane == commit.Events || w.Verb == commit.List:
@@ -142,33 +142,33 @@ func (st *stage) serve(w *commit.Write) (client.Object, error) {
 	case w.Verb == commit.Get:
 		return nil, apierrors.NewNotFound(schema.GroupResource{Resource: w.Table.Resource().Plural}, subject.GetName())
 	case w.Verb == commit.Create:
-		w.New.SetUID(types.UID(fmt.Sprint("made-", st.now.UnixNano(), "-", st.version)))
-		w.New.SetCreationTimestamp(metav1.NewTime(st.now))
-		return st.store(w.Table, w.New), nil
+		w.New.SetUID(types.UID(fmt.Sprint("made-", sb.now.UnixNano(), "-", sb.version)))
+		w.New.SetCreationTimestamp(metav1.NewTime(sb.now))
+		return sb.store(w.Table, w.New), nil
 	}
-	if st.writes[subject.GetUID()]++; st.writes[subject.GetUID()] > writesPerObject {
-		st.err = errors.New("internal error, please report it: the manager does not come to rest on " + store.KeyOf(subject).String())
+	if sb.writes[subject.GetUID()]++; sb.writes[subject.GetUID()] > writesPerObject {
+		sb.err = errors.New("internal error, please report it: the manager does not come to rest on " + store.KeyOf(subject).String())
 	}
 	if w.Verb != commit.Delete {
-		return st.store(w.Table, w.New), nil
+		return sb.store(w.Table, w.New), nil
 	}
 	deleted, _ := subject.DeepCopyObject().(client.Object)
-	deleted.SetDeletionTimestamp(new(metav1.NewTime(st.now)))
-	st.store(w.Table, deleted)
+	deleted.SetDeletionTimestamp(new(metav1.NewTime(sb.now)))
+	sb.store(w.Table, deleted)
 	return nil, nil
 }
 
 // store takes over an object that nothing else has.
-func (st *stage) store(table store.Objects, object client.Object) client.Object {
-	st.observe(table, object, object.GetDeletionTimestamp() != nil && len(object.GetFinalizers()) == 0)
+func (sb *sandbox) store(table store.Objects, object client.Object) client.Object {
+	sb.observe(table, object, object.GetDeletionTimestamp() != nil && len(object.GetFinalizers()) == 0)
 	if wl, ok := object.(*kueue.Workload); ok {
-		st.endPods(wl)
+		sb.endPods(wl)
 	}
 	return object
 }
 
-func (st *stage) observe(table store.Objects, object client.Object, deleted bool) {
-	st.version++
-	object.SetResourceVersion(strconv.FormatInt(st.version, 10))
+func (sb *sandbox) observe(table store.Objects, object client.Object, deleted bool) {
+	sb.version++
+	object.SetResourceVersion(strconv.FormatInt(sb.version, 10))
 	table.Observe(object, deleted)
 }

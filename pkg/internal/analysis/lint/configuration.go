@@ -34,7 +34,7 @@ func (c *checker) configuration() {
 	for _, warning := range file.Warnings {
 		add(Warning, noEffect, warning)
 	}
-	if file.Allots {
+	if file.OwnedByAllot {
 		return
 	}
 	preempts := slices.ContainsFunc(snapshot.All[*kueue.ClusterQueue](c.s), func(cq *kueue.ClusterQueue) bool {
