@@ -29,8 +29,15 @@ func serverFailed(err error) bool {
 }
 
 // webhookFailed reports whether an admission webhook stopped the write by failing, so that it did not land.
-// Only the API server's words tell that from a failure of its storage.
+//
+// Only the API server's words tell that from a failure of its storage. In k8s.io/apiserver, a webhook that cannot be
+// reached gives an ErrCallingWebhook, but that type does not cross the wire: it is sent as a plain InternalError, whose
+// one cause has no type. A webhook that denies with a 5xx code chooses its own reason and details, and the server adds
+// only the start of the message. If the words change, the write counts as unanswered and is repeated, which is safe.
 func webhookFailed(err error) bool {
-	return code(err) >= http.StatusInternalServerError &&
-		(strings.Contains(err.Error(), "failed calling webhook") || strings.HasPrefix(err.Error(), "admission webhook"))
+	if code(err) < http.StatusInternalServerError {
+		return false
+	}
+	message := err.Error()
+	return strings.Contains(message, "failed calling webhook") || strings.HasPrefix(message, "admission webhook")
 }

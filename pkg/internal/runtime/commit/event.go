@@ -12,27 +12,40 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// maxEventMessage is what the events.k8s.io API allows.
-const maxEventMessage = 1024
+const (
+	// maxEvents is how many Events may wait. Beyond it the oldest are dropped.
+	maxEvents = 512
+	// maxEventMessage is what the events.k8s.io API allows.
+	maxEventMessage = 1024
+)
 
 // eventTable is never watched: it only tells the sender where Events go.
-var eventTable = store.NewTable[*corev1.Event](nil, store.Resource{Kind: corev1.SchemeGroupVersion.WithKind("Event"), Plural: "events"})
+var eventTable = store.NewTable[*corev1.Event](nil, store.Resource{
+	Kind:   corev1.SchemeGroupVersion.WithKind("Event"),
+	Plural: "events",
+})
 
 // Publish queues an Event. It is sent once at most, and not at all if newer ones crowd it out.
 func (p *Pipeline) Publish(now time.Time, note Note) {
 	if p.Depth(Events) >= maxEvents {
 		p.lanes[Events].take(func(flow) bool { return true })
 	}
+
+	// The count keeps apart the Events of one turn, which all have the same time.
 	p.events++
 	about := note.Object
+	prefix := strings.TrimRight(spelling.Clip(about.GetName(), 200), ".-")
+	name := fmt.Sprintf("%s.%x%04x", prefix, now.UnixNano(), p.events&0xffff)
+
 	apiVersion, kind := note.Table.Resource().Kind.ToAPIVersionAndKind()
 	event := &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: about.GetNamespace(),
-			Name:      fmt.Sprintf("%s.%x%04x", strings.TrimRight(spelling.Clip(about.GetName(), 200), ".-"), now.UnixNano(), p.events&0xffff),
-		},
+		ObjectMeta: metav1.ObjectMeta{Namespace: about.GetNamespace(), Name: name},
 		InvolvedObject: corev1.ObjectReference{
-			APIVersion: apiVersion, Kind: kind, Namespace: about.GetNamespace(), Name: about.GetName(), UID: about.GetUID(),
+			APIVersion: apiVersion,
+			Kind:       kind,
+			Namespace:  about.GetNamespace(),
+			Name:       about.GetName(),
+			UID:        about.GetUID(),
 		},
 		Type:           corev1.EventTypeNormal,
 		Reason:         note.Reason,

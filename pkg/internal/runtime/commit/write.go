@@ -1,5 +1,3 @@
-// Package commit orders the manager's API writes: by urgency, one at a time for each object,
-// and each repeated until its outcome is known. It sends nothing itself and has no clock.
 package commit
 
 import (
@@ -29,6 +27,11 @@ const (
 	laneCount
 )
 
+// firstLow is the first of the low lanes, whose writes only report. Those before it are the urgent ones.
+const firstLow = Statuses
+
+func (l Lane) low() bool { return l >= firstLow }
+
 func (l Lane) String() string {
 	return [...]string{"releases", "admissions", "creations", "statuses", "reasons", "events"}[l]
 }
@@ -50,12 +53,13 @@ const (
 	Delete
 	// Get reads the object of Old's name from the server's storage.
 	Get
-	// List reads, from there too, the table's objects in Old's namespace that have Old's labels. The reply is a *Found.
+	// List reads from storage the table's objects that have Old's namespace and labels. The reply is a *Found.
 	List
 	// TryStatus asks whether an UpdateStatus would be stored, and stores nothing. There is no reply.
 	TryStatus
 )
 
+// reads reports whether the verb stores nothing.
 func (v Verb) reads() bool { return v >= Get }
 
 // Found is the reply to a List.
@@ -66,22 +70,24 @@ type Found struct {
 
 // Write is one request about one object.
 type Write struct {
-	Lane     Lane
-	Verb     Verb
-	Table    store.Objects
+	Lane  Lane
+	Verb  Verb
+	Table store.Objects
+	// Old is the version that the write was computed from, and nil for a Create. New is what it should become.
 	Old, New client.Object
 	// Notes are published once the write has landed, so they never tell of what did not happen.
 	Notes []Note
 	// Then, if set, is called once the write has landed, with the reply. A Get may find nil.
 	Then func(client.Object)
-	// Revoke, if set, is asked before each repeat. Once the write is no longer wanted it returns another edit of
-	// Old, which is sent in its place: only one of the two can land, so no earlier attempt can land late.
+	// Revoke, if set, is asked before each repeat, and returns nil while the write is still wanted. Otherwise it
+	// returns another edit of Old, which is sent in its place. Just ceasing to repeat would let an earlier attempt
+	// land late, but of two edits of one version only one can land.
 	Revoke func() client.Object
 }
 
-// Note is a Kubernetes Event to be.
+// Note is the content of a Kubernetes Event.
 type Note struct {
-	// Table and Object are what the note is about; if nil, the object written.
+	// Table and Object are what the note is about. If Object is nil, that is the object written.
 	Table   store.Objects
 	Object  client.Object
 	Warning bool
