@@ -25,15 +25,17 @@ func readList(table store.Objects, result rest.Result) ([]client.Object, metav1.
 	if err != nil {
 		return nil, metav1.ListMeta{}, fmt.Errorf("the reply to a list is a %T", list)
 	}
+
 	var items []client.Object
 	err = meta.EachListItemWithAlloc(list, func(item runtime.Object) error {
 		if !untyped {
 			item.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 		}
-		items = append(items, relay{table: table}.object(item))
+		items = append(items, stripped(table, item))
 		return nil
 	})
-	return items, metav1.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}, err
+	listMeta := metav1.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}
+	return items, listMeta, err
 }
 
 func decodeList(result rest.Result, untyped bool) (runtime.Object, error) {

@@ -2,7 +2,7 @@ package kube
 
 import "github.com/go-logr/logr"
 
-// untilEnded drops what client-go says of a watch that we ended: it takes the cancellation for a fault.
+// untilEnded is a log sink that falls silent once we have ended a watch. client-go would report that as a fault.
 type untilEnded struct {
 	log   logr.Logger
 	ended func() error

@@ -1,4 +1,3 @@
-// Package kube is the loop's link to a real API server.
 package kube
 
 import (
@@ -19,8 +18,8 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// use is what a client is for.
-type use struct {
+// clientKey says what a client is for: the watch of a table, or its writes.
+type clientKey struct {
 	table  store.Objects
 	writes bool
 }
@@ -33,55 +32,71 @@ type Server struct {
 	codecs runtime.NegotiatedSerializer
 
 	mu      sync.Mutex
-	clients map[use]*rest.RESTClient
+	clients map[clientKey]*rest.RESTClient
 }
 
 // NewServer returns a server for the kinds of the scheme, and for unstructured ones.
 func NewServer(config *rest.Config, httpClient *http.Client, scheme *runtime.Scheme) *Server {
 	return &Server{
-		config: config, http: httpClient, clients: map[use]*rest.RESTClient{},
-		scheme: scheme, codecs: serializer.NewCodecFactory(scheme).WithoutConversion(),
+		config:  config,
+		http:    httpClient,
+		clients: map[clientKey]*rest.RESTClient{},
+		scheme:  scheme,
+		codecs:  serializer.NewCodecFactory(scheme).WithoutConversion(),
 	}
 }
 
-func (s *Server) client(u use) (*rest.RESTClient, error) {
+// client returns the client for a key, which it makes on first use.
+func (s *Server) client(key clientKey) (*rest.RESTClient, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c := s.clients[u]; c != nil {
+	if c := s.clients[key]; c != nil {
 		return c, nil
 	}
-	kind := u.table.Resource().Kind
+
+	c, err := s.newClient(key)
+	if err != nil {
+		return nil, fmt.Errorf("making a client for %s: %w", key.table.Resource().Kind.Kind, err)
+	}
+	s.clients[key] = c
+	return c, nil
+}
+
+func (s *Server) newClient(key clientKey) (*rest.RESTClient, error) {
+	kind := key.table.Resource().Kind
+	_, untyped := key.table.Example().(*unstructured.Unstructured)
+
+	// Protobuf is the cheapest to decode, but the API server has it only for its own kinds.
 	config := rest.CopyConfig(s.config)
-	switch _, untyped := u.table.Example().(*unstructured.Unstructured); {
+	switch {
 	case untyped:
 		config = dynamic.ConfigFor(config)
 	case builtin.Scheme.Recognizes(kind) || kind.Group == apiextensionsv1.GroupName:
-		config.NegotiatedSerializer, config.ContentType = s.codecs, runtime.ContentTypeProtobuf
+		config.NegotiatedSerializer = s.codecs
+		config.ContentType = runtime.ContentTypeProtobuf
 	default:
-		config.NegotiatedSerializer, config.ContentType = jsonCodecs{s.codecs, s.scheme}, runtime.ContentTypeJSON
+		config.NegotiatedSerializer = jsonCodecs{s.codecs, s.scheme}
+		config.ContentType = runtime.ContentTypeJSON
 	}
-	config.GroupVersion, config.APIPath = new(kind.GroupVersion()), "/apis"
+
+	config.GroupVersion = new(kind.GroupVersion())
+	config.APIPath = "/apis"
 	if kind.Group == "" {
 		config.APIPath = "/api"
 	}
-	var c *rest.RESTClient
-	var err error
-	if u.writes {
-		// HTTP/2 hands each request between several goroutines at both ends, and few writes are in flight.
-		config.NextProtos = []string{"http/1.1"}
-		c, err = rest.RESTClientFor(config)
-	} else {
-		c, err = rest.RESTClientForConfigAndClient(config, s.http)
+
+	if !key.writes {
+		return rest.RESTClientForConfigAndClient(config, s.http)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("making a client for %s: %w", kind.Kind, err)
-	}
-	s.clients[u] = c
-	return c, nil
+	// Writes use HTTP/1.1. HTTP/2 hands each request between several goroutines at both ends, and with so few
+	// requests in flight it saves nothing in return.
+	config.NextProtos = []string{"http/1.1"}
+	return rest.RESTClientFor(config)
 }
 
 // strip drops what the manager does not need from an object that was just decoded.
 func strip(table store.Objects, obj client.Object) {
+	// managedFields are often larger than the rest, and are needed only where they have yet to be corrected.
 	if !ownership.Stale(obj) {
 		obj.SetManagedFields(nil)
 	}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Time implements loop.Server. Every answer has a date, a refusal too, so this needs no right.
+// Time implements loop.Server. It needs no permission, since even a refusal has a Date header.
 func (s *Server) Time(ctx context.Context) (time.Time, error) {
 	base, _, err := rest.DefaultServerUrlFor(s.config)
 	if err != nil {

@@ -21,17 +21,21 @@ const pageSize = 500
 
 // Watch implements loop.Server. It uses a bare reflector: an informer would keep a second copy
 // of every object, and does not say at which version a list was read.
-func (s *Server) Watch(ctx context.Context, table store.Objects, listed func([]client.Object, string), changed func(client.Object, bool)) {
+func (s *Server) Watch(
+	ctx context.Context, table store.Objects, listed func([]client.Object, string), changed func(client.Object, bool),
+) {
 	resource := table.Resource()
-	c, err := s.client(use{table: table})
+	c, err := s.client(clientKey{table: table})
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot watch", "kind", resource.Kind.Kind)
 		return
 	}
 	ctx = logr.NewContext(ctx, logr.New(untilEnded{log.FromContext(ctx), ctx.Err}))
+
 	get := func(options metav1.ListOptions) *rest.Request {
-		options.LabelSelector, options.FieldSelector = resource.Labels, resource.Fields
-		// A reflector settles for a list from a cache, which may lack the latest reservations.
+		options.LabelSelector = resource.Labels
+		options.FieldSelector = resource.Fields
+		// Left alone, a reflector accepts a list from a cache, which may lack the latest reservations.
 		if !options.Watch || options.SendInitialEvents != nil {
 			options.ResourceVersion = ""
 		}
@@ -47,6 +51,7 @@ func (s *Server) Watch(ctx context.Context, table store.Objects, listed func([]c
 			return get(options).Watch(ctx)
 		},
 	}
+
 	reflector := cache.NewReflectorWithOptions(source, store.Blank(table), relay{table, listed, changed},
 		cache.ReflectorOptions{Name: resource.Plural})
 	reflector.WatchListPageSize = pageSize
@@ -66,7 +71,7 @@ func shrinkPage(table store.Objects, result rest.Result) (runtime.Object, error)
 	return page, nil
 }
 
-// relay passes on what a reflector would store.
+// relay is the reflector's store. It keeps nothing, and passes each call on.
 type relay struct {
 	table   store.Objects
 	listed  func([]client.Object, string)
@@ -75,15 +80,24 @@ type relay struct {
 
 var _ cache.TransformingStore = relay{}
 
-func (r relay) Add(item any) error    { r.changed(r.object(item), false); return nil }
-func (r relay) Update(item any) error { r.changed(r.object(item), false); return nil }
-func (r relay) Delete(item any) error { r.changed(r.object(item), true); return nil }
-func (r relay) Resync() error         { return nil }
+func (r relay) Add(item any) error { return r.Update(item) }
+
+func (r relay) Update(item any) error {
+	r.changed(stripped(r.table, item), false)
+	return nil
+}
+
+func (r relay) Delete(item any) error {
+	r.changed(stripped(r.table, item), true)
+	return nil
+}
+
+func (r relay) Resync() error { return nil }
 
 func (r relay) Replace(items []any, version string) error {
 	list := make([]client.Object, len(items))
 	for i, item := range items {
-		done, _ := item.(shrunk) // as is every item, streamed or paged
+		done, _ := item.(shrunk) // every item has been through shrinkPage or the Transformer
 		list[i] = done.Object
 	}
 	r.listed(list, version)
@@ -95,11 +109,12 @@ type shrunk struct{ client.Object }
 
 // Transformer shrinks a streamed list as it arrives, so that it is never in memory whole.
 func (r relay) Transformer() cache.TransformFunc {
-	return func(item any) (any, error) { return shrunk{r.table.Shrink(r.object(item))}, nil }
+	return func(item any) (any, error) { return shrunk{r.table.Shrink(stripped(r.table, item))}, nil }
 }
 
-func (r relay) object(item any) client.Object {
-	obj, _ := item.(client.Object) // the reflector has checked the type
-	strip(r.table, obj)
+// stripped returns a decoded item without what the manager does not need.
+func stripped(table store.Objects, item any) client.Object {
+	obj, _ := item.(client.Object) // the decoder has made it of the table's type
+	strip(table, obj)
 	return obj
 }

@@ -30,22 +30,34 @@ const (
 
 // Do implements loop.Server.
 func (s *Server) Do(ctx context.Context, w *commit.Write) (client.Object, error) {
-	c, err := s.client(use{table: w.Table, writes: true})
+	c, err := s.client(clientKey{table: w.Table, writes: true})
 	if err != nil {
 		return nil, err
 	}
-	request, err := compose(c, w)
+	request, err := newRequest(c, w)
 	if err != nil {
 		return nil, err
 	}
+
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	namespace := w.Subject().GetNamespace()
-	// The pipeline repeats: it must know of every attempt, as any of them may have landed.
-	result := request.NamespaceIfScoped(namespace, namespace != "").Resource(w.Table.Resource().Plural).MaxRetries(0).Do(ctx)
-	if err := result.Error(); err != nil || w.Verb == commit.Delete || w.Verb == commit.TryStatus || w.Lane == commit.Events {
+	request = request.NamespaceIfScoped(namespace, namespace != "").Resource(w.Table.Resource().Plural)
+
+	// client-go must not retry. The pipeline has to know of every attempt, as any of them may have landed.
+	result := request.MaxRetries(0).Do(ctx)
+	if err := result.Error(); err != nil {
 		return nil, err
 	}
+	return readReply(w, result)
+}
+
+// readReply decodes the answer to a write that succeeded. It returns nil where that has nothing for the store.
+func readReply(w *commit.Write, result rest.Result) (client.Object, error) {
+	if w.Verb == commit.Delete || w.Verb == commit.TryStatus || w.Lane == commit.Events {
+		return nil, nil
+	}
+
 	if w.Verb == commit.List {
 		items, _, err := readList(w.Table, result)
 		if err != nil {
@@ -53,6 +65,7 @@ func (s *Server) Do(ctx context.Context, w *commit.Write) (client.Object, error)
 		}
 		return &commit.Found{Items: items}, nil
 	}
+
 	reply := store.Blank(w.Table)
 	if err := result.Into(reply); err != nil {
 		return nil, err
@@ -61,17 +74,18 @@ func (s *Server) Do(ctx context.Context, w *commit.Write) (client.Object, error)
 	return reply, nil
 }
 
-func compose(c *rest.RESTClient, w *commit.Write) (*rest.Request, error) {
+// newRequest returns the request for a write, as yet without its namespace and resource.
+func newRequest(c *rest.RESTClient, w *commit.Write) (*rest.Request, error) {
 	name := w.Subject().GetName()
 	switch w.Verb {
 	case commit.Create:
 		return c.Post().Param("fieldManager", fieldManager).Body(w.New), nil
 	case commit.UpdateStatus, commit.TryStatus:
-		request := c.Put().Name(name).SubResource("status").Param("fieldManager", fieldManager).Body(withoutTemplates(w.New))
+		request := c.Put().Name(name).SubResource("status").Param("fieldManager", fieldManager)
 		if w.Verb == commit.TryStatus {
 			request = request.Param("dryRun", metav1.DryRunAll)
 		}
-		return request, nil
+		return request.Body(withoutSpec(w.New)), nil
 	case commit.Patch, commit.PatchStatus:
 		kind, patch, err := difference(w.Old, w.New)
 		request := c.Patch(kind).Name(name).Param("fieldManager", fieldManager).Body(patch)
@@ -80,8 +94,9 @@ func compose(c *rest.RESTClient, w *commit.Write) (*rest.Request, error) {
 		}
 		return request, err
 	case commit.Delete:
+		unchanged := metav1.Preconditions{UID: new(w.Old.GetUID()), ResourceVersion: new(w.Old.GetResourceVersion())}
 		return c.Delete().Name(name).Body(&metav1.DeleteOptions{
-			Preconditions:     &metav1.Preconditions{UID: new(w.Old.GetUID()), ResourceVersion: new(w.Old.GetResourceVersion())},
+			Preconditions:     &unchanged,
 			PropagationPolicy: new(metav1.DeletePropagationBackground),
 		}), nil
 	case commit.Get:
@@ -94,8 +109,8 @@ func compose(c *rest.RESTClient, w *commit.Write) (*rest.Request, error) {
 	return nil, fmt.Errorf("unknown verb %d", w.Verb)
 }
 
-// withoutTemplates spares the server decoding a Workload's spec, which a status update ignores.
-func withoutTemplates(obj client.Object) client.Object {
+// withoutSpec spares the server decoding a Workload's spec, which a status update ignores.
+func withoutSpec(obj client.Object) client.Object {
 	if wl, ok := obj.(*kueue.Workload); ok {
 		return &kueue.Workload{ObjectMeta: wl.ObjectMeta, Status: wl.Status}
 	}
@@ -108,6 +123,7 @@ func withoutTemplates(obj client.Object) client.Object {
 // An unstructured object is whole, so its lists are patched item by item. A typed one has lost the
 // fields we do not know, and a merge patch leaves those alone even where it adds to their parent.
 func difference(old, updated client.Object) (types.PatchType, []byte, error) {
+	// With another version in the base, the patch sets the real one, which the server takes as a precondition.
 	base, _ := old.DeepCopyObject().(client.Object)
 	base.SetResourceVersion("0")
 	from, errFrom := json.Marshal(base)
@@ -115,6 +131,7 @@ func difference(old, updated client.Object) (types.PatchType, []byte, error) {
 	if err := errors.Join(errFrom, errTo); err != nil {
 		return "", nil, err
 	}
+
 	if _, whole := old.(*unstructured.Unstructured); !whole {
 		patch, err := mergepatch.CreateMergePatch(from, to)
 		return types.MergePatchType, patch, err

@@ -24,7 +24,12 @@ const inboxSize = 1024
 type Server interface {
 	// Watch reports a consistent list of the table's objects, then each change in order,
 	// and a new list whenever it may have missed one. It returns when ctx ends.
-	Watch(ctx context.Context, table store.Objects, listed func([]client.Object, string), changed func(obj client.Object, deleted bool))
+	Watch(
+		ctx context.Context,
+		table store.Objects,
+		listed func(list []client.Object, version string),
+		changed func(obj client.Object, deleted bool),
+	)
 	// Do makes one attempt at a write, and returns the object as the server then has it, if it says.
 	Do(ctx context.Context, w *commit.Write) (client.Object, error)
 	// Time returns the time by the server's clock, to within a few seconds.
@@ -39,19 +44,24 @@ type Driver struct {
 
 	time timekeeper
 	// now is the time of the turn in progress.
-	now     time.Time
+	now time.Time
+	// inbox is how other goroutines reach the loop's: it calls what they post, at the start of a turn.
 	inbox   chan func()
 	watches map[store.Objects]context.CancelFunc
-	readers []func()
-	running sync.WaitGroup
-	synced  atomic.Bool
+	// inspections are called at the end of the turn.
+	inspections []func()
+	running     sync.WaitGroup
+	synced      atomic.Bool
 }
 
 // NewDriver returns a driver that follows until elected is closed, and leads from then on.
 func NewDriver(l *Loop, server Server, elected <-chan struct{}) *Driver {
 	return &Driver{
-		loop: l, server: server, elected: elected,
-		inbox: make(chan func(), inboxSize), watches: map[store.Objects]context.CancelFunc{},
+		loop:    l,
+		server:  server,
+		elected: elected,
+		inbox:   make(chan func(), inboxSize),
+		watches: map[store.Objects]context.CancelFunc{},
 	}
 }
 
@@ -81,7 +91,9 @@ func (d *Driver) Start(ctx context.Context) error {
 	// After a panic nothing reads the inbox, and a sender that waited for that would keep the process from exiting.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// Senders are kept, as growing a new goroutine's stack costs a tenth of a write.
+
+	// The senders are started once, as growing a new goroutine's stack costs a tenth of a write.
+	// The outbox holds all that may be in flight, so the loop never blocks on it.
 	outbox := make(chan *commit.Request, commit.MaxInFlight)
 	defer close(outbox)
 	for range commit.MaxInFlight {
@@ -91,57 +103,83 @@ func (d *Driver) Start(ctx context.Context) error {
 			}
 		})
 	}
+
 	d.time.began = time.Now()
-	d.compare(ctx)()
-	d.running.Go(func() { d.keepComparing(ctx) })
+	applySkew := d.compareClocks(ctx)
+	applySkew()
+	d.running.Go(func() { d.keepComparingClocks(ctx) })
+
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
-		take := func() {}
+		first := func() {}
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-d.elected:
+			// Ending the watches has them started again after this turn, each with a fresh list.
 			d.elected = nil
 			d.loop.Lead()
 			d.keepWatches(ctx, nil)
 		case <-timer.C:
-		case take = <-d.inbox:
+		case first = <-d.inbox:
 		}
-		waiting := len(d.inbox)
-		// Read only now, the time is no earlier than anything that this turn takes in.
-		var err error
-		if d.now, err = d.time.tell(d.loop); err != nil {
+
+		if err := d.turn(ctx, first, outbox, timer); err != nil {
 			return err
 		}
-		began := time.Now()
-		take()
-		for range waiting {
-			(<-d.inbox)()
-		}
-		send, next := d.loop.Advance(d.now)
-		for _, request := range send {
-			outbox <- request
-		}
-		for _, read := range d.readers {
-			read()
-		}
-		d.readers = nil
-		d.keepWatches(ctx, d.loop.Tables())
-		if d.loop.Synced() {
-			d.synced.Store(true)
-		}
-		if timer.Stop(); !next.IsZero() {
-			timer.Reset(next.Sub(d.now.Add(time.Since(began))))
-		}
 	}
+}
+
+// turn takes in first and what else waits in the inbox, advances the loop, and sets the timer for the next turn.
+func (d *Driver) turn(ctx context.Context, first func(), outbox chan<- *commit.Request, timer *time.Timer) error {
+	// The inbox is counted before the clock is read, so the time is no earlier than anything that this turn takes in.
+	waiting := len(d.inbox)
+	now, err := d.time.read(d.loop)
+	if err != nil {
+		return err
+	}
+	d.now = now
+	began := time.Now()
+
+	first()
+	for range waiting {
+		apply := <-d.inbox
+		apply()
+	}
+
+	send, next := d.loop.Advance(now)
+	for _, request := range send {
+		outbox <- request
+	}
+
+	for _, inspect := range d.inspections {
+		inspect()
+	}
+	d.inspections = nil
+
+	d.keepWatches(ctx, d.loop.Tables())
+	if d.loop.Synced() {
+		d.synced.Store(true)
+	}
+
+	timer.Stop()
+	if !next.IsZero() {
+		timer.Reset(next.Sub(now.Add(time.Since(began))))
+	}
+	return nil
 }
 
 // Inspect calls read on the loop's goroutine, between two turns, when every task has seen the store as it is.
 // After an error, read may yet be called.
 func (d *Driver) Inspect(ctx context.Context, read func()) error {
 	done := make(chan struct{})
-	d.post(ctx, func() { d.readers = append(d.readers, func() { read(); close(done) }) })
+	inspect := func() {
+		read()
+		close(done)
+	}
+	d.post(ctx, func() { d.inspections = append(d.inspections, inspect) })
+
 	select {
 	case <-done:
 		return nil
@@ -150,7 +188,7 @@ func (d *Driver) Inspect(ctx context.Context, read func()) error {
 	}
 }
 
-// keepWatches makes the running watches those of the tables.
+// keepWatches starts a watch for each of the tables that has none, and ends all others.
 func (d *Driver) keepWatches(ctx context.Context, tables []store.Objects) {
 	for table, cancel := range d.watches {
 		if !slices.Contains(tables, table) {
@@ -158,13 +196,14 @@ func (d *Driver) keepWatches(ctx context.Context, tables []store.Objects) {
 			delete(d.watches, table)
 		}
 	}
+
 	for _, table := range tables {
 		if d.watches[table] != nil {
 			continue
 		}
 		ctx, cancel := context.WithCancel(ctx) //nolint:gosec // kept in d.watches
 		d.watches[table] = cancel
-		// Not waited for: a reflector that cannot connect sleeps for up to a minute, whatever ctx says.
+		// Start does not wait for this goroutine, as a reflector that cannot connect ignores ctx for up to a minute.
 		go d.server.Watch(ctx, table,
 			func(list []client.Object, version string) {
 				d.post(ctx, func() { d.loop.Listed(table, list, version) })
@@ -176,23 +215,33 @@ func (d *Driver) keepWatches(ctx context.Context, tables []store.Objects) {
 func (d *Driver) send(ctx context.Context, r *commit.Request) {
 	reply, err := d.server.Do(ctx, &r.Write)
 	if err != nil && ctx.Err() == nil {
-		log := d.loop.log.WithValues("kind", r.Table.Resource().Kind.Kind, "object", store.KeyOf(r.Subject()), "lane", r.Lane)
-		if r.Lane == commit.Events || apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err) {
-			log = log.V(2)
-		}
-		log.Info("A write did not succeed", "error", err.Error())
+		d.logFailure(r, err)
 	}
 	d.post(ctx, func() { d.loop.Answered(d.now, r, reply, err) })
 }
 
-// post has the loop's goroutine call take, unless ctx has ended by then.
-func (d *Driver) post(ctx context.Context, take func()) {
-	select {
-	case d.inbox <- func() {
+func (d *Driver) logFailure(r *commit.Request, err error) {
+	log := d.loop.log.WithValues(
+		"kind", r.Table.Resource().Kind.Kind, "object", store.KeyOf(r.Subject()), "lane", r.Lane)
+
+	// Losing a race with another writer is routine, and so is losing an Event.
+	raced := apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err)
+	if raced || r.Lane == commit.Events {
+		log = log.V(2)
+	}
+	log.Info("A write did not succeed", "error", err.Error())
+}
+
+// post has the loop's goroutine call apply, unless ctx has ended by then.
+func (d *Driver) post(ctx context.Context, apply func()) {
+	// The check is made on the loop's goroutine, so that an event of a watch that has ended never reaches its table.
+	unlessEnded := func() {
 		if ctx.Err() == nil {
-			take()
+			apply()
 		}
-	}:
+	}
+	select {
+	case d.inbox <- unlessEnded:
 	case <-ctx.Done():
 	}
 }

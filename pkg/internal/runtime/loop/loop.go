@@ -1,6 +1,3 @@
-// Package loop is the manager's single writer. One Loop owns the engine, the store and the
-// commit pipeline, and runs every controller in turn, so none of them needs a lock or can act on
-// a state that another has already changed. The Loop itself has no threads or clock; Driver adds them.
 package loop
 
 import (
@@ -21,8 +18,8 @@ import (
 const (
 	// stepBudget bounds one step of the engine, so that its first decisions are written while it makes more.
 	stepBudget = 256
-	// listPatience is how long a new leader waits for optional tables.
-	listPatience = 10 * time.Second
+	// optionalListTimeout is how long a new leader waits for optional tables.
+	optionalListTimeout = 10 * time.Second
 )
 
 // Loop is a deterministic state machine: objects and answers go in, requests come out.
@@ -39,18 +36,23 @@ type Loop struct {
 	// now is the time of the last Advance, in nanoseconds since the Unix epoch.
 	now atomic.Int64
 
+	// tables are from Watch, and optional from WatchOptional.
 	tables, optional []store.Objects
-	// unlisted and awaited are those of each whose list has yet to arrive.
-	unlisted, awaited []store.Objects
+	// unlisted and unlistedOptional are those of each whose list has yet to arrive.
+	unlisted, unlistedOptional []store.Objects
+	// leading is true once Lead has been called, and deciding once the lists have arrived too.
 	leading, deciding bool
-	// began is raised when deciding becomes true.
-	began *store.Signals[struct{}]
+	// decidingBegan is raised when deciding becomes true.
+	decidingBegan *store.Signals[struct{}]
 	// decideAt is when a new leader stops waiting for optional tables.
 	decideAt time.Time
 
-	woken  []*task
+	// woken has the tasks that are to run, in the order in which they were woken.
+	woken []*task
+	// timers has the tasks that are to run at a time, the earliest first.
 	timers *btree.BTreeG[*task]
-	tasks  uint64
+	// tasks counts those ever started, to number them.
+	tasks uint64
 	// stepAt is when the engine next has work; zero for never.
 	stepAt time.Time
 }
@@ -59,12 +61,12 @@ type Loop struct {
 func New(log logr.Logger, options model.Options) *Loop {
 	tracker := &store.Tracker{}
 	return &Loop{
-		Tracker:  tracker,
-		began:    store.NewSignals[struct{}](tracker),
-		Engine:   engine.New(options),
-		log:      log,
-		pipeline: commit.NewPipeline(),
-		timers:   btree.NewG(16, dueBefore),
+		Tracker:       tracker,
+		decidingBegan: store.NewSignals[struct{}](tracker),
+		Engine:        engine.New(options),
+		log:           log,
+		pipeline:      commit.NewPipeline(),
+		timers:        btree.NewG(16, dueBefore),
 	}
 }
 
@@ -78,12 +80,13 @@ func (l *Loop) Watch(tables ...store.Objects) {
 // rights. A new leader waits a little for it, so that its jobs do not lose their turn; nothing else does.
 func (l *Loop) WatchOptional(table store.Objects) {
 	l.optional = append(l.optional, table)
-	l.awaited = append(l.awaited, table)
+	l.unlistedOptional = append(l.unlistedOptional, table)
 }
 
 // Unwatch ends WatchOptional.
 func (l *Loop) Unwatch(table store.Objects) {
-	l.optional, l.awaited = without(l.optional, table), without(l.awaited, table)
+	l.optional = without(l.optional, table)
+	l.unlistedOptional = without(l.unlistedOptional, table)
 }
 
 func without(tables []store.Objects, table store.Objects) []store.Objects {
@@ -116,13 +119,15 @@ func (l *Loop) Now() time.Time { return time.Unix(0, l.now.Load()) }
 // a follower's watches may lag behind the last leader's writes.
 func (l *Loop) Lead() {
 	l.leading = true
-	l.unlisted, l.awaited = slices.Clone(l.tables), slices.Clone(l.optional)
+	l.unlisted = slices.Clone(l.tables)
+	l.unlistedOptional = slices.Clone(l.optional)
 }
 
 // Listed takes a complete, consistent list of a table's objects.
 func (l *Loop) Listed(table store.Objects, list []client.Object, version string) {
 	table.Replace(list, version)
-	l.unlisted, l.awaited = without(l.unlisted, table), without(l.awaited, table)
+	l.unlisted = without(l.unlisted, table)
+	l.unlistedOptional = without(l.unlistedOptional, table)
 }
 
 // Leading reports whether Lead has been called.
@@ -142,42 +147,62 @@ func (l *Loop) Answered(now time.Time, r *commit.Request, reply client.Object, e
 // Depth returns how many writes wait in the lane.
 func (l *Loop) Depth(lane commit.Lane) int { return l.pipeline.Depth(lane) }
 
-// Advance does all the work that is due. It returns the requests to send, and when to call it
-// again if nothing arrives first (zero for never).
-//
-// Every woken task runs before the engine steps, so no decision is made before each stored
-// reservation is charged; and again before anything is sent, so no write rests on an old state.
+// Advance does all the work that is due. It returns the requests to send, and when to call it again if nothing arrives
+// first. The zero time means never.
 func (l *Loop) Advance(now time.Time) (send []*commit.Request, next time.Time) {
 	l.now.Store(now.UnixNano())
 	if !l.Synced() {
 		return nil, time.Time{}
 	}
+
+	// Every woken task runs before the engine steps, so no decision is made before each stored reservation is charged.
 	settleAt := l.pipeline.Settle(now)
-	for t, ok := l.timers.Min(); ok && !t.due.After(now); t, ok = l.timers.Min() {
-		t.schedule(time.Time{})
-		t.wake()
-	}
+	l.wakeDue(now)
 	l.runWoken(now)
+
 	if l.leading && !l.deciding {
-		if l.decideAt.IsZero() {
-			l.decideAt = now.Add(listPatience)
-		}
-		l.deciding, next = len(l.awaited) == 0 || !l.decideAt.After(now), l.decideAt
-		if l.deciding {
-			l.began.Raise(struct{}{})
-			l.runWoken(now)
-		}
+		l.beginDeciding(now)
+		next = l.decideAt
 	}
+
 	if l.deciding {
+		// The tasks that the decisions woke run before anything is sent, so no write rests on an outdated state.
 		l.step(now)
 		l.runWoken(now)
 		send = l.pipeline.Dispatch(now)
 		next = earliest(earliest(l.stepAt, settleAt), l.pipeline.Resume(now))
 	}
+
 	if t, ok := l.timers.Min(); ok {
 		next = earliest(next, t.due)
 	}
 	return send, next
+}
+
+// beginDeciding lets a new leader decide, once its optional tables have been listed or it has waited long enough.
+func (l *Loop) beginDeciding(now time.Time) {
+	if l.decideAt.IsZero() {
+		l.decideAt = now.Add(optionalListTimeout)
+	}
+	if len(l.unlistedOptional) > 0 && l.decideAt.After(now) {
+		return
+	}
+
+	l.deciding = true
+	l.decidingBegan.Raise(struct{}{})
+	l.runWoken(now)
+}
+
+// wakeDue wakes the tasks whose time has come.
+func (l *Loop) wakeDue(now time.Time) {
+	for {
+		t, ok := l.timers.Min()
+		if !ok || t.due.After(now) {
+			return
+		}
+		t.schedule(time.Time{})
+		t.wake()
+	}
 }
 
 func (l *Loop) runWoken(now time.Time) {
@@ -188,10 +213,12 @@ func (l *Loop) runWoken(now time.Time) {
 	l.woken = l.woken[:0]
 }
 
+// step runs the engine if it has work, and hands its output to the controllers.
 func (l *Loop) step(now time.Time) {
 	if l.stepAt.IsZero() || l.stepAt.After(now) {
 		return
 	}
+
 	for _, f := range l.beforeStep {
 		f()
 	}
@@ -204,6 +231,7 @@ func (l *Loop) step(now time.Time) {
 	default:
 		l.stepAt = time.Time{}
 	}
+
 	for _, f := range l.onStep {
 		f(now, &output)
 	}

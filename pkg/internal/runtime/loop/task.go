@@ -3,14 +3,11 @@ package loop
 import (
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/runtime/commit"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
@@ -41,6 +38,7 @@ func (s *Spawner) Ensure(key store.Key) {
 		return
 	}
 	s.running[key] = true
+
 	s.loop.tasks++
 	t := &task{spawner: s, key: key, id: s.loop.tasks, body: s.start(key)}
 	t.reader.Wake = t.wake
@@ -63,12 +61,13 @@ func Each[T client.Object](l *Loop, table *store.Table[T], start func(store.Key)
 type task struct {
 	spawner *Spawner
 	key     store.Key
-	id      uint64
-	body    Task // nil once ended
-	reader  store.Reader
-	author  commit.Author
-	woken   bool
-	due     time.Time
+	// id orders tasks that are due at the same time.
+	id     uint64
+	body   Task // nil once ended
+	reader store.Reader
+	author commit.Author
+	woken  bool
+	due    time.Time
 	// absent lists the objects that the server has confirmed are gone.
 	absent []types.UID
 }
@@ -82,11 +81,13 @@ func (t *task) wake() {
 	}
 }
 
+// schedule sets when the task runs even if nothing wakes it. The zero time means never.
 func (t *task) schedule(due time.Time) {
 	if !t.due.IsZero() {
 		t.spawner.loop.timers.Delete(t)
 	}
-	if t.due = due; !due.IsZero() {
+	t.due = due
+	if !due.IsZero() {
 		t.spawner.loop.timers.ReplaceOrInsert(t)
 	}
 }
@@ -96,28 +97,19 @@ func (t *task) run(now time.Time) {
 	if t.body == nil {
 		return
 	}
+
 	l := t.spawner.loop
 	turn := Turn{Now: now, task: t}
 	alive := true
 	l.Tracker.Run(&t.reader, func() {
-		// One odd object must not take the manager down for every tenant.
-		defer func() {
-			cause := recover()
-			if cause == nil {
-				return
-			}
-			l.log.Error(fmt.Errorf("%v", cause), "A task panicked",
-				"kind", t.spawner.kind, "object", t.key, "stack", string(debug.Stack()))
-			// But a ledger that is half changed would give quota away twice. The next leader counts it anew.
-			if !l.Engine.Intact() {
-				panic(cause)
-			}
-			turn.writes, turn.due = nil, now.Add(panicPause)
-		}()
+		defer t.recoverPanic(&turn)
 		alive = t.body(&turn)
 	})
+
 	if !alive {
-		turn.writes, turn.due, t.body = nil, time.Time{}, nil
+		turn.writes = nil
+		turn.due = time.Time{}
+		t.body = nil
 		t.reader.Forget()
 		delete(t.spawner.running, t.key)
 	}
@@ -125,69 +117,21 @@ func (t *task) run(now time.Time) {
 	t.schedule(turn.due)
 }
 
-// Turn is one run of a task.
-type Turn struct {
-	Now    time.Time
-	task   *task
-	writes []commit.Write
-	due    time.Time
-}
-
-// Apply tells the engine of a change.
-func (t *Turn) Apply(event model.Event) {
-	t.task.spawner.loop.Engine.Apply(event)
-	t.Step()
-}
-
-// Step has the engine step at once.
-func (t *Turn) Step() { t.task.spawner.loop.stepAt = atOnce }
-
-// Deciding reports whether the loop decides. If not, the task runs again just before its first decision.
-func (t *Turn) Deciding() bool {
-	l := t.task.spawner.loop
-	if !l.deciding {
-		l.began.Await(struct{}{})
+// recoverPanic must be deferred. It keeps one odd object from taking the manager down for every tenant: the run's
+// writes are dropped, and the task is tried again later.
+func (t *task) recoverPanic(turn *Turn) {
+	cause := recover()
+	if cause == nil {
+		return
 	}
-	return l.deciding
-}
+	l := t.spawner.loop
+	l.log.Error(fmt.Errorf("%v", cause), "A task panicked",
+		"kind", t.spawner.kind, "object", t.key, "stack", string(debug.Stack()))
 
-// Write asks for a write. If the server refused the last one like it, Write returns that
-// refusal, and holds the new one back until the refusal's time is up.
-func (t *Turn) Write(w commit.Write) *commit.Refusal {
-	refusal := t.task.author.Refusal(&w)
-	if refusal == nil || t.Reached(refusal.Until) {
-		t.writes = append(t.writes, w)
+	// A ledger that is half changed would give quota away twice, so the process exits. The next leader counts anew.
+	if !l.Engine.Intact() {
+		panic(cause)
 	}
-	return refusal
-}
-
-// Reached reports whether the time has come. If not, the task runs again then.
-func (t *Turn) Reached(at time.Time) bool {
-	if at.After(t.Now) {
-		t.due = earliest(t.due, at)
-		return false
-	}
-	return true
-}
-
-// Busy reports whether one of our writes to the object may have landed without the store
-// showing it yet. If so, the task runs again once it does.
-func (t *Turn) Busy(table store.Objects, key store.Key) bool {
-	return t.task.spawner.loop.pipeline.Busy(&t.task.author, table, key)
-}
-
-// Absent reports whether the server has confirmed that the object is gone, and asks it if not.
-// That the store lacks an object proves nothing, as one kind's watch may lag behind another's.
-func (t *Turn) Absent(table store.Objects, key store.Key, uid types.UID) bool {
-	task := t.task
-	if slices.Contains(task.absent, uid) {
-		return true
-	}
-	name := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
-	t.Write(commit.Write{Lane: commit.Releases, Verb: commit.Get, Table: table, Old: name, Then: func(found client.Object) {
-		if found == nil || found.GetUID() != uid {
-			task.absent = append(task.absent, uid)
-		}
-	}})
-	return false
+	turn.writes = nil
+	turn.due = turn.Now.Add(panicPause)
 }

@@ -20,7 +20,7 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// Cluster holds all that the manager reads, but for jobs, whose kinds vary.
+// Cluster holds all that the manager reads, except jobs, whose kinds vary.
 type Cluster struct {
 	Machines
 
@@ -40,7 +40,7 @@ type Cluster struct {
 	// CRDs keep of each schema only the names of the fields, to a depth of three.
 	CRDs *Table[*apiextensionsv1.CustomResourceDefinition]
 	// Pods are those that were started under an admission and have not ended.
-	// Each has its whole request as its overhead.
+	// Their containers are dropped, and each has its whole request in Spec.Overhead instead.
 	Pods *Table[*corev1.Pod]
 
 	// WorkloadsByOwner is keyed by the UID of the controlling owner.
@@ -74,7 +74,8 @@ func NewCluster(t *Tracker) *Cluster {
 	add(c, t, &c.QueuePolicies, resource(allot.GroupVersion, "QueuePolicy", "queuepolicies"))
 	add(c, t, &c.LocalQueues, resource(kueue.GroupVersion, "LocalQueue", "localqueues"))
 	add(c, t, &c.Workloads, resource(kueue.GroupVersion, "Workload", "workloads"))
-	add(c, t, &c.WorkloadPriorityClasses, resource(kueue.GroupVersion, "WorkloadPriorityClass", "workloadpriorityclasses"))
+	add(c, t, &c.WorkloadPriorityClasses,
+		resource(kueue.GroupVersion, "WorkloadPriorityClass", "workloadpriorityclasses"))
 	add(c, t, &c.PriorityClasses, resource(schedulingv1.SchemeGroupVersion, "PriorityClass", "priorityclasses"))
 	add(c, t, &c.RuntimeClasses, resource(nodev1.SchemeGroupVersion, "RuntimeClass", "runtimeclasses"))
 	add(c, t, &c.Namespaces, resource(core, "Namespace", "namespaces"))
@@ -88,8 +89,10 @@ func NewCluster(t *Tracker) *Cluster {
 	crds.Strip = stripCRD
 	add(c, t, &c.CRDs, crds)
 
-	c.DeviceClasses = NewTable[*resourcev1.DeviceClass](t, resource(resourcev1.SchemeGroupVersion, "DeviceClass", "deviceclasses"))
-	c.ClaimTemplates = NewTable[*resourcev1.ResourceClaimTemplate](t, resource(resourcev1.SchemeGroupVersion, "ResourceClaimTemplate", "resourceclaimtemplates"))
+	c.DeviceClasses = NewTable[*resourcev1.DeviceClass](t,
+		resource(resourcev1.SchemeGroupVersion, "DeviceClass", "deviceclasses"))
+	c.ClaimTemplates = NewTable[*resourcev1.ResourceClaimTemplate](t,
+		resource(resourcev1.SchemeGroupVersion, "ResourceClaimTemplate", "resourceclaimtemplates"))
 	c.classesByResource = c.DeviceClasses.Index(func(class *resourcev1.DeviceClass) []string {
 		return []string{ptr.Deref(class.Spec.ExtendedResourceName, "")}
 	})
@@ -99,11 +102,13 @@ func NewCluster(t *Tracker) *Cluster {
 	c.PodsByWorkload = c.Pods.Index(func(pod *corev1.Pod) []string {
 		return []string{Key{Namespace: pod.Namespace, Name: workload.StartedUnder(pod)}.String()}
 	})
-	c.LimitRangesByNamespace = c.LimitRanges.Index(func(r *corev1.LimitRange) []string { return []string{r.Namespace} })
+	c.LimitRangesByNamespace = c.LimitRanges.Index(func(r *corev1.LimitRange) []string {
+		return []string{r.Namespace}
+	})
 	return c
 }
 
-// Environment returns what decides the needs of the namespace's pods, besides the pods.
+// Environment returns what, besides their templates, decides what a namespace's pods request.
 func (c *Cluster) Environment(namespace string, resources config.Resources) *translate.Environment {
 	return &translate.Environment{
 		Resources:   resources,
@@ -123,7 +128,9 @@ func (c *Cluster) Environment(namespace string, resources config.Resources) *tra
 // Serves reports whether the resource's CRD is installed, and serves its version.
 func (c *Cluster) Serves(r Resource) bool {
 	crd := c.CRDs.Get(Key{Name: r.Plural + "." + r.Kind.Group})
-	return crd != nil && apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) && apihelpers.HasServedCRDVersion(crd, r.Kind.Version)
+	return crd != nil &&
+		apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) &&
+		apihelpers.HasServedCRDVersion(crd, r.Kind.Version)
 }
 
 // Ancestry returns a cohort and those above it, from the bottom up. It ends where they form a cycle.
@@ -148,6 +155,7 @@ func (c *Cluster) PolicyFor(wl *kueue.Workload) *allot.QueuePolicy {
 	return nil
 }
 
+// add makes a table that is always watched.
 func add[T client.Object](c *Cluster, t *Tracker, table **Table[T], resource Resource) {
 	*table = NewTable[T](t, resource)
 	c.Tables = append(c.Tables, *table)

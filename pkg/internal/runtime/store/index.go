@@ -12,16 +12,19 @@ type Index[T client.Object] struct {
 	table   *Table[T]
 	values  func(T) []string
 	members map[string][]Key // sorted
-	// changed is raised when any member changes; joined, only when one comes or goes.
-	changed, joined *Signals[string]
+	// changed is raised when any member changes, and membership only when one comes or goes.
+	changed, membership *Signals[string]
 }
 
-// Index returns a new index of the table.
+// Index returns a new index of the table, in which each object is listed under all its values.
 func (t *Table[T]) Index(values func(T) []string) *Index[T] {
 	tracker := t.changed.tracker
 	index := &Index[T]{
-		table: t, values: values, members: map[string][]Key{},
-		changed: NewSignals[string](tracker), joined: NewSignals[string](tracker),
+		table:      t,
+		values:     values,
+		members:    map[string][]Key{},
+		changed:    NewSignals[string](tracker),
+		membership: NewSignals[string](tracker),
 	}
 	for key, s := range t.objects {
 		index.move(key, nil, values(t.peek(s)))
@@ -44,28 +47,31 @@ func (i *Index[T]) List(value string) []T {
 	return list
 }
 
-// Has reports whether any object has the value.
+// Has reports whether any object has the value, and wakes the reader when one gains or loses it.
 func (i *Index[T]) Has(value string) bool {
-	i.joined.Await(value)
+	i.membership.Await(value)
 	return len(i.members[value]) > 0
 }
 
+// move records that an object has changed, from having some values to having others.
 func (i *Index[T]) move(key Key, from, to []string) {
 	for _, value := range from {
 		at, found := slices.BinarySearchFunc(i.members[value], key, compare)
 		if !found || slices.Contains(to, value) {
 			continue
 		}
-		if i.members[value] = slices.Delete(i.members[value], at, at+1); len(i.members[value]) == 0 {
+		i.members[value] = slices.Delete(i.members[value], at, at+1)
+		if len(i.members[value]) == 0 {
 			delete(i.members, value)
 		}
-		i.joined.Raise(value)
+		i.membership.Raise(value)
 		i.changed.Raise(value)
 	}
+
 	for _, value := range to {
 		if at, found := slices.BinarySearchFunc(i.members[value], key, compare); !found {
 			i.members[value] = slices.Insert(i.members[value], at, key)
-			i.joined.Raise(value)
+			i.membership.Raise(value)
 		}
 		i.changed.Raise(value)
 	}

@@ -20,20 +20,17 @@ type packer struct {
 	first      sync.Once
 }
 
-// pack returns nil for an object that could not be unpacked, such as one with a time in the year 10000.
+// pack returns nil for an object that could not be unpacked again, which then stays decoded.
 func (p *packer) pack(obj client.Object) []byte {
-	var data []byte
-	var err error
-	if job, ok := obj.(*batchv1.Job); ok {
-		data, err = job.Marshal()
-	} else if data, err = json.Marshal(obj); err == nil {
-		err = decode(data, newLike(obj))
-	}
+	data, err := encode(obj)
 	if err != nil {
 		return nil
 	}
 	p.first.Do(func() { p.dictionary = s2.MakeDict(append(make([]byte, s2.MinDictSize), data...), nil) })
-	return bytes.Clone(p.dictionary.EncodeBetter(nil, data)) //nolint:staticcheck // its successor, MinLZ, exports no dictionaries
+
+	//nolint:staticcheck // S2's successor, MinLZ, exports no dictionaries
+	packed := p.dictionary.EncodeBetter(nil, data)
+	return bytes.Clone(packed) // the encoder's buffer is sized for the worst case
 }
 
 // unpack returns a new object of the example's type.
@@ -49,6 +46,20 @@ func (p *packer) unpack(packed []byte, example client.Object) client.Object {
 	return obj
 }
 
+// encode uses protobuf for a Job, and JSON for the kinds that have no other form.
+func encode(obj client.Object) ([]byte, error) {
+	if job, ok := obj.(*batchv1.Job); ok {
+		return job.Marshal()
+	}
+
+	data, err := json.Marshal(obj)
+	if err != nil {
+		return nil, err
+	}
+	// Some values can be written but not read, such as a time in the year 10000.
+	return data, decode(data, newLike(obj))
+}
+
 func decode(data []byte, into client.Object) error {
 	if job, ok := into.(*batchv1.Job); ok {
 		return job.Unmarshal(data)
@@ -56,6 +67,7 @@ func decode(data []byte, into client.Object) error {
 	return jsonv2.Unmarshal(data, into)
 }
 
+// newLike returns an empty object of the example's type. The example may be a nil pointer.
 func newLike(example client.Object) client.Object {
 	obj, _ := reflect.New(reflect.TypeOf(example).Elem()).Interface().(client.Object)
 	return obj

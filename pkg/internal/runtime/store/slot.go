@@ -14,23 +14,25 @@ type slot struct {
 	packed  []byte
 }
 
-// decoded is a slot that is to be packed in its turn.
+// decoded is a slot that holds a decoded object, with the packer that will pack it when its turn comes.
 type decoded struct {
 	*slot
 	*packer
 }
 
-func (t *Tracker) warm(s decoded) {
+func (t *Tracker) noteDecoded(s decoded) {
 	t.decoded = append(t.decoded, s)
-	t.cool()
+	t.packOldest()
 }
 
-// cool packs the slots that have been decoded longest. It waits for the end of a run, within which
-// two reads of an object give the same pointer.
-func (t *Tracker) cool() {
+// packOldest packs the slots that have been decoded longest, down to the limit. It does nothing during a run, so that
+// two reads of an object within one run give the same pointer.
+func (t *Tracker) packOldest() {
 	for t.current == nil && len(t.decoded) > t.Decoded {
 		s := t.decoded[0]
-		t.decoded[0], t.decoded = decoded{}, t.decoded[1:]
+		t.decoded[0] = decoded{}
+		t.decoded = t.decoded[1:]
+
 		if s.packed == nil && s.obj != nil {
 			s.packed = s.pack(s.obj)
 		}
@@ -40,8 +42,8 @@ func (t *Tracker) cool() {
 	}
 }
 
-// parcel stands for an object in a list that has yet to reach its table.
-type parcel struct {
+// packedObject stands for an object in a list that has yet to reach its table.
+type packedObject struct {
 	metav1.PartialObjectMetadata
 	packed []byte
 }
@@ -56,11 +58,13 @@ func (t *Table[T]) Shrink(obj client.Object) client.Object {
 	if !t.packs() {
 		return obj
 	}
-	p := &parcel{packed: t.packer.pack(obj)}
+	p := &packedObject{packed: t.packer.pack(obj)}
 	if p.packed == nil {
 		return obj
 	}
-	p.Namespace, p.Name, p.ResourceVersion = obj.GetNamespace(), obj.GetName(), obj.GetResourceVersion()
+	p.Namespace = obj.GetNamespace()
+	p.Name = obj.GetName()
+	p.ResourceVersion = obj.GetResourceVersion()
 	return p
 }
 
@@ -70,12 +74,12 @@ func (t *Table[T]) read(key Key) T {
 	obj := t.peek(s)
 	if s != nil && s.obj == nil {
 		s.obj = obj
-		t.changed.tracker.warm(decoded{s, t.packer})
+		t.changed.tracker.noteDecoded(decoded{s, t.packer})
 	}
 	return obj
 }
 
-// peek returns the object of a slot, which may be nil, and leaves the slot as it is.
+// peek returns the object in a slot, or nil for a nil slot. Unlike read, it leaves a packed slot packed.
 func (t *Table[T]) peek(s *slot) (obj T) {
 	switch {
 	case s == nil:
@@ -87,8 +91,8 @@ func (t *Table[T]) peek(s *slot) (obj T) {
 	return obj
 }
 
-// Detach returns those of the keys' objects that exist, as they are now. Any goroutine may range
-// over them, and bears the cost of unpacking.
+// Detach returns those of the keys' objects that exist, as they are now. Any goroutine may range over them.
+// They are unpacked only then, so a long list does not hold up the loop.
 func (t *Table[T]) Detach(keys []Key) iter.Seq[T] {
 	var slots []slot
 	for _, key := range keys {

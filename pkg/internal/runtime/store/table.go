@@ -68,9 +68,10 @@ type Table[T client.Object] struct {
 	resource Resource
 	objects  map[Key]*slot
 	packer   *packer // nil unless it packs
-	// watched is the version up to which the watch has told everything.
+	// watched is the version up to which the watch has delivered every change. It is empty until the first list.
 	watched string
 
+	// changed is also raised for the zero Key, by each list.
 	changed, specChanged *Signals[Key]
 	indexes              []*Index[T]
 	byOwner              *Index[T] // made on first use
@@ -80,7 +81,12 @@ type Table[T client.Object] struct {
 
 // NewTable returns an empty table.
 func NewTable[T client.Object](t *Tracker, resource Resource) *Table[T] {
-	return &Table[T]{resource: resource, objects: map[Key]*slot{}, changed: NewSignals[Key](t), specChanged: NewSignals[Key](t)}
+	return &Table[T]{
+		resource:    resource,
+		objects:     map[Key]*slot{},
+		changed:     NewSignals[Key](t),
+		specChanged: NewSignals[Key](t),
+	}
 }
 
 // Get returns the object, or nil, and wakes the reader on any change to it.
@@ -169,13 +175,16 @@ func (t *Table[T]) Observe(obj client.Object, deleted bool) {
 // Replace implements Objects.
 func (t *Table[T]) Replace(list []client.Object, version string) {
 	if older(version, t.watched) {
-		// A list is a consistent read, so the cluster's storage has been restored from a backup.
+		// A list is a consistent read, so it is older than the watch only if the cluster was restored from a backup.
+		// The objects that we have would then outrank every later version.
 		for _, key := range sorted(t.objects) {
 			t.remove(key, t.objects[key].version)
 		}
 	}
 	t.watched = version
 	t.changed.Raise(Key{})
+
+	// The list is sorted so that readers are woken in the same order, however the server sent it.
 	missing := maps.Clone(t.objects)
 	slices.SortFunc(list, func(a, b client.Object) int { return compare(KeyOf(a), KeyOf(b)) })
 	for _, obj := range list {
@@ -189,7 +198,8 @@ func (t *Table[T]) Replace(list []client.Object, version string) {
 
 // Learn implements Objects.
 func (t *Table[T]) Learn(obj client.Object) {
-	// Once the watch is past this version, an object that is absent has been deleted since.
+	// Once the watch is past this version, the reply has no news. If the table lacks the object, it has been deleted
+	// since, and must not be brought back.
 	if older(t.watched, obj.GetResourceVersion()) {
 		t.put(obj)
 	}
@@ -202,25 +212,31 @@ func (t *Table[T]) Forget(key Key) {
 	}
 }
 
+// put stores an object unless the table has that version or a newer one, and tells all who depend on it.
 func (t *Table[T]) put(untyped client.Object) {
-	key, next := KeyOf(untyped), &slot{version: untyped.GetResourceVersion(), obj: untyped}
+	key := KeyOf(untyped)
+	next := &slot{version: untyped.GetResourceVersion(), obj: untyped}
 	s, had := t.objects[key]
 	if had && !older(s.version, next.version) {
 		return
 	}
-	if p, ok := untyped.(*parcel); ok {
-		next.obj, next.packed = t.packer.unpack(p.packed, t.Example()), p.packed
+
+	if p, ok := untyped.(*packedObject); ok {
+		next.obj = t.packer.unpack(p.packed, t.Example())
+		next.packed = p.packed
 	}
 	obj, ok := next.obj.(T)
 	if !ok {
 		return
 	}
+
 	old := t.peek(s)
 	if had {
-		*s = slot{} // so that it is not packed in vain
+		*s = slot{} // or the tracker would pack the old version when its turn came
 	}
-	if t.objects[key] = next; t.packs() {
-		t.changed.tracker.warm(decoded{next, t.packer})
+	t.objects[key] = next
+	if t.packs() {
+		t.changed.tracker.noteDecoded(decoded{next, t.packer})
 	}
 	for _, index := range t.indexes {
 		var before []string
@@ -229,6 +245,7 @@ func (t *Table[T]) put(untyped client.Object) {
 		}
 		index.move(key, before, index.values(obj))
 	}
+
 	t.changed.Raise(key)
 	if !had || !sameSpec(old, obj) {
 		t.specChanged.Raise(key)
@@ -249,12 +266,14 @@ func (t *Table[T]) remove(key Key, version string) {
 	if s == nil || older(version, s.version) {
 		return
 	}
+
 	old := t.peek(s)
 	*s = slot{}
 	delete(t.objects, key)
 	for _, index := range t.indexes {
 		index.move(key, index.values(old), nil)
 	}
+
 	t.changed.Raise(key)
 	t.specChanged.Raise(key)
 	for _, f := range t.onChange {
@@ -262,6 +281,7 @@ func (t *Table[T]) remove(key Key, version string) {
 	}
 }
 
+// sameSpec reports whether two versions agree in all that a caller of Spec may read.
 func sameSpec(a, b client.Object) bool {
 	return a.GetUID() == b.GetUID() && a.GetGeneration() == b.GetGeneration() &&
 		a.GetDeletionTimestamp().Equal(b.GetDeletionTimestamp()) && maps.Equal(a.GetLabels(), b.GetLabels())

@@ -1,15 +1,13 @@
-// Package store is the manager's picture of the cluster. It notes who read what and wakes
-// them when it changes, so nobody keeps a list of triggers by hand, and none can be forgotten.
-//
-// One goroutine owns a store. Objects in it are shared and never changed.
 package store
 
 // Tracker attributes reads to the Reader that is running.
 type Tracker struct {
-	// Decoded is how many objects the tables that Pack may keep decoded, in all. Zero is no limit.
+	// Decoded is how many objects may stay decoded, over all the tables on which Pack was called. Zero is no limit.
 	Decoded int
 
+	// current is nil between runs.
 	current *Reader
+	// decoded is oldest first.
 	decoded []decoded
 }
 
@@ -20,11 +18,14 @@ type Reader struct {
 	links []*link
 }
 
-// Run calls read on r's behalf, in place of all that r read before.
+// Run calls read on r's behalf. From then on r is woken by what this call read, and no longer by what earlier ones did.
 func (t *Tracker) Run(r *Reader, read func()) {
 	r.Forget()
 	t.current = r
-	defer func() { t.current = nil; t.cool() }()
+	defer func() {
+		t.current = nil
+		t.packOldest()
+	}()
 	read()
 }
 
@@ -44,9 +45,11 @@ type link struct {
 	prev, next *link
 }
 
+// topic is the readers that await one key.
 type topic struct {
 	first, last *link
-	drop        func()
+	// drop removes the topic once it has no readers.
+	drop func()
 }
 
 func (l *link) unlink() {
@@ -54,6 +57,7 @@ func (l *link) unlink() {
 	if t == nil {
 		return
 	}
+
 	if l.prev == nil {
 		t.first = l.next
 	} else {
@@ -65,12 +69,14 @@ func (l *link) unlink() {
 		l.next.prev = l.prev
 	}
 	l.topic, l.prev, l.next = nil, nil, nil
+
 	if t.first == nil {
 		t.drop()
 	}
 }
 
-// Signals are keyed things to wait for. The zero value is not usable.
+// Signals wake readers by key. Tables use them, and so can any state outside the store that a task reads.
+// The zero value is not usable.
 type Signals[K comparable] struct {
 	tracker *Tracker
 	topics  map[K]*topic
@@ -87,6 +93,7 @@ func (s *Signals[K]) Await(key K) {
 	if r == nil {
 		return
 	}
+
 	t := s.topics[key]
 	if t == nil {
 		t = &topic{drop: func() { delete(s.topics, key) }}
@@ -95,6 +102,7 @@ func (s *Signals[K]) Await(key K) {
 	if t.last != nil && t.last.reader == r {
 		return
 	}
+
 	l := &link{reader: r, topic: t, prev: t.last}
 	if t.last == nil {
 		t.first = l
@@ -105,7 +113,7 @@ func (s *Signals[K]) Await(key K) {
 	r.links = append(r.links, l)
 }
 
-// Raise wakes all who await key.
+// Raise wakes all who await key, once. To be woken again they must await it again.
 func (s *Signals[K]) Raise(key K) {
 	for t := s.topics[key]; t != nil && t.first != nil; {
 		l := t.first

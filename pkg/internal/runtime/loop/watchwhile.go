@@ -2,7 +2,8 @@ package loop
 
 import "allot.dev/allot/pkg/internal/runtime/store"
 
-// WatchWhile keeps the tables current for as long as wanted, which reads the store, says so. Otherwise they are empty.
+// WatchWhile keeps the tables current while wanted returns true, and empty otherwise.
+// wanted runs in a task, so it is asked again when anything that it read in the store changes.
 func (l *Loop) WatchWhile(wanted func() bool, tables ...store.Objects) {
 	watched := false
 	l.Spawner(tables[0].Resource().Kind.Kind+" watch", func(store.Key) Task {
