@@ -136,7 +136,7 @@ func setUp(mgr ctrl.Manager, process config.Process, options config.Options, cer
 		return err
 	}
 	if process.VisibilityAddress != "" {
-		err = setUpVisibility(mgr, process, certificate, controllers.Line)
+		err = setUpVisibility(mgr, process, certificate, controllers.Pending)
 	}
 	webhook.Setup(mgr)
 	return errors.Join(err, webhook.SetupJobs(mgr, options, kinds),

@@ -76,14 +76,14 @@ func Setup(mgr ctrl.Manager, options config.Options, directory *jobs.Directory) 
 	return c, errors.Join(mgr.AddReadyzCheck("cluster-read", c.Driver.Ready), mgr.Add(c.Driver))
 }
 
-// Line is Workloads.Line for any goroutine.
-func (c *Controllers) Line(ctx context.Context, queue store.Key) ([]*kueue.Workload, bool, error) {
+// Pending is Workloads.Pending for any goroutine.
+func (c *Controllers) Pending(ctx context.Context, queue store.Key) ([]*kueue.Workload, bool, error) {
 	if err := c.Driver.Ready(nil); err != nil {
 		return nil, false, err
 	}
 	var line iter.Seq[*kueue.Workload]
 	var exists bool
-	if err := c.Driver.Inspect(ctx, func() { line, exists = c.Workloads.Line(queue) }); err != nil {
+	if err := c.Driver.Inspect(ctx, func() { line, exists = c.Workloads.Pending(queue) }); err != nil {
 		return nil, false, err
 	}
 	return slices.Collect(line), exists, nil

@@ -14,15 +14,18 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// price returns what one pod is charged in a queue. Its Workload may be nil, or have no admission.
+// podCharges returns what one pod is charged in a queue. Its Workload may be nil, or have no admission.
 // A resource that the queue has no quota for is left out.
-func (c *controller) price(pod *corev1.Pod, queue *kueue.ClusterQueue, wl *kueue.Workload) (charges []model.Charge) {
+func (c *controller) podCharges(
+	pod *corev1.Pod, queue *kueue.ClusterQueue, wl *kueue.Workload,
+) (charges []model.Charge) {
 	var assigned map[corev1.ResourceName]kueue.ResourceFlavorReference
 	if wl != nil {
 		if a := workload.Assignment(wl, kueue.PodSetReference(pod.Labels[kueue.PodSetLabel])); a != nil {
 			assigned = a.Flavors
 		}
 	}
+
 	requests := c.Environment(pod.Namespace, c.options.Resources).PodRequests(&pod.Spec)
 	requests = append(requests, model.Request{Resource: corev1.ResourcePods, Amount: quota.Units(1)})
 	for _, group := range queue.Spec.ResourceGroups {
@@ -48,20 +51,20 @@ func (c *controller) flavorOf(
 	for _, resource := range group.CoveredResources {
 		admitted = cmp.Or(admitted, assigned[resource])
 	}
-	if admitted != "" && c.selected(pod, admitted) >= 0 {
+	if admitted != "" && c.selectedLabels(pod, admitted) >= 0 {
 		return admitted
 	}
 	best := slices.MaxFunc(group.Flavors, func(a, b kueue.FlavorQuotas) int {
-		return cmp.Compare(c.selected(pod, a.Name), c.selected(pod, b.Name))
+		return cmp.Compare(c.selectedLabels(pod, a.Name), c.selectedLabels(pod, b.Name))
 	})
-	if admitted != "" && c.selected(pod, best.Name) <= 0 {
+	if admitted != "" && c.selectedLabels(pod, best.Name) <= 0 {
 		return admitted
 	}
 	return best.Name
 }
 
-// selected returns how many node labels the flavor has, or -1 unless the pod selects them all.
-func (c *controller) selected(pod *corev1.Pod, name kueue.ResourceFlavorReference) int {
+// selectedLabels returns how many node labels the flavor has, or -1 unless the pod selects them all.
+func (c *controller) selectedLabels(pod *corev1.Pod, name kueue.ResourceFlavorReference) int {
 	flavor := c.Flavors.Spec(store.Key{Name: string(name)})
 	if flavor == nil {
 		return -1

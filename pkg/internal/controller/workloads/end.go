@@ -1,131 +1,96 @@
 package workloads
 
 import (
-	"fmt"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/commit"
 )
 
-// restorePatience bounds how long a deleted Workload is kept for its job's template to be restored.
-const restorePatience = time.Minute
+// restoreTimeout bounds how long a deleted Workload is kept for its job's template to be restored.
+const restoreTimeout = time.Minute
 
-// end finishes a Workload whose job has ended, and lets go of one that is being deleted.
-func (p *pass) end() {
-	if workload.Reserved(p.stored) && !p.endStopped() {
-		p.keepLeftovers()
-		p.evictLeftovers()
-		return
-	}
-	if deleted := p.stored.DeletionTimestamp; deleted != nil {
-		if p.job == nil || !p.job.Placed || p.Reached(deleted.Add(restorePatience)) {
-			p.removeFinalizer(commit.Releases)
+// advanceEnding advances a Workload whose job has ended, or that is being deleted.
+// It keeps its quota until its pods have gone.
+func (u *update) advanceEnding() {
+	victim := u.eviction != nil || u.inEngine != nil && u.inEngine.Admission != nil && u.inEngine.Admission.Evicted
+	u.withdrawDecisions()
+
+	switch {
+	case workload.Reserved(u.stored) && !u.stopped():
+		u.evictIfOutOfSync()
+		u.reclaimAllButLeftovers()
+		u.evictLeftovers()
+	case u.stored.DeletionTimestamp != nil:
+		// The job's task needs the Workload's templates to take the admission out of the job again.
+		if u.job == nil || !u.job.Placed || u.Reached(u.stored.DeletionTimestamp.Add(restoreTimeout)) {
+			u.removeFinalizer(commit.Releases)
 		}
+	default:
+		u.finish()
+	}
+
+	// A job that ends at once is simply released, and its quota goes to whoever's turn it is.
+	u.leaving = victim || !workload.Finished(u.next.Workload)
+}
+
+// evictIfOutOfSync stops a job that runs on although it no longer matches its Workload, which must therefore end.
+func (u *update) evictIfOutOfSync() {
+	if u.job == nil || u.job.End == nil || workload.Stopping(u.stored) {
 		return
 	}
-	p.next.Set(kueue.WorkloadFinished, true, p.job.End.Reason, p.job.End.Message)
-	p.urge(commit.Releases)
-	if p.job.Object != nil {
-		p.noteOnJob(commit.Note{Reason: "FinishedWorkload", Message: "Workload " + p.stored.Name + " has finished: " + p.job.End.Message})
+	if u.job.End.Reason == kueue.WorkloadFinishedReasonOutOfSync {
+		u.evict(u.job.End.Reason, "", u.job.End.Message)
+		u.raiseLane(commit.Releases)
 	}
 }
 
-// endStopped reports whether the job has stopped. One that runs on although its Workload must end
-// is told to stop, by an eviction.
-func (p *pass) endStopped() bool {
-	if p.stopped() {
-		return true
+func (u *update) finish() {
+	u.next.Set(kueue.WorkloadFinished, true, u.job.End.Reason, u.job.End.Message)
+	u.raiseLane(commit.Releases)
+	if u.job.Object != nil {
+		message := "Workload " + u.stored.Name + " has finished: " + u.job.End.Message
+		u.noteOnJob(commit.Note{Reason: "FinishedWorkload", Message: message})
 	}
-	if p.job != nil && p.job.End != nil && p.job.End.Reason == kueue.WorkloadFinishedReasonOutOfSync && !workload.Stopping(p.stored) {
-		p.stop(p.job.End.Reason, "", p.job.End.Message)
-		p.urge(commit.Releases)
-	}
-	return false
 }
 
-// retire cleans up after a finished Workload.
-func (p *pass) retire() {
-	p.admit, p.evict, p.claim = nil, nil, nil
-	if p.removeFinalizer(commit.Creations) {
+// cleanUpFinished removes a finished Workload's finalizer, and deletes it once it has been kept for long enough.
+func (u *update) cleanUpFinished() {
+	u.admission, u.eviction, u.claim = nil, nil, nil
+	if u.hasFinalizer() {
+		u.removeFinalizer(commit.Creations)
 		return
 	}
-	keep, finished := p.options.Retention.AfterFinished, workload.True(p.stored, kueue.WorkloadFinished)
+
+	keep := u.options.Retention.AfterFinished
+	if keep == nil || u.stored.DeletionTimestamp != nil {
+		return
+	}
+	finished := workload.True(u.stored, kueue.WorkloadFinished)
 	// A job that could not start would only get a new Workload, and fail again.
-	if keep == nil || p.stored.DeletionTimestamp != nil || finished.Reason == kueue.WorkloadFinishedReasonFailedToStart && p.jobs.Owner(p.stored) != nil {
+	if finished.Reason == kueue.WorkloadFinishedReasonFailedToStart && u.jobs.Owner(u.stored) != nil {
 		return
 	}
-	if p.Reached(finished.LastTransitionTime.Add(*keep)) {
-		p.Write(commit.Write{Lane: commit.Creations, Verb: commit.Delete, Table: p.Workloads, Old: p.stored,
-			Notes: []commit.Note{{Reason: "Deleted", Message: "Deleted " + keep.String() + " after it finished"}}})
+	if u.Reached(finished.LastTransitionTime.Add(*keep)) {
+		u.Write(commit.Write{
+			Lane: commit.Creations, Verb: commit.Delete, Table: u.Workloads, Old: u.stored,
+			Notes: []commit.Note{{Reason: "Deleted", Message: "Deleted " + keep.String() + " after it finished"}},
+		})
 	}
 }
 
-func (p *pass) removeFinalizer(lane commit.Lane) bool {
-	if !controllerutil.ContainsFinalizer(p.stored, kueue.ResourceInUseFinalizerName) {
-		return false
+func (u *update) hasFinalizer() bool {
+	return controllerutil.ContainsFinalizer(u.stored, kueue.ResourceInUseFinalizerName)
+}
+
+func (u *update) removeFinalizer(lane commit.Lane) {
+	if !u.hasFinalizer() {
+		return
 	}
-	p.Write(commit.Edit(lane, p.Workloads, p.stored, func(next *kueue.Workload) {
+	u.Write(commit.Edit(lane, u.Workloads, u.stored, func(next *kueue.Workload) {
 		controllerutil.RemoveFinalizer(next, kueue.ResourceInUseFinalizerName)
 	}))
-	return true
-}
-
-// deactivate advances a Workload that is inactive, or has been marked to become so.
-func (p *pass) deactivate() {
-	if workload.Active(p.stored) {
-		p.Write(commit.Edit(commit.Releases, p.Workloads, p.stored, func(next *kueue.Workload) { next.Spec.Active = new(false) }))
-		return
-	}
-	news := p.next.Deactivate()
-	switch {
-	case workload.Reserved(p.stored) && news:
-		p.noteEviction()
-		p.urge(commit.Releases)
-	case workload.Reserved(p.stored):
-		p.release()
-	default:
-		p.next.Unadmit()
-		if evicted := workload.True(p.next.Workload, kueue.WorkloadEvicted); news || workload.False(p.stored, kueue.WorkloadRequeued) == nil {
-			reason := kueue.WorkloadDeactivated
-			if news {
-				reason = evicted.Reason
-			}
-			p.next.Set(kueue.WorkloadRequeued, false, reason, "The Workload is deactivated")
-			p.urge(commit.Statuses)
-		}
-		p.explain(deactivated(p.next.Workload))
-		p.expire()
-	}
-}
-
-// deactivated says why an inactive Workload waits, with advice that the job's owner may follow.
-func deactivated(wl *kueue.Workload) *model.Reason {
-	advice := "the Workload is deactivated; delete the job and submit it again"
-	if workload.DeactivatedByManager(wl) != nil && workload.LastEviction(wl).UnderlyingCause == kueue.WorkloadMaximumExecutionTimeExceeded {
-		advice = "the job has timed out; delete it and submit it again with a longer time limit"
-	}
-	resume := fmt.Sprintf("allot resume workload %s -n %s", wl.Name, wl.Namespace)
-	return workload.Blocked(workload.Deactivated, fmt.Sprintf("%s, or have an administrator run %q", advice, resume))
-}
-
-// expire deletes the job of a Workload that the manager deactivated, once it has been kept for long enough.
-func (p *pass) expire() {
-	keep, evicted := p.options.Retention.AfterDeactivated, workload.DeactivatedByManager(p.stored)
-	if keep == nil || evicted == nil || !p.Reached(evicted.LastTransitionTime.Add(*keep)) {
-		return
-	}
-	w := commit.Write{Lane: commit.Creations, Verb: commit.Delete, Table: p.Workloads, Old: p.stored,
-		Notes: []commit.Note{{Reason: "Deleted", Message: "Deleted " + keep.String() + " after it was deactivated: " + evicted.Message}}}
-	switch {
-	case p.job != nil && p.job.Object != nil:
-		w.Table, w.Old = p.job.Table, p.job.Object
-	case len(p.stored.OwnerReferences) > 0: // another controller's, which would only make it again
-		return
-	}
-	p.Write(w)
 }

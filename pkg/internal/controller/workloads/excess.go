@@ -17,15 +17,15 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// excess charges what the pods of one workload.Chain take beyond its admissions: for a sidecar, a resized pod,
-// or a pod that no spec asks for.
+// excessTask charges what the pods of one workload.Chain take beyond its admissions: for a sidecar, a resized
+// pod, or a pod that no spec asks for.
 //
 // What a running job's pods take is added to its admission, as evicting the job would free it. The rest is
 // stray: its pods are stopping or have no admission, so a preemptor need only wait for it.
-type excess struct {
+type excessTask struct {
 	*controller
 	chain store.Key
-	// carrier is the Workload that has had some added, or nil.
+	// carrier is the Workload to whose admission some has been added, or nil.
 	carrier *record
 	// stray is what the engine was last told of the rest, or nil.
 	stray *model.Workload
@@ -39,11 +39,11 @@ func slicesByChain(wl *kueue.Workload) []string {
 	return nil
 }
 
-func (e *excess) run(t *loop.Turn) (alive bool) {
-	classes := e.census.of(t, e.chain)
+func (e *excessTask) run(t *loop.Turn) (alive bool) {
+	classes := e.podCounts.of(t, e.chain)
 	if len(classes) == 0 {
 		e.clear(t)
-		return len(e.census.classes[e.chain]) > 0
+		return len(e.podCounts.classes[e.chain]) > 0
 	}
 	wl, carrier, charged := e.admissions()
 	local := cmp.Or(classes[0].example.Labels[kueue.LocalQueueLabel], queueName(wl))
@@ -52,9 +52,10 @@ func (e *excess) run(t *loop.Turn) (alive bool) {
 		e.clear(t)
 		return true
 	}
+
 	all, staying := totals{}, totals{}
 	for _, class := range classes {
-		charges := e.price(class.example, queue, wl)
+		charges := e.podCharges(class.example, queue, wl)
 		all.add(charges, class.count)
 		if carrier != nil && class.example.DeletionTimestamp == nil {
 			staying.add(charges, class.count)
@@ -77,6 +78,7 @@ func (e *excess) run(t *loop.Turn) (alive bool) {
 			Stray: true, Admitted: true, PodsReady: true, Evicted: true,
 		},
 	})
+
 	unadmitted := carrier == nil && (wl == nil || !workload.HoldsQuota(wl))
 	if unadmitted && e.claimed(t, e.stray.Admission) {
 		e.removePods(t)
@@ -84,25 +86,26 @@ func (e *excess) run(t *loop.Turn) (alive bool) {
 	return true
 }
 
-func (e *excess) clear(t *loop.Turn) {
+func (e *excessTask) clear(t *loop.Turn) {
 	e.carry(t, nil, nil)
 	e.setStray(t, nil)
 }
 
 // admissions returns the chain's Workload, which may be nil; its record, if it holds quota; and all that the
 // engine charges for the chain. That may lag behind what is stored, and the excess must make up the difference.
-func (e *excess) admissions() (wl *kueue.Workload, holder *record, charged totals) {
-	e.retold.Await(e.chain)
-	wl, charged = e.Workloads.Get(e.chain), totals{}
+func (e *excessTask) admissions() (wl *kueue.Workload, holder *record, charged totals) {
+	e.chainApplied.Await(e.chain)
+	wl = e.Workloads.Get(e.chain)
+	charged = totals{}
 	for _, member := range append(e.slices.List(e.chain.String()), wl) {
 		if member == nil || !workload.HoldsQuota(member) {
 			continue
 		}
 		r := e.records[model.WorkloadID(member.UID)]
-		if r == nil || r.told == nil || r.told.Admission == nil {
+		if r == nil || r.inEngine == nil || r.inEngine.Admission == nil {
 			continue
 		}
-		charged.addAdmission(r.told.Admission)
+		charged.addAdmission(r.inEngine.Admission)
 		if holder == nil || r.extends == nil {
 			wl, holder = member, r
 		}
@@ -119,7 +122,7 @@ func queueName(wl *kueue.Workload) string {
 
 // queueOf returns the ClusterQueue that pays for the pods, or nil. Anybody can label a pod, so
 // without an admission only a queue counts that the namespace may use.
-func (e *excess) queueOf(wl *kueue.Workload, localQueue string) *kueue.ClusterQueue {
+func (e *excessTask) queueOf(wl *kueue.Workload, localQueue string) *kueue.ClusterQueue {
 	if wl != nil && wl.Status.Admission != nil {
 		return e.ClusterQueues.Spec(store.Key{Name: string(wl.Status.Admission.ClusterQueue)})
 	}
@@ -140,7 +143,7 @@ func (e *excess) queueOf(wl *kueue.Workload, localQueue string) *kueue.ClusterQu
 }
 
 // carry adds the charges to one Workload's admission, and none to any other's.
-func (e *excess) carry(t *loop.Turn, carrier *record, charges []model.Charge) {
+func (e *excessTask) carry(t *loop.Turn, carrier *record, charges []model.Charge) {
 	if e.carrier != nil && e.carrier != carrier {
 		e.setExcess(t, e.carrier, nil)
 	}
@@ -156,22 +159,23 @@ func (c *controller) setExcess(t *loop.Turn, r *record, charges []model.Charge) 
 		return
 	}
 	r.excess = charges
-	if c.records[r.id] != r || r.told == nil || r.told.Admission == nil {
+	if c.records[r.id] != r || r.inEngine == nil || r.inEngine.Admission == nil {
 		return
 	}
-	w := *r.charged()
+
+	w := *r.forEngine()
 	w.Admission = new(*w.Admission)
-	w.Admission.Evicted = w.Admission.Evicted || r.evict != nil
+	w.Admission.Evicted = w.Admission.Evicted || r.eviction != nil
 	t.Apply(&w)
 	c.decided.Raise(r.id)
 }
 
-// charged returns what the engine is to hear: told, with the excess.
-func (r *record) charged() *model.Workload {
+// forEngine returns what the engine is to hear: inEngine, with the excess.
+func (r *record) forEngine() *model.Workload {
 	if r.excess == nil {
-		return r.told
+		return r.inEngine
 	}
-	w := *r.told
+	w := *r.inEngine
 	w.Admission = r.withExcess(w.Admission)
 	return &w
 }
@@ -190,7 +194,8 @@ func (r *record) withExcess(admission *model.Admission) *model.Admission {
 	return &result
 }
 
-func (e *excess) setStray(t *loop.Turn, stray *model.Workload) {
+// setStray tells the engine of the stray quota, as a Workload of its own that is already evicted. Nil removes that.
+func (e *excessTask) setStray(t *loop.Turn, stray *model.Workload) {
 	switch {
 	case stray == nil && e.stray == nil:
 	case stray == nil:
@@ -205,10 +210,12 @@ func (e *excess) setStray(t *loop.Turn, stray *model.Workload) {
 }
 
 // removePods deletes the chain's pods, which run on no admission, for a preemptor that waits for them.
-func (e *excess) removePods(t *loop.Turn) {
+func (e *excessTask) removePods(t *loop.Turn) {
 	for _, pod := range e.PodsByWorkload.List(e.chain.String()) {
 		if pod.DeletionTimestamp == nil && store.TakesRoom(pod) {
-			t.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: e.Pods, Old: pod, Notes: stoppedNote(pod)})
+			t.Write(commit.Write{
+				Lane: commit.Releases, Verb: commit.Delete, Table: e.Pods, Old: pod, Notes: stoppedNote(pod),
+			})
 		}
 	}
 }

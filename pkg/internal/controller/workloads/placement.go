@@ -16,90 +16,126 @@ import (
 // The pauses between tries to place pods on nodes that were made for them.
 const firstPause, longestPause = time.Second, 30 * time.Second
 
-// placements returns the Workload's admission with its placements, or nil if it has none.
-// Like quota, a seat is taken as soon as a draft has it, and is free only once the stored Workload has it no more.
-func (p *pass) placements(wl *kueue.Workload) *model.Admission {
-	if !workload.Reserved(wl) || !slices.ContainsFunc(wl.Status.Admission.PodSetAssignments, translate.Placed) {
-		return nil
+// addPlacements gives the admission, which may be nil, the Workload's placements.
+// Like quota, room on a node is taken as soon as the draft has it, and free only once the stored Workload does not.
+func (u *update) addPlacements(admission *model.Admission) {
+	placed := u.draftPlacements()
+	if placed == nil {
+		placed = u.placements(u.stored)
 	}
-	admission := topology.Placements(p.Cluster, wl, p.Environment(wl.Namespace, p.options.Resources))
-	if wl == p.stored || len(wl.Status.ReclaimablePods) == 0 {
-		return admission
+	if placed == nil || admission == nil {
+		return
 	}
-	if stored := p.placements(p.stored); stored != nil {
+	for i := range placed.PodSets {
+		admission.PodSets[i].Placement = placed.PodSets[i].Placement
+	}
+}
+
+// draftPlacements is placements for the draft, except that one which the draft shrinks keeps its stored size.
+func (u *update) draftPlacements() *model.Admission {
+	draft := u.placements(u.next.Workload)
+	if draft == nil || len(u.next.Status.ReclaimablePods) == 0 {
+		return draft
+	}
+	if stored := u.placements(u.stored); stored != nil {
 		for i, a := range stored.PodSets {
-			if a.Placement != nil && a.Placement.Size() > admission.PodSets[i].Placement.Size() {
-				admission.PodSets[i].Placement = a.Placement
+			if a.Placement != nil && a.Placement.Size() > draft.PodSets[i].Placement.Size() {
+				draft.PodSets[i].Placement = a.Placement
 			}
 		}
 	}
-	return admission
+	return draft
 }
 
-// enforceNodes places the pods that have waited for their nodes, or have lost one. It reports whether it evicted the job instead.
-func (p *pass) enforceNodes() bool {
-	admission := p.placements(p.stored)
-	if admission == nil || !p.Deciding() || !p.NodesKnown() {
+// placements returns the Workload's admission with its placements, or nil if it has none.
+func (u *update) placements(wl *kueue.Workload) *model.Admission {
+	if !workload.Reserved(wl) || !slices.ContainsFunc(wl.Status.Admission.PodSetAssignments, translate.Placed) {
+		return nil
+	}
+	return topology.Placements(u.Cluster, wl, u.Environment(wl.Namespace, u.options.Resources))
+}
+
+// enforcePlacement places the pods that have waited for their nodes, or have lost one.
+// It is the evictionRule for a job whose failed nodes cannot be replaced.
+func (u *update) enforcePlacement() bool {
+	admission := u.placements(u.stored)
+	if admission == nil || !u.Deciding() || !u.NodesKnown() {
 		return false
 	}
-	if !workload.Admitted(p.stored) {
-		p.placeLate(admission)
+	if !workload.Admitted(u.stored) {
+		u.placeOnProvisionedNodes(admission)
 		return false
 	}
-	lost := topology.Lost(p.Turn, p.Cluster, p.stored, admission)
-	for _, node := range p.stored.Status.UnhealthyNodes {
+
+	lost := topology.Lost(u.Turn, u.Cluster, u.stored, admission)
+	for _, node := range u.stored.Status.UnhealthyNodes {
 		if !slices.Contains(lost, node.Name) {
 			lost = append(lost, node.Name)
 		}
 	}
-	switch {
-	case len(lost) == 0:
-		p.vacate(admission)
+	if len(lost) == 0 {
+		u.vacate(admission)
 		return false
-	case len(lost) > 1:
-		p.stop(kueue.WorkloadEvictedDueToNodeFailures, "", "more than one of the job's nodes has failed: "+strings.Join(lost[:2], ", "))
-		return true
-	case !p.mend(admission, lost[0]):
-		p.stop(kueue.WorkloadEvictedDueToNodeFailures, "", "node "+lost[0]+" has failed, and no other has room within the job's placement")
+	}
+	if len(lost) > 1 {
+		u.evict(kueue.WorkloadEvictedDueToNodeFailures, "",
+			"more than one of the job's nodes has failed: "+strings.Join(lost[:2], ", "))
 		return true
 	}
-	p.next.Status.UnhealthyNodes = nil
-	p.note("NodeReplaced", "The pods of node %s have a new place", lost[0])
+
+	replaced := u.completePlacement(admission, lost[0])
+	if !replaced {
+		u.evict(kueue.WorkloadEvictedDueToNodeFailures, "",
+			"node "+lost[0]+" has failed, and no other has room within the job's placement")
+		return true
+	}
+	u.next.Status.UnhealthyNodes = nil
+	u.note("NodeReplaced", "The pods of node %s have a new place", lost[0])
 	return false
 }
 
-// vacate gives back the nodes of the pods whose quota has been.
-func (p *pass) vacate(admission *model.Admission) {
+// vacate gives back the nodes of the pods that have done their work.
+func (u *update) vacate(admission *model.Admission) {
 	for i, a := range admission.PodSets {
-		if rest := topology.Vacated(p.Turn, p.Cluster, p.stored, a); rest != nil {
-			translate.StorePlacement(&p.next.Status.Admission.PodSetAssignments[i], rest)
-			p.urge(commit.Releases)
+		if rest := topology.Vacated(u.Turn, u.Cluster, u.stored, a); rest != nil {
+			translate.StorePlacement(&u.next.Status.Admission.PodSetAssignments[i], rest)
+			u.raiseLane(commit.Releases)
 		}
 	}
 }
 
-func (p *pass) placeLate(admission *model.Admission) {
-	if !workload.AwaitsPlacement(p.stored) || len(workload.Unready(p.stored)) > 0 || p.mend(admission, "") {
+// placeOnProvisionedNodes places a job whose nodes an admission check has provided. They may take a while to
+// join the cluster, so it tries again after a pause that grows with the time since the check passed.
+func (u *update) placeOnProvisionedNodes(admission *model.Admission) {
+	if !workload.AwaitsPlacement(u.stored) || len(workload.Unready(u.stored)) > 0 {
 		return
 	}
+	placed := u.completePlacement(admission, "")
+	if placed {
+		return
+	}
+
 	var since time.Time
-	for _, check := range p.stored.Status.AdmissionChecks {
+	for _, check := range u.stored.Status.AdmissionChecks {
 		if check.LastTransitionTime.After(since) {
 			since = check.LastTransitionTime.Time
 		}
 	}
-	p.Reached(p.Now.Add(min(max(p.Now.Sub(since), firstPause), longestPause)))
+	pause := min(max(u.Now.Sub(since), firstPause), longestPause)
+	u.Reached(u.Now.Add(pause)) // which has the task run again then
 }
 
-func (p *pass) mend(admission *model.Admission, lost string) bool {
-	podSets := p.engine.Mend(p.id, admission.PodSets, lost)
+// completePlacement has the engine place the pods that have no node yet, or were on the lost one.
+// It reports whether they all found room.
+func (u *update) completePlacement(admission *model.Admission, lost string) bool {
+	podSets := u.engine.Mend(u.id, admission.PodSets, lost)
 	for i, a := range podSets {
 		if a.Placement != admission.PodSets[i].Placement {
-			translate.StorePlacement(&p.next.Status.Admission.PodSetAssignments[i], a.Placement)
+			translate.StorePlacement(&u.next.Status.Admission.PodSetAssignments[i], a.Placement)
 		}
 	}
 	if podSets != nil {
-		p.urge(commit.Admissions)
+		u.raiseLane(commit.Admissions)
 	}
 	return podSets != nil
 }

@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,63 +16,81 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// census counts the pods that take room on nodes, by the Workload that they were started under.
+// podCounts counts the pods that take room on nodes, by the Workload that they were started under.
 // Like pods are counted together, so one pod's change costs the same in a job of any size.
-type census struct {
-	// classes are keyed by workload.Chain, and then by likeness.
+type podCounts struct {
+	// classes are keyed by workload.Chain, and then by classKey.
 	classes map[store.Key]map[string]*podClass
+	// classOf has the class of each counted pod, so that a change need not work out the old one again.
+	classOf map[store.Key]*podClass
 	changed *store.Signals[store.Key]
 }
 
 // podClass is a number of pods that are charged alike, and for as long.
 type podClass struct {
+	key     string
 	example *corev1.Pod
 	count   int32
 }
 
-// newCensus follows the table, and calls found for each chain that gains its first pod.
-func newCensus(tracker *store.Tracker, pods *store.Table[*corev1.Pod], found func(store.Key)) *census {
-	c := &census{classes: map[store.Key]map[string]*podClass{}, changed: store.NewSignals[store.Key](tracker)}
+// newPodCounts follows the table, and calls found with the chain of each pod that joins a class.
+func newPodCounts(tracker *store.Tracker, pods *store.Table[*corev1.Pod], found func(store.Key)) *podCounts {
+	c := &podCounts{
+		classes: map[store.Key]map[string]*podClass{},
+		classOf: map[store.Key]*podClass{},
+		changed: store.NewSignals[store.Key](tracker),
+	}
 	pods.OnChange(func(old, pod *corev1.Pod) {
-		before, after := likeness(old), likeness(pod)
-		if before == after {
-			return
+		name, key := store.KeyOf(cmp.Or(pod, old)), classKey(pod)
+		if class := c.classOf[name]; class != nil {
+			if class.key == key {
+				return
+			}
+			c.remove(name, class)
 		}
-		if before != "" {
-			c.add(old, before, -1)
-		}
-		if after != "" {
-			c.add(pod, after, 1)
+		if key != "" {
+			c.add(pod, key)
 			found(chainOf(pod))
 		}
 	})
 	return c
 }
 
-func (c *census) add(pod *corev1.Pod, likeness string, count int32) {
+func (c *podCounts) add(pod *corev1.Pod, key string) {
 	chain := chainOf(pod)
 	if c.classes[chain] == nil {
 		c.classes[chain] = map[string]*podClass{}
 	}
-	classes := c.classes[chain]
-	if classes[likeness] == nil {
-		classes[likeness] = &podClass{example: pod}
+	class := c.classes[chain][key]
+	if class == nil {
+		class = &podClass{key: key, example: pod}
+		c.classes[chain][key] = class
 	}
-	classes[likeness].count += count
-	if classes[likeness].count == 0 {
-		delete(classes, likeness)
+
+	class.count++
+	c.classOf[store.KeyOf(pod)] = class
+	c.changed.Raise(chain)
+}
+
+func (c *podCounts) remove(pod store.Key, class *podClass) {
+	class.count--
+	delete(c.classOf, pod)
+
+	chain := chainOf(class.example)
+	if class.count == 0 {
+		delete(c.classes[chain], class.key)
 	}
-	if len(classes) == 0 {
+	if len(c.classes[chain]) == 0 {
 		delete(c.classes, chain)
 	}
 	c.changed.Raise(chain)
 }
 
 // of returns the chain's pods that are not past their grace period, and wakes the task when they change.
-func (c *census) of(t *loop.Turn, chain store.Key) (present []*podClass) {
+func (c *podCounts) of(t *loop.Turn, chain store.Key) (present []*podClass) {
 	c.changed.Await(chain)
-	for _, likeness := range slices.Sorted(maps.Keys(c.classes[chain])) {
-		class := c.classes[chain][likeness]
+	for _, key := range slices.Sorted(maps.Keys(c.classes[chain])) {
+		class := c.classes[chain][key]
 		if ends := class.example.DeletionTimestamp; ends == nil || !t.Reached(ends.Time) {
 			present = append(present, class)
 		}
@@ -83,8 +102,8 @@ func chainOf(pod *corev1.Pod) store.Key {
 	return store.Key{Namespace: pod.Namespace, Name: workload.StartedUnder(pod)}
 }
 
-// likeness returns the text that the pods of one class share, or "" if the pod is not counted.
-func likeness(pod *corev1.Pod) string {
+// classKey returns the text that the pods of one class share, or "" if the pod is not counted.
+func classKey(pod *corev1.Pod) string {
 	if pod == nil || workload.StartedUnder(pod) == "" || !store.TakesRoom(pod) {
 		return ""
 	}

@@ -4,7 +4,6 @@ import (
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/object/workload"
@@ -12,24 +11,30 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// followClass gives the Workload its WorkloadPriorityClass's value whenever that changes.
-func (p *pass) followClass() {
-	ref := p.stored.Spec.PriorityClassRef
+// followPriorityClass gives the Workload its WorkloadPriorityClass's value whenever that changes.
+func (u *update) followPriorityClass() {
+	ref := u.stored.Spec.PriorityClassRef
 	if ref == nil || ref.Kind != kueue.WorkloadPriorityClassKind {
 		return
 	}
-	class := p.WorkloadPriorityClasses.Spec(store.Key{Name: ref.Name})
+	class := u.WorkloadPriorityClasses.Spec(store.Key{Name: ref.Name})
 	if class == nil {
 		return
 	}
-	if last, err := strconv.ParseInt(p.stored.Annotations[workload.ClassValueAnnotation], 10, 32); err == nil {
-		p.classValue = new(int32(last))
+
+	if last, err := strconv.ParseInt(u.stored.Annotations[workload.ClassValueAnnotation], 10, 32); err == nil {
+		u.classValue = new(int32(last))
 	}
-	if p.classValue = new(ptr.Deref(p.classValue, class.Value)); *p.classValue == class.Value {
+	if u.classValue == nil {
+		u.classValue = new(class.Value)
+	}
+	// A priority that differs while the class has not changed was set by hand, and stands.
+	if *u.classValue == class.Value {
 		return
 	}
-	p.priority = new(class.Value)
-	p.Write(commit.Edit(commit.Creations, p.Workloads, p.stored, func(next *kueue.Workload) {
+
+	u.priority = new(class.Value)
+	u.Write(commit.Edit(commit.Creations, u.Workloads, u.stored, func(next *kueue.Workload) {
 		next.Spec.Priority = new(class.Value)
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, workload.ClassValueAnnotation, strconv.Itoa(int(class.Value)))
 	}))

@@ -15,48 +15,66 @@ import (
 // reasonDelay spares a job that waits only for a moment the writes that say so.
 const reasonDelay = 500 * time.Millisecond
 
-// explain stores why the Workload waits, if that is news.
-func (p *pass) explain(reason *model.Reason) {
-	// Of the engine's reasons about quota only the kind counts, as the amounts change all the time.
-	own := reason != p.reason
-	dated := !own && (reason.Verdict == model.Wait || reason.Cause == model.ExceedsMaximumQuota || reason.Cause == model.ExceedsNodes)
-	if !own && !dated {
-		reason = p.current(reason)
+// storeReason stores why the Workload waits, unless the stored reason says as much.
+//
+// The amounts in a wait for quota change whenever any job ends. Keeping them current would cost a write for each
+// waiting job each time, so such a reason is dated, and written again only when its cause changes.
+func (u *update) storeReason(reason *model.Reason) {
+	fromEngine := reason == u.reason
+	dated := fromEngine && (reason.Verdict == model.Wait ||
+		reason.Cause == model.ExceedsMaximumQuota || reason.Cause == model.ExceedsNodes)
+	if fromEngine && !dated {
+		reason = u.refreshed(reason)
 	}
-	requests := translate.StoredRequests(p.whole)
-	stored := workload.Reason(p.stored)
 	// The engine reports a reason that names a time again only when that has moved enough.
-	booked := !own && reason.Start != 0
-	if stored != nil && stored.Verdict == reason.Verdict && stored.Cause == reason.Cause &&
-		(stored.Message == reason.Message || dated && (!booked || strings.HasPrefix(stored.Message, reason.Message))) &&
-		(requests == nil || equality.Semantic.DeepEqual(requests, p.stored.Status.ResourceRequests)) {
-		p.unexplained = time.Time{}
+	booked := fromEngine && reason.Start != 0
+
+	requests := translate.StoredRequests(u.whole)
+	sameRequests := requests == nil || equality.Semantic.DeepEqual(requests, u.stored.Status.ResourceRequests)
+	if sameRequests && saysAsMuch(workload.Reason(u.stored), reason, dated, booked) {
+		u.reasonStaleSince = time.Time{}
 		return
 	}
-	if p.unexplained.IsZero() {
-		p.unexplained = p.Now
+
+	if u.reasonStaleSince.IsZero() {
+		u.reasonStaleSince = u.Now
 	}
-	if !p.changed() && !p.Reached(p.unexplained.Add(reasonDelay)) {
+	if !u.statusChanged() && !u.Reached(u.reasonStaleSince.Add(reasonDelay)) {
 		return
 	}
+
 	if dated && !booked {
-		reason = p.current(reason)
+		reason = u.refreshed(reason)
 	}
-	p.next.SetReason(reason, dated)
+	u.next.SetReason(reason, dated)
 	if requests != nil {
-		p.next.Status.ResourceRequests = requests
+		u.next.Status.ResourceRequests = requests
 	}
-	p.followPods()
+	u.followPodsReady()
 	if reason.Cause == workload.AdmissionGated {
-		p.note(kueue.WorkloadAdmissionGated, "%s", workload.Spell(reason))
+		u.note(kueue.WorkloadAdmissionGated, "%s", workload.Spell(reason))
 	} else {
-		p.note(kueue.WorkloadPending, "%s", workload.Spell(reason))
+		u.note(kueue.WorkloadPending, "%s", workload.Spell(reason))
 	}
 }
 
-// current returns the engine's reason with its amounts and names as they are now.
-func (p *pass) current(reason *model.Reason) *model.Reason {
-	if now := p.engine.Reason(p.id); now != nil && now.Cause == reason.Cause {
+// saysAsMuch reports whether the stored reason, which may be nil, can stand for the new one.
+func saysAsMuch(stored, reason *model.Reason, dated, booked bool) bool {
+	switch {
+	case stored == nil || stored.Verdict != reason.Verdict || stored.Cause != reason.Cause:
+		return false
+	case !dated:
+		return stored.Message == reason.Message
+	case booked: // the stored message ends in its date
+		return strings.HasPrefix(stored.Message, reason.Message)
+	default:
+		return true
+	}
+}
+
+// refreshed returns the engine's reason with its amounts and names as they are now.
+func (u *update) refreshed(reason *model.Reason) *model.Reason {
+	if now := u.engine.Reason(u.id); now != nil && now.Cause == reason.Cause {
 		return now
 	}
 	return reason

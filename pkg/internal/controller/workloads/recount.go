@@ -42,7 +42,8 @@ type Recount struct {
 	c    *controller
 	loop *loop.Loop
 	log  logr.Logger
-	due  bool
+	// due is set when the next step is to be preceded by a batch.
+	due bool
 	// unread is what is left of the recount in progress, and unseen the engine's holders that it has yet to meet.
 	unread []store.Key
 	unseen map[model.WorkloadID]bool
@@ -62,41 +63,52 @@ func (rc *Recount) Start() {
 		var begun bool
 		return func(t *loop.Turn) bool {
 			if next.IsZero() || begun && !rc.due && rc.unseen == nil {
-				next, begun = t.Now.Add(RecountPeriod), false
+				next = t.Now.Add(RecountPeriod)
+				begun = false
 			}
 			if t.Reached(next) && t.Deciding() {
-				rc.due, begun = true, true
+				begun = true
+				rc.due = true
 				t.Step()
-				t.Reached(t.Now.Add(batchPause))
+				t.Reached(t.Now.Add(batchPause)) // which has the task run again then
 			}
 			return true
 		}
 	}).Ensure(store.Key{})
 }
 
+// batch begins a recount with the totals, goes on with the next Workloads, and ends it with those left unseen.
 func (rc *Recount) batch() {
 	if !rc.due {
 		return
 	}
 	engine := rc.c.engine
-	if rc.due = false; rc.unseen == nil {
-		if !engine.Recount() {
+	rc.due = false
+
+	if rc.unseen == nil {
+		sound := engine.Recount()
+		if !sound {
 			rc.repaired(TotalDrift)
 		}
-		rc.unread, rc.unseen = rc.c.Workloads.Keys(), map[model.WorkloadID]bool{}
+		rc.unread = rc.c.Workloads.Keys()
+		rc.unseen = map[model.WorkloadID]bool{}
 		for _, id := range engine.Holders() {
 			rc.unseen[id] = true
 		}
 	}
+
 	n := min(batchSize, len(rc.unread))
 	for _, key := range rc.unread[:n] {
 		if stored := rc.c.Workloads.Get(key); stored != nil {
 			rc.check(stored)
 		}
 	}
-	if rc.unread = rc.unread[n:]; len(rc.unread) > 0 {
+	rc.unread = rc.unread[n:]
+	if len(rc.unread) > 0 {
 		return
 	}
+
+	// A holder that is not among the stored Workloads has gone without the engine hearing of it.
 	for id := range rc.unseen {
 		if !engine.Charges(&model.Workload{ID: id}) && !rc.stored(id) {
 			engine.Apply(model.DeleteWorkload(id))
@@ -115,26 +127,27 @@ func (rc *Recount) stored(id model.WorkloadID) bool {
 	return stored != nil && model.WorkloadID(stored.UID) == id
 }
 
+// check compares what the engine charges for one Workload with what is stored and decided.
 func (rc *Recount) check(stored *kueue.Workload) {
 	c, id := rc.c, model.WorkloadID(stored.UID)
 	delete(rc.unseen, id)
 	r := c.records[id]
 	if r == nil { // the engine's decisions about it need one
-		r = &record{id: id, key: store.KeyOf(stored)}
-		c.records[id] = r
+		r = c.newRecord(stored)
 	}
-	if r.behind {
+	if r.writeInFlight {
 		return
 	}
+
 	w := translate.Workload(stored, false)
 	switch {
 	case w.Admission != nil && r.extends != nil:
 		w.Admission = translate.Beyond(w.Admission, r.extends)
 	case w.Admission != nil:
-	case r.told == nil || !workload.Queued(stored):
+	case r.inEngine == nil || !workload.Queued(stored):
 		w.Claim = nil
-	case r.admit != nil:
-		w.Admission = r.admit
+	case r.admission != nil:
+		w.Admission = r.admission
 	case r.claimDecided:
 		w.Claim = r.claim
 	}
@@ -142,6 +155,7 @@ func (rc *Recount) check(stored *kueue.Workload) {
 	if c.engine.Charges(w) {
 		return
 	}
+
 	// Its task tells the engine the rest, but only after this step, which must not give its quota away.
 	if w.Admission != nil {
 		c.engine.Apply(w)
@@ -153,7 +167,8 @@ func (rc *Recount) check(stored *kueue.Workload) {
 }
 
 func (rc *Recount) repaired(drift Drift, details ...any) {
-	rc.log.Error(errors.New("the ledger had drifted"), "A recount repaired the ledger; please report this", append(details, "kind", drift)...)
+	rc.log.Error(errors.New("the ledger had drifted"), "A recount repaired the ledger; please report this",
+		append(details, "kind", drift)...)
 	if rc.OnRepair != nil {
 		rc.OnRepair(drift)
 	}

@@ -12,8 +12,8 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/commit"
 )
 
-// rebuff is the server's refusal of a Workload's admission or claim.
-type rebuff struct {
+// refusedDecision is the API server's refusal of a Workload's admission or claim.
+type refusedDecision struct {
 	refusal *commit.Refusal
 	// keptUntil is when a preemptor gives up the quota that its victims left. It is zero unless it still has that.
 	keptUntil time.Time
@@ -21,49 +21,57 @@ type rebuff struct {
 	wanted *kueue.Workload
 }
 
-// takeRefusal answers the refusal of a write that would have stored an admission or a claim.
-func (p *pass) takeRefusal(refusal *commit.Refusal) {
-	if p.rebuff == nil {
-		p.rebuff = &rebuff{}
+// handleRefusal answers the refusal of a write that would have stored an admission or a claim.
+//
+// The decision is withdrawn, so that others do not wait behind what cannot be stored. But a preemptor whose victims
+// have gone first keeps its quota for a while: a refusal that passes must not make their eviction be for nothing.
+func (u *update) handleRefusal(refusal *commit.Refusal) {
+	if u.refused == nil {
+		u.refused = &refusedDecision{}
 	}
-	r := p.rebuff
-	news := r.refusal != refusal
+	r := u.refused
+	changed := r.refusal != refusal
 	r.refusal = refusal
-	if p.admit != nil && workload.Claim(p.stored) != nil {
-		// Its victims have gone, and a refusal that passes must not make that be for nothing.
+
+	if u.admission != nil && workload.Claim(u.stored) != nil {
 		if r.keptUntil.IsZero() {
-			r.keptUntil, r.wanted = p.Now.Add(time.Duration(engine.ClaimLife)), p.next.DeepCopy()
+			r.keptUntil = u.Now.Add(time.Duration(engine.ClaimLife))
+			r.wanted = u.next.DeepCopy()
 		}
-		if !p.Reached(r.keptUntil) {
+		if !u.Reached(r.keptUntil) {
 			return
 		}
-		news = true
+		changed = true
 	}
-	// Others must not wait behind what cannot be stored.
-	p.voidLaterClaims()
-	p.withdraw()
-	if news {
-		p.decided.Raise(p.id) // for one more pass, which says so
+
+	u.invalidateLaterClaims()
+	u.withdrawDecisions()
+	if changed {
+		u.decided.Raise(u.id) // for one more run, which stores the reason
 	}
-	p.obstacle = p.refused()
+	u.obstacle = u.waitOutRefusal()
 }
 
-// refused returns why a refusal keeps the Workload out of the queue, or nil.
+// waitOutRefusal returns why a refusal keeps the Workload out of the queue, or nil.
 //
 // A preemptor that lost its quota this way stays out until a dry run of its admission passes, or it is
 // edited. If it simply tried again, it would evict the same jobs for as long as the server refused it.
-func (p *pass) refused() *model.Reason {
-	r := p.rebuff
+func (u *update) waitOutRefusal() *model.Reason {
+	r := u.refused
 	if r == nil || !r.keptUntil.IsZero() {
 		return nil
 	}
-	if r.wanted != nil && r.wanted.Generation == p.stored.Generation {
-		trial := *p.stored
+
+	if r.wanted != nil && r.wanted.Generation == u.stored.Generation {
+		trial := *u.stored
 		trial.Status = r.wanted.Status
-		p.Write(commit.Write{Lane: commit.Admissions, Verb: commit.TryStatus, Table: p.Workloads, Old: p.stored, New: &trial,
-			Then: func(client.Object) { r.wanted = nil }})
-	} else if p.Reached(r.refusal.Until) {
+		u.Write(commit.Write{
+			Lane: commit.Admissions, Verb: commit.TryStatus, Table: u.Workloads, Old: u.stored, New: &trial,
+			Then: func(client.Object) { r.wanted = nil },
+		})
+	} else if u.Reached(r.refusal.Until) {
 		return nil
 	}
-	return workload.Blocked(workload.WriteRefused, "the API server will not store the Workload's admission: "+r.refusal.String())
+	return workload.Blocked(workload.WriteRefused,
+		"the API server will not store the Workload's admission: "+r.refusal.String())
 }

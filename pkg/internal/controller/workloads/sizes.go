@@ -10,53 +10,58 @@ import (
 	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/commit"
-	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
 // recordSizes stores how large a running job's pods are, if they are larger than it was admitted for.
 // The size then counts for pods that are yet to come, for the next admission, and for the commands.
-func (p *pass) recordSizes() {
-	if !workload.MayRun(p.stored) || p.excess == nil && workload.Condition(p.stored, workload.LargerPodsCondition) == nil {
+func (u *update) recordSizes() {
+	recorded := workload.Condition(u.stored, workload.LargerPodsCondition) != nil
+	if !workload.MayRun(u.stored) || u.excess == nil && !recorded {
 		return
 	}
-	queue := p.ClusterQueues.Spec(store.Key{Name: string(p.stored.Status.Admission.ClusterQueue)})
+	queue := u.reservingQueue()
 	if queue == nil {
 		return
 	}
-	before := workload.SeenSizes(p.stored)
+
+	before := workload.SeenSizes(u.stored)
 	var sizes []workload.SeenSize
-	for _, podSet := range workload.Charged(p.stored) {
-		sizes = append(sizes, p.sizesOf(&podSet, queue, before)...)
+	for _, podSet := range workload.Charged(u.stored) {
+		sizes = append(sizes, u.sizesOf(&podSet, queue, before)...)
 	}
 	if slices.Equal(sizes, before) {
 		return
 	}
-	p.next.SetSeenSizes(sizes)
-	p.urge(commit.Statuses)
-	if larger := workload.True(p.next.Workload, workload.LargerPodsCondition); larger != nil && before == nil {
-		p.noteOnJob(commit.Note{Reason: "LargerPods", Message: larger.Message})
+
+	u.next.SetSeenSizes(sizes)
+	u.raiseLane(commit.Statuses)
+	if larger := workload.True(u.next.Workload, workload.LargerPodsCondition); larger != nil && before == nil {
+		u.noteOnJob(commit.Note{Reason: "LargerPods", Message: larger.Message})
 	}
 }
 
 // sizesOf returns the sizes to store for one pod set: the mean of its pods, where that is above the
 // admission's or was so before. It waits until all are there, or the job must stop, so as to write once.
-func (p *pass) sizesOf(podSet *workload.Correction, queue *kueue.ClusterQueue, before []workload.SeenSize) []workload.SeenSize {
+func (u *update) sizesOf(
+	podSet *workload.Correction, queue *kueue.ClusterQueue, before []workload.SeenSize,
+) []workload.SeenSize {
 	name := string(podSet.Name)
 	stored := slices.DeleteFunc(slices.Clone(before), func(s workload.SeenSize) bool { return s.PodSet != name })
-	assignment := workload.Assignment(p.stored, podSet.Name)
+	assignment := workload.Assignment(u.stored, podSet.Name)
 	if assignment == nil {
 		return stored
 	}
+
 	assigned := ptr.Deref(assignment.Count, podSet.Count)
 	seen, sum := int32(0), totals{}
-	for _, class := range p.census.of(p.Turn, workload.Chain(p.stored)) {
+	for _, class := range u.podCounts.of(u.Turn, workload.Chain(u.stored)) {
 		if class.example.Labels[kueue.PodSetLabel] == name && class.example.DeletionTimestamp == nil {
 			seen += class.count
-			sum.add(p.price(class.example, queue, p.stored), class.count)
+			sum.add(u.podCharges(class.example, queue, u.stored), class.count)
 		}
 	}
-	missing := max(0, min(assigned, workload.Remaining(p.stored, podSet))-seen)
-	if seen == 0 || assigned == 0 || missing > 0 && (len(stored) > 0 || !workload.Stopping(p.next.Workload)) {
+	missing := max(0, min(assigned, workload.Remaining(u.stored, podSet))-seen)
+	if seen == 0 || assigned == 0 || missing > 0 && (len(stored) > 0 || !workload.Stopping(u.next.Workload)) {
 		return stored
 	}
 

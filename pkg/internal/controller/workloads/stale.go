@@ -15,46 +15,36 @@ import (
 	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
-	"allot.dev/allot/pkg/internal/runtime/commit"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// yieldUnfit gives up a reservation that is no longer right for the pods that the job would get, and reports
-// whether it did. A check may take hours, and all that goes into those pods can change meanwhile.
-// The job keeps its place in the queue. An admission stands, as its pods may exist.
-func (p *pass) yieldUnfit(queue *kueue.ClusterQueue) bool {
-	if workload.Admitted(p.stored) {
-		return false
+// staleReservation returns why the reservation is no longer right for the pods that the job would get, or nil.
+// An admission check may take hours, and all that goes into those pods can change meanwhile.
+// The job then gives its quota up, and keeps its place in the queue. An admission stands, as its pods may exist.
+func (u *update) staleReservation(queue *kueue.ClusterQueue) *model.Reason {
+	if workload.Admitted(u.stored) {
+		return nil
 	}
-	reason := p.unfit(queue)
-	if reason == nil {
-		return false
+	if u.job != nil && u.job.Obstacle != nil && u.job.Obstacle.Cause == workload.PriorityClassNotFound {
+		return u.job.Obstacle
 	}
-	p.next.Unreserve(kueue.WorkloadPending, workload.Spell(reason))
-	p.note(kueue.WorkloadPending, "%s", workload.Spell(reason))
-	p.urge(commit.Releases)
-	return true
-}
 
-// unfit returns what is wrong with the reservation, or nil.
-func (p *pass) unfit(queue *kueue.ClusterQueue) *model.Reason {
-	if p.job != nil && p.job.Obstacle != nil && p.job.Obstacle.Cause == workload.PriorityClassNotFound {
-		return p.job.Obstacle
-	}
-	podSets, obstacle := translate.PodSets(p.stored, p.Environment(p.stored.Namespace, p.options.Resources))
+	podSets, obstacle := translate.PodSets(u.stored, u.Environment(u.stored.Namespace, u.options.Resources))
 	if obstacle != nil {
 		return obstacle
 	}
-	if held := p.extended(); held != nil {
+	if held := u.extendedAdmission(); held != nil {
 		podSets = translate.Priced(podSets, held)
 	}
+
 	for i := range podSets {
 		podSet := &podSets[i]
-		assignment := workload.Assignment(p.stored, kueue.PodSetReference(podSet.Name))
+		assignment := workload.Assignment(u.stored, kueue.PodSetReference(podSet.Name))
 		if assignment == nil || podSet.Count == 0 {
 			continue
 		}
-		if change := cmp.Or(p.repriced(podSet, assignment, queue), p.excluded(podSet, assignment)); change != "" {
+		change := cmp.Or(u.changedRequest(podSet, assignment, queue), u.unusableFlavor(podSet, assignment))
+		if change != "" {
 			return workload.Waiting(workload.NeedsChanged,
 				fmt.Sprintf("the job gave its reservation up, as in pod set %s %s", podSet.Name, change))
 		}
@@ -62,8 +52,10 @@ func (p *pass) unfit(queue *kueue.ClusterQueue) *model.Reason {
 	return nil
 }
 
-// repriced says how a pod's requests differ from what is reserved for it, or returns "".
-func (p *pass) repriced(podSet *model.PodSet, assignment *kueue.PodSetAssignment, queue *kueue.ClusterQueue) string {
+// changedRequest says how a pod's requests differ from what is reserved for it, or returns "".
+func (u *update) changedRequest(
+	podSet *model.PodSet, assignment *kueue.PodSetAssignment, queue *kueue.ClusterQueue,
+) string {
 	count := ptr.Deref(assignment.Count, podSet.Count)
 	needed := map[corev1.ResourceName]quota.Amount{}
 	for name := range assignment.ResourceUsage {
@@ -71,11 +63,12 @@ func (p *pass) repriced(podSet *model.PodSet, assignment *kueue.PodSetAssignment
 	}
 	for _, request := range podSet.Requests {
 		covers := func(g kueue.ResourceGroup) bool { return slices.Contains(g.CoveredResources, request.Resource) }
-		if !p.options.Scheduling.IgnoreUndeclared || slices.ContainsFunc(queue.Spec.ResourceGroups, covers) {
+		if !u.options.Scheduling.IgnoreUndeclared || slices.ContainsFunc(queue.Spec.ResourceGroups, covers) {
 			needed[request.Resource] = request.Amount.Times(count)
 		}
 	}
 	delete(needed, corev1.ResourcePods)
+
 	for _, name := range slices.Sorted(maps.Keys(needed)) {
 		reserved := quota.FromQuantity(name, assignment.ResourceUsage[name])
 		if reserved != needed[name] {
@@ -86,10 +79,10 @@ func (p *pass) repriced(podSet *model.PodSet, assignment *kueue.PodSetAssignment
 	return ""
 }
 
-// excluded says why a pod cannot use one of the flavors that are reserved for it, or returns "".
-func (p *pass) excluded(podSet *model.PodSet, assignment *kueue.PodSetAssignment) string {
+// unusableFlavor says why a pod cannot use one of the flavors that are reserved for it, or returns "".
+func (u *update) unusableFlavor(podSet *model.PodSet, assignment *kueue.PodSetAssignment) string {
 	for _, name := range slices.Compact(slices.Sorted(maps.Values(assignment.Flavors))) {
-		stored := p.Flavors.Spec(store.Key{Name: string(name)})
+		stored := u.Flavors.Spec(store.Key{Name: string(name)})
 		if stored == nil {
 			return fmt.Sprintf("ResourceFlavor %s no longer exists", name)
 		}

@@ -12,23 +12,30 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/commit"
 )
 
-// stopped reports whether the job makes no more pods, and has none that hold nodes.
-func (p *pass) stopped() bool {
-	if p.job != nil && (p.job.Running || p.job.Podless) {
-		return !p.job.Running
+// stopped reports whether the job makes no more pods, and has none that hold nodes. The job's own status cannot
+// tell: it leaves out pods that are terminating. The task runs again when the answer may have changed.
+func (u *update) stopped() bool {
+	if u.job != nil && (u.job.Running || u.job.Podless) {
+		return !u.job.Running
 	}
-	return p.jobs.PodsGone(p.Turn, workload.Chain(p.stored)) && p.podsKnown()
+	return u.jobs.PodsGone(u.Turn, workload.Chain(u.stored)) && u.podsKnown()
 }
 
 // podsKnown reports whether the store has had all the pods of a job that was cut short, and asks the server
 // if not. The watch of pods may lag behind that of jobs, and not yet show those that were made just before.
-func (p *pass) podsKnown() bool {
-	version := p.stored.ResourceVersion
-	if p.job == nil || !p.job.CutShort || p.podsRead == version || !workload.Admitted(p.stored) {
+func (u *update) podsKnown() bool {
+	version := u.stored.ResourceVersion
+	if u.job == nil || !u.job.CutShort || u.podsRead == version || !workload.Admitted(u.stored) {
 		return true
 	}
-	like := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: p.stored.Namespace, Name: p.stored.Name, Labels: podLabels(p.stored)}}
-	p.Write(commit.Write{Lane: commit.Releases, Verb: commit.List, Table: p.Pods, Old: like, Then: func(client.Object) { p.podsRead = version }})
+
+	like := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+		Namespace: u.stored.Namespace, Name: u.stored.Name, Labels: podLabels(u.stored),
+	}}
+	u.Write(commit.Write{
+		Lane: commit.Releases, Verb: commit.List, Table: u.Pods, Old: like,
+		Then: func(client.Object) { u.podsRead = version },
+	})
 	return false
 }
 

@@ -16,8 +16,8 @@ import (
 // Only the loop's goroutine may use it.
 type Viewer struct{ c *controller }
 
-// Standing is where a stored Workload is. Many have the same.
-type Standing struct {
+// State is where a stored Workload is in its life. Many have the same, and share one copy.
+type State struct {
 	LocalQueue store.Key
 	// ClusterQueue is that of its admission, if it has one.
 	ClusterQueue string
@@ -27,9 +27,12 @@ type Standing struct {
 	Cause   model.Cause
 }
 
-// StandingOf returns the Workload's standing.
-func StandingOf(wl *kueue.Workload) Standing {
-	s := Standing{LocalQueue: store.Key{Namespace: wl.Namespace, Name: string(wl.Spec.QueueName)}, Finished: workload.Finished(wl)}
+// StateOf returns the Workload's state.
+func StateOf(wl *kueue.Workload) State {
+	s := State{
+		LocalQueue: store.Key{Namespace: wl.Namespace, Name: string(wl.Spec.QueueName)},
+		Finished:   workload.Finished(wl),
+	}
 	if wl.Status.Admission != nil {
 		s.ClusterQueue = string(wl.Status.Admission.ClusterQueue)
 	}
@@ -39,14 +42,15 @@ func StandingOf(wl *kueue.Workload) Standing {
 	return s
 }
 
-// sight notes what a View has of the stored Workload.
-func (r *record) sight(stored *kueue.Workload) {
-	r.standing, r.since = unique.Make(StandingOf(stored)), workload.QueuedSince(stored)
+// keepView notes what a View has of the stored Workload.
+func (r *record) keepView(stored *kueue.Workload) {
+	r.state = unique.Make(StateOf(stored))
+	r.since = workload.QueuedSince(stored)
 }
 
 // View is one Workload.
 type View struct {
-	Standing
+	State
 	// Since is when it last joined the queue.
 	Since metav1.Time
 	// Waits is what the engine knows of it, or nil if it is not waiting.
@@ -57,10 +61,11 @@ type View struct {
 func (v Viewer) All() iter.Seq[View] {
 	return func(yield func(View) bool) {
 		for _, r := range v.c.records {
-			view := View{Standing: r.standing.Value(), Since: r.since}
-			if r.told != nil && r.told.Admission == nil {
+			view := View{State: r.state.Value(), Since: r.since}
+			if r.inEngine != nil && r.inEngine.Admission == nil {
+				view.Waits = r.inEngine
 				// A follower's engine gives no reasons, and none gives them for a paused Workload.
-				if view.Waits = r.told; r.reason != nil && !r.told.Paused {
+				if r.reason != nil && !r.inEngine.Paused {
 					view.Verdict, view.Cause = r.reason.Verdict, r.reason.Cause
 				}
 			}
@@ -71,9 +76,9 @@ func (v Viewer) All() iter.Seq[View] {
 	}
 }
 
-// Line returns the waiting Workloads of a ClusterQueue, in order, and whether the queue exists.
+// Pending returns the waiting Workloads of a ClusterQueue, in order, and whether the queue exists.
 // A key with a namespace names a LocalQueue, and stands for its ClusterQueue. Any goroutine may range over them.
-func (v Viewer) Line(queue store.Key) (iter.Seq[*kueue.Workload], bool) {
+func (v Viewer) Pending(queue store.Key) (iter.Seq[*kueue.Workload], bool) {
 	var keys []store.Key
 	if local := v.c.LocalQueues.Get(queue); local != nil {
 		queue = store.Key{Name: string(local.Spec.ClusterQueue)}

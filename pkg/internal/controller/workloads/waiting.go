@@ -2,7 +2,6 @@ package workloads
 
 import (
 	"cmp"
-	"reflect"
 	"strings"
 	"time"
 
@@ -14,126 +13,123 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// wait advances a Workload that has no quota.
-func (p *pass) wait() {
-	p.next.Unadmit()
-	p.reclaim()
-	p.liftDefaultLimit()
-	p.takeLateAnswers()
-	if p.enforceRejection() || p.enforceTimeLimit() {
-		p.urge(commit.Statuses)
+const (
+	onHoldMessage = "The job asks for no pods"
+	queuedMessage = "The job has joined the queue"
+)
+
+// advanceWaiting advances an active Workload that has no quota. It stores the engine's admission if there
+// is one, and otherwise its claim and why it waits.
+func (u *update) advanceWaiting() {
+	u.followPriorityClass()
+	u.followReplacements()
+	u.next.Unadmit()
+	u.reclaimPods()
+	u.liftDefaultLimit()
+	u.resetLateChecks()
+	if u.enforceFirst((*update).enforceRejection, (*update).enforceTimeLimit) {
+		u.raiseLane(commit.Statuses)
 	}
-	if p.job != nil {
-		unreserved := workload.False(p.stored, kueue.WorkloadQuotaReserved)
-		if held := unreserved != nil && unreserved.Reason == kueue.WorkloadOnHold; p.job.OnHold && !held {
-			p.next.Set(kueue.WorkloadQuotaReserved, false, kueue.WorkloadOnHold, onHold)
-		} else if held && !p.job.OnHold {
-			p.next.Set(kueue.WorkloadQuotaReserved, false, kueue.WorkloadPending, "The job has joined the queue")
-			p.urge(commit.Admissions)
-		}
-	}
-	if !workload.Queued(p.stored) || !workload.Queued(p.next.Workload) {
-		p.withdraw()
-		if gates := workload.Gates(p.stored); gates != "" {
-			p.explain(workload.Waiting(workload.AdmissionGated, "the job is kept out of the queue by "+gates))
+	u.followOnHold()
+
+	if !workload.Queued(u.stored) || !workload.Queued(u.next.Workload) {
+		u.withdrawDecisions()
+		if gates := workload.Gates(u.stored); gates != "" {
+			u.storeReason(workload.Waiting(workload.AdmissionGated, "the job is kept out of the queue by "+gates))
 		}
 		return
 	}
-	if gated := workload.False(p.stored, kueue.WorkloadQuotaReserved); gated != nil && gated.Reason == kueue.WorkloadAdmissionGated {
-		p.next.Set(kueue.WorkloadQuotaReserved, false, kueue.WorkloadPending, "The job has joined the queue")
-		p.note("AdmissionGateCleared", "The job has joined the queue")
+	if u.unreservedFor(kueue.WorkloadAdmissionGated) {
+		u.next.Set(kueue.WorkloadQuotaReserved, false, kueue.WorkloadPending, queuedMessage)
+		u.note("AdmissionGateCleared", queuedMessage)
 	}
-	local := p.localQueue()
+
+	local := u.localQueue()
 	var queue *kueue.ClusterQueue
 	if local != nil {
-		queue = p.ClusterQueues.Spec(store.Key{Name: string(local.Spec.ClusterQueue)})
+		queue = u.ClusterQueues.Spec(store.Key{Name: string(local.Spec.ClusterQueue)})
 	}
+	u.prepareRequest(local, queue)
+
+	if u.obstacle != nil || u.claimInvalid || u.admission != nil && u.admissionOutdated(local) {
+		u.withdrawDecisions()
+	}
+	if u.admission != nil {
+		u.storeAdmission()
+	}
+	if u.admission != nil { // it was not withdrawn
+		return
+	}
+
+	u.eviction = nil
+	if queue != nil {
+		u.next.MirrorChecks(queue)
+	}
+	u.storeClaim()
+	if reason := cmp.Or(u.obstacle, u.reason); reason != nil {
+		u.storeReason(reason)
+	}
+}
+
+// unreservedFor reports whether the stored condition QuotaReserved is false for that reason.
+func (u *update) unreservedFor(reason string) bool {
+	unreserved := workload.False(u.stored, kueue.WorkloadQuotaReserved)
+	return unreserved != nil && unreserved.Reason == reason
+}
+
+// followOnHold keeps the Workload out of the queue for as long as its job asks for no pods.
+func (u *update) followOnHold() {
+	if u.job == nil {
+		return
+	}
+	switch held := u.unreservedFor(kueue.WorkloadOnHold); {
+	case u.job.OnHold && !held:
+		u.next.Set(kueue.WorkloadQuotaReserved, false, kueue.WorkloadOnHold, onHoldMessage)
+	case !u.job.OnHold && held:
+		u.next.Set(kueue.WorkloadQuotaReserved, false, kueue.WorkloadPending, queuedMessage)
+		u.raiseLane(commit.Admissions)
+	}
+}
+
+// prepareRequest works out what the engine is asked for, and what keeps it from trying. Either queue may be nil.
+func (u *update) prepareRequest(local *kueue.LocalQueue, queue *kueue.ClusterQueue) {
 	// From the draft: a job that needs its finished pods again must not be admitted for the stored, smaller count.
-	p.whole, p.obstacle = translate.PodSets(p.next.Workload, p.Environment(p.stored.Namespace, p.options.Resources))
-	p.podSets = p.whole
-	if held := p.extended(); held != nil {
-		p.whole = translate.Priced(p.whole, held)
-		p.podSets = translate.Growth(p.whole, held)
+	whole, invalid := translate.PodSets(u.next.Workload, u.Environment(u.stored.Namespace, u.options.Resources))
+	u.whole, u.podSets = whole, whole
+	if held := u.extendedAdmission(); held != nil {
+		u.whole = translate.Priced(whole, held)
+		u.podSets = translate.Growth(u.whole, held)
 		if queue != nil && queue.Name != held.ClusterQueue {
-			p.obstacle = workload.Blocked(workload.JobChanged, "the job runs in ClusterQueue "+held.ClusterQueue+", and cannot grow in another")
+			invalid = workload.Blocked(workload.JobChanged,
+				"the job runs in ClusterQueue "+held.ClusterQueue+", and cannot grow in another")
 		}
 	}
-	p.obstacle = cmp.Or(p.requeue(local, queue), p.obstacle, p.refused(), p.limitByDefault())
-	if p.job != nil {
-		p.obstacle = cmp.Or(p.job.Obstacle, p.obstacle)
-	}
 
-	if p.obstacle != nil || p.void || p.admit != nil && p.outdated(local) {
-		p.withdraw()
-	}
-	if p.admit != nil && p.reserve() {
-		return
-	}
-	p.evict = nil
-	if queue != nil {
-		p.next.MirrorChecks(queue)
-	}
-	p.storeClaim()
-	if p.obstacle != nil {
-		p.explain(p.obstacle)
-	} else if p.reason != nil {
-		p.explain(p.reason)
-	}
-}
-
-// outdated reports whether the admission was decided for something other than the Workload now is.
-func (p *pass) outdated(local *kueue.LocalQueue) bool {
-	return local == nil || local.Name != p.told.Queue.Name || string(local.Spec.ClusterQueue) != p.admit.ClusterQueue ||
-		!reflect.DeepEqual(p.podSets, p.told.PodSets) || translate.Workload(p.stored, false).Limit != p.told.Limit
-}
-
-// reserve stores the engine's admission, and reports whether it still stands.
-func (p *pass) reserve() bool {
-	queue := p.ClusterQueues.Spec(store.Key{Name: p.admit.ClusterQueue})
-	// A victim that never got its quota need not be told to give it up.
-	if p.evict != nil || p.closed(queue) != nil {
-		p.withdraw()
-		return false
-	}
-	p.urge(commit.Admissions)
-	p.unexplained = time.Time{}
-	admission := p.admit
-	if p.extended() != nil {
-		admission = translate.Grown(p.whole, admission)
-	}
-	p.next.Reserve(translate.StoredAdmission(admission))
-	p.note(kueue.WorkloadQuotaReserved, "Quota reserved in ClusterQueue %s after %s", queue.Name, p.waited())
-	p.admitChecked(queue)
-	p.followPods()
-	return true
-}
-
-func (p *pass) storeClaim() {
-	if !p.claimDecided {
-		return
-	}
-	if workload.HasClaim(p.stored, p.claim) {
-		p.claim, p.claimDecided = nil, false
-		return
-	}
-	if p.claim == nil || p.founded() {
-		p.next.SetClaim(p.claim)
-		p.urge(commit.Releases)
+	// Each of these may ask for a write, so all run even though only the first obstacle is shown.
+	backoff := u.requeue(local, queue)
+	refused := u.waitOutRefusal()
+	unlimited := u.addDefaultLimit()
+	u.obstacle = cmp.Or(backoff, invalid, refused, unlimited)
+	if u.job != nil {
+		u.obstacle = cmp.Or(u.job.Obstacle, u.obstacle)
 	}
 }
 
 // requeue ends an evicted Workload's time out of the queue, or says why it goes on.
 // Until the end is stored, the Workload is not tried.
-func (p *pass) requeue(local *kueue.LocalQueue, queue *kueue.ClusterQueue) *model.Reason {
-	if state := p.next.Status.RequeueState; state != nil && state.RequeueAt != nil {
-		if !p.Reached(state.RequeueAt.Time) {
-			return workload.Waiting(workload.Backoff, "the job joins the queue again at "+state.RequeueAt.UTC().Format(time.RFC3339))
+func (u *update) requeue(local *kueue.LocalQueue, queue *kueue.ClusterQueue) *model.Reason {
+	if state := u.next.Status.RequeueState; state != nil && state.RequeueAt != nil {
+		if !u.Reached(state.RequeueAt.Time) {
+			at := state.RequeueAt.UTC().Format(time.RFC3339)
+			return workload.Waiting(workload.Backoff, "the job joins the queue again at "+at)
 		}
-		if state.RequeueAt = nil; state.Count == nil {
-			p.next.Status.RequeueState = nil
+		state.RequeueAt = nil
+		if state.Count == nil {
+			u.next.Status.RequeueState = nil
 		}
 	}
-	out := workload.False(p.stored, kueue.WorkloadRequeued)
+
+	out := workload.False(u.stored, kueue.WorkloadRequeued)
 	if out == nil {
 		return nil
 	}
@@ -146,36 +142,29 @@ func (p *pass) requeue(local *kueue.LocalQueue, queue *kueue.ClusterQueue) *mode
 	case out.Reason == kueue.WorkloadEvictedByClusterQueueStopped:
 		reason = kueue.WorkloadClusterQueueRestarted
 	}
+
 	// While a queue is stopped the engine admits nothing from it, and says so itself.
-	stopped := local == nil || queue == nil || translate.Stopped(local.Spec.StopPolicy) || translate.Stopped(queue.Spec.StopPolicy)
+	stopped := local == nil || queue == nil ||
+		translate.Stopped(local.Spec.StopPolicy) || translate.Stopped(queue.Spec.StopPolicy)
 	if !stopped || reason == kueue.WorkloadBackoffFinished || reason == kueue.WorkloadReactivated {
-		p.next.Set(kueue.WorkloadRequeued, true, reason, "The job has joined the queue again")
-		p.urge(commit.Admissions)
+		u.next.Set(kueue.WorkloadRequeued, true, reason, "The job has joined the queue again")
+		u.raiseLane(commit.Admissions)
 	}
 	return nil
 }
 
-// takeLateAnswers asks again the checks that refused after the reservation had ended. Their controllers
+// resetLateChecks asks again the checks that refused after the reservation had ended. Their controllers
 // take no further look at a check that is not Pending, and no eviction is to come that would reset it.
-func (p *pass) takeLateAnswers() {
+func (u *update) resetLateChecks() {
 	states := []kueue.CheckState{kueue.CheckStateRetry}
-	out := workload.False(p.stored, kueue.WorkloadRequeued)
+	out := workload.False(u.stored, kueue.WorkloadRequeued)
 	if out != nil && strings.HasPrefix(out.Reason, kueue.WorkloadDeactivated) {
 		states = append(states, kueue.CheckStateRejected) // someone has reactivated the job since
 	}
 	for _, state := range states {
-		if workload.CheckIn(p.stored, state) != nil {
-			p.next.ResetChecksIn(state)
-			p.urge(commit.Statuses)
+		if workload.CheckIn(u.stored, state) != nil {
+			u.next.ResetChecksIn(state)
+			u.raiseLane(commit.Statuses)
 		}
 	}
-}
-
-func (p *pass) localQueue() *kueue.LocalQueue {
-	return p.LocalQueues.Spec(store.Key{Namespace: p.stored.Namespace, Name: string(p.stored.Spec.QueueName)})
-}
-
-// waited returns the time since the Workload last joined the queue.
-func (p *pass) waited() time.Duration {
-	return max(0, p.Now.Sub(workload.QueuedSince(p.stored).Time)).Truncate(time.Second)
 }

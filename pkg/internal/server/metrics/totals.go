@@ -33,7 +33,7 @@ func (s *scrape) census() (clusterQueues, localQueues tallies) {
 	clusterQueues, localQueues = tallies{}, tallies{}
 	now := s.Loop.Now()
 	for view := range s.Workloads.All() {
-		cq, lq := s.queuesOf(view.Standing)
+		cq, lq := s.queuesOf(view.State)
 		var key store.Key
 		if cq != nil {
 			key.Name = cq.Name

@@ -95,8 +95,8 @@ func (c *counters) workloadChanged(old, wl *kueue.Workload) {
 		}
 	}
 	x := change{counters: c, old: old, wl: wl, class: ptr.Deref(wl.Spec.PriorityClassRef, kueue.PriorityClassRef{}).Name}
-	if x.queue, x.local = c.queuesOf(workloads.StandingOf(wl)); old.Status.Admission != nil {
-		x.queue, _ = c.queuesOf(workloads.StandingOf(old))
+	if x.queue, x.local = c.queuesOf(workloads.StateOf(wl)); old.Status.Admission != nil {
+		x.queue, _ = c.queuesOf(workloads.StateOf(old))
 	}
 	if !c.shows(x.local) {
 		x.local = nil
@@ -109,7 +109,7 @@ func (c *counters) workloadChanged(old, wl *kueue.Workload) {
 }
 
 // queuesOf returns the queues in which a Workload holds quota or waits. Either may be nil.
-func (c *Collector) queuesOf(s workloads.Standing) (*kueue.ClusterQueue, *kueue.LocalQueue) {
+func (c *Collector) queuesOf(s workloads.State) (*kueue.ClusterQueue, *kueue.LocalQueue) {
 	local := c.Cluster.LocalQueues.Get(s.LocalQueue)
 	if s.ClusterQueue == "" && local != nil {
 		s.ClusterQueue = string(local.Spec.ClusterQueue)
@@ -213,7 +213,7 @@ func (c *counters) podChanged(old, pod *corev1.Pod) {
 	case old != nil || !group && !metav1.IsControlledBy(wl, pod):
 		return
 	}
-	queue, _ := c.queuesOf(workloads.StandingOf(wl))
+	queue, _ := c.queuesOf(workloads.StateOf(wl))
 	if admitted := workload.True(wl, kueue.WorkloadAdmitted); admitted != nil && queue != nil {
 		c.ungatingTime.WithLabelValues(gate, queue.Name, strconv.FormatBool(group)).Observe(seconds(admitted.LastTransitionTime, time.Now()))
 	}

@@ -18,9 +18,9 @@ var plant = flag.Bool("plant", false, "build the manager with each planted bug, 
 // Each bug replaces a piece of a file, in an overlay that only its own build sees.
 var plantedBugs = []struct{ name, file, right, wrong string }{
 	{
-		"quota is released before the release is stored", "../../controller/workloads/pass.go",
-		"if !waits && !workload.HoldsQuota(p.stored) {",
-		"if !waits && !workload.HoldsQuota(p.next.Workload) {",
+		"quota is released before the release is stored", "../../controller/workloads/engine.go",
+		"if !waits && !workload.HoldsQuota(u.stored) {",
+		"if !waits && !workload.HoldsQuota(u.next.Workload) {",
 	},
 	{
 		"a stale event is applied", "../../runtime/store/table.go",
@@ -28,9 +28,9 @@ var plantedBugs = []struct{ name, file, right, wrong string }{
 		"had && s.version == next.version",
 	},
 	{
-		"a claim is forgotten on restart", "../../controller/workloads/pass.go",
-		"\tif p.claimDecided {\n\t\tw.Claim = p.claim\n",
-		"\tif p.claimDecided || p.told == nil || p.told.Claim == nil {\n\t\tw.Claim = p.claim\n",
+		"a claim is forgotten on restart", "../../controller/workloads/engine.go",
+		"\tif u.claimDecided {\n\t\tw.Claim = u.claim\n",
+		"\tif u.claimDecided || u.inEngine == nil || u.inEngine.Claim == nil {\n\t\tw.Claim = u.claim\n",
 	},
 }
 
