@@ -11,57 +11,68 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// families adds up the children of each owner, as each may fit its ancestor's admission while all do not.
+// siblings adds up the children of each owner, as each may fit its ancestor's admission while all together do not.
 // That takes a task per owner: were each child to read its siblings, one change would cost their number squared.
-type families struct {
+type siblings struct {
 	*Registry
 	tasks *loop.Spawner
-	// surplus says, by owner and child, how a child exceeds what its older siblings leave.
-	surplus map[types.UID]map[types.UID]string
-	changed *store.Signals[types.UID]
+	// excesses says, by owner and child, how a child exceeds what its older siblings leave.
+	excesses map[types.UID]map[types.UID]string
+	changed  *store.Signals[types.UID]
 }
 
-func newFamilies(r *Registry) *families {
-	f := &families{Registry: r, surplus: map[types.UID]map[types.UID]string{}, changed: store.NewSignals[types.UID](r.loop.Tracker)}
-	f.tasks = r.loop.Spawner("family", func(key store.Key) loop.Task {
-		return func(*loop.Turn) bool { return f.count(key.Namespace, types.UID(key.Name)) }
+func newSiblings(r *Registry) *siblings {
+	s := &siblings{
+		Registry: r,
+		excesses: map[types.UID]map[types.UID]string{},
+		changed:  store.NewSignals[types.UID](r.loop.Tracker),
+	}
+	s.tasks = r.loop.Spawner("family", func(key store.Key) loop.Task {
+		return func(*loop.Turn) bool { return s.count(key.Namespace, types.UID(key.Name)) }
 	})
-	return f
+	return s
 }
 
-// excess says how a running child is one too many, or "".
-func (f *families) excess(child metav1.Object) string {
+// excess says how a running child is one too many, or returns "". It starts the owner's task if need be, and wakes the
+// reader when the answer changes.
+func (s *siblings) excess(child metav1.Object) string {
 	owner := metav1.GetControllerOfNoCopy(child).UID
-	f.tasks.Ensure(store.Key{Namespace: child.GetNamespace(), Name: string(owner)})
-	f.changed.Await(child.GetUID())
-	return f.surplus[owner][child.GetUID()]
+	s.tasks.Ensure(store.Key{Namespace: child.GetNamespace(), Name: string(owner)})
+	s.changed.Await(child.GetUID())
+	return s.excesses[owner][child.GetUID()]
 }
 
-// count finds the owner's surplus children, and reports whether it has any children that run.
-func (f *families) count(namespace string, owner types.UID) bool {
-	children, surplus := f.running(namespace, owner), map[types.UID]string{}
-	if allowance := f.allowance(children); allowance != nil {
+// count finds which of the owner's children are too many, and reports whether it has any that run.
+func (s *siblings) count(namespace string, owner types.UID) bool {
+	children := s.running(namespace, owner)
+	excesses := map[types.UID]string{}
+	if allowance := s.allowance(children); allowance != nil {
 		for _, child := range children {
-			if excess := allowance.Count(child); excess != "" {
-				surplus[child.Object().GetUID()] = excess
+			excess := allowance.Count(child)
+			if excess != "" {
+				excesses[child.Object().GetUID()] = excess
 			}
 		}
 	}
+
 	for _, child := range children {
-		if uid := child.Object().GetUID(); surplus[uid] != f.surplus[owner][uid] {
-			f.changed.Raise(uid)
+		if uid := child.Object().GetUID(); excesses[uid] != s.excesses[owner][uid] {
+			s.changed.Raise(uid)
 		}
 	}
-	if f.surplus[owner] = surplus; len(surplus) == 0 {
-		delete(f.surplus, owner)
+	if len(excesses) == 0 {
+		delete(s.excesses, owner)
+	} else {
+		s.excesses[owner] = excesses
 	}
 	return len(children) > 0
 }
 
 // running returns the owner's children of every kind that may make pods, oldest first.
-func (f *families) running(namespace string, owner types.UID) (children []Job) {
-	f.kindChanged.Await(anyKind)
-	for _, kind := range f.kinds {
+func (s *siblings) running(namespace string, owner types.UID) []Job {
+	s.kindChanged.Await(anyKind)
+	var children []Job
+	for _, kind := range s.kinds {
 		if isExternal(kind.Kind) {
 			continue
 		}
@@ -73,20 +84,27 @@ func (f *families) running(namespace string, owner types.UID) (children []Job) {
 	}
 	slices.SortFunc(children, func(x, y Job) int {
 		a, b := x.Object(), y.Object()
-		return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.GetUID(), b.GetUID()))
+		return cmp.Or(
+			a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time),
+			cmp.Compare(a.GetName(), b.GetName()),
+			cmp.Compare(a.GetUID(), b.GetUID()),
+		)
 	})
 	return children
 }
 
-// allowance returns what siblings share, or nil if there is nothing to share.
-func (f *families) allowance(siblings []Job) *Allowance {
-	if len(siblings) < 2 {
+// allowance returns what the children share, or nil if there is nothing to share.
+func (s *siblings) allowance(children []Job) *Allowance {
+	if len(children) < 2 {
 		return nil
 	}
-	if scope, _ := f.Scope(siblings[0].Object()); scope.Ancestor != nil {
-		if wl := f.ownedBy(scope.Ancestor).current; wl != nil {
-			return NewAllowance(wl)
-		}
+	scope, _ := s.Scope(children[0].Object())
+	if scope.Ancestor == nil {
+		return nil
 	}
-	return nil
+	wl := s.ownedBy(scope.Ancestor).current
+	if wl == nil {
+		return nil
+	}
+	return NewAllowance(wl)
 }

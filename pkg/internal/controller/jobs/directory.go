@@ -6,76 +6,59 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// discoveryPatience is how long a request may wait for the loop to hear of its kind's CRD.
-const discoveryPatience = 3 * time.Second
+const (
+	// discoveryTimeout is how long a request may wait for the loop to hear of its kind's CRD.
+	discoveryTimeout  = 3 * time.Second
+	discoveryInterval = 20 * time.Millisecond
+)
 
 // Directory tells the webhooks, which run beside the loop, which kinds it manages.
-// The zero value is empty and ready for use.
+// The zero value is empty and ready for use, by any goroutine.
 type Directory struct {
+	// kinds has a directoryEntry for each GroupKind that the loop has decided on.
 	kinds sync.Map
 	// behind is true while there are CRDs that the loop has yet to look at.
 	behind atomic.Bool
 }
 
-type listing struct{ kind Kind }
+// directoryEntry has no kind if the loop has decided not to manage it.
+type directoryEntry struct{ kind Kind }
 
 // Await returns the kind, or nil if it is not managed. It is an error if that is not known soon.
 func (d *Directory) Await(ctx context.Context, name schema.GroupKind) (Kind, error) {
-	var found listing
-	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, discoveryPatience, true, func(context.Context) (bool, error) {
-		value, known := d.kinds.Load(name)
-		found, _ = value.(listing)
-		return known, nil
+	err := awaitDiscovery(ctx, func() bool {
+		_, decided := d.kinds.Load(name)
+		return decided
 	})
-	if isExternal(found.kind) {
+	if err != nil {
 		return nil, err
 	}
-	return found.kind, err
+	if kind := d.kind(name); !isExternal(kind) {
+		return kind, nil
+	}
+	return nil, nil
 }
 
-// CatchUp waits until Follows can be trusted. Before that a child could be taken for a job of its
-// own, and held with nobody to resume it. It is an error if that is not soon.
+// CatchUp waits until Follows can be trusted. Before that a child could be taken for a job of its own, and held with
+// nobody to resume it. It is an error if that is not soon.
 func (d *Directory) CatchUp(ctx context.Context) error {
-	return wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, discoveryPatience, true, func(context.Context) (bool, error) {
-		return !d.behind.Load(), nil
-	})
+	return awaitDiscovery(ctx, func() bool { return !d.behind.Load() })
 }
 
 // Follows reports whether jobs of the kind are queued, by us or by an external controller.
-func (d *Directory) Follows(name schema.GroupKind) bool {
+func (d *Directory) Follows(name schema.GroupKind) bool { return d.kind(name) != nil }
+
+func (d *Directory) kind(name schema.GroupKind) Kind {
 	value, _ := d.kinds.Load(name)
-	found, _ := value.(listing)
-	return found.kind != nil
+	entry, _ := value.(directoryEntry)
+	return entry.kind
 }
 
-// External returns the kind of jobs whose Workloads another controller makes. We read them only to
-// know that their children are paid for.
-func External(resource store.Resource) Kind {
-	resource.Strip = func(obj client.Object) {
-		if u, ok := obj.(*unstructured.Unstructured); ok {
-			u.Object = map[string]any{"apiVersion": u.GetAPIVersion(), "kind": u.GetKind(), "metadata": u.Object["metadata"]}
-		}
-	}
-	return &external{resource}
-}
-
-type external struct{ resource store.Resource }
-
-func (e *external) Table(t *store.Tracker) store.Objects {
-	return store.NewTable[*unstructured.Unstructured](t, e.resource)
-}
-func (*external) Reads() []store.Resource        { return nil }
-func (*external) Job(client.Object, Related) Job { return nil }
-
-func isExternal(kind Kind) bool {
-	_, is := kind.(*external)
-	return is
+func awaitDiscovery(ctx context.Context, done func() bool) error {
+	condition := func(context.Context) (bool, error) { return done(), nil }
+	return wait.PollUntilContextTimeout(ctx, discoveryInterval, discoveryTimeout, true, condition)
 }

@@ -11,8 +11,11 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// Keeper is a Job whose manifest can be applied again. A manifest knows nothing of the hold and the
-// admission, so each edit is read as a change to the job as it was written, and those are put back over it.
+// The webhook uses this file to read a user's edit of a managed job. A manifest knows nothing of the hold and the
+// admission, so applying it again would drop both. Each edit is therefore read as a change to the job as it was before
+// its start, and the hold and the admission are put back over it.
+
+// Keeper is a Job whose manifest can be applied again.
 type Keeper interface {
 	// Keep returns a copy of the object with the hold, and whatever else no manifest has, just as they are in old.
 	// The pod sets, if not nil, have the counts and placements to put in it.
@@ -23,7 +26,7 @@ type Keeper interface {
 type Edit struct {
 	// PodSets are the job's, as they are to be stored.
 	PodSets []kueue.PodSet
-	// Rewrites is true if it changes labels, annotations, gates or placement in a template that has been started.
+	// Rewrites is true if it changes the placement of a template that has been started.
 	Rewrites bool
 	// Moves is true if the admission no longer tells where the pods may run.
 	Moves bool
@@ -32,13 +35,16 @@ type Edit struct {
 // Displaces reports whether an edit touches anything that Allot may have put into the job's pod sets.
 func Displaces(job, old Job) bool {
 	return !slices.EqualFunc(job.PodSets(), old.PodSets(), func(is, was kueue.PodSet) bool {
-		return is.Name == was.Name && samePlace(&is.Template, &was.Template) && (was.MinCount == nil || is.Count == was.Count)
+		return is.Name == was.Name &&
+			samePlacement(&is.Template, &was.Template) &&
+			(was.MinCount == nil || is.Count == was.Count)
 	})
 }
 
-// ReadEdit compares a job with the one that it is to replace. The Workload is the one that started that, or nil.
+// ReadEdit compares a job with the old one that it is to replace. wl is the Workload that started that, or nil.
 func ReadEdit(job, old Job, wl *kueue.Workload) Edit {
-	edit, before := Edit{PodSets: job.PodSets()}, old.PodSets()
+	edit := Edit{PodSets: job.PodSets()}
+	before := old.PodSets()
 	started := StartedBy(old) != ""
 	for i := range edit.PodSets {
 		is := &edit.PodSets[i]
@@ -47,84 +53,99 @@ func ReadEdit(job, old Job, wl *kueue.Workload) Edit {
 			edit.Moves = edit.Moves || started
 			continue
 		}
+
 		is.Template = *is.Template.DeepCopy()
 		if workload.ElasticGate.Holds(&was.Template.Spec) {
 			workload.ElasticGate.Put(&is.Template.Spec)
 		}
-		if marked(&was.Template) {
+		if isStarted(&was.Template) {
 			stored := storedPodSet(wl, was)
-			keepCut(is, was, stored)
-			edit.keepAdmission(&is.Template, &was.Template, additionTo(old, was, is, stored))
+			keepPartialCount(is, was, stored)
+			edit.keepAdmission(&is.Template, &was.Template, addedByStart(old, was, is, stored))
 		}
 	}
 	return edit
 }
 
-// keepCut leaves a job that was admitted with fewer pods at that size, if the edit asks for as many as ever.
-func keepCut(is, was, stored *kueue.PodSet) {
-	switch {
-	case was.MinCount == nil:
-	case stored == nil && is.Count > was.Count, stored != nil && stored.MinCount != nil && is.Count == stored.Count:
+// keepPartialCount leaves a job that was admitted with fewer pods at that size, if the edit only asks for its full size
+// again. Without the Workload's pod set, any larger count is taken for the full size.
+func keepPartialCount(is, was, stored *kueue.PodSet) {
+	if was.MinCount == nil {
+		return
+	}
+	fullSize := is.Count > was.Count
+	if stored != nil {
+		fullSize = stored.MinCount != nil && is.Count == stored.Count
+	}
+	if fullSize {
 		is.Count = was.Count
 	}
 }
 
-// additionTo returns what the start of old added to one of its pod sets.
-func additionTo(old Job, was, is, stored *kueue.PodSet) *corev1.PodTemplateSpec {
-	if added := recorded(&was.Template); added != nil {
+// addedByStart returns what the start of old added to one of its pod sets.
+func addedByStart(old Job, was, is, stored *kueue.PodSet) *corev1.PodTemplateSpec {
+	if added := recordedAdditions(&was.Template); added != nil {
 		return added
 	}
-	if stored == nil { // nothing says what was written, so all that the edit drops is taken for ours
-		return addition(&was.Template, unmarked(is.Template.DeepCopy()))
+	// Nothing has the original template, so all that the edit drops is taken for ours.
+	if stored == nil {
+		edited := is.Template.DeepCopy()
+		removeOwnKeys(edited)
+		return additions(&was.Template, edited)
 	}
-	if parent, upgrades := old.(Upgrader); upgrades { // its own templates may hold an edit that has yet to be admitted
-		if child := ChildOf(parent, StartedBy(old)); child != nil {
-			if running := podSetNamed(child.PodSets(), string(was.Name)); running != nil {
-				was = running
-			}
+	// An Upgrader's own templates may hold an edit that has yet to be admitted. Its child's do not.
+	if parent, upgrades := old.(Upgrader); upgrades {
+		if running := podSetNamed(childPodSets(parent, StartedBy(old)), string(was.Name)); running != nil {
+			was = running
 		}
 	}
-	return addition(&was.Template, &stored.Template)
+	return additions(&was.Template, &stored.Template)
 }
 
+// keepAdmission puts what the start added back into an edited template, and notes what the edit itself changes.
 func (e *Edit) keepAdmission(is, was, added *corev1.PodTemplateSpec) {
-	written := func(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
+	withoutAdmission := func(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
 		template = template.DeepCopy()
-		subtract(template, added)
-		return unmarked(template)
+		subtractPlacement(template, added)
+		removeOwnKeys(template)
+		return template
 	}
-	now, before := written(is), written(was)
-	if samePlace(now, before) {
+	now, before := withoutAdmission(is), withoutAdmission(was)
+	if samePlacement(now, before) {
 		Place(is, was)
 		return
 	}
-	e.Rewrites, e.Moves = true, e.Moves || !sameNodes(now, before)
+
+	e.Rewrites = true
+	e.Moves = e.Moves || !sameNodesAndTopology(now, before)
+
 	Place(is, now)
-	add(is, added)
-	record(is, added)
+	addPlacement(is, added)
+	recordAdditions(is, added)
 	if workload.TopologyGate.Holds(&was.Spec) {
 		workload.TopologyGate.Put(&is.Spec)
 	}
 }
 
 // Outgrows reports whether an edit asks for more pods than before, or for pods of another size.
-// An elastic job's new pods wait behind their gate.
+// An elastic job may ask for more, as its new pods wait behind their gate.
 func Outgrows(old, job Job) bool {
-	return !slices.EqualFunc(sizesOf(old), sizesOf(job), func(was, is workload.Correction) bool {
-		return (is.Count <= was.Count || workload.Elastic(job.Object())) && equality.Semantic.DeepEqual(&is.Spec, &was.Spec)
+	elastic := workload.Elastic(job.Object())
+	return !slices.EqualFunc(chargedSizes(old), chargedSizes(job), func(was, is workload.Correction) bool {
+		return (is.Count <= was.Count || elastic) && equality.Semantic.DeepEqual(&is.Spec, &was.Spec)
 	})
 }
 
-// ResizesPods reports whether a write changes what each pod is charged.
+// Grew reports whether an edit asks for more pods of any pod set.
+func Grew(old, job Job) bool {
+	return !slices.EqualFunc(chargedSizes(old), chargedSizes(job), func(was, is workload.Correction) bool {
+		return is.Count <= was.Count
+	})
+}
+
+// ResizesPods reports whether an edit changes what each pod is charged.
 func ResizesPods(old, job Job) bool {
-	return !slices.EqualFunc(sizesOf(old), sizesOf(job), func(was, is workload.Correction) bool {
+	return !slices.EqualFunc(chargedSizes(old), chargedSizes(job), func(was, is workload.Correction) bool {
 		return equality.Semantic.DeepEqual(&is.Spec, &was.Spec)
 	})
-}
-
-func podSetNamed(podSets []kueue.PodSet, name string) *kueue.PodSet {
-	if at := slices.IndexFunc(podSets, func(p kueue.PodSet) bool { return string(p.Name) == name }); at >= 0 {
-		return &podSets[at]
-	}
-	return nil
 }

@@ -1,9 +1,6 @@
-// Package jobs is the one life cycle of every job: held, given a Workload, started on its
-// admission, and stopped when that ends. What differs by kind is in the packages below it.
 package jobs
 
 import (
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -19,7 +16,7 @@ type Kind interface {
 	Table(*store.Tracker) store.Objects
 	// Reads lists the other kinds that its jobs look at.
 	Reads() []store.Resource
-	// Job returns the view of one object, for use by one goroutine and for a moment.
+	// Job returns the view of one object. It may cache what it reads, so it is for one goroutine, and is not kept.
 	Job(client.Object, Related) Job
 }
 
@@ -37,15 +34,17 @@ type Job interface {
 	Traits() Traits
 	// Held reports whether the job is told not to make pods.
 	Held() bool
-	// PodSets returns the job's pods as they now stand in it, and as Kueue would list them.
+	// PodSets returns the job's pods as they now stand in it, and as Kueue would list them in a Workload.
 	// The slice is the caller's; what it points to may be shared.
 	PodSets() []kueue.PodSet
-	// Charged returns the same pod sets with the counts and containers that the operator really
-	// runs. It is nil for kinds where the two never differ. Starting and stopping must not change it.
+	// Charged returns the same pod sets with the counts and containers that the operator really runs. A Workload stores
+	// them as its corrections. It is nil for kinds where the two never differ.
+	// Starting and stopping must not change it.
 	Charged() []kueue.PodSet
 	Progress() Progress
-	// Toward returns the object after the next write that brings the job to the state, or nil
-	// if it is there. It is called again after each write, so any of them may be the last before a crash.
+	// Toward returns the object after the next write that brings the job to the state, or nil if it is there.
+	// It is called again after each write, perhaps by another manager, so it must go by the object alone.
+	// statusOnly is true if the write is to the status subresource.
 	Toward(State) (next client.Object, statusOnly bool)
 	// Validate returns what keeps the job from being held or counted.
 	Validate() field.ErrorList
@@ -53,7 +52,7 @@ type Job interface {
 	ValidateUpdate(old Job) field.ErrorList
 }
 
-// Traits are what sets a job apart.
+// Traits are the facts about a job that decide how the life cycle treats it.
 type Traits struct {
 	// Problem, if set, is why the job's pods cannot be counted. Such a job does not run.
 	Problem error
@@ -94,12 +93,4 @@ type Progress struct {
 type End struct {
 	Reason  string
 	Message string
-}
-
-// Place copies to a template the only fields that starting and stopping change.
-func Place(to, from *corev1.PodTemplateSpec) {
-	from = from.DeepCopy()
-	to.Labels, to.Annotations = from.Labels, from.Annotations
-	to.Spec.NodeSelector, to.Spec.Tolerations = from.Spec.NodeSelector, from.Spec.Tolerations
-	to.Spec.SchedulingGates = from.Spec.SchedulingGates
 }

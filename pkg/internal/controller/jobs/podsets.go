@@ -6,14 +6,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// Stored returns pod sets as a Workload stores them.
-func (r *Registry) Stored(podSets []kueue.PodSet) []kueue.PodSet {
+// StoredPodSets returns a job's pod sets as a Workload stores them.
+func (r *Registry) StoredPodSets(podSets []kueue.PodSet) []kueue.PodSet {
 	podSets = slices.Clone(podSets)
 	for i := range podSets {
 		spec := &podSets[i].Template.Spec
-		spec.InitContainers, spec.Containers = withDistinctEnv(spec.InitContainers), withDistinctEnv(spec.Containers)
+		spec.InitContainers = withDistinctEnv(spec.InitContainers)
+		spec.Containers = withDistinctEnv(spec.Containers)
 		if request, err := topologyRequest(&podSets[i].Template); err == nil {
 			podSets[i].TopologyRequest = request
 		}
@@ -33,18 +35,36 @@ func withDistinctEnv(containers []corev1.Container) []corev1.Container {
 		if len(env) < 2 {
 			continue
 		}
-		places, distinct := make(map[string]int, len(env)), make([]corev1.EnvVar, 0, len(env))
+		positions := make(map[string]int, len(env))
+		distinct := make([]corev1.EnvVar, 0, len(env))
 		for _, variable := range env {
-			if at, seen := places[variable.Name]; seen {
+			if at, seen := positions[variable.Name]; seen {
 				distinct[at] = variable
-			} else {
-				places[variable.Name], distinct = len(distinct), append(distinct, variable)
+				continue
 			}
+			positions[variable.Name] = len(distinct)
+			distinct = append(distinct, variable)
 		}
 		if len(distinct) < len(env) {
-			result = slices.Clone(result)
+			result = slices.Clone(result) // the containers are the stored job's
 			result[i].Env = distinct
 		}
 	}
 	return result
+}
+
+// chargedSizes returns the job's pod sets as they are charged.
+func chargedSizes(job Job) []workload.Correction {
+	if charged := job.Charged(); charged != nil {
+		return workload.Sizes(charged)
+	}
+	return workload.Sizes(job.PodSets())
+}
+
+func podSetNamed(podSets []kueue.PodSet, name string) *kueue.PodSet {
+	at := slices.IndexFunc(podSets, func(p kueue.PodSet) bool { return string(p.Name) == name })
+	if at < 0 {
+		return nil
+	}
+	return &podSets[at]
 }

@@ -24,9 +24,14 @@ type Priority struct {
 	value int32
 }
 
-// Priority returns the priority of an object with those pod sets and that class of its own, or which class is missing.
+// Priority returns the priority of an object, or which class is missing. It is that of the first of these to be set:
+//
+//  1. the WorkloadPriorityClass in its label;
+//  2. class, which is the job's own PriorityClass, if its kind has such a setting;
+//  3. the PriorityClass of the first pod set that names one;
+//  4. the cluster's default PriorityClass.
 func (r *Registry) Priority(obj metav1.Object, podSets []kueue.PodSet, class string) (*Priority, *model.Reason) {
-	if name := obj.GetLabels()[kueue.WorkloadPriorityClassLabel]; name != "" {
+	if name := workloadClassName(obj); name != "" {
 		class := r.cluster.WorkloadPriorityClasses.Spec(store.Key{Name: name})
 		if class == nil {
 			return nil, missingClass(kueue.WorkloadPriorityClassKind, name)
@@ -39,21 +44,30 @@ func (r *Registry) Priority(obj metav1.Object, podSets []kueue.PodSet, class str
 			if class != nil {
 				return &Priority{kueue.NewPodPriorityClassRef(name), class.Value}, nil
 			}
-			if own := podSets[i].Template.Spec.Priority; own != nil && isPod(obj) { // from when the class existed
+			// A pod keeps the value that it was given while the class existed.
+			if own := podSets[i].Template.Spec.Priority; own != nil && isPod(obj) {
 				return &Priority{kueue.NewPodPriorityClassRef(name), *own}, nil
 			}
 			return nil, missingClass(kueue.PodPriorityClassKind, name)
 		}
 	}
 	if defaults := r.globalDefaults.List(""); len(defaults) > 0 {
-		class := slices.MinFunc(defaults, func(a, b *schedulingv1.PriorityClass) int { return cmp.Compare(a.Value, b.Value) })
+		byValue := func(a, b *schedulingv1.PriorityClass) int { return cmp.Compare(a.Value, b.Value) }
+		class := slices.MinFunc(defaults, byValue)
 		return &Priority{kueue.NewPodPriorityClassRef(class.Name), class.Value}, nil
 	}
 	return &Priority{}, nil
 }
 
-// Unpriced returns why wl must not be admitted with the priority that it has, or nil. The other arguments are Priority's.
-func (r *Registry) Unpriced(wl *kueue.Workload, obj metav1.Object, podSets []kueue.PodSet, class string) *model.Reason {
+func workloadClassName(obj metav1.Object) string {
+	return obj.GetLabels()[kueue.WorkloadPriorityClassLabel]
+}
+
+// PriorityObstacle returns why wl must not be admitted with the priority that it has, or nil.
+// The other arguments are Priority's.
+func (r *Registry) PriorityObstacle(
+	wl *kueue.Workload, obj metav1.Object, podSets []kueue.PodSet, class string,
+) *model.Reason {
 	priority, missing := r.Priority(obj, podSets, class)
 	if missing != nil {
 		return missing
@@ -66,7 +80,8 @@ func (r *Registry) Unpriced(wl *kueue.Workload, obj metav1.Object, podSets []kue
 		}
 	}
 	if priority.Replaces(wl) {
-		return workload.Waiting(workload.JobChanged, "the job's priority has changed, and its Workload has yet to follow")
+		const message = "the job's priority has changed, and its Workload has yet to follow"
+		return workload.Waiting(workload.JobChanged, message)
 	}
 	return nil
 }
@@ -90,7 +105,8 @@ func isPod(obj metav1.Object) bool {
 }
 
 // Replaces reports whether p differs from the priority that wl was given, and may take its place.
-// Within a class, a value that was set by hand stands. The Workload's own task follows a WorkloadPriorityClass's.
+// Within a class, a value that was set by hand stands. Changes to the value of a WorkloadPriorityClass
+// are followed by the Workload's own task.
 func (p *Priority) Replaces(wl *kueue.Workload) bool {
 	if !ptr.Equal(p.class, wl.Spec.PriorityClassRef) {
 		return p.mayRename(wl) || !workload.Admitted(wl) && p.value != ptr.Deref(wl.Spec.Priority, 0)

@@ -12,73 +12,81 @@ import (
 
 // Ready reports whether an admitted job lacks no pod that it needs and has quota for.
 //
-// An operator's word that its job is ready stands. But it also calls a job unready for pods that wait
-// for quota, and for pods that work on after one container has finished. So where there are such
-// pods, the others are counted.
+// If the operator says that its job is ready, it is. But an operator also calls a job unready for two kinds of pod that
+// must not get it evicted: those that wait for quota, and those that work on after one container has finished. So where
+// there are such pods, the others are counted.
 func (r *Registry) Ready(wl *kueue.Workload, report *Report) bool {
-	if report.Ready || report.Podless || r.Owner(wl) == nil {
+	if report.Ready || report.Podless {
 		return report.Ready
 	}
 	obj := r.Owner(wl)
-	job := r.kind(KindOf(metav1.GetControllerOfNoCopy(wl))).job(obj)
+	if obj == nil {
+		return false
+	}
+	job := r.lookup(KindOf(metav1.GetControllerOfNoCopy(wl))).job(obj)
 	if job.Held() {
 		return false
 	}
-	pods := r.lingering(wl)
+
+	pods := r.livePods(wl)
 	var partlyDone int64
 	for _, pod := range pods {
 		if workload.PartlyDone(pod) {
 			partlyDone++
 		}
 	}
-	paid, unpaid := paidFor(wl, job)
+	needed, withoutQuota := neededPods(wl, job)
+	excused := partlyDone + withoutQuota
+
+	// The best count of unready pods is the operator's, then that of the Jobs below it, and last our own.
 	if report.Unready > 0 {
-		return int64(report.Unready) <= partlyDone+unpaid
+		return int64(report.Unready) <= excused
 	}
-	if unready, begun, whole := r.unreadyBelow(obj, pods); whole {
-		return (begun || partlyDone > 0) && unready <= partlyDone+unpaid
+	if unready, progressed, known := r.unreadyInChildJobs(obj, pods); known {
+		return (progressed || partlyDone > 0) && unready <= excused
 	}
-	return partlyDone+unpaid > 0 && allWork(paid, pods)
+	return excused > 0 && allWorking(needed, pods)
 }
 
-// paidFor returns how many pods of each set the job needs and has quota for, and how many more it wants in all.
-func paidFor(wl *kueue.Workload, job Job) (paid map[kueue.PodSetReference]int32, unpaid int64) {
-	paid = map[kueue.PodSetReference]int32{}
+// neededPods returns how many pods of each set the job needs and has quota for, and how many more it wants in all.
+func neededPods(wl *kueue.Workload, job Job) (needed map[kueue.PodSetReference]int32, withoutQuota int64) {
+	needed = map[kueue.PodSetReference]int32{}
 	for _, size := range workload.Charged(wl) {
-		paid[size.Name] = workload.Remaining(wl, &size)
+		needed[size.Name] = workload.Remaining(wl, &size)
 	}
 	if !workload.Elastic(wl) {
-		return paid, 0
+		return needed, 0
 	}
-	for _, wanted := range sizesOf(job) {
-		unpaid += int64(max(0, wanted.Count-paid[wanted.Name]))
-		paid[wanted.Name] = min(paid[wanted.Name], wanted.Count)
+	for _, wanted := range chargedSizes(job) {
+		withoutQuota += int64(max(0, wanted.Count-needed[wanted.Name]))
+		needed[wanted.Name] = min(needed[wanted.Name], wanted.Count)
 	}
-	return paid, unpaid
+	return needed, withoutQuota
 }
 
-// unreadyBelow sums the unready pods of the batch Jobs below a job, which know of pods that have ended and of
-// stages yet to come. It reports whether any of them needs fewer pods than at first, and whether they run all the pods.
-func (r *Registry) unreadyBelow(job metav1.Object, pods []*corev1.Pod) (unready int64, begun, whole bool) {
-	other := func(pod *corev1.Pod) bool {
+// unreadyInChildJobs sums the unready pods of the batch Jobs below a job, which know of pods that have ended and of
+// stages yet to come. Progressed is true if any of them needs fewer pods than at first. The sum is known only if those
+// Jobs run all the pods.
+func (r *Registry) unreadyInChildJobs(job metav1.Object, pods []*corev1.Pod) (unready int64, progressed, known bool) {
+	notOfJob := func(pod *corev1.Pod) bool {
 		owner := metav1.GetControllerOfNoCopy(pod)
 		return owner == nil || KindOf(owner) != batchJob
 	}
-	if len(pods) == 0 || slices.ContainsFunc(pods, other) {
+	if len(pods) == 0 || slices.ContainsFunc(pods, notOfJob) {
 		return 0, false, false
 	}
-	below := r.jobsBelow(job.GetNamespace(), job.GetUID(), maxNesting)
-	for _, child := range below {
+	children := r.childJobs(job.GetNamespace(), job.GetUID(), maxNesting)
+	for _, child := range children {
 		if progress := child.Progress(); progress.End == nil {
 			unready += int64(progress.Unready)
-			begun = begun || len(progress.Reclaimable) > 0
+			progressed = progressed || len(progress.Reclaimable) > 0
 		}
 	}
-	return unready, begun, len(below) > 0
+	return unready, progressed, len(children) > 0
 }
 
-// allWork reports whether each pod set has that many pods that work.
-func allWork(counts map[kueue.PodSetReference]int32, pods []*corev1.Pod) bool {
+// allWorking reports whether each pod set has that many pods that work.
+func allWorking(counts map[kueue.PodSetReference]int32, pods []*corev1.Pod) bool {
 	working := map[kueue.PodSetReference]int32{}
 	for _, pod := range pods {
 		if workload.PodReady(pod) || workload.PartlyDone(pod) {

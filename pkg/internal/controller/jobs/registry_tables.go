@@ -10,13 +10,15 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// registered is a kind with its tables.
-type registered struct {
+// registeredKind is a kind with its tables. It is the Related of its own jobs.
+type registeredKind struct {
 	Kind
+	// table has the jobs, and related has the kinds that they read.
 	table   store.Objects
 	related map[schema.GroupKind]relatedTable
-	// tables are those that are watched. fetched is nil unless there is one that is not.
-	tables  []store.Objects
+	// watched are all of those tables but the one in fetched.
+	watched []store.Objects
+	// fetched is nil unless the jobs read a kind by name.
 	fetched *fetched
 }
 
@@ -25,36 +27,43 @@ type relatedTable struct {
 	byOwner *store.Index[*unstructured.Unstructured]
 }
 
-func register(kind Kind, t *store.Tracker) *registered {
-	k := &registered{Kind: kind, table: kind.Table(t), related: map[schema.GroupKind]relatedTable{}}
+func register(kind Kind, t *store.Tracker) *registeredKind {
+	k := &registeredKind{Kind: kind, table: kind.Table(t), related: map[schema.GroupKind]relatedTable{}}
 	k.table.Pack()
-	k.tables = append(k.tables, k.table)
+	k.watched = append(k.watched, k.table)
 	for _, resource := range kind.Reads() {
 		table := store.NewTable[*unstructured.Unstructured](t, resource)
 		k.related[resource.Kind.GroupKind()] = relatedTable{table, table.Index(store.ByOwner)}
 		if resource.ByName {
-			k.fetched = &fetched{table: table, occasions: map[store.Key]string{}, changed: store.NewSignals[store.Key](t)}
+			k.fetched = &fetched{
+				table: table, triggers: map[store.Key]string{}, changed: store.NewSignals[store.Key](t),
+			}
 		} else {
-			k.tables = append(k.tables, table)
+			k.watched = append(k.watched, table)
 		}
 	}
 	return k
 }
 
-func (k *registered) listed() bool {
-	return !slices.ContainsFunc(k.tables, func(t store.Objects) bool { return !t.Listed() })
+func (k *registeredKind) groupKind() schema.GroupKind { return k.table.Resource().Kind.GroupKind() }
+
+// listed reports whether every watched table has been read. Until then a missing object proves nothing.
+func (k *registeredKind) listed() bool {
+	return !slices.ContainsFunc(k.watched, func(t store.Objects) bool { return !t.Listed() })
 }
 
-func (k *registered) job(obj client.Object) Job { return k.Job(obj, k) }
+func (k *registeredKind) job(obj client.Object) Job { return k.Job(obj, k) }
 
-func (k *registered) Get(kind schema.GroupKind, key store.Key) *unstructured.Unstructured {
+// Get implements Related.
+func (k *registeredKind) Get(kind schema.GroupKind, key store.Key) *unstructured.Unstructured {
 	if table, read := k.related[kind]; read {
 		return table.Get(key)
 	}
 	return nil
 }
 
-func (k *registered) Owned(kind schema.GroupKind, owner client.Object) []*unstructured.Unstructured {
+// Owned implements Related.
+func (k *registeredKind) Owned(kind schema.GroupKind, owner client.Object) []*unstructured.Unstructured {
 	if table, read := k.related[kind]; read {
 		return table.byOwner.List(string(owner.GetUID()))
 	}

@@ -13,7 +13,7 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// Report is what a Workload's job means for it.
+// Report is all that a Workload's task knows of its job. It is worked out from the stored job each time.
 type Report struct {
 	Progress
 	// Table and Object are the job. Object is nil if the job is gone.
@@ -44,102 +44,181 @@ type Report struct {
 	Replacing *End
 }
 
-// Report returns the report of wl's job, or nil if wl is not one of ours: then its owner
-// stops the job and gives up the quota.
+// AddReporter adds a source of reports, for jobs that are not one object of a Kind. The reporter must return nil for a
+// Workload that is not its own. The last that was added is asked first.
+func (r *Registry) AddReporter(reporter func(*loop.Turn, *kueue.Workload) *Report) {
+	r.reporters = append(r.reporters, reporter)
+}
+
+// Report returns the report of wl's job. It is nil if Allot does not run that job. Then whoever owns the Workload stops
+// the job and gives up the quota.
 func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
-	gone := &End{Reason: kueue.WorkloadFinishedReasonOwnerNotFound, Message: "The job was deleted"}
-	for _, reporter := range slices.Backward(r.reporters) { // a later one can stand in for the rest
+	for _, reporter := range slices.Backward(r.reporters) {
 		if report := reporter(t, wl); report != nil {
 			return report
 		}
 	}
+	if orphaned(wl) {
+		return r.deletedReport(wl, false)
+	}
 	owner := metav1.GetControllerOfNoCopy(wl)
-	if len(wl.OwnerReferences) == 0 && wl.Labels[kueue.JobUIDLabel] != "" {
-		return &Report{Progress: Progress{End: gone}, CutShort: true, Lingering: len(r.lingering(wl)) > 0}
-	} else if owner == nil {
+	if owner == nil {
 		return nil
 	}
-	kind := r.kind(KindOf(owner))
+	kind := r.lookup(KindOf(owner))
 	if kind == nil || isExternal(kind.Kind) {
 		return nil
 	}
-	unknown := &Report{Running: true, Unread: true, Obstacle: workload.Waiting(workload.JobChanged, "the job cannot be read")}
-	// What is not known to have changed has not.
-	unknown.Ready, unknown.Reclaimable = workload.True(wl, kueue.WorkloadPodsReady) != nil, wl.Status.ReclaimablePods
+
 	if !kind.listed() {
-		return unknown
+		return unreadReport(wl)
 	}
 	key := store.Key{Namespace: wl.Namespace, Name: owner.Name}
 	obj, exists := kind.table.Lookup(key)
 	if !exists || obj.GetUID() != owner.UID {
+		// The jobs' watch may lag behind the Workloads', so only the server can say that the job is gone.
 		if t.Absent(kind.table, key, owner.UID) {
-			return &Report{Progress: Progress{End: gone}, CutShort: true, Running: r.runsBelow(t, wl), Lingering: len(r.lingering(wl)) > 0}
+			return r.deletedReport(wl, r.childJobsRun(t, wl))
 		}
-		return unknown
+		return unreadReport(wl)
 	}
-	if !kind.knows(obj) {
-		unknown.Obstacle = nil // it is a matter of one request, for which the job must not lose its turn
-		return unknown
+	if !kind.hasFetched(obj) {
+		report := unreadReport(wl)
+		report.Obstacle = nil // it is a matter of one request, for which the job must not lose its turn
+		return report
+	}
+	return r.jobReport(t, wl, kind, kind.job(obj))
+}
+
+// orphaned reports whether wl's job was deleted without it, as with --cascade=orphan.
+func orphaned(wl *kueue.Workload) bool {
+	return len(wl.OwnerReferences) == 0 && wl.Labels[kueue.JobUIDLabel] != ""
+}
+
+// Deleted returns the end of a Workload whose job was deleted.
+func Deleted() *End {
+	return &End{Reason: kueue.WorkloadFinishedReasonOwnerNotFound, Message: "The job was deleted"}
+}
+
+// Outdated returns the obstacle of a Workload that no longer matches its job.
+func Outdated() *model.Reason {
+	return workload.Waiting(workload.JobChanged, "the job has changed, and its Workload has yet to follow")
+}
+
+func hasAnotherWorkload() *model.Reason {
+	return workload.Waiting(workload.JobChanged, "the job has another Workload")
+}
+
+func (r *Registry) deletedReport(wl *kueue.Workload, running bool) *Report {
+	lingering := len(r.livePods(wl)) > 0
+	return &Report{Progress: Progress{End: Deleted()}, CutShort: true, Running: running, Lingering: lingering}
+}
+
+// unreadReport takes a job that cannot be read to be running, and otherwise as the Workload last recorded it.
+func unreadReport(wl *kueue.Workload) *Report {
+	return &Report{
+		Progress: Progress{
+			Ready:       workload.True(wl, kueue.WorkloadPodsReady) != nil,
+			Reclaimable: wl.Status.ReclaimablePods,
+		},
+		Running:  true,
+		Unread:   true,
+		Obstacle: workload.Waiting(workload.JobChanged, "the job cannot be read"),
+	}
+}
+
+// jobReport is the report of a job that is in the store.
+func (r *Registry) jobReport(t *loop.Turn, wl *kueue.Workload, kind *registeredKind, job Job) *Report {
+	obj := job.Object()
+	owned := r.workloadsOf(job)
+	if upgrader, upgrades := job.(Upgrader); upgrades && wl != owned.current {
+		return upgradeReport(upgrader, owned, wl, t.Busy(kind.table, store.KeyOf(obj)))
+	}
+	progress := job.Progress()
+	if wl != owned.current {
+		return notCurrentReport(owned, wl, progress.End)
 	}
 
-	job := kind.job(obj)
-	o := r.workloadsOf(job)
-	if u, upgrades := job.(Upgrader); upgrades && wl != o.current {
-		return reportBeside(u, o, wl, t.Busy(kind.table, key))
+	report := &Report{
+		Progress: progress,
+		Table:    kind.table,
+		Object:   obj,
+		CutShort: progress.End == nil,
+		Outgrown: needsReclaimedPods(wl, progress),
 	}
-	report := &Report{Progress: job.Progress(), Table: kind.table, Object: obj}
-	report.CutShort = report.End == nil
-	report.Outgrown = slices.ContainsFunc(wl.Status.ReclaimablePods, func(freed kueue.ReclaimablePod) bool {
-		return freed.Count > 0 && !slices.ContainsFunc(report.Reclaimable, func(done kueue.ReclaimablePod) bool {
-			return done.Name == freed.Name && done.Count >= freed.Count
-		})
-	})
 	if !r.options.ReclaimablePods || workload.Elastic(obj) {
 		report.Reclaimable = nil
 	}
-	switch {
-	case wl == o.current:
-	case wl == o.previous:
-		return &Report{Podless: true, Progress: Progress{End: &End{Reason: kueue.WorkloadSliceReplaced, Message: "Workload " + o.current.Name + " has taken over"}}}
-	case wl == o.next && report.End == nil && workload.MayRun(o.current):
-		return &Report{Extends: o.current, Podless: true}
-	default:
-		return &Report{Podless: true, Obstacle: workload.Waiting(workload.JobChanged, "the job has another Workload"), Progress: Progress{End: report.End}}
+	if owned.previous != nil && workload.HoldsQuota(owned.previous) {
+		report.Extends = owned.previous
 	}
-	if o.previous != nil && workload.HoldsQuota(o.previous) {
-		report.Extends = o.previous
-	}
+
 	switch {
-	case report.End != nil:
-		report.Lingering = len(r.lingering(wl)) > 0
+	case progress.End != nil:
+		report.Lingering = len(r.livePods(wl)) > 0
 	case obj.GetDeletionTimestamp() != nil:
-		report.End, report.Running, report.Lingering = gone, report.Active, len(r.lingering(wl)) > 0
+		report.End = Deleted()
+		report.Running = progress.Active
+		report.Lingering = len(r.livePods(wl)) > 0
 	default:
-		// A start that is on the wire may yet land.
-		report.Running = !job.Held() || report.Active || o.next != nil ||
-			workload.HoldsQuota(wl) && workload.Stopping(wl) && t.Busy(kind.table, key) || r.runsBelow(t, wl)
-		report.Placed = injected(job)
-		report.End, report.Obstacle = r.judge(job, wl)
+		// That the stored job is held does not show that it has stopped: a write that is in flight may be its start.
+		report.Running = !job.Held() || progress.Active || owned.next != nil ||
+			mustReleaseQuota(wl) && t.Busy(kind.table, store.KeyOf(obj)) ||
+			r.childJobsRun(t, wl)
+		report.Placed = carriesAdmission(job)
+		report.End, report.Obstacle = r.checkWorkload(job, wl)
 	}
 	return report
 }
 
-// judge finds what ends the Workload of a job that has not ended, or keeps it from being admitted.
-func (r *Registry) judge(job Job, wl *kueue.Workload) (*End, *model.Reason) {
+// notCurrentReport is for a Workload that the job does not run on. The job's end is nil until it has ended.
+func notCurrentReport(owned ownedWorkloads, wl *kueue.Workload, end *End) *Report {
+	switch {
+	case wl == owned.previous:
+		message := "Workload " + owned.current.Name + " has taken over"
+		replaced := &End{Reason: kueue.WorkloadSliceReplaced, Message: message}
+		return &Report{Podless: true, Progress: Progress{End: replaced}}
+	case wl == owned.next && end == nil && workload.MayRun(owned.current):
+		return &Report{Podless: true, Extends: owned.current}
+	default:
+		return &Report{Podless: true, Progress: Progress{End: end}, Obstacle: hasAnotherWorkload()}
+	}
+}
+
+// needsReclaimedPods reports whether the Workload has given back the quota of more pods than the job can now spare.
+func needsReclaimedPods(wl *kueue.Workload, progress Progress) bool {
+	return slices.ContainsFunc(wl.Status.ReclaimablePods, func(freed kueue.ReclaimablePod) bool {
+		covers := func(spare kueue.ReclaimablePod) bool {
+			return spare.Name == freed.Name && spare.Count >= freed.Count
+		}
+		return freed.Count > 0 && !slices.ContainsFunc(progress.Reclaimable, covers)
+	})
+}
+
+// checkWorkload finds what ends the Workload of a job that has not ended, or keeps it from being admitted.
+func (r *Registry) checkWorkload(job Job, wl *kueue.Workload) (*End, *model.Reason) {
 	prebuilt := PrebuiltName(job.Object()) != ""
 	switch {
-	case !job.Held() && !prebuilt:
+	case !job.Held() && !prebuilt: // the job's own task deals with edits of a running job
 	case !r.matches(job, wl):
 		if prebuilt {
-			return &End{Reason: kueue.WorkloadFinishedReasonOutOfSync, Message: "the prebuilt Workload does not describe the job's pods"}, nil
+			const message = "the prebuilt Workload does not describe the job's pods"
+			return &End{Reason: kueue.WorkloadFinishedReasonOutOfSync, Message: message}, nil
 		}
-		return nil, workload.Waiting(workload.JobChanged, "the job has changed, and its Workload has yet to follow")
+		return nil, Outdated()
 	case workload.MayRun(wl) && job.Held():
-		if _, problem := r.placed(job, wl); problem != nil && problem.Cause == kueue.WorkloadFinishedReasonFailedToStart {
-			return &End{Reason: string(problem.Cause), Message: problem.Message}, nil
-		}
+		_, obstacle := r.admittedPodSets(job, wl)
+		return EndIfPermanent(obstacle), nil
 	case !workload.Admitted(wl) && !prebuilt:
-		return nil, r.Unpriced(wl, job.Object(), job.PodSets(), job.Traits().PriorityClass)
+		return nil, r.PriorityObstacle(wl, job.Object(), job.PodSets(), job.Traits().PriorityClass)
 	}
 	return nil, nil
+}
+
+// EndIfPermanent returns the end of a Workload for which Inject returned an obstacle that will never pass, or nil.
+func EndIfPermanent(obstacle *model.Reason) *End {
+	if obstacle == nil || obstacle.Cause != kueue.WorkloadFinishedReasonFailedToStart {
+		return nil
+	}
+	return &End{Reason: string(obstacle.Cause), Message: obstacle.Message}
 }

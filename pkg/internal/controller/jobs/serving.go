@@ -9,7 +9,7 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// Serving reports whether a job or a pod is meant to run until it is deleted, so that no default time limit is for it.
+// Serving reports whether a job or a pod is meant to run until it is deleted. No default time limit applies to it.
 func Serving(obj metav1.Object) bool {
 	annotations, labels := obj.GetAnnotations(), obj.GetLabels()
 	if annotations[workload.ServingAnnotation] == "true" {

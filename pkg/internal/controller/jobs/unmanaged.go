@@ -11,46 +11,80 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// leave lets go of a job that is not managed, unless its namespace's default queue takes it.
-func (l *life) leave(scope Scope, wl *kueue.Workload) {
-	obj := l.job.Object()
-	if wl == nil && scope.TakesDefaultQueue(obj) && !l.job.Traits().Exempt && l.missedDefaultQueue() {
-		w := commit.Edit(commit.Releases, l.kind.table, obj, func(client.Object) {})
-		if held, _ := l.job.Toward(State{Held: true}); held != nil {
-			w.New = held
-		}
-		Label(w.New, kueue.QueueLabel, string(kueue.DefaultLocalQueueName))
-		l.Write(w)
-		return
-	}
-	if wl != nil {
-		if injected(l.job) && l.stop(wl) {
+// reconcileUnmanaged is the task of a job that does not run on an admission of its own. wl is the Workload that it
+// had while it was managed, or nil.
+func (rc *reconciler) reconcileUnmanaged(scope Scope, wl *kueue.Workload) {
+	if wl == nil && scope.TakesDefaultQueue(rc.job.Object()) && !rc.job.Traits().Exempt {
+		rc.noteFirstSeen()
+		if rc.missedDefaultQueue() {
+			rc.joinDefaultQueue()
 			return
 		}
-		l.discard(wl, "the job is no longer managed")
 	}
-	if scope.Ancestor != nil || !l.job.Held() {
-		l.restrain(scope)
-		return
+
+	if wl != nil {
+		// The Workload has the templates to restore, so it goes last.
+		if carriesAdmission(rc.job) {
+			stopping := rc.stop(wl)
+			if stopping {
+				return
+			}
+		}
+		rc.deleteWorkload(wl, "the job is no longer managed")
 	}
-	l.say("")
+
+	switch {
+	case !rc.job.Held():
+		rc.reconcileChild(scope)
+	case scope.Ancestor == nil: // a held child goes on saying why it was held
+		rc.setStatus("")
+	}
 }
 
-// sighting remembers whether a job was first seen, new, with its namespace's default queue in place.
-type sighting struct {
-	uid        types.UID
+// firstSeen remembers how things stood when a job's task first saw it.
+type firstSeen struct {
+	uid types.UID
+	// afterQueue is true if the job was new then, and its namespace's default queue was there.
 	afterQueue bool
+}
+
+// newFor is how long a job counts as new. Creation times are cut to whole seconds.
+const newFor = 2 * time.Second
+
+func (rc *reconciler) noteFirstSeen() {
+	obj := rc.job.Object()
+	if rc.firstSeen.uid != obj.GetUID() {
+		isNew := rc.turn.Now.Sub(obj.GetCreationTimestamp().Time) < newFor
+		*rc.firstSeen = firstSeen{uid: obj.GetUID(), afterQueue: rc.defaultQueue() != nil && isNew}
+	}
 }
 
 // missedDefaultQueue reports whether the job was created after its namespace's default queue.
 // The webhook labels such jobs, but is only called once the namespace has been marked for it.
-func (l *life) missedDefaultQueue() bool {
-	obj := l.job.Object()
-	created := obj.GetCreationTimestamp().Time
-	queue := l.cluster.LocalQueues.Spec(store.Key{Namespace: obj.GetNamespace(), Name: string(kueue.DefaultLocalQueueName)})
-	if l.sighting.uid != obj.GetUID() {
-		*l.sighting = sighting{uid: obj.GetUID(), afterQueue: queue != nil && l.Now.Sub(created) < 2*time.Second}
+func (rc *reconciler) missedDefaultQueue() bool {
+	queue := rc.defaultQueue()
+	if queue == nil {
+		return false
 	}
-	// Creation times are whole seconds. Within one, the order in which we saw the two decides.
-	return queue != nil && (created.After(queue.CreationTimestamp.Time) || created.Equal(queue.CreationTimestamp.Time) && l.sighting.afterQueue)
+	created := rc.job.Object().GetCreationTimestamp().Time
+	// Within one second, the order in which we saw the two decides.
+	if created.Equal(queue.CreationTimestamp.Time) {
+		return rc.firstSeen.afterQueue
+	}
+	return created.After(queue.CreationTimestamp.Time)
+}
+
+func (rc *reconciler) defaultQueue() *kueue.LocalQueue {
+	key := store.Key{Namespace: rc.job.Object().GetNamespace(), Name: string(kueue.DefaultLocalQueueName)}
+	return rc.cluster.LocalQueues.Spec(key)
+}
+
+// joinDefaultQueue holds and labels the job in one write, as the webhook would have.
+func (rc *reconciler) joinDefaultQueue() {
+	w := commit.Edit(commit.Releases, rc.kind.table, rc.job.Object(), func(client.Object) {})
+	if held, _ := rc.job.Toward(State{Held: true}); held != nil {
+		w.New = held
+	}
+	Label(w.New, kueue.QueueLabel, string(kueue.DefaultLocalQueueName))
+	rc.turn.Write(w)
 }

@@ -1,10 +1,10 @@
 package jobs
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -14,9 +14,9 @@ import (
 
 // Upgrader is a Job whose operator answers an edit by starting a new child beside the old one.
 //
-// Each child is paid for by the Workload that its templates name, and no Workload pays for two.
-// So an edit queues a successor while the old child runs on; the webhook refuses the new child
-// until the successor's admission is in the job; and a Workload goes when its child has.
+// Each child is paid for by the Workload that its templates name, and no Workload pays for two. So an edit queues a
+// successor while the old child runs on. The webhook refuses the new child until the successor's admission is in the
+// job, and a Workload is deleted once its child has gone.
 type Upgrader interface {
 	Job
 	// Children returns those that run pods or may make some, oldest first.
@@ -37,7 +37,16 @@ func ChildOf(job Upgrader, wl string) Job {
 	return nil
 }
 
-// Uncovered says why one of an Upgrader's children may not run, or "". The Workload is the one that the child names, or nil.
+// childPodSets returns the pod sets of the child that the named Workload pays for, or nil.
+func childPodSets(job Upgrader, wl string) []kueue.PodSet {
+	if child := ChildOf(job, wl); child != nil {
+		return child.PodSets()
+	}
+	return nil
+}
+
+// Uncovered says why one of an Upgrader's children may not run, or returns "".
+// wl is the Workload that the child names, or nil.
 func Uncovered(parent Upgrader, child Job, wl *kueue.Workload) string {
 	obj := parent.Object()
 	subject := obj.GetObjectKind().GroupVersionKind().Kind + " " + obj.GetName()
@@ -45,118 +54,127 @@ func Uncovered(parent Upgrader, child Job, wl *kueue.Workload) string {
 		return subject + " has no admission for it"
 	}
 	if first := ChildOf(parent, wl.Name); first != nil && first.Object().GetName() != child.Object().GetName() {
-		return fmt.Sprintf("%s has quota for %s, and is waiting for more to run this beside it", subject, first.Object().GetName())
+		const waiting = "%s has quota for %s, and is waiting for more to run this beside it"
+		return fmt.Sprintf(waiting, subject, first.Object().GetName())
 	}
 	return NewAllowance(wl).Take(child)
 }
 
-// workloadsOf is ownedBy for any job. An Upgrader's current Workload is the one that it names.
-func (r *Registry) workloadsOf(job Job) owned {
-	o := r.ownedBy(job.Object())
-	u, upgrades := job.(Upgrader)
-	if !upgrades || len(o.spare) == 0 || o.current == nil {
-		return o
+// needsSuccessor reports whether a running job is about to have a second child, which needs quota of its own.
+func (rc *reconciler) needsSuccessor(job Upgrader, current *kueue.Workload) bool {
+	if job.Held() || !job.Overlaps() || rc.obstacle != nil || PrebuiltName(job.Object()) != "" {
+		return false
 	}
-	all, named := append([]*kueue.Workload{o.current}, o.spare...), StartedBy(job)
-	at := slices.IndexFunc(all, func(wl *kueue.Workload) bool { return wl.Name == named })
-	if at < 0 {
-		at = max(0, slices.IndexFunc(all, func(wl *kueue.Workload) bool { return wl.DeletionTimestamp == nil }))
-	}
-	o = owned{current: all[at]}
-	for _, wl := range slices.Delete(all, at, at+1) {
-		switch {
-		case !workload.MayRun(o.current):
-			o.spare = append(o.spare, wl)
-		case ChildOf(u, wl.Name) != nil:
-		case wl.Name == r.successorKey(job, o.current).Name && wl.DeletionTimestamp == nil:
-			o.successor = wl
-		default:
-			o.spare = append(o.spare, wl)
-		}
-	}
-	return o
+	return ChildOf(job, current.Name) != nil && (job.WantsChild() || !rc.matches(job, current))
 }
 
-// settling reports whether an Upgrader's stop must wait for its spare Workloads to be deleted.
-// Once stopped it names none, and one of those could be taken for the current one.
-func settling(job Job, o owned) bool {
-	_, upgrades := job.(Upgrader)
-	return upgrades && slices.ContainsFunc(o.spare, func(wl *kueue.Workload) bool { return wl.DeletionTimestamp == nil })
+// upgrade queues the successor, and puts its admission into the job once it has one.
+func (rc *reconciler) upgrade(job Upgrader, owned ownedWorkloads) {
+	// The successor is made from the job as it would be had it never been started.
+	unstarted := *rc
+	if obj, _ := job.Toward(State{PodSets: rc.restoredPodSets(owned.current)}); obj != nil {
+		unstarted.job = rc.kind.job(obj)
+	}
+
+	if owned.successor == nil {
+		unstarted.createSuccessor(job, owned.current)
+	} else {
+		matches := unstarted.updateWorkload(owned.successor)
+		if matches && workload.MayRun(owned.successor) {
+			unstarted.obstacle = rc.start(unstarted.job, owned.successor)
+		}
+	}
+	rc.obstacle = unstarted.obstacle
+}
+
+func (rc *reconciler) createSuccessor(running Upgrader, current *kueue.Workload) {
+	key := rc.successorKey(running, current)
+	if rc.cluster.Workloads.Get(key) != nil {
+		return
+	}
+	wl, obstacle := rc.DraftWorkload(key.Name, running.Object(), rc.job.PodSets(), running.Traits().PriorityClass)
+	if obstacle != nil {
+		rc.obstacle = obstacle
+		return
+	}
+	rc.setOwner(wl)
+	rc.setRequest(wl)
+	rc.createWorkload(wl)
 }
 
 func (r *Registry) successorKey(job Job, current *kueue.Workload) store.Key {
 	obj := job.Object()
 	kind := obj.GetObjectKind().GroupVersionKind().GroupKind()
-	return store.Key{Namespace: obj.GetNamespace(), Name: workload.Name(kind, obj.GetName(), obj.GetUID(), string(current.UID), r.options.ShortWorkloadNames)}
+	name := workload.Name(kind, obj.GetName(), obj.GetUID(), string(current.UID), r.options.ShortWorkloadNames)
+	return store.Key{Namespace: obj.GetNamespace(), Name: name}
 }
 
-// reportBeside is the report for one of an Upgrader's Workloads other than the current one.
-func reportBeside(job Upgrader, o owned, wl *kueue.Workload, writing bool) *Report {
-	// A hand-over that is on the wire may yet land.
-	report := &Report{Running: ChildOf(job, wl.Name) != nil || writing && workload.HoldsQuota(wl) && workload.Stopping(wl)}
-	report.Ready, report.End = workload.True(wl, kueue.WorkloadPodsReady) != nil, job.Progress().End
-	if wl != o.successor {
-		report.Obstacle = workload.Waiting(workload.JobChanged, "the job has another Workload")
+// workloadsOfUpgrader sorts several Workloads of one job. The current one is the one that the job names.
+func (r *Registry) workloadsOfUpgrader(job Upgrader, all []*kueue.Workload) ownedWorkloads {
+	named := StartedBy(job)
+	at := slices.IndexFunc(all, func(wl *kueue.Workload) bool { return wl.Name == named })
+	if at < 0 {
+		at = max(0, slices.IndexFunc(all, notDeleted))
 	}
-	return report
-}
 
-// upgrade gets quota for the next child of a running job, and reports whether the job needs any.
-func (l *life) upgrade(o owned) bool {
-	job, upgrades := l.job.(Upgrader)
-	if !upgrades {
-		return false
-	}
-	if job.Held() || !job.Overlaps() || l.obstacle != nil || PrebuiltName(job.Object()) != "" ||
-		ChildOf(job, o.current.Name) == nil || !job.WantsChild() && l.matches(job, o.current) {
-		if o.successor != nil {
-			l.discard(o.successor, "the job is no longer being upgraded")
+	owned := ownedWorkloads{current: all[at]}
+	for _, wl := range slices.Delete(all, at, at+1) {
+		switch {
+		case !workload.MayRun(owned.current):
+			owned.unused = append(owned.unused, wl)
+		case ChildOf(job, wl.Name) != nil: // it stays until its child has gone
+		case wl.Name == r.successorKey(job, owned.current).Name && notDeleted(wl):
+			owned.successor = wl
+		default:
+			owned.unused = append(owned.unused, wl)
 		}
-		return false
 	}
-	// The successor sees the job as it would be had it never been started.
-	fresh := *l
-	if obj, _ := job.Toward(State{PodSets: l.restored(o.current)}); obj != nil {
-		fresh.job = l.kind.job(obj)
-	}
-	switch key := l.successorKey(job, o.current); {
-	case o.successor == nil && l.cluster.Workloads.Get(key) == nil:
-		var wl *kueue.Workload
-		if wl, fresh.obstacle = l.Draft(key.Name, job.Object(), fresh.job.PodSets(), job.Traits().PriorityClass); wl != nil {
-			fresh.own(wl)
-			fresh.describe(wl)
-			fresh.create(wl)
-		}
-	case o.successor != nil && fresh.follows(o.successor) && workload.MayRun(o.successor):
-		fresh.obstacle = l.start(fresh.job, o.successor)
-	}
-	l.obstacle = fresh.obstacle
-	return true
+	return owned
 }
 
-// restored returns the job's pod sets without what wl's admission put into them. An Upgrader's
-// are edited while it runs, and the copy in the Workload would undo that.
-func (l *life) restored(wl *kueue.Workload) []kueue.PodSet {
-	job, upgrades := l.job.(Upgrader)
-	if !upgrades || wl == nil || !workload.Reserved(wl) {
-		return original(l.job, wl)
-	}
-	var made []kueue.PodSet // they show what was put in, even if a flavor has changed since
-	if child := ChildOf(job, wl.Name); child != nil {
-		made = child.PodSets()
-	}
-	podSets, live := original(l.job, nil), l.job.PodSets()
+func notDeleted(wl *kueue.Workload) bool { return wl.DeletionTimestamp == nil }
+
+// stopMustWait reports whether an Upgrader's unused Workloads have yet to be deleted.
+// Once stopped it names no Workload, and one of those could be taken for the current one.
+func stopMustWait(job Job, owned ownedWorkloads) bool {
+	_, upgrades := job.(Upgrader)
+	return upgrades && slices.ContainsFunc(owned.unused, notDeleted)
+}
+
+// subtractAdmission returns an Upgrader's pod sets without what wl's admission put into them. They are edited while
+// the job runs, so restoring them from the Workload's copy would undo the edit.
+func (r *Registry) subtractAdmission(job Upgrader, wl *kueue.Workload) []kueue.PodSet {
+	// The child's templates show what was put in, even if a flavor has changed since.
+	ofChild := childPodSets(job, wl.Name)
+	podSets := originalPodSets(job, nil)
+	live := job.PodSets()
 	for i := range podSets {
-		if stored := podSetNamed(wl.Spec.PodSets, cmp.Or(live[i].Template.Labels[kueue.PodSetLabel], string(live[i].Name))); stored != nil {
-			started := stored.Template.DeepCopy()
-			if running := podSetNamed(made, string(stored.Name)); running != nil {
-				started = running.Template.DeepCopy()
-			} else {
-				_ = l.Inject(started, wl, stored.Name) // what cannot be put in never was
-			}
-			subtract(started, &stored.Template)
-			subtract(&podSets[i].Template, started)
+		stored := podSetNamed(wl.Spec.PodSets, admittedName(&live[i]))
+		if stored == nil {
+			continue
 		}
+		var added *corev1.PodTemplateSpec
+		if running := podSetNamed(ofChild, string(stored.Name)); running != nil {
+			added = running.Template.DeepCopy()
+		} else {
+			added = stored.Template.DeepCopy()
+			_ = r.Inject(added, wl, stored.Name) // what cannot be put in never was
+		}
+		subtractPlacement(added, &stored.Template)
+		subtractPlacement(&podSets[i].Template, added)
 	}
 	return podSets
+}
+
+// upgradeReport is the report for one of an Upgrader's Workloads other than the current one.
+// Writing is true while a write to the job is in flight, which may be the one that puts this admission in.
+func upgradeReport(job Upgrader, owned ownedWorkloads, wl *kueue.Workload, writing bool) *Report {
+	report := &Report{
+		Progress: Progress{Ready: workload.True(wl, kueue.WorkloadPodsReady) != nil, End: job.Progress().End},
+		Running:  ChildOf(job, wl.Name) != nil || writing && mustReleaseQuota(wl),
+	}
+	if wl != owned.successor {
+		report.Obstacle = hasAnotherWorkload()
+	}
+	return report
 }

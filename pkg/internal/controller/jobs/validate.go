@@ -19,6 +19,7 @@ const MaxPodSets = 18
 var (
 	labelsPath      = field.NewPath("metadata", "labels")
 	annotationsPath = field.NewPath("metadata", "annotations")
+	specPath        = field.NewPath("spec")
 )
 
 // Validate returns what keeps a managed job from being queued.
@@ -26,45 +27,70 @@ func Validate(job Job) field.ErrorList {
 	obj, traits := job.Object(), job.Traits()
 	errs := job.Validate()
 	if traits.Problem != nil && len(errs) == 0 {
-		errs = append(errs, field.Forbidden(field.NewPath("spec"), traits.Problem.Error()))
+		errs = append(errs, field.Forbidden(specPath, traits.Problem.Error()))
 	}
+
 	podSets := job.PodSets()
-	if path := annotationsPath.Key(kueue.ElasticJobAnnotation); workload.Elastic(obj) && !traits.Resizable {
-		errs = append(errs, field.Forbidden(path, "this kind of job cannot be resized while it runs; remove the annotation"))
-	} else if workload.Elastic(obj) && (PrebuiltName(obj) != "" || slices.ContainsFunc(podSets, func(p kueue.PodSet) bool { return p.MinCount != nil })) {
-		errs = append(errs, field.Forbidden(path, "an elastic job cannot have a minimum parallelism or a prebuilt Workload; remove one or the other"))
+	if workload.Elastic(obj) {
+		errs = append(errs, validateElastic(obj, traits, podSets)...)
 	}
 	errs = append(errs, validateRequest(obj, podSets)...)
+
+	// A topology has to hold the pods that the operator really runs.
 	for i, charged := range job.Charged() {
 		podSets[i].Count = charged.Count
 	}
 	return append(errs, validateTopology(obj, podSets)...)
 }
 
+func validateElastic(obj metav1.Object, traits Traits, podSets []kueue.PodSet) field.ErrorList {
+	hasMinimum := func(p kueue.PodSet) bool { return p.MinCount != nil }
+	var message string
+	switch {
+	case !traits.Resizable:
+		message = "this kind of job cannot be resized while it runs; remove the annotation"
+	case PrebuiltName(obj) != "" || slices.ContainsFunc(podSets, hasMinimum):
+		message = "an elastic job cannot have a minimum parallelism or a prebuilt Workload; remove one or the other"
+	default:
+		return nil
+	}
+	return field.ErrorList{field.Forbidden(annotationsPath.Key(kueue.ElasticJobAnnotation), message)}
+}
+
 // validateRequest returns what is wrong with the labels and pod sets by which an object asks to be queued.
 func validateRequest(obj metav1.Object, podSets []kueue.PodSet) field.ErrorList {
 	var errs field.ErrorList
 	if len(podSets) > MaxPodSets {
-		errs = append(errs, field.Forbidden(field.NewPath("spec"), fmt.Sprintf("has %d kinds of pod, and a Workload holds %d; merge some", len(podSets), MaxPodSets)))
+		message := fmt.Sprintf("has %d kinds of pod, and a Workload holds %d; merge some", len(podSets), MaxPodSets)
+		errs = append(errs, field.Forbidden(specPath, message))
 	}
-	name := func(path *field.Path, value, what string) {
+
+	checkName := func(path *field.Path, value, what string) {
 		if value != "" && len(validation.IsDNS1123Subdomain(value)) > 0 {
-			errs = append(errs, field.Invalid(path, value, "must be the name of "+what+": lower-case letters, digits, '-' and '.'"))
+			rule := "must be the name of " + what + ": lower-case letters, digits, '-' and '.'"
+			errs = append(errs, field.Invalid(path, value, rule))
 		}
 	}
-	name(labelsPath.Key(kueue.QueueLabel), string(QueueName(obj)), "a LocalQueue")
-	name(labelsPath.Key(kueue.WorkloadPriorityClassLabel), obj.GetLabels()[kueue.WorkloadPriorityClassLabel], "a WorkloadPriorityClass")
-	name(annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation), PrebuiltName(obj), "a Workload")
+	checkName(labelsPath.Key(kueue.QueueLabel), string(QueueName(obj)), "a LocalQueue")
+	checkName(labelsPath.Key(kueue.WorkloadPriorityClassLabel), workloadClassName(obj), "a WorkloadPriorityClass")
+	checkName(annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation), PrebuiltName(obj), "a Workload")
+
 	if text, set := obj.GetLabels()[kueue.MaxExecTimeSecondsLabel]; set && TimeLimit(obj) == nil {
-		errs = append(errs, field.Invalid(labelsPath.Key(kueue.MaxExecTimeSecondsLabel), text, "must be a whole number of seconds, from 1 to 2147483647"))
+		const rule = "must be a whole number of seconds, from 1 to 2147483647"
+		errs = append(errs, field.Invalid(labelsPath.Key(kueue.MaxExecTimeSecondsLabel), text, rule))
 	}
+
 	var plain translate.Environment
 	for _, podSet := range podSets {
 		if _, err := plain.Requests(&podSet.Template.Spec); err != nil {
-			errs = append(errs, field.Forbidden(field.NewPath("spec"), fmt.Sprintf("in pod set %s, %v", podSet.Name, err)))
+			errs = append(errs, podSetError(&podSet, err))
 		}
 	}
 	return errs
+}
+
+func podSetError(podSet *kueue.PodSet, err error) *field.Error {
+	return field.Forbidden(specPath, fmt.Sprintf("in pod set %s, %v", podSet.Name, err))
 }
 
 // ValidateUpdate returns what is wrong with an edit of a job that is or was managed.
@@ -75,6 +101,7 @@ func ValidateUpdate(old, job Job, hasDefaultQueue bool) field.ErrorList {
 		return slices.ContainsFunc(known, func(k *field.Error) bool { return k.Error() == e.Error() })
 	})
 	errs = append(errs, job.ValidateUpdate(old)...)
+
 	forbid := func(when bool, path *field.Path, message string) {
 		if when {
 			errs = append(errs, field.Forbidden(path, message))
@@ -89,13 +116,18 @@ func ValidateUpdate(old, job Job, hasDefaultQueue bool) field.ErrorList {
 		"cannot be removed in a namespace that has a default LocalQueue; name another queue instead")
 
 	path = labelsPath.Key(kueue.WorkloadPriorityClassLabel)
-	hadClass, hasClass := was.GetLabels()[kueue.WorkloadPriorityClassLabel] != "", is.GetLabels()[kueue.WorkloadPriorityClassLabel] != ""
+	hadClass, hasClass := workloadClassName(was) != "", workloadClassName(is) != ""
 	forbid(hadClass && !hasClass, path, "cannot be removed; name another class instead")
 	forbid(!hadClass && hasClass && !job.Held(), path, "cannot be added while the job runs")
 
-	forbid(was.GetLabels()[kueue.MaxExecTimeSecondsLabel] != is.GetLabels()[kueue.MaxExecTimeSecondsLabel] && (!old.Held() || !job.Held()),
-		labelsPath.Key(kueue.MaxExecTimeSecondsLabel), running)
-	forbid(workload.Elastic(was) != workload.Elastic(is), annotationsPath.Key(kueue.ElasticJobAnnotation), "cannot change; create the job anew")
-	forbid(PrebuiltName(was) != PrebuiltName(is) && !job.Held(), annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation), running)
+	path = labelsPath.Key(kueue.MaxExecTimeSecondsLabel)
+	limitChanged := was.GetLabels()[kueue.MaxExecTimeSecondsLabel] != is.GetLabels()[kueue.MaxExecTimeSecondsLabel]
+	forbid(limitChanged && (!old.Held() || !job.Held()), path, running)
+
+	path = annotationsPath.Key(kueue.ElasticJobAnnotation)
+	forbid(workload.Elastic(was) != workload.Elastic(is), path, "cannot change; create the job anew")
+
+	path = annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation)
+	forbid(PrebuiltName(was) != PrebuiltName(is) && !job.Held(), path, running)
 	return errs
 }

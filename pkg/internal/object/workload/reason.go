@@ -88,6 +88,12 @@ func conditionReason(cause model.Cause) string {
 	}
 }
 
+// SummaryVerdict returns the verdict that a text of Summary or Spell starts with. For an eviction that is "Evicted".
+func SummaryVerdict(summary string) (verdict model.Verdict, found bool) {
+	word, _, found := strings.Cut(summary, " ")
+	return model.Verdict(word), found
+}
+
 // Summary returns one line on why wl's job is not running, or "" if it may run or nothing is known yet.
 func Summary(wl *kueue.Workload) string {
 	if finished := True(wl, kueue.WorkloadFinished); finished != nil {

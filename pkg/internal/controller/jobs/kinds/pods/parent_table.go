@@ -97,7 +97,7 @@ func (c *controller) followSets(l *loop.Loop, family *Family) {
 		return func(t *loop.Turn, obj *unstructured.Unstructured) {
 			p, err := s.managed(key)
 			if err != nil && jobs.QueueName(obj) != "" {
-				jobs.Say(t, s.Table, obj, workload.Spell(unreadable(err)))
+				jobs.SetStatus(t, s.Table, obj, workload.Spell(unreadable(err)))
 			}
 			if p == nil {
 				return
@@ -105,7 +105,7 @@ func (c *controller) followSets(l *loop.Loop, family *Family) {
 			for _, index := range c.indexesOf(first, p) {
 				c.groups.Ensure(id{first.namespace, first.grouping, first.name, index}.key())
 			}
-			jobs.Say(t, s.Table, obj, c.statusOf(first))
+			jobs.SetStatus(t, s.Table, obj, c.statusOf(first))
 		}
 	})
 }

@@ -44,7 +44,7 @@ func (g *group) advance() bool {
 	var problem string
 	for _, pod := range g.members {
 		if g.id.family() == nil && live(pod) {
-			jobs.Disown(g.Turn, g.pods, pod)
+			jobs.CedeFields(g.Turn, g.pods, pod)
 		}
 		switch {
 		case !live(pod):
@@ -131,7 +131,7 @@ func (g *group) stop(pod *corev1.Pod, reason, message string) {
 
 func (g *group) remove(pod *corev1.Pod, note commit.Note) {
 	if refusal := g.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: g.pods, Old: pod, Notes: []commit.Note{note}}); refusal != nil {
-		jobs.Say(g.Turn, g.pods, pod, workload.Spell(workload.Blocked(workload.WriteRefused, fmt.Sprint("the API server will not delete the pod: ", refusal))))
+		jobs.SetStatus(g.Turn, g.pods, pod, workload.Spell(workload.Blocked(workload.WriteRefused, fmt.Sprint("the API server will not delete the pod: ", refusal))))
 	}
 }
 

@@ -60,7 +60,7 @@ func (c *controller) report(t *loop.Turn, wl *kueue.Workload) *jobs.Report {
 	case !workload.Admitted(wl):
 		report.Obstacle = obstacle
 		if subject, _ := g.subject(); obstacle == nil && subject != nil && g.prebuilt() == "" {
-			report.Obstacle = c.registry.Unpriced(wl, subject, g.orStored(podSets), "")
+			report.Obstacle = c.registry.PriorityObstacle(wl, subject, g.orStored(podSets), "")
 		}
 	}
 	if !outdated {

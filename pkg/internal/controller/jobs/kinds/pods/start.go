@@ -78,10 +78,10 @@ func (g *group) seat(pod *corev1.Pod, all []seats) (problem string) {
 		}
 	}
 	if reason == nil {
-		jobs.Say(g.Turn, g.pods, pod, g.status(pod.Annotations[jobs.StatusAnnotation]))
+		jobs.SetStatus(g.Turn, g.pods, pod, g.status(pod.Annotations[jobs.StatusAnnotation]))
 		return ""
 	}
-	jobs.Say(g.Turn, g.pods, pod, workload.Spell(reason))
+	jobs.SetStatus(g.Turn, g.pods, pod, workload.Spell(reason))
 	if reason.Verdict == model.Wait {
 		return ""
 	}

@@ -81,7 +81,7 @@ func (g *group) create(subject client.Object, podSets []kueue.PodSet) {
 		return
 	}
 	var wl *kueue.Workload
-	if wl, g.obstacle = g.registry.Draft(name, subject, podSets, ""); wl == nil {
+	if wl, g.obstacle = g.registry.DraftWorkload(name, subject, podSets, ""); wl == nil {
 		return
 	}
 	g.own(wl, subject)
@@ -111,7 +111,7 @@ func (g *group) adopt(name string) {
 	if wl != nil && wl.DeletionTimestamp == nil && g.id.grouping == byName {
 		g.obstacle = workload.Blocked(workload.WorkloadNotFound,
 			fmt.Sprintf(`the prebuilt Workload %s is not a group's; give it the annotation %s: "true", and no other owner`, name, kueue.IsGroupWorkloadAnnotation))
-	} else if g.obstacle = jobs.Unavailable(name, wl); g.obstacle == nil {
+	} else if g.obstacle = jobs.AdoptionObstacle(name, wl); g.obstacle == nil {
 		g.store(commit.Edit(commit.Creations, g.cluster.Workloads, wl, func(next *kueue.Workload) { g.own(next, g.members[0]) }))
 	}
 }
@@ -180,8 +180,8 @@ func (g *group) follow(subject client.Object, podSets []kueue.PodSet, outdated b
 	w := commit.Edit(commit.Creations, g.cluster.Workloads, wl, func(next *kueue.Workload) {
 		g.own(next, subject)
 		if outdated {
-			next.Spec.PodSets, next.Spec.MaximumExecutionTimeSeconds = g.registry.Stored(podSets), jobs.TimeLimit(subject)
-			g.registry.Move(next, jobs.QueueName(subject))
+			next.Spec.PodSets, next.Spec.MaximumExecutionTimeSeconds = g.registry.StoredPodSets(podSets), jobs.TimeLimit(subject)
+			g.registry.SetQueue(next, jobs.QueueName(subject))
 		}
 		if shrunk {
 			next.Spec.PodSets[0].Count = left
