@@ -55,7 +55,7 @@ func Run(ctx context.Context, args []string) error {
 	klog.SetLogger(logger)
 	logger.Info("Starting Allot", "version", version.String(), "namespace", settings.Options.Namespace)
 	for _, warning := range settings.Warnings {
-		logger.Info("Warning: " + warning)
+		logger.Info("Warning: " + warning.String())
 	}
 
 	connection, err := ctrl.GetConfig()

@@ -18,21 +18,21 @@ func (c *checker) configuration() {
 		return
 	}
 	objects, _ := manifest.Reader{}.Parse(file.Source, strings.NewReader(file.Text)) // only for its lines
-	add := func(severity Severity, rule Rule, message string) {
+	add := func(severity Severity, rule Rule, field, message string) {
 		f := Finding{Severity: severity, Rule: rule, Object: file.Source, Message: message}
 		if file.Given {
 			f.Object, f.File = "Configuration", file.Source
 		}
-		if field, _, _ := strings.Cut(message, " "); file.Given && len(objects) == 1 {
-			f.Line = objects[0].Line(strings.TrimSuffix(field, ":"))
+		if file.Given && len(objects) == 1 {
+			f.Line = objects[0].Line(field)
 		}
 		c.Findings = append(c.Findings, f)
 	}
 	for _, problem := range file.Refused {
-		add(Error, unsupported, problem)
+		add(Error, unsupported, problem.Field, problem.String())
 	}
 	for _, warning := range file.Warnings {
-		add(Warning, noEffect, warning)
+		add(Warning, noEffect, warning.Field, warning.String())
 	}
 	if file.OwnedByAllot {
 		return
@@ -42,7 +42,8 @@ func (c *checker) configuration() {
 		return policy.WithinQueue != model.Never || policy.Reclaim != model.Never
 	})
 	if preempts && c.s.Options.Scheduling.BlockAdmission {
-		add(Warning, differs, "waitForPodsReady.blockAdmission also holds back preemptions in Allot, and in Kueue only admissions; turn it off if preemptors must not wait")
+		const field = "waitForPodsReady.blockAdmission"
+		add(Warning, differs, field, field+" also holds back preemptions in Allot, and in Kueue only admissions; turn it off if preemptors must not wait")
 	}
 	if preempts {
 		c.Notes = append(c.Notes, "unlike Kueue, Allot keeps the quota that a preemption frees for the preemptor, and ends preemption loops; nothing needs changing")

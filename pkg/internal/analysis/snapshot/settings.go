@@ -25,8 +25,8 @@ const (
 // Configuration is the manager's configuration, which may be Kueue's.
 type Configuration struct {
 	config.Settings
-	// Refused lists what Allot's manager would not start with, each as "field: why".
-	Refused []string
+	// Refused lists what Allot's manager would not start with.
+	Refused config.Refusals
 	// Source names its file or ConfigMap, and Text is its content.
 	Source, Text string
 	// Given is true if it is a file that the user named. Allots is true if it is Allot's own ConfigMap.
@@ -58,7 +58,7 @@ func (c *Configuration) Usable() error {
 	if c == nil || len(c.Refused) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the manager would not start with %s: %s", c.Source, strings.Join(c.Refused, "; "))
+	return fmt.Errorf("the manager would not start with %s: %s", c.Source, c.Refused.Join("; "))
 }
 
 func empty(now time.Time) *Snapshot {

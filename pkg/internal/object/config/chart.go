@@ -34,7 +34,7 @@ func ChartOptions() Options {
 }
 
 // InspectValues is Inspect for a file that is given to the chart as its value "config", and so may be only a part.
-func InspectValues(file io.Reader) (settings Settings, refused []string, err error) {
+func InspectValues(file io.Reader) (settings Settings, refused Refusals, err error) {
 	document, err := parseDocument(file)
 	if err != nil {
 		return Settings{}, nil, err

@@ -19,7 +19,7 @@ func FuzzInspect(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		settings, refused, err := Inspect(strings.NewReader(text), "", nil)
 		for _, refusal := range refused {
-			if _, why, _ := strings.Cut(refusal, ": "); why == "" || strings.HasPrefix(refusal, "file: ") {
+			if refusal.Why == "" || refusal.Field == "file" {
 				t.Errorf("a refusal without its field or cause: %q", refusal)
 			}
 		}

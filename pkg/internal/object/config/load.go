@@ -37,10 +37,9 @@ type Source struct {
 
 // Settings is a configuration that has been checked, with its defaults applied.
 type Settings struct {
-	Options Options
-	Process Process
-	// Warnings name the fields that were accepted but have no effect, and say why.
-	Warnings []string
+	Options  Options
+	Process  Process
+	Warnings []Warning
 }
 
 // Load reads and resolves a configuration. Its error has a line for each field at fault.
@@ -54,9 +53,9 @@ func Load(source Source) (Settings, error) {
 		r.decode(document)
 	}
 	settings := r.resolve(source)
-	if len(r.problems) > 0 {
+	if len(r.refusals) > 0 {
 		return Settings{}, fmt.Errorf("%s:\n  %s",
-			strings.TrimSpace("invalid configuration "+source.Path), strings.Join(r.problems, "\n  "))
+			strings.TrimSpace("invalid configuration "+source.Path), r.refusals.Join("\n  "))
 	}
 	return settings, nil
 }
@@ -120,16 +119,16 @@ type resolver struct {
 	// mistyped is true if a value cannot be decoded.
 	mistyped bool
 	gates    gateValues
-	problems []string
-	warnings []string
+	refusals Refusals
+	warnings []Warning
 }
 
 func (r *resolver) refuse(field, format string, args ...any) {
-	r.problems = append(r.problems, field+": "+fmt.Sprintf(format, args...))
+	r.refusals = append(r.refusals, Refusal{Field: field, Why: fmt.Sprintf(format, args...)})
 }
 
 func (r *resolver) warn(field, why string) {
-	r.warnings = append(r.warnings, field+" has no effect: "+why)
+	r.warnings = append(r.warnings, Warning{Field: field, Why: why})
 }
 
 func (r *resolver) decode(document []byte) {

@@ -239,7 +239,7 @@ func TestWarnings(t *testing.T) {
 	} {
 		t.Run(field, func(t *testing.T) {
 			got := mustLoad(t, text)
-			if len(got.Warnings) != 1 || !strings.HasPrefix(got.Warnings[0], field+" has no effect: ") {
+			if len(got.Warnings) != 1 || !strings.HasPrefix(got.Warnings[0].String(), field+" has no effect: ") {
 				t.Errorf("warnings: %q", got.Warnings)
 			}
 			same(t, model.Options{}, got.Options.Scheduling)

@@ -29,7 +29,7 @@ func TestYAMLThatWouldBeMisreadOrExplodeIsRefused(t *testing.T) {
 		if err == nil {
 			r.decode(document)
 		}
-		if got := fmt.Sprint(err, r.problems); !strings.Contains(got, c.want) {
+		if got := fmt.Sprint(err, r.refusals); !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %.200s, want %q", name, got, c.want)
 		}
 	}
