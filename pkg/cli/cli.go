@@ -1,4 +1,4 @@
-// Package cli is the allot command.
+// Package cli is the allot command. It only lists the subcommands, which are in pkg/internal/command.
 package cli
 
 import (
@@ -38,6 +38,7 @@ func NewCommand() *cobra.Command {
 		root.SetOut(display.Escaping(root.OutOrStdout()))
 		root.SetErr(display.Escaping(root.ErrOrStderr()))
 	}
+
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl allot"}
 	}
@@ -48,9 +49,12 @@ func NewCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Ask about a cluster, or about files:", queues.NewCommand(), explain.NewCommand(), whatif.NewCommand(), check.NewCommand(), usage.NewCommand())
+
+	group("Ask about a cluster, or about files:",
+		queues.NewCommand(), explain.NewCommand(), whatif.NewCommand(), check.NewCommand(), usage.NewCommand())
 	group("Try policies on past jobs:", simulate.NewCommand(), trace.NewCommand())
-	group("Manage queues and Workloads:", append(kubectl.NewCommands(), create.NewCommand(), list.NewCommand(), stop.NewCommand(), stop.NewResumeCommand(), delete.NewCommand())...)
+	group("Manage queues and Workloads:", append(kubectl.NewCommands(),
+		create.NewCommand(), list.NewCommand(), stop.NewCommand(), stop.NewResumeCommand(), delete.NewCommand())...)
 	group("Uninstall:", uninstall.NewHandBackCommand(), uninstall.NewRemoveFinalizersCommand())
 	root.AddCommand(version.NewCommand())
 	return root

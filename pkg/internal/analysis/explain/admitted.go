@@ -24,12 +24,15 @@ func (q *explainer) explainReserved(ctx context.Context, wl *kueue.Workload) err
 		var checks []string
 		for _, check := range wl.Status.AdmissionChecks {
 			if check.State != kueue.CheckStateReady {
-				checks = append(checks, strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", check.Name, check.State, check.Message), ": "))
+				text := fmt.Sprintf("%s is %s: %s", check.Name, check.State, check.Message)
+				checks = append(checks, strings.TrimSuffix(text, ": "))
 			}
 		}
-		q.setVerdict(NotRunning, workload.AdmissionChecks, "it has quota, but not every admission check has passed: "+strings.Join(checks, "; "))
+		q.setVerdict(NotRunning, workload.AdmissionChecks,
+			"it has quota, but not every admission check has passed: "+strings.Join(checks, "; "))
 		return nil
 	}
+
 	if refusal := workload.True(wl, workload.StartRefusedCondition); refusal != nil {
 		q.setVerdict(NotRunning, workload.StartRefused, refusal.Message)
 		return nil
@@ -42,6 +45,7 @@ func (q *explainer) explainReserved(ctx context.Context, wl *kueue.Workload) err
 		}
 		q.Notes = append(q.Notes, "its pods were not looked at, as "+denied.Error())
 	}
+
 	var unschedulable, pending []string
 	total := 0
 	for _, e := range q.s.Entries(snapshot.PodKind) {
@@ -55,15 +59,20 @@ func (q *explainer) explainReserved(ctx context.Context, wl *kueue.Workload) err
 			pending = append(pending, why)
 		}
 	}
+
 	q.podsRun = total > 0 && len(unschedulable)+len(pending) == 0
 	switch unready := workload.False(wl, kueue.WorkloadPodsReady); {
 	case len(unschedulable) > 0:
-		q.setVerdict(NotRunning, podsUnschedulable, fmt.Sprintf("no node has room for %d of its %s, although there is quota: %s",
+		q.setVerdict(NotRunning, podsUnschedulable, fmt.Sprintf(
+			"no node has room for %d of its %s, although there is quota: %s",
 			len(unschedulable), spelling.Count(total, "pod"), unschedulable[0]))
 	case len(pending) > 0:
-		q.setVerdict(NotRunning, podsNotReady, fmt.Sprintf("it waits for %d of its %s to start: %s", len(pending), spelling.Count(total, "pod"), pending[0]))
+		q.setVerdict(NotRunning, podsNotReady, fmt.Sprintf("it waits for %d of its %s to start: %s",
+			len(pending), spelling.Count(total, "pod"), pending[0]))
 	case unready != nil && total == 0:
-		q.setVerdict(NotRunning, podsNotReady, fmt.Sprintf(`it may run, but its pods are not ready; "kubectl describe %s -n %s" shows what its controller says`, q.Job.Short(), q.Job.Namespace))
+		q.setVerdict(NotRunning, podsNotReady, fmt.Sprintf(
+			`it may run, but its pods are not ready; "kubectl describe %s -n %s" shows what its controller says`,
+			q.Job.Short(), q.Job.Namespace))
 	case len(rehearsal.Flavors(wl)) > 0:
 		q.setVerdict(Running, "", "it has its quota in flavor "+strings.Join(rehearsal.Flavors(wl), " and "))
 	default:
@@ -84,7 +93,8 @@ func whyPending(pod *corev1.Pod) (why string, noNode bool) {
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := container.State.Waiting; waiting != nil {
-			return strings.TrimSuffix(fmt.Sprintf("pod %s says %s: %s", pod.Name, waiting.Reason, waiting.Message), ": "), false
+			text := fmt.Sprintf("pod %s says %s: %s", pod.Name, waiting.Reason, waiting.Message)
+			return strings.TrimSuffix(text, ": "), false
 		}
 	}
 	return "pod " + pod.Name + " is Pending", false

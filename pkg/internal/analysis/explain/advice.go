@@ -83,7 +83,8 @@ func (q *explainer) explainTimedOut(wl *kueue.Workload) {
 	q.setVerdict(TimedOut, model.Cause(evicted.Reason), evicted.Message)
 	q.Since = &evicted.LastTransitionTime
 
-	limit, setting := workload.TimeLimit(wl), "the label "+kueue.MaxExecTimeSecondsLabel
+	limit := workload.TimeLimit(wl)
+	setting := "the label " + kueue.MaxExecTimeSecondsLabel
 	if limit.Deadline {
 		setting = "its activeDeadlineSeconds"
 	}

@@ -47,13 +47,15 @@ func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argume
 	// A job in a file says for itself where it is.
 	word, name := split(argument)
 	for _, o := range q.Change {
-		if o.GetName() == name && o.GetNamespace() != "" && snapshot.MatchesKind(word, o.GroupVersionKind().GroupKind()) {
+		kind := o.GroupVersionKind().GroupKind()
+		if o.GetName() == name && o.GetNamespace() != "" && snapshot.MatchesKind(word, kind) {
 			q.Namespace = o.GetNamespace()
 		}
 	}
 	if err := q.fetchJobs(ctx, word, name); err != nil {
 		return nil, err
 	}
+
 	if !s.Live || len(q.Change) > 0 {
 		if err := q.rehearseFiles(ctx); err != nil {
 			return nil, err
@@ -65,13 +67,16 @@ func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argume
 	if err != nil {
 		return nil, err
 	}
-	if q.Job = t.ref; len(t.workloads) == 0 {
+
+	q.Job = t.ref
+	if len(t.workloads) == 0 {
 		return q.Report, q.explainUnqueued(ctx, t.job)
 	}
 	wl := q.choose(t.workloads)
 	if err := q.explainWorkload(ctx, wl); err != nil {
 		return nil, err
 	}
+
 	if q.Verdict == Blocked && q.Cluster == nil {
 		q.Notes = append(q.Notes, "only the files were read; --with-cluster adds what the cluster has")
 	}
@@ -89,7 +94,8 @@ func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argume
 
 func (q *explainer) submit(ctx context.Context) error {
 	s, submissions, err := rehearsal.Submit(ctx, q.s)
-	q.s, q.submissions = s, map[snapshot.Ref]*rehearsal.Submission{}
+	q.s = s
+	q.submissions = map[snapshot.Ref]*rehearsal.Submission{}
 	for _, sub := range submissions {
 		q.submissions[sub.Job.Ref()] = sub
 	}
@@ -100,7 +106,8 @@ func (q *explainer) submit(ctx context.Context) error {
 func (q *explainer) choose(workloads []*kueue.Workload) *kueue.Workload {
 	var running, waiting, finished []*kueue.Workload
 	for _, wl := range workloads {
-		switch wl = cmp.Or(snapshot.Get[*kueue.Workload](q.s, wl.Namespace, wl.Name), wl); {
+		wl = cmp.Or(snapshot.Get[*kueue.Workload](q.s, wl.Namespace, wl.Name), wl)
+		switch {
 		case workload.Finished(wl):
 			finished = append(finished, wl)
 		case workload.MayRun(wl):
@@ -109,20 +116,27 @@ func (q *explainer) choose(workloads []*kueue.Workload) *kueue.Workload {
 			waiting = append(waiting, wl)
 		}
 	}
-	slices.SortStableFunc(finished, func(a, b *kueue.Workload) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+
+	slices.SortStableFunc(finished, func(a, b *kueue.Workload) int {
+		return b.CreationTimestamp.Compare(a.CreationTimestamp.Time)
+	})
 	if open := len(running) + len(waiting); open > 1 {
-		q.Notes = append(q.Notes, fmt.Sprintf("this is about one of the job's %d Workloads, of which %d may run", open, len(running)))
+		q.Notes = append(q.Notes,
+			fmt.Sprintf("this is about one of the job's %d Workloads, of which %d may run", open, len(running)))
 	}
 	return slices.Concat(waiting, running, finished)[0]
 }
 
 func (q *explainer) explainWorkload(ctx context.Context, wl *kueue.Workload) error {
-	q.Workload, q.LocalQueue, q.ClusterQueue = wl.Name, string(wl.Spec.QueueName), rehearsal.ClusterQueue(q.s, wl)
+	q.Workload = wl.Name
+	q.LocalQueue = string(wl.Spec.QueueName)
+	q.ClusterQueue = rehearsal.ClusterQueue(q.s, wl)
 	if finished := workload.True(wl, kueue.WorkloadFinished); finished != nil {
 		q.setVerdict(Finished, model.Cause(finished.Reason), finished.Message)
 		q.Since = &finished.LastTransitionTime
 		return nil
 	}
+
 	present, err := rehearsal.Load(q.s)
 	if err != nil {
 		return err
@@ -141,6 +155,7 @@ func (q *explainer) explainWorkload(ctx context.Context, wl *kueue.Workload) err
 	if err != nil {
 		return err
 	}
+
 	q.checkNodes(present, wl)
 	if err := q.advise(ctx); err != nil {
 		return err
@@ -151,7 +166,9 @@ func (q *explainer) explainWorkload(ctx context.Context, wl *kueue.Workload) err
 	case evicted != nil:
 		q.Eviction = q.withJobNames(evicted.Message)
 		if q.Verdict == Waiting || q.Verdict == Evicted || workload.DeactivatedByManager(wl) != nil {
-			q.Verdict, q.Cause, q.Since = Evicted, model.Cause(evicted.Reason), &evicted.LastTransitionTime
+			q.Verdict = Evicted
+			q.Cause = model.Cause(evicted.Reason)
+			q.Since = &evicted.LastTransitionTime
 		}
 	}
 	return nil

@@ -45,14 +45,16 @@ func (q *explainer) find(ctx context.Context, argument string) (*target, error) 
 		return q.onlyJob(ctx)
 	}
 	word, name := split(argument)
-	targets, known := map[snapshot.Ref]*target{}, []string{}
+	targets := map[snapshot.Ref]*target{}
+	known := []string{}
 	for _, e := range q.s.Entries() {
 		wl, _ := e.Object.(*kueue.Workload)
 		if q.Namespace != "" && e.GetNamespace() != q.Namespace || wl == nil && !q.s.IsJob(e) {
 			continue
 		}
 		if snapshot.MatchesKind(word, e.Kind.GroupKind()) {
-			if known = append(known, e.GetName()); e.GetName() == name {
+			known = append(known, e.GetName())
+			if e.GetName() == name {
 				t, err := q.resolve(ctx, e)
 				if err != nil {
 					return nil, err
@@ -62,7 +64,8 @@ func (q *explainer) find(ctx context.Context, argument string) (*target, error) 
 		}
 		// The job itself may be of a kind that was not read.
 		if owner := ownerOf(wl); owner != nil && snapshot.MatchesKind(word, jobs.KindOf(owner)) {
-			if known = append(known, owner.Name); owner.Name == name && targets[snapshot.JobOf(wl)] == nil {
+			known = append(known, owner.Name)
+			if owner.Name == name && targets[snapshot.JobOf(wl)] == nil {
 				targets[snapshot.JobOf(wl)] = &target{ref: snapshot.JobOf(wl), workloads: q.ownedBy(owner.UID)}
 			}
 		}
@@ -94,6 +97,7 @@ func (q *explainer) onlyTarget(targets map[snapshot.Ref]*target, argument, neare
 			found = append(found, ref.Short())
 		}
 	}
+
 	slices.Sort(found)
 	switch {
 	case len(found) == 1:
@@ -101,6 +105,7 @@ func (q *explainer) onlyTarget(targets map[snapshot.Ref]*target, argument, neare
 	case len(found) > 1:
 		return nil, fmt.Errorf("%s could be any of these, so name one: %s", argument, strings.Join(found, ", "))
 	}
+
 	where, hint := "", ""
 	if q.Namespace != "" {
 		where, hint = " in namespace "+q.Namespace, "; name its namespace with -n"
@@ -108,6 +113,7 @@ func (q *explainer) onlyTarget(targets map[snapshot.Ref]*target, argument, neare
 	if q.Namespace != "" && !q.s.NamespaceOnly {
 		hint += ", or search all with -A"
 	}
+
 	if nearest != "" {
 		hint = "; did you mean " + nearest + "?"
 	}
@@ -125,9 +131,12 @@ func (q *explainer) resolve(ctx context.Context, e *snapshot.Entry) (*target, er
 	if e.Kind == pods.Deployment.Kind && e.Stored != nil {
 		return q.resolveDeployment(ctx, e)
 	}
+
 	for depth := 0; ; depth++ {
-		workloads, owner := q.ownedBy(e.GetUID()), metav1.GetControllerOfNoCopy(e)
-		if wl := snapshot.Get[*kueue.Workload](q.s, e.GetNamespace(), e.GetAnnotations()[kueue.WorkloadAnnotation]); wl != nil && len(workloads) == 0 {
+		owner := metav1.GetControllerOfNoCopy(e)
+		workloads := q.ownedBy(e.GetUID())
+		wl := snapshot.Get[*kueue.Workload](q.s, e.GetNamespace(), e.GetAnnotations()[kueue.WorkloadAnnotation])
+		if wl != nil && len(workloads) == 0 {
 			workloads = []*kueue.Workload{wl}
 		}
 		if len(workloads) == 0 && owner != nil {
@@ -169,11 +178,15 @@ func (q *explainer) fetchOwner(ctx context.Context, e *snapshot.Entry, owner *me
 
 // resolveDeployment gathers the Workloads of a Deployment's pods, which have one each.
 func (q *explainer) resolveDeployment(ctx context.Context, e *snapshot.Entry) (*target, error) {
-	selector, _, _ := unstructured.NestedStringMap(snapshot.Unstructured(e.Object).Object, "spec", "selector", "matchLabels")
-	err := q.fetch(ctx, snapshot.Query{Kind: snapshot.PodKind, Namespace: e.GetNamespace(), Labels: labels.Set(selector).String()})
+	fields := snapshot.Unstructured(e.Object).Object
+	selector, _, _ := unstructured.NestedStringMap(fields, "spec", "selector", "matchLabels")
+	query := snapshot.Query{Kind: snapshot.PodKind, Namespace: e.GetNamespace(), Labels: labels.Set(selector).String()}
+	err := q.fetch(ctx, query)
+
 	t := &target{ref: e.Ref(), job: e}
 	for _, pod := range q.s.Entries(snapshot.PodKind) {
-		if pod.GetNamespace() == e.GetNamespace() && pods.ParentOf(pod) == pods.Deployment && labels.SelectorFromSet(selector).Matches(labels.Set(pod.GetLabels())) {
+		if pod.GetNamespace() == e.GetNamespace() && pods.ParentOf(pod) == pods.Deployment &&
+			labels.SelectorFromSet(selector).Matches(labels.Set(pod.GetLabels())) {
 			t.workloads = append(t.workloads, q.ownedBy(pod.GetUID())...)
 		}
 	}

@@ -21,7 +21,9 @@ import (
 )
 
 // itemize says for each flavor what the engine found.
-func (q *explainer) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.Explanation, obstacle model.Obstacle) {
+func (q *explainer) itemize(
+	r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.Explanation, obstacle model.Obstacle,
+) {
 	var order []string
 	short := map[string][]flavor.Finding{}
 	for _, f := range x.Findings {
@@ -30,9 +32,11 @@ func (q *explainer) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engin
 				order = append(order, f.Flavor)
 			}
 			// A later pod set's need includes the earlier ones'.
-			short[f.Flavor] = append(slices.DeleteFunc(short[f.Flavor], func(e flavor.Finding) bool { return e.Resource == f.Resource }), f)
+			sameResource := func(e flavor.Finding) bool { return e.Resource == f.Resource }
+			short[f.Flavor] = append(slices.DeleteFunc(short[f.Flavor], sameResource), f)
 		}
 	}
+
 	for _, name := range order {
 		q.Flavors = append(q.Flavors, q.shortageIn(r, wl, name, short[name]))
 	}
@@ -43,6 +47,7 @@ func (q *explainer) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engin
 		}
 		q.Flavors = append(q.Flavors, Flavor{Name: e.Flavor, Message: message, Excluded: true})
 	}
+
 	switch q.Cause {
 	case model.InsufficientQuota:
 		// The lines for the flavors tell of amounts and victims, which these two obstacles are not about.
@@ -54,20 +59,27 @@ func (q *explainer) itemize(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engin
 	}
 }
 
-func (q *explainer) shortageIn(r *rehearsal.Rehearsal, wl *kueue.Workload, name string, findings []flavor.Finding) Flavor {
+func (q *explainer) shortageIn(
+	r *rehearsal.Rehearsal, wl *kueue.Workload, name string, findings []flavor.Finding,
+) Flavor {
 	slices.SortFunc(findings, func(a, b flavor.Finding) int { return spelling.ByImportance(a.Resource, b.Resource) })
 	result := Flavor{Name: name}
 	var none, never, now []string
 	for _, f := range findings {
 		spell := func(a quota.Amount) string { return spelling.Amount(f.Resource, a) }
-		result.Shortages = append(result.Shortages, Shortage{f.Resource, f.Need.Quantity(f.Resource), f.Free.Quantity(f.Resource), f.Capacity.Quantity(f.Resource)})
+		result.Shortages = append(result.Shortages, Shortage{
+			Resource: f.Resource, Needed: f.Need.Quantity(f.Resource),
+			Free: f.Free.Quantity(f.Resource), Maximum: f.Capacity.Quantity(f.Resource),
+		})
 		if f.Capacity.IsZero() {
 			none = append(none, string(f.Resource))
 		} else if f.Capacity.Less(f.Need) {
-			never = append(never, fmt.Sprintf("%s %s (%s short)", spell(f.Capacity), f.Resource, spell(f.Need.Sub(f.Capacity))))
+			never = append(never,
+				fmt.Sprintf("%s %s (%s short)", spell(f.Capacity), f.Resource, spell(f.Need.Sub(f.Capacity))))
 		}
 		now = append(now, fmt.Sprintf("%s %s free, %s short", spell(f.Free), f.Resource, spell(f.Need.Sub(f.Free))))
 	}
+
 	switch {
 	case len(none) > 0:
 		result.Message = "the queue has no " + strings.Join(none, " or ") + " here, and can borrow none"
@@ -96,14 +108,17 @@ func (q *explainer) describeHolders(r *rehearsal.Rehearsal, wl *kueue.Workload, 
 			}
 		}
 	}
+
 	if len(borrowers) > 0 {
-		if facts = append(facts, listFirst(borrowers)); policy.Reclaim == model.Never && f.Used.Less(f.Nominal) {
+		facts = append(facts, listFirst(borrowers))
+		if policy.Reclaim == model.Never && f.Used.Less(f.Nominal) {
 			facts[1] += ", and reclaimWithinCohort is Never"
 		}
 	}
 	lower, others := 0, 0
 	for other := range r.Workloads.All() {
-		if workload.MayRun(other) && string(other.Status.Admission.ClusterQueue) == q.ClusterQueue && charged(other, f) {
+		if workload.MayRun(other) && string(other.Status.Admission.ClusterQueue) == q.ClusterQueue &&
+			charged(other, f) {
 			if cmp.Less(ptr.Deref(other.Spec.Priority, 0), ptr.Deref(wl.Spec.Priority, 0)) {
 				lower++
 			} else {
@@ -111,16 +126,20 @@ func (q *explainer) describeHolders(r *rehearsal.Rehearsal, wl *kueue.Workload, 
 			}
 		}
 	}
+
 	switch {
 	case f.Mode == flavor.AwaitRelease:
 		facts = append(facts, "jobs that are stopping will free enough")
 	case q.Cause == model.VictimsProtected:
 	case lower > 0 && policy.WithinQueue == model.Never:
-		facts = append(facts, fmt.Sprintf("it may not preempt the %s of lower priority, as withinClusterQueue is Never", spelling.Count(lower, "running job")))
+		facts = append(facts, fmt.Sprintf("it may not preempt the %s of lower priority, as withinClusterQueue is Never",
+			spelling.Count(lower, "running job")))
 	case lower > 0 && f.Mode >= flavor.NoVictims:
-		facts = append(facts, fmt.Sprintf("preempting the %s of lower priority would not do", spelling.Count(lower, "running job")))
+		facts = append(facts, fmt.Sprintf("preempting the %s of lower priority would not do",
+			spelling.Count(lower, "running job")))
 	case lower == 0 && others > 0 && policy.WithinQueue != model.Never:
-		facts = append(facts, fmt.Sprintf("it cannot preempt the %s of equal or higher priority", spelling.Count(others, "running job")))
+		facts = append(facts, fmt.Sprintf("it cannot preempt the %s of equal or higher priority",
+			spelling.Count(others, "running job")))
 	}
 	return strings.Join(facts, "; ")
 }

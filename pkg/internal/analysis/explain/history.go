@@ -23,7 +23,8 @@ import (
 // sameMoment is how far apart the records of one thing may be dated.
 const sameMoment = time.Second
 
-// addHistory lists a Workload's admissions and evictions. Its conditions have the last of each, and Events the earlier ones.
+// addHistory lists a Workload's admissions and evictions. Its conditions have the last of each, and Events the earlier
+// ones.
 func (q *explainer) addHistory(ctx context.Context, wl *kueue.Workload) error {
 	kind := snapshot.KindOf[*corev1.Event]()
 	queries := []snapshot.Query{{Kind: kind, Namespace: wl.Namespace, Fields: "involvedObject.uid=" + string(wl.UID)}}
@@ -34,6 +35,7 @@ func (q *explainer) addHistory(ctx context.Context, wl *kueue.Workload) error {
 	if err != nil {
 		return err
 	}
+
 	all := snapshot.All[*corev1.Event](q.s)
 	events := []Event{{wl.CreationTimestamp, "Queued", "Queued in " + q.LocalQueue}}
 	for _, e := range all {
@@ -46,12 +48,17 @@ func (q *explainer) addHistory(ctx context.Context, wl *kueue.Workload) error {
 			events = append(events, Event{dateOf(e), kueue.WorkloadEvicted, "Evicted: " + e.Message})
 		}
 	}
+
 	for _, kind := range []string{kueue.WorkloadAdmitted, kueue.WorkloadEvicted, kueue.WorkloadFinished} {
 		c := workload.True(wl, kind)
-		if c != nil && !slices.ContainsFunc(events, func(e Event) bool { return e.Type == kind && !e.Time.Add(sameMoment).Before(c.LastTransitionTime.Time) }) {
+		isCurrent := func(e Event) bool {
+			return e.Type == kind && !e.Time.Add(sameMoment).Before(c.LastTransitionTime.Time)
+		}
+		if c != nil && !slices.ContainsFunc(events, isCurrent) {
 			events = append(events, Event{c.LastTransitionTime, kind, kind + ": " + c.Message})
 		}
 	}
+
 	slices.SortStableFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time.Time) })
 
 	unlisted := int32(0)
@@ -64,11 +71,13 @@ func (q *explainer) addHistory(ctx context.Context, wl *kueue.Workload) error {
 			events[i].Message = q.withJobNames(q.withPreemptor(e, all))
 		}
 	}
+
 	q.Report.History = events
 	if denied != nil {
 		q.Notes = append(q.Notes, "the history may have only the last admission and eviction, as "+denied.Error())
 	} else if unlisted > 0 {
-		q.Notes = append(q.Notes, fmt.Sprintf("the history lacks %s, as Events are kept for only about an hour", spelling.Count(unlisted, "eviction")))
+		q.Notes = append(q.Notes, fmt.Sprintf("the history lacks %s, as Events are kept for only about an hour",
+			spelling.Count(unlisted, "eviction")))
 	}
 	return nil
 }
@@ -85,7 +94,8 @@ func (q *explainer) withPreemptor(eviction Event, events []*corev1.Event) string
 	var preemptors []string
 	for _, e := range events {
 		other := snapshot.Get[*kueue.Workload](q.s, e.InvolvedObject.Namespace, e.InvolvedObject.Name)
-		if e.Reason != "PreemptedWorkload" || !strings.HasSuffix(e.Message, "a job in ClusterQueue "+q.ClusterQueue) || dateOf(e).Sub(eviction.Time.Time).Abs() > sameMoment {
+		if e.Reason != "PreemptedWorkload" || !strings.HasSuffix(e.Message, "a job in ClusterQueue "+q.ClusterQueue) ||
+			dateOf(e).Sub(eviction.Time.Time).Abs() > sameMoment {
 			continue
 		}
 		if other == nil {
@@ -94,7 +104,9 @@ func (q *explainer) withPreemptor(eviction Event, events []*corev1.Event) string
 			preemptors = append(preemptors, snapshot.JobOf(other).String())
 		}
 	}
-	if preemptors = slices.Compact(preemptors); len(preemptors) != 1 {
+
+	preemptors = slices.Compact(preemptors)
+	if len(preemptors) != 1 {
 		return eviction.Message
 	}
 	return strings.Replace(eviction.Message, masked, "preempted by "+preemptors[0], 1)
@@ -107,7 +119,8 @@ var byUID = regexp.MustCompile(`a workload \(UID: ([^,)]+)[^)]*\)`)
 func (q *explainer) withJobNames(message string) string {
 	return byUID.ReplaceAllStringFunc(message, func(reference string) string {
 		uid := byUID.FindStringSubmatch(reference)[1]
-		if at := slices.IndexFunc(q.workloads, func(wl *kueue.Workload) bool { return string(wl.UID) == uid }); at >= 0 {
+		at := slices.IndexFunc(q.workloads, func(wl *kueue.Workload) bool { return string(wl.UID) == uid })
+		if at >= 0 {
 			return snapshot.JobOf(q.workloads[at]).String()
 		}
 		return "another job"

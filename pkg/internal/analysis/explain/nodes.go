@@ -31,7 +31,8 @@ func (q *explainer) checkNodes(r *rehearsal.Rehearsal, wl *kueue.Workload) {
 
 // usableFlavors returns those that the job has or, if it waits, could get.
 func (q *explainer) usableFlavors(wl *kueue.Workload) []string {
-	flavors, queue := rehearsal.Flavors(wl), snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue)
+	flavors := rehearsal.Flavors(wl)
+	queue := snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue)
 	if len(flavors) > 0 || queue == nil {
 		return flavors
 	}

@@ -1,4 +1,3 @@
-// Package explain says why a job is not running, and what would start it.
 package explain
 
 import (

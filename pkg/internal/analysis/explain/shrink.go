@@ -47,7 +47,8 @@ func (q *explainer) tryFewerPods(t *trials, short corev1.ResourceName) {
 	cut := func(wl *kueue.Workload, n int) { wl.Spec.PodSets[i].Count, wl.Spec.PodSets[i].MinCount = int32(n), nil }
 	if n := int32(t.largest(int(q.PodSets[i].Count)-1, cut)); n > 0 {
 		t.offerPodChange(q.Report, Suggestion{
-			Change: "FewerPods", PodSet: q.PodSets[i].Name, Count: n, Message: "with at most " + spelling.Count(n, "pod") + q.inPodSet(i),
+			Change: "FewerPods", PodSet: q.PodSets[i].Name, Count: n,
+			Message: "with at most " + spelling.Count(n, "pod") + q.inPodSet(i),
 		}, func(wl *kueue.Workload) { cut(wl, int(n)) })
 	}
 }
@@ -66,6 +67,7 @@ func (q *explainer) trySmallerPods(t *trials, short corev1.ResourceName) {
 			at, most = c, request
 		}
 	}
+
 	size, countable := quota.FromQuantity(short, most).Int64()
 	if at < 0 || !countable {
 		return
@@ -76,6 +78,7 @@ func (q *explainer) trySmallerPods(t *trials, short corev1.ResourceName) {
 			step = round
 		}
 	}
+
 	amount := func(n int) resource.Quantity { return quota.Units(step * int64(n)).Quantity(short) }
 	cut := func(wl *kueue.Workload, n int) {
 		resources := &wl.Spec.PodSets[i].Template.Spec.Containers[at].Resources
@@ -85,6 +88,7 @@ func (q *explainer) trySmallerPods(t *trials, short corev1.ResourceName) {
 			}
 		}
 	}
+
 	n := t.largest(int((size-1)/step), cut)
 	if n == 0 {
 		return
@@ -93,6 +97,7 @@ func (q *explainer) trySmallerPods(t *trials, short corev1.ResourceName) {
 	if len(containers) > 1 {
 		where = " for container " + containers[at].Name
 	}
+
 	amounts := corev1.ResourceList{short: amount(n)}
 	t.offerPodChange(q.Report, Suggestion{
 		Change: "SmallerPods", PodSet: q.PodSets[i].Name, Name: containers[at].Name, Amounts: amounts,

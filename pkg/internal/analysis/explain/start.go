@@ -32,8 +32,10 @@ func (q *explainer) estimateStart(r *rehearsal.Rehearsal, wl *kueue.Workload) {
 		message := fmt.Sprintf("estimated at %s (in %s), %s", clockTime(at, q.Now), spelling.Age(q.Now, at), basis)
 		q.Start = &Start{By: &metav1.Time{Time: at}, Message: message}
 	case len(estimate.Unlimited) > 0:
-		q.Start = &Start{Unlimited: len(estimate.Unlimited), Message: fmt.Sprintf("unknown: it waits for %s with no time limit%s",
-			spelling.Count(len(estimate.Unlimited), "job"), q.nameInNamespace(estimate.Unlimited))}
+		jobs := spelling.Count(len(estimate.Unlimited), "job")
+		message := fmt.Sprintf("unknown: it waits for %s with no time limit%s",
+			jobs, q.nameInNamespace(estimate.Unlimited))
+		q.Start = &Start{Unlimited: len(estimate.Unlimited), Message: message}
 	}
 }
 
@@ -50,7 +52,8 @@ func clockTime(at, now time.Time) string {
 func (q *explainer) nameInNamespace(ids []model.WorkloadID) string {
 	var names []string
 	for _, other := range q.workloads {
-		if _, listed := slices.BinarySearch(ids, model.WorkloadID(other.UID)); listed && other.Namespace == q.Job.Namespace {
+		_, listed := slices.BinarySearch(ids, model.WorkloadID(other.UID))
+		if listed && other.Namespace == q.Job.Namespace {
 			names = append(names, snapshot.JobOf(other).Short())
 		}
 	}

@@ -41,11 +41,17 @@ type Suggestion struct {
 }
 
 func inQueue(name string) Suggestion {
-	return Suggestion{Change: "LocalQueue", Name: name, Message: fmt.Sprintf("with the label %s=%s", kueue.QueueLabel, name)}
+	return Suggestion{
+		Change: "LocalQueue", Name: name,
+		Message: fmt.Sprintf("with the label %s=%s", kueue.QueueLabel, name),
+	}
 }
 
 func withClass(name string) Suggestion {
-	return Suggestion{Change: "PriorityClass", Name: name, Message: fmt.Sprintf("with the label %s=%s", kueue.WorkloadPriorityClassLabel, name)}
+	return Suggestion{
+		Change: "PriorityClass", Name: name,
+		Message: fmt.Sprintf("with the label %s=%s", kueue.WorkloadPriorityClassLabel, name),
+	}
 }
 
 // suggest tries what a user or an administrator could change.
@@ -56,6 +62,7 @@ func (q *explainer) suggest(wl *kueue.Workload, x *engine.Explanation) error {
 		q.tryFewerPods(t, short)
 		q.trySmallerPods(t, short)
 	}
+
 	if q.Verdict == Waiting {
 		q.tryClasses(t)
 		q.tryTimeLimits(t)
@@ -63,14 +70,17 @@ func (q *explainer) suggest(wl *kueue.Workload, x *engine.Explanation) error {
 	if len(x.Excluded) > 0 {
 		q.tryPlacements(t, x)
 	}
+
 	queues := snapshot.Names[*kueue.LocalQueue](q.s, wl.Namespace)
 	if near := spelling.Nearest(q.LocalQueue, queues); near != "" && q.ClusterQueue == "" {
 		queues = []string{near}
 	}
 	queues = slices.DeleteFunc(queues, func(name string) bool { return name == q.LocalQueue })
 	for _, name := range queues[:min(len(queues), maxQueuesTried)] {
-		t.offer(q.Report, inQueue(name), t.edited(func(wl *kueue.Workload) { wl.Spec.QueueName = kueue.LocalQueueName(name) }))
+		moved := t.edited(func(wl *kueue.Workload) { wl.Spec.QueueName = kueue.LocalQueueName(name) })
+		t.offer(q.Report, inQueue(name), moved)
 	}
+
 	if q.Verdict == NeverFits {
 		q.tryMoreQuota(t)
 	}
@@ -79,23 +89,34 @@ func (q *explainer) suggest(wl *kueue.Workload, x *engine.Explanation) error {
 
 // tryClasses offers the lowest priority class that is enough.
 func (q *explainer) tryClasses(t *trials) {
-	classes := slices.DeleteFunc(snapshot.All[*kueue.WorkloadPriorityClass](q.s), func(class *kueue.WorkloadPriorityClass) bool {
+	classes := snapshot.All[*kueue.WorkloadPriorityClass](q.s)
+	classes = slices.DeleteFunc(classes, func(class *kueue.WorkloadPriorityClass) bool {
 		return class.Value <= ptr.Deref(t.wl.Spec.Priority, 0)
 	})
 	slices.SortStableFunc(classes, func(a, b *kueue.WorkloadPriorityClass) int { return cmp.Compare(a.Value, b.Value) })
 	with := func(i int) *snapshot.Snapshot {
 		return t.edited(func(wl *kueue.Workload) {
-			wl.Spec.PriorityClassRef, wl.Spec.Priority = kueue.NewWorkloadPriorityClassRef(classes[i].Name), &classes[i].Value
+			wl.Spec.PriorityClassRef = kueue.NewWorkloadPriorityClassRef(classes[i].Name)
+			wl.Spec.Priority = &classes[i].Value
 			delete(wl.Annotations, workload.ClassValueAnnotation)
 		})
 	}
-	if i := sort.Search(len(classes), func(i int) bool { started, _ := t.starts(with(i)); return started }); i < len(classes) {
+
+	i := sort.Search(len(classes), func(i int) bool {
+		started, _ := t.starts(with(i))
+		return started
+	})
+	if i < len(classes) {
 		t.offer(q.Report, withClass(classes[i].Name), with(i))
 	}
 }
 
 // timeLimits are in seconds. A limit that only just fits a gap would no longer do by the time it was set.
-var timeLimits = []int32{5 * 60, 10 * 60, 15 * 60, 30 * 60, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 12 * 3600, 24 * 3600, 48 * 3600, 7 * 24 * 3600}
+var timeLimits = []int32{
+	5 * 60, 10 * 60, 15 * 60, 30 * 60,
+	3600, 2 * 3600, 4 * 3600, 8 * 3600, 12 * 3600,
+	24 * 3600, 48 * 3600, 7 * 24 * 3600,
+}
 
 // tryTimeLimits offers the longest limit with which the job fits a gap before a booking.
 func (q *explainer) tryTimeLimits(t *trials) {
@@ -105,9 +126,10 @@ func (q *explainer) tryTimeLimits(t *trials) {
 	limit := func(wl *kueue.Workload, n int) { wl.Spec.MaximumExecutionTimeSeconds = new(timeLimits[n-1]) }
 	if n := t.largest(len(timeLimits), limit); n > 0 {
 		seconds := timeLimits[n-1]
-		t.offer(q.Report, Suggestion{Change: "TimeLimit", Seconds: seconds, Message: fmt.Sprintf("with a time limit of %s: the label %s=%d",
-			duration.ShortHumanDuration(time.Duration(seconds)*time.Second), kueue.MaxExecTimeSecondsLabel, seconds),
-		}, t.edited(func(wl *kueue.Workload) { limit(wl, n) }))
+		message := fmt.Sprintf("with a time limit of %s: the label %s=%d",
+			duration.ShortHumanDuration(time.Duration(seconds)*time.Second), kueue.MaxExecTimeSecondsLabel, seconds)
+		limited := t.edited(func(wl *kueue.Workload) { limit(wl, n) })
+		t.offer(q.Report, Suggestion{Change: "TimeLimit", Seconds: seconds, Message: message}, limited)
 	}
 }
 
@@ -120,14 +142,18 @@ func (q *explainer) tryPlacements(t *trials, x *engine.Explanation) {
 			}
 		})
 	}
+
 	has := func(test func(*corev1.PodSpec) bool) bool {
 		return slices.ContainsFunc(t.wl.Spec.PodSets, func(p kueue.PodSet) bool { return test(&p.Template.Spec) })
 	}
 	if has(func(spec *corev1.PodSpec) bool { return len(spec.NodeSelector) > 0 }) {
-		try(Suggestion{Change: "NoNodeSelector", Message: "without the nodeSelector"}, func(spec *corev1.PodSpec) { spec.NodeSelector = nil })
+		try(Suggestion{Change: "NoNodeSelector", Message: "without the nodeSelector"},
+			func(spec *corev1.PodSpec) { spec.NodeSelector = nil })
 	}
+
 	if has(func(spec *corev1.PodSpec) bool { return spec.Affinity != nil && spec.Affinity.NodeAffinity != nil }) {
-		try(Suggestion{Change: "NoNodeAffinity", Message: "without the node affinity"}, func(spec *corev1.PodSpec) { spec.Affinity = nil })
+		try(Suggestion{Change: "NoNodeAffinity", Message: "without the node affinity"},
+			func(spec *corev1.PodSpec) { spec.Affinity = nil })
 	}
 	if slices.ContainsFunc(t.wl.Spec.PodSets, func(p kueue.PodSet) bool { return p.TopologyRequest != nil }) {
 		anywhere := Suggestion{Change: "NoPlacement", Message: "without the annotations that ask for a topology"}
@@ -137,6 +163,7 @@ func (q *explainer) tryPlacements(t *trials, x *engine.Explanation) {
 			}
 		})
 	}
+
 	tried := map[string]bool{}
 	for _, e := range x.Excluded {
 		taints := snapshot.Get[*kueue.ResourceFlavor](q.s, "", e.Flavor).Spec.NodeTaints
@@ -148,9 +175,12 @@ func (q *explainer) tryPlacements(t *trials, x *engine.Explanation) {
 		var tolerations []corev1.Toleration
 		for _, taint := range taints {
 			spelled = append(spelled, taint.ToString())
-			tolerations = append(tolerations, corev1.Toleration{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+			tolerations = append(tolerations, corev1.Toleration{
+				Key: taint.Key, Value: taint.Value, Effect: taint.Effect,
+			})
 		}
-		try(Suggestion{Change: "Tolerations", Flavor: e.Flavor, Message: "with a toleration of " + strings.Join(spelled, " and ")},
+		message := "with a toleration of " + strings.Join(spelled, " and ")
+		try(Suggestion{Change: "Tolerations", Flavor: e.Flavor, Message: message},
 			func(spec *corev1.PodSpec) { spec.Tolerations = append(spec.Tolerations, tolerations...) })
 	}
 }
@@ -158,16 +188,20 @@ func (q *explainer) tryPlacements(t *trials, x *engine.Explanation) {
 // tryResuming undoes an "allot stop".
 func (q *explainer) tryResuming(t *trials) {
 	resume := func(kind, name, flags string, s *snapshot.Snapshot) {
-		t.offer(q.Report, Suggestion{Change: "Resume" + kind, Name: name, Message: fmt.Sprintf(`after "allot resume %s %s%s"`, strings.ToLower(kind), name, flags)}, s)
+		message := fmt.Sprintf(`after "allot resume %s %s%s"`, strings.ToLower(kind), name, flags)
+		t.offer(q.Report, Suggestion{Change: "Resume" + kind, Name: name, Message: message}, s)
 	}
 	if !workload.Active(t.wl) {
-		resume("Workload", t.wl.Name, " -n "+t.wl.Namespace, t.edited(func(wl *kueue.Workload) { wl.Spec.Active = nil }))
+		active := t.edited(func(wl *kueue.Workload) { wl.Spec.Active = nil })
+		resume("Workload", t.wl.Name, " -n "+t.wl.Namespace, active)
 	}
-	if local := snapshot.Get[*kueue.LocalQueue](q.s, t.wl.Namespace, q.LocalQueue).DeepCopy(); local != nil && translate.Stopped(local.Spec.StopPolicy) {
+	local := snapshot.Get[*kueue.LocalQueue](q.s, t.wl.Namespace, q.LocalQueue).DeepCopy()
+	if local != nil && translate.Stopped(local.Spec.StopPolicy) {
 		local.Spec.StopPolicy = nil
 		resume("LocalQueue", local.Name, " -n "+local.Namespace, q.s.With(local))
 	}
-	if queue := snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue).DeepCopy(); queue != nil && translate.Stopped(queue.Spec.StopPolicy) {
+	queue := snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue).DeepCopy()
+	if queue != nil && translate.Stopped(queue.Spec.StopPolicy) {
 		queue.Spec.StopPolicy = nil
 		resume("ClusterQueue", queue.Name, "", q.s.With(queue))
 	}
@@ -181,18 +215,26 @@ func (q *explainer) tryMoreQuota(t *trials) {
 		flavors = slices.DeleteFunc(flavors, func(f Flavor) bool { return f.Shortages[0].Maximum.IsZero() })
 	}
 	// Best is a flavor that has some of what is missing already.
-	slices.SortStableFunc(flavors, func(a, b Flavor) int { return b.Shortages[0].Maximum.Sign() - a.Shortages[0].Maximum.Sign() })
+	slices.SortStableFunc(flavors, func(a, b Flavor) int {
+		return b.Shortages[0].Maximum.Sign() - a.Shortages[0].Maximum.Sign()
+	})
+
 	for _, f := range flavors {
-		queue, amounts := snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue).DeepCopy(), corev1.ResourceList{}
+		queue := snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue).DeepCopy()
+		amounts := corev1.ResourceList{}
 		for flavor, quota := range snapshot.Quotas(queue.Spec.ResourceGroups) {
-			if at := slices.IndexFunc(f.Shortages, func(s Shortage) bool { return s.Resource == quota.Name }); at >= 0 && flavor.Name == f.Name {
+			at := slices.IndexFunc(f.Shortages, func(s Shortage) bool { return s.Resource == quota.Name })
+			if at >= 0 && flavor.Name == f.Name {
 				quota.NominalQuota.Add(f.Shortages[at].Needed)
 				quota.NominalQuota.Sub(f.Shortages[at].Free)
 				amounts[quota.Name] = quota.NominalQuota
 			}
 		}
-		message := fmt.Sprintf("if ClusterQueue %s gets a nominalQuota of %s in flavor %s", queue.Name, spelling.Resources(amounts), f.Name)
-		if t.offer(q.Report, Suggestion{Change: "MoreQuota", Name: queue.Name, Flavor: f.Name, Amounts: amounts, Message: message}, q.s.With(queue)) {
+		message := fmt.Sprintf("if ClusterQueue %s gets a nominalQuota of %s in flavor %s",
+			queue.Name, spelling.Resources(amounts), f.Name)
+		more := Suggestion{Change: "MoreQuota", Name: queue.Name, Flavor: f.Name, Amounts: amounts, Message: message}
+		offered := t.offer(q.Report, more, q.s.With(queue))
+		if offered {
 			return
 		}
 	}

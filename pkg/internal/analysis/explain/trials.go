@@ -25,16 +25,19 @@ type trials struct {
 // starts reports whether the Workload gets quota in the snapshot, and how many are evicted.
 func (t *trials) starts(s *snapshot.Snapshot) (started bool, evicted int) {
 	r, err := rehearsal.Decide(s)
-	if t.err = cmp.Or(t.err, err); t.err != nil {
+	t.err = cmp.Or(t.err, err)
+	if t.err != nil {
 		return false, 0
 	}
 	wl := r.Workload(t.wl)
 	return wl != nil && workload.HoldsQuota(wl) && !workload.Stopping(wl), len(r.Evicted)
 }
 
+// offer adds the suggestion to the report if the Workload starts in the snapshot, and reports whether it does.
 func (t *trials) offer(r *Report, suggestion Suggestion, s *snapshot.Snapshot) bool {
 	started, evicted := t.starts(s)
-	if suggestion.Preempts = evicted; evicted > 0 {
+	suggestion.Preempts = evicted
+	if evicted > 0 {
 		suggestion.Message += fmt.Sprintf(" (preempts %s)", spelling.Count(evicted, "job"))
 	}
 	if started {
@@ -49,25 +52,31 @@ func (t *trials) edited(change func(*kueue.Workload)) *snapshot.Snapshot {
 	for i, size := range workload.Charged(wl) {
 		podSet := &wl.Spec.PodSets[i]
 		spec := &podSet.Template.Spec
-		podSet.Count, spec.Containers, spec.InitContainers, spec.Resources = size.Count, size.Spec.Containers, size.Spec.InitContainers, size.Spec.Resources
+		podSet.Count = size.Count
+		spec.Containers = size.Spec.Containers
+		spec.InitContainers = size.Spec.InitContainers
+		spec.Resources = size.Spec.Resources
 	}
 	delete(wl.Annotations, workload.CorrectionsAnnotation)
 	change(wl)
 	return t.s.With(wl)
 }
 
-// resubmitted is edited for a change to the pods. Most kinds must be submitted anew for that, and go to the back of the line.
+// resubmitted is edited for a change to the pods. Most kinds must be submitted anew for that, and go to the back of the
+// line.
 func (t *trials) resubmitted(change func(*kueue.Workload)) *snapshot.Snapshot {
 	return t.edited(func(wl *kueue.Workload) {
 		change(wl)
 		delete(wl.Annotations, workload.SubmittedAnnotation)
-		wl.CreationTimestamp, wl.Status = metav1.NewTime(t.s.Now.Add(time.Millisecond)), kueue.WorkloadStatus{}
+		wl.CreationTimestamp = metav1.NewTime(t.s.Now.Add(time.Millisecond))
+		wl.Status = kueue.WorkloadStatus{}
 	})
 }
 
 // offerPodChange offers a change to the pods, and says so if it works only for a job that keeps its place.
 func (t *trials) offerPodChange(r *Report, suggestion Suggestion, change func(*kueue.Workload)) {
-	if !t.offer(r, suggestion, t.resubmitted(change)) {
+	offered := t.offer(r, suggestion, t.resubmitted(change))
+	if !offered {
 		suggestion.Message += ", if you edit the job: a new one would lose its place"
 		t.offer(r, suggestion, t.edited(change))
 	}

@@ -21,7 +21,8 @@ import (
 
 // explainUnqueued explains a job that is in no queue.
 func (q *explainer) explainUnqueued(ctx context.Context, job *snapshot.Entry) error {
-	if q.LocalQueue = string(jobs.QueueName(job)); job.Stored != nil {
+	q.LocalQueue = string(jobs.QueueName(job))
+	if job.Stored != nil {
 		q.Since = created(job)
 	}
 	fields := snapshot.Unstructured(job.Object).Object
@@ -30,6 +31,7 @@ func (q *explainer) explainUnqueued(ctx context.Context, job *snapshot.Entry) er
 		q.Since = nil
 		return nil
 	}
+
 	if q.s.Live && q.s.Missing == "" && q.submissions == nil {
 		if err := q.fetch(ctx, snapshot.Runtimes(job.GetNamespace())...); err != nil {
 			return err
@@ -38,6 +40,7 @@ func (q *explainer) explainUnqueued(ctx context.Context, job *snapshot.Entry) er
 			return err
 		}
 	}
+
 	sub := cmp.Or(q.submissions[job.Ref()], &rehearsal.Submission{})
 	reason := cmp.Or(workload.Parse(job.GetAnnotations()[jobs.StatusAnnotation]), sub.Reason)
 	switch ns := snapshot.Get[*corev1.Namespace](q.s, "", job.GetNamespace()); {
@@ -51,15 +54,20 @@ func (q *explainer) explainUnqueued(ctx context.Context, job *snapshot.Entry) er
 		return fmt.Errorf("the manager has written nothing on %s yet, and %w", q.Job.Short(),
 			q.s.RequireComplete("telling whether it will"))
 	case q.LocalQueue == "" && suspended(fields):
-		q.setVerdict(Blocked, noQueueLabel, "it is suspended and has no label "+kueue.QueueLabel+", so nothing will start it")
+		q.setVerdict(Blocked, noQueueLabel,
+			"it is suspended and has no label "+kueue.QueueLabel+", so nothing will start it")
 	case q.LocalQueue == "":
-		q.setVerdict(Running, noQueueLabel, "it has no label "+kueue.QueueLabel+", so it runs outside any queue and quota")
+		q.setVerdict(Running, noQueueLabel,
+			"it has no label "+kueue.QueueLabel+", so it runs outside any queue and quota")
 	default:
-		why := "the manager does not queue this kind, or its owner has the quota; see integrations.frameworks in its configuration"
+		why := "the manager does not queue this kind, or its owner has the quota; " +
+			"see integrations.frameworks in its configuration"
 		if !q.s.Options.Jobs.Namespaces.Matches(labels.Set(ns.Labels)) {
-			why = "the manager leaves namespace " + ns.Name + " alone; see managedJobsNamespaceSelector in its configuration"
+			why = "the manager leaves namespace " + ns.Name + " alone; " +
+				"see managedJobsNamespaceSelector in its configuration"
 		}
-		if q.setVerdict(Running, notManaged, "its queue label has no effect: "+why); suspended(fields) {
+		q.setVerdict(Running, notManaged, "its queue label has no effect: "+why)
+		if suspended(fields) {
 			q.Verdict = Blocked
 		}
 	}
@@ -80,12 +88,15 @@ func (q *explainer) suggestLabels(ctx context.Context, job *snapshot.Entry) erro
 	case q.Cause == workload.PriorityClassNotFound && class != "":
 		classes := snapshot.Names[*kueue.WorkloadPriorityClass](q.s, "")
 		q.noteAlternatives("WorkloadPriorityClasses", class, classes)
-		if label = kueue.WorkloadPriorityClassLabel; spelling.Nearest(class, classes) != "" {
+		label = kueue.WorkloadPriorityClassLabel
+		if spelling.Nearest(class, classes) != "" {
 			candidates = append(candidates, withClass(spelling.Nearest(class, classes)))
 		}
 	case q.Cause == workload.PriorityClassNotFound:
-		q.noteAlternatives("PriorityClasses", jobs.MissingClass(q.Message), snapshot.Names[*schedulingv1.PriorityClass](q.s, ""))
+		q.noteAlternatives("PriorityClasses", jobs.MissingClass(q.Message),
+			snapshot.Names[*schedulingv1.PriorityClass](q.s, ""))
 	}
+
 	if q.s.Missing != "" {
 		return nil
 	}
@@ -99,7 +110,8 @@ func (q *explainer) suggestLabels(ctx context.Context, job *snapshot.Entry) erro
 		at := slices.IndexFunc(submissions, func(sub *rehearsal.Submission) bool { return sub.Job.Ref() == job.Ref() })
 		if at >= 0 && len(submissions[at].Workloads) > 0 {
 			t := trials{s: s, wl: submissions[at].Workloads[0]}
-			if t.offer(q.Report, suggestion, s); t.err != nil {
+			t.offer(q.Report, suggestion, s)
+			if t.err != nil {
 				return t.err
 			}
 		}

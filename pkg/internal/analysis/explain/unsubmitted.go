@@ -23,6 +23,7 @@ func (q *explainer) rehearseFiles(ctx context.Context) error {
 	if err := q.submit(ctx); err != nil {
 		return err
 	}
+
 	r, err := present(q.s)
 	if err != nil {
 		return err
@@ -53,7 +54,8 @@ func (q *explainer) onlyJob(ctx context.Context) (*target, error) {
 	for _, e := range q.s.Entries() {
 		wl, _ := e.Object.(*kueue.Workload)
 		if e.File != nil && (q.s.IsJob(e) || wl != nil && len(wl.OwnerReferences) == 0) {
-			written, names = append(written, e), append(names, e.Ref().Short())
+			written = append(written, e)
+			names = append(names, e.Ref().Short())
 		}
 	}
 	switch len(written) {

@@ -33,6 +33,7 @@ func (q *explainer) explainPending(present *rehearsal.Rehearsal, wl *kueue.Workl
 	if err != nil {
 		return err
 	}
+
 	id := model.WorkloadID(wl.UID)
 	if now := settled.Workload(wl); now != nil && workload.Reserved(now) {
 		q.explainStarting(present.Engine.Explain(id), wl)
@@ -43,13 +44,16 @@ func (q *explainer) explainPending(present *rehearsal.Rehearsal, wl *kueue.Workl
 		q.explainFromStatus(wl)
 		return nil
 	}
+
 	q.setVerdict(Verdict(reason.Verdict), reason.Cause, reason.Message)
 	x := settled.Engine.Explain(id)
 	if order := settled.Engine.Order(q.ClusterQueue); reason.Verdict == model.Wait && x.Reason != nil {
-		if q.Position = slices.Index(order, id) + 1; q.Position > 1 && reason.Cause == model.BehindOthers {
+		q.Position = slices.Index(order, id) + 1
+		if q.Position > 1 && reason.Cause == model.BehindOthers {
 			q.noteFirstInLine(settled, order[0])
 		}
 	}
+
 	q.itemize(settled, wl, &x, reason.Obstacle)
 	q.checkNames(reason.Cause, wl)
 	if reason.Verdict == model.Wait {
@@ -86,7 +90,8 @@ func withoutUnrelated(s *snapshot.Snapshot, present *rehearsal.Rehearsal, namesp
 func (q *explainer) explainFromStatus(wl *kueue.Workload) {
 	if reason := workload.Reason(wl); reason != nil {
 		q.setVerdict(Verdict(reason.Verdict), reason.Cause, reason.Message)
-	} else if c := workload.False(wl, kueue.WorkloadQuotaReserved); c != nil && (c.Reason == kueue.WorkloadInadmissible || !workload.Active(wl)) {
+	} else if c := workload.False(wl, kueue.WorkloadQuotaReserved); c != nil &&
+		(c.Reason == kueue.WorkloadInadmissible || !workload.Active(wl)) {
 		q.setVerdict(Blocked, model.Cause(c.Reason), c.Message)
 	} else if c != nil {
 		q.setVerdict(Waiting, model.Cause(c.Reason), c.Message)
@@ -108,12 +113,16 @@ func (q *explainer) explainStarting(x engine.Explanation, wl *kueue.Workload) {
 	message := "nothing keeps it from starting"
 	if len(x.Victims) > 0 {
 		message = "it can start by preempting " + spelling.Count(len(x.Victims), "job")
-	} else if x.Reason != nil && x.Plan == nil || slices.ContainsFunc(x.Findings, func(f flavor.Finding) bool { return f.Mode == flavor.AwaitRelease }) {
-		q.setVerdict(Waiting, model.InsufficientQuota, "it starts once the jobs that are stopping have released their quota")
+	} else if x.Reason != nil && x.Plan == nil || slices.ContainsFunc(x.Findings, awaitsRelease) {
+		q.setVerdict(Waiting, model.InsufficientQuota,
+			"it starts once the jobs that are stopping have released their quota")
 		return
 	}
-	q.setVerdict(Waiting, undecided, message+"; if it does not within seconds, the manager is not running, or is Kueue and decides differently")
+	q.setVerdict(Waiting, undecided,
+		message+"; if it does not within seconds, the manager is not running, or is Kueue and decides differently")
 }
+
+func awaitsRelease(f flavor.Finding) bool { return f.Mode == flavor.AwaitRelease }
 
 func (q *explainer) noteFirstInLine(r *rehearsal.Rehearsal, first model.WorkloadID) {
 	for other := range r.Workloads.All() {

@@ -21,7 +21,8 @@ func (c *checker) amounts() {
 			fields := []string{"nominalQuota", "borrowingLimit", "lendingLimit"}
 			for i, amount := range []*resource.Quantity{&q.NominalQuota, q.BorrowingLimit, q.LendingLimit} {
 				if severity, message := unitMistake(q.Name, amount); message != "" {
-					c.add(severity, wrongUnit, location{where, place.Field + "." + fields[i]}, "in flavor %s, the %s of %s", place.Name, fields[i], message)
+					c.add(severity, wrongUnit, location{where, place.Field + "." + fields[i]},
+						"in flavor %s, the %s of %s", place.Name, fields[i], message)
 				}
 			}
 		}
@@ -48,14 +49,18 @@ func unitMistake(name corev1.ResourceName, amount *resource.Quantity) (Severity,
 		return "", ""
 	}
 	bytes := name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
-	subject, value := fmt.Sprintf("%s %s", amount, name), amount.AsApproximateFloat64()
+	subject := fmt.Sprintf("%s %s", amount, name)
+	value := amount.AsApproximateFloat64()
 	_, whole := amount.AsScale(0)
 	switch {
 	case bytes && value < 1<<20 && !whole:
-		return Error, fmt.Sprintf("%s is in thousandths of a byte; write %sMi for mebibytes", subject, strings.TrimSuffix(amount.String(), "m"))
+		return Error, fmt.Sprintf("%s is in thousandths of a byte; write %sMi for mebibytes",
+			subject, strings.TrimSuffix(amount.String(), "m"))
 	case bytes && value < 1<<20:
 		return Warning, subject + " is in bytes, too few for any pod; write it with the unit Mi or Gi"
-	case name == corev1.ResourceCPU && (amount.Format == resource.BinarySI || strings.HasSuffix(amount.String(), "M") && value > 1e7): // a million cores may stand for no limit
+	// A million cores may stand for no limit.
+	case name == corev1.ResourceCPU &&
+		(amount.Format == resource.BinarySI || strings.HasSuffix(amount.String(), "M") && value > 1e7):
 		return Warning, subject + " has a unit of memory; write cores, or thousandths of one with a small m"
 	case spelling.IsAccelerator(name) && !whole:
 		return Warning, subject + " is a fraction, and pods ask only for whole ones; write a whole number"
@@ -73,10 +78,13 @@ func (c *checker) coverage(cq *kueue.ClusterQueue) {
 	if accelerator < 0 || c.s.Options.Scheduling.IgnoreUndeclared {
 		return
 	}
+
 	one := resource.MustParse("1")
 	environment := translate.Environment{Resources: c.s.Options.Resources}
 	charged, _ := environment.Requests(&corev1.PodSpec{Containers: []corev1.Container{{
-		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: one, corev1.ResourceMemory: one}},
+		Resources: corev1.ResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceCPU: one, corev1.ResourceMemory: one},
+		},
 	}}})
 	var missing []string
 	for _, request := range charged {
@@ -84,9 +92,11 @@ func (c *checker) coverage(cq *kueue.ClusterQueue) {
 			missing = append(missing, string(request.Resource))
 		}
 	}
+
 	if len(missing) > 0 {
 		c.add(Warning, uncoveredResource, fieldOf(c, cq, "spec.resourceGroups[0].coveredResources"),
-			"it covers %s but not %s, so a job that also asks for that never fits; add a quota, or list it in the manager's resources.excludeResourcePrefixes",
+			"it covers %s but not %s, so a job that also asks for that never fits; "+
+				"add a quota, or list it in the manager's resources.excludeResourcePrefixes",
 			covered[accelerator], strings.Join(missing, " or "))
 	}
 }

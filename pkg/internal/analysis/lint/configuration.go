@@ -28,6 +28,7 @@ func (c *checker) configuration() {
 		}
 		c.Findings = append(c.Findings, f)
 	}
+
 	for _, problem := range file.Refused {
 		add(Error, unsupported, problem.Field, problem.String())
 	}
@@ -37,18 +38,24 @@ func (c *checker) configuration() {
 	if file.OwnedByAllot {
 		return
 	}
+
 	preempts := slices.ContainsFunc(snapshot.All[*kueue.ClusterQueue](c.s), func(cq *kueue.ClusterQueue) bool {
 		policy := translate.ClusterQueue(cq).Preemption
 		return policy.WithinQueue != model.Never || policy.Reclaim != model.Never
 	})
 	if preempts && c.s.Options.Scheduling.BlockAdmission {
 		const field = "waitForPodsReady.blockAdmission"
-		add(Warning, differs, field, field+" also holds back preemptions in Allot, and in Kueue only admissions; turn it off if preemptors must not wait")
+		add(Warning, differs, field, field+" also holds back preemptions in Allot, "+
+			"and in Kueue only admissions; turn it off if preemptors must not wait")
 	}
+
 	if preempts {
-		c.Notes = append(c.Notes, "unlike Kueue, Allot keeps the quota that a preemption frees for the preemptor, and ends preemption loops; nothing needs changing")
+		c.Notes = append(c.Notes, "unlike Kueue, Allot keeps the quota that a preemption frees for the preemptor, "+
+			"and ends preemption loops; nothing needs changing")
 	}
-	if slices.ContainsFunc(snapshot.All[*kueue.Workload](c.s), func(wl *kueue.Workload) bool { return len(wl.Spec.PodSets) > 1 }) {
-		c.Notes = append(c.Notes, "for a job with several pod sets, Allot tries more combinations of flavors than Kueue, so some start sooner; nothing needs changing")
+	severalPodSets := func(wl *kueue.Workload) bool { return len(wl.Spec.PodSets) > 1 }
+	if slices.ContainsFunc(snapshot.All[*kueue.Workload](c.s), severalPodSets) {
+		c.Notes = append(c.Notes, "for a job with several pod sets, Allot tries more combinations "+
+			"of flavors than Kueue, so some start sooner; nothing needs changing")
 	}
 }

@@ -27,11 +27,15 @@ func (c *checker) jobs(submissions []*rehearsal.Submission) error {
 			byUID[e.GetUID()] = e
 		}
 	}
+
 	for _, e := range c.s.Entries(framework.KueueOnly()...) {
 		if jobs.QueueName(e) != "" && c.s.Find(snapshot.JobKindKind, "", snapshot.CRDName(e.Kind)) == nil {
-			c.add(Error, unsupported, location{e, "kind"}, "Allot does not queue this kind, so nothing would hold or start it; submit what it runs as a kind that Allot knows")
+			c.add(Error, unsupported, location{e, "kind"},
+				"Allot does not queue this kind, so nothing would hold or start it; "+
+					"submit what it runs as a kind that Allot knows")
 		}
 	}
+
 	for _, sub := range submissions {
 		// What becomes of a child is up to its parent.
 		if metav1.GetControllerOfNoCopy(sub.Job) == nil && len(sub.Workloads) == 0 {
@@ -41,6 +45,7 @@ func (c *checker) jobs(submissions []*rehearsal.Submission) error {
 			byUID[wl.UID] = sub.Job
 		}
 	}
+
 	tooLarge, err := rehearsal.NeverFitting(c.s)
 	for _, wl := range snapshot.All[*kueue.Workload](c.s) {
 		job := fieldOf(c, wl, "").Entry
@@ -68,9 +73,11 @@ func (c *checker) unqueued(sub *rehearsal.Submission) {
 				"its queue label has no effect; add %s to the manager's integrations.frameworks", f.Name())
 		}
 	case sub.Reason.Cause == workload.PriorityClassNotFound && class != "":
-		c.checkReference(location{job, "metadata.labels." + kueue.WorkloadPriorityClassLabel}, snapshot.KindOf[*kueue.WorkloadPriorityClass](), "", class)
+		c.checkReference(location{job, "metadata.labels." + kueue.WorkloadPriorityClassLabel},
+			snapshot.KindOf[*kueue.WorkloadPriorityClass](), "", class)
 	case sub.Reason.Cause == workload.PriorityClassNotFound:
-		c.checkReference(location{job, "spec"}, snapshot.KindOf[*schedulingv1.PriorityClass](), "", jobs.MissingClass(sub.Reason.Message))
+		c.checkReference(location{job, "spec"},
+			snapshot.KindOf[*schedulingv1.PriorityClass](), "", jobs.MissingClass(sub.Reason.Message))
 	case sub.Reason.Verdict != model.Wait:
 		severity := Error
 		if !c.s.Live {
@@ -89,11 +96,13 @@ func (c *checker) workload(job *snapshot.Entry, wl *kueue.Workload, tooLarge *mo
 			maps.Copy(asked, container.Resources.Requests)
 			for _, name := range slices.Sorted(maps.Keys(asked)) {
 				if severity, message := unitMistake(name, new(asked[name])); message != "" {
-					c.add(severity, wrongUnit, location{job, "spec"}, "in container %s, the request of %s", container.Name, message)
+					c.add(severity, wrongUnit, location{job, "spec"},
+						"in container %s, the request of %s", container.Name, message)
 				}
 			}
 		}
 	}
+
 	if why := c.inventory.Oversized(wl); why != "" && tooLarge == nil {
 		c.add(Warning, podExceedsNodes, location{job, "spec"},
 			"%s, so it would hold quota and never run; ask for less, unless an autoscaler adds larger nodes", why)
@@ -105,12 +114,15 @@ func (c *checker) workload(job *snapshot.Entry, wl *kueue.Workload, tooLarge *mo
 		c.add(Error, neverFits, location{job, "spec"}, "%s", tooLarge.Message)
 	case workload.HoldsQuota(wl):
 	case obstacle != nil && obstacle.Cause == workload.DeviceClaims && c.s.Configuration == nil:
-		if note := "jobs with resource claims were not checked, as that takes the manager's deviceClassMappings; name its file with --config"; !slices.Contains(c.Notes, note) {
+		const note = "jobs with resource claims were not checked, as that takes the manager's deviceClassMappings; " +
+			"name its file with --config"
+		if !slices.Contains(c.Notes, note) {
 			c.Notes = append(c.Notes, note)
 		}
 	case obstacle != nil:
 		c.add(Error, blockedJob, location{job, "spec"}, "%s", obstacle.Message)
 	default:
-		c.checkReference(location{job, "metadata.labels." + kueue.QueueLabel}, snapshot.KindOf[*kueue.LocalQueue](), wl.Namespace, string(wl.Spec.QueueName))
+		c.checkReference(location{job, "metadata.labels." + kueue.QueueLabel},
+			snapshot.KindOf[*kueue.LocalQueue](), wl.Namespace, string(wl.Spec.QueueName))
 	}
 }

@@ -1,12 +1,11 @@
-// Package lint finds mistakes in a set-up, whether it is in a cluster or in files that have yet to be applied.
 package lint
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,23 +29,33 @@ type checker struct {
 	nearestNames map[snapshot.Ref]string
 }
 
-// Check judges the cluster, or the objects, or the cluster with the objects applied. The cluster and the configuration may be nil.
-func Check(ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.Object, given *snapshot.Configuration) (*Report, error) {
+// Check judges the cluster, or the objects, or the cluster with the objects applied. The cluster and the configuration
+// may be nil.
+func Check(
+	ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.Object, given *snapshot.Configuration,
+) (*Report, error) {
 	c := &checker{
-		Report: &Report{Findings: []Finding{}}, invalid: map[snapshot.Ref]bool{}, nearestNames: map[snapshot.Ref]string{},
+		Report:       &Report{Findings: []Finding{}},
+		invalid:      map[snapshot.Ref]bool{},
+		nearestNames: map[snapshot.Ref]string{},
 	}
+
 	s, err := c.read(ctx, cluster, objects, given)
 	if err != nil {
 		return nil, err
 	}
 	var submissions []*rehearsal.Submission
-	if c.s, submissions, err = rehearsal.Submit(ctx, s); err != nil {
+	c.s, submissions, err = rehearsal.Submit(ctx, s)
+	if err != nil {
 		return nil, err
 	}
-	if c.manager, err = rehearsal.Load(c.s); err != nil {
+
+	c.manager, err = rehearsal.Load(c.s)
+	if err != nil {
 		return nil, err
 	}
-	c.Notes, c.inventory = c.s.Assumptions(), c.manager.Inventory()
+	c.Notes = c.s.Assumptions()
+	c.inventory = c.manager.Inventory()
 	c.configuration()
 	c.queues()
 	c.cohorts()
@@ -57,14 +66,18 @@ func Check(ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.O
 	if err := c.jobs(submissions); err != nil {
 		return nil, err
 	}
+
 	slices.SortStableFunc(c.Findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Object, b.Object))
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line),
+			cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Object, b.Object))
 	})
 	c.Findings = slices.Compact(c.Findings)
 	return c.Report, nil
 }
 
-func (c *checker) read(ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.Object, given *snapshot.Configuration) (*snapshot.Snapshot, error) {
+func (c *checker) read(
+	ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.Object, given *snapshot.Configuration,
+) (*snapshot.Snapshot, error) {
 	if cluster == nil {
 		return snapshot.FromFiles(objects, given, c.addInvalid)
 	}
@@ -76,7 +89,8 @@ func (c *checker) read(ctx context.Context, cluster *snapshot.Cluster, objects [
 		return nil, err
 	}
 	queries := slices.Concat(cluster.QueuedJobs(s), cluster.AffectedBy(s, objects))
-	if s, err = cluster.Extend(ctx, s, queries...); err != nil {
+	s, err = cluster.Extend(ctx, s, queries...)
+	if err != nil {
 		return nil, fmt.Errorf("checking a cluster takes its jobs too: %w", err)
 	}
 	return s.Applying(objects, c.addInvalid)
@@ -85,17 +99,25 @@ func (c *checker) read(ctx context.Context, cluster *snapshot.Cluster, objects [
 func (c *checker) addInvalid(o *manifest.Object, stored *unstructured.Unstructured, err error) error {
 	c.invalid[snapshot.Ref{Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}] = true
 	add := func(field, message string) {
-		c.Findings = append(c.Findings, Finding{Severity: Error, Rule: invalid, Object: o.String(), Message: message, File: o.File(), Line: o.Line(field)})
+		c.Findings = append(c.Findings, Finding{
+			Severity: Error, Rule: invalid, Object: o.String(), Message: message,
+			File: o.File(), Line: o.Line(field),
+		})
 	}
+
 	defects := o.Defects(stored)
 	for _, defect := range defects {
 		add(defect.Field, defect.Error())
 	}
-	if len(defects) == 0 {
-		_, message, _ := strings.Cut(err.Error(), o.String()+": ")
-		field, _, _ := strings.Cut(message, ":")
-		add(field, message)
+	if len(defects) > 0 {
+		return nil
 	}
+
+	undecodable, ok := errors.AsType[*manifest.InvalidError](err)
+	if !ok {
+		return err
+	}
+	add(undecodable.Field, undecodable.Err.Error())
 	return nil
 }
 
@@ -128,10 +150,16 @@ func (c *checker) checkReference(where location, kind schema.GroupKind, namespac
 	if c.invalid[snapshot.Ref{Kind: kind.Kind, Namespace: namespace, Name: name}] {
 		return false
 	}
-	severity, state, fix := Error, "does not exist", "create it, or name another"
+
+	severity := Error
+	state := "does not exist"
+	fix := "create it, or name another"
 	if !c.s.Live {
-		severity, state, fix = Warning, "is not in these files", "add it, or see whether the cluster has it with --with-cluster"
+		severity = Warning
+		state = "is not in these files"
+		fix = "add it, or see whether the cluster has it with --with-cluster"
 	}
+
 	if near := c.nearest(kind, namespace, name); near != "" {
 		fix = fmt.Sprintf("did you mean %q?", near)
 	}

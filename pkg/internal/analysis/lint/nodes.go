@@ -23,6 +23,7 @@ func (c *checker) nodes() {
 		}
 		return
 	}
+
 	promised := map[string]corev1.ResourceList{}
 	for _, groups := range c.quotaOwners() {
 		for flavor, q := range snapshot.Quotas(groups) {
@@ -30,7 +31,8 @@ func (c *checker) nodes() {
 		}
 	}
 	for _, flavor := range snapshot.All[*kueue.ResourceFlavor](c.s) {
-		where, selector := fieldOf(c, flavor, "spec.nodeLabels"), labels.SelectorFromValidatedSet(flavor.Spec.NodeLabels)
+		where := fieldOf(c, flavor, "spec.nodeLabels")
+		selector := labels.SelectorFromValidatedSet(flavor.Spec.NodeLabels)
 		var held corev1.ResourceList
 		for _, node := range nodes {
 			if selector.Matches(labels.Set(node.Labels)) {
@@ -38,15 +40,18 @@ func (c *checker) nodes() {
 			}
 		}
 		if held == nil {
-			c.add(Warning, noMatchingNodes, where, "no node has the labels %s, so its jobs' pods stay Pending; correct them, unless an autoscaler adds such nodes", selector)
+			c.add(Warning, noMatchingNodes, where, "no node has the labels %s, so its jobs' pods stay Pending; "+
+				"correct them, unless an autoscaler adds such nodes", selector)
 			continue
 		}
 		if outage := c.inventory.Outage(flavor.Name); outage != "" {
 			c.add(Warning, unavailableNodes, where, "%s; admitted jobs may find no node until they are back", outage)
 		}
 		for _, name := range slices.SortedFunc(maps.Keys(promised[flavor.Name]), spelling.ByImportance) {
-			if total, has := promised[flavor.Name][name], held[name]; total.Cmp(has) > 0 && !c.onlyInConfiguration(name) {
-				c.add(Warning, quotaExceedsNodes, where, "its quotas come to %s %s, and its nodes hold %s, so admitted jobs may find no node; lower them, unless an autoscaler adds nodes",
+			total, has := promised[flavor.Name][name], held[name]
+			if total.Cmp(has) > 0 && !c.onlyInConfiguration(name) {
+				c.add(Warning, quotaExceedsNodes, where, "its quotas come to %s %s, and its nodes hold %s, "+
+					"so admitted jobs may find no node; lower them, unless an autoscaler adds nodes",
 					&total, name, &has)
 			}
 		}
@@ -57,7 +62,11 @@ func (c *checker) nodes() {
 func (c *checker) topologies() {
 	for _, flavor := range snapshot.All[*kueue.ResourceFlavor](c.s) {
 		where := fieldOf(c, flavor, "spec.topologyName")
-		if flavor.Spec.TopologyName == nil || !c.checkReference(where, snapshot.KindOf[*kueue.Topology](), "", string(*flavor.Spec.TopologyName)) {
+		if flavor.Spec.TopologyName == nil {
+			continue
+		}
+		exists := c.checkReference(where, snapshot.KindOf[*kueue.Topology](), "", string(*flavor.Spec.TopologyName))
+		if !exists {
 			continue
 		}
 		selector := labels.SelectorFromValidatedSet(flavor.Spec.NodeLabels)
@@ -66,7 +75,8 @@ func (c *checker) topologies() {
 				return !selector.Matches(labels.Set(node.Labels)) || labels.Set(node.Labels).Has(level.NodeLabel)
 			})
 			if len(lacking) > 0 {
-				c.add(Warning, missingLevel, where, "the label %s is missing on %s, such as %s, so no pod is placed there; kubectl get nodes -l '%s,!%[1]s' lists them",
+				c.add(Warning, missingLevel, where, "the label %s is missing on %s, such as %s, "+
+					"so no pod is placed there; kubectl get nodes -l '%s,!%[1]s' lists them",
 					level.NodeLabel, spelling.Count(len(lacking), "node"), lacking[0].Name, selector)
 			}
 		}
@@ -76,7 +86,10 @@ func (c *checker) topologies() {
 // onlyInConfiguration reports whether the resource is one that the configuration charges, and no node need have.
 func (c *checker) onlyInConfiguration(name corev1.ResourceName) bool {
 	mapped := slices.Collect(maps.Values(c.s.Options.Resources.Devices.Quota))
-	return slices.Contains(mapped, name) || slices.ContainsFunc(c.s.Options.Resources.Transformations, func(t config.Transformation) bool {
+	if slices.Contains(mapped, name) {
+		return true
+	}
+	return slices.ContainsFunc(c.s.Options.Resources.Transformations, func(t config.Transformation) bool {
 		_, output := t.Outputs[name]
 		return output
 	})

@@ -16,15 +16,20 @@ import (
 
 // policies finds settings that do nothing, or not what their author will expect.
 func (c *checker) policies() {
-	options, queues := c.s.Options.Scheduling, snapshot.All[*kueue.ClusterQueue](c.s)
-	fair, byUsage := len(options.FairSharing) > 0, options.AdmissionFairSharing != nil
+	options := c.s.Options.Scheduling
+	queues := snapshot.All[*kueue.ClusterQueue](c.s)
+	fair := len(options.FairSharing) > 0
+	byUsage := options.AdmissionFairSharing != nil
 	for _, cq := range queues {
 		spec := translate.ClusterQueue(cq)
-		c.requireSetting(spec.Weight != model.DefaultWeight() && !fair, fieldOf(c, cq, "spec.fairSharing.weight"), "its weight", "fairSharing")
-		c.requireSetting(spec.OrderByUsage && !byUsage, fieldOf(c, cq, "spec.admissionScope"), "its admissionScope", "admissionFairSharing")
+		c.requireSetting(spec.Weight != model.DefaultWeight() && !fair,
+			fieldOf(c, cq, "spec.fairSharing.weight"), "its weight", "fairSharing")
+		c.requireSetting(spec.OrderByUsage && !byUsage,
+			fieldOf(c, cq, "spec.admissionScope"), "its admissionScope", "admissionFairSharing")
 		switch {
 		case spec.Cohort == "" && spec.Preemption.Reclaim != model.Never:
-			c.add(Warning, noEffect, fieldOf(c, cq, "spec.preemption.reclaimWithinCohort"), "reclaimWithinCohort has no effect, as it is in no cohort; set cohortName, or remove the policy")
+			c.add(Warning, noEffect, fieldOf(c, cq, "spec.preemption.reclaimWithinCohort"),
+				"reclaimWithinCohort has no effect, as it is in no cohort; set cohortName, or remove the policy")
 		case spec.Cohort == "" || cq.Spec.NamespaceSelector == nil:
 		case spec.Preemption.Reclaim == model.Never:
 			c.unreclaimableQuota(cq, queues)
@@ -32,16 +37,21 @@ func (c *checker) policies() {
 			c.defeatedReclaim(cq, spec)
 		}
 	}
+
 	for _, cohort := range snapshot.All[*kueue.Cohort](c.s) {
-		c.requireSetting(translate.Cohort(cohort).Weight != model.DefaultWeight() && !fair, fieldOf(c, cohort, "spec.fairSharing.weight"), "its weight", "fairSharing")
+		c.requireSetting(translate.Cohort(cohort).Weight != model.DefaultWeight() && !fair,
+			fieldOf(c, cohort, "spec.fairSharing.weight"), "its weight", "fairSharing")
 	}
 	for _, lq := range snapshot.All[*kueue.LocalQueue](c.s) {
-		c.requireSetting(translate.LocalQueue(lq).Weight != model.DefaultWeight() && !byUsage, fieldOf(c, lq, "spec.fairSharing.weight"), "its weight", "admissionFairSharing")
+		c.requireSetting(translate.LocalQueue(lq).Weight != model.DefaultWeight() && !byUsage,
+			fieldOf(c, lq, "spec.fairSharing.weight"), "its weight", "admissionFairSharing")
 	}
+
 	for _, qp := range snapshot.All[*allot.QueuePolicy](c.s) {
 		if c.checkReference(fieldOf(c, qp, "metadata.name"), snapshot.KindOf[*kueue.ClusterQueue](), "", qp.Name) {
 			for _, fault := range translate.UnmatchedBudgets(qp, snapshot.Get[*kueue.ClusterQueue](c.s, "", qp.Name)) {
-				c.add(Warning, noEffect, fieldOf(c, qp, fault.Field), "the budget for %q counts nothing: %s", fault.BadValue, fault.Detail)
+				c.add(Warning, noEffect, fieldOf(c, qp, fault.Field),
+					"the budget for %q counts nothing: %s", fault.BadValue, fault.Detail)
 			}
 		}
 	}
@@ -54,7 +64,8 @@ func (c *checker) requireSetting(lacking bool, where location, what, setting str
 		fix = "if that is on, name the file with --config"
 	}
 	if lacking {
-		c.add(Warning, noEffect, where, "%s has no effect without %s in the manager's configuration; %s", what, setting, fix)
+		c.add(Warning, noEffect, where, "%s has no effect without %s in the manager's configuration; %s",
+			what, setting, fix)
 	}
 }
 
@@ -69,9 +80,11 @@ func (c *checker) unreclaimableQuota(cq *kueue.ClusterQueue, queues []*kueue.Clu
 			if other == cq || !engine.SameTree(cq.Name, other.Name) {
 				continue
 			}
-			if h := engine.Headroom(other.Name, quota.Pair{Flavor: flavor.Name, Resource: own.Name}); h.Nominal.Less(h.Capacity) {
+			h := engine.Headroom(other.Name, quota.Pair{Flavor: flavor.Name, Resource: own.Name})
+			if h.Nominal.Less(h.Capacity) {
 				c.add(Warning, noReclaim, fieldOf(c, cq, "spec.cohortName"),
-					"%s can borrow its %s, which it cannot take back before those jobs end; set preemption.reclaimWithinCohort to Any, or set a lendingLimit", other.Name, own.Name)
+					"%s can borrow its %s, which it cannot take back before those jobs end; "+
+						"set preemption.reclaimWithinCohort to Any, or set a lendingLimit", other.Name, own.Name)
 				return
 			}
 		}
@@ -87,7 +100,8 @@ func (c *checker) defeatedReclaim(cq *kueue.ClusterQueue, spec *model.ClusterQue
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 			if mustBorrow(spec, name, quota.Pair{Flavor: flavor.Name, Resource: own.Name}) {
 				c.add(Warning, reclaimDefeated, fieldOf(c, cq, flavor.Field),
-					"it cannot reclaim its %s in flavor %s, as those jobs must also borrow %s and borrowWithinCohort is Never; give it a nominalQuota of %[3]s",
+					"it cannot reclaim its %s in flavor %s, as those jobs must also borrow %s "+
+						"and borrowWithinCohort is Never; give it a nominalQuota of %[3]s",
 					own.Name, flavor.Name, name)
 				return
 			}

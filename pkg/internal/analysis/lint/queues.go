@@ -40,7 +40,8 @@ func (c *checker) queues() {
 				severity = Warning // it may be there only to lend
 			}
 			c.add(severity, noNamespaceSelector, fieldOf(c, cq, "spec"),
-				`it has no namespaceSelector, which selects no namespace, so it admits nothing; for all of them, write "namespaceSelector: {}"`)
+				`it has no namespaceSelector, which selects no namespace, so it admits nothing; `+
+					`for all of them, write "namespaceSelector: {}"`)
 		}
 		c.inactiveReason(cq, spec)
 	}
@@ -56,18 +57,22 @@ func (c *checker) admissionCheck(where location, check *kueue.AdmissionCheck) {
 	if ref := check.Spec.Parameters; ref != nil && ref.APIGroup == kind.Group && ref.Kind == kind.Kind {
 		c.checkReference(fieldOf(c, check, "spec.parameters.name"), kind, "", ref.Name)
 	} else {
-		c.add(Error, inactiveQueue, where, "it admits nothing: AdmissionCheck %s must name a %s of the apiGroup %s in spec.parameters", check.Name, kind.Kind, kind.Group)
+		c.add(Error, inactiveQueue, where,
+			"it admits nothing: AdmissionCheck %s must name a %s of the apiGroup %s in spec.parameters",
+			check.Name, kind.Kind, kind.Group)
 	}
 }
 
 func (c *checker) localQueue(lq *kueue.LocalQueue) {
 	where := fieldOf(c, lq, "spec.clusterQueue")
 	if translate.Stopped(lq.Spec.StopPolicy) {
-		c.add(Warning, inactiveQueue, fieldOf(c, lq, "spec.stopPolicy"), "it admits nothing: it is stopped; set its stopPolicy to None")
+		c.add(Warning, inactiveQueue, fieldOf(c, lq, "spec.stopPolicy"),
+			"it admits nothing: it is stopped; set its stopPolicy to None")
 	}
 	if !c.checkReference(where, snapshot.KindOf[*kueue.ClusterQueue](), "", string(lq.Spec.ClusterQueue)) {
 		return
 	}
+
 	cq := snapshot.Get[*kueue.ClusterQueue](c.s, "", string(lq.Spec.ClusterQueue))
 	ns := c.s.Find(snapshot.KindOf[*corev1.Namespace](), "", lq.Namespace)
 	if cq.Spec.NamespaceSelector == nil || translate.ClusterQueue(cq).Namespaces.Matches(labels.Set(ns.GetLabels())) {
@@ -77,7 +82,8 @@ func (c *checker) localQueue(lq *kueue.LocalQueue) {
 	if ns.Assumed {
 		severity = Warning
 	}
-	c.add(severity, namespaceNotSelected, where, "ClusterQueue %s selects the namespaces with %s, and %s is not one; label it, or widen the namespaceSelector",
+	c.add(severity, namespaceNotSelected, where, "ClusterQueue %s selects the namespaces with %s, "+
+		"and %s is not one; label it, or widen the namespaceSelector",
 		cq.Name, metav1.FormatLabelSelector(cq.Spec.NamespaceSelector), lq.Namespace)
 }
 
@@ -103,14 +109,20 @@ func (c *checker) inactiveReason(cq *kueue.ClusterQueue, spec *model.ClusterQueu
 	case spec.Unusable != nil:
 		c.unusable(fieldOf(c, cq, "spec"), spec.Unusable)
 	case problem == nil:
-		if !slices.ContainsFunc(status.Usage, func(u model.Usage) bool {
-			return !c.manager.Engine.Headroom(cq.Name, quota.Pair{Flavor: u.Flavor, Resource: u.Resource}).Capacity.IsZero()
-		}) && (c.s.Live || spec.Cohort == "") {
-			c.add(Warning, noQuota, fieldOf(c, cq, "spec.resourceGroups"), "it has no quota and can borrow none, so it admits no job that asks for anything; give it a nominalQuota")
+		canHold := func(u model.Usage) bool {
+			pair := quota.Pair{Flavor: u.Flavor, Resource: u.Resource}
+			return !c.manager.Engine.Headroom(cq.Name, pair).Capacity.IsZero()
+		}
+		if !slices.ContainsFunc(status.Usage, canHold) && (c.s.Live || spec.Cohort == "") {
+			c.add(Warning, noQuota, fieldOf(c, cq, "spec.resourceGroups"),
+				"it has no quota and can borrow none, so it admits no job that asks for anything; "+
+					"give it a nominalQuota")
 		}
 	case problem.Reason == "Stopped":
 		c.add(Warning, inactiveQueue, fieldOf(c, cq, "spec.stopPolicy"), "it admits nothing: %s", problem.Message)
-	case !slices.Contains([]string{"Terminating", "FlavorNotFound", "TopologyNotFound", "AdmissionCheckNotFound", "NotSupported", "CohortCycle"}, problem.Reason):
+	case !slices.Contains([]string{
+		"Terminating", "FlavorNotFound", "TopologyNotFound", "AdmissionCheckNotFound", "NotSupported", "CohortCycle",
+	}, problem.Reason):
 		c.add(Error, inactiveQueue, fieldOf(c, cq, "spec"), "it admits nothing: %s", problem.Message)
 	}
 }
@@ -119,13 +131,16 @@ func (c *checker) inactiveReason(cq *kueue.ClusterQueue, spec *model.ClusterQueu
 func (c *checker) cohorts() {
 	members, parents := map[string][]location{}, map[string]string{}
 	for _, cq := range snapshot.All[*kueue.ClusterQueue](c.s) {
-		members[string(cq.Spec.CohortName)] = append(members[string(cq.Spec.CohortName)], fieldOf(c, cq, "spec.cohortName"))
+		cohort := string(cq.Spec.CohortName)
+		members[cohort] = append(members[cohort], fieldOf(c, cq, "spec.cohortName"))
 	}
 	for _, cohort := range snapshot.All[*kueue.Cohort](c.s) {
 		parent := string(cohort.Spec.ParentName)
-		parents[cohort.Name], members[parent] = parent, append(members[parent], fieldOf(c, cohort, "spec.parentName"))
+		parents[cohort.Name] = parent
+		members[parent] = append(members[parent], fieldOf(c, cohort, "spec.parentName"))
 		c.flavorsOf(fieldOf(c, cohort, ""), cohort.Spec.ResourceGroups)
 	}
+
 	delete(members, "")
 	names := slices.AppendSeq(slices.Collect(maps.Keys(members)), maps.Keys(parents))
 	for _, name := range slices.Sorted(maps.Keys(members)) {
@@ -133,16 +148,19 @@ func (c *checker) cohorts() {
 			continue
 		}
 		if near := spelling.Nearest(name, names); near != "" && near != members[name][0].GetName() {
-			c.add(Warning, misspeltCohort, members[name][0], "it is alone in cohort %q, so it shares with nobody; did you mean %q?", name, near)
+			c.add(Warning, misspeltCohort, members[name][0],
+				"it is alone in cohort %q, so it shares with nobody; did you mean %q?", name, near)
 		}
 	}
+
 	for _, cohort := range snapshot.All[*kueue.Cohort](c.s) {
 		path := []string{cohort.Name}
 		for next := parents[cohort.Name]; next != "" && !slices.Contains(path, next); next = parents[next] {
 			path = append(path, next)
 		}
 		if parents[path[len(path)-1]] == cohort.Name && cohort.Name == slices.Min(path) {
-			c.add(Error, cohortCycle, fieldOf(c, cohort, "spec.parentName"), "the cohorts %s form a cycle, so no queue in or below them admits anything; change one parentName",
+			c.add(Error, cohortCycle, fieldOf(c, cohort, "spec.parentName"),
+				"the cohorts %s form a cycle, so no queue in or below them admits anything; change one parentName",
 				strings.Join(append(path, cohort.Name), " -> "))
 		}
 	}

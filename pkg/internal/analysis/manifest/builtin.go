@@ -45,6 +45,7 @@ func (o *Object) misspeltBuiltin() field.ErrorList {
 			siblings = append(siblings, known.Kind)
 		}
 	}
+
 	at := slices.IndexFunc(builtinKinds, func(known schema.GroupVersionKind) bool {
 		// The group of a CRD has a dot in it.
 		return strings.EqualFold(known.Kind, written.Kind) &&
@@ -53,6 +54,7 @@ func (o *Object) misspeltBuiltin() field.ErrorList {
 	if near := spelling.Nearest(written.Kind, siblings); at < 0 && near != "" {
 		return field.ErrorList{field.NotSupported(field.NewPath("kind"), written.Kind, []string{near})}
 	}
+
 	if at < 0 || builtinKinds[at] == written {
 		return nil
 	}
@@ -71,19 +73,24 @@ func (o *Object) builtinDefects() (defects field.ErrorList) {
 	}
 	content := o.DeepCopy().Object
 	delete(content, "status")
-	if defects = validate.Quantities(content); len(defects) > 0 {
+	defects = validate.Quantities(content)
+	if len(defects) > 0 {
 		return defects
 	}
+
 	raw, _ := stdjson.Marshal(content) // it was decoded from JSON
 	unknown, err := json.UnmarshalStrict(raw, typed, json.DisallowUnknownFields)
 	if wrong, ok := errors.AsType[*stdjson.UnmarshalTypeError](err); ok {
-		return field.ErrorList{field.TypeInvalid(field.NewPath(wrong.Field), field.OmitValueType{}, "is a "+wrong.Value+"; write it as "+wrong.Type.String())}
+		detail := "is a " + wrong.Value + "; write it as " + wrong.Type.String()
+		return field.ErrorList{field.TypeInvalid(field.NewPath(wrong.Field), field.OmitValueType{}, detail)}
 	} else if err != nil {
 		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}
 	}
+
 	for _, err := range unknown {
 		if at, ok := errors.AsType[json.FieldError](err); ok {
-			defects = append(defects, field.Forbidden(field.NewPath(at.FieldPath()), "unknown field; check its spelling and indentation"))
+			defects = append(defects,
+				field.Forbidden(field.NewPath(at.FieldPath()), "unknown field; check its spelling and indentation"))
 		}
 	}
 	return defects

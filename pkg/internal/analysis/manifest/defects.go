@@ -29,6 +29,7 @@ func (o *Object) Defects(stored *unstructured.Unstructured) field.ErrorList {
 	if d == nil {
 		return slices.Concat(o.misspeltKind(), o.misspeltBuiltin(), o.builtinDefects())
 	}
+
 	named := o.written
 	if o.GetName() == "" && o.GetGenerateName() != "" {
 		named = o.written.DeepCopy()
@@ -47,12 +48,15 @@ func (o *Object) Defects(stored *unstructured.Unstructured) field.ErrorList {
 			before = old.Object
 			oldJSON, _ = json.Marshal(stored.Object)
 		}
-		errs, _ = rules.Validate(context.Background(), nil, d.shape, named.Object, before, celconfig.RuntimeCELCostBudget)
+		errs, _ = rules.Validate(context.Background(), nil, d.shape, named.Object, before,
+			celconfig.RuntimeCELCostBudget)
 		newJSON, _ := json.Marshal(o.Object)
 		_, refused := validate.Object(o.GetKind(), newJSON, oldJSON)
 		errs = append(errs, refused...)
 	}
-	errs = append(errs, metavalidation.ValidateObjectMetaAccessor(named, d.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))...)
+
+	errs = append(errs, metavalidation.ValidateObjectMetaAccessor(
+		named, d.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))...)
 	slices.SortStableFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 	return slices.Concat(o.dropped, errs)
 }
@@ -66,9 +70,11 @@ func (o *Object) misspeltKind() field.ErrorList {
 			kinds = append(kinds, kind.Kind)
 		}
 		if kind.Kind == written.Kind {
-			groups, versions = append(groups, kind.Group), append(versions, kind.GroupVersion().String())
+			groups = append(groups, kind.Group)
+			versions = append(versions, kind.GroupVersion().String())
 		}
 	}
+
 	slices.Sort(kinds)
 	slices.Sort(versions)
 	switch {

@@ -30,7 +30,8 @@ func split(name string, text []byte) ([]*document, error) {
 	documents, isJSON := splitJSON(name, text)
 	if !isJSON {
 		var err error
-		if documents, err = splitYAML(name, text); err != nil {
+		documents, err = splitYAML(name, text)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -102,11 +103,14 @@ func (d *document) convert(aliases *expansion) error {
 			return err
 		})
 	}
-	aliases.sizes, aliases.linesBefore = map[*yamlv3.Node]int{}, d.line-1
+
+	aliases.sizes = map[*yamlv3.Node]int{}
+	aliases.linesBefore = d.line - 1
 	if _, err := aliases.measure(tree); err != nil {
 		return err
 	}
-	if d.json, err = yaml.YAMLToJSON(d.text); err != nil {
+	d.json, err = yaml.YAMLToJSON(d.text)
+	if err != nil {
 		return d.malformed(func(text []byte) error {
 			_, err := yaml.YAMLToJSON(text)
 			return err
@@ -177,6 +181,7 @@ func (e *expansion) measure(node *yamlv3.Node) (int, error) {
 		}
 		return size, nil
 	}
+
 	if key := repeatedKey(node); key != nil {
 		return 0, fmt.Errorf(`line %d: key %.60q already set; write each key once, and "---" between objects`,
 			e.linesBefore+key.Line, key.Value)
@@ -189,6 +194,7 @@ func (e *expansion) measure(node *yamlv3.Node) (int, error) {
 		}
 		size += more
 	}
+
 	if node.Anchor != "" {
 		e.sizes[node] = size
 	}

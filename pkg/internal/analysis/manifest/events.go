@@ -64,7 +64,8 @@ func Events(objects []*Object) ([]model.Event, error) {
 // Namespace returns a namespace of which only the name is known.
 func Namespace(name string) *corev1.Namespace {
 	ns := &corev1.Namespace{}
-	ns.Name, ns.Labels = name, map[string]string{corev1.LabelMetadataName: name}
+	ns.Name = name
+	ns.Labels = map[string]string{corev1.LabelMetadataName: name}
 	return ns
 }
 

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"strconv"
@@ -57,7 +58,8 @@ func (o *Object) Line(field string) int {
 	line := node.Line
 	for rest := o.path + field; node != nil && rest != ""; {
 		var key *yaml.Node
-		if key, node, rest = descend(node, strings.TrimLeft(rest, ".[]")); key != nil {
+		key, node, rest = descend(node, strings.TrimLeft(rest, ".[]"))
+		if key != nil {
 			line = key.Line
 		}
 	}
@@ -89,7 +91,21 @@ func (o *Object) String() string {
 	return strings.TrimSpace(o.GetKind() + " " + path.Join(o.GetNamespace(), o.GetName()))
 }
 
-// Into decodes the object into a value of its Go type.
+// InvalidError says why an object cannot be decoded, or would be refused.
+type InvalidError struct {
+	Object *Object
+	// Field is empty if the fault is in no single one.
+	Field string
+	Err   error
+}
+
+func (e *InvalidError) Error() string {
+	return fmt.Sprintf("%s: %s: %v", e.Object.Where(e.Field), e.Object, e.Err)
+}
+
+func (e *InvalidError) Unwrap() error { return e.Err }
+
+// Into decodes the object into a value of its Go type. Its error is an *InvalidError.
 func (o *Object) Into(typed any) error {
 	if len(o.outOfRange) > 0 {
 		return o.refusal(o.outOfRange)
@@ -106,12 +122,12 @@ func (o *Object) Into(typed any) error {
 		err = json.Unmarshal(raw, typed)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %s: %s", o.Where(""), o, strings.TrimPrefix(err.Error(), "json: "))
+		return &InvalidError{Object: o, Err: errors.New(strings.TrimPrefix(err.Error(), "json: "))}
 	}
 	return nil
 }
 
-// Valid returns an error, with file and line, if the API server would refuse to create the object.
+// Valid returns an *InvalidError if the API server would refuse to create the object.
 func (o *Object) Valid() error { return o.refusal(o.Defects(nil)) }
 
 // ValidAfter is Valid for an update.
@@ -127,5 +143,5 @@ func (o *Object) refusal(defects field.ErrorList) error {
 	if len(defects) > 1 {
 		more = fmt.Sprintf(` (and %d more, which "allot check" lists)`, len(defects)-1)
 	}
-	return fmt.Errorf("%s: %s: %w%s", o.Where(defects[0].Field), o, defects[0], more)
+	return &InvalidError{Object: o, Field: defects[0].Field, Err: fmt.Errorf("%w%s", defects[0], more)}
 }

@@ -1,5 +1,3 @@
-// Package manifest reads Kubernetes objects from files, and gives them the form in which the API
-// server would store them: in the current version, with defaults, and without unknown fields.
 package manifest
 
 import (
@@ -57,15 +55,19 @@ func (r Reader) readPath(path string) (objects []*Object, err error) {
 	if err != nil {
 		return nil, err
 	}
-	files, patchOf := make([]*file, len(names)), map[string]string{}
+
+	files := make([]*file, len(names))
+	patchOf := map[string]string{}
 	for i, name := range names {
-		if files[i], err = open(name); err != nil {
+		files[i], err = open(name)
+		if err != nil {
 			return nil, err
 		}
 		for _, patch := range files[i].patches() {
 			patchOf[patch] = name
 		}
 	}
+
 	for _, f := range files {
 		switch tool := f.toolFile(); {
 		case tool != "":
@@ -102,6 +104,7 @@ func (r Reader) expand(path string) (files []string, err error) {
 	case !info.IsDir():
 		return []string{path}, nil
 	}
+
 	err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || name == ".":
@@ -158,7 +161,8 @@ func (r Reader) Parse(name string, content io.Reader) ([]*Object, error) {
 
 func (r Reader) objects(f *file) (objects []*Object, err error) {
 	for _, d := range f.documents {
-		if objects, err = r.unpack(objects, d.content, &Object{document: d}); err != nil {
+		objects, err = r.unpack(objects, d.content, &Object{document: d})
+		if err != nil {
 			return nil, err
 		}
 		d.content = nil
@@ -169,13 +173,15 @@ func (r Reader) objects(f *file) (objects []*Object, err error) {
 // unpack appends the object that content is, or the items of the list.
 func (r Reader) unpack(objects []*Object, content any, o *Object) ([]*Object, error) {
 	if _, bare := content.([]any); bare {
-		return nil, fmt.Errorf(`%s: a bare list is not a Kubernetes object; make it the "items" of a v1 List`, o.Where(""))
+		return nil, fmt.Errorf(`%s: a bare list is not a Kubernetes object; make it the "items" of a v1 List`,
+			o.Where(""))
 	}
 	fields, _ := content.(map[string]any)
 	o.Unstructured = &unstructured.Unstructured{Object: fields}
 	if o.GetKind() == "" || o.GetAPIVersion() == "" {
 		return nil, fmt.Errorf(`%s: not a Kubernetes object; it needs the fields "apiVersion" and "kind"`, o.Where(""))
 	}
+
 	// As for kubectl, whatever has items is a list.
 	items, hasItems := fields["items"].([]any)
 	kind, named := strings.CutSuffix(o.GetKind(), "List")
@@ -183,6 +189,7 @@ func (r Reader) unpack(objects []*Object, content any, o *Object) ([]*Object, er
 		o.normalize(r.Namespace)
 		return append(objects, o), nil
 	}
+
 	if !hasItems && !isEmptyList(fields) {
 		return nil, fmt.Errorf(`%s: a %s needs its objects in a list under "items"`, o.Where(""), o.GetKind())
 	}
@@ -192,7 +199,8 @@ func (r Reader) unpack(objects []*Object, content any, o *Object) ([]*Object, er
 			fields["kind"], fields["apiVersion"] = kind, o.GetAPIVersion()
 		}
 		var err error
-		objects, err = r.unpack(objects, item, &Object{document: o.document, path: fmt.Sprintf("%sitems[%d].", o.path, i)})
+		inList := &Object{document: o.document, path: fmt.Sprintf("%sitems[%d].", o.path, i)}
+		objects, err = r.unpack(objects, item, inList)
 		if err != nil {
 			return nil, err
 		}

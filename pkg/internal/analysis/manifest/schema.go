@@ -53,10 +53,12 @@ var definitions = sync.OnceValue(func() map[schema.GroupVersionKind]*definition 
 		must(cmp.Or(err, yaml.Unmarshal(data, &crd)))
 		for _, version := range crd.Spec.Versions {
 			var props apiextensions.JSONSchemaProps
-			must(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &props, nil))
+			must(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(
+				version.Schema.OpenAPIV3Schema, &props, nil))
 			shape, err := structural.NewStructural(&props)
 			must(err)
-			all[schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}] = &definition{
+			kind := schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}
+			all[kind] = &definition{
 				namespaced: crd.Spec.Scope == apiextensionsv1.NamespaceScoped, shape: shape,
 				rules: sync.OnceValues(func() (validation.SchemaValidator, *cel.Validator) {
 					validator, _, err := validation.NewSchemaValidator(&props)
@@ -77,7 +79,9 @@ func must(err error) {
 }
 
 // clusterScoped lists those of the other kinds that we read which have no namespace.
-var clusterScoped = []string{"Namespace", "Node", "PriorityClass", "RuntimeClass", "CustomResourceDefinition", "ClusterTrainingRuntime"}
+var clusterScoped = []string{
+	"Namespace", "Node", "PriorityClass", "RuntimeClass", "CustomResourceDefinition", "ClusterTrainingRuntime",
+}
 
 // normalize does to the object what the API server does before it validates.
 func (o *Object) normalize(namespace string) {
@@ -88,22 +92,30 @@ func (o *Object) normalize(namespace string) {
 	} else {
 		o.SetNamespace(cmp.Or(o.GetNamespace(), namespace, corev1.NamespaceDefault))
 	}
+
 	if o.GroupVersionKind() == corev1.SchemeGroupVersion.WithKind("Namespace") {
 		_ = unstructured.SetNestedField(o.Object, o.GetName(), "metadata", "labels", corev1.LabelMetadataName)
 	}
-	if o.written = o.Unstructured; d == nil {
+	o.written = o.Unstructured
+	if d == nil {
 		return
 	}
-	_, _, unknown, err := objectmeta.GetObjectMetaWithOptions(o.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+
+	_, _, unknown, err := objectmeta.GetObjectMetaWithOptions(o.Object,
+		objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
-		o.dropped = append(o.dropped, field.Invalid(field.NewPath("metadata"), field.OmitValueType{}, strings.TrimPrefix(err.Error(), "json: ")))
+		detail := strings.TrimPrefix(err.Error(), "json: ")
+		o.dropped = append(o.dropped, field.Invalid(field.NewPath("metadata"), field.OmitValueType{}, detail))
 	}
-	unknown = append(unknown, pruning.PruneWithOptions(o.Object, d.shape, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
+	tracking := structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
+	unknown = append(unknown, pruning.PruneWithOptions(o.Object, d.shape, true, tracking)...)
 	for _, path := range unknown {
 		o.dropped = append(o.dropped, field.Forbidden(field.NewPath(path), d.unknownField(path, o.GetAPIVersion())))
 	}
+
 	d.complete(o.Object)
-	if o.GroupVersionKind().Group == kueue.GroupVersion.Group && o.GroupVersionKind().Version != kueue.GroupVersion.Version {
+	kind := o.GroupVersionKind()
+	if kind.Group == kueue.GroupVersion.Group && kind.Version != kueue.GroupVersion.Version {
 		o.Unstructured = o.written.DeepCopy()
 		must(convert.To(kueue.GroupVersion.String(), o.Unstructured)) // both versions are known
 		definitions()[o.GroupVersionKind()].complete(o.Object)
@@ -116,10 +128,12 @@ func (d *definition) complete(object map[string]any) {
 }
 
 func (d *definition) unknownField(path, version string) string {
-	steps, shape := strings.Split(path, "."), *d.shape
+	steps := strings.Split(path, ".")
+	shape := *d.shape
 	for _, step := range steps[:len(steps)-1] {
 		name, _, _ := strings.Cut(step, "[")
-		if shape = shape.Properties[name]; shape.Items != nil {
+		shape = shape.Properties[name]
+		if shape.Items != nil {
 			shape = *shape.Items
 		}
 	}

@@ -39,7 +39,8 @@ func (f *file) toolFile() string {
 		return "a kubeconfig"
 	case name == "chart" && !typed:
 		return "the description of a Helm chart"
-	case strings.Contains(name, "values") && !typed && !f.hasPlainString() && !f.hasKey("apiVersion", "metadata", "spec"):
+	case strings.Contains(name, "values") && !typed && !f.hasPlainString() &&
+		!f.hasKey("apiVersion", "metadata", "spec"):
 		return "values for a Helm chart"
 	}
 	return ""

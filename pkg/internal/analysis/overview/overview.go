@@ -1,4 +1,3 @@
-// Package overview says who has what: each queue's quota, use and backlog, in the tree of cohorts.
 package overview
 
 import (
@@ -36,14 +35,17 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 	if err != nil {
 		return nil, err
 	}
+
 	report := &Report{Queues: []Queue{}, Notes: s.Assumptions(), Now: s.Now, Resources: resources}
 	for _, sub := range submissions {
 		if sub.Refusal != nil {
-			report.Notes = append(report.Notes, fmt.Sprintf("%s is left out, as it would be refused: %s", sub.Job.Ref(), sub.Refusal))
+			report.Notes = append(report.Notes,
+				fmt.Sprintf("%s is left out, as it would be refused: %s", sub.Job.Ref(), sub.Refusal))
 		} else if sub.Reason != nil {
 			report.Notes = append(report.Notes, fmt.Sprintf("%s is in no queue: %s", sub.Job.Ref(), sub.Reason.Message))
 		}
 	}
+
 	if s.Missing != "" {
 		report.Notes = append(report.Notes,
 			"this is what the manager last wrote; "+s.RequireComplete("the whole picture").Error())
@@ -52,6 +54,7 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 		report.addLocalQueues(s, r)
 		return report, nil
 	}
+
 	cohorts := map[string]Cohort{}
 	for _, cq := range snapshot.All[*kueue.ClusterQueue](s) {
 		if s.Missing != "" {
@@ -61,6 +64,7 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 		}
 		cohorts[string(cq.Spec.CohortName)] = Cohort{Name: string(cq.Spec.CohortName)}
 	}
+
 	for _, stored := range snapshot.All[*kueue.Cohort](s) {
 		c := Cohort{Name: stored.Name, Parent: string(stored.Spec.ParentName)}
 		for flavor, own := range snapshot.Quotas(stored.Spec.ResourceGroups) {
@@ -68,12 +72,16 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 				c.Quotas = append(c.Quotas, Pool{flavor.Name, own.Name, own.NominalQuota})
 			}
 		}
-		if cohorts[c.Name] = c; cohorts[c.Parent].Name == "" {
+		cohorts[c.Name] = c
+		if cohorts[c.Parent].Name == "" {
 			cohorts[c.Parent] = Cohort{Name: c.Parent}
 		}
 	}
+
 	delete(cohorts, "")
-	report.Cohorts = slices.SortedFunc(maps.Values(cohorts), func(a, b Cohort) int { return cmp.Compare(a.Name, b.Name) })
+	report.Cohorts = slices.SortedFunc(maps.Values(cohorts), func(a, b Cohort) int {
+		return cmp.Compare(a.Name, b.Name)
+	})
 	report.addBacklogs(r, func(wl *kueue.Workload) string { return rehearsal.ClusterQueue(s, wl) })
 	if s.Missing == "" {
 		report.addNodes(s, r)
@@ -103,10 +111,14 @@ func (report *Report) wants(name corev1.ResourceName) bool {
 
 func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQueue) {
 	status, _ := r.Engine.ClusterQueueStatus(cq.Name)
-	q := Queue{Ref: snapshot.Ref{Kind: "ClusterQueue", Name: cq.Name}, Cohort: string(cq.Spec.CohortName), Running: status.Reserving}
+	q := Queue{
+		Ref:    snapshot.Ref{Kind: "ClusterQueue", Name: cq.Name},
+		Cohort: string(cq.Spec.CohortName), Running: status.Reserving,
+	}
 	if status.Inactive != nil {
 		q.Inactive = status.Inactive.Message
 	}
+
 	reclaims := translate.ClusterQueue(cq).Preemption.Reclaim != model.Never
 	for _, u := range status.Usage {
 		if !report.wants(u.Resource) {
@@ -118,11 +130,13 @@ func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQ
 		}
 		spell := func(a quota.Amount) *resource.Quantity { return new(a.Quantity(u.Resource)) }
 		q.Usage = append(q.Usage, Usage{
-			Flavor: u.Flavor, Resource: u.Resource, Used: *spell(u.Reserved), Quota: spell(h.Nominal), Borrowed: spell(u.ReservedBorrowed),
+			Flavor: u.Flavor, Resource: u.Resource, Used: *spell(u.Reserved),
+			Quota: spell(h.Nominal), Borrowed: spell(u.ReservedBorrowed),
 			Free: spell(h.Free), Lent: spell(h.Nominal.Above(h.Room.Max(u.Reserved))), Reclaims: reclaims,
 			Unavailable: h.Capacity.IsZero() && u.Reserved.IsZero(),
 		})
 	}
+
 	slices.SortStableFunc(q.Usage, func(a, b Usage) int { return spelling.ByImportance(a.Resource, b.Resource) })
 	for _, b := range r.Budgets(cq.Name) {
 		if report.wants(b.Resource) {
@@ -142,6 +156,7 @@ func (report *Report) addFromStatus(cq *kueue.ClusterQueue) {
 	for flavor, own := range snapshot.Quotas(cq.Spec.ResourceGroups) {
 		quotas[quota.Pair{Flavor: flavor.Name, Resource: own.Name}] = own.NominalQuota
 	}
+
 	for _, flavor := range cq.Status.FlavorsReservation {
 		for _, u := range flavor.Resources {
 			if pair := (quota.Pair{Flavor: string(flavor.Name), Resource: u.Name}); report.wants(u.Name) {
@@ -189,7 +204,10 @@ func (report *Report) addNodes(s *snapshot.Snapshot, r *rehearsal.Rehearsal) {
 // addLocalQueues goes by what the manager has written in the user's namespace.
 func (report *Report) addLocalQueues(s *snapshot.Snapshot, r *rehearsal.Rehearsal) {
 	for _, lq := range snapshot.All[*kueue.LocalQueue](s) {
-		q := Queue{Ref: snapshot.Ref{Kind: "LocalQueue", Namespace: lq.Namespace, Name: lq.Name}, Running: lq.Status.ReservingWorkloads}
+		q := Queue{
+			Ref:     snapshot.Ref{Kind: "LocalQueue", Namespace: lq.Namespace, Name: lq.Name},
+			Running: lq.Status.ReservingWorkloads,
+		}
 		q.Inactive = inactive(lq.Status.Conditions)
 		for _, flavor := range lq.Status.FlavorsReservation {
 			for _, u := range flavor.Resources {
@@ -221,7 +239,8 @@ func (report *Report) addBacklogs(r *rehearsal.Rehearsal, queueOf func(*kueue.Wo
 		if len(report.Resources) > 0 {
 			asks = quotav1.Mask(asks, report.Resources)
 		}
-		q.Waiting, q.Demand = q.Waiting+1, quotav1.Add(asks, q.Demand)
+		q.Waiting++
+		q.Demand = quotav1.Add(asks, q.Demand)
 		if since := workload.QueuedSince(wl); q.Oldest == nil || since.Before(q.Oldest) {
 			q.Oldest = &since
 		}

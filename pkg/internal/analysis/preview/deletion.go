@@ -55,10 +55,12 @@ func OfDeletion(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snap
 	}
 	var err error
 	if cluster != nil {
-		if s, err = cluster.Extend(ctx, s, d.queries(cluster, s)...); err != nil {
+		s, err = cluster.Extend(ctx, s, d.queries(cluster, s)...)
+		if err != nil {
 			return nil, fmt.Errorf("a preview of a deletion takes the jobs too: %w", err)
 		}
 	}
+
 	before, err := settle(ctx, s)
 	if err != nil {
 		return nil, err
@@ -68,6 +70,7 @@ func OfDeletion(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snap
 	if err != nil {
 		return nil, err
 	}
+
 	gone, terminating := before.cascade(named)
 	classes := sets.New[string]()
 	for _, e := range named {
@@ -75,6 +78,7 @@ func OfDeletion(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snap
 			classes.Insert(e.GetName())
 		}
 	}
+
 	after, err := settle(ctx, withResubmitted(before.state.Without(gone...).With(terminating...), classes))
 	if err != nil {
 		return nil, err
@@ -111,6 +115,7 @@ func (d Deletion) find(s *snapshot.Snapshot, r *Report) (named []*snapshot.Entry
 				o.String()+" is left out: it does not exist, or is of a kind that the manager does not read")
 		}
 	}
+
 	for _, argument := range d.Names {
 		e, err := d.lookUp(s, argument)
 		if err != nil {
@@ -118,6 +123,7 @@ func (d Deletion) find(s *snapshot.Snapshot, r *Report) (named []*snapshot.Entry
 		}
 		named = append(named, e)
 	}
+
 	for _, e := range named {
 		if slices.Contains(installed, e.Kind.GroupKind()) {
 			return nil, fmt.Errorf("%s belongs to the manager's installation, whose deletion cannot be previewed",
@@ -134,7 +140,8 @@ func (d Deletion) lookUp(s *snapshot.Snapshot, argument string) (*snapshot.Entry
 	}
 	var known []string
 	for _, e := range s.Entries() {
-		if !snapshot.MatchesKind(word, e.Kind.GroupKind()) || e.GetNamespace() != "" && e.GetNamespace() != d.Namespace {
+		elsewhere := e.GetNamespace() != "" && e.GetNamespace() != d.Namespace
+		if elsewhere || !snapshot.MatchesKind(word, e.Kind.GroupKind()) {
 			continue
 		}
 		if e.GetName() == name {
@@ -142,6 +149,7 @@ func (d Deletion) lookUp(s *snapshot.Snapshot, argument string) (*snapshot.Entry
 		}
 		known = append(known, e.GetName())
 	}
+
 	hint := "if it is not in namespace " + d.Namespace + ", name its own with -n"
 	if near := spelling.Nearest(name, known); near != "" {
 		hint = "did you mean " + near + "?"
@@ -166,6 +174,7 @@ func (o outcome) cascade(named []*snapshot.Entry) (gone, terminating []client.Ob
 		}
 		toDelete.Insert(e.GetUID())
 	}
+
 	// The pods of a Deployment in files are only played, so no owner leads from them to it.
 	for _, sub := range o.submissions {
 		if toDelete.Has(sub.Job.GetUID()) && sub.Job.Kind.GroupKind() != snapshot.PodKind {
@@ -174,6 +183,7 @@ func (o outcome) cascade(named []*snapshot.Entry) (gone, terminating []client.Ob
 			}
 		}
 	}
+
 	survives := func(owner metav1.OwnerReference) bool { return !toDelete.Has(owner.UID) }
 	entries := o.state.Entries()
 	for count := 0; count < toDelete.Len(); {
@@ -185,6 +195,7 @@ func (o outcome) cascade(named []*snapshot.Entry) (gone, terminating []client.Ob
 			}
 		}
 	}
+
 	for _, e := range entries {
 		if toDelete.Has(e.GetUID()) {
 			gone = append(gone, e.Object)

@@ -1,4 +1,3 @@
-// Package preview says what a change would do, by rehearsing the present with and without it.
 package preview
 
 import (
@@ -33,10 +32,12 @@ type outcome struct {
 }
 
 func settle(ctx context.Context, s *snapshot.Snapshot) (o outcome, err error) {
-	if s, o.submissions, err = rehearsal.Submit(ctx, s); err != nil {
+	s, o.submissions, err = rehearsal.Submit(ctx, s)
+	if err != nil {
 		return o, err
 	}
-	if o.Rehearsal, err = rehearsal.Settle(s); err != nil {
+	o.Rehearsal, err = rehearsal.Settle(s)
+	if err != nil {
 		return o, err
 	}
 	o.state = o.Snapshot()
@@ -45,7 +46,9 @@ func settle(ctx context.Context, s *snapshot.Snapshot) (o outcome, err error) {
 }
 
 // Of applies a change to a copy of the state. The cluster is nil if that is from files.
-func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, change []*manifest.Object) (*Report, error) {
+func Of(
+	ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, change []*manifest.Object,
+) (*Report, error) {
 	if err := s.RequireComplete("a preview"); err != nil {
 		return nil, err
 	}
@@ -55,6 +58,7 @@ func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, ch
 			classes.Insert(o.GetName())
 		}
 	}
+
 	var err error
 	if cluster != nil {
 		queries := cluster.AffectedBy(s, change)
@@ -62,17 +66,21 @@ func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, ch
 		if len(classes) > 0 {
 			queries = append(queries, cluster.QueuedJobs(s)...)
 		}
-		if s, err = cluster.Extend(ctx, s, queries...); err != nil {
+		s, err = cluster.Extend(ctx, s, queries...)
+		if err != nil {
 			return nil, fmt.Errorf("a preview takes all that the change concerns: %w", err)
 		}
 	}
+
 	before, err := settle(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	if s, err = before.state.Applying(change, snapshot.FailOnInvalid); err != nil {
+	s, err = before.state.Applying(change, snapshot.FailOnInvalid)
+	if err != nil {
 		return nil, err
 	}
+
 	if s.Configuration != nil && s.Configuration.OwnedByAllot {
 		if err := s.Configuration.Usable(); err != nil {
 			return nil, err
@@ -82,6 +90,7 @@ func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, ch
 	if err != nil {
 		return nil, err
 	}
+
 	r := &Report{Notes: s.Assumptions()}
 	if err := r.addUnqueued(after.submissions, change); err != nil {
 		return nil, err
@@ -92,7 +101,8 @@ func Of(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot, ch
 }
 
 func isClass(kind schema.GroupKind) bool {
-	return kind == snapshot.KindOf[*kueue.WorkloadPriorityClass]() || kind == snapshot.KindOf[*schedulingv1.PriorityClass]()
+	return kind == snapshot.KindOf[*kueue.WorkloadPriorityClass]() ||
+		kind == snapshot.KindOf[*schedulingv1.PriorityClass]()
 }
 
 // withResubmitted has the waiting jobs that name one of the classes submitted again. That a class
@@ -128,7 +138,8 @@ func (r *Report) addUnqueued(submissions []*rehearsal.Submission, change []*mani
 		case sub.Reason != nil:
 			r.addReason(Job{Job: job.Ref()}, sub.Reason)
 		case len(sub.Workloads) == 0:
-			r.Notes = append(r.Notes, job.Ref().String()+" would get no Workload of its own, so no quota would hold it back")
+			r.Notes = append(r.Notes,
+				job.Ref().String()+" would get no Workload of its own, so no quota would hold it back")
 		}
 	}
 	return nil
@@ -141,12 +152,15 @@ func (r *Report) addJobs(before, after outcome) {
 			continue
 		}
 		old := before.Workload(wl)
-		job := Job{Job: snapshot.JobOf(wl), ClusterQueue: rehearsal.ClusterQueue(after.state, wl), Needs: after.Requests(wl)}
+		job := Job{
+			Job: snapshot.JobOf(wl), ClusterQueue: rehearsal.ClusterQueue(after.state, wl), Needs: after.Requests(wl),
+		}
 		evicted := after.Evicted[wl.UID]
 		if evicted != nil {
 			c := workload.True(evicted, kueue.WorkloadEvicted)
 			r.Evicted = append(r.Evicted, Job{
-				Job: job.Job, ClusterQueue: rehearsal.ClusterQueue(after.state, evicted), Needs: after.Requests(evicted), Flavors: rehearsal.Flavors(evicted),
+				Job: job.Job, ClusterQueue: rehearsal.ClusterQueue(after.state, evicted),
+				Needs: after.Requests(evicted), Flavors: rehearsal.Flavors(evicted),
 				Cause: model.Cause(c.Reason), Message: c.Message,
 			})
 		}
@@ -172,8 +186,14 @@ func (r *Report) addJobs(before, after outcome) {
 
 func (r *Report) addReason(job Job, reason *model.Reason) {
 	job.Cause, job.Message = reason.Cause, reason.Message
-	list := map[model.Verdict]*[]Job{model.Wait: &r.Waiting, model.Blocked: &r.Blocked, model.NeverFits: &r.NeverFit}[reason.Verdict]
-	*list = append(*list, job)
+	switch reason.Verdict {
+	case model.Wait:
+		r.Waiting = append(r.Waiting, job)
+	case model.Blocked:
+		r.Blocked = append(r.Blocked, job)
+	case model.NeverFits:
+		r.NeverFit = append(r.NeverFit, job)
+	}
 }
 
 func (r *Report) addQueues(before, after outcome) {
@@ -190,7 +210,8 @@ func (r *Report) addQueues(before, after outcome) {
 		if heldBefore[h].Above(was.Nominal.Max(was.Room)).Less(held[h].Above(allowed)) {
 			r.OverQuota = append(r.OverQuota, Excess{
 				ClusterQueue: h.queue, Flavor: h.Flavor, Resource: h.Resource,
-				Used: held[h].Quantity(h.Resource), Quota: is.Nominal.Quantity(h.Resource), Allowed: allowed.Quantity(h.Resource),
+				Used: held[h].Quantity(h.Resource), Quota: is.Nominal.Quantity(h.Resource),
+				Allowed: allowed.Quantity(h.Resource),
 			})
 		}
 	}
@@ -202,7 +223,8 @@ type queueQuota struct {
 }
 
 func (h queueQuota) compare(other queueQuota) int {
-	return cmp.Or(cmp.Compare(h.queue, other.queue), cmp.Compare(h.Flavor, other.Flavor), cmp.Compare(h.Resource, other.Resource))
+	return cmp.Or(cmp.Compare(h.queue, other.queue), cmp.Compare(h.Flavor, other.Flavor),
+		cmp.Compare(h.Resource, other.Resource))
 }
 
 // heldQuota goes by the Workloads, as a queue's status leaves out a flavor that it no longer has.

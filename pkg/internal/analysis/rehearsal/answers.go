@@ -68,6 +68,7 @@ func (r *Rehearsal) Requests(wl *kueue.Workload) corev1.ResourceList {
 			}
 		}
 	}
+
 	list := corev1.ResourceList{}
 	for name, amount := range totals {
 		list[name] = amount.Quantity(name)
@@ -86,6 +87,7 @@ func NeverFitting(s *snapshot.Snapshot) (map[types.UID]*model.Reason, error) {
 			requeued = append(requeued, wl)
 		}
 	}
+
 	// A queue that is being deleted goes once it is empty, and what it lends goes with it.
 	var leaving []client.Object
 	for _, queue := range snapshot.All[*kueue.ClusterQueue](s) {
@@ -93,6 +95,7 @@ func NeverFitting(s *snapshot.Snapshot) (map[types.UID]*model.Reason, error) {
 			leaving = append(leaving, queue)
 		}
 	}
+
 	// What can never fit does not depend on the order of arrival, and playing that would preempt job after job.
 	r, err := Decide(s.Without(leaving...).With(requeued...).WithPods(nil).AfterArrivals())
 	if err != nil {

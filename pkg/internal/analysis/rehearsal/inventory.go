@@ -78,6 +78,7 @@ func (f *Inventory) Outage(flavor string) string {
 			}
 		}
 	}
+
 	if len(closed) == 0 {
 		return ""
 	}
@@ -102,6 +103,7 @@ func (f *Inventory) Oversized(wl *kueue.Workload) string {
 			return ""
 		}
 	}
+
 	for _, podSet := range f.r.PodSets(wl) {
 		if podSet.Count == 0 {
 			continue
@@ -130,6 +132,7 @@ func (f *Inventory) choices(wl *kueue.Workload, podSet *model.PodSet) (choices [
 		}
 		return choices
 	}
+
 	queue := snapshot.Get[*kueue.ClusterQueue](f.r.from, "", ClusterQueue(f.r.from, wl))
 	if queue == nil {
 		return nil
@@ -154,7 +157,8 @@ func (f *Inventory) excess(podSet *model.PodSet, choices [][]string) string {
 		return !f.offered.Has(r.Resource)
 	})
 	slices.SortFunc(requests, func(a, b model.Request) int { return spelling.ByImportance(a.Resource, b.Resource) })
-	largest, usable := make([]quota.Amount, len(requests)), false
+	largest := make([]quota.Amount, len(requests))
+	usable := false
 	for _, node := range f.nodes {
 		outside := func(flavors []string) bool {
 			return !slices.ContainsFunc(flavors, func(flavor string) bool { return f.belongs(node, flavor) })
@@ -174,6 +178,7 @@ func (f *Inventory) excess(podSet *model.PodSet, choices [][]string) string {
 		}
 		usable = true
 	}
+
 	if !usable {
 		return ""
 	}

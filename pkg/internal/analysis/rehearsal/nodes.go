@@ -25,7 +25,8 @@ type wantedNode struct {
 // for each sort of node that pods ask for, so that only quota is judged.
 func (r *Rehearsal) assumeNodes() {
 	plenty := resource.MustParse("1Pi")
-	room, wanted := corev1.ResourceList{corev1.ResourcePods: plenty}, map[string]wantedNode{}
+	room := corev1.ResourceList{corev1.ResourcePods: plenty}
+	wanted := map[string]wantedNode{}
 	for _, wl := range snapshot.All[*kueue.Workload](r.from) {
 		for _, podSet := range r.PodSets(wl) {
 			for _, request := range podSet.OnNode() {
@@ -36,6 +37,7 @@ func (r *Rehearsal) assumeNodes() {
 			}
 		}
 	}
+
 	for _, flavor := range snapshot.All[*kueue.ResourceFlavor](r.from) {
 		if flavor.Spec.TopologyName == nil {
 			continue
@@ -57,7 +59,8 @@ func (r *Rehearsal) assumeNodes() {
 // node returns one of the flavor that is as near to the wanted one as the flavor's own labels allow.
 func (w wantedNode) node(name string, flavor *kueue.ResourceFlavor, topology *kueue.Topology) *corev1.Node {
 	node := &corev1.Node{}
-	node.Name, node.Labels = name, map[string]string{}
+	node.Name = name
+	node.Labels = map[string]string{}
 	if w.name != "" {
 		node.Name = w.name
 	}

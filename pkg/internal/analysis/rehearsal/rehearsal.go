@@ -41,7 +41,8 @@ func Load(s *snapshot.Snapshot) (*Rehearsal, error) {
 	sb := newSandbox(s)
 	sb.pods = flatten(s.Pods)
 	r := &Rehearsal{
-		Cluster: sb.Cluster, Engine: sb.Loop.Engine, Evicted: map[types.UID]*kueue.Workload{}, sandbox: sb, from: s, started: map[types.UID]bool{},
+		Cluster: sb.Cluster, Engine: sb.Loop.Engine, Evicted: map[types.UID]*kueue.Workload{},
+		sandbox: sb, from: s, started: map[types.UID]bool{},
 		successors: sb.Cluster.Workloads.Index(func(wl *kueue.Workload) []string {
 			if old := wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation]; old != "" {
 				return []string{old}
@@ -49,6 +50,7 @@ func Load(s *snapshot.Snapshot) (*Rehearsal, error) {
 			return nil
 		}),
 	}
+
 	for _, e := range s.Entries() {
 		switch wl, _ := e.Object.(*kueue.Workload); {
 		case s.IsJob(e) || wl != nil && workload.Finished(wl) && s.Pods[workload.Chain(wl)] == nil:
@@ -58,11 +60,15 @@ func Load(s *snapshot.Snapshot) (*Rehearsal, error) {
 			sb.include(e.Kind.GroupKind(), e.Object)
 		}
 	}
+
 	for _, name := range s.AssumedRuntimeClasses() {
 		sb.include(snapshot.KindOf[*nodev1.RuntimeClass](),
 			&nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: "1"}})
 	}
-	slices.SortStableFunc(r.arrivals, func(a, b *kueue.Workload) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	slices.SortStableFunc(r.arrivals, func(a, b *kueue.Workload) int {
+		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+	})
+
 	sb.Jobs.AddReporter(r.reportJob)
 	r.Workloads.OnChange(r.changed)
 	sb.run(0)
@@ -100,7 +106,8 @@ func settle(s *snapshot.Snapshot, within time.Duration) (*Rehearsal, error) {
 
 // Present returns the cluster as it is; or, if some of its jobs have yet to be submitted, as it will be.
 func Present(s *snapshot.Snapshot) (*Rehearsal, error) {
-	if slices.ContainsFunc(s.Entries(snapshot.KindOf[*kueue.Workload]()), func(e *snapshot.Entry) bool { return e.Stored == nil }) && !s.Live {
+	unsubmitted := func(e *snapshot.Entry) bool { return e.Stored == nil }
+	if !s.Live && slices.ContainsFunc(s.Entries(snapshot.KindOf[*kueue.Workload]()), unsubmitted) {
 		return Settle(s)
 	}
 	return Load(s)
@@ -122,11 +129,13 @@ func (r *Rehearsal) reportJob(_ *loop.Turn, wl *kueue.Workload) *jobs.Report {
 		return &jobs.Report{Podless: true, Progress: jobs.Progress{End: &jobs.End{Reason: kueue.WorkloadSliceReplaced}}}
 	}
 	report := &jobs.Report{Running: workload.MayRun(wl), Progress: jobs.Progress{
-		Ready: r.started[wl.UID] || workload.True(wl, kueue.WorkloadPodsReady) != nil, Reclaimable: wl.Status.ReclaimablePods,
+		Ready:       r.started[wl.UID] || workload.True(wl, kueue.WorkloadPodsReady) != nil,
+		Reclaimable: wl.Status.ReclaimablePods,
 	}}
 	if old := r.Workloads.Get(workload.Predecessor(wl)); old != nil && workload.HoldsQuota(old) {
 		report.Extends = old
 	}
+
 	if unreserved := workload.False(wl, kueue.WorkloadQuotaReserved); unreserved != nil {
 		report.OnHold = unreserved.Reason == kueue.WorkloadOnHold
 	}
@@ -140,7 +149,9 @@ func (r *Rehearsal) reportJob(_ *loop.Turn, wl *kueue.Workload) *jobs.Report {
 }
 
 // jobCauses are those that lie with a job or the API server, so that only the stored Workload can tell of them.
-var jobCauses = []model.Cause{workload.JobChanged, workload.PriorityClassNotFound, workload.InvalidJob, workload.WriteRefused}
+var jobCauses = []model.Cause{
+	workload.JobChanged, workload.PriorityClassNotFound, workload.InvalidJob, workload.WriteRefused,
+}
 
 // Workload returns wl as it now stands, or nil.
 func (r *Rehearsal) Workload(wl *kueue.Workload) *kueue.Workload {

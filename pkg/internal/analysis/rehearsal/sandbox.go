@@ -1,5 +1,3 @@
-// Package rehearsal runs the manager on a snapshot, with the API server played in memory. So what
-// the command line predicts is decided by the same tasks and the same engine as the real thing.
 package rehearsal
 
 import (
@@ -57,7 +55,9 @@ func newSandbox(s *snapshot.Snapshot) *sandbox {
 		initial: map[schema.GroupKind][]client.Object{}, listed: map[store.Objects]bool{},
 	}
 	// The loop logs only a task's panic.
-	log := funcr.New(func(_, line string) { sb.err = fmt.Errorf("internal error, please report it: %s", line) }, funcr.Options{})
+	log := funcr.New(func(_, line string) {
+		sb.err = fmt.Errorf("internal error, please report it: %s", line)
+	}, funcr.Options{})
 	sb.Controllers = controller.New(log, s.Options, sb.directory)
 	return sb
 }
@@ -77,7 +77,8 @@ func (sb *sandbox) listTables() (filled bool) {
 	for _, table := range sb.Loop.Tables() {
 		if !sb.listed[table] {
 			sb.Loop.Listed(table, sb.contents(table), strconv.FormatInt(sb.version, 10))
-			sb.listed[table], filled = true, true
+			sb.listed[table] = true
+			filled = true
 		}
 	}
 	return filled
@@ -91,7 +92,8 @@ func (sb *sandbox) contents(table store.Objects) (list []client.Object) {
 		return slices.Clone(sb.occupants)
 	}
 	for _, object := range sb.initial[table.Resource().Kind.GroupKind()] {
-		if object = inTypeOf(table, object); object != nil {
+		object = inTypeOf(table, object)
+		if object != nil {
 			list = append(list, object)
 		}
 	}
@@ -100,14 +102,19 @@ func (sb *sandbox) contents(table store.Objects) (list []client.Object) {
 
 // inTypeOf returns the object in the table's type, or nil if the table would not have it.
 func inTypeOf(table store.Objects, object client.Object) client.Object {
-	if selector, err := labels.Parse(table.Resource().Labels); err != nil || !selector.Matches(labels.Set(object.GetLabels())) {
+	selector, err := labels.Parse(table.Resource().Labels)
+	if err != nil || !selector.Matches(labels.Set(object.GetLabels())) {
 		return nil
 	}
 	if reflect.TypeOf(object) == reflect.TypeOf(table.Example()) {
 		return object
 	}
 	typed := store.Blank(table)
-	if raw, err := json.Marshal(object); err != nil || json.Unmarshal(raw, typed) != nil {
+	raw, err := json.Marshal(object)
+	if err != nil {
+		return nil
+	}
+	if err := json.Unmarshal(raw, typed); err != nil {
 		return nil
 	}
 	return typed
@@ -123,8 +130,9 @@ func (sb *sandbox) run(within time.Duration) {
 			reply, err := sb.serve(&r.Write)
 			sb.Loop.Answered(sb.now, r, reply, err)
 		}
+		filled := sb.listTables()
 		switch {
-		case sb.listTables() || len(requests) > 0:
+		case filled || len(requests) > 0:
 		case next.IsZero() || next.After(until):
 			return
 		case next.After(sb.now):
@@ -146,12 +154,16 @@ func (sb *sandbox) serve(w *commit.Write) (client.Object, error) {
 		w.New.SetCreationTimestamp(metav1.NewTime(sb.now))
 		return sb.store(w.Table, w.New), nil
 	}
-	if sb.writes[subject.GetUID()]++; sb.writes[subject.GetUID()] > writesPerObject {
-		sb.err = errors.New("internal error, please report it: the manager does not come to rest on " + store.KeyOf(subject).String())
+
+	sb.writes[subject.GetUID()]++
+	if sb.writes[subject.GetUID()] > writesPerObject {
+		sb.err = errors.New("internal error, please report it: the manager does not come to rest on " +
+			store.KeyOf(subject).String())
 	}
 	if w.Verb != commit.Delete {
 		return sb.store(w.Table, w.New), nil
 	}
+
 	deleted, _ := subject.DeepCopyObject().(client.Object)
 	deleted.SetDeletionTimestamp(new(metav1.NewTime(sb.now)))
 	sb.store(w.Table, deleted)

@@ -48,6 +48,7 @@ func Submit(ctx context.Context, s *snapshot.Snapshot) (*snapshot.Snapshot, []*S
 			owned[owner.UID] = append(owned[owner.UID], wl)
 		}
 	}
+
 	// A manager has one version of a kind, and files may have two, as of MPIJob. Each gets a round of its own.
 	var rounds [][]*Submission
 	versions := map[schema.GroupKind][]string{}
@@ -63,32 +64,41 @@ func Submit(ctx context.Context, s *snapshot.Snapshot) (*snapshot.Snapshot, []*S
 			rounds[round] = append(rounds[round], &Submission{Job: e})
 		}
 	}
+
 	for _, submissions := range rounds {
 		var err error
-		if s, err = submit(ctx, s, submissions, owned); err != nil {
+		s, err = submit(ctx, s, submissions, owned)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
 	return s, slices.Concat(rounds...), nil
 }
 
-func submit(ctx context.Context, s *snapshot.Snapshot, submissions []*Submission, owned map[types.UID][]*kueue.Workload) (*snapshot.Snapshot, error) {
+func submit(
+	ctx context.Context, s *snapshot.Snapshot, submissions []*Submission, owned map[types.UID][]*kueue.Workload,
+) (*snapshot.Snapshot, error) {
 	sb := newSandbox(s)
 	for _, e := range s.Entries() {
-		if kind := e.Kind.GroupKind(); kind != snapshot.KindOf[*kueue.Workload]() && kind != snapshot.KindOf[*kueue.ClusterQueue]() && kind != crdKind && !s.IsJob(e) {
+		kind := e.Kind.GroupKind()
+		if kind != snapshot.KindOf[*kueue.Workload]() && kind != snapshot.KindOf[*kueue.ClusterQueue]() &&
+			kind != crdKind && !s.IsJob(e) {
 			sb.include(kind, e.Object)
 		}
 	}
+
 	before := map[store.Key]*kueue.Workload{}
 	for _, sub := range submissions {
 		job := sub.Job
 		sb.install(job.Kind)
-		for _, wl := range append(owned[job.GetUID()], snapshot.Get[*kueue.Workload](s, job.GetNamespace(), jobs.PrebuiltName(job))) {
+		prebuilt := snapshot.Get[*kueue.Workload](s, job.GetNamespace(), jobs.PrebuiltName(job))
+		for _, wl := range append(owned[job.GetUID()], prebuilt) {
 			if wl != nil {
 				before[store.KeyOf(wl)] = wl
 			}
 		}
 	}
+
 	sb.lead()
 	sb.run(0)
 	origins := map[types.UID]*Submission{}
@@ -98,6 +108,7 @@ func submit(ctx context.Context, s *snapshot.Snapshot, submissions []*Submission
 			sb.create(object)
 		}
 	}
+
 	// After their jobs, or they would be orphans.
 	for _, wl := range before {
 		sb.store(sb.Cluster.Workloads, wl.DeepCopy())
@@ -117,19 +128,25 @@ var crdKind = snapshot.KindOf[*apiextensionsv1.CustomResourceDefinition]()
 // install gives the sandbox a kind's CRD, without a schema: that a job is there shows that it is served.
 func (sb *sandbox) install(kind schema.GroupVersionKind) {
 	name := snapshot.CRDName(kind)
-	if !strings.Contains(kind.Group, ".") || slices.ContainsFunc(sb.initial[crdKind], func(crd client.Object) bool { return crd.GetName() == name }) {
+	isIt := func(crd client.Object) bool { return crd.GetName() == name }
+	if !strings.Contains(kind.Group, ".") || slices.ContainsFunc(sb.initial[crdKind], isIt) {
 		return
 	}
 	plural, _, _ := strings.Cut(name, ".")
 	sb.include(crdKind, &apiextensionsv1.CustomResourceDefinition{
 		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), ResourceVersion: "1"},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: kind.Group, Scope: apiextensionsv1.NamespaceScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind.Kind, Plural: plural},
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: kind.Version, Served: true, Storage: true}},
+			Group: kind.Group, Scope: apiextensionsv1.NamespaceScoped,
+			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind.Kind, Plural: plural},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{
+				{Name: kind.Version, Served: true, Storage: true},
+			},
 		},
-		Status: apiextensionsv1.CustomResourceDefinitionStatus{Conditions: []apiextensionsv1.CustomResourceDefinitionCondition{
-			{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue},
-		}},
+		Status: apiextensionsv1.CustomResourceDefinitionStatus{
+			Conditions: []apiextensionsv1.CustomResourceDefinitionCondition{
+				{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue},
+			},
+		},
 	})
 }
 
@@ -141,9 +158,11 @@ func (sb *sandbox) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submiss
 	}
 	reviewer := &review.Reviewer{Cached: reader{s}, Live: reader{s}, Options: s.Options.Jobs, Kinds: sb.directory}
 	old, _ := sub.Job.Stored.(*unstructured.Unstructured)
-	if job, sub.Refusal = reviewer.Review(ctx, job, old); sub.Refusal != nil {
+	job, sub.Refusal = reviewer.Review(ctx, job, old)
+	if sub.Refusal != nil {
 		return nil
 	}
+
 	// With no pods to report, an edited job stops at once if it must.
 	delete(job.Object, "status")
 	objects := []*unstructured.Unstructured{job}
@@ -154,6 +173,7 @@ func (sb *sandbox) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submiss
 	if !stated {
 		replicas = 1
 	}
+
 	for i := range min(replicas, maxReplicas) {
 		template, _, _ := unstructured.NestedMap(job.Object, "spec", "template")
 		pod := &unstructured.Unstructured{Object: template}
@@ -161,7 +181,8 @@ func (sb *sandbox) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submiss
 		pod.SetNamespace(job.GetNamespace())
 		pod.SetName(fmt.Sprint(job.GetName(), "-", i))
 		pod.SetUID(types.UID(fmt.Sprint(job.GetUID(), "-", i)))
-		if pod, sub.Refusal = reviewer.Review(ctx, pod, nil); sub.Refusal != nil {
+		pod, sub.Refusal = reviewer.Review(ctx, pod, nil)
+		if sub.Refusal != nil {
 			return nil
 		}
 		objects = append(objects, pod)
@@ -172,7 +193,8 @@ func (sb *sandbox) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submiss
 // create puts a job in the tables that would have it.
 func (sb *sandbox) create(job *unstructured.Unstructured) {
 	for _, table := range sb.Loop.Tables() {
-		if table.Resource().Kind.GroupKind() == job.GroupVersionKind().GroupKind() && table != store.Objects(sb.Cluster.Pods) {
+		if table.Resource().Kind.GroupKind() == job.GroupVersionKind().GroupKind() &&
+			table != store.Objects(sb.Cluster.Pods) {
 			if object := inTypeOf(table, job.DeepCopy()); object != nil {
 				sb.store(table, object)
 			}
@@ -181,27 +203,42 @@ func (sb *sandbox) create(job *unstructured.Unstructured) {
 }
 
 // collect returns the snapshot with the Workloads that the manager made, edited and deleted.
-func (sb *sandbox) collect(s *snapshot.Snapshot, origins map[types.UID]*Submission, before map[store.Key]*kueue.Workload) *snapshot.Snapshot {
+func (sb *sandbox) collect(
+	s *snapshot.Snapshot, origins map[types.UID]*Submission, before map[store.Key]*kueue.Workload,
+) *snapshot.Snapshot {
 	var made, gone []client.Object
 	order := map[client.Object]int{}
 	for current := range sb.Cluster.Workloads.All() {
-		wl, old := current.DeepCopy(), before[store.KeyOf(current)]
-		at := slices.IndexFunc(wl.OwnerReferences, func(owner metav1.OwnerReference) bool { return origins[owner.UID] != nil })
+		wl := current.DeepCopy()
+		old := before[store.KeyOf(current)]
+		at := slices.IndexFunc(wl.OwnerReferences, func(owner metav1.OwnerReference) bool {
+			return origins[owner.UID] != nil
+		})
 		if at < 0 {
 			continue
 		}
-		if wl.ResourceVersion = ""; old == nil || old.UID != wl.UID {
-			wl.UID, wl.CreationTimestamp, wl.Status = "", metav1.Time{}, kueue.WorkloadStatus{}
-		} else if delete(before, store.KeyOf(wl)); workload.Reserved(old) {
-			wl.Status = old.Status // the sandbox has no ClusterQueue to hold it in
+		wl.ResourceVersion = ""
+		if old == nil || old.UID != wl.UID {
+			// The snapshot gives a new Workload these.
+			wl.UID = ""
+			wl.CreationTimestamp = metav1.Time{}
+			wl.Status = kueue.WorkloadStatus{}
+		} else {
+			delete(before, store.KeyOf(wl))
+			if workload.Reserved(old) {
+				wl.Status = old.Status // the sandbox has no ClusterQueue to hold it in
+			}
 		}
-		made, order[wl] = append(made, wl), origins[wl.OwnerReferences[at].UID].Job.Order
+
+		made = append(made, wl)
+		order[wl] = origins[wl.OwnerReferences[at].UID].Job.Order
 		for _, owner := range wl.OwnerReferences { // a pod group has many
 			if sub := origins[owner.UID]; sub != nil {
 				sub.Workloads = append(sub.Workloads, wl)
 			}
 		}
 	}
+
 	for wl := range maps.Values(before) {
 		if current := sb.Cluster.Workloads.Get(store.KeyOf(wl)); current == nil || current.UID != wl.UID {
 			gone = append(gone, wl)
@@ -213,6 +250,7 @@ func (sb *sandbox) collect(s *snapshot.Snapshot, origins map[types.UID]*Submissi
 			sub.Reason = sb.reasonOn(sub.Job)
 		}
 	}
+
 	slices.SortFunc(made, func(a, b client.Object) int {
 		return cmp.Or(cmp.Compare(order[a], order[b]), cmp.Compare(a.GetName(), b.GetName()))
 	})
@@ -223,7 +261,8 @@ func (sb *sandbox) collect(s *snapshot.Snapshot, origins map[types.UID]*Submissi
 func (sb *sandbox) reasonOn(job *snapshot.Entry) *model.Reason {
 	kind, key := job.Kind, store.KeyOf(job)
 	if kind == pods.Deployment.Kind {
-		kind, key.Name = pods.Pod.Kind, key.Name+"-0"
+		kind = pods.Pod.Kind
+		key.Name = key.Name + "-0"
 	}
 	for _, table := range sb.Loop.Tables() {
 		if object, exists := table.Lookup(key); exists && table.Resource().Kind.GroupKind() == kind.GroupKind() {

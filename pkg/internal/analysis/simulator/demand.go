@@ -35,16 +35,19 @@ var tolerateAll = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 // demands puts each shape through the manager's rules for requests.
 func (s *Setup) demands(jobs *trace.Trace, defaultQueue string) ([]demand, error) {
 	queues := s.directory()
-	if defaultQueue = strings.ToLower(defaultQueue); defaultQueue != "" {
+	defaultQueue = strings.ToLower(defaultQueue)
+	if defaultQueue != "" {
 		if _, err := queues.find(defaultQueue); err != nil {
 			return nil, fmt.Errorf("--queue: %w", err)
 		}
 	}
+
 	limits := map[string][]*corev1.LimitRange{}
 	for _, limit := range s.LimitRanges {
 		limits[limit.Namespace] = append(limits[limit.Namespace], limit)
 	}
-	clusterQueues, defaultLimits := s.localQueues(), map[string]time.Duration{}
+	clusterQueues := s.localQueues()
+	defaultLimits := map[string]time.Duration{}
 	for _, event := range s.Events {
 		if policy, ok := event.(*model.QueuePolicy); ok {
 			defaultLimits[policy.ClusterQueue] = time.Duration(policy.DefaultTimeLimit)
@@ -55,10 +58,12 @@ func (s *Setup) demands(jobs *trace.Trace, defaultQueue string) ([]demand, error
 	for i, shape := range jobs.Shapes {
 		d := &demands[i]
 		var err error
-		if d.queue, err = queues.find(cmp.Or(shape.Queue, defaultQueue)); err != nil {
+		d.queue, err = queues.find(cmp.Or(shape.Queue, defaultQueue))
+		if err != nil {
 			return nil, jobs.ErrorAt(shape.Line, trace.Queue, err)
 		}
-		if d.priority, err = s.priority(&shape); err != nil {
+		d.priority, err = s.priority(&shape)
+		if err != nil {
 			return nil, jobs.ErrorAt(shape.Line, trace.Priority, err)
 		}
 		d.defaultLimit = defaultLimits[clusterQueues[d.queue]]
@@ -76,7 +81,9 @@ func (s *Setup) demands(jobs *trace.Trace, defaultQueue string) ([]demand, error
 		if err != nil {
 			d.obstacle = workload.Blocked(workload.InvalidRequests, err.Error())
 		}
-		d.podSets = []model.PodSet{{Name: string(kueue.DefaultPodSetName), Count: shape.Pods, Requests: charged, Tolerations: tolerateAll}}
+		d.podSets = []model.PodSet{{
+			Name: string(kueue.DefaultPodSetName), Count: shape.Pods, Requests: charged, Tolerations: tolerateAll,
+		}}
 	}
 	return demands, nil
 }

@@ -27,7 +27,8 @@ func (s *Setup) directory() *directory {
 		}
 	}
 	for id := range queues {
-		if d.labels[id] = id.Name; len(d.byName[id.Name]) > 1 {
+		d.labels[id] = id.Name
+		if len(d.byName[id.Name]) > 1 {
 			d.labels[id] = fullName(id)
 		}
 	}
@@ -44,10 +45,12 @@ func (d *directory) find(name string) (model.LocalQueueID, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case name == "":
-		return model.LocalQueueID{}, fmt.Errorf("the job names no queue, and %s has several (%s); choose one with --queue, or name the column with --column queue=HEADER",
+		return model.LocalQueueID{}, fmt.Errorf("the job names no queue, and %s has several (%s); "+
+			"choose one with --queue, or name the column with --column queue=HEADER",
 			d.setup, d.list(found))
 	case len(found) > 1:
-		return model.LocalQueueID{}, fmt.Errorf("%s has a LocalQueue %q in several namespaces; write one of %s", d.setup, name, d.list(found))
+		return model.LocalQueueID{}, fmt.Errorf("%s has a LocalQueue %q in several namespaces; write one of %s",
+			d.setup, name, d.list(found))
 	}
 	return model.LocalQueueID{}, fmt.Errorf("%s has no LocalQueue %.60q%s; add it, or use one of %s; "+
 		"--queue-map VALUE=QUEUE renames a trace's queues",
@@ -60,7 +63,8 @@ func (d *directory) list(ids []model.LocalQueueID) string {
 	for _, id := range ids {
 		labels = append(labels, d.labels[id])
 	}
-	if slices.Sort(labels); len(labels) > most {
+	slices.Sort(labels)
+	if len(labels) > most {
 		labels = append(labels[:most], "...")
 	}
 	return strings.Join(labels, ", ")

@@ -7,7 +7,8 @@ import (
 	"allot.dev/allot/pkg/internal/engine/model"
 )
 
-// ignoreTopologyWithoutNodes has quota alone decide if no Node is given. In a flavor with a topology, no job could start otherwise.
+// ignoreTopologyWithoutNodes has quota alone decide if no Node is given. In a flavor with a topology, no job could
+// start otherwise.
 func (s *Setup) ignoreTopologyWithoutNodes() {
 	if slices.ContainsFunc(s.Events, isNode) {
 		return

@@ -1,7 +1,3 @@
-// Package simulator plays a trace through the production engine on a virtual clock, and sums up what happened.
-//
-// It stands in for the manager and the cluster, and decides nothing itself. Pods start and stop in no time,
-// and admission checks pass at once. At one instant jobs end, then arrive, then start. Start reading at run.go.
 package simulator
 
 import (
@@ -84,13 +80,16 @@ func Simulate(ctx context.Context, setup *Setup, jobs *trace.Trace, options Opti
 		epoch:   translate.Time(epoch(jobs)),
 		present: map[model.WorkloadID]*job{}, arrivals: make([]int, len(jobs.Jobs)),
 	}
+
 	for _, event := range setup.Events {
 		s.engine.Apply(event)
 	}
 	for i := range s.arrivals {
 		s.arrivals[i] = i
 	}
-	slices.SortFunc(s.arrivals, func(a, b int) int { return cmp.Or(cmp.Compare(jobs.Jobs[a].Submit, jobs.Jobs[b].Submit), a-b) })
+	slices.SortFunc(s.arrivals, func(a, b int) int {
+		return cmp.Or(cmp.Compare(jobs.Jobs[a].Submit, jobs.Jobs[b].Submit), a-b)
+	})
 
 	reported := 0
 	reportProgress := func(ended int) {
@@ -99,12 +98,15 @@ func Simulate(ctx context.Context, setup *Setup, jobs *trace.Trace, options Opti
 		}
 		reported = ended
 	}
+
 	for instants := 0; s.advance(); instants++ {
 		if s.now > maxSpan {
-			return nil, errors.New("the jobs would take more than 150 years under " + setup.Name + "; check the quota, and that durations are in seconds")
+			return nil, errors.New("the jobs would take more than 150 years under " + setup.Name +
+				"; check the quota, and that durations are in seconds")
 		}
 		if instants%1024 == 0 {
-			if reportProgress(len(s.Jobs) - len(s.arrivals) - len(s.present)); ctx.Err() != nil {
+			reportProgress(len(s.Jobs) - len(s.arrivals) - len(s.present))
+			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
 		}
@@ -164,7 +166,8 @@ const firstID = 100_000_000
 func (s *simulation) arrive() {
 	for len(s.arrivals) > 0 && s.Trace.Jobs[s.arrivals[0]].Submit == s.now {
 		j := &job{Run: Run{Job: s.arrivals[0]}, id: model.WorkloadID(strconv.Itoa(firstID + s.arrivals[0]))}
-		s.arrivals, s.present[j.id] = s.arrivals[1:], j
+		s.arrivals = s.arrivals[1:]
+		s.present[j.id] = j
 		s.engine.Apply(s.workload(j))
 		s.Span = s.now
 	}
@@ -194,8 +197,11 @@ func (s *simulation) settle() {
 			switch j := s.present[decision.Workload]; {
 			case decision.Admit != nil:
 				started := *decision.Admit
-				started.Started, started.Admitted, started.PodsReady = started.At, true, true
-				j.admission, j.place, s.admitted = &started, -1, append(s.admitted, j)
+				started.Started = started.At
+				started.Admitted, started.PodsReady = true, true
+				j.admission = &started
+				j.place = -1
+				s.admitted = append(s.admitted, j)
 			case decision.Evict != nil:
 				s.evict(j)
 			}
@@ -230,12 +236,14 @@ func (s *simulation) start(j *job) {
 
 // evict sends a job back to its place in the queue. As in the manager, a start that is undone at once never happened.
 func (s *simulation) evict(j *job) {
-	j.admission, s.evicted = nil, append(s.evicted, j)
+	j.admission = nil
+	s.evicted = append(s.evicted, j)
 	if j.place < 0 {
 		return
 	}
 	s.running.Remove(j.place)
-	j.End, j.used = s.now, j.used+(s.now-j.Start).Truncate(time.Second)
+	j.End = s.now
+	j.used = j.used + (s.now - j.Start).Truncate(time.Second)
 	s.Jobs[j.Job].Evictions++
 	s.Evicted = append(s.Evicted, j.Run)
 }
@@ -245,14 +253,16 @@ func (s *simulation) explainStuck() {
 		if s.Jobs[i].Ran {
 			continue
 		}
-		spec, id := &s.Trace.Jobs[i], model.WorkloadID(strconv.Itoa(firstID+i))
+		spec := &s.Trace.Jobs[i]
+		id := model.WorkloadID(strconv.Itoa(firstID + i))
 		reason := s.demands[spec.Shape].obstacle
 		if reason == nil {
 			reason = s.engine.Reason(id)
 		}
 		at := slices.IndexFunc(s.Stuck, func(stuck Stuck) bool { return stuck.Cause == reason.Cause })
 		if at < 0 {
-			at, s.Stuck = len(s.Stuck), append(s.Stuck, Stuck{Cause: reason.Cause, Example: spec.Name, Message: reason.Message})
+			at = len(s.Stuck)
+			s.Stuck = append(s.Stuck, Stuck{Cause: reason.Cause, Example: spec.Name, Message: reason.Message})
 		}
 		s.Stuck[at].Jobs++
 	}

@@ -34,8 +34,10 @@ type Setup struct {
 // NewSetup takes from manifests what a simulation needs. Jobs and Workloads among them play no part.
 func NewSetup(name string, objects []*manifest.Object, options config.Options) (*Setup, error) {
 	events, eventsErr := manifest.Events(objects)
-	podClasses, podErr := manifest.All[schedulingv1.PriorityClass](objects, schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"))
-	classes, classErr := manifest.All[kueue.WorkloadPriorityClass](objects, kueue.GroupVersion.WithKind("WorkloadPriorityClass"))
+	podClasses, podErr := manifest.All[schedulingv1.PriorityClass](objects,
+		schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"))
+	classes, classErr := manifest.All[kueue.WorkloadPriorityClass](objects,
+		kueue.GroupVersion.WithKind("WorkloadPriorityClass"))
 	limits, limitErr := manifest.All[corev1.LimitRange](objects, corev1.SchemeGroupVersion.WithKind("LimitRange"))
 	if err := cmp.Or(eventsErr, podErr, classErr, limitErr); err != nil {
 		return nil, err
@@ -43,6 +45,7 @@ func NewSetup(name string, objects []*manifest.Object, options config.Options) (
 	if err := checkPolicies(objects); err != nil {
 		return nil, err
 	}
+
 	slices.SortStableFunc(limits, func(a, b *corev1.LimitRange) int { return cmp.Compare(a.Name, b.Name) })
 	s := &Setup{Name: name, Options: options, Events: events, Priorities: map[string]int32{}, LimitRanges: limits}
 	for _, class := range podClasses {
@@ -51,6 +54,7 @@ func NewSetup(name string, objects []*manifest.Object, options config.Options) (
 	for _, class := range classes {
 		s.Priorities[class.Name] = class.Value
 	}
+
 	for _, event := range events {
 		switch e := event.(type) {
 		case *model.Check: // every check passes at once
@@ -59,6 +63,7 @@ func NewSetup(name string, objects []*manifest.Object, options config.Options) (
 			e.History = nil
 		}
 	}
+
 	s.ignoreTopologyWithoutNodes()
 	if len(s.localQueues()) == 0 {
 		return nil, fmt.Errorf("%s has no LocalQueue for the jobs to be submitted to; add one", name)
@@ -66,7 +71,8 @@ func NewSetup(name string, objects []*manifest.Object, options config.Options) (
 	return s, nil
 }
 
-// checkPolicies refuses a QueuePolicy that would do nothing. A cluster says so in its status; here it would pass for a result.
+// checkPolicies refuses a QueuePolicy that would do nothing. A cluster says so in its status; here it would pass for a
+// result.
 func checkPolicies(objects []*manifest.Object) error {
 	all, err := manifest.All[kueue.ClusterQueue](objects, kueue.GroupVersion.WithKind("ClusterQueue"))
 	if err != nil {
@@ -76,6 +82,7 @@ func checkPolicies(objects []*manifest.Object) error {
 	for _, queue := range all {
 		queues[queue.Name] = queue
 	}
+
 	for _, o := range objects {
 		if o.GroupVersionKind() != allot.GroupVersion.WithKind("QueuePolicy") {
 			continue
@@ -86,7 +93,8 @@ func checkPolicies(objects []*manifest.Object) error {
 		}
 		queue := queues[policy.Name]
 		if queue == nil {
-			return fmt.Errorf("%s: %s: there is no ClusterQueue of this name%s; name the policy after its queue, or remove it",
+			return fmt.Errorf("%s: %s: there is no ClusterQueue of this name%s; "+
+				"name the policy after its queue, or remove it",
 				o.Where("metadata.name"), o, nearest(policy.Name, slices.Collect(maps.Keys(queues))))
 		}
 		if faults := translate.UnmatchedBudgets(&policy, queue); len(faults) > 0 {

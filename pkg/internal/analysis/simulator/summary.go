@@ -46,7 +46,8 @@ type Group struct {
 	Wait *Wait `json:"waitSeconds"`
 	// Quota is nominal: the ClusterQueue's for a queue, else everybody's.
 	Quota float64 `json:"quota"`
-	// Utilisation is ResourceHours as a share of Quota over the span. Borrowing can take it above 1. It is nil without quota.
+	// Utilisation is ResourceHours as a share of Quota over the span. Borrowing can take it above 1. It is nil without
+	// quota.
 	Utilisation *float64 `json:"utilisation"`
 	// ResourceHours includes LostHours, which evicted runs took.
 	ResourceHours float64 `json:"resourceHours"`
@@ -65,7 +66,8 @@ type Wait struct {
 
 // Summarize compares results of one trace. Without a resource, it measures in the one that matters most.
 func Summarize(results []*Result, resource corev1.ResourceName) (*Summary, error) {
-	jobs, asked := results[0].Trace, results[0].asked()
+	jobs := results[0].Trace
+	asked := results[0].asked()
 	if resource == "" {
 		resource = asked[0]
 	} else if !slices.Contains(asked, resource) {
@@ -78,7 +80,7 @@ func Summarize(results []*Result, resource corev1.ResourceName) (*Summary, error
 	return s, nil
 }
 
-// asked lists the resources that jobs are charged for: accelerators, then cpu, then the rest, each by how many jobs ask.
+// asked lists the resources that jobs are charged for: accelerators, cpu and the rest, each by how many jobs ask.
 func (r *Result) asked() []corev1.ResourceName {
 	jobCounts := map[corev1.ResourceName]int{corev1.ResourcePods: 0}
 	for i := range r.Jobs {
@@ -86,6 +88,7 @@ func (r *Result) asked() []corev1.ResourceName {
 			jobCounts[request.Resource]++
 		}
 	}
+
 	_, quota := r.Setup.quotas()
 	rank := func(name corev1.ResourceName) int {
 		switch {
@@ -109,12 +112,15 @@ func (r *Result) Wait(job int) time.Duration { return r.Jobs[job].Start - r.Trac
 func (r *Result) summarize(resource corev1.ResourceName) Policy {
 	unit := UnitOf(resource)
 	quotas, total := r.Setup.quotas()
-	labels, clusterQueues := r.Setup.directory().labels, r.Setup.localQueues()
+	labels := r.Setup.directory().labels
+	clusterQueues := r.Setup.localQueues()
 	overall := &Group{Name: "all jobs", Quota: unit.of(total[resource])}
-	sizes, queues := make([]Group, len(unit.classes)), map[model.LocalQueueID]*Group{}
+	sizes := make([]Group, len(unit.classes))
+	queues := map[model.LocalQueueID]*Group{}
 	for i, class := range unit.classes {
 		sizes[i] = Group{Name: class.name, Quota: overall.Quota}
 	}
+
 	groupsOf := func(job int) (groups [3]*Group, size float64) {
 		d := r.demand(job)
 		queue := queues[d.queue]
@@ -141,10 +147,14 @@ func (r *Result) summarize(resource corev1.ResourceName) Policy {
 		}
 	}
 
-	p := Policy{Name: r.Setup.Name, SpanSeconds: r.Span.Seconds(), Overall: overall.finish(r.Span), NeverStarted: append([]Stuck{}, r.Stuck...)}
+	p := Policy{
+		Name: r.Setup.Name, SpanSeconds: r.Span.Seconds(),
+		Overall: overall.finish(r.Span), NeverStarted: append([]Stuck{}, r.Stuck...),
+	}
 	for _, g := range queues {
 		p.Queues = append(p.Queues, g.finish(r.Span))
 	}
+
 	slices.SortFunc(p.Queues, func(a, b Group) int { return cmp.Compare(a.Name, b.Name) })
 	for _, g := range sizes {
 		if g.Jobs > 0 {
@@ -155,7 +165,8 @@ func (r *Result) summarize(resource corev1.ResourceName) Policy {
 }
 
 func (g *Group) add(outcome Outcome, wait time.Duration, size float64) {
-	if g.Jobs++; !outcome.Ran {
+	g.Jobs++
+	if !outcome.Ran {
 		g.NeverStarted++
 		return
 	}
@@ -179,7 +190,10 @@ func (g *Group) finish(span time.Duration) Group {
 			sum += wait.Seconds()
 		}
 		g.Wait = &Wait{
-			Mean: rounded(sum / float64(len(g.waits))), Median: percentile(g.waits, 0.5), P95: percentile(g.waits, 0.95), Longest: percentile(g.waits, 1),
+			Mean:    rounded(sum / float64(len(g.waits))),
+			Median:  percentile(g.waits, 0.5),
+			P95:     percentile(g.waits, 0.95),
+			Longest: percentile(g.waits, 1),
 		}
 	}
 	g.waits = nil

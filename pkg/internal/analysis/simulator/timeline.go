@@ -17,10 +17,11 @@ type Timeline struct {
 
 // Timelines returns the history of each ClusterQueue that has jobs, over so many intervals from the first submission.
 func (r *Result) Timelines(resource corev1.ResourceName, interval time.Duration, intervals int) map[string]*Timeline {
-	unit, clusterQueues := UnitOf(resource), r.Setup.localQueues()
+	unit := UnitOf(resource)
+	clusterQueues := r.Setup.localQueues()
 	quotas, _ := r.Setup.quotas()
 	timelines := map[string]*Timeline{}
-	// The series first hold the change from one interval to the next, so that a long run costs no more than a short one.
+	// The series first hold the change between intervals, so that a long run costs no more than a short one.
 	change := func(series []float64, at time.Duration, by float64) {
 		index, late := int(at/interval), float64(at%interval)/float64(interval)
 		if index < intervals {
@@ -28,13 +29,19 @@ func (r *Result) Timelines(resource corev1.ResourceName, interval time.Duration,
 			series[index+1] += by * late
 		}
 	}
+
 	timelineOf := func(job int) *Timeline {
 		name := clusterQueues[r.demand(job).queue]
 		if timelines[name] == nil {
-			timelines[name] = &Timeline{Quota: unit.of(quotas[name][resource]), Used: make([]float64, intervals+1), Waiting: make([]float64, intervals+1)}
+			timelines[name] = &Timeline{
+				Quota:   unit.of(quotas[name][resource]),
+				Used:    make([]float64, intervals+1),
+				Waiting: make([]float64, intervals+1),
+			}
 		}
 		return timelines[name]
 	}
+
 	run := func(t *Timeline, job int, start, end time.Duration) {
 		size := unit.of(r.demand(job).size(resource))
 		change(t.Waiting, start, -1)
@@ -44,10 +51,12 @@ func (r *Result) Timelines(resource corev1.ResourceName, interval time.Duration,
 
 	for job, outcome := range r.Jobs {
 		t := timelineOf(job)
-		if change(t.Waiting, r.Trace.Jobs[job].Submit, 1); outcome.Ran {
+		change(t.Waiting, r.Trace.Jobs[job].Submit, 1)
+		if outcome.Ran {
 			run(t, job, outcome.Start, outcome.End)
 		}
 	}
+
 	for _, evicted := range r.Evicted {
 		t := timelineOf(evicted.Job)
 		run(t, evicted.Job, evicted.Start, evicted.End)

@@ -25,22 +25,29 @@ type sizeClass struct {
 
 // UnitOf returns a resource's unit.
 func UnitOf(resource corev1.ResourceName) Unit {
-	u, bounds, plural := Unit{Name: path.Base(string(resource)), scale: 1}, []float64{2, 8, 32}, ""
+	u := Unit{Name: path.Base(string(resource)), scale: 1}
+	bounds := []float64{2, 8, 32}
+	plural := ""
 	switch {
 	case u.Name == "gpu" || u.Name == "tpu":
 		u.Name, plural = strings.ToUpper(u.Name), "s"
 	case resource == corev1.ResourcePods:
 		u.Name, plural = "pod", "s"
 	case resource == corev1.ResourceCPU:
-		u.Name, plural, bounds = "core", "s", append(bounds, 128, 512)
-	case resource == corev1.ResourceMemory, resource == corev1.ResourceEphemeralStorage, strings.HasPrefix(u.Name, corev1.ResourceHugePagesPrefix):
-		u.Name, u.scale, bounds = "GiB", 1<<30, append(bounds, 128, 512)
+		u.Name, plural = "core", "s"
+		bounds = append(bounds, 128, 512)
+	case resource == corev1.ResourceMemory, resource == corev1.ResourceEphemeralStorage,
+		strings.HasPrefix(u.Name, corev1.ResourceHugePagesPrefix):
+		u.Name, u.scale = "GiB", 1<<30
+		bounds = append(bounds, 128, 512)
 	}
+
 	u.classes = []sizeClass{{"no " + u.Name, math.SmallestNonzeroFloat64}, {"1 " + u.Name, bounds[0]}}
 	for i, below := range bounds[1:] {
 		u.classes = append(u.classes, sizeClass{fmt.Sprintf("%g-%g %s%s", bounds[i], below-1, u.Name, plural), below})
 	}
-	u.classes = append(u.classes, sizeClass{fmt.Sprintf("%g+ %s%s", bounds[len(bounds)-1], u.Name, plural), math.Inf(1)})
+	largest := fmt.Sprintf("%g+ %s%s", bounds[len(bounds)-1], u.Name, plural)
+	u.classes = append(u.classes, sizeClass{largest, math.Inf(1)})
 	return u
 }
 

@@ -26,7 +26,8 @@ import (
 const inFlight = 8
 
 // ErrNotInstalled means that the cluster has no queues' API.
-var ErrNotInstalled = errors.New("the cluster does not serve the API group kueue.x-k8s.io; install Allot, or choose another --context")
+var ErrNotInstalled = errors.New("the cluster does not serve the API group kueue.x-k8s.io; " +
+	"install Allot, or choose another --context")
 
 // devices decide the charge for claimed devices, if those have quota.
 var devices = []Query{
@@ -59,19 +60,26 @@ func (c Cluster) Read(ctx context.Context, given *Configuration) (*Snapshot, err
 	if err != nil {
 		return nil, err
 	}
+
 	if denied != nil {
-		if s, err = c.ReadQueued(ctx, c.Namespace); err != nil {
+		s, err = c.ReadQueued(ctx, c.Namespace)
+		if err != nil {
 			return nil, err
 		}
-		s.NamespaceOnly, s.Missing = true, withRemedy(denied)
+		s.NamespaceOnly = true
+		s.Missing = withRemedy(denied)
 		return s, nil
 	}
-	if s.podLevelDropped, err = c.dropsPodLevel(); err != nil {
+
+	s.podLevelDropped, err = c.dropsPodLevel()
+	if err != nil {
 		return nil, err
 	}
-	if denied, err = c.readRest(ctx, s, given); err != nil {
+	denied, err = c.readRest(ctx, s, given)
+	if err != nil {
 		return nil, err
 	}
+
 	if denied != nil {
 		s.Missing = withRemedy(denied)
 	} else if s.Configuration == nil {
@@ -138,6 +146,7 @@ func (c Cluster) readRest(ctx context.Context, s *Snapshot, given *Configuration
 			denied = append(denied, more...)
 		}
 	}
+
 	read(
 		all[*kueue.AdmissionCheck](), all[*kueue.WorkloadPriorityClass](), all[*kueue.Topology](),
 		all[*corev1.Namespace](), all[*corev1.LimitRange](), all[*nodev1.RuntimeClass](),
@@ -148,6 +157,7 @@ func (c Cluster) readRest(ctx context.Context, s *Snapshot, given *Configuration
 	if s.HasTopology() {
 		read(occupants)
 	}
+
 	if given == nil {
 		read(Named(crdKind, "", workloadCRD))
 		if s.Find(crdKind, "", workloadCRD) != nil {
@@ -157,6 +167,7 @@ func (c Cluster) readRest(ctx context.Context, s *Snapshot, given *Configuration
 	if failure == nil {
 		failure = s.complete(given)
 	}
+
 	if len(s.Options.Resources.Devices.Quota) > 0 {
 		read(devices...)
 	}
@@ -192,6 +203,7 @@ func (c Cluster) load(ctx context.Context, s *Snapshot, queries ...Query) (denie
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+
 	for i, query := range queries {
 		switch {
 		case apierrors.IsForbidden(errs[i]):

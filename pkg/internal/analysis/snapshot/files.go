@@ -60,6 +60,7 @@ func (s *Snapshot) add(o *manifest.Object, stored bool, onInvalid OnInvalid) err
 	} else if o.GetKind() == "Workload" {
 		kube.MarkMalformed(o.Object)
 	}
+
 	content := *o
 	if !stored {
 		content.Unstructured = applied(o.DeepCopy(), before, e.Object == nil)
@@ -67,8 +68,11 @@ func (s *Snapshot) add(o *manifest.Object, stored bool, onInvalid OnInvalid) err
 	var undecodable error
 	if e.Object != nil {
 		undecodable = content.Into(e.Object)
-	} else if e.Object = content.Unstructured; s.IsJob(e) {
-		undecodable = content.Into(&metav1.PartialObjectMetadata{})
+	} else {
+		e.Object = content.Unstructured
+		if s.IsJob(e) {
+			undecodable = content.Into(&metav1.PartialObjectMetadata{})
+		}
 	}
 	if err == nil {
 		err = undecodable
@@ -78,11 +82,13 @@ func (s *Snapshot) add(o *manifest.Object, stored bool, onInvalid OnInvalid) err
 			return err
 		}
 	}
+
 	if stored {
 		e.Stored = e.Object
 	} else if check, ok := e.Object.(*kueue.AdmissionCheck); ok && len(check.Status.Conditions) == 0 {
 		// Its controller will say so once it has been applied.
-		meta.SetStatusCondition(&check.Status.Conditions, metav1.Condition{Type: kueue.AdmissionCheckActive, Status: metav1.ConditionTrue})
+		meta.SetStatusCondition(&check.Status.Conditions,
+			metav1.Condition{Type: kueue.AdmissionCheckActive, Status: metav1.ConditionTrue})
 	}
 	s.put(e)
 	return nil
@@ -99,7 +105,8 @@ func (s *Snapshot) replaced(e *Entry, o *manifest.Object) *unstructured.Unstruct
 
 // Unstructured returns a copy of an object as fields.
 func Unstructured(object client.Object) *unstructured.Unstructured {
-	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object.DeepCopyObject()) // it was decoded from JSON
+	// It was decoded from JSON, so it converts.
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object.DeepCopyObject())
 	result := &unstructured.Unstructured{Object: fields}
 	result.SetGroupVersionKind(kindOf(object))
 	return result
@@ -119,7 +126,8 @@ func applied(written, before *unstructured.Unstructured, merge bool) *unstructur
 		}
 		written.SetGeneration(before.GetGeneration() + 1)
 	}
-	if delete(written.Object, "status"); before.Object["status"] != nil {
+	delete(written.Object, "status")
+	if before.Object["status"] != nil {
 		written.Object["status"] = before.Object["status"]
 	}
 	return written
@@ -133,6 +141,7 @@ func lastTime(objects []*manifest.Object) time.Time {
 			last = t
 		}
 	}
+
 	for _, o := range objects {
 		note(o.GetCreationTimestamp().Time)
 		value, _, _ := unstructured.NestedFieldNoCopy(o.Object, "status", "conditions")
@@ -144,6 +153,7 @@ func lastTime(objects []*manifest.Object) time.Time {
 			note(at)
 		}
 	}
+
 	if last.IsZero() {
 		return time.Now().Truncate(time.Second)
 	}
@@ -153,8 +163,11 @@ func lastTime(objects []*manifest.Object) time.Time {
 // Pod returns an entry's pod, or nil if it is not one.
 func Pod(e *Entry) *corev1.Pod {
 	content, _ := e.Object.(*unstructured.Unstructured)
+	if content == nil || e.Kind.GroupKind() != PodKind {
+		return nil
+	}
 	pod := &corev1.Pod{}
-	if content == nil || e.Kind.GroupKind() != PodKind || runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, pod) != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, pod); err != nil {
 		return nil
 	}
 	return pod

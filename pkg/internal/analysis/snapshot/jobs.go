@@ -46,7 +46,8 @@ func (c Cluster) JobKinds(s *Snapshot) []schema.GroupKind {
 	})
 	kinds = append(kinds, framework.KueueOnly()...)
 	for _, e := range s.Entries(JobKindKind) {
-		if kind, err := c.Client.RESTMapper().KindFor(schema.ParseGroupResource(e.GetName()).WithVersion("")); err == nil {
+		resource := schema.ParseGroupResource(e.GetName()).WithVersion("")
+		if kind, err := c.Client.RESTMapper().KindFor(resource); err == nil {
 			kinds = append(kinds, kind.GroupKind())
 		}
 	}
@@ -89,6 +90,7 @@ func (c Cluster) AffectedBy(s *Snapshot, objects []*manifest.Object) []Query {
 			queries = append(queries, Runtimes(o.GetNamespace())...)
 		}
 	}
+
 	seen := sets.New[Query]()
 	return slices.DeleteFunc(queries, func(query Query) bool {
 		repeated := seen.Has(query)

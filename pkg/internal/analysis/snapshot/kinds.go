@@ -25,7 +25,8 @@ var Scheme = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	utilruntime.Must(kueue.AddToScheme(scheme))
 	scheme.AddKnownTypes(allot.GroupVersion, &allot.QueuePolicy{}, &allot.UsageRecord{})
-	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Namespace{}, &corev1.LimitRange{}, &corev1.Node{}, &corev1.ConfigMap{}, &corev1.Event{})
+	scheme.AddKnownTypes(corev1.SchemeGroupVersion,
+		&corev1.Namespace{}, &corev1.LimitRange{}, &corev1.Node{}, &corev1.ConfigMap{}, &corev1.Event{})
 	scheme.AddKnownTypes(schedulingv1.SchemeGroupVersion, &schedulingv1.PriorityClass{})
 	scheme.AddKnownTypes(nodev1.SchemeGroupVersion, &nodev1.RuntimeClass{})
 	scheme.AddKnownTypes(apiextensionsv1.SchemeGroupVersion, &apiextensionsv1.CustomResourceDefinition{})
@@ -92,7 +93,8 @@ func Quotas(groups []kueue.ResourceGroup) iter.Seq2[Place, *kueue.ResourceQuota]
 		for g, group := range groups {
 			for f, flavor := range group.Flavors {
 				for r := range flavor.Resources {
-					if !yield(Place{string(flavor.Name), fmt.Sprintf("spec.resourceGroups[%d].flavors[%d].resources[%d]", g, f, r)}, &flavor.Resources[r]) {
+					field := fmt.Sprintf("spec.resourceGroups[%d].flavors[%d].resources[%d]", g, f, r)
+					if !yield(Place{string(flavor.Name), field}, &flavor.Resources[r]) {
 						return
 					}
 				}

@@ -48,6 +48,7 @@ func (c Cluster) List(ctx context.Context, query Query) ([]*Entry, error) {
 	if err := cmp.Or(labelsErr, fieldsErr); err != nil {
 		return nil, fmt.Errorf("invalid selector: %w", err)
 	}
+
 	if query.Name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, query.Name)
 	}
@@ -78,6 +79,7 @@ func stored(content *unstructured.Unstructured) (*Entry, error) {
 	if content.GroupVersionKind().GroupKind() == KindOf[*corev1.Node]() {
 		quantity.Screen(content.Object) // amounts that would take hours to add up count as none
 	}
+
 	e := &Entry{Object: content, Stored: content, Kind: content.GroupVersionKind()}
 	typed := blank(e.Kind)
 	if typed == nil {
@@ -95,9 +97,12 @@ func stored(content *unstructured.Unstructured) (*Entry, error) {
 
 // Pages lists objects, options.Limit at a time. Each page begins as a copy of the empty one.
 //
-// The API server forgets a list's version when etcd is compacted, by default after 5 to 10 minutes. It then offers to go on
-// at the latest version, and that will do: no object comes twice, and no two kinds are read at the same version anyway.
-func Pages[L client.ObjectList](ctx context.Context, c client.Reader, empty L, options client.ListOptions, each func(L) error) error {
+// The API server forgets a list's version when etcd is compacted, by default after 5 to 10 minutes. It then offers to
+// go on at the latest version, and that will do: no object comes twice, and no two kinds are read at the same version
+// anyway.
+func Pages[L client.ObjectList](
+	ctx context.Context, c client.Reader, empty L, options client.ListOptions, each func(L) error,
+) error {
 	for {
 		page, _ := empty.DeepCopyObject().(L)
 		err := c.List(ctx, page, &options)
@@ -110,7 +115,8 @@ func Pages[L client.ObjectList](ctx context.Context, c client.Reader, empty L, o
 		if err == nil {
 			err = each(page)
 		}
-		if options.Continue = page.GetContinue(); err != nil || options.Continue == "" {
+		options.Continue = page.GetContinue()
+		if err != nil || options.Continue == "" {
 			return err
 		}
 	}

@@ -73,6 +73,7 @@ func (s *Snapshot) featureGates(i installation) (gates map[string]bool, err erro
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &deployment); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", e.Ref(), err)
 	}
+
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	flags.Var(cliflag.NewMapStringBool(&gates), "feature-gates", "")

@@ -18,7 +18,8 @@ import (
 // unless one of its Workloads says that it is not selected. A name cannot be assumed.
 func (s *Snapshot) assumeNamespaces() {
 	kind := KindOf[*corev1.Namespace]()
-	assumed, unselected := map[string]*corev1.Namespace{}, sets.New[string]()
+	assumed := map[string]*corev1.Namespace{}
+	unselected := sets.New[string]()
 	for _, entries := range s.entries {
 		for key := range entries {
 			if name := key.Namespace; name != "" && assumed[name] == nil {
@@ -28,6 +29,7 @@ func (s *Snapshot) assumeNamespaces() {
 			}
 		}
 	}
+
 	if len(assumed) == 0 {
 		return
 	}
@@ -38,8 +40,10 @@ func (s *Snapshot) assumeNamespaces() {
 			}
 		}
 	}
+
 	for _, local := range All[*kueue.LocalQueue](s) {
-		ns, queue := assumed[local.Namespace], Get[*kueue.ClusterQueue](s, "", string(local.Spec.ClusterQueue))
+		ns := assumed[local.Namespace]
+		queue := Get[*kueue.ClusterQueue](s, "", string(local.Spec.ClusterQueue))
 		if ns != nil && queue != nil && queue.Spec.NamespaceSelector != nil && !unselected.Has(ns.Name) {
 			satisfy(ns, queue.Spec.NamespaceSelector)
 		}

@@ -17,7 +17,9 @@ var occupants = Query{Kind: PodKind, Fields: store.BoundPods}
 
 // HasTopology reports whether a flavor has a topology.
 func (s *Snapshot) HasTopology() bool {
-	return slices.ContainsFunc(All[*kueue.ResourceFlavor](s), func(f *kueue.ResourceFlavor) bool { return f.Spec.TopologyName != nil })
+	return slices.ContainsFunc(All[*kueue.ResourceFlavor](s), func(f *kueue.ResourceFlavor) bool {
+		return f.Spec.TopologyName != nil
+	})
 }
 
 // LacksNodes reports whether pods are to be placed on nodes that the files do not have.

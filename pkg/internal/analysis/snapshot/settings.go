@@ -46,7 +46,8 @@ func ReadConfiguration(path string) (*Configuration, error) {
 	defer file.Close()
 	c := &Configuration{Source: path, Given: true}
 	var text strings.Builder
-	if c.Settings, c.Refused, err = config.InspectValues(io.TeeReader(file, &text)); err != nil {
+	c.Settings, c.Refused, err = config.InspectValues(io.TeeReader(file, &text))
+	if err != nil {
 		return nil, fmt.Errorf("reading the configuration in %s: %w", path, err)
 	}
 	c.Text = text.String()
@@ -95,7 +96,8 @@ func (s *Snapshot) managersConfiguration() (*Configuration, error) {
 		c := &Configuration{
 			Source: ref.String(), Text: stored.Data[configKey], OwnedByAllot: stored.Labels[nameLabel] == "allot",
 		}
-		if c.Settings, c.Refused, err = config.Inspect(strings.NewReader(c.Text), ref.Namespace, gates); err != nil {
+		c.Settings, c.Refused, err = config.Inspect(strings.NewReader(c.Text), ref.Namespace, gates)
+		if err != nil {
 			return nil, fmt.Errorf("reading the configuration in %s: %w", ref, err)
 		}
 		return c, nil
@@ -113,6 +115,7 @@ func (s *Snapshot) Assumptions() (notes []string) {
 				"name that with --config")
 		}
 	}
+
 	if s.Live {
 		return notes
 	}
@@ -121,6 +124,7 @@ func (s *Snapshot) Assumptions() (notes []string) {
 		notes = append(notes, "the dump lacks the manager's configuration, "+
 			"so this holds only for the chart's defaults; name its file with --config")
 	}
+
 	for _, name := range s.AssumedRuntimeClasses() {
 		notes = append(notes,
 			fmt.Sprintf("the files have no RuntimeClass %q, so it is taken to exist and to add nothing to a pod", name))

@@ -1,4 +1,3 @@
-// Package snapshot is the objects of one moment, read from a cluster or from files.
 package snapshot
 
 import (
@@ -179,7 +178,8 @@ func (s *Snapshot) clone() *Snapshot {
 	return &next
 }
 
-// put gives an object that the API server has not seen what that would: new ones are created one after another, just after Now.
+// put gives an object that the API server has not seen what that would: new ones are created one after another, just
+// after Now.
 func (s *Snapshot) put(e *Entry) {
 	kind, key := e.Kind.GroupKind(), client.ObjectKeyFromObject(e)
 	s.added++
@@ -188,13 +188,16 @@ func (s *Snapshot) put(e *Entry) {
 		key.Name = fmt.Sprint(e.GetGenerateName(), s.added)
 		e.SetName(key.Name)
 	}
+
 	if old := s.entries[kind][key]; old != nil && !e.Applied() {
-		e.Stored, e.File = old.Stored, cmp.Or(e.File, old.File)
+		e.Stored = old.Stored
+		e.File = cmp.Or(e.File, old.File)
 		e.SetUID(old.GetUID())
 		if created := e.GetCreationTimestamp(); created.IsZero() {
 			e.SetCreationTimestamp(old.GetCreationTimestamp())
 		}
 	}
+
 	if e.GetUID() == "" {
 		e.SetUID(types.UID(fmt.Sprintf("new-%08d", s.added)))
 	}
@@ -204,6 +207,7 @@ func (s *Snapshot) put(e *Entry) {
 	if e.GetResourceVersion() == "" {
 		e.SetResourceVersion("1")
 	}
+
 	if s.entries[kind] == nil {
 		s.entries[kind] = map[types.NamespacedName]*Entry{}
 	}

@@ -28,7 +28,9 @@ const (
 )
 
 var groupings = map[string]Grouping{
-	"clusterqueue": ByClusterQueue, "cq": ByClusterQueue, "namespace": ByNamespace, "ns": ByNamespace, "localqueue": ByLocalQueue, "lq": ByLocalQueue,
+	"clusterqueue": ByClusterQueue, "cq": ByClusterQueue,
+	"namespace": ByNamespace, "ns": ByNamespace,
+	"localqueue": ByLocalQueue, "lq": ByLocalQueue,
 }
 
 func (g Grouping) group(key usage.Key) usage.Key {
@@ -58,14 +60,18 @@ func (f Flags) parse(now time.Time) (query, error) {
 	}
 	today := now.UTC().Truncate(24 * time.Hour)
 	var err error
-	if _, q.until, err = days("--until", cmp.Or(f.Until, "0d"), today); err != nil {
+	_, q.until, err = days("--until", cmp.Or(f.Until, "0d"), today)
+	if err != nil {
 		return q, err
 	}
-	if q.since, _, err = days("--since", cmp.Or(f.Since, q.until.Format(month)), today); err != nil {
+
+	q.since, _, err = days("--since", cmp.Or(f.Since, q.until.Format(month)), today)
+	if err != nil {
 		return q, err
 	}
 	if q.since.After(q.until) {
-		return q, fmt.Errorf("--since %s is after the last day, %s; swap them, or set --until", q.since.Format(time.DateOnly), q.until.Format(time.DateOnly))
+		return q, fmt.Errorf("--since %s is after the last day, %s; swap them, or set --until",
+			q.since.Format(time.DateOnly), q.until.Format(time.DateOnly))
 	}
 	return q, nil
 }
@@ -80,11 +86,13 @@ func days(flag, text string, today time.Time) (first, last time.Time, err error)
 	if first, err := time.Parse(month, text); err == nil {
 		return first, first.AddDate(0, 1, -1), nil
 	}
-	if ago, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
+	digits, inDays := strings.CutSuffix(text, "d")
+	if ago, err := strconv.ParseUint(digits, 10, 16); err == nil && inDays {
 		day := today.AddDate(0, 0, -int(ago))
 		return day, day, nil
 	}
-	return first, last, fmt.Errorf("%s %s: usage is kept by whole days in UTC; write a day (2026-03-31), a month (2026-03) or days ago (7d)", flag, text)
+	return first, last, fmt.Errorf("%s %s: usage is kept by whole days in UTC; "+
+		"write a day (2026-03-31), a month (2026-03) or days ago (7d)", flag, text)
 }
 
 // months selects the records of the query's days, and those that budgets count. Beyond a year it selects all.
@@ -97,7 +105,8 @@ func (q query) months() string {
 }
 
 func (q query) selects(key usage.Key) bool {
-	return matches(q.ClusterQueue, key.ClusterQueue) && matches(q.Namespace, key.Namespace) && matches(q.Resource, string(key.Resource))
+	return matches(q.ClusterQueue, key.ClusterQueue) && matches(q.Namespace, key.Namespace) &&
+		matches(q.Resource, string(key.Resource))
 }
 
 func matches(wanted, value string) bool { return wanted == "" || wanted == value }

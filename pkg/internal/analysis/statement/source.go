@@ -31,12 +31,15 @@ func FromCluster(ctx context.Context, c client.Reader, flags Flags, now time.Tim
 	t := newTotals(q)
 	switch err := t.read(ctx, c); {
 	case meta.IsNoMatchError(err):
-		return nil, errors.New("the cluster does not serve the API group allot.dev, so it keeps no usage; install Allot, or choose another --context")
+		return nil, errors.New("the cluster does not serve the API group allot.dev, so it keeps no usage; " +
+			"install Allot, or choose another --context")
 	case apierrors.IsForbidden(err):
-		return nil, fmt.Errorf("usage covers every team, so it takes a ClusterRoleBinding to allot-usagerecord-viewer-role or the like: %w", err)
+		return nil, fmt.Errorf("usage covers every team, so it takes a ClusterRoleBinding to "+
+			"allot-usagerecord-viewer-role or the like: %w", err)
 	case err != nil:
 		return nil, err
 	}
+
 	var list allot.QueuePolicyList
 	if err := c.List(ctx, &list); apierrors.IsForbidden(err) {
 		s := t.statement(nil)
@@ -45,6 +48,7 @@ func FromCluster(ctx context.Context, c client.Reader, flags Flags, now time.Tim
 	} else if err != nil {
 		return nil, err
 	}
+
 	policies := make([]*allot.QueuePolicy, len(list.Items))
 	for i := range list.Items {
 		policies[i] = &list.Items[i]
@@ -57,7 +61,8 @@ func (t *totals) read(ctx context.Context, c client.Reader) error {
 	if err != nil {
 		return err
 	}
-	return snapshot.Pages(ctx, c, &allot.UsageRecordList{}, client.ListOptions{LabelSelector: months, Limit: pageSize}, func(page *allot.UsageRecordList) error {
+	options := client.ListOptions{LabelSelector: months, Limit: pageSize}
+	return snapshot.Pages(ctx, c, &allot.UsageRecordList{}, options, func(page *allot.UsageRecordList) error {
 		for i := range page.Items {
 			t.add(&page.Items[i])
 		}
@@ -71,18 +76,22 @@ func FromFiles(objects []*manifest.Object, flags Flags) (*Statement, error) {
 	recordKind, policyKind := allot.GroupVersion.WithKind("UsageRecord"), allot.GroupVersion.WithKind("QueuePolicy")
 	for _, o := range objects {
 		// One whose kind or version is misspelt must not just be left out of the sums.
-		if o.GroupVersionKind().Group == allot.GroupName || o.GetKind() == recordKind.Kind || o.GetKind() == policyKind.Kind {
+		kind := o.GroupVersionKind()
+		if kind.Group == allot.GroupName || kind.Kind == recordKind.Kind || kind.Kind == policyKind.Kind {
 			if err := o.Valid(); err != nil {
 				return nil, err
 			}
 		}
 	}
+
 	records, err := manifest.All[allot.UsageRecord](objects, recordKind)
 	if err != nil {
 		return nil, err
 	} else if len(records) == 0 {
-		return nil, errors.New(`the files have no UsageRecord; dump them with "kubectl get usagerecords,queuepolicies -o yaml"`)
+		return nil, errors.New(`the files have no UsageRecord; ` +
+			`dump them with "kubectl get usagerecords,queuepolicies -o yaml"`)
 	}
+
 	policies, err := manifest.All[allot.QueuePolicy](objects, policyKind)
 	if err != nil {
 		return nil, err
@@ -92,6 +101,7 @@ func FromFiles(objects []*manifest.Object, flags Flags) (*Statement, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	t := newTotals(q)
 	for _, record := range lastOfEachName(records) {
 		t.add(record)

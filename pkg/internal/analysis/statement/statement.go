@@ -1,4 +1,3 @@
-// Package statement adds up usage records, for "allot usage".
 package statement
 
 import (
@@ -69,7 +68,10 @@ type totals struct {
 }
 
 func newTotals(q query) *totals {
-	return &totals{query: q, sums: map[usage.Key]quota.Amount{}, used: map[string]bool{}, skipped: map[usage.Key]bool{}, ledger: usage.NewLedger()}
+	return &totals{
+		query: q, sums: map[usage.Key]quota.Amount{}, used: map[string]bool{},
+		skipped: map[usage.Key]bool{}, ledger: usage.NewLedger(),
+	}
 }
 
 func (t *totals) add(record *allot.UsageRecord) {
@@ -83,7 +85,8 @@ func (t *totals) add(record *allot.UsageRecord) {
 	for _, total := range record.Totals {
 		if key := usage.KeyOf(&total); t.selects(key) {
 			group := t.by.group(key)
-			t.sums[group], t.used[key.ClusterQueue] = t.sums[group].Add(usage.Seconds(&total)), true
+			t.sums[group] = t.sums[group].Add(usage.Seconds(&total))
+			t.used[key.ClusterQueue] = true
 		} else {
 			t.skipped[key] = true
 		}
@@ -91,10 +94,17 @@ func (t *totals) add(record *allot.UsageRecord) {
 }
 
 func (t *totals) statement(policies []*allot.QueuePolicy) *Statement {
-	s := &Statement{Since: t.since.Format(time.DateOnly), Until: t.until.Format(time.DateOnly), Usage: []Line{}, Budgets: []Budget{}, By: t.by}
-	for _, key := range slices.SortedFunc(maps.Keys(t.sums), compare) {
-		s.Usage = append(s.Usage, Line{key.ClusterQueue, key.Namespace, key.LocalQueue, key.Flavor, key.Resource, round(usage.Hours(key.Resource, t.sums[key]))})
+	s := &Statement{
+		Since: t.since.Format(time.DateOnly), Until: t.until.Format(time.DateOnly),
+		Usage: []Line{}, Budgets: []Budget{}, By: t.by,
 	}
+	for _, key := range slices.SortedFunc(maps.Keys(t.sums), compare) {
+		s.Usage = append(s.Usage, Line{
+			ClusterQueue: key.ClusterQueue, Namespace: key.Namespace, LocalQueue: key.LocalQueue,
+			Flavor: key.Flavor, Resource: key.Resource, Hours: round(usage.Hours(key.Resource, t.sums[key])),
+		})
+	}
+
 	for _, policy := range policies {
 		if t.Namespace == "" || t.used[policy.Name] {
 			s.addBudgets(policy, t.ledger, t.query)
@@ -123,7 +133,9 @@ func (t *totals) unmatched(flag, value string, nameIn func(usage.Key) string) []
 	if at := slices.IndexFunc(others, func(name string) bool { return strings.HasSuffix(name, "/"+value) }); at >= 0 {
 		like = others[at] // gpu is nearest to cpu
 	}
-	return []string{fmt.Sprintf("%s %s is not in those days' records; they have others, such as %s.", flag, value, like)}
+	return []string{
+		fmt.Sprintf("%s %s is not in those days' records; they have others, such as %s.", flag, value, like),
+	}
 }
 
 func (s *Statement) addBudgets(stored *allot.QueuePolicy, ledger *usage.Ledger, q query) {
@@ -136,19 +148,23 @@ func (s *Statement) addBudgets(stored *allot.QueuePolicy, ledger *usage.Ledger, 
 		// The status learns at once that a budget is spent, and the records up to a minute later.
 		for _, shown := range stored.Status.Budgets {
 			used, err := quantity.Parse(shown.UsedHours)
-			if err == nil && shown.Resource == b.Resource && shown.Flavor == b.Flavor && shown.Period == stored.Spec.Budgets[i].Period &&
+			if err == nil && shown.Resource == b.Resource && shown.Flavor == b.Flavor &&
+				shown.Period == stored.Spec.Budgets[i].Period &&
 				shown.ResetsAt != nil && shown.ResetsAt.Time.Equal(usage.Resets(&b)) {
 				b.Used = max(b.Used, used.AsApproximateFloat64())
 			}
 		}
 		s.Budgets = append(s.Budgets, Budget{
-			stored.Name, b.Flavor, b.Resource, b.Period, round(b.Hours), round(b.Used), round(usage.Left(&b)), stored.Spec.Budgets[i].WhenExhausted, usage.Resets(&b),
+			ClusterQueue: stored.Name, Flavor: b.Flavor, Resource: b.Resource, Period: b.Period,
+			Hours: round(b.Hours), UsedHours: round(b.Used), LeftHours: round(usage.Left(&b)),
+			WhenExhausted: stored.Spec.Budgets[i].WhenExhausted, ResetsAt: usage.Resets(&b),
 		})
 	}
 }
 
 func compare(a, b usage.Key) int {
-	return cmp.Or(cmp.Compare(a.ClusterQueue, b.ClusterQueue), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.LocalQueue, b.LocalQueue),
+	return cmp.Or(cmp.Compare(a.ClusterQueue, b.ClusterQueue), cmp.Compare(a.Namespace, b.Namespace),
+		cmp.Compare(a.LocalQueue, b.LocalQueue),
 		spelling.ByImportance(a.Resource, b.Resource), cmp.Compare(a.Flavor, b.Flavor))
 }
 

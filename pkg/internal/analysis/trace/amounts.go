@@ -19,7 +19,8 @@ const unitPattern = `(?:[kKmMgGtTpP][iI]?)?[bB]?`
 
 var (
 	// withUnit bounds the digits and the exponent, as arithmetic on 1e999999999 does not end soon.
-	withUnit = regexp.MustCompile(`^(\+?[\d.,][\d.,' \x{a0}\x{202f}]{0,30}?(?:[eE][-+]?\d\d?)?) ?(` + unitPattern + `)$`)
+	withUnit = regexp.MustCompile(
+		`^(\+?[\d.,][\d.,' \x{a0}\x{202f}]{0,30}?(?:[eE][-+]?\d\d?)?) ?(` + unitPattern + `)$`)
 	unitOnly = regexp.MustCompile(`^` + unitPattern + `$`)
 )
 
@@ -33,6 +34,7 @@ func (n *numbers) quantity(name corev1.ResourceName, text, bareUnit string) (res
 	if parts == nil {
 		return none, notAnAmount(name, text)
 	}
+
 	number, unit := parts[1], cmp.Or(parts[2], bareUnit)
 	amount, err := resource.ParseQuantity(n.plain(number) + suffix(unit))
 	switch {

@@ -25,15 +25,19 @@ func (o Options) field(name string) string {
 			return field
 		}
 	}
-	for _, known := range slices.Concat(o.Resources, []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}) {
+
+	standard := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
+	for _, known := range slices.Concat(o.Resources, standard) {
 		if fold(string(known)) == folded {
 			return string(known)
 		}
 	}
 	lower := strings.ToLower(name)
-	if domain, _, found := strings.Cut(lower, "/"); found && strings.Contains(domain, ".") && len(validation.IsQualifiedName(lower)) == 0 {
+	domain, _, qualified := strings.Cut(lower, "/")
+	if qualified && strings.Contains(domain, ".") && len(validation.IsQualifiedName(lower)) == 0 {
 		return lower
 	}
+
 	if strings.HasPrefix(name, corev1.ResourceHugePagesPrefix) {
 		return name
 	}
@@ -44,7 +48,8 @@ func (o Options) validate() error {
 	for _, name := range slices.Sorted(maps.Keys(o.Columns)) {
 		switch field := o.field(name); {
 		case field == "":
-			return fmt.Errorf("--column %s=%s: %q is neither a field (%s) nor a resource, such as cpu or nvidia.com/gpu; write --column FIELD=HEADER",
+			return fmt.Errorf("--column %s=%s: %q is neither a field (%s) nor a resource, "+
+				"such as cpu or nvidia.com/gpu; write --column FIELD=HEADER",
 				name, o.Columns[name], name, strings.Join(fields, ", "))
 		case o.Columns[name] == "" && (field == Submit || field == Duration):
 			return fmt.Errorf("--column %s=: a trace cannot do without %s; name its header", name, field)
@@ -79,7 +84,8 @@ func (t *table) sources(options Options) map[string]string {
 func (t *table) named(header string) []column { return t.byHeader[fold(header)] }
 
 func (t *table) add(c column) {
-	if t.columns = append(t.columns, c); fold(c.header) != "" {
+	t.columns = append(t.columns, c)
+	if fold(c.header) != "" {
 		t.byHeader[fold(c.header)] = append(t.named(c.header), c)
 	}
 }
@@ -97,35 +103,44 @@ func (t *table) headers() []string {
 // missing lists the required fields that the table lacks.
 func (t *table) missing(options Options) []string {
 	sources := t.sources(options)
-	return slices.DeleteFunc([]string{Submit, Duration}, func(field string) bool { return len(t.named(sources[field])) > 0 })
+	return slices.DeleteFunc([]string{Submit, Duration}, func(field string) bool {
+		return len(t.named(sources[field])) > 0
+	})
 }
 
 func (t *table) lacks(field string, options Options) error {
 	if header := t.sources(options)[field]; header != "" {
-		return fmt.Errorf("there is no column %q among %.40q; correct --column %s=%s", header, t.headers(), field, header)
+		return fmt.Errorf("there is no column %q among %.40q; correct --column %s=%s",
+			header, t.headers(), field, header)
 	}
-	return fmt.Errorf("there is no column %q among %.40q; say which it is with --column %s=HEADER", field, t.headers(), field)
+	return fmt.Errorf("there is no column %q among %.40q; say which it is with --column %s=HEADER",
+		field, t.headers(), field)
 }
 
 // bind finds each field's column.
 func (tr *Trace) bind(t *table, options Options) error {
 	tr.columns = map[string]column{}
-	sources, used := t.sources(options), map[int]bool{}
+	sources := t.sources(options)
+	used := map[int]bool{}
 	for _, field := range slices.Sorted(maps.Keys(sources)) {
 		found := t.named(sources[field])
 		if len(found) == 0 {
 			return t.lacks(field, options)
 		}
 		if len(found) > 1 {
-			return fmt.Errorf("columns %d and %d are both named %q; rename or remove one", found[0].number, found[1].number, sources[field])
+			return fmt.Errorf("columns %d and %d are both named %q; rename or remove one",
+				found[0].number, found[1].number, sources[field])
 		}
-		tr.columns[field], used[found[0].index] = found[0], true
+		tr.columns[field] = found[0]
+		used[found[0].index] = true
 		if !slices.Contains(fields, field) {
 			tr.Resources = append(tr.Resources, corev1.ResourceName(field))
 		}
 	}
+
 	if len(tr.Resources) == 0 && sources[Pods] == "" {
-		return fmt.Errorf("none of the columns %.40q is a resource; say what the jobs ask for, as with --column nvidia.com/gpu=HEADER", t.headers())
+		return fmt.Errorf("none of the columns %.40q is a resource; "+
+			"say what the jobs ask for, as with --column nvidia.com/gpu=HEADER", t.headers())
 	}
 	unused := table{columns: slices.DeleteFunc(slices.Clone(t.columns), func(c column) bool { return used[c.index] })}
 	if headers := unused.headers(); len(headers) > 0 && t.defaults == nil { // other formats' columns are no surprise

@@ -51,6 +51,7 @@ func parseDate(text string) (date, bool) {
 		d.zoned = zone != ""
 		return d, true
 	}
+
 	for _, layout := range wholeLayouts {
 		if at, err := time.Parse(layout, text); err == nil {
 			return date{at: at, zoned: strings.Contains(layout, "Z")}, true

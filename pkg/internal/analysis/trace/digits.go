@@ -35,7 +35,9 @@ var looseForms = [...]struct {
 }{
 	{"a spreadsheet's number for a date", func(v float64) bool { return v >= firstSerial && v <= lastSerial }},
 	{"a date with a short year", func(v float64) bool { return v >= 1e5 && matchesLayout(v, "060102") }},
-	{"a date with the year last", func(v float64) bool { return matchesLayout(v, "02012006") || matchesLayout(v, "01022006") }},
+	{"a date with the year last", func(v float64) bool {
+		return matchesLayout(v, "02012006") || matchesLayout(v, "01022006")
+	}},
 }
 
 func matchesLayout(value float64, layout string) bool {

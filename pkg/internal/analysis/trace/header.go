@@ -21,14 +21,16 @@ func findTable(source *lines, options Options) (*table, error) {
 		case err != nil:
 			return nil, err
 		case strings.ContainsRune(line, 0):
-			return nil, fmt.Errorf("line %d: this is not text; unpack the file if it is compressed, or save it as CSV UTF-8", source.number)
+			return nil, fmt.Errorf("line %d: this is not text; "+
+				"unpack the file if it is compressed, or save it as CSV UTF-8", source.number)
 		case isSWF(line) && !likeliest.isHeaderOf(line):
 			return swfTable(source, line), nil
 		}
 		for _, separator := range ",;\t|" {
 			header := splitHeader(line, separator)
 			if len(header) > MaxColumns {
-				return nil, fmt.Errorf("line %d: there are more than %d columns, the most that a trace may have; remove some", source.number, MaxColumns)
+				return nil, fmt.Errorf("line %d: there are more than %d columns, "+
+					"the most that a trace may have; remove some", source.number, MaxColumns)
 			}
 			t := newTable(header, separator)
 			t.next = t.rows(source, header, strings.Contains(line, `"`))
@@ -82,12 +84,14 @@ func (t *table) words() (count int) {
 
 // isHeaderOf reports whether a line of numbers is a row under this would-be header, and not one of SWF.
 func (t *table) isHeaderOf(line string) bool {
-	return t != nil && len(strings.Fields(line)) != len(swfHeader) && len(splitHeader(line, t.separator)) == len(t.columns)
+	return t != nil && len(strings.Fields(line)) != len(swfHeader) &&
+		len(splitHeader(line, t.separator)) == len(t.columns)
 }
 
 func noHeader(likeliest *table, line int, options Options) error {
 	if likeliest == nil {
-		return errors.New("there is no header row; a trace is CSV with the columns submit and duration, SWF, or the output of sacct --parsable2")
+		return errors.New("there is no header row; " +
+			"a trace is CSV with the columns submit and duration, SWF, or the output of sacct --parsable2")
 	}
 	return fmt.Errorf("line %d: %w", line, likeliest.lacks(likeliest.missing(options)[0], options))
 }

@@ -36,7 +36,8 @@ type jobReader struct {
 
 func (tr *Trace) readJobs(t *table, source *lines, u units) error {
 	r := &jobReader{Trace: tr, shapeFields: []string{Queue, Priority, Pods}, shapes: map[string]int{}}
-	r.totals, r.units = t.totals, u
+	r.totals = t.totals
+	r.units = u
 	r.numbers = numbers{separator: t.separator, locate: r.locate}
 	r.times = times{numbers: &r.numbers, locate: r.locate, digits: digitDates{locate: r.locate}}
 	r.times.unit = cmp.Or(u.times[Submit], t.submitUnit)
@@ -47,6 +48,7 @@ func (tr *Trace) readJobs(t *table, source *lines, u units) error {
 			last = c
 		}
 	}
+
 	r.shapeFields = append(r.shapeFields, resourceFields(tr)...)
 
 	for {
@@ -63,7 +65,8 @@ func (tr *Trace) readJobs(t *table, source *lines, u units) error {
 		case len(row) <= last.index:
 			return last.errorAt(r.line, errors.New("the row ends before this column; complete or remove the row"))
 		case len(tr.Jobs) == MaxJobs:
-			return fmt.Errorf("line %d: there are more than %d jobs, the most that a trace may have; split it by time", r.line, MaxJobs)
+			return fmt.Errorf("line %d: there are more than %d jobs, the most that a trace may have; "+
+				"split it by time", r.line, MaxJobs)
 		}
 		job, err := r.job()
 		if err != nil {
@@ -86,7 +89,8 @@ func (r *jobReader) locate(err error) error { return r.at.errorAt(r.line, err) }
 
 func (r *jobReader) cell(field string) string {
 	c, present := r.columns[field]
-	if r.at = c; !present || c.index >= len(r.row) {
+	r.at = c
+	if !present || c.index >= len(r.row) {
 		return ""
 	}
 	return r.row[c.index]
@@ -101,13 +105,18 @@ func (r *jobReader) job() (job Job, err error) {
 	default:
 		job.Name = strings.Clone(unguard(name)) // or it would keep the whole row in memory
 	}
-	if job.Submit, err = r.times.read(r.cell(Submit), len(r.Jobs)); err != nil {
+
+	job.Submit, err = r.times.read(r.cell(Submit), len(r.Jobs))
+	if err != nil {
 		return job, err
 	}
-	if job.Duration, err = r.numbers.length(r.cell(Duration), r.units.times[Duration]); err != nil {
+	job.Duration, err = r.numbers.length(r.cell(Duration), r.units.times[Duration])
+	if err != nil {
 		return job, err
 	}
-	if job.TimeLimit, err = r.timeLimit(r.cell(TimeLimit)); err != nil {
+
+	job.TimeLimit, err = r.timeLimit(r.cell(TimeLimit))
+	if err != nil {
 		return job, err
 	}
 	job.Shape, err = r.shape()
@@ -136,14 +145,22 @@ func (r *jobReader) shape() (int, error) {
 	}
 
 	// The names of Kubernetes objects are in lower case.
-	shape := Shape{Line: r.line, Queue: strings.ToLower(strings.Clone(r.cell(Queue))), Requests: make([]resource.Quantity, len(r.Resources))}
+	shape := Shape{
+		Line: r.line, Queue: strings.ToLower(strings.Clone(r.cell(Queue))),
+		Requests: make([]resource.Quantity, len(r.Resources)),
+	}
 	var err error
 	if text := r.cell(Priority); strings.ContainsFunc(text, unicode.IsLetter) {
 		shape.PriorityClass = strings.ToLower(strings.Clone(text))
-	} else if shape.Priority, err = r.numbers.whole(text, 0, math.MinInt32); err != nil {
-		return 0, err
+	} else {
+		shape.Priority, err = r.numbers.whole(text, 0, math.MinInt32)
+		if err != nil {
+			return 0, err
+		}
 	}
-	if shape.Pods, err = r.numbers.whole(r.cell(Pods), 1, 1); err != nil {
+
+	shape.Pods, err = r.numbers.whole(r.cell(Pods), 1, 1)
+	if err != nil {
 		return 0, err
 	}
 	for i, name := range r.Resources {
@@ -152,6 +169,7 @@ func (r *jobReader) shape() (int, error) {
 			return 0, err
 		}
 	}
+
 	if r.totals {
 		shape.spread(r.Resources)
 	}

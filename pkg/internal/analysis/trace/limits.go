@@ -15,7 +15,8 @@ func ParseLimits(texts []string) (Limits, error) {
 	limits := make(Limits, len(texts))
 	for i, text := range texts {
 		var err error
-		if limits[i], err = reader.timeLimit(text); err != nil || limits[i] == 0 {
+		limits[i], err = reader.timeLimit(text)
+		if err != nil || limits[i] == 0 {
 			return nil, fmt.Errorf("%.60q is not a time limit; write a list such as 1h,4h,1d,7d", text)
 		}
 	}
@@ -40,5 +41,6 @@ func (tr *Trace) Assume(limits Limits) {
 			given++
 		}
 	}
-	tr.Notes = append(tr.Notes, fmt.Sprintf("jobs given an assumed time limit: %d; too long for any: %d", given, longer))
+	tr.Notes = append(tr.Notes,
+		fmt.Sprintf("jobs given an assumed time limit: %d; too long for any: %d", given, longer))
 }

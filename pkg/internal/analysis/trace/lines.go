@@ -11,7 +11,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-var errTooLarge = fmt.Errorf("the file is larger than %d GiB, the most that a trace may be; split it by time", MaxBytes>>30)
+var errTooLarge = fmt.Errorf("the file is larger than %d GiB, the most that a trace may be; split it by time",
+	MaxBytes>>30)
 
 // lines yields a file's lines as UTF-8, whatever ends them, and keeps it within the limits.
 type lines struct {
@@ -58,7 +59,8 @@ func (l *lines) scan() ([]byte, error) {
 	l.size += int64(len(line)) + 1
 	switch {
 	case l.rowSize > MaxRow || errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("line %d: the row is longer than %d MiB, the most that one may be; look for a quote that is not closed, or missing line ends",
+		return nil, fmt.Errorf("line %d: the row is longer than %d MiB, the most that one may be; "+
+			"look for a quote that is not closed, or missing line ends",
 			l.rowStart, MaxRow>>20)
 	case l.size > MaxBytes:
 		return nil, errTooLarge

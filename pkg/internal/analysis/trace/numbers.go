@@ -43,6 +43,7 @@ func (n *numbers) plain(text string) string {
 	if last < 0 {
 		return text
 	}
+
 	m, other := &n.point, &n.comma
 	if text[last] == ',' {
 		m, other = other, m
@@ -53,7 +54,8 @@ func (n *numbers) plain(text string) string {
 		m.decimal = true
 	case first == last:
 		if m.ambiguity == nil {
-			m.ambiguity = n.locate(fmt.Errorf("%q may be a fraction or have a thousands separator; write numbers without those, or this one as %s0", text, text))
+			m.ambiguity = n.locate(fmt.Errorf("%q may be a fraction or have a thousands separator; "+
+				"write numbers without those, or this one as %s0", text, text))
 		}
 	case !grouped.MatchString(text):
 		return text
@@ -61,7 +63,8 @@ func (n *numbers) plain(text string) string {
 		m.groups = true
 		return strings.ReplaceAll(text, text[last:last+1], "")
 	default:
-		m.decimal, other.groups = true, true
+		m.decimal = true
+		other.groups = true
 		text = strings.ReplaceAll(text, text[first:first+1], "")
 	}
 	return strings.Replace(text, ",", ".", 1)
@@ -125,7 +128,8 @@ func (n *numbers) length(text string, bareUnit time.Duration) (time.Duration, er
 	case text == "":
 		return 0, errors.New("the cell is empty; write how long the job ran, or remove the row")
 	case !ok && strings.Count(text, ":") == 1:
-		return 0, fmt.Errorf("%.60q may be hours and minutes, or minutes and seconds; write all three, as in 1:30:00", text)
+		return 0, fmt.Errorf("%.60q may be hours and minutes, or minutes and seconds; "+
+			"write all three, as in 1:30:00", text)
 	case !ok || value < 0:
 		return 0, fmt.Errorf("%.60q is not a length of time; write seconds, as in 5400, or 1h30m or 1:30:00", text)
 	case value > maxLength.Seconds():

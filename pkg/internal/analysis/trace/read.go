@@ -79,6 +79,7 @@ func read(r io.Reader, options Options, u units) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	trace := &Trace{}
 	if err := trace.bind(t, options); err != nil {
 		return nil, fmt.Errorf("line %d: %w", source.rowStart, err)
@@ -89,18 +90,22 @@ func read(r io.Reader, options Options, u units) (*Trace, error) {
 	if err := trace.readJobs(t, source, u); err != nil {
 		return nil, err
 	}
+
 	for _, reason := range slices.Sorted(maps.Keys(t.omitted)) {
 		trace.Notes = append(trace.Notes, fmt.Sprintf("rows left out because %s: %d", reason, t.omitted[reason]))
 	}
 	if len(trace.Jobs) == 0 {
-		return nil, errors.New(strings.Join(append([]string{"there are no jobs in the file; it needs a row for each"}, trace.Notes...), "; "))
+		message := append([]string{"there are no jobs in the file; it needs a row for each"}, trace.Notes...)
+		return nil, errors.New(strings.Join(message, "; "))
 	}
 	return trace, nil
 }
 
 func newParser(r io.Reader, separator rune) *csv.Reader {
 	parser := csv.NewReader(r)
-	parser.Comma, parser.FieldsPerRecord, parser.ReuseRecord = separator, -1, true
+	parser.Comma = separator
+	parser.FieldsPerRecord = -1
+	parser.ReuseRecord = true
 	parser.TrimLeadingSpace = separator != '\t'
 	return parser
 }
@@ -116,10 +121,12 @@ func (t *table) rows(source *lines, header []string, quoted bool) func() ([]stri
 		row, err := parser.Read()
 		if _, malformed := errors.AsType[*csv.ParseError](err); malformed {
 			return nil, t.at(len(row)).errorAt(source.rowStart,
-				errors.New(`a quote is out of place or not closed; put the whole cell in quotes, and write "" for a quote within it`))
+				errors.New(`a quote is out of place or not closed; `+
+					`put the whole cell in quotes, and write "" for a quote within it`))
 		}
 		return row, err
 	}
+
 	if t.separator == '|' && !quoted && isSacct(t) { // which quotes nothing, unless a spreadsheet has saved it
 		split = func() ([]string, error) {
 			line, err := source.next()
@@ -136,7 +143,8 @@ func (t *table) rows(source *lines, header []string, quoted bool) func() ([]stri
 			switch {
 			case filled == 0, filled == 1 && isRemark(row[0]), repeats(row, t.columns[:len(header)]):
 			case filled > len(header):
-				return nil, column{}.errorAt(source.rowStart, fmt.Errorf("the row has %d cells and the header %d; quote or remove the %q within a cell",
+				return nil, column{}.errorAt(source.rowStart, fmt.Errorf(
+					"the row has %d cells and the header %d; quote or remove the %q within a cell",
 					filled, len(header), t.separator))
 			default:
 				return row[:min(len(row), len(header))], nil
@@ -151,7 +159,8 @@ func isRemark(cell string) bool { return strings.HasPrefix(cell, "#") || cell ==
 // trim takes the spaces off each cell, and returns the number of cells up to the last that is not empty.
 func trim(row []string) (filled int) {
 	for i := range row {
-		if row[i] = strings.TrimSpace(row[i]); row[i] != "" {
+		row[i] = strings.TrimSpace(row[i])
+		if row[i] != "" {
 			filled = i + 1
 		}
 	}
@@ -160,7 +169,9 @@ func trim(row []string) (filled int) {
 
 // repeats reports whether a row is the header, as where files were joined.
 func repeats(row []string, header []column) bool {
-	return slices.EqualFunc(row, header, func(cell string, c column) bool { return strings.TrimPrefix(cell, "\ufeff") == c.header })
+	return slices.EqualFunc(row, header, func(cell string, c column) bool {
+		return strings.TrimPrefix(cell, "\ufeff") == c.header
+	})
 }
 
 func (t *table) at(index int) column {

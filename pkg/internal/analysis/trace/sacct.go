@@ -12,7 +12,8 @@ import (
 	"allot.dev/allot/pkg/internal/object/quantity"
 )
 
-const sacctCommand = "sacct --allusers --allocations --parsable2 --format JobID,Account,Partition,Submit,Start,Elapsed,Timelimit,AllocTRES,ReqTRES"
+const sacctCommand = "sacct --allusers --allocations --parsable2 --format " +
+	"JobID,Account,Partition,Submit,Start,Elapsed,Timelimit,AllocTRES,ReqTRES"
 
 const sacctTime = "2006-01-02T15:04:05"
 
@@ -54,7 +55,8 @@ func (t *table) fromSacct(source *lines) error {
 	tres, sized := t.first("AllocTRES", "ReqTRES")
 	s.submit, _ = t.first("Submit")
 	if !sized || s.submit.index < 0 || s.elapsed.index < 0 && (s.start.index < 0 || s.end.index < 0) {
-		return fmt.Errorf("line %d: sacct's output needs Submit, Elapsed (or Start and End) and AllocTRES (or ReqTRES); run %s", source.number, sacctCommand)
+		return fmt.Errorf("line %d: sacct's output needs Submit, Elapsed (or Start and End) "+
+			"and AllocTRES (or ReqTRES); run %s", source.number, sacctCommand)
 	}
 
 	// Slurm's Priority is a score that grows as a job waits, not a class.
@@ -66,6 +68,7 @@ func (t *table) fromSacct(source *lines) error {
 	for i, from := range []column{s.elapsed, s.limit, tres, tres, tres, tres} {
 		t.add(column{index: s.width + i, number: from.number, header: sacctDerived[i], source: from.header})
 	}
+
 	rows := t.next
 	t.next = func() ([]string, error) {
 		for {
@@ -119,10 +122,12 @@ func (c column) of(row []string) string {
 }
 
 func isUnknown(cell string) bool {
-	return slices.Contains([]string{"", "none", "unknown", "invalid", "unlimited", "partition_limit"}, strings.ToLower(cell))
+	unknown := []string{"", "none", "unknown", "invalid", "unlimited", "partition_limit"}
+	return slices.Contains(unknown, strings.ToLower(cell))
 }
 
-// ran reports whether a job started. One that was cancelled while it waited has no start or, in older versions, starts as it ends.
+// ran reports whether a job started. One that was cancelled while it waited has no start or, in older versions, starts
+// as it ends.
 func (s *sacct) ran(row []string) bool {
 	if s.start.index >= 0 && isUnknown(s.start.of(row)) {
 		return false
@@ -137,8 +142,10 @@ func (s *sacct) derive(row []string, line int) ([]string, error) {
 		var at [2]time.Time
 		for i, c := range []column{s.start, s.end} {
 			var err error
-			if at[i], err = time.Parse(sacctTime, c.of(row)); err != nil {
-				return nil, c.errorAt(line, fmt.Errorf("%.60q is not a time as in 2026-03-14T09:30:00; add Elapsed to sacct's --format", c.of(row)))
+			at[i], err = time.Parse(sacctTime, c.of(row))
+			if err != nil {
+				return nil, c.errorAt(line, fmt.Errorf("%.60q is not a time as in 2026-03-14T09:30:00; "+
+					"add Elapsed to sacct's --format", c.of(row)))
 			}
 		}
 		elapsed = at[1].Sub(at[0]).String()
@@ -181,7 +188,8 @@ func parseTRES(list string) (size jobSize, err error) {
 		count, notCount := strconv.Atoi(amount)
 		switch {
 		case !found, strings.HasPrefix(name, "gres/gpu:") && notCount != nil:
-			return size, fmt.Errorf("%.60q is not a list of resources, as in cpu=8,mem=64G,gres/gpu=2; run %s", list, sacctCommand)
+			return size, fmt.Errorf("%.60q is not a list of resources, as in cpu=8,mem=64G,gres/gpu=2; "+
+				"run %s", list, sacctCommand)
 		case name == "cpu":
 			size.cpus = binary(amount, "")
 		case name == "mem":

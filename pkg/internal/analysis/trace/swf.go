@@ -11,8 +11,9 @@ import (
 // The Standard Workload Format of the Parallel Workloads Archive: comments begin with a semicolon,
 // a job is 18 numbers with spaces between, and -1 means unknown.
 var swfHeader = []string{
-	"job", "submit", "wait_time", "run_time", "processors", "cpu_time", "used_memory", "requested_processors", "requested_time",
-	"requested_memory", "status", "user", "group", "executable", "queue", "partition", "preceding_job", "think_time",
+	"job", "submit", "wait_time", "run_time", "processors", "cpu_time", "used_memory",
+	"requested_processors", "requested_time", "requested_memory", "status", "user", "group", "executable",
+	"queue", "partition", "preceding_job", "think_time",
 }
 
 const (
@@ -29,18 +30,26 @@ const (
 // isSWF reports whether a line is a job's. Half its fields will do, so that a broken first row is reported as such.
 func isSWF(line string) bool {
 	cells := strings.Fields(line)
-	return len(cells) > len(swfHeader)/2 && !slices.ContainsFunc(cells[:len(swfHeader)/2], func(cell string) bool { return !isNumeric(cell) })
+	half := len(swfHeader) / 2
+	return len(cells) > half && !slices.ContainsFunc(cells[:half], func(cell string) bool { return !isNumeric(cell) })
 }
 
 func swfTable(source *lines, first string) *table {
 	t := newTable(swfHeader, ' ')
-	t.defaults = map[string]string{Name: "job", Duration: "run_time", TimeLimit: "requested_time", "cpu": "processors", Queue: ""}
-	t.submitUnit, t.totals = time.Second, true
+	t.defaults = map[string]string{
+		Name: "job", Duration: "run_time", TimeLimit: "requested_time", "cpu": "processors", Queue: "",
+	}
+	t.submitUnit = time.Second
+	t.totals = true
 	t.next = func() ([]string, error) {
-		for line := first; ; line = "" {
-			if first = ""; line == "" {
+		for {
+			// The first row has been read already, to tell the format.
+			line := first
+			first = ""
+			if line == "" {
 				var err error
-				if line, err = source.next(); err != nil {
+				line, err = source.next()
+				if err != nil {
 					return nil, err
 				}
 			}
@@ -62,7 +71,8 @@ func swfTable(source *lines, first string) *table {
 // swfJob empties a row's unknown cells, or says why the row is no job to run.
 func (t *table) swfJob(row []string, line int) (omission string, err error) {
 	if len(row) != len(swfHeader) {
-		return "", t.at(len(row)).errorAt(line, fmt.Errorf("the row has %d fields, and SWF has %d; write -1 for one that is unknown", len(row), len(swfHeader)))
+		return "", t.at(len(row)).errorAt(line, fmt.Errorf("the row has %d fields, and SWF has %d; "+
+			"write -1 for one that is unknown", len(row), len(swfHeader)))
 	}
 	var values [swfStatus + 1]float64
 	for i, cell := range row {
@@ -77,8 +87,10 @@ func (t *table) swfJob(row []string, line int) (omission string, err error) {
 			row[i] = ""
 		}
 	}
+
 	if values[swfProcessors] <= 0 {
-		row[swfProcessors], values[swfProcessors] = row[swfRequestedProcessors], values[swfRequestedProcessors]
+		row[swfProcessors] = row[swfRequestedProcessors]
+		values[swfProcessors] = values[swfRequestedProcessors]
 	}
 	const cancelled = 5
 	switch status := values[swfStatus]; {
@@ -89,6 +101,7 @@ func (t *table) swfJob(row []string, line int) (omission string, err error) {
 	case row[swfSubmit] == "", values[swfProcessors] <= 0:
 		return "the job's size or submission is unknown", nil
 	}
+
 	for _, i := range []int{swfUsedMemory, swfRequestedMemory} { // kilobytes for each processor
 		if row[i] != "" {
 			row[i] = fmt.Sprintf("%.0fKi", values[i]*values[swfProcessors])

@@ -56,6 +56,7 @@ func (t *times) read(text string, job int) (time.Duration, error) {
 		}
 		return seconds(value), t.requireNotation(inSeconds, text)
 	}
+
 	d, isDate := parseDate(text)
 	switch {
 	case isNumber && (!isDate || t.unit != 0):
@@ -76,14 +77,17 @@ func (t *times) date(d date, text string, job int) (time.Duration, error) {
 	case d.monthFirst.IsZero():
 		t.dayFirst = true
 	case d.at.IsZero():
-		t.monthFirst, at = true, d.monthFirst
+		t.monthFirst = true
+		at = d.monthFirst
 	default:
 		t.swaps = append(t.swaps, swap{job, time.Duration(d.monthFirst.UnixNano())})
 		if t.ambiguity == nil {
-			t.ambiguity = t.locate(fmt.Errorf("%q may be in %s or %s, and no other row settles it; write dates as in %s",
+			t.ambiguity = t.locate(fmt.Errorf("%q may be in %s or %s, and no other row settles it; "+
+				"write dates as in %s",
 				text, at.Month(), d.monthFirst.Month(), at.Format(time.DateTime)))
 		}
 	}
+
 	switch {
 	case t.dayFirst && t.monthFirst:
 		return 0, fmt.Errorf("%q has day and month in another order than earlier rows; write all dates as in %s",
@@ -93,6 +97,7 @@ func (t *times) date(d date, text string, job int) (time.Duration, error) {
 	case d.layout.shortYear:
 		t.years.note(text, at, t.locate)
 	}
+
 	if d.zoned {
 		return time.Duration(at.UnixNano()), t.requireNotation(zoned, text)
 	}
@@ -141,6 +146,7 @@ func (t *times) finish(tr *Trace) error {
 	case !t.dayFirst && t.ambiguity != nil:
 		return t.ambiguity
 	}
+
 	first := tr.firstSubmission()
 	for i := range tr.Jobs {
 		tr.Jobs[i].Submit -= first

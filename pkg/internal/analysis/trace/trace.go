@@ -1,7 +1,3 @@
-// Package trace reads lists of past jobs (CSV, the Standard Workload Format, Slurm's sacct) and writes the CSV form.
-//
-// Each format is turned into a table of text cells, one row at a time. From there on they share one path:
-// columns.go says which cell is what, and jobs.go reads the cells.
 package trace
 
 import (

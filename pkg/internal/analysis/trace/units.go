@@ -37,7 +37,8 @@ func (o Options) units() (units, error) {
 		default:
 			resource := corev1.ResourceName(field)
 			if _, err := new(numbers).quantity(resource, "1"+unit, ""); err != nil || !unitOnly.MatchString(unit) {
-				return u, fmt.Errorf("--unit %s=%s: write B, Ki, Mi, Gi, M or G for bytes, or m for thousandths", name, unit)
+				return u, fmt.Errorf("--unit %s=%s: write B, Ki, Mi, Gi, M or G for bytes, or m for thousandths",
+					name, unit)
 			}
 			u.amounts[resource] = unit
 		}

@@ -41,15 +41,19 @@ func FromWorkloads(w io.Writer, workloads []*kueue.Workload, now time.Time) (not
 		pods, each := sizeOf(wl)
 		maps.Copy(asked, each)
 		rows = append(rows, row{requests: each, cells: []string{
-			Guard(jobName(wl)), Guard(wl.Namespace + "/" + string(wl.Spec.QueueName)), strconv.Itoa(int(ptr.Deref(wl.Spec.Priority, 0))),
-			strconv.Itoa(int(pods)), wl.CreationTimestamp.UTC().Format(time.RFC3339), Seconds(duration), ownLimit(wl),
+			Guard(jobName(wl)), Guard(wl.Namespace + "/" + string(wl.Spec.QueueName)),
+			strconv.Itoa(int(ptr.Deref(wl.Spec.Priority, 0))), strconv.Itoa(int(pods)),
+			wl.CreationTimestamp.UTC().Format(time.RFC3339), Seconds(duration), ownLimit(wl),
 		}})
 	}
+
 	for _, remark := range slices.Sorted(maps.Keys(remarks)) {
 		notes = append(notes, fmt.Sprintf("%s: %d", remark, remarks[remark]))
 	}
 
-	out, header, resources := csv.NewWriter(w), slices.Clone(fields), slices.Sorted(maps.Keys(asked))
+	out := csv.NewWriter(w)
+	header := slices.Clone(fields)
+	resources := slices.Sorted(maps.Keys(asked))
 	for _, name := range resources {
 		header = append(header, Guard(string(name)))
 	}
@@ -65,7 +69,8 @@ func FromWorkloads(w io.Writer, workloads []*kueue.Workload, now time.Time) (not
 }
 
 func bySubmission(a, b *kueue.Workload) int {
-	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
+		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 func jobName(wl *kueue.Workload) string {
@@ -80,11 +85,13 @@ func runOf(wl *kueue.Workload, now time.Time) (duration time.Duration, ran bool,
 	admitted, finished := workload.True(wl, kueue.WorkloadAdmitted), workload.True(wl, kueue.WorkloadFinished)
 	switch stopped := workload.DeactivatedByManager(wl); {
 	case stopped != nil && strings.HasSuffix(stopped.Reason, kueue.WorkloadMaximumExecutionTimeExceeded):
-		return workload.TimeLimit(wl).Whole, true, "jobs that were stopped at their time limit, which stands as their duration"
+		return workload.TimeLimit(wl).Whole, true,
+			"jobs that were stopped at their time limit, which stands as their duration"
 	case admitted == nil:
 		return 0, false, "jobs left out because they have not run, or wait to run again"
 	case finished == nil:
-		return max(0, now.Sub(admitted.LastTransitionTime.Time).Truncate(time.Second)), true, "jobs that still run, whose duration is their time so far"
+		return max(0, now.Sub(admitted.LastTransitionTime.Time).Truncate(time.Second)), true,
+			"jobs that still run, whose duration is their time so far"
 	}
 	return max(0, finished.LastTransitionTime.Sub(admitted.LastTransitionTime.Time)), true, ""
 }
@@ -113,11 +120,14 @@ func sizeOf(wl *kueue.Workload) (pods int32, each requests) {
 		charged, _ := new(translate.Environment).Requests(&podSet.Spec) // the pods did run
 		one := requests{}
 		for _, r := range charged {
-			one[r.Resource], total[r.Resource] = r.Amount, total[r.Resource].Add(r.Amount.Times(podSet.Count))
+			one[r.Resource] = r.Amount
+			total[r.Resource] = total[r.Resource].Add(r.Amount.Times(podSet.Count))
 		}
 		alike = alike && (pods == 0 || maps.Equal(one, each))
-		pods, each = pods+podSet.Count, one
+		pods = pods + podSet.Count
+		each = one
 	}
+
 	if !alike || pods <= 0 {
 		return 1, total
 	}

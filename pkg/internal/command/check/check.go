@@ -1,3 +1,4 @@
+// Package check is "allot check", which prints the findings of analysis/lint.
 package check
 
 import (
@@ -16,6 +17,7 @@ func (foundErrors) Error() string { return "the check found errors" }
 
 func (foundErrors) ExitCode() int { return 1 }
 
+// NewCommand returns the command.
 func NewCommand() *cobra.Command {
 	var from options.Source
 	cmd := &cobra.Command{
@@ -30,9 +32,11 @@ The exit status is 1 if a finding is an error, and 2 if the check could not be m
   allot check --config kueue-manager.yaml`,
 		Args: cobra.NoArgs,
 	}
+
 	from.AddFlags(cmd)
 	from.AddFiles(cmd)
 	live := cmd.Flags().Bool("with-cluster", false, "Check the cluster as it would be with the files applied")
+
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		given, err := snapshot.ReadConfiguration(from.Configuration)
 		if err != nil {
@@ -47,8 +51,11 @@ The exit status is 1 if a finding is an error, and 2 if the check could not be m
 			if err != nil {
 				return err
 			}
-			if err := display.Print(cmd.OutOrStdout(), from.Output, report, page); err != nil || report.Errors() == 0 {
+			if err := display.Print(cmd.OutOrStdout(), from.Output, report, page); err != nil {
 				return err
+			}
+			if report.Errors() == 0 {
+				return nil
 			}
 			cmd.SilenceErrors = true
 			return foundErrors{}

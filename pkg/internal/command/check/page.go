@@ -22,6 +22,7 @@ func page(r *lint.Report) *display.Page {
 		}
 		p.Line("%s%s: %s: %s [%s]", place, f.Severity, f.Object, f.Message, f.Rule)
 	}
+
 	for _, note := range r.Notes {
 		p.Line("note: %s", note)
 	}

@@ -1,3 +1,4 @@
+// Package create is "allot create", which makes a queue or a flavor from flags.
 package create
 
 import (
@@ -15,8 +16,10 @@ import (
 	"allot.dev/allot/pkg/internal/command/options"
 )
 
+// NewCommand returns the command.
 func NewCommand() *cobra.Command {
-	return options.Verb("create", "Create a ClusterQueue, LocalQueue or ResourceFlavor", newCreateClusterQueue(), newCreateLocalQueue(), newCreateFlavor())
+	return options.Verb("create", "Create a ClusterQueue, LocalQueue or ResourceFlavor",
+		newCreateClusterQueue(), newCreateLocalQueue(), newCreateFlavor())
 }
 
 func create(c *options.Write, cmd *cobra.Command, typed client.Object) error {
@@ -26,7 +29,9 @@ func create(c *options.Write, cmd *cobra.Command, typed client.Object) error {
 		if c.DryRun == options.DryRunClient {
 			return nil
 		}
-		return c.WithCluster(func(cluster *snapshot.Cluster) error { return c.DryRun.Writer(cluster).Create(cmd.Context(), object) })
+		return c.WithCluster(func(cluster *snapshot.Cluster) error {
+			return c.DryRun.Writer(cluster).Create(cmd.Context(), object)
+		})
 	})
 }
 
@@ -34,20 +39,27 @@ func newCreateClusterQueue() *cobra.Command {
 	cmd := options.ClusterQueue.Command("NAME", "Create a ClusterQueue", cobra.ExactArgs(1))
 	cmd.Example = `  allot create clusterqueue vision --cohort research --reclaim-within-cohort Any \
     --nominal-quota 'h100:cpu=64;memory=512Gi;nvidia.com/gpu=8' --borrowing-limit h100:nvidia.com/gpu=4`
-	c, flags := options.NewWrite(cmd, "created"), cmd.Flags()
+	c := options.NewWrite(cmd, "created")
+	flags := cmd.Flags()
 	spec := kueue.ClusterQueueSpec{NamespaceSelector: &metav1.LabelSelector{}}
 	var preemption kueue.ClusterQueuePreemption
 	var quotas shorthand.Quotas
 	flags.StringVar((*string)(&spec.CohortName), "cohort", "", "The cohort that it shares quota in")
 	flags.StringVar((*string)(&spec.QueueingStrategy), "queuing-strategy", "", "StrictFIFO or BestEffortFIFO")
-	flags.StringToStringVar(&spec.NamespaceSelector.MatchLabels, "namespace-selector", nil, "The labels of the namespaces that may use it (default: all may)")
-	flags.StringVar((*string)(&preemption.ReclaimWithinCohort), "reclaim-within-cohort", "", "Whom it preempts to take back its quota: Never, LowerPriority or Any")
-	flags.StringVar((*string)(&preemption.WithinClusterQueue), "preemption-within-cluster-queue", "", "Whom its jobs preempt among its own: Never, LowerPriority or LowerOrNewerEqualPriority")
-	flags.StringSliceVar(&quotas.Nominal, "nominal-quota", nil, "Its own quota, as FLAVOR:RESOURCE=AMOUNT;RESOURCE=AMOUNT,FLAVOR:...")
+	flags.StringToStringVar(&spec.NamespaceSelector.MatchLabels, "namespace-selector", nil,
+		"The labels of the namespaces that may use it (default: all may)")
+	flags.StringVar((*string)(&preemption.ReclaimWithinCohort), "reclaim-within-cohort", "",
+		"Whom it preempts to take back its quota: Never, LowerPriority or Any")
+	flags.StringVar((*string)(&preemption.WithinClusterQueue), "preemption-within-cluster-queue", "",
+		"Whom its jobs preempt among its own: Never, LowerPriority or LowerOrNewerEqualPriority")
+	flags.StringSliceVar(&quotas.Nominal, "nominal-quota", nil,
+		"Its own quota, as FLAVOR:RESOURCE=AMOUNT;RESOURCE=AMOUNT,FLAVOR:...")
 	flags.StringSliceVar(&quotas.Borrowing, "borrowing-limit", nil, "The most that it borrows, in the same form")
 	flags.StringSliceVar(&quotas.Lending, "lending-limit", nil, "The most that it lends, in the same form")
+
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if spec.ResourceGroups, err = quotas.Groups(); err != nil {
+		spec.ResourceGroups, err = quotas.Groups()
+		if err != nil {
 			return err
 		}
 		if preemption != (kueue.ClusterQueuePreemption{}) {
@@ -65,10 +77,12 @@ func newCreateLocalQueue() *cobra.Command {
 	ignoreUnknown := cmd.Flags().BoolP("ignore-unknown-cq", "i", false, "Create it even if that does not exist")
 	_ = cmd.MarkFlagRequired("clusterqueue")
 	_ = cmd.RegisterFlagCompletionFunc("clusterqueue", c.Complete(options.ClusterQueue, (*snapshot.Entry).GetName))
+
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !*ignoreUnknown {
 			err := c.WithCluster(func(cluster *snapshot.Cluster) error {
-				return cluster.Client.Get(cmd.Context(), client.ObjectKey{Name: *queue}, options.ClusterQueue.Object("", *queue))
+				key := client.ObjectKey{Name: *queue}
+				return cluster.Client.Get(cmd.Context(), key, options.ClusterQueue.Object("", *queue))
 			})
 			switch {
 			case apierrors.IsNotFound(err):
@@ -94,12 +108,16 @@ func newCreateFlavor() *cobra.Command {
 	var spec kueue.ResourceFlavorSpec
 	cmd.Flags().StringToStringVar(&spec.NodeLabels, "node-labels", nil, "The labels of its nodes")
 	taints := cmd.Flags().StringSlice("node-taints", nil, "What a job must tolerate to use it, as KEY[=VALUE]:EFFECT")
-	tolerations := cmd.Flags().StringSlice("tolerations", nil, "What its jobs' pods are made to tolerate, as [KEY][=VALUE][:EFFECT]")
+	tolerations := cmd.Flags().StringSlice("tolerations", nil,
+		"What its jobs' pods are made to tolerate, as [KEY][=VALUE][:EFFECT]")
+
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if spec.NodeTaints, err = shorthand.Taints(*taints); err != nil {
+		spec.NodeTaints, err = shorthand.Taints(*taints)
+		if err != nil {
 			return err
 		}
-		if spec.Tolerations, err = shorthand.Tolerations(*tolerations); err != nil {
+		spec.Tolerations, err = shorthand.Tolerations(*tolerations)
+		if err != nil {
 			return err
 		}
 		return create(c, cmd, &kueue.ResourceFlavor{ObjectMeta: metav1.ObjectMeta{Name: args[0]}, Spec: spec})

@@ -1,3 +1,4 @@
+// Package delete is "allot delete". It deletes a Workload by deleting its job, and hands other kinds to kubectl.
 package delete
 
 import (
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/command/kubectl"
 	"allot.dev/allot/pkg/internal/command/options"
@@ -19,26 +21,32 @@ import (
 
 type deleteCommand struct {
 	options.Connection
-	DryRun   options.DryRun
+	dryRun   options.DryRun
 	all, yes bool
 }
 
+// NewCommand returns the command.
 func NewCommand() *cobra.Command {
 	var c deleteCommand
-	cmd := options.Workload.Command("NAME... | --all", "Delete Workloads, with the jobs that own them", cobra.ArbitraryArgs)
-	cmd.RunE, cmd.ValidArgsFunction = c.run, c.Complete(options.Workload, (*snapshot.Entry).GetName)
+	cmd := options.Workload.Command("NAME... | --all", "Delete Workloads, with the jobs that own them",
+		cobra.ArbitraryArgs)
+	cmd.RunE = c.run
+	cmd.ValidArgsFunction = c.Complete(options.Workload, (*snapshot.Entry).GetName)
 	c.AddFlags(cmd)
 	c.AddAllNamespaces(cmd)
-	c.DryRun.AddFlag(cmd)
+	c.dryRun.AddFlag(cmd)
 	cmd.Flags().BoolVar(&c.all, "all", false, "Delete all of the namespace's")
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "Do not ask before deleting jobs")
-	return options.Verb("delete", "Delete Workloads with their jobs, or a queue or flavor", append(kubectl.Subcommands("delete", options.ClusterQueue, options.LocalQueue, options.ResourceFlavor), cmd)...)
+
+	others := kubectl.Subcommands("delete", options.ClusterQueue, options.LocalQueue, options.ResourceFlavor)
+	return options.Verb("delete", "Delete Workloads with their jobs, or a queue or flavor", append(others, cmd)...)
 }
 
 func (c *deleteCommand) run(cmd *cobra.Command, names []string) error {
 	if c.all == (len(names) > 0) {
 		return errors.New("name the Workloads to delete, or give --all, but not both")
-	} else if c.AllNamespaces && !c.all {
+	}
+	if c.AllNamespaces && !c.all {
 		return errors.New("--all-namespaces goes only with --all; for one Workload, name its namespace with -n")
 	}
 	return c.WithCluster(func(cluster *snapshot.Cluster) error {
@@ -50,25 +58,31 @@ func (c *deleteCommand) run(cmd *cobra.Command, names []string) error {
 		if len(toDelete) == 0 {
 			cmd.PrintErrln("No Workloads found.")
 		}
-		if owned && !c.yes && c.DryRun == options.DryRunNone && !confirmed(cmd, toDelete) {
-			return errors.New("nothing was deleted; answer y, or give --yes")
+		if owned && !c.yes && c.dryRun == options.DryRunNone {
+			if !confirm(cmd, toDelete) {
+				return errors.New("nothing was deleted; answer y, or give --yes")
+			}
 		}
 		for _, object := range toDelete {
-			if c.DryRun != options.DryRunClient {
+			if c.dryRun != options.DryRunClient {
 				// A job that has been made anew under its name is not the one that was meant.
-				err = c.DryRun.Writer(cluster).Delete(cmd.Context(), object, client.PropagationPolicy(metav1.DeletePropagationBackground), client.Preconditions{UID: new(object.GetUID())})
+				err = c.dryRun.Writer(cluster).Delete(cmd.Context(), object,
+					client.PropagationPolicy(metav1.DeletePropagationBackground),
+					client.Preconditions{UID: new(object.GetUID())})
 			}
 			if client.IgnoreNotFound(err) != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%s/%s deleted%s\n", strings.ToLower(object.GroupVersionKind().GroupKind().String()), object.GetName(), c.DryRun.Suffix())
+			kind := strings.ToLower(object.GroupVersionKind().GroupKind().String())
+			fmt.Fprintf(cmd.OutOrStdout(), "%s/%s deleted%s\n", kind, object.GetName(), c.dryRun.Suffix())
 		}
 		return nil
 	})
 }
 
 // find fails on a wrong name before anything is deleted.
-func (c *deleteCommand) find(cmd *cobra.Command, cluster *snapshot.Cluster, names []string) (workloads []client.Object, err error) {
+func (c *deleteCommand) find(cmd *cobra.Command, cluster *snapshot.Cluster, names []string) ([]client.Object, error) {
+	var workloads []client.Object
 	for _, name := range names {
 		wl := options.Workload.Object(c.CurrentNamespace(), name)
 		if err := cluster.Client.Get(cmd.Context(), client.ObjectKeyFromObject(wl), wl); err != nil {
@@ -76,40 +90,54 @@ func (c *deleteCommand) find(cmd *cobra.Command, cluster *snapshot.Cluster, name
 		}
 		workloads = append(workloads, wl)
 	}
+
 	if c.all {
-		var entries []*snapshot.Entry
-		entries, err = cluster.List(cmd.Context(), snapshot.Query{Kind: options.Workload.GroupKind(), Namespace: c.Scope()})
+		query := snapshot.Query{Kind: options.Workload.GroupKind(), Namespace: c.Scope()}
+		entries, err := cluster.List(cmd.Context(), query)
+		if err != nil {
+			return nil, err
+		}
 		for _, e := range entries {
 			workloads = append(workloads, e.Object)
 		}
 	}
-	return workloads, err
+	return workloads, nil
 }
 
-// owners returns what to delete for the Workloads to go, as a job would only get another; and whether any is a job.
+// owners returns what to delete for the Workloads to go, and whether any of that is a job. Deleting only the Workload
+// would not do: its job would get another.
 func owners(workloads []client.Object) (toDelete []*unstructured.Unstructured, owned bool) {
 	seen := map[string]bool{}
 	for _, wl := range workloads {
 		refs := wl.GetOwnerReferences()
-		if owned = owned || len(refs) > 0; len(refs) == 0 {
-			refs = []metav1.OwnerReference{{APIVersion: options.Workload.Object("", "").GetAPIVersion(), Kind: options.Workload.Name, Name: wl.GetName(), UID: wl.GetUID()}}
+		if len(refs) > 0 {
+			owned = true
+		} else {
+			refs = []metav1.OwnerReference{{
+				APIVersion: kueue.GroupVersion.String(), Kind: options.Workload.Name,
+				Name: wl.GetName(), UID: wl.GetUID(),
+			}}
 		}
 		for _, ref := range refs {
 			object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind}}
 			object.SetNamespace(wl.GetNamespace())
 			object.SetName(ref.Name)
-			if object.SetUID(ref.UID); !seen[string(ref.UID)] {
-				seen[string(ref.UID)], toDelete = true, append(toDelete, object)
+			object.SetUID(ref.UID)
+			if !seen[string(ref.UID)] {
+				seen[string(ref.UID)] = true
+				toDelete = append(toDelete, object)
 			}
 		}
 	}
 	return toDelete, owned
 }
 
-func confirmed(cmd *cobra.Command, toDelete []*unstructured.Unstructured) bool {
+// confirm asks the user whether to go on.
+func confirm(cmd *cobra.Command, toDelete []*unstructured.Unstructured) bool {
 	cmd.PrintErrln("This deletes:")
 	for _, object := range toDelete {
-		cmd.PrintErrln("  " + snapshot.Ref{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}.String())
+		ref := snapshot.Ref{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
+		cmd.PrintErrln("  " + ref.String())
 	}
 	cmd.PrintErr("Go on? [y/N] ")
 	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // no answer is a no

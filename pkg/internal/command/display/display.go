@@ -1,4 +1,3 @@
-// Package display is how the command line's reports look: tables, colour and escaping.
 package display
 
 import (

@@ -11,15 +11,20 @@ import (
 // Format is the flag -o of a command that reports. Empty is for people.
 type Format string
 
+// AddFlag adds the flag to a command.
 func (f *Format) AddFlag(cmd *cobra.Command) {
 	cmd.Flags().VarP(f, "output", "o", "Print json or yaml")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("output",
+		cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
+// String implements pflag.Value.
 func (f *Format) String() string { return string(*f) }
 
+// Type implements pflag.Value.
 func (*Format) Type() string { return "string" }
 
+// Set implements pflag.Value.
 func (f *Format) Set(value string) error {
 	if value != "json" && value != "yaml" {
 		return errors.New("write json or yaml")

@@ -1,3 +1,4 @@
+// Package explain is "allot explain", which prints the report of analysis/explain.
 package explain
 
 import (
@@ -14,6 +15,7 @@ import (
 	"allot.dev/allot/pkg/internal/command/options"
 )
 
+// NewCommand returns the command.
 func NewCommand() *cobra.Command {
 	var from options.Source
 	cmd := &cobra.Command{
@@ -35,11 +37,13 @@ that you have yet to submit, are tried on a copy of it.`,
 			return snapshot.JobOf(wl).Short()
 		}),
 	}
+
 	from.AddFlags(cmd)
 	from.AddFiles(cmd)
 	from.AddAllNamespaces(cmd)
 	history := cmd.Flags().Bool("history", false, "Also list the job's admissions and evictions")
 	live := cmd.Flags().Bool("with-cluster", false, "Try the files on a copy of the cluster, even if they have queues")
+
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args)+len(from.Files) == 0 {
 			return errors.New("name a job, or give its file with -f")
@@ -49,10 +53,11 @@ that you have yet to submit, are tried on a copy of it.`,
 			return err
 		}
 		if !*live && slices.ContainsFunc(change, describesCluster) {
-			from.Objects, change = change, nil
+			from.Objects = change
+			change = nil
 		}
 		from.Files = nil
-		return options.Answer(cmd, &from, page, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (*explain.Report, error) {
+		ask := func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (*explain.Report, error) {
 			question := explain.Question{Cluster: cluster, Namespace: from.Scope(), History: *history, Change: change}
 			// Files say for themselves where their jobs are.
 			if cluster == nil && *from.Flags.Namespace == "" {
@@ -61,7 +66,8 @@ that you have yet to submit, are tried on a copy of it.`,
 				question.Namespace = cluster.Namespace
 			}
 			return question.About(cmd.Context(), s, strings.Join(args, ""))
-		})
+		}
+		return options.Answer(cmd, &from, page, ask)
 	}
 	return cmd
 }

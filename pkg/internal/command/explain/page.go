@@ -1,13 +1,14 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	corev1 "k8s.io/api/core/v1"
+	quotav1 "k8s.io/apiserver/pkg/quota/v1"
 
 	"allot.dev/allot/pkg/internal/analysis/explain"
 	"allot.dev/allot/pkg/internal/command/display"
@@ -39,13 +40,15 @@ func page(r *explain.Report) *display.Page {
 			p.Row("  "+label, text)
 		}
 	}
+
 	row("evicted", r.Eviction)
 	if !r.Itemized {
-		row(cmp.Or(map[explain.Verdict]string{explain.Evicted: "now", explain.Running: "state", explain.Finished: "state"}[r.Verdict], "why"), r.Message)
+		row(messageLabel(r.Verdict), r.Message)
 	}
 	if r.Needs != nil {
 		row("needs", needs(r))
 	}
+
 	for _, f := range r.Flavors {
 		row("flavor "+f.Name, f.Message)
 	}
@@ -55,6 +58,7 @@ func page(r *explain.Report) *display.Page {
 	for _, budget := range r.Budgets {
 		row("budget", budget)
 	}
+
 	if r.Start != nil {
 		row("start", r.Start.Message)
 	}
@@ -64,6 +68,7 @@ func page(r *explain.Report) *display.Page {
 		row(label, s.Message)
 		label = "or"
 	}
+
 	for _, note := range r.Notes {
 		row("note", note)
 	}
@@ -73,6 +78,16 @@ func page(r *explain.Report) *display.Page {
 		label = ""
 	}
 	return p
+}
+
+func messageLabel(verdict explain.Verdict) string {
+	switch verdict {
+	case explain.Evicted:
+		return "now"
+	case explain.Running, explain.Finished:
+		return "state"
+	}
+	return "why"
 }
 
 func headline(r *explain.Report) string {
@@ -91,6 +106,7 @@ func headline(r *explain.Report) string {
 		}
 		facts = append(facts, place)
 	}
+
 	switch {
 	case r.Since == nil:
 	case r.Verdict == explain.Evicted || r.Verdict == explain.TimedOut || r.Verdict == explain.Finished:
@@ -98,30 +114,38 @@ func headline(r *explain.Report) string {
 	default:
 		facts = append(facts, "for "+spelling.Age(r.Since.Time, r.Now))
 	}
+
 	if len(facts) > 0 {
 		text += ": " + strings.Join(facts, ", ")
 	}
 	return text
 }
 
-// needs gives the totals, and how the first of them is made up.
+// needs gives the totals, and how the pods make up the most important of them.
 func needs(r *explain.Report) string {
-	whole := spelling.Resources(r.Needs)
-	first, rest, more := strings.Cut(whole, ", ")
-	_, name, _ := strings.Cut(first, " ")
 	if len(r.PodSets) == 0 || len(r.PodSets) == 1 && r.PodSets[0].Count == 1 {
-		return whole
+		return spelling.Resources(r.Needs)
 	}
+
+	others := quotav1.RemoveZeros(r.Needs)
+	var first corev1.ResourceName
+	if len(others) > 0 {
+		first = slices.MinFunc(quotav1.ResourceNames(others), spelling.ByImportance)
+		delete(others, first)
+	}
+
 	var parts []string
 	for _, podSet := range r.PodSets {
-		part := fmt.Sprintf("%s x %s", spelling.Count(podSet.Count, "pod"), new(podSet.Requests[corev1.ResourceName(name)]))
+		pods := spelling.Count(podSet.Count, "pod")
 		if len(r.PodSets) > 1 {
-			part = fmt.Sprintf("%s %d x %s", podSet.Name, podSet.Count, new(podSet.Requests[corev1.ResourceName(name)]))
+			pods = fmt.Sprintf("%s %d", podSet.Name, podSet.Count)
 		}
-		parts = append(parts, part)
+		parts = append(parts, fmt.Sprintf("%s x %s", pods, new(podSet.Requests[first])))
 	}
-	if first += " (" + strings.Join(parts, ", ") + ")"; more {
-		first += ", " + rest
+
+	text := spelling.Resources(corev1.ResourceList{first: r.Needs[first]}) + " (" + strings.Join(parts, ", ") + ")"
+	if len(others) > 0 {
+		text += ", " + spelling.Resources(others)
 	}
-	return first
+	return text
 }

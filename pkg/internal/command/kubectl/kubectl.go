@@ -1,3 +1,4 @@
+// Package kubectl has the commands that only run kubectl: "allot get", "describe", "edit" and "patch".
 package kubectl
 
 import (
@@ -13,18 +14,20 @@ import (
 	"allot.dev/allot/pkg/internal/command/options"
 )
 
+// NewCommands returns the commands.
 func NewCommands() (verbs []*cobra.Command) {
 	for _, name := range []string{"get", "describe", "edit", "patch"} {
-		verbs = append(verbs, options.Verb(name, "Run kubectl "+name+" on a Workload, queue or flavor", Subcommands(name, options.Workload, options.ClusterQueue, options.LocalQueue, options.ResourceFlavor)...))
+		kinds := Subcommands(name, options.Workload, options.ClusterQueue, options.LocalQueue, options.ResourceFlavor)
+		verbs = append(verbs, options.Verb(name, "Run kubectl "+name+" on a Workload, queue or flavor", kinds...))
 	}
 	return verbs
 }
 
 // Subcommands returns subcommands that give kubectl the kind's full name, and all else as it was typed.
-func Subcommands(action string, nouns ...options.Kind) (commands []*cobra.Command) {
-	for _, n := range nouns {
-		resource := strings.ToLower(n.Name) + "s." + kueue.GroupVersion.Group
-		cmd := n.Command("[NAME] [kubectl's flags]", "Run kubectl "+action+" "+resource, cobra.ArbitraryArgs)
+func Subcommands(action string, kinds ...options.Kind) (commands []*cobra.Command) {
+	for _, kind := range kinds {
+		resource := strings.ToLower(kind.Name) + "s." + kueue.GroupVersion.Group
+		cmd := kind.Command("[NAME] [kubectl's flags]", "Run kubectl "+action+" "+resource, cobra.ArbitraryArgs)
 		cmd.DisableFlagParsing, cmd.DisableFlagsInUseLine = true, true
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			kubectl := exec.CommandContext(cmd.Context(), "kubectl", append([]string{action, resource}, args...)...)

@@ -1,3 +1,6 @@
+// Package list is "allot list": queues, flavors, Workloads or a job's pods, as a table or in kubectl's formats.
+//
+// list.go has the flags, and table.go the listing that all kinds share.
 package list
 
 import (
@@ -24,14 +27,17 @@ type listCommand struct {
 	job string
 }
 
+// NewCommand returns the command.
 func NewCommand() *cobra.Command {
 	queues := newList(options.ClusterQueue, (*Lister).ClusterQueues, func(cmd *cobra.Command, c *listCommand) {
-		cmd.Flags().BoolSliceVar(&c.Active, "active", nil, "Only those that are active, or with =false those that are not")
+		cmd.Flags().BoolSliceVar(&c.Active, "active", nil,
+			"Only those that are active, or with =false those that are not")
 		cmd.Flags().Lookup("active").NoOptDefVal = "true"
 	})
 	locals := newList(options.LocalQueue, (*Lister).LocalQueues, func(cmd *cobra.Command, c *listCommand) {
 		cmd.Flags().StringVarP(&c.ClusterQueue, "clusterqueue", "c", "", "Only those that lead to this ClusterQueue")
 	})
+
 	workloads := newList(options.Workload, (*Lister).Workloads, func(cmd *cobra.Command, c *listCommand) {
 		cmd.Flags().StringVarP(&c.ClusterQueue, "clusterqueue", "c", "", "Only those in this ClusterQueue")
 		cmd.Flags().StringVarP(&c.LocalQueue, "localqueue", "q", "", "Only those in this LocalQueue")
@@ -39,31 +45,43 @@ func NewCommand() *cobra.Command {
 			"Only those that are pending, quotareserved, admitted, finished, timedout or deactivated (default all)")
 		cmd.Flags().StringVar(&c.job, "for", "", "Only those of this job, as TYPE[.GROUP]/NAME")
 	})
-	pods := newList(options.Kind{Name: "Pod", Aliases: []string{"po"}, Namespaced: true}, (*Lister).Pods, func(cmd *cobra.Command, c *listCommand) {
-		cmd.Use, cmd.Aliases, cmd.Short = "pods --for TYPE[.GROUP]/NAME", []string{"po", "pod"}, "List a job's pods"
+
+	pod := options.Kind{Name: "Pod", Aliases: []string{"po"}, Namespaced: true}
+	pods := newList(pod, (*Lister).Pods, func(cmd *cobra.Command, c *listCommand) {
+		cmd.Use = "pods --for TYPE[.GROUP]/NAME"
+		cmd.Aliases = []string{"po", "pod"}
+		cmd.Short = "List a job's pods"
 		cmd.Flags().StringVar(&c.job, "for", "", "The job, as TYPE[.GROUP]/NAME")
 		_ = cmd.MarkFlagRequired("for")
 	})
 	flavors := newList(options.ResourceFlavor, (*Lister).Flavors, func(*cobra.Command, *listCommand) {})
-	return options.Verb("list", "List queues, flavors, Workloads or a job's pods", queues, locals, workloads, flavors, pods)
+	return options.Verb("list", "List queues, flavors, Workloads or a job's pods",
+		queues, locals, workloads, flavors, pods)
 }
 
-func newList(n options.Kind, list func(*Lister, context.Context) (*Table, error), addFlags func(*cobra.Command, *listCommand)) *cobra.Command {
-	cmd, c, output := n.Command("", "List "+n.Name+"s", cobra.NoArgs), &listCommand{}, genericclioptions.NewPrintFlags("")
+func newList(
+	kind options.Kind, list func(*Lister, context.Context) (*Table, error), addFlags func(*cobra.Command, *listCommand),
+) *cobra.Command {
+	cmd := kind.Command("", "List "+kind.Name+"s", cobra.NoArgs)
+	c := &listCommand{}
+	output := genericclioptions.NewPrintFlags("")
 	c.AddFlags(cmd)
 	output.AddFlags(cmd)
 	cmd.Flags().StringVarP(&c.Labels, "selector", "l", "", "Only those with these labels")
 	cmd.Flags().StringVar(&c.Fields, "field-selector", "", "Only those with these fields, as in metadata.name=main")
-	if addFlags(cmd, c); n.Namespaced {
+	addFlags(cmd, c)
+	if kind.Namespaced {
 		c.AddAllNamespaces(cmd)
 	}
+
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		printer, err := output.ToPrinter()
 		if err != nil {
 			return err
 		}
 		return c.WithCluster(func(cluster *snapshot.Cluster) error {
-			c.Cluster, c.Namespace = cluster, c.Scope()
+			c.Cluster = cluster
+			c.Namespace = c.Scope()
 			if err := c.resolveJob(); err != nil {
 				return err
 			}
@@ -78,10 +96,10 @@ func newList(n options.Kind, list func(*Lister, context.Context) (*Table, error)
 			case *output.OutputFormat != "" || *output.TemplatePrinterFlags.TemplateArgument != "":
 				return printer.PrintObj(table.Objects(), cmd.OutOrStdout())
 			case table.Empty():
-				cmd.PrintErrf("No %ss found.\n", n.Name)
+				cmd.PrintErrf("No %ss found.\n", kind.Name)
 				return nil
 			default:
-				return table.Page(n.Namespaced && c.AllNamespaces).Print(cmd.OutOrStdout())
+				return table.Page(kind.Namespaced && c.AllNamespaces).Print(cmd.OutOrStdout())
 			}
 		})
 	}
@@ -97,6 +115,7 @@ func (c *listCommand) resolveJob() error {
 	if word == "" || name == "" {
 		return errors.New("--for takes TYPE[.GROUP]/NAME, as in job/train")
 	}
+
 	server := c.Cluster.Server
 	groups, err := restmapper.GetAPIGroupResources(server)
 	if err != nil {

@@ -21,22 +21,27 @@ import (
 // maxOwners is how far up from a pod its job is looked for.
 const maxOwners = 10
 
-// Pods lists those that the job owns at any remove; for a pod, those of its group.
+// Pods lists those that the job owns, directly or through other objects. For a pod, it lists those of its group.
 func (l *Lister) Pods(ctx context.Context) (*Table, error) {
 	found, err := l.Cluster.List(ctx, snapshot.Named(l.JobKind, l.Namespace, l.JobName))
 	if err != nil {
 		return nil, err
 	} else if len(found) == 0 {
-		return nil, fmt.Errorf("found no %s %s; name its namespace with -n, or search all with -A", l.JobKind.Kind, l.JobName)
+		return nil, fmt.Errorf("found no %s %s; name its namespace with -n, or search all with -A",
+			l.JobKind.Kind, l.JobName)
 	}
+
 	f := ownerTree{Lister: l, roots: map[types.UID]bool{}, owners: map[schema.GroupKind]map[types.UID]*snapshot.Entry{}}
 	groups := map[types.NamespacedName]bool{}
 	for _, job := range found {
-		if f.roots[job.GetUID()] = true; l.JobKind == snapshot.PodKind && groupOf(job).Name != "" {
+		f.roots[job.GetUID()] = true
+		if l.JobKind == snapshot.PodKind && groupOf(job).Name != "" {
 			groups[groupOf(job)] = true
 		}
 	}
-	table, err := tabulate(ctx, l, snapshot.PodKind, []string{"READY", "STATUS", "RESTARTS"}, func(content *unstructured.Unstructured) []string {
+
+	headers := []string{"READY", "STATUS", "RESTARTS"}
+	table, err := tabulate(ctx, l, snapshot.PodKind, headers, func(content *unstructured.Unstructured) []string {
 		pod := snapshot.Pod(&snapshot.Entry{Object: content, Kind: content.GroupVersionKind()})
 		if pod == nil || !groups[groupOf(pod)] && !f.includes(ctx, pod) {
 			return nil
@@ -46,6 +51,7 @@ func (l *Lister) Pods(ctx context.Context) (*Table, error) {
 	if err := cmp.Or(err, f.err); err != nil || f.denied == nil {
 		return table, err
 	}
+
 	// Other pods may have owners that are none of this user's business.
 	incomplete := fmt.Errorf("some pods have owners that may belong to %s %s: %w", l.JobKind.Kind, l.JobName, f.denied)
 	if table.Empty() {
@@ -107,7 +113,8 @@ func podCells(pod *corev1.Pod) []string {
 		status = corev1.PodReasonSchedulingGated
 	}
 	for _, c := range pod.Status.ContainerStatuses {
-		if restarts += c.RestartCount; c.Ready {
+		restarts += c.RestartCount
+		if c.Ready {
 			ready++
 		} else if c.State.Waiting != nil {
 			status = cmp.Or(c.State.Waiting.Reason, status)

@@ -1,4 +1,3 @@
-// Package list makes the tables of "allot list".
 package list
 
 import (
@@ -69,20 +68,24 @@ func (t *Table) Page(withNamespace bool) *display.Page {
 }
 
 // tabulate lists the objects for which cells returns any.
-func tabulate[T client.Object](ctx context.Context, l *Lister, kind schema.GroupKind, headers []string, cells func(T) []string) (*Table, error) {
-	entries, err := l.Cluster.List(ctx, snapshot.Query{Kind: kind, Namespace: l.Namespace, Labels: l.Labels, Fields: l.Fields})
+func tabulate[T client.Object](
+	ctx context.Context, l *Lister, kind schema.GroupKind, headers []string, cells func(T) []string,
+) (*Table, error) {
+	query := snapshot.Query{Kind: kind, Namespace: l.Namespace, Labels: l.Labels, Fields: l.Fields}
+	entries, err := l.Cluster.List(ctx, query)
 	t := &Table{headers: headers}
 	for _, e := range entries {
 		if object, known := e.Object.(T); known {
 			if row := cells(object); row != nil {
-				t.objects, t.cells = append(t.objects, object), append(t.cells, row)
+				t.objects = append(t.objects, object)
+				t.cells = append(t.cells, row)
 			}
 		}
 	}
 	return t, err
 }
 
-// ClusterQueues lists those.
+// ClusterQueues lists ClusterQueues with their counts of Workloads.
 func (l *Lister) ClusterQueues(ctx context.Context) (*Table, error) {
 	headers := []string{"COHORT", "PENDING WORKLOADS", "ADMITTED WORKLOADS", "ACTIVE"}
 	return tabulate(ctx, l, snapshot.KindOf[*kueue.ClusterQueue](), headers, func(cq *kueue.ClusterQueue) []string {
@@ -90,24 +93,31 @@ func (l *Lister) ClusterQueues(ctx context.Context) (*Table, error) {
 		if len(l.Active) > 0 && !slices.Contains(l.Active, active) {
 			return nil
 		}
-		return []string{string(cq.Spec.CohortName), fmt.Sprint(cq.Status.PendingWorkloads), fmt.Sprint(cq.Status.AdmittedWorkloads), fmt.Sprint(active)}
+		return []string{
+			string(cq.Spec.CohortName), fmt.Sprint(cq.Status.PendingWorkloads),
+			fmt.Sprint(cq.Status.AdmittedWorkloads), fmt.Sprint(active),
+		}
 	})
 }
 
-// LocalQueues lists those.
+// LocalQueues lists LocalQueues with their counts of Workloads.
 func (l *Lister) LocalQueues(ctx context.Context) (*Table, error) {
 	headers := []string{"CLUSTERQUEUE", "PENDING WORKLOADS", "ADMITTED WORKLOADS"}
 	return tabulate(ctx, l, snapshot.KindOf[*kueue.LocalQueue](), headers, func(lq *kueue.LocalQueue) []string {
 		if !matches(l.ClusterQueue, string(lq.Spec.ClusterQueue)) {
 			return nil
 		}
-		return []string{string(lq.Spec.ClusterQueue), fmt.Sprint(lq.Status.PendingWorkloads), fmt.Sprint(lq.Status.AdmittedWorkloads)}
+		return []string{
+			string(lq.Spec.ClusterQueue), fmt.Sprint(lq.Status.PendingWorkloads),
+			fmt.Sprint(lq.Status.AdmittedWorkloads),
+		}
 	})
 }
 
 // Flavors lists ResourceFlavors.
 func (l *Lister) Flavors(ctx context.Context) (*Table, error) {
-	return tabulate(ctx, l, snapshot.KindOf[*kueue.ResourceFlavor](), []string{"NODE LABELS"}, func(rf *kueue.ResourceFlavor) []string {
+	headers := []string{"NODE LABELS"}
+	return tabulate(ctx, l, snapshot.KindOf[*kueue.ResourceFlavor](), headers, func(rf *kueue.ResourceFlavor) []string {
 		return []string{labels.Set(rf.Spec.NodeLabels).String()}
 	})
 }

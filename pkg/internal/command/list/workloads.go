@@ -22,7 +22,7 @@ import (
 
 var statuses = []string{"all", "pending", "quotareserved", "admitted", "finished", "timedout", "deactivated"}
 
-// Workloads lists those.
+// Workloads lists Workloads with their jobs, and the places of those that wait.
 func (l *Lister) Workloads(ctx context.Context) (*Table, error) {
 	wanted := sets.New[string]()
 	for _, status := range l.Statuses {
@@ -31,6 +31,7 @@ func (l *Lister) Workloads(ctx context.Context) (*Table, error) {
 		}
 		wanted.Insert(strings.ToUpper(status))
 	}
+
 	s, err := l.Cluster.ReadQueued(ctx, l.Namespace)
 	if err != nil {
 		return nil, err
@@ -42,18 +43,23 @@ func (l *Lister) Workloads(ctx context.Context) (*Table, error) {
 			return nil, err
 		}
 		if err == nil && whole.Missing == "" {
-			s, uncertain = whole, nil
+			s = whole
+			uncertain = nil
 		}
 	}
+
 	ahead, err := positions(s, uncertain)
 	if err != nil {
 		return nil, err
 	}
-	headers := []string{"JOB TYPE", "JOB NAME", "LOCALQUEUE", "CLUSTERQUEUE", "STATUS", "POSITION IN QUEUE", "EXEC TIME"}
+	headers := []string{
+		"JOB TYPE", "JOB NAME", "LOCALQUEUE", "CLUSTERQUEUE", "STATUS", "POSITION IN QUEUE", "EXEC TIME",
+	}
 	return tabulate(ctx, l, snapshot.KindOf[*kueue.Workload](), headers, func(wl *kueue.Workload) []string {
 		queue := rehearsal.ClusterQueue(s, wl)
 		if !matches(l.ClusterQueue, queue) || !matches(l.LocalQueue, string(wl.Spec.QueueName)) ||
-			len(wanted) > 0 && !wanted.HasAny("ALL", status(wl)) || l.JobName != "" && !slices.ContainsFunc(wl.OwnerReferences, l.isJob) {
+			len(wanted) > 0 && !wanted.HasAny("ALL", status(wl)) ||
+			l.JobName != "" && !slices.ContainsFunc(wl.OwnerReferences, l.isJob) {
 			return nil
 		}
 		kinds, names := sets.New[string](), []string{}
@@ -61,7 +67,10 @@ func (l *Lister) Workloads(ctx context.Context) (*Table, error) {
 			kinds.Insert(strings.ToLower(jobs.KindOf(&owner).String()))
 			names = append(names, owner.Name)
 		}
-		return []string{strings.Join(sets.List(kinds), ","), strings.Join(names, ","), string(wl.Spec.QueueName), queue, status(wl), ahead[wl.UID], runTime(s, wl)}
+		return []string{
+			strings.Join(sets.List(kinds), ","), strings.Join(names, ","), string(wl.Spec.QueueName), queue,
+			status(wl), ahead[wl.UID], runTime(s, wl),
+		}
 	})
 }
 
@@ -86,7 +95,8 @@ func status(wl *kueue.Workload) string {
 }
 
 func runTime(s *snapshot.Snapshot, wl *kueue.Workload) string {
-	admitted, end := workload.True(wl, kueue.WorkloadAdmitted), s.Now
+	admitted := workload.True(wl, kueue.WorkloadAdmitted)
+	end := s.Now
 	if admitted == nil {
 		return ""
 	}
@@ -110,7 +120,7 @@ func withUncertainOrder(s *snapshot.Snapshot) sets.Set[store.Key] {
 	return queues
 }
 
-// positions counts for each waiting Workload those ahead of it in its LocalQueue, or has "?" if that is an unsure one.
+// positions counts for each waiting Workload those ahead of it in its LocalQueue, or has "?" if that is uncertain.
 func positions(s *snapshot.Snapshot, uncertain sets.Set[store.Key]) (map[types.UID]string, error) {
 	r, err := rehearsal.Load(s)
 	if err != nil {
@@ -120,6 +130,7 @@ func positions(s *snapshot.Snapshot, uncertain sets.Set[store.Key]) (map[types.U
 	for _, lq := range snapshot.All[*kueue.LocalQueue](s) {
 		queues.Insert(string(lq.Spec.ClusterQueue))
 	}
+
 	localOf := map[types.UID]store.Key{}
 	for wl := range r.Workloads.All() {
 		localOf[wl.UID] = store.Key{Namespace: wl.Namespace, Name: string(wl.Spec.QueueName)}

@@ -26,36 +26,40 @@ type Connection struct {
 	AllNamespaces bool
 }
 
-// AddFlags takes all of kubectl's, and lists only the common ones, so that a command's own can be found.
-func (t *Connection) AddFlags(cmd *cobra.Command) {
-	t.Flags = genericclioptions.NewConfigFlags(false)
+// AddFlags adds all of kubectl's flags. Help lists only the common ones, so that a command's own can be found.
+func (c *Connection) AddFlags(cmd *cobra.Command) {
+	c.Flags = genericclioptions.NewConfigFlags(false)
 	connection := pflag.NewFlagSet("", pflag.ContinueOnError)
-	t.Flags.AddFlags(connection)
-	connection.VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != "kubeconfig" && f.Name != "context" && f.Name != "namespace" })
+	c.Flags.AddFlags(connection)
+	connection.VisitAll(func(f *pflag.Flag) {
+		f.Hidden = f.Name != "kubeconfig" && f.Name != "context" && f.Name != "namespace"
+	})
 	cmd.Flags().AddFlagSet(connection)
 }
 
-func (t *Connection) AddAllNamespaces(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&t.AllNamespaces, "all-namespaces", "A", false, "Look in all namespaces")
+// AddAllNamespaces adds the flag -A.
+func (c *Connection) AddAllNamespaces(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&c.AllNamespaces, "all-namespaces", "A", false, "Look in all namespaces")
 }
 
 // CurrentNamespace returns the one that the flags or the kubeconfig name.
-func (t *Connection) CurrentNamespace() string {
-	name, _, _ := t.Flags.ToRawKubeConfigLoader().Namespace() // connecting reports a bad kubeconfig
-	return cmp.Or(*t.Flags.Namespace, name, metav1.NamespaceDefault)
+func (c *Connection) CurrentNamespace() string {
+	name, _, _ := c.Flags.ToRawKubeConfigLoader().Namespace() // connecting reports a bad kubeconfig
+	return cmp.Or(*c.Flags.Namespace, name, metav1.NamespaceDefault)
 }
 
-// Scope is namespace, or "" for all.
-func (t *Connection) Scope() string {
-	if t.AllNamespaces {
+// Scope is CurrentNamespace, or "" for all.
+func (c *Connection) Scope() string {
+	if c.AllNamespaces {
 		return ""
 	}
-	return t.CurrentNamespace()
+	return c.CurrentNamespace()
 }
 
-func (t *Connection) WithCluster(work func(*snapshot.Cluster) error) error {
-	return WithClient(t.Flags, func(c client.Client) error {
-		config, err := t.Flags.ToRESTConfig()
+// WithCluster is WithClient for work that reads snapshots.
+func (c *Connection) WithCluster(work func(*snapshot.Cluster) error) error {
+	return WithClient(c.Flags, func(cluster client.Client) error {
+		config, err := c.Flags.ToRESTConfig()
 		if err != nil {
 			return err
 		}
@@ -63,7 +67,7 @@ func (t *Connection) WithCluster(work func(*snapshot.Cluster) error) error {
 		if err != nil {
 			return err
 		}
-		return work(&snapshot.Cluster{Client: c, Server: server, Namespace: t.CurrentNamespace()})
+		return work(&snapshot.Cluster{Client: cluster, Server: server, Namespace: c.CurrentNamespace()})
 	})
 }
 
@@ -74,9 +78,11 @@ func WithClient(flags *genericclioptions.ConfigFlags, work func(client.Client) e
 		return err
 	}
 	// Without a kubeconfig, client-go falls back on a local port where no cluster has listened for years.
-	if stored, _ := flags.ToRawKubeConfigLoader().RawConfig(); config.Host == clientcmd.ClusterDefaults.Server && len(stored.Clusters) == 0 && *flags.APIServer == "" {
+	stored, _ := flags.ToRawKubeConfigLoader().RawConfig()
+	if config.Host == clientcmd.ClusterDefaults.Server && len(stored.Clusters) == 0 && *flags.APIServer == "" {
 		return errors.New("no cluster is configured; set KUBECONFIG or --kubeconfig")
 	}
+
 	config.QPS = -1 // Commands bound their own requests in flight.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	cluster, err := client.New(config, client.Options{})
@@ -92,7 +98,8 @@ func WithClient(flags *genericclioptions.ConfigFlags, work func(client.Client) e
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("the cluster at %s does not accept your credentials", config.Host)
 	case apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook"):
-		return fmt.Errorf("a webhook does not answer; if it is Allot's, start its manager, or to uninstall see --help: %w", err)
+		return fmt.Errorf("a webhook does not answer; if it is Allot's, start its manager, "+
+			"or to uninstall see --help: %w", err)
 	}
 	return err
 }

@@ -19,43 +19,57 @@ type Kind struct {
 	Namespaced bool
 }
 
+// The kinds that commands create, list, stop and delete.
 var (
 	ClusterQueue   = Kind{Name: "ClusterQueue", Aliases: []string{"cq"}}
 	LocalQueue     = Kind{Name: "LocalQueue", Aliases: []string{"lq"}, Namespaced: true}
 	ResourceFlavor = Kind{Name: "ResourceFlavor", Aliases: []string{"rf"}}
-	Workload       = Kind{Name: "Workload", Aliases: []string{"kwl", "wl", "kueueworkload", "kueueworkloads"}, Namespaced: true}
+	Workload       = Kind{
+		Name: "Workload", Aliases: []string{"kwl", "wl", "kueueworkload", "kueueworkloads"}, Namespaced: true,
+	}
 )
 
-func (n Kind) GroupKind() schema.GroupKind { return kueue.GroupVersion.WithKind(n.Name).GroupKind() }
+// GroupKind returns the kind within Kueue's API group.
+func (k Kind) GroupKind() schema.GroupKind { return kueue.GroupVersion.WithKind(k.Name).GroupKind() }
 
 // Command returns the subcommand that is named after the kind.
-func (n Kind) Command(arguments, short string, args cobra.PositionalArgs) *cobra.Command {
-	word := strings.ToLower(n.Name)
-	return &cobra.Command{Use: strings.TrimSpace(word + " " + arguments), Aliases: append(slices.Clip(n.Aliases), word+"s"), Short: short, Args: args}
+func (k Kind) Command(arguments, short string, args cobra.PositionalArgs) *cobra.Command {
+	word := strings.ToLower(k.Name)
+	return &cobra.Command{
+		Use:     strings.TrimSpace(word + " " + arguments),
+		Aliases: append(slices.Clip(k.Aliases), word+"s"),
+		Short:   short,
+		Args:    args,
+	}
 }
 
 // Object returns one that has only its name.
-func (n Kind) Object(namespace, name string) *unstructured.Unstructured {
+func (k Kind) Object(namespace, name string) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(kueue.GroupVersion.WithKind(n.Name))
-	if object.SetName(name); n.Namespaced {
+	object.SetGroupVersionKind(kueue.GroupVersion.WithKind(k.Name))
+	object.SetName(name)
+	if k.Namespaced {
 		object.SetNamespace(namespace)
 	}
 	return object
 }
 
-func Verb(use, short string, nouns ...*cobra.Command) *cobra.Command {
+// Verb returns a command that only holds one subcommand for each kind.
+func Verb(use, short string, kinds ...*cobra.Command) *cobra.Command {
 	// Without a Run, cobra takes any word after the verb and reports success.
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(nouns...)
+	cmd := &cobra.Command{
+		Use: use, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(kinds...)
 	return cmd
 }
 
 // Complete offers the shell a word for each object of a kind.
-func (t *Connection) Complete(n Kind, word func(*snapshot.Entry) string) cobra.CompletionFunc {
+func (c *Connection) Complete(k Kind, word func(*snapshot.Entry) string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (words []string, _ cobra.ShellCompDirective) {
-		_ = t.WithCluster(func(c *snapshot.Cluster) error { // a shell has no place for an error
-			entries, err := c.List(cmd.Context(), snapshot.Query{Kind: n.GroupKind(), Namespace: t.Scope()})
+		_ = c.WithCluster(func(cluster *snapshot.Cluster) error { // a shell has no place for an error
+			entries, err := cluster.List(cmd.Context(), snapshot.Query{Kind: k.GroupKind(), Namespace: c.Scope()})
 			for _, e := range entries {
 				if strings.HasPrefix(word(e), typed) {
 					words = append(words, word(e))

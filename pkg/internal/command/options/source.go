@@ -23,6 +23,7 @@ type Source struct {
 	Objects []*manifest.Object
 }
 
+// AddFlags adds the flags of the Connection, and -o, -R and --config.
 func (s *Source) AddFlags(cmd *cobra.Command) {
 	s.Connection.AddFlags(cmd)
 	s.Output.AddFlag(cmd)
@@ -31,10 +32,13 @@ func (s *Source) AddFlags(cmd *cobra.Command) {
 		"The manager's configuration, or a part of it (default: the manager's own)")
 }
 
+// AddFiles adds the flag -f, for files that stand in for the cluster.
 func (s *Source) AddFiles(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVarP(&s.Files, "filename", "f", nil, "Read manifests or a dump from a file, a folder or -, and need no cluster")
+	cmd.Flags().StringSliceVarP(&s.Files, "filename", "f", nil,
+		"Read manifests or a dump from a file, a folder or -, and need no cluster")
 }
 
+// Read returns the objects at the paths. Paths that hold none are an error.
 func (s *Source) Read(cmd *cobra.Command, paths []string) ([]*manifest.Object, error) {
 	files := manifest.Reader{
 		Stdin: cmd.InOrStdin(), Notes: cmd.ErrOrStderr(), Namespace: s.CurrentNamespace(), Recursive: s.recursive,
@@ -58,13 +62,15 @@ func (s *Source) Open(cmd *cobra.Command, work func(*snapshot.Cluster, Reader) e
 	if err := given.Usable(); err != nil {
 		return err
 	}
+
 	if len(s.Files) == 0 && s.Objects == nil {
 		return s.WithCluster(func(c *snapshot.Cluster) error {
 			return work(c, func(ctx context.Context) (*snapshot.Snapshot, error) { return c.Read(ctx, given) })
 		})
 	}
 	if s.Objects == nil {
-		if s.Objects, err = s.Read(cmd, s.Files); err != nil {
+		s.Objects, err = s.Read(cmd, s.Files)
+		if err != nil {
 			return err
 		}
 	}

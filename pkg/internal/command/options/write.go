@@ -14,23 +14,29 @@ import (
 // DryRun is kubectl's flag of that name.
 type DryRun string
 
+// The values of the flag.
 const (
 	DryRunNone   DryRun = "none"
 	DryRunClient DryRun = "client"
 	DryRunServer DryRun = "server"
 )
 
+// AddFlag adds the flag to a command.
 func (d *DryRun) AddFlag(cmd *cobra.Command) {
 	*d = DryRunNone
 	cmd.Flags().Var(d, "dry-run", "none; client, to send no change; or server, to have it checked but not stored")
 }
 
+// String implements pflag.Value.
 func (d *DryRun) String() string { return string(*d) }
 
+// Type implements pflag.Value.
 func (*DryRun) Type() string { return "string" }
 
+// Set implements pflag.Value.
 func (d *DryRun) Set(value string) error {
-	if *d = DryRun(value); *d != DryRunNone && *d != DryRunClient && *d != DryRunServer {
+	*d = DryRun(value)
+	if *d != DryRunNone && *d != DryRunClient && *d != DryRunServer {
 		return errors.New("write none, client or server")
 	}
 	return nil
@@ -56,6 +62,7 @@ type Write struct {
 	output *genericclioptions.PrintFlags
 }
 
+// NewWrite adds the flags to a command. done is the word that is printed after the object's name, such as "created".
 func NewWrite(cmd *cobra.Command, done string) *Write {
 	c := &Write{output: genericclioptions.NewPrintFlags(done).WithTypeSetter(snapshot.Scheme)}
 	c.AddFlags(cmd)

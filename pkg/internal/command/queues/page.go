@@ -34,6 +34,7 @@ func page(report *overview.Report) *display.Page {
 	} else {
 		l.page.Row("QUEUE", "FLAVOR", "RESOURCE", "USED/QUOTA", "", "BORROWED", "FREE TO USE", "WAITING", "OLDEST")
 	}
+
 	// What is left after the roots is in a cycle, or hangs from one.
 	for _, roots := range []bool{true, false} {
 		for _, c := range report.Cohorts {
@@ -42,6 +43,7 @@ func page(report *overview.Report) *display.Page {
 			}
 		}
 	}
+
 	for _, q := range report.Queues {
 		if q.Cohort == "" {
 			l.queue(q, "", "")
@@ -51,6 +53,7 @@ func page(report *overview.Report) *display.Page {
 	for _, note := range report.Notes {
 		l.remarks = append(l.remarks, "note: "+note)
 	}
+
 	if len(l.remarks) > 0 {
 		l.page.Line("")
 	}
@@ -64,12 +67,17 @@ func page(report *overview.Report) *display.Page {
 // cohort lays out a subtree. Its first row begins with branch, and the others with trunk.
 func (l *layout) cohort(c overview.Cohort, branch, trunk string) {
 	l.placed[c.Name] = true
-	cohorts := slices.DeleteFunc(slices.Clone(l.Cohorts), func(child overview.Cohort) bool { return child.Parent != c.Name || l.placed[child.Name] })
+	cohorts := slices.DeleteFunc(slices.Clone(l.Cohorts), func(child overview.Cohort) bool {
+		return child.Parent != c.Name || l.placed[child.Name]
+	})
 	queues := slices.DeleteFunc(slices.Clone(l.Queues), func(q overview.Queue) bool { return q.Cohort != c.Name })
 	var own []overview.Usage
 	for _, pool := range c.Quotas {
-		own = append(own, overview.Usage{Flavor: pool.Flavor, Resource: pool.Resource, Quota: &pool.Quota, Unavailable: pool.Quota.IsZero()})
+		own = append(own, overview.Usage{
+			Flavor: pool.Flavor, Resource: pool.Resource, Quota: &pool.Quota, Unavailable: pool.Quota.IsZero(),
+		})
 	}
+
 	var rows [][]string
 	for _, u := range l.shown(own) {
 		rows = append(rows, []string{u.Flavor, string(u.Resource), "shared", u.Quota.String()})
@@ -98,6 +106,7 @@ func (l *layout) queue(q overview.Queue, branch, trunk string) {
 			fmt.Sprintf(`%s has %s that timed out; "allot list workload --status timedout" names them`,
 				name, spelling.Count(q.TimedOut, "job")))
 	}
+
 	if q.Inactive != "" {
 		l.remarks = append(l.remarks, name+" is inactive: "+q.Inactive)
 		name += " (inactive)"
@@ -110,13 +119,16 @@ func (l *layout) queue(q overview.Queue, branch, trunk string) {
 		}
 		rows = append(rows, row)
 	}
+
 	if rows == nil {
 		rows = [][]string{{"-", "-", "", "", "", ""}}
 	}
-	waiting, oldest := fmt.Sprint(q.Waiting), ""
+	waiting := fmt.Sprint(q.Waiting)
+	oldest := ""
 	if shown := l.shown(q.Usage); len(shown) > 0 && q.Waiting > 0 {
 		waiting += fmt.Sprintf(" (%s)", new(q.Demand[shown[0].Resource]))
 	}
+
 	if q.Oldest != nil {
 		oldest = spelling.Age(q.Oldest.Time, l.Now)
 	}
@@ -131,7 +143,8 @@ func (l *layout) rows(first, others string, rows [][]string) {
 	}
 	for _, row := range rows {
 		cells := make([]string, 9)
-		cells[0], first = first, others
+		cells[0] = first
+		first = others
 		copy(cells[1:], row)
 		l.page.Row(cells...)
 	}
@@ -155,7 +168,9 @@ func bar(u overview.Usage) string {
 		return strings.Repeat("▓", barWidth/2*u.Used.Sign())
 	}
 	cells := int(math.Ceil(min(used/whole, 1.5) * barWidth))
-	return strings.Repeat("█", min(cells, barWidth)) + strings.Repeat("░", max(0, barWidth-cells)) + strings.Repeat("▓", max(0, cells-barWidth))
+	return strings.Repeat("█", min(cells, barWidth)) +
+		strings.Repeat("░", max(0, barWidth-cells)) +
+		strings.Repeat("▓", max(0, cells-barWidth))
 }
 
 func free(u overview.Usage) string {

@@ -1,9 +1,11 @@
+// Package queues is "allot queues", which draws the report of analysis/overview as a tree.
 package queues
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -17,7 +19,8 @@ import (
 )
 
 const (
-	// A watch looks at the queues' status every watchPause, and reads all Workloads when that has changed or after watchRefresh.
+	// A watch looks at the queues' status every watchPause, and reads all Workloads when that has changed or after
+	// watchRefresh.
 	watchPause   = time.Second
 	watchRefresh = 30 * time.Second
 )
@@ -28,6 +31,7 @@ type queuesCommand struct {
 	watch     bool
 }
 
+// NewCommand returns the command.
 func NewCommand() *cobra.Command {
 	var c queuesCommand
 	cmd := &cobra.Command{
@@ -55,7 +59,8 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 	}
 	ctx, out := cmd.Context(), cmd.OutOrStdout()
 	err := c.Open(cmd, func(cluster *snapshot.Cluster, read options.Reader) error {
-		for shown := ""; ; {
+		shown := ""
+		for {
 			s, err := read(ctx)
 			if err != nil {
 				return err
@@ -64,15 +69,7 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 			if err != nil {
 				return err
 			}
-			var text strings.Builder
-			if _ = display.Print(&text, c.Output, report, page); text.String() != shown { // a Builder takes anything
-				if c.watch && c.Output == "" && display.IsTerminal(out) {
-					display.Clear(out)
-				} else if shown != "" {
-					fmt.Fprint(out, map[display.Format]string{"": "\n", "yaml": "---\n"}[c.Output])
-				}
-				shown, err = text.String(), display.Print(out, c.Output, report, page)
-			}
+			shown, err = c.printIfChanged(out, report, shown)
 			if err != nil || !c.watch {
 				return err
 			}
@@ -81,10 +78,27 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 			}
 		}
 	})
+
 	if c.watch && errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}
 	return err
+}
+
+// printIfChanged prints the report unless its text is the one that is shown, and returns that text.
+func (c *queuesCommand) printIfChanged(out io.Writer, report *overview.Report, shown string) (string, error) {
+	var text strings.Builder
+	_ = display.Print(&text, c.Output, report, page) // a Builder takes anything
+	if text.String() == shown {
+		return shown, nil
+	}
+
+	if c.watch && c.Output == "" && display.IsTerminal(out) {
+		display.Clear(out)
+	} else if shown != "" {
+		fmt.Fprint(out, map[display.Format]string{"": "\n", "yaml": "---\n"}[c.Output])
+	}
+	return text.String(), display.Print(out, c.Output, report, page)
 }
 
 func awaitChange(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snapshot) error {

@@ -71,6 +71,7 @@ func (in *inputs) jobs(setups []*simulator.Setup) (*trace.Trace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--queue-map: %w", err)
 	}
+
 	options := trace.Options{Columns: columns, Units: units}
 	for _, s := range setups {
 		options.Resources = append(options.Resources, s.Resources()...)
@@ -84,6 +85,7 @@ func (in *inputs) jobs(setups []*simulator.Setup) (*trace.Trace, error) {
 		defer file.Close()
 		name, content = in.Trace, file
 	}
+
 	jobs, err := trace.Read(name, content, options)
 	if err != nil {
 		return nil, err
@@ -127,11 +129,13 @@ func (in *inputs) setups() ([]*simulator.Setup, error) {
 		}
 		if settings == nil && len(setups) == 0 && slices.ContainsFunc(objects, isDumped) {
 			setup.Notes = append(setup.Notes,
-				"the dump lacks the manager's configuration, so the chart's defaults apply; add its ConfigMap, or --config")
+				"the dump lacks the manager's configuration, so the chart's defaults apply; "+
+					"add its ConfigMap, or --config")
 		}
 		setups = append(setups, setup)
 		return nil
 	}
+
 	reader := manifest.Reader{Stdin: in.Stdin, Notes: in.Notes}
 	first, err := reader.Read(in.Files...)
 	if err != nil {
@@ -140,6 +144,7 @@ func (in *inputs) setups() ([]*simulator.Setup, error) {
 	if err := add(policyName(in.Files...), first, in.Config); err != nil {
 		return nil, err
 	}
+
 	if len(in.Compare) == 0 && in.CompareConfig != "" {
 		err := add(policyName(in.CompareConfig), first, in.CompareConfig)
 		return setups, err

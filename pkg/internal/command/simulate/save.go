@@ -29,8 +29,11 @@ func checkOutput(path string, others []string) error {
 		return fmt.Errorf("cannot write %s: it is not a file; name one", path)
 	}
 	for _, other := range others {
-		if info, _ := os.Stat(other); filepath.Clean(other) == filepath.Clean(path) || err == nil && info != nil && os.SameFile(existing, info) {
-			return fmt.Errorf("cannot write %s: this command also uses it for something else; choose another name", path)
+		info, _ := os.Stat(other)
+		sameFile := err == nil && info != nil && os.SameFile(existing, info)
+		if sameFile || filepath.Clean(other) == filepath.Clean(path) {
+			return fmt.Errorf("cannot write %s: this command also uses it for something else; "+
+				"choose another name", path)
 		}
 	}
 	if folder, err := os.Stat(filepath.Dir(path)); err != nil || !folder.IsDir() {
@@ -61,12 +64,15 @@ func replaceFile(path string, write func(io.Writer) error) error {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(write(stream), stream.Close())
+		writeErr := write(stream)
+		return cmp.Or(writeErr, stream.Close())
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	temporary, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".allot-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+
+	name := filepath.Join(filepath.Dir(path), ".allot-"+rand.Text())
+	temporary, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
@@ -74,7 +80,11 @@ func replaceFile(path string, write func(io.Writer) error) error {
 	if existing != nil {
 		err = temporary.Chmod(existing.Mode())
 	}
-	if err := cmp.Or(err, write(temporary), temporary.Sync(), temporary.Close()); err != nil {
+
+	writeErr := write(temporary)
+	syncErr := temporary.Sync()
+	closeErr := temporary.Close()
+	if err := cmp.Or(err, writeErr, syncErr, closeErr); err != nil {
 		return err
 	}
 	return os.Rename(temporary.Name(), path)

@@ -1,3 +1,5 @@
+// Package simulate is "allot simulate". It reads the files that the flags name (inputs.go), runs analysis/simulator
+// on them, and saves (save.go) or prints the results.
 package simulate
 
 import (
@@ -30,6 +32,7 @@ type simulateCommand struct {
 	output          display.Format
 }
 
+// NewCommand returns the command.
 func NewCommand() *cobra.Command {
 	var c simulateCommand
 	cmd := &cobra.Command{
@@ -49,20 +52,28 @@ queue, priority, pods and time_limit. "allot trace" writes one from a cluster.`,
 		Args: cobra.NoArgs,
 		RunE: c.run,
 	}
+
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&c.inputs.Files, "filename", "f", nil, "A file or folder of the queues' manifests, or -; may be repeated")
-	flags.StringArrayVar(&c.inputs.Compare, "compare", nil, "A file or folder with another whole set of queues to try; may be repeated")
+	flags.StringArrayVarP(&c.inputs.Files, "filename", "f", nil,
+		"A file or folder of the queues' manifests, or -; may be repeated")
+	flags.StringArrayVar(&c.inputs.Compare, "compare", nil,
+		"A file or folder with another whole set of queues to try; may be repeated")
 	flags.StringVar(&c.inputs.Config, "config", "", "The manager's configuration file")
-	flags.StringVar(&c.inputs.CompareConfig, "compare-config", "", "Another configuration file to try: with the queues of --compare, or else those of -f")
+	flags.StringVar(&c.inputs.CompareConfig, "compare-config", "",
+		"Another configuration file to try: with the queues of --compare, or else those of -f")
 	flags.StringVar(&c.inputs.Trace, "trace", "", "The file of jobs, or -")
-	flags.StringArrayVar(&c.inputs.Columns, "column", nil, "FIELD=HEADER reads a field or resource from another column, and FIELD= leaves it out; may be repeated")
+	flags.StringArrayVar(&c.inputs.Columns, "column", nil,
+		"FIELD=HEADER reads a field or resource from another column, and FIELD= leaves it out; may be repeated")
 	flags.StringSliceVar(&c.inputs.Units, "unit", nil,
 		"FIELD=UNIT is what a column's bare numbers count, as in memory=Gi or duration=min; may be repeated")
 	flags.StringSliceVar(&c.inputs.QueueMap, "queue-map", nil,
 		"VALUE=QUEUE gives the LocalQueue for a value of the column queue, and *=QUEUE for all others; may be repeated")
-	flags.StringSliceVar(&c.limits, "assume-limits", nil, "Give each job that has no time limit the shortest of these that it keeps to, as in 1h,4h,1d,7d")
-	flags.StringVar(&c.queue, "queue", "", "The LocalQueue, as NAME or NAMESPACE/NAME, of jobs that name none (default: the only one)")
-	flags.StringVar(&c.resource, "resource", "", "The resource to measure sizes and utilisation in (default: the commonest accelerator, else cpu)")
+	flags.StringSliceVar(&c.limits, "assume-limits", nil,
+		"Give each job that has no time limit the shortest of these that it keeps to, as in 1h,4h,1d,7d")
+	flags.StringVar(&c.queue, "queue", "",
+		"The LocalQueue, as NAME or NAMESPACE/NAME, of jobs that name none (default: the only one)")
+	flags.StringVar(&c.resource, "resource", "",
+		"The resource to measure sizes and utilisation in (default: the commonest accelerator, else cpu)")
 	flags.StringVar(&c.jobsOut, "jobs-out", "", "Write each job's times, under the queues of -f, to this CSV file")
 	flags.StringVar(&c.report, "report", "", "Write charts to this HTML file")
 	c.output.AddFlag(cmd)
@@ -77,6 +88,7 @@ func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return fmt.Errorf("--assume-limits: %w", err)
 	}
+
 	c.inputs.Stdin, c.inputs.Notes = cmd.InOrStdin(), cmd.ErrOrStderr()
 	setups, jobs, err := c.inputs.load()
 	if err != nil {
@@ -88,6 +100,7 @@ func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
 			cmd.PrintErrf("%s: %s\n", setup.Name, note)
 		}
 	}
+
 	for _, note := range jobs.Notes {
 		cmd.PrintErrf("%s: %s\n", jobs.File, note)
 	}
@@ -96,11 +109,13 @@ func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
 	settings := simulator.Options{Queue: c.queue, Progress: func(ended int) { _ = bar.Add(ended) }}
 	results := make([]*simulator.Result, len(setups))
 	for i, setup := range setups {
-		if results[i], err = simulator.Simulate(cmd.Context(), setup, jobs, settings); err != nil {
+		results[i], err = simulator.Simulate(cmd.Context(), setup, jobs, settings)
+		if err != nil {
 			_ = bar.Clear()
 			return err
 		}
 	}
+
 	summary, err := simulator.Summarize(results, corev1.ResourceName(c.resource))
 	if err != nil {
 		return err
@@ -123,6 +138,8 @@ func newProgressBar(w io.Writer, jobs int) *progressbar.ProgressBar {
 	if !display.IsTerminal(w) {
 		w = io.Discard
 	}
-	return progressbar.NewOptions(jobs, progressbar.OptionSetWriter(display.Raw(w)), progressbar.OptionSetDescription("Simulating"),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionShowCount())
+	return progressbar.NewOptions(jobs,
+		progressbar.OptionSetWriter(display.Raw(w)), progressbar.OptionSetDescription("Simulating"),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(),
+		progressbar.OptionShowCount())
 }

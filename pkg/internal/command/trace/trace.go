@@ -1,3 +1,4 @@
+// Package trace is "allot trace", which prints past Workloads in the CSV form of analysis/trace.
 package trace
 
 import (
@@ -14,6 +15,7 @@ import (
 	"allot.dev/allot/pkg/internal/command/options"
 )
 
+// NewCommand returns the command.
 func NewCommand() *cobra.Command {
 	var from options.Source
 	cmd := &cobra.Command{
@@ -34,7 +36,8 @@ A job that still runs is given its time so far. "allot simulate --trace" reads t
 				return err
 			}
 			if len(workloads) == 0 {
-				return errors.New("there are no Workloads to make a trace of; name another namespace with -n, or all with -A")
+				return errors.New("there are no Workloads to make a trace of; " +
+					"name another namespace with -n, or all with -A")
 			}
 			notes, err := trace.FromWorkloads(cmd.OutOrStdout(), workloads, now)
 			for _, note := range notes {
@@ -43,6 +46,7 @@ A job that still runs is given its time so far. "allot simulate --trace" reads t
 			return err
 		},
 	}
+
 	from.Connection.AddFlags(cmd)
 	from.AddAllNamespaces(cmd)
 	from.AddFiles(cmd)
@@ -51,7 +55,8 @@ A job that still runs is given its time so far. "allot simulate --trace" reads t
 
 func storedWorkloads(cmd *cobra.Command, from *options.Source) (workloads []*kueue.Workload, now time.Time, err error) {
 	err = from.WithCluster(func(cluster *snapshot.Cluster) error {
-		entries, err := cluster.List(cmd.Context(), snapshot.Query{Kind: snapshot.KindOf[*kueue.Workload](), Namespace: from.Scope()})
+		query := snapshot.Query{Kind: snapshot.KindOf[*kueue.Workload](), Namespace: from.Scope()}
+		entries, err := cluster.List(cmd.Context(), query)
 		if meta.IsNoMatchError(err) {
 			return snapshot.ErrNotInstalled
 		}

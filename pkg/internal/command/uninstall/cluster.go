@@ -1,4 +1,3 @@
-// Package uninstall removes what Allot keeps on a cluster's objects, once its manager is gone.
 package uninstall
 
 import (
@@ -43,7 +42,8 @@ type change func(context.Context, *object) (string, error)
 func (c Cluster) changeAll(ctx context.Context, kind schema.GroupVersionKind, do change) (changed int, err error) {
 	empty := &metav1.PartialObjectMetadataList{}
 	empty.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	err = snapshot.Pages(ctx, c.Client, empty, client.ListOptions{Limit: pageSize}, func(page *metav1.PartialObjectMetadataList) error {
+	paging := client.ListOptions{Limit: pageSize}
+	err = snapshot.Pages(ctx, c.Client, empty, paging, func(page *metav1.PartialObjectMetadataList) error {
 		var writes errgroup.Group
 		writes.SetLimit(writesInFlight)
 		done := make([]string, len(page.Items))

@@ -43,6 +43,7 @@ func (c Cluster) RemoveFinalizers(ctx context.Context) error {
 		}
 		total += changed
 	}
+
 	changed, err := c.unguardCRDs(ctx)
 	if err != nil {
 		return err

@@ -27,7 +27,8 @@ var workloadAnnotations = []string{
 
 // HandBack leaves every Workload, and its job, as if Kueue had written it. It can be repeated.
 func (c Cluster) HandBack(ctx context.Context) error {
-	if _, err := c.Client.RESTMapper().RESTMapping(workloadKind.GroupKind(), workloadKind.Version); meta.IsNoMatchError(err) {
+	_, err := c.Client.RESTMapper().RESTMapping(workloadKind.GroupKind(), workloadKind.Version)
+	if meta.IsNoMatchError(err) {
 		return errors.New("this cluster has no Workload CRD, so there is nothing to hand back")
 	}
 	changed, err := c.changeAll(ctx, workloadKind, func(ctx context.Context, wl *object) (string, error) {
@@ -55,7 +56,8 @@ func (c Cluster) HandBack(ctx context.Context) error {
 func (c Cluster) stopConvertingChecks(ctx context.Context) error {
 	crd := &object{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
 	crd.Name = "admissionchecks." + workloadKind.Group
-	patch := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"conversion": {"strategy": "None", "webhook": null}}}`))
+	patch := client.RawPatch(types.MergePatchType,
+		[]byte(`{"spec": {"conversion": {"strategy": "None", "webhook": null}}}`))
 	return client.IgnoreNotFound(c.writer().Patch(ctx, crd, patch))
 }
 
@@ -71,6 +73,7 @@ func (c Cluster) dropClaim(ctx context.Context, wl *object) (string, error) {
 		fields, _ := condition.(map[string]any)
 		return fields["type"] == workload.ClaimCondition || fields["type"] == workload.FailedFlavorsCondition
 	})
+
 	if len(others) == len(all) {
 		return "", nil
 	}
@@ -78,17 +81,21 @@ func (c Cluster) dropClaim(ctx context.Context, wl *object) (string, error) {
 	if err := unstructured.SetNestedSlice(after.Object, others, "status", "conditions"); err != nil {
 		return "", err
 	}
+
 	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
 	if err := c.writer().Status().Patch(ctx, after, patch, client.FieldOwner(allotFieldManager)); err != nil {
 		return "", err
 	}
-	wl.ResourceVersion, wl.ManagedFields, wl.Annotations = after.GetResourceVersion(), after.GetManagedFields(), after.GetAnnotations()
+	wl.ResourceVersion = after.GetResourceVersion()
+	wl.ManagedFields = after.GetManagedFields()
+	wl.Annotations = after.GetAnnotations()
 	return "dropped its claim", nil
 }
 
 func (c Cluster) handOverFields(ctx context.Context, before *object) (_ string, err error) {
 	after := before.DeepCopy()
-	if after.ManagedFields, err = transferOwnership(before.ManagedFields); err != nil {
+	after.ManagedFields, err = transferOwnership(before.ManagedFields)
+	if err != nil {
 		return "", err
 	}
 	for _, key := range workloadAnnotations {
@@ -120,7 +127,8 @@ func (c Cluster) dropJobStatus(ctx context.Context, wl *object) (string, error) 
 			continue
 		}
 		before.TypeMeta = kind
-		patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {%q: null}}}`, jobs.StatusAnnotation))
+		patch := client.RawPatch(types.MergePatchType,
+			fmt.Appendf(nil, `{"metadata": {"annotations": {%q: null}}}`, jobs.StatusAnnotation))
 		if err := c.writer().Patch(ctx, before.DeepCopy(), patch); client.IgnoreNotFound(err) != nil {
 			return "", err
 		}

@@ -17,8 +17,8 @@ const allotFieldManager = "allot"
 // so Kueue could never clear an admission that is Allot's. Nor may one manager get everything:
 // its next write would remove what it does not apply, such as PodsReady.
 var kueueManagers = []struct {
-	manager string
-	fields  *fieldpath.Set
+	name   string
+	fields *fieldpath.Set
 }{
 	{"kueue-admission", statusFields(
 		"admission", "admissionChecks", "requeueState", "resourceRequests", "schedulingStats",
@@ -64,11 +64,14 @@ func transferOwnership(entries []metav1.ManagedFieldsEntry) ([]metav1.ManagedFie
 		if given.Empty() {
 			continue
 		}
-		i := findStatusOwner(entries, manager.manager, metav1.ManagedFieldsOperationApply)
+		i := findStatusOwner(entries, manager.name, metav1.ManagedFieldsOperationApply)
 		if i < 0 {
 			entry := entries[own]
-			entry.Manager, entry.Operation, entry.FieldsV1 = manager.manager, metav1.ManagedFieldsOperationApply, nil
-			i, entries = len(entries), append(entries, entry)
+			entry.Manager = manager.name
+			entry.Operation = metav1.ManagedFieldsOperationApply
+			entry.FieldsV1 = nil
+			i = len(entries)
+			entries = append(entries, entry)
 		}
 		had, err := fieldsOf(entries[i])
 		if err != nil {
@@ -85,7 +88,9 @@ func transferOwnership(entries []metav1.ManagedFieldsEntry) ([]metav1.ManagedFie
 	return entries, nil
 }
 
-func findStatusOwner(entries []metav1.ManagedFieldsEntry, manager string, operation metav1.ManagedFieldsOperationType) int {
+func findStatusOwner(
+	entries []metav1.ManagedFieldsEntry, manager string, operation metav1.ManagedFieldsOperationType,
+) int {
 	return slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
 		return e.Manager == manager && e.Operation == operation && e.Subresource == "status"
 	})

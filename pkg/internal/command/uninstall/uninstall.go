@@ -1,3 +1,5 @@
+// Package uninstall is "allot hand-back" and "allot remove-finalizers". They remove what Allot keeps on a cluster's
+// objects, once its manager is gone. Both can be repeated.
 package uninstall
 
 import (
@@ -10,6 +12,7 @@ import (
 	"allot.dev/allot/pkg/internal/command/options"
 )
 
+// NewRemoveFinalizersCommand returns "allot remove-finalizers".
 func NewRemoveFinalizersCommand() *cobra.Command {
 	return clusterWide(Cluster.RemoveFinalizers, &cobra.Command{
 		Use:   "remove-finalizers",
@@ -26,6 +29,7 @@ uses the same finalizers.`,
 	})
 }
 
+// NewHandBackCommand returns "allot hand-back".
 func NewHandBackCommand() *cobra.Command {
 	return clusterWide(Cluster.HandBack, &cobra.Command{
 		Use:   "hand-back",

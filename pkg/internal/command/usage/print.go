@@ -18,12 +18,18 @@ import (
 // names returns the cells that tell a line from the others.
 func names(s *statement.Statement, l statement.Line) []string {
 	return append(map[statement.Grouping][]string{
-		statement.ByClusterQueue: {l.ClusterQueue}, statement.ByNamespace: {l.Namespace}, statement.ByLocalQueue: {l.ClusterQueue, l.Namespace, l.LocalQueue},
+		statement.ByClusterQueue: {l.ClusterQueue},
+		statement.ByNamespace:    {l.Namespace},
+		statement.ByLocalQueue:   {l.ClusterQueue, l.Namespace, l.LocalQueue},
 	}[s.By], l.Flavor, string(l.Resource))
 }
 
 func headers(s *statement.Statement) []string {
-	return append(names(s, statement.Line{ClusterQueue: "clusterqueue", Namespace: "namespace", LocalQueue: "localqueue", Flavor: "flavor", Resource: "resource"}), "hours")
+	titles := statement.Line{
+		ClusterQueue: "clusterqueue", Namespace: "namespace", LocalQueue: "localqueue",
+		Flavor: "flavor", Resource: "resource",
+	}
+	return append(names(s, titles), "hours")
 }
 
 // Page returns the statement for people.
@@ -35,6 +41,7 @@ func Page(s *statement.Statement) *display.Page {
 		p.Line("Resource-hours from %s to %s (UTC)", s.Since, s.Until)
 		p.Row(strings.Fields(strings.ToUpper(strings.Join(headers(s), " ")))...)
 	}
+
 	for _, l := range s.Usage {
 		p.Row(append(names(s, l), usage.Spell(l.Resource, l.Hours))...)
 	}
@@ -43,9 +50,12 @@ func Page(s *statement.Statement) *display.Page {
 		p.Line("Budgets in their current period")
 		p.Row("CLUSTERQUEUE", "FLAVOR", "RESOURCE", "PERIOD", "HOURS", "USED", "LEFT", "WHEN EXHAUSTED", "RESETS")
 	}
+
 	for _, b := range s.Budgets {
-		p.Row(b.ClusterQueue, cmp.Or(b.Flavor, "<all>"), string(b.Resource), string(b.Period), usage.Spell(b.Resource, b.Hours),
-			usage.Spell(b.Resource, b.UsedHours), usage.Spell(b.Resource, b.LeftHours), string(b.WhenExhausted), b.ResetsAt.Format(time.DateOnly))
+		p.Row(b.ClusterQueue, cmp.Or(b.Flavor, "<all>"), string(b.Resource), string(b.Period),
+			usage.Spell(b.Resource, b.Hours),
+			usage.Spell(b.Resource, b.UsedHours), usage.Spell(b.Resource, b.LeftHours),
+			string(b.WhenExhausted), b.ResetsAt.Format(time.DateOnly))
 	}
 	return &p
 }
@@ -53,7 +63,9 @@ func Page(s *statement.Statement) *display.Page {
 // WriteCSV writes the lines, each with the budget that has least left of those that count it.
 func WriteCSV(out io.Writer, s *statement.Statement) error {
 	number := func(hours float64) string { return strconv.FormatFloat(hours, 'f', -1, 64) }
-	budgets := slices.SortedStableFunc(slices.Values(s.Budgets), func(a, b statement.Budget) int { return cmp.Compare(a.LeftHours, b.LeftHours) })
+	budgets := slices.SortedStableFunc(slices.Values(s.Budgets), func(a, b statement.Budget) int {
+		return cmp.Compare(a.LeftHours, b.LeftHours)
+	})
 	rows := [][]string{append(headers(s), "budget_period", "budget_hours", "budget_left_hours")}
 	for _, l := range s.Usage {
 		var row []string
@@ -61,9 +73,11 @@ func WriteCSV(out io.Writer, s *statement.Statement) error {
 			row = append(row, trace.Guard(name))
 		}
 		against := make([]string, 3)
-		if at := slices.IndexFunc(budgets, func(b statement.Budget) bool {
-			return b.ClusterQueue == l.ClusterQueue && b.Resource == l.Resource && (b.Flavor == "" || b.Flavor == l.Flavor)
-		}); at >= 0 {
+		at := slices.IndexFunc(budgets, func(b statement.Budget) bool {
+			inFlavor := b.Flavor == "" || b.Flavor == l.Flavor
+			return b.ClusterQueue == l.ClusterQueue && b.Resource == l.Resource && inFlavor
+		})
+		if at >= 0 {
 			against = []string{string(budgets[at].Period), number(budgets[at].Hours), number(budgets[at].LeftHours)}
 		}
 		rows = append(rows, slices.Concat(row, []string{number(l.Hours)}, against))

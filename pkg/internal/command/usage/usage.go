@@ -1,3 +1,4 @@
+// Package usage is "allot usage", which prints the sums of analysis/statement.
 package usage
 
 import (
@@ -19,6 +20,7 @@ type usageCommand struct {
 	form  string
 }
 
+// NewCommand returns the command.
 func NewCommand() *cobra.Command {
 	var c usageCommand
 	cmd := &cobra.Command{
@@ -33,29 +35,37 @@ Without -n, all namespaces count.`,
 		Args: cobra.NoArgs,
 		RunE: c.run,
 	}
+
 	c.Connection.AddFlags(cmd)
 	c.AddAllNamespaces(cmd)
 	c.AddFiles(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&c.asked.Since, "since", "", "The first day: 2026-03-31, a month as 2026-03, or days ago as 7d (default: the start of the last day's month)")
+	flags.StringVar(&c.asked.Since, "since", "",
+		"The first day: 2026-03-31, a month as 2026-03, or days ago as 7d "+
+			"(default: the start of the last day's month)")
 	flags.StringVar(&c.asked.Until, "until", "", "The last day, written likewise (default: today)")
 	flags.StringVar(&c.asked.By, "by", "", "Sum by clusterqueue (the default), namespace or localqueue")
 	flags.StringVar(&c.asked.ClusterQueue, "clusterqueue", "", "Count only this ClusterQueue")
 	flags.StringVar(&c.asked.Resource, "resource", "", "Count only this resource")
 	flags.StringVarP(&c.form, "output", "o", "", "Print csv, json or yaml")
-	for flag, values := range map[string][]string{"by": {"clusterqueue", "namespace", "localqueue"}, "output": {"csv", "json", "yaml"}} {
+	complete := func(flag string, values ...string) {
 		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 	}
+	complete("by", "clusterqueue", "namespace", "localqueue")
+	complete("output", "csv", "json", "yaml")
 	return cmd
 }
 
 func (c *usageCommand) run(cmd *cobra.Command, _ []string) error {
-	if c.form != "" && c.form != "csv" && c.Output.Set(c.form) != nil {
-		return fmt.Errorf("-o %s: write csv, json or yaml", c.form)
+	if c.form != "" && c.form != "csv" {
+		if err := c.Output.Set(c.form); err != nil {
+			return fmt.Errorf("-o %s: write csv, json or yaml", c.form)
+		}
 	}
 	if !c.AllNamespaces {
 		c.asked.Namespace = *c.Flags.Namespace
 	}
+
 	s, err := c.statement(cmd)
 	if err != nil {
 		return err
@@ -63,6 +73,7 @@ func (c *usageCommand) run(cmd *cobra.Command, _ []string) error {
 	for _, note := range s.Notes {
 		cmd.PrintErrln(note)
 	}
+
 	if c.form == "csv" {
 		return WriteCSV(cmd.OutOrStdout(), s)
 	}
@@ -78,9 +89,10 @@ func (c *usageCommand) statement(cmd *cobra.Command) (s *statement.Statement, er
 		return statement.FromFiles(objects, c.asked)
 	}
 	err = options.WithClient(c.Flags, func(cluster client.Client) error {
-		if err = allot.AddToScheme(cluster.Scheme()); err == nil {
-			s, err = statement.FromCluster(cmd.Context(), cluster, c.asked, time.Now())
+		if err := allot.AddToScheme(cluster.Scheme()); err != nil {
+			return err
 		}
+		s, err = statement.FromCluster(cmd.Context(), cluster, c.asked, time.Now())
 		return err
 	})
 	return s, err

@@ -1,3 +1,4 @@
+// Package version is "allot version".
 package version
 
 import (
@@ -8,6 +9,7 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/version"
 )
 
+// NewCommand returns the command.
 func NewCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",

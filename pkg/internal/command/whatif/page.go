@@ -14,7 +14,8 @@ const maxRows = 20
 
 // page lays the report out for people.
 func page(r *preview.Report) *display.Page {
-	p, empty := &display.Page{}, true
+	p := &display.Page{}
+	empty := true
 	section := func(count int, noun, outcome string, colour display.Colour, row func(int) (string, string)) {
 		if count == 0 {
 			return
@@ -30,8 +31,11 @@ func page(r *preview.Report) *display.Page {
 			p.Line("  and %d more, which -o yaml lists", count-maxRows)
 		}
 	}
+
 	jobs := func(list []preview.Job, outcome string, colour display.Colour) {
-		section(len(list), "job", outcome, colour, func(i int) (string, string) { return list[i].Job.String(), detail(&list[i]) })
+		section(len(list), "job", outcome, colour, func(i int) (string, string) {
+			return list[i].Job.String(), detail(&list[i])
+		})
 	}
 	jobs(r.Deleted, "be DELETED", display.Red)
 	jobs(r.Started, "START", display.Green)
@@ -41,8 +45,11 @@ func page(r *preview.Report) *display.Page {
 	jobs(r.NeverFit, "NEVER FIT", display.Red)
 	section(len(r.OverQuota), "quota", "be EXCEEDED", display.Yellow, func(i int) (string, string) {
 		e := &r.OverQuota[i]
-		return "ClusterQueue " + e.ClusterQueue, fmt.Sprintf("holds %s %s in flavor %s, and may hold %s; its jobs run on", &e.Used, e.Resource, e.Flavor, &e.Allowed)
+		return "ClusterQueue " + e.ClusterQueue,
+			fmt.Sprintf("holds %s %s in flavor %s, and may hold %s; its jobs run on",
+				&e.Used, e.Resource, e.Flavor, &e.Allowed)
 	})
+
 	section(len(r.Inactive), "queue", "be INACTIVE", display.Red, func(i int) (string, string) {
 		return "ClusterQueue " + r.Inactive[i].ClusterQueue, r.Inactive[i].Message
 	})

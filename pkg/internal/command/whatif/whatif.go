@@ -1,3 +1,4 @@
+// Package whatif is "allot what-if", which prints the report of analysis/preview.
 package whatif
 
 import (
@@ -10,6 +11,7 @@ import (
 	"allot.dev/allot/pkg/internal/command/options"
 )
 
+// NewCommand returns the command.
 func NewCommand() *cobra.Command {
 	var from options.Source
 	cmd := &cobra.Command{
@@ -24,27 +26,32 @@ queues would be over their quota. Nothing in the cluster is changed.`,
   allot what-if --delete -f old-team.yaml`,
 		Args: cobra.ArbitraryArgs,
 	}
+
 	from.AddFlags(cmd)
 	paths := cmd.Flags().StringSliceP("filename", "f", nil, "The change: a file or folder of manifests, or -")
-	cmd.Flags().StringSliceVar(&from.Files, "state", nil, "Start from these manifests or this dump, and need no cluster")
+	cmd.Flags().StringSliceVar(&from.Files, "state", nil,
+		"Start from these manifests or this dump, and need no cluster")
 	deleting := cmd.Flags().Bool("delete", false, "Delete the objects of -f, and those named as KIND/NAME")
+
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if len(names) > 0 && !*deleting {
 			return errors.New("KIND/NAME goes only with --delete; give a change with -f")
-		} else if len(names)+len(*paths) == 0 {
+		}
+		if len(names)+len(*paths) == 0 {
 			return errors.New("give a change with -f, or something to delete as --delete KIND/NAME")
 		}
 		change, err := from.Read(cmd, *paths)
 		if err != nil {
 			return err
 		}
-		return options.Answer(cmd, &from, page, func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (*preview.Report, error) {
+		ask := func(cluster *snapshot.Cluster, s *snapshot.Snapshot) (*preview.Report, error) {
 			if *deleting {
 				return preview.OfDeletion(cmd.Context(), cluster, s,
 					preview.Deletion{Files: change, Names: names, Namespace: from.CurrentNamespace()})
 			}
 			return preview.Of(cmd.Context(), cluster, s, change)
-		})
+		}
+		return options.Answer(cmd, &from, page, ask)
 	}
 	return cmd
 }

@@ -12,12 +12,14 @@ import (
 
 // WriteJobs writes a CSV row for each job, in the trace's order. One that never started has no start, end or wait.
 func WriteJobs(w io.Writer, r *simulator.Result) error {
-	out, queueOf := csv.NewWriter(display.Escaping(w)), r.Queues()
+	out := csv.NewWriter(display.Escaping(w))
+	queueOf := r.Queues()
 	row := []string{"name", "queue", "submit", "start", "end", "wait", "evictions"}
 	_ = out.Write(row) // Error reports it
 	for i, outcome := range r.Jobs {
 		spec := &r.Trace.Jobs[i]
-		row = append(row[:0], trace.Guard(spec.Name), trace.Guard(queueOf(i)), trace.Seconds(spec.Submit), "", "", "", strconv.Itoa(int(outcome.Evictions)))
+		row = append(row[:0], trace.Guard(spec.Name), trace.Guard(queueOf(i)),
+			trace.Seconds(spec.Submit), "", "", "", strconv.Itoa(int(outcome.Evictions)))
 		if outcome.Ran {
 			row[3], row[4], row[5] = trace.Seconds(outcome.Start), trace.Seconds(outcome.End), trace.Seconds(r.Wait(i))
 		}

@@ -1,4 +1,4 @@
-// Package report draws a simulation's results as one HTML page that needs no network.
+// Package report presents a simulation's results: as a table, as CSV, and as one HTML page that needs no network.
 //
 // The charts are Apache ECharts 6.1.0: the echarts folder has dist/echarts.common.min.js of its
 // npm package, unchanged, and its licences, which also go into every page.
@@ -98,6 +98,7 @@ func chartsOf(summary *simulator.Summary, results []*simulator.Result) charts {
 	if start := results[0].Trace.Start; !start.IsZero() {
 		c.Start = new(start.UnixMilli())
 	}
+
 	var timelines []map[string]*simulator.Timeline
 	use := map[string]float64{}
 	for _, r := range results {
@@ -109,7 +110,10 @@ func chartsOf(summary *simulator.Summary, results []*simulator.Result) charts {
 			}
 		}
 	}
-	busiest := slices.SortedFunc(maps.Keys(use), func(a, b string) int { return cmp.Or(cmp.Compare(use[b], use[a]), cmp.Compare(a, b)) })
+
+	busiest := slices.SortedFunc(maps.Keys(use), func(a, b string) int {
+		return cmp.Or(cmp.Compare(use[b], use[a]), cmp.Compare(a, b))
+	})
 	for _, byQueue := range timelines {
 		c.Queues = append(c.Queues, seriesOf(byQueue, busiest))
 	}
@@ -120,7 +124,8 @@ func chartsOf(summary *simulator.Summary, results []*simulator.Result) charts {
 func intervalFor(span time.Duration) time.Duration {
 	const day = 24 * time.Hour
 	for _, interval := range []time.Duration{
-		time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
+		time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute,
+		time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
 	} {
 		if span/interval < mostIntervals {
 			return interval
@@ -147,6 +152,7 @@ func seriesOf(timelines map[string]*simulator.Timeline, busiest []string) (all [
 			}
 		}
 	}
+
 	if others != nil {
 		all = append(all, *others)
 	}
@@ -157,7 +163,8 @@ func seriesOf(timelines map[string]*simulator.Timeline, busiest []string) (all [
 func longest(r *simulator.Result) (waits []wait) {
 	queueOf := r.Queues()
 	for job, outcome := range r.Jobs {
-		seconds, at := r.Wait(job).Seconds(), len(waits)
+		seconds := r.Wait(job).Seconds()
+		at := len(waits)
 		for at > 0 && waits[at-1].Seconds < seconds {
 			at--
 		}

@@ -12,7 +12,10 @@ import (
 // headings names the cells of a group.
 func headings(s *simulator.Summary) []string {
 	hours := simulator.UnitOf(s.Resource).Name + "-hours"
-	return []string{"Jobs", "Mean wait", "Median", "P95", "Longest", "Utilisation", hours, "Evictions", "Hours lost", "Timed out", "Never started"}
+	return []string{
+		"Jobs", "Mean wait", "Median", "P95", "Longest", "Utilisation", hours,
+		"Evictions", "Hours lost", "Timed out", "Never started",
+	}
 }
 
 // cells spells a group's figures. A nil group has none.
@@ -25,7 +28,8 @@ func cells(g *simulator.Group) []string {
 		waits = []string{length(w.Mean), length(w.Median), length(w.P95), length(w.Longest)}
 	}
 	return slices.Concat([]string{count(float64(g.Jobs))}, waits, []string{
-		percent(g), count(g.ResourceHours), count(float64(g.Evictions)), count(g.LostHours), count(float64(g.TimedOut)), count(float64(g.NeverStarted)),
+		percent(g), count(g.ResourceHours), count(float64(g.Evictions)), count(g.LostHours),
+		count(float64(g.TimedOut)), count(float64(g.NeverStarted)),
 	})
 }
 
@@ -49,6 +53,7 @@ func Page(s *simulator.Summary) *display.Page {
 		}
 		page.Row(append(labels, figures...)...)
 	}
+
 	titles := headings(s)
 	for i := range titles {
 		titles[i] = strings.ToUpper(titles[i])
@@ -58,6 +63,7 @@ func Page(s *simulator.Summary) *display.Page {
 	for i := range queues {
 		queues[i].Name = "queue " + queues[i].Name
 	}
+
 	for _, r := range slices.Concat(overall, queues, sizes) {
 		for p, g := range r.Groups {
 			line(r.Name, s.Policies[p].Name, cells(g))
@@ -76,7 +82,7 @@ func Page(s *simulator.Summary) *display.Page {
 	return page
 }
 
-// XX is one group of jobs under each policy. A policy that has no such group has nil.
+// row is one group of jobs under each policy. A policy that has no such group has nil.
 type row struct {
 	Name   string
 	Groups []*simulator.Group
@@ -89,15 +95,18 @@ func rowsOf(s *simulator.Summary) (overall, queues, sizes []row) {
 		for p := range s.Policies {
 			for _, g := range groups(&s.Policies[p]) {
 				if _, known := places[g.Name]; !known {
-					places[g.Name], rows = len(rows), append(rows, row{Name: g.Name, Groups: make([]*simulator.Group, len(s.Policies))})
+					places[g.Name] = len(rows)
+					rows = append(rows, row{Name: g.Name, Groups: make([]*simulator.Group, len(s.Policies))})
 				}
 				rows[places[g.Name]].Groups[p] = &g
 			}
 		}
 		return rows
 	}
-	return align(func(p *simulator.Policy) []simulator.Group { return []simulator.Group{p.Overall} }),
-		align(func(p *simulator.Policy) []simulator.Group { return p.Queues }), align(func(p *simulator.Policy) []simulator.Group { return p.Sizes })
+	overall = align(func(p *simulator.Policy) []simulator.Group { return []simulator.Group{p.Overall} })
+	queues = align(func(p *simulator.Policy) []simulator.Group { return p.Queues })
+	sizes = align(func(p *simulator.Policy) []simulator.Group { return p.Sizes })
+	return overall, queues, sizes
 }
 
 // describeStuck says how many jobs are stuck, and why.

@@ -1,0 +1,4 @@
+// Package statement adds up usage records, and sets the sums against budgets.
+//
+// Start at FromCluster or FromFiles. Usage is kept by whole days in UTC, and so is every range of days here.
+package statement
