@@ -6,33 +6,45 @@ import (
 
 	"allot.dev/allot/pkg/internal/engine/flavor"
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/plan"
+	"allot.dev/allot/pkg/internal/engine/queues"
 	"allot.dev/allot/pkg/internal/engine/quota"
-	"allot.dev/allot/pkg/internal/engine/state"
+	"allot.dev/allot/pkg/internal/engine/topology"
 )
 
-// serveClaims starts the claimants that can start, and mends or drops the claims that no longer hold.
-// It returns how many it looked at.
-func (e *Engine) serveClaims(t *tree) int {
-	claims := slices.DeleteFunc(t.claims, func(c *claim) bool { return c.State() == state.Gone })
-	slices.SortFunc(claims, func(a, b *claim) int {
-		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.QueuedAt, b.QueuedAt), cmp.Compare(a.ID, b.ID))
+// serveClaims starts the claimants that can start, oldest claim first, and replans or drops the claims that no longer
+// hold. It comes before each round, so that no head can take what was freed for a claimant.
+// It returns how many claims it looked at.
+func (s *scheduler) serveClaims(t *queues.Tree) int {
+	t.ClaimsDue = false
+	t.Claims = slices.DeleteFunc(t.Claims, (*queues.Claim).Ended)
+	slices.SortFunc(t.Claims, func(a, b *queues.Claim) int {
+		return cmp.Or(cmp.Compare(a.At, b.At),
+			cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.QueuedAt, b.QueuedAt), cmp.Compare(a.ID, b.ID))
 	})
-	t.claims, t.claimsDue = claims, false
+	claims := t.Claims // replanning adds to the tree's list
+
 	for _, c := range claims {
-		if c.owner.spec.Paused || c.owner.local.path.into != c.queue {
-			e.dropClaim(c)
+		if w := c.Claimant; w.Spec.Paused || w.LocalQueue.Route.Into != c.ClusterQueue {
+			s.dropClaim(c)
 		}
 	}
-	broken := overdrawn(claims)
+
+	// All end before any is replanned, or the first would count the others as still holding their quota.
+	broken := overdrawn(t, claims)
 	for _, c := range broken {
-		e.unclaim(c)
+		s.queues.EndClaim(c)
 	}
 	for _, c := range broken {
-		e.mend(c)
+		s.replan(c)
 	}
+
 	for _, c := range claims {
-		if c.State() == state.Claiming && !e.start(c) {
-			e.await(c)
+		if !c.Ended() {
+			s.start(c)
+		}
+		if !c.Ended() {
+			s.queues.Await(c, s.planner.Now)
 		}
 	}
 	return len(claims)
@@ -40,94 +52,124 @@ func (e *Engine) serveClaims(t *tree) int {
 
 // overdrawn returns the claims that would not fit even once all that is stopping has stopped, the oldest being
 // served first. Quota was lowered, or a crash came between storing a claim and storing its evictions.
-func overdrawn(claims []*claim) (broken []*claim) {
-	claims = slices.DeleteFunc(slices.Clone(claims), func(c *claim) bool { return c.State() == state.Gone })
-	if len(claims) == 0 {
-		return nil
-	}
-	tree := claims[0].queue.tree
-	defer tree.Undo(tree.Mark())
+func overdrawn(t *queues.Tree, claims []*queues.Claim) (broken []*queues.Claim) {
+	defer t.Undo(t.Mark())
 	for _, c := range claims {
-		c.queue.Node.TrySub(quota.Planned, c.Use)
+		if !c.Ended() {
+			c.Queue.Node.TrySub(quota.Planned, c.Use)
+		}
 	}
 	for _, c := range claims {
-		if n := c.queue.Node; n.Fits(quota.Planned, c.Use) {
+		switch n := c.Queue.Node; {
+		case c.Ended():
+		case n.Fits(quota.Planned, c.Use):
 			n.TryAdd(quota.Planned, c.Use)
-		} else {
+		default:
 			broken = append(broken, c)
 		}
 	}
 	return broken
 }
 
-// mend plans anew for the workload of a claim that has just ended, before anyone else can take what was freed for it.
-func (e *Engine) mend(c *claim) {
-	h := newHead(c.owner, c.queue)
-	e.wake(c.queue.tree)
-	e.nominate(h, &c.notes)
-	if h.plan.Viable() && c.hasTurn() && !e.finder(h).BorrowsOnlyByClaims(h.plan.Victims, h.plan.Contested) {
-		e.preempt(h)
+// replan gives the workload of a claim that has just ended another, or else returns it to the line.
+func (s *scheduler) replan(ended *queues.Claim) {
+	s.queues.Agenda.Wake(ended.ClusterQueue.Tree)
+	h := &plan.Head{}
+	h.Reset(ended.Claimant, ended.ClusterQueue)
+	s.evaluate(h, &ended.Notes)
+	if h.Plan.Viable() && ended.HasTurn() && !s.mustWaitForClaimants(h) {
+		s.preempt(h)
 		return
 	}
-	e.decide(c.owner, model.Decision{DropClaim: true})
-	e.enqueue(c.owner)
+	s.decide(h.Workload, model.Decision{DropClaim: true})
+	s.queues.Enqueue(h.Workload)
 }
 
-// hasTurn reports whether the order of its queue lets a claimant start.
-func (c *claim) hasTurn() bool { return !c.queue.strict() || c.queue.leads(c.owner) }
+// start admits a claimant if it can start, or drops a claim that is free but of no use.
+// A claimant never preempts again. It starts early on any free quota that holds all its pods, and with fewer pods only
+// once its whole claim is free.
+func (s *scheduler) start(c *queues.Claim) {
+	w, q := c.Claimant, c.ClusterQueue
+	if s.queues.AdmissionBlocked() {
+		s.queues.Agenda.WakeWhenPodsReady(q.Tree)
+		return
+	}
+	if !c.HasTurn() {
+		return
+	}
 
-// leads reports whether nobody in the queue's line, and no claimant, precedes a waiting workload.
-func (q *clusterQueue) leads(w *workload) bool {
-	if q.line.Ready() && q.line.Head().Class.Rank().Precedes(&w.Rank) {
-		return false
-	}
-	return !slices.ContainsFunc(q.Claims, func(h *state.Holder) bool { return h.Precedes(&w.Rank) })
-}
-
-// start admits a claimant if it can start, or drops a claim that is free but of no use. It reports whether it did either.
-// The claimant never preempts again, and takes fewer than all its pods only once the whole claim is free.
-func (e *Engine) start(c *claim) bool {
-	if e.blocked() {
-		e.holdUntilReady(c.queue.tree)
-		return false
-	}
-	if !c.hasTurn() {
-		return false
-	}
-	w, q := c.owner, c.queue
-	demand, plan := e.demand(q, &c.notes, w), &q.head.plan
-	var free bool
-	e.asClaimant(c, len(q.tree.backfilling) > 0, func() { // there, what it has not claimed may be booked
-		if free = q.Node.Fits(quota.Held, c.Use); free {
-			e.assigner.Assign(plan, demand, nil)
+	demand := s.queues.Demand(q, &c.Notes, w)
+	now := &s.scratch.claimantPlan
+	var claimIsFree bool
+	// Where policies restrict plans, they have allowed the claimant what it claimed and no more.
+	s.asClaimant(c, q.Tree.Restricted, func() {
+		claimIsFree = q.Node.Fits(quota.Held, c.Use)
+		if claimIsFree {
+			s.planner.Flavors.Assign(now, demand, nil)
 		} else {
-			e.assigner.AssignFromFree(plan, demand)
+			s.planner.Flavors.AssignFromFree(now, demand)
 		}
 	})
 
-	podSets := c.podSets
 	switch {
-	case plan.Mode == flavor.Fit:
-		podSets = demand.Assignments(plan)
-	case demand.NeedsPlacement() && e.keepRoom(c, demand), !demand.NeedsPlacement() && !free:
-		return false
-	case podSets == nil || demand.NeedsPlacement():
-		e.dropClaim(c)
-		return true
+	case now.Mode == flavor.Fit:
+		s.admitClaimant(c, demand.Assignments(now))
+	case demand.NeedsPlacement():
+		s.keepNodes(c, demand)
+	case !claimIsFree: // it goes on waiting
+	case c.PodSets != nil: // the scan of flavors has missed the plan that the claim was made for
+		s.admitClaimant(c, c.PodSets)
+	default:
+		s.dropClaim(c)
 	}
-	e.unclaim(c)
-	e.admit(w, q, podSets)
-	e.wake(q.tree)
-	return true
 }
 
-func (e *Engine) expire() {
-	for _, c := range e.expiring {
-		if c.State() == state.Claiming && c.expires <= e.now {
-			if p := c.owner.ownPast(); !e.blocked() { // pods that get ready are news, and no sign of a loop
-				p.displacedBy, p.displaced = append(p.displacedBy, p.displaced...), nil
-			}
-			e.dropClaim(c)
+func (s *scheduler) admitClaimant(c *queues.Claim, podSets []model.Assignment) {
+	s.queues.EndClaim(c)
+	s.admit(c.Claimant, c.ClusterQueue, podSets)
+	s.queues.Agenda.Wake(c.ClusterQueue.Tree) // it may have taken less than was kept, or other flavors
+}
+
+// keepNodes makes sure that a claimant that cannot start yet will have room on nodes, or else drops its claim.
+// Its nodes are not stored with the claim, and may fail.
+func (s *scheduler) keepNodes(c *queues.Claim, demand *flavor.Demand) {
+	if c.Allocation.HasRoom() {
+		return
+	}
+	var later flavor.Plan
+	s.asClaimant(c, true, func() { s.planner.Flavors.Assign(&later, demand, flavor.NoPreemption{}) })
+	if !later.Viable() {
+		s.dropClaim(c)
+		return
+	}
+	c.Allocation.CountIn(false, false)
+	c.Allocation = s.queues.Cache.Nodes.NewAllocation(demand.Assignments(&later), topology.Planned)
+	c.RestoreAllocation()
+}
+
+// asClaimant calls assign with what is kept for a claimant free and, if confined, with no more than that to be had.
+func (s *scheduler) asClaimant(c *queues.Claim, confined bool, assign func()) {
+	t, flavors := c.ClusterQueue.Tree, &s.planner.Flavors
+	defer t.Undo(t.Mark())
+	c.TryWithout()
+	c.Allocation.CountIn(false, false)
+	defer c.RestoreAllocation()
+
+	if confined {
+		for column := range t.Pairs {
+			flavors.Caps = flavors.Caps.Limit(column, c.Use.Of(column))
 		}
+	}
+	assign()
+	flavors.Caps = nil
+}
+
+// expireClaims drops the claims that have been free for a minute, so that a workload that cannot start idles no quota.
+func (s *scheduler) expireClaims() {
+	for _, c := range s.queues.ExpiredClaims(s.planner.Now) {
+		if !s.queues.AdmissionBlocked() { // pods that get ready are news, and no sign of a loop
+			c.Claimant.NoteClaimExpired()
+		}
+		s.dropClaim(c)
 	}
 }

@@ -145,10 +145,10 @@ type cluster struct {
 	*stored
 	t      failer
 	engine *engine.Engine
-	// twin, if set, is sent all that the engine is.
-	twin *engine.Engine
-	now  model.Time
-	wake model.Time
+	// twins, by the name of the fast path that each lacks, are sent all that the engine is.
+	twins map[string]*engine.Engine
+	now   model.Time
+	wake  model.Time
 	// reasons has the last reason reported for each workload that has waited since.
 	reasons map[model.WorkloadID]*model.Reason
 }
@@ -161,8 +161,8 @@ func newCluster(t failer, options model.Options) *cluster {
 
 func (c *cluster) restart() {
 	c.engine, c.reasons = engine.New(c.options), map[model.WorkloadID]*model.Reason{}
-	if c.twin != nil {
-		c.twin = engine.NewThorough(c.options)
+	for name := range c.twins {
+		c.twins[name] = engine.NewWithout(c.options, engine.FastPaths[name])
 	}
 	for _, event := range c.events() {
 		c.apply(event)
@@ -170,8 +170,9 @@ func (c *cluster) restart() {
 }
 
 func (c *cluster) apply(event model.Event) {
-	if c.engine.Apply(event); c.twin != nil {
-		c.twin.Apply(event)
+	c.engine.Apply(event)
+	for _, twin := range c.twins {
+		twin.Apply(event)
 	}
 }
 

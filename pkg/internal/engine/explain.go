@@ -3,7 +3,9 @@ package engine
 import (
 	"allot.dev/allot/pkg/internal/engine/flavor"
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/engine/plan"
+	"allot.dev/allot/pkg/internal/engine/queues"
+	"allot.dev/allot/pkg/internal/engine/reason"
 )
 
 // Explanation is how a workload would be judged if it were tried now.
@@ -29,77 +31,78 @@ type Explanation struct {
 
 // Explain runs the decision code for one workload and leaves no trace.
 func (e *Engine) Explain(id model.WorkloadID) Explanation {
-	e.refresh()
-	w := e.workloads[id]
+	e.queues.Refresh()
+	w := e.queues.Workload(id)
 	if w == nil {
 		return Explanation{}
 	}
 	x := Explanation{Known: true}
-	if q := w.queue(); q != nil {
+	if q := w.ClusterQueue(); q != nil {
 		x.ClusterQueue = q.Name
 	}
-	q := w.local.path.into
-	switch {
-	case w.admission != nil || w.spec.Paused:
-		return x
-	case q == nil:
-		barrier := w.local.path.barrier
-		x.Reason = &barrier
+	if w.Admission != nil || w.Spec.Paused {
 		return x
 	}
-	e.book(q.tree)
-	if c := w.claim; c != nil {
-		n := c.queue.Node
-		defer n.Tree.Undo(n.Tree.Mark())
-		n.TrySub(quota.Planned, c.Use)
-		n.TrySub(quota.Held, c.Kept())
+	q := w.LocalQueue.Route.Into
+	if q == nil {
+		x.Reason = reason.Barrier(w.LocalQueue)
+		return x
 	}
-	h := newHead(w, q)
-	if w.claim != nil {
-		h.demand = e.demand(q, w.notes(), w)
-		x.Plan = w.claim.podSets
-	} else if e.nominate(h, w.notes()); h.plan.Viable() {
-		x.Plan = h.demand.Assignments(&h.plan)
-		for _, v := range h.plan.Victims {
+
+	for _, ordered := range q.Tree.Ordered {
+		ordered.Order.BeginRound()
+	}
+	h := e.planner.NewHead(w, q)
+	x.Ahead = countAhead(w, q)
+	x.Excluded = h.Demand.Excluded
+
+	if c := w.Claim; c != nil { // it sees what is kept for it as free, and preempts no more
+		defer c.Queue.Node.Tree.Undo(c.Queue.Node.Tree.Mark())
+		c.TryWithout()
+		x.Plan = c.PodSets
+		x.Findings = e.planner.Flavors.Findings(h.Demand, nil, false)
+		x.Reason = e.reasons.Describe(w, e.reasons.ClaimantCause(c))
+		return x
+	}
+
+	e.scheduler.evaluate(h, w.Notes())
+	if h.Plan.Viable() {
+		x.Plan = h.Demand.Assignments(&h.Plan)
+		for _, v := range h.Plan.Victims {
 			x.Victims = append(x.Victims, v.ID)
 		}
 	}
-	var finder flavor.Finder
-	if w.claim == nil {
-		finder = e.finder(h)
-	}
-	x.Findings, x.Excluded = e.assigner.Findings(h.demand, finder, false), h.demand.Excluded
-	x.Ahead, x.Reason = q.ahead(w), e.compose(w, e.causeOf(h))
+	x.Findings = e.planner.Flavors.Findings(h.Demand, e.planner.Search(h), false)
+	x.Reason = e.reasons.Describe(w, e.causeOf(h))
 	return x
 }
 
-// causeOf is the cause that a step would report for a head, if it did not start.
-func (e *Engine) causeOf(h *head) model.Cause {
-	switch booked := h.queue.booking(h.workload); {
-	case h.claim != nil:
-		return e.claimantCause(h.claim)
-	case h.demand.Inadmissible != "":
-		return h.demand.Inadmissible
-	case h.queue.strict() && !h.queue.leads(h.workload), h.queue.Policy.Backfill && booked == nil:
+// causeOf is the cause that a step would report for a head of a line, if it did not start.
+func (e *Engine) causeOf(h *plan.Head) model.Cause {
+	w, q := h.Workload, h.Queue
+	switch {
+	case h.Demand.Inadmissible != "":
+		return h.Demand.Inadmissible
+	case q.Strict && !q.Leads(w), q.Order != nil && !q.Order.IsFirst(w):
 		return model.BehindOthers
-	case booked != nil && h.plan.Viable() && e.blocked():
+	case q.Order != nil && h.Plan.Viable() && e.queues.AdmissionBlocked():
 		return model.OthersNotReady
-	case booked != nil:
-		return booked.cause(h.cause)
-	case !h.plan.Viable():
-		return h.cause
-	case h.Class.Notes.cause != "" && !h.queue.tree.busy:
-		return h.Class.Notes.cause
-	case e.blocked():
+	case q.Order != nil:
+		return q.Order.Cause(w, h.Cause)
+	case !h.Plan.Viable():
+		return h.Cause
+	case h.Class.Notes.Cause != "" && !q.Tree.Busy(): // only a whole round shows what other heads hold
+		return h.Class.Notes.Cause
+	case e.queues.AdmissionBlocked():
 		return model.OthersNotReady
 	}
 	return model.BehindOthers
 }
 
-func (q *clusterQueue) ahead(w *workload) (count int) {
-	for _, l := range q.locals {
-		for _, other := range l.waiting {
-			if (other.Class != nil || other.claim != nil) && other.Precedes(&w.Rank) {
+func countAhead(w *queues.Workload, q *queues.ClusterQueue) (count int) {
+	for _, l := range q.LocalQueues {
+		for _, other := range l.Waiting {
+			if (other.Class != nil || other.Claim != nil) && other.Precedes(&w.Rank) {
 				count++
 			}
 		}

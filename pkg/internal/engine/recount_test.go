@@ -9,11 +9,11 @@ import (
 )
 
 func TestARecountRepairsEveryTotal(t *testing.T) {
-	for name, corrupt := range engine.Corruptions {
+	for name := range engine.Corruptions {
 		t.Run(name, func(t *testing.T) {
 			f := newFarm(model.Options{}, 2, 2, model.Preemption{})
 			f.fill([]*model.Workload{f.workload(0, 1, 0)})
-			corrupt(f.engine, f.running[0].Workload)
+			f.engine.Corrupt(name, f.running[0].Workload)
 			if f.engine.Recount() {
 				t.Fatal("it found nothing")
 			}

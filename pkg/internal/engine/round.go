@@ -5,147 +5,331 @@ import (
 
 	"allot.dev/allot/pkg/internal/engine/flavor"
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/plan"
+	"allot.dev/allot/pkg/internal/engine/queues"
 	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/engine/state"
 )
 
-// advance does a tree's next piece of work. It returns the number of heads tried, and whether there is more.
-func (e *Engine) advance(t *tree) (tried int, more bool) {
-	if t.claimsDue {
-		tried = e.serveClaims(t)
-	}
-	if t.woken {
-		t.unpark()
-	}
-	heads, progress := e.round(t, false)
-	if !progress && t.refused {
-		_, progress = e.round(t, true)
-	}
-	return tried + heads, progress || t.woken || t.claimsDue || t.secondLook()
+// round is Kueue's scheduling cycle, in one cohort tree. Each call of play is one cycle.
+type round struct {
+	*scheduler
+	tree *queues.Tree
+	// entries are the heads that take part.
+	entries []entry
+	// fallBack is true if a head may leave its flavors for others, when what it planned on is held for a blocked head.
+	fallBack bool
+
+	// firstDecision is the number of decisions before the round.
+	firstDecision int
+	// changed is set by all but a decision that makes the next round differ from this one.
+	changed bool
+	// skipped is set if a head with a viable plan had to keep its place for the next round.
+	skipped bool
+
+	shortCuts
 }
 
-// round tries one head of each queue. It reports whether it changed anything, without which
-// the next round would be the same. With divert, a head that others' holds keep from its flavors may take others.
-func (e *Engine) round(t *tree, divert bool) (tried int, progress bool) {
-	e.book(t)
-	standing := t.carryOver()
-	fronts, progress := t.callHeads(e.fronts[:0])
-	for _, f := range fronts {
-		progress = e.putForward(f.queue, f.place) || progress
+// advance does a tree's next piece of work. It returns the number of heads and claims tried, and whether there is more.
+func (s *scheduler) advance(t *queues.Tree) (tried int, more bool) {
+	if t.ClaimsDue {
+		tried = s.serveClaims(t)
 	}
-	e.fronts, t.refused, tried = fronts, false, standing+len(fronts)
-	if slices.ContainsFunc(t.contenders, func(c contender) bool { return c.viable }) {
-		return tried, e.contest(t, standing, divert) || progress
+	t.Unpark()
+
+	r := s.roundIn(t)
+	r.fallBack = false
+	tried += r.play()
+
+	// A blocked head holds quota for one round, but does so in every round. If that is all that is left, the heads that
+	// it keeps out would wait for ever beside another flavor that is free.
+	if !r.madeProgress() && r.skipped {
+		r.fallBack = true
+		r.play()
 	}
-	for i := range t.contenders { // neither order nor holds matter
-		if h := t.contenders[i].head; h != nil {
-			progress = e.fail(h, h.cause) || progress
-		}
+	if r.madeProgress() {
+		return tried, true
 	}
-	return tried, progress
+	return tried, t.FindWork()
 }
 
-// front is a queue with the place of its head.
-type front struct {
-	queue *clusterQueue
-	place *place
-}
+// play runs one round, and returns the number of heads.
+func (r *round) play() int {
+	r.firstDecision = len(r.decisions)
+	r.changed = false
+	r.skipped = false
+	r.scratch.reset()
+	for _, q := range r.tree.Ordered {
+		q.Order.BeginRound()
+	}
 
-// callHeads appends the queues that put a new head forward in this round, and reports whether any sits it out.
-// In a loop this short, the processor fetches the lines of many queues at once.
-func (t *tree) callHeads(fronts []front) (_ []front, satOut bool) {
-	active := t.active[:0]
-	for _, q := range t.active {
-		if q.active = q.line.Ready() && (len(t.claims) == 0 || !q.behindClaimant()); q.active {
-			active = append(active, q)
-		}
-		if q.active && !q.sitsOut && !q.stands {
-			fronts = append(fronts, front{q, q.line.Head()})
-		}
-		satOut, q.sitsOut, q.stands = satOut || q.active && q.sitsOut, false, false
-	}
-	t.active = active
-	return fronts, satOut
-}
+	// 1. Take one head from each queue.
+	r.carryOver()
+	carried := len(r.entries)
+	fronts := r.takeHeads()
 
-// putForward enters a queue's head in the round, unless it can neither start nor hold. It reports whether it parked a class.
-func (e *Engine) putForward(q *clusterQueue, p *place) (parked bool) {
-	t, c, h := q.tree, p.Class, &q.head
-	if fits, known := e.glance(q, p); known {
-		t.contenders = append(t.contenders, contender{priority: p.Priority, queuedAt: p.QueuedAt, queue: q, class: c, use: p.Use, viable: fits})
-		if parked = !fits && q.parks; parked {
-			q.line.Park(p)
-		}
-		return parked
+	// 2. Evaluate every head against the same state.
+	for _, front := range fronts {
+		r.nominate(front.Queue, front.Place)
 	}
-	if q.Policy.Backfill {
-		if !e.backfill(q) {
-			return false
-		}
-	} else {
-		h.workload, h.Rank, h.queue, h.class = c.First(), *c.Rank(), q, c
-		if e.nominate(h, &c.Notes); h.cause == model.BookedForOthers && q.parks { // a classmate may end in time
-			h.workload, h.Rank = c.Shortest(), c.Shortest().Rank
-			e.nominate(h, &c.Notes)
-		}
-		if h.plan.Mode == flavor.NoFit {
-			return e.fail(h, h.cause)
-		}
+	if r.nobodyCanStart() {
+		r.failAll()
+		return carried + len(fronts)
 	}
-	t.contenders = append(t.contenders, contender{
-		level: h.plan.Level, priority: h.Priority, queuedAt: h.QueuedAt,
-		queue: q, head: h, use: &h.plan.Use, viable: h.plan.Viable(),
-	})
-	return false
-}
 
-// contest carries out a round's heads in order, and reports whether that changed anything. The first few are standing ones.
-func (e *Engine) contest(t *tree, standing int, divert bool) (progress bool) {
-	defer t.Undo(t.Mark())
-	decided := len(e.out.Decisions)
-	// Where heads only take quota, one that no longer fits never will, and once none fits the order of the rest is moot.
-	onlyTake, open := !divert && !e.options.BlockAdmission, t.contenders
-	e.turns = e.turns[:0]
-	for i := range t.contenders {
-		c := &t.contenders[i]
-		if onlyTake = onlyTake && c.head == nil; i < standing || c.head != nil || e.findLevel(c) {
-			e.turns = append(e.turns, c)
-		}
-	}
-	t.stalled = onlyTake && len(t.claims) == 0
-	for c := range e.inOrder(t) {
-		if !c.viable {
-			c.holdForRound()
-		}
-		if c.viable || c.head != nil {
-			progress = e.carryOut(c.planned(), len(e.out.Decisions) > decided, divert) || progress
-		}
-		for c.viable = false; onlyTake && len(open) > 0 && !open[0].stillFits(); {
-			open = open[1:]
-		}
-		if len(open) == 0 {
+	// 3. Put them in order. 4. Process each against the state that those before it have left.
+	defer r.tree.Undo(r.tree.Mark()) // what blocked heads hold ends with the round
+	for e := range r.inOrder(r.takingTurns(carried)) {
+		r.process(e)
+		if r.restCannotFit() {
 			break
 		}
 	}
-	return progress || len(e.out.Decisions) > decided
+	return carried + len(fronts)
 }
 
-// holdForRound keeps later heads of the round off quota that this one could not take back from them.
-func (c *contender) holdForRound() {
-	q := c.queue
-	if q.reclaims && q.Spec.Preemption.Reclaim == model.Any {
+// takeHeads returns the queues that put forward a new head.
+func (r *round) takeHeads() []queues.Front {
+	fronts, deferred := r.tree.Fronts(r.scratch.fronts[:0], r.carriedQueues())
+	r.scratch.fronts = fronts
+	if deferred {
+		r.changed = true
+	}
+	return fronts
+}
+
+func (r *round) hasDecided() bool { return len(r.decisions) > r.firstDecision }
+
+// madeProgress reports whether the next round could end differently from the last.
+func (r *round) madeProgress() bool { return r.changed || r.hasDecided() }
+
+// nominate evaluates a queue's head, and enters it in the round unless it can neither start nor hold quota.
+func (r *round) nominate(q *queues.ClusterQueue, first *queues.Place) {
+	if r.checkQuickly(q, first) {
 		return
 	}
-	n := q.ledger
-	q.held = q.held[:0]
-	for _, p := range *c.use {
-		bound, bounded := n.Limit(p.Column)
-		if c.level == 0 {
-			bound, bounded = n.Quota(p.Column), true
+	h := r.scratch.newHead()
+	if q.Order != nil {
+		r.nominateByPolicy(h, q)
+		return
+	}
+
+	class := first.Class
+	h.ResetToFirst(class, q)
+	r.evaluate(h, &class.Notes)
+	// Classmates differ in their time limits, which only a policy looks at. So a shorter one may be allowed.
+	if h.RefusedByPolicy() && q.Parks {
+		h.Reset(class.Shortest(), q)
+		r.evaluate(h, &class.Notes)
+	}
+
+	if h.Plan.Mode == flavor.NoFit {
+		r.fail(h, h.Cause)
+	} else {
+		r.enter(h)
+	}
+}
+
+// nominateByPolicy enters the first of a policy's candidates that has a viable plan. The others hold nothing.
+func (r *round) nominateByPolicy(h *plan.Head, q *queues.ClusterQueue) {
+	for _, w := range q.Order.Candidates() {
+		h.Reset(w, q)
+		r.evaluate(h, &w.Class.Notes)
+		if h.Plan.Viable() {
+			r.enter(h)
+			return
+		}
+		r.watchObstacles(h)
+		if q.Order.IsFirst(w) {
+			h.Class.Notes.Cause = h.Cause
+		}
+	}
+}
+
+func (r *round) enter(h *plan.Head) {
+	r.entries = append(r.entries, entry{
+		queue: h.Queue, head: h, use: &h.Plan.Use, viable: h.Plan.Viable(),
+		level: h.Plan.Level, priority: h.Priority, queuedAt: h.QueuedAt,
+	})
+}
+
+// process gives an entry its turn. A head that cannot act now, although its plan was viable, is skipped: it keeps its
+// place, and is evaluated afresh in the next round.
+func (r *round) process(e *entry) {
+	// It needs to preempt, and has no victims.
+	if !e.viable {
+		r.holdQuota(e)
+		if e.head != nil { // a quick check has already recorded its failure
+			r.fail(e.head, e.head.Cause)
+		}
+		return
+	}
+
+	e.viable = false
+	h := r.headOf(e)
+	if r.hasDecided() && !stillPossible(h) {
+		return
+	}
+	switch h.Plan.Mode {
+	case flavor.Fit:
+		r.admitIfItFits(h)
+	case flavor.AwaitRelease:
+		r.claimIfItFits(h)
+	default:
+		r.preemptIfItFits(h)
+	}
+}
+
+// stillPossible checks, after other decisions, what the quota ledgers cannot show. It may move the head to other nodes.
+func stillPossible(h *plan.Head) bool {
+	if h.Restricted { // the room that a policy left it may have gone
+		return false
+	}
+	if h.Demand.NeedsPlacement() {
+		return h.Plan.Mode == flavor.Fit && h.Demand.PlaceAgain(&h.Plan)
+	}
+	return true
+}
+
+// admitIfItFits is for a head whose quota was free.
+func (r *round) admitIfItFits(h *plan.Head) {
+	if r.queues.AdmissionBlocked() {
+		r.fail(h, model.OthersNotReady)
+		return
+	}
+	n := h.Queue.Node
+	fits := n.Fits(quota.Round, h.Plan.Use) && n.Fits(quota.Held, h.Plan.Use)
+	if !fits && r.fallBack && !h.Restricted {
+		fits = r.planner.Flavors.FallBack(&h.Plan, h.Demand)
+	}
+	if !fits {
+		r.skip(h)
+		return
+	}
+	r.admit(h.Workload, h.Queue, h.Demand.Assignments(&h.Plan))
+}
+
+// claimIfItFits is for a head whose quota will be free once workloads that are already stopping have gone.
+func (r *round) claimIfItFits(h *plan.Head) {
+	switch {
+	case r.queues.AdmissionBlocked():
+		r.fail(h, model.OthersNotReady)
+	case !h.Queue.Node.Fits(quota.Round, h.Plan.Use):
+		r.skip(h)
+	default:
+		r.preempt(h)
+	}
+}
+
+// preemptIfItFits is for a head that has victims. Nobody is evicted unless that really lets it start.
+func (r *round) preemptIfItFits(h *plan.Head) {
+	if r.hasDecided() {
+		r.findVictimsAgain(h)
+	}
+	switch {
+	case h.Plan.Victims == nil || !fitsWithoutVictims(h, quota.Round):
+		r.skip(h)
+	case r.mustWaitForClaimants(h):
+		r.fail(h, model.InsufficientQuota)
+	case r.queues.AdmissionBlocked() && !r.evictsUnready(h): // it would only idle the victims' nodes
+		r.fail(h, model.OthersNotReady)
+	default:
+		r.preempt(h)
+	}
+}
+
+// findVictimsAgain follows other decisions, so that each victim is still needed and still a borrower. If an earlier
+// head took them, it takes the next ones now: waiting a round for each would make a burst of preemptors quadratic.
+// It leaves the plan without victims if the head should rather be evaluated afresh.
+func (r *round) findVictimsAgain(h *plan.Head) {
+	p, n := &h.Plan, h.Queue.Node
+	taken := slices.ContainsFunc(p.Victims, func(v state.Victim) bool {
+		return v.State() == state.Gone || v.State() == state.Stopping
+	})
+	contestedDiffers := slices.ContainsFunc(p.Use, func(part quota.Part) bool {
+		short := n.Free(quota.Planned, part.Column).Less(part.Amount)
+		return short != slices.Contains(p.Contested, part.Column)
+	})
+	if contestedDiffers || !taken && !fitsWithoutVictims(h, quota.Planned) {
+		p.Victims = nil
+		return
+	}
+	p.Victims = r.planner.Search(h).Find(p.Use, p.Contested, p.ClaimsOnly)
+}
+
+func fitsWithoutVictims(h *plan.Head, ledger quota.Ledger) bool {
+	n := h.Queue.Node
+	defer n.Tree.Undo(n.Tree.Mark())
+	for _, v := range h.Plan.Victims {
+		v.Queue.Node.TrySub(ledger, v.Use)
+	}
+	return n.Fits(ledger, h.Plan.Use)
+}
+
+// evictsUnready reports whether one of a head's victims is what blocks admission.
+func (r *round) evictsUnready(h *plan.Head) bool {
+	return slices.ContainsFunc(h.Plan.Victims, func(v state.Victim) bool {
+		a := r.queues.Workload(v.ID).Admission
+		return a != nil && !a.PodsReady
+	})
+}
+
+// holdQuota keeps the later heads of the round off what a blocked head waits for, unless it could take that back from
+// them. Otherwise small jobs of other queues would borrow its quota as fast as it came free.
+func (r *round) holdQuota(e *entry) {
+	q := e.queue
+	if q.Reclaims && q.Spec.Preemption.Reclaim == model.Any {
+		return
+	}
+	n := q.Ledger
+	held := r.scratch.newUse(len(*e.use))
+	for i, part := range *e.use {
+		// One that would not borrow holds up to its nominal quota, and one that would up to its borrowing limit.
+		bound, bounded := n.Quota(part.Column), true
+		if e.level > 0 {
+			bound, bounded = n.Limit(part.Column)
 		}
 		if bounded {
-			p.Amount = p.Amount.Min(bound.Above(n.Used(quota.Round, p.Column)))
+			part.Amount = part.Amount.Min(bound.Above(n.Used(quota.Round, part.Column)))
 		}
-		q.held = append(q.held, p)
+		held[i] = part
 	}
-	n.TryAdd(quota.Round, q.held)
+	n.TryAdd(quota.Round, held)
+}
+
+// skip leaves a head in its place for the next round.
+func (r *round) skip(h *plan.Head) {
+	r.setCause(h.Queue, h.Class, model.InsufficientQuota)
+	r.skipped = true
+}
+
+// fail records why a head cannot start. Under BestEffortFIFO its class is then parked until the tree is woken, so that
+// those behind it get their turn. Under StrictFIFO it stays the head, and blocks them.
+func (r *round) fail(h *plan.Head, cause model.Cause) {
+	q := h.Queue
+	if cause == model.OthersNotReady {
+		r.queues.Agenda.WakeWhenPodsReady(r.tree)
+	}
+	r.watchObstacles(h)
+	if h.HeldByLoopRule && q.Parks { // its classmates are not bound by its past
+		h.Class = q.Isolate(h.Workload)
+	}
+	r.setCause(q, h.Class, cause)
+	if !q.Parks {
+		return
+	}
+
+	if h.RefusedByPolicy() {
+		r.tree.ParkedByPolicy = true
+	}
+	q.Line.Park(q.Line.Place(h.Class))
+	r.changed = true
+}
+
+// watchObstacles has the tree woken when something ends that held a head back, although it frees no quota.
+func (r *round) watchObstacles(h *plan.Head) {
+	if h.HeldByLoopRule {
+		r.tree.ParkedByLoopRule = true
+	}
+	r.queues.Agenda.WakeAt(r.tree, h.ProtectedUntil)
 }

@@ -106,7 +106,7 @@ func NewDemand(c *state.Cache, q *state.Queue, podSets []model.PodSet, ignoreUnd
 		d.requireOnePlacement(c, members, d.choices[first:])
 	}
 
-	d.Inadmissible = d.narrow(q.Policy.Budgets)
+	d.Inadmissible = d.narrow(q.Spent)
 	return d
 }
 

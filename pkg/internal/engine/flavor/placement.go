@@ -92,10 +92,10 @@ func (v *offNodes) set(victims []state.Victim) {
 	}
 
 	for _, restored := range (*v)[same:] {
-		restored.Spot.CountIn(true, true)
+		restored.Allocation.CountIn(true, true)
 	}
 	for _, removed := range victims[same:] {
-		removed.Spot.CountIn(true, false)
+		removed.Allocation.CountIn(true, false)
 	}
 	*v = append((*v)[:same], victims[same:]...)
 }

@@ -1,56 +1,8 @@
-// Package pending keeps waiting workloads in order. Those of one shape and priority form a class,
-// so that however many of them are blocked, finding that out costs one check.
 package pending
 
 import (
 	"allot.dev/allot/pkg/internal/engine/model"
 )
-
-// Rank is a workload's place in its ClusterQueue.
-type Rank struct {
-	// Account is set only in a queue that is ordered by usage.
-	Account  *Account
-	Priority int32
-	QueuedAt model.Time
-	ID       model.WorkloadID
-}
-
-// Precedes orders by lower usage, higher priority, earlier time, then smaller ID.
-func (r *Rank) Precedes(other *Rank) bool {
-	if r.usageDiffers(other) {
-		return r.Account.usage < other.Account.usage
-	}
-	return r.Outranks(other)
-}
-
-// Compare is Precedes for sorting.
-func (r *Rank) Compare(other *Rank) int {
-	switch {
-	case r == other:
-		return 0
-	case r.Precedes(other):
-		return -1
-	}
-	return 1
-}
-
-// Peer reports whether only time and ID order the two.
-func (r *Rank) Peer(other *Rank) bool { return r.Priority == other.Priority && !r.usageDiffers(other) }
-
-func (r *Rank) usageDiffers(other *Rank) bool {
-	return r.Account != other.Account && r.Account != nil && other.Account != nil && r.Account.usage != other.Account.usage
-}
-
-// Outranks is Precedes without usage, for workloads of different ClusterQueues.
-func (r *Rank) Outranks(other *Rank) bool {
-	switch {
-	case r.Priority != other.Priority:
-		return r.Priority > other.Priority
-	case r.QueuedAt != other.QueuedAt:
-		return r.QueuedAt < other.QueuedAt
-	}
-	return r.ID < other.ID
-}
 
 // Item is a workload in a line. W is the caller's workload, and S its notes on a class.
 type Item[W, S any] struct {

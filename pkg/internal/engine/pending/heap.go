@@ -19,10 +19,12 @@ func (h *Heap[T]) Push(x T) {
 
 // Remove takes out the element at index i.
 func (h *Heap[T]) Remove(i int) {
-	var none T
-	s, last := *h, len(*h)-1
-	s[i], s[last] = s[last], none
-	if *h = s[:last]; i < last {
+	s := *h
+	last := len(s) - 1
+	s[i] = s[last]
+	clear(s[last:])
+	*h = s[:last]
+	if i < last {
 		h.Fix(i)
 	}
 }

@@ -28,7 +28,7 @@ type Place[W, S any] struct {
 	QueuedAt model.Time
 	// Use is the caller's note of what a member would take, or nil.
 	Use *quota.Use
-	// until is the wake that ends its parking.
+	// until is the number of the wake that ends its parking, so a wake need visit no place.
 	until uint64
 }
 
@@ -44,13 +44,15 @@ func (l *Line[W, S]) Add(item *Item[W, S], shape []byte) {
 		l.classes[c.key] = c
 	}
 	item.Class = c
-	if c.items.Push(Member[W, S]{item, item.QueuedAt}); item.Limit > 0 {
+	c.items.Push(Member[W, S]{item, item.QueuedAt})
+	if item.Limit > 0 {
 		c.limited.Push((*limited[W, S])(item))
 	}
 	if len(c.items) == 1 {
 		l.attach(Place[W, S]{Class: c})
 	} else if item.index == 0 {
-		l.attach(Place[W, S]{Class: c, Use: l.detach(c).Use})
+		old := l.detach(c)
+		l.attach(Place[W, S]{Class: c, Use: old.Use})
 	}
 }
 
@@ -58,13 +60,16 @@ func (l *Line[W, S]) Add(item *Item[W, S], shape []byte) {
 func (l *Line[W, S]) Remove(item *Item[W, S]) {
 	c, wasFirst := item.Class, item.index == 0
 	item.Class = nil
-	if c.items.Remove(item.index); item.Limit > 0 {
+	c.items.Remove(item.index)
+	if item.Limit > 0 {
 		c.limited.Remove(item.limitedIndex)
 	}
 	if !wasFirst {
 		return
 	}
-	if p := l.detach(c); len(c.items) > 0 {
+
+	p := l.detach(c)
+	if len(c.items) > 0 {
 		l.attach(p)
 	} else {
 		delete(l.classes, c.key)
@@ -74,8 +79,11 @@ func (l *Line[W, S]) Remove(item *Item[W, S]) {
 // attach puts a class where its first item belongs.
 func (l *Line[W, S]) attach(p Place[W, S]) {
 	c := p.Class
-	c.first, c.owner = c.items[0].Rank, c.items[0].Owner
-	p.Priority, p.QueuedAt = c.first.Priority, c.first.QueuedAt
+	c.first = c.items[0].Rank
+	c.owner = c.items[0].Owner
+	p.Priority = c.first.Priority
+	p.QueuedAt = c.first.QueuedAt
+
 	i := sort.Search(len(l.places), func(i int) bool {
 		other := &l.places[i]
 		if c.first.Account != nil || other.QueuedAt == p.QueuedAt {
@@ -83,9 +91,14 @@ func (l *Line[W, S]) attach(p Place[W, S]) {
 		}
 		return p.Priority > other.Priority || p.Priority == other.Priority && p.QueuedAt < other.QueuedAt
 	})
-	if l.places = slices.Insert(l.places, i, p); p.until <= l.wakes {
+	l.places = slices.Insert(l.places, i, p)
+
+	if !l.isParked(&p) {
 		l.next = min(l.next, i)
-	} else if l.parked++; i <= l.next {
+		return
+	}
+	l.parked++
+	if i <= l.next {
 		l.next++
 	}
 }
@@ -93,14 +106,17 @@ func (l *Line[W, S]) attach(p Place[W, S]) {
 func (l *Line[W, S]) detach(c *Class[W, S]) Place[W, S] {
 	i := l.index(c)
 	p := l.places[i]
-	if l.places = slices.Delete(l.places, i, i+1); i < l.next {
+	l.places = slices.Delete(l.places, i, i+1)
+	if i < l.next {
 		l.next--
 	}
-	if p.until > l.wakes {
+	if l.isParked(&p) {
 		l.parked--
 	}
 	return p
 }
+
+func (l *Line[W, S]) isParked(p *Place[W, S]) bool { return p.until > l.wakes }
 
 func (l *Line[W, S]) index(c *Class[W, S]) int {
 	if l.next < len(l.places) && l.places[l.next].Class == c {
@@ -120,7 +136,7 @@ func (l *Line[W, S]) Ready() bool { return l.parked < len(l.places) }
 
 // Head returns the first place that is not parked. The line must be Ready.
 func (l *Line[W, S]) Head() *Place[W, S] {
-	for l.places[l.next].until > l.wakes {
+	for l.isParked(&l.places[l.next]) {
 		l.next++
 	}
 	return &l.places[l.next]
@@ -128,7 +144,7 @@ func (l *Line[W, S]) Head() *Place[W, S] {
 
 // Park passes over a class until Wake.
 func (l *Line[W, S]) Park(p *Place[W, S]) {
-	if p.until <= l.wakes {
+	if !l.isParked(p) {
 		p.until = l.wakes + 1
 		l.parked++
 	}
@@ -140,8 +156,17 @@ func (l *Line[W, S]) Park(p *Place[W, S]) {
 // Wake ends all parking, and reports whether there was any.
 func (l *Line[W, S]) Wake() bool {
 	woke := l.parked > 0
-	l.wakes, l.parked, l.next = l.wakes+1, 0, 0
+	l.wakes++
+	l.parked = 0
+	l.next = 0
 	return woke
+}
+
+// ForgetUses clears the Use of every place.
+func (l *Line[W, S]) ForgetUses() {
+	for i := range l.places {
+		l.places[i].Use = nil
+	}
 }
 
 // Reorder must follow any change to the accounts in the line, or to their usage.

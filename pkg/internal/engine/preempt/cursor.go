@@ -74,7 +74,7 @@ func (s *Searcher) readMore(c *cursor) {
 
 	from := c.unread
 	c.unread = nil
-	q.Standing(from, func(h *state.Holder) bool {
+	q.InVictimOrder(from, func(h *state.Holder) bool {
 		switch {
 		case int64(h.Priority) > c.priorityLimit:
 			return false

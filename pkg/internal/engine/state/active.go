@@ -29,7 +29,8 @@ func (c *Cache) diagnose(q *model.ClusterQueue, ancestry *model.Problem) *model.
 		for _, f := range g.Flavors {
 			switch flavor := c.flavors[f.Flavor]; {
 			case flavor == nil:
-				notef("FlavorNotFound", "ResourceFlavor %q does not exist; create it, or remove it from the queue", f.Flavor)
+				notef("FlavorNotFound",
+					"ResourceFlavor %q does not exist; create it, or remove it from the queue", f.Flavor)
 			case flavor.Topology == "":
 			case c.topologies[flavor.Topology] == nil:
 				notef("TopologyNotFound", "Topology %q does not exist; create it", flavor.Topology)
@@ -41,7 +42,8 @@ func (c *Cache) diagnose(q *model.ClusterQueue, ancestry *model.Problem) *model.
 	for _, name := range q.Checks {
 		switch check := c.checks[name]; {
 		case check == nil:
-			notef("AdmissionCheckNotFound", "AdmissionCheck %q does not exist; create it, or remove it from the queue", name)
+			notef("AdmissionCheckNotFound",
+				"AdmissionCheck %q does not exist; create it, or remove it from the queue", name)
 		case check.Unusable != nil:
 			note(check.Unusable)
 		case !check.Active:

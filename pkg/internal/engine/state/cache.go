@@ -1,4 +1,3 @@
-// Package state knows who holds what: the queues and cohorts, the trees they form, and the workloads charged to them.
 package state
 
 import (
@@ -22,9 +21,9 @@ type Cache struct {
 	checks     map[string]*model.Check
 	cohorts    map[string]*model.Cohort
 	queues     map[string]*Queue
-	// planted has the cohorts that are in a tree, with or without an object.
-	planted map[string]*Node
-	edited  bool
+	// cohortNodes has the cohorts that are in a tree, with or without an object.
+	cohortNodes map[string]*Node
+	edited      bool
 }
 
 // Queue is a ClusterQueue, or the name of one that is missing but still referred to.
@@ -32,8 +31,9 @@ type Queue struct {
 	Name string
 	// Spec is nil if the queue is missing.
 	Spec *model.ClusterQueue
-	// Policy has only the budgets that now hold the queue back, and of those not the amount used.
+	// Policy leaves out the budgets, which change all the time. Spent has those that now withhold flavors.
 	Policy model.QueuePolicy
+	Spent  []model.Budget
 	// Node and Inactive are as of the last Refresh.
 	Node     *Node
 	Inactive *model.Problem
@@ -41,7 +41,7 @@ type Queue struct {
 	Claims []*Holder
 	Tally  Tally
 
-	// holders are in no order. sorted is nil until standing has been called.
+	// holders are in no order. sorted is nil until somebody has looked for victims here.
 	holders []*Holder
 	sorted  *btree.BTreeG[*Holder]
 }
@@ -49,12 +49,12 @@ type Queue struct {
 // New returns an empty cache.
 func New() *Cache {
 	c := &Cache{
-		topologies: map[string]*model.Topology{},
-		flavors:    map[string]*model.Flavor{},
-		checks:     map[string]*model.Check{},
-		cohorts:    map[string]*model.Cohort{},
-		queues:     map[string]*Queue{},
-		planted:    map[string]*Node{},
+		topologies:  map[string]*model.Topology{},
+		flavors:     map[string]*model.Flavor{},
+		checks:      map[string]*model.Check{},
+		cohorts:     map[string]*model.Cohort{},
+		queues:      map[string]*Queue{},
+		cohortNodes: map[string]*Node{},
 	}
 	c.Nodes = topology.New(c.Levels)
 	return c
@@ -64,25 +64,51 @@ func New() *Cache {
 func (c *Cache) Flavor(name string) *model.Flavor { return c.flavors[name] }
 
 // Cohort returns a cohort's place in its tree as of the last Refresh, or nil.
-func (c *Cache) Cohort(name string) *Node { return c.planted[name] }
+func (c *Cache) Cohort(name string) *Node { return c.cohortNodes[name] }
 
 // Queue returns the queue of that name, which starts out missing.
 func (c *Cache) Queue(name string) *Queue {
 	q := c.queues[name]
 	if q == nil {
 		q = &Queue{Name: name}
-		c.queues[name], c.edited = q, true
+		c.queues[name] = q
+		c.edited = true
 	}
 	return q
 }
 
-// Forget drops a queue if it is missing, has no policy and holds nothing, and reports whether it did.
-func (c *Cache) Forget(q *Queue) bool {
-	if q.Spec != nil || q.Policy.ClusterQueue != "" || len(q.holders) > 0 {
-		return false
+// Unused reports whether a queue is missing, has no policy and holds nothing.
+func (q *Queue) Unused() bool {
+	return q.Spec == nil && q.Policy.ClusterQueue == "" && len(q.holders) == 0
+}
+
+// Forget drops a queue that is Unused.
+func (c *Cache) Forget(q *Queue) { delete(c.queues, q.Name) }
+
+// Apply takes in an event about a cohort, flavor, topology, node or admission check.
+func (c *Cache) Apply(event model.Event) {
+	switch ev := event.(type) {
+	case *model.Cohort:
+		c.SetCohort(ev.Name, ev)
+	case model.DeleteCohort:
+		c.SetCohort(string(ev), nil)
+	case *model.Flavor:
+		c.SetFlavor(ev.Name, ev)
+	case model.DeleteFlavor:
+		c.SetFlavor(string(ev), nil)
+	case *model.Topology:
+		c.SetTopology(ev.Name, ev)
+	case model.DeleteTopology:
+		c.SetTopology(string(ev), nil)
+	case *model.Node:
+		c.Nodes.Set(ev.Name, ev)
+	case model.DeleteNode:
+		c.Nodes.Set(string(ev), nil)
+	case *model.Check:
+		c.SetCheck(ev.Name, ev)
+	case model.DeleteCheck:
+		c.SetCheck(string(ev), nil)
 	}
-	delete(c.queues, q.Name)
-	return true
 }
 
 // SetQueue sets a queue's spec, or with nil deletes it.
@@ -95,8 +121,17 @@ func (c *Cache) SetQueue(q *Queue, spec *model.ClusterQueue) {
 
 // SetPolicy sets a queue's Policy.
 func (c *Cache) SetPolicy(q *Queue, policy model.QueuePolicy) {
+	policy.Budgets = nil
 	if !reflect.DeepEqual(q.Policy, policy) {
 		q.Policy = policy
+		c.invalidate(q.Node)
+	}
+}
+
+// SetSpent sets the budgets whose flavors a queue may not use.
+func (c *Cache) SetSpent(q *Queue, spent []model.Budget) {
+	if !slices.Equal(q.Spent, spent) {
+		q.Spent = spent
 		c.invalidate(q.Node)
 	}
 }
@@ -121,7 +156,7 @@ func (c *Cache) Events() (events []model.Event) {
 // SetCohort sets a cohort, or with nil deletes it.
 func (c *Cache) SetCohort(name string, spec *model.Cohort) {
 	if store(c.cohorts, name, spec) {
-		c.invalidate(c.planted[name])
+		c.invalidate(c.cohortNodes[name])
 	}
 }
 
@@ -167,8 +202,10 @@ func store[T any](objects map[string]*T, name string, spec *T) bool {
 	if reflect.DeepEqual(objects[name], spec) {
 		return false
 	}
-	if objects[name] = spec; spec == nil {
+	if spec == nil {
 		delete(objects, name)
+	} else {
+		objects[name] = spec
 	}
 	return true
 }

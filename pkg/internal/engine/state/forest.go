@@ -26,8 +26,28 @@ type Tree struct {
 	// Stale is set once the tree is out of date. The next Refresh replaces it.
 	Stale    bool
 	stopping *btree.BTreeG[*Holder]
-	// ending has all that runs or claims, by its latest end. It is nil unless a queue backfills.
-	ending *btree.BTreeG[*Holder]
+	indexes  []Index
+}
+
+// Index is a policy's own view of what runs or claims in a tree. A holder's fields do not change while it is in one.
+type Index interface {
+	Add(h *Holder)
+	Remove(h *Holder)
+}
+
+// AddIndex fills an index, and keeps it up to date for as long as the tree lasts.
+func (t *Tree) AddIndex(index Index) {
+	t.indexes = append(t.indexes, index)
+	for _, n := range t.Nodes {
+		if n.Queue == nil {
+			continue
+		}
+		for _, h := range n.Queue.holders {
+			if h.planned() {
+				index.Add(h)
+			}
+		}
+	}
 }
 
 // Node is a queue's or a cohort's place in a tree.
@@ -41,59 +61,59 @@ type Node struct {
 	Queue *Queue
 	Index int
 
+	// first is what Cheapest returns, if that is known.
 	first      *Holder
 	firstKnown bool
-	// express has the jobs that run within a queue's express limit, by rank. It is nil without one.
-	express *btree.BTreeG[*Holder]
 }
 
-// family is the members of one tree, each sorted by name.
-type family struct {
+// members is the cohorts and queues of one tree, each sorted by name.
+type members struct {
 	cohorts []string
 	queues  []*Queue
 }
 
 // Refresh returns new trees in place of those that edits have made stale.
 func (c *Cache) Refresh() []*Tree {
-	if c.Nodes.Refresh(); !c.edited {
+	c.Nodes.Refresh()
+	if !c.edited {
 		return nil
 	}
 	c.edited = false
-	var changed []*family
-	for _, f := range c.families() {
+	var changed []*members
+	for _, m := range c.sortIntoTrees() {
 		var old []*Node
-		for _, name := range f.cohorts {
-			old = append(old, c.planted[name])
+		for _, name := range m.cohorts {
+			old = append(old, c.cohortNodes[name])
 		}
-		for _, q := range f.queues {
+		for _, q := range m.queues {
 			old = append(old, q.Node)
 		}
 		if !slices.ContainsFunc(old, func(n *Node) bool { return n == nil || n.Tree.Stale }) {
 			continue
 		}
-		changed = append(changed, f)
+		changed = append(changed, m)
 		for _, n := range old {
 			if n != nil {
 				n.Tree.Stale = true
 			}
 		}
 	}
-	maps.DeleteFunc(c.planted, func(_ string, n *Node) bool { return n.Tree.Stale })
+	maps.DeleteFunc(c.cohortNodes, func(_ string, n *Node) bool { return n.Tree.Stale })
 	trees := make([]*Tree, len(changed))
-	for i, f := range changed {
-		trees[i] = c.build(f)
+	for i, m := range changed {
+		trees[i] = c.build(m)
 	}
 	return trees
 }
 
-// families sorts cohorts and queues into trees, and settles which queues are active.
+// sortIntoTrees returns the members of each tree, and settles which queues are active.
 // A queue whose ancestry is broken is a tree of its own.
-func (c *Cache) families() []*family {
-	var all []*family
-	byRoot, placed := map[string]*family{}, map[string]*family{}
-	place := func(cohort string) (*family, *model.Problem) {
-		if f := placed[cohort]; f != nil || cohort == "" {
-			return f, nil
+func (c *Cache) sortIntoTrees() []*members {
+	var all []*members
+	byRoot, placed := map[string]*members{}, map[string]*members{}
+	place := func(cohort string) (*members, *model.Problem) {
+		if m := placed[cohort]; m != nil || cohort == "" {
+			return m, nil
 		}
 		path, problem := c.ancestry(cohort)
 		if problem != nil {
@@ -101,40 +121,41 @@ func (c *Cache) families() []*family {
 		}
 		root := path[len(path)-1]
 		if byRoot[root] == nil {
-			byRoot[root] = &family{}
+			byRoot[root] = &members{}
 			all = append(all, byRoot[root])
 		}
-		f := byRoot[root]
+		m := byRoot[root]
 		for _, name := range path {
 			if placed[name] == nil {
-				placed[name], f.cohorts = f, append(f.cohorts, name)
+				placed[name] = m
+				m.cohorts = append(m.cohorts, name)
 			}
 		}
-		return f, nil
+		return m, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.cohorts)) {
 		place(name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.queues)) {
 		q := c.queues[name]
-		var f *family
+		var m *members
 		var problem *model.Problem
 		if q.Spec != nil {
-			f, problem = place(q.Spec.Cohort)
+			m, problem = place(q.Spec.Cohort)
 			problem = c.diagnose(q.Spec, problem)
 		}
 		if !reflect.DeepEqual(problem, q.Inactive) && q.Node != nil {
 			q.Node.Tree.Stale = true
 		}
 		q.Inactive = problem
-		if f == nil {
-			f = &family{}
-			all = append(all, f)
+		if m == nil {
+			m = &members{}
+			all = append(all, m)
 		}
-		f.queues = append(f.queues, q)
+		m.queues = append(m.queues, q)
 	}
-	for _, f := range all {
-		slices.Sort(f.cohorts)
+	for _, m := range all {
+		slices.Sort(m.cohorts)
 	}
 	return all
 }
@@ -145,12 +166,13 @@ func (c *Cache) ancestry(cohort string) ([]string, *model.Problem) {
 	for name := cohort; name != ""; name = c.parent(name) {
 		if i := slices.Index(path, name); i >= 0 {
 			cycle := strings.Join(append(path[i:], name), " -> ")
-			return nil, &model.Problem{Reason: "CohortCycle",
-				Message: fmt.Sprintf("its cohorts form the cycle %s; change the parentName of one of them", cycle)}
+			message := fmt.Sprintf("its cohorts form the cycle %s; change the parentName of one of them", cycle)
+			return nil, &model.Problem{Reason: "CohortCycle", Message: message}
 		}
 		if len(path) == MaxDepth {
-			return nil, &model.Problem{Reason: "Unknown",
-				Message: fmt.Sprintf("it has more than %d cohorts above it, starting with %s; make the tree shallower", MaxDepth, cohort)}
+			message := fmt.Sprintf("it has more than %d cohorts above it, starting with %s; make the tree shallower",
+				MaxDepth, cohort)
+			return nil, &model.Problem{Reason: "Unknown", Message: message}
 		}
 		path = append(path, name)
 	}
@@ -164,23 +186,18 @@ func (c *Cache) parent(cohort string) string {
 	return ""
 }
 
-func (c *Cache) build(f *family) *Tree {
+func (c *Cache) build(m *members) *Tree {
 	t := &Tree{stopping: btree.NewG(degree, Cheaper)}
-	for _, name := range f.cohorts {
+	for _, name := range m.cohorts {
 		c.buildCohort(t, name)
 	}
-	for _, q := range f.queues {
+	for _, q := range m.queues {
 		spec := cmp.Or(q.Spec, &model.ClusterQueue{})
-		q.Node = t.add(q.Name, c.planted[spec.Cohort], spec.Weight, spec.Groups)
-		if q.Node.Queue = q; q.Policy.Backfill && t.ending == nil {
-			t.ending = btree.NewG(degree, endsBefore)
-		}
-		if q.Policy.Backfill && q.Policy.ExpressLimit > 0 {
-			q.Node.express = btree.NewG(degree, func(a, b *Holder) bool { return a.Outranks(&b.Rank) })
-		}
+		q.Node = t.add(q.Name, c.cohortNodes[spec.Cohort], spec.Weight, spec.Groups)
+		q.Node.Queue = q
 	}
 	t.Tree = quota.NewTree(t.Root.Node)
-	for _, q := range f.queues {
+	for _, q := range m.queues {
 		for _, h := range q.holders {
 			h.charge()
 		}
@@ -189,15 +206,15 @@ func (c *Cache) build(f *family) *Tree {
 }
 
 func (c *Cache) buildCohort(t *Tree, name string) *Node {
-	if name == "" || c.planted[name] != nil {
-		return c.planted[name]
+	if name == "" || c.cohortNodes[name] != nil {
+		return c.cohortNodes[name]
 	}
 	spec := c.cohorts[name]
 	if spec == nil {
 		spec = &model.Cohort{Weight: model.DefaultWeight()}
 	}
-	c.planted[name] = t.add(name, c.buildCohort(t, spec.Parent), spec.Weight, spec.Groups)
-	return c.planted[name]
+	c.cohortNodes[name] = t.add(name, c.buildCohort(t, spec.Parent), spec.Weight, spec.Groups)
+	return c.cohortNodes[name]
 }
 
 func (t *Tree) add(name string, parent *Node, weight model.Weight, groups []model.ResourceGroup) *Node {
@@ -215,9 +232,11 @@ func (t *Tree) add(name string, parent *Node, weight model.Weight, groups []mode
 	n := &Node{Name: name, Tree: t, Parent: parent, Index: len(t.Nodes)}
 	t.Nodes = append(t.Nodes, n)
 	if parent == nil {
-		t.Root, n.Node = n, quota.NewNode(nil, weight, limits)
+		n.Node = quota.NewNode(nil, weight, limits)
+		t.Root = n
 		return n
 	}
-	parent.Children, n.Node = append(parent.Children, n), quota.NewNode(parent.Node, weight, limits)
+	n.Node = quota.NewNode(parent.Node, weight, limits)
+	parent.Children = append(parent.Children, n)
 	return n
 }

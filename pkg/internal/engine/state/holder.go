@@ -26,7 +26,7 @@ const (
 
 // Holder is an admission or a claim. Its fields may change only while it is Gone.
 type Holder struct {
-	// Rank has an Account whether or not the queue is ordered by usage. It counts only against a rank that has one too.
+	// Rank has an Account whether or not the queue is ordered by usage. It counts only against a rank with one too.
 	pending.Rank
 	// At is in whole seconds, as stored, so that a restart does not change the victim order.
 	At model.Time
@@ -34,12 +34,12 @@ type Holder struct {
 	idStart uint64
 	Queue   *Queue
 	Charges []model.Charge
-	// Spot is its room on nodes, or nil.
-	Spot *topology.Allocation
+	// Allocation is its room on nodes, or nil.
+	Allocation *topology.Allocation
 	// Started is when it began to run, and Ends when its Limit guarantees that it is gone. Either may be Forever.
 	Started, Ends model.Time
 	Limit         model.Duration
-	// Ended is set while a Timeline looks at a time without it.
+	// Ended is set while a policy looks at a later time, by which it has gone. It is then nobody's victim.
 	Ended bool
 
 	// Use is Charges in the queue's tree, without zeros and pairs that the tree lacks.
@@ -59,16 +59,21 @@ func (h *Holder) Become(state State) {
 		h.discharge()
 		h.leave()
 	}
-	if h.state = state; state != Gone {
+	h.state = state
+	if state != Gone {
 		h.enter()
 		h.charge()
 	}
-	h.Spot.Commit(state != Gone, state == Running || state == Claiming)
+	h.Allocation.Commit(state != Gone, h.planned())
 }
+
+// planned reports whether the holder counts in the Planned ledgers.
+func (h *Holder) planned() bool { return h.state == Running || h.state == Claiming }
 
 func (h *Holder) enter() {
 	q := h.Queue
-	h.index, q.holders = int32(len(q.holders)), append(q.holders, h) //nolint:gosec // memory runs out first
+	h.index = int32(len(q.holders)) //nolint:gosec // memory runs out first
+	q.holders = append(q.holders, h)
 	if q.sorted != nil && h.state != Stopping {
 		q.sort(h)
 	}
@@ -78,9 +83,15 @@ func (h *Holder) enter() {
 }
 
 func (h *Holder) leave() {
-	q, last := h.Queue, len(h.Queue.holders)-1
-	q.holders[h.index], q.holders[last].index = q.holders[last], h.index
-	if q.holders[last], q.holders = nil, q.holders[:last]; q.sorted != nil && h.state != Stopping {
+	q := h.Queue
+	last := len(q.holders) - 1
+	moved := q.holders[last]
+	moved.index = h.index
+	q.holders[h.index] = moved
+	q.holders[last] = nil
+	q.holders = q.holders[:last]
+
+	if q.sorted != nil && h.state != Stopping {
 		q.sorted.Delete(h)
 	}
 	if h.state == Claiming {
@@ -89,10 +100,8 @@ func (h *Holder) leave() {
 	}
 }
 
-// CountSpot has the holder's room on nodes count as its state says, after a trial.
-func (h *Holder) CountSpot() {
-	h.Spot.CountIn(h.state != Gone, h.state == Running || h.state == Claiming)
-}
+// RestoreAllocation has the holder's room on nodes count as its state says, after a trial.
+func (h *Holder) RestoreAllocation() { h.Allocation.CountIn(h.state != Gone, h.planned()) }
 
 func (t *Tree) use(charges []model.Charge) quota.Use {
 	use := make(quota.Use, 0, len(charges))
@@ -109,18 +118,17 @@ func (h *Holder) charge() {
 	if n == nil {
 		return
 	}
-	h.Use, h.kept = n.Tree.use(h.Charges), nil
+	h.Use = n.Tree.use(h.Charges)
+	h.kept = nil
 	n.Add(quota.Held, h.held())
 	if h.state == Stopping {
 		n.Tree.stopping.ReplaceOrInsert(h)
 		return
 	}
 	n.Add(quota.Planned, h.Use)
-	if n.Add(quota.Round, h.Use); n.Tree.ending != nil {
-		n.Tree.ending.ReplaceOrInsert(h)
-	}
-	if n.express != nil && h.Ends != model.Forever && h.Limit <= h.Queue.Policy.ExpressLimit {
-		n.express.ReplaceOrInsert(h)
+	n.Add(quota.Round, h.Use)
+	for _, index := range n.Tree.indexes {
+		index.Add(h)
 	}
 	for ; n != nil; n = n.Parent {
 		if n.firstKnown && (n.first == nil || Cheaper(h, n.first)) {
@@ -140,15 +148,14 @@ func (h *Holder) discharge() {
 		return
 	}
 	n.Sub(quota.Planned, h.Use)
-	if n.Sub(quota.Round, h.Use); n.Tree.ending != nil {
-		n.Tree.ending.Delete(h)
-	}
-	if n.express != nil {
-		n.express.Delete(h)
+	n.Sub(quota.Round, h.Use)
+	for _, index := range n.Tree.indexes {
+		index.Remove(h)
 	}
 	for ; n != nil; n = n.Parent {
 		if n.first == h {
-			n.first, n.firstKnown = nil, false
+			n.first = nil
+			n.firstKnown = false
 		}
 	}
 }

@@ -37,7 +37,9 @@ func (c *Cache) Balances(holders []*Holder) bool {
 func (c *Cache) Recharge(holders []*Holder) {
 	for _, q := range c.queues {
 		c.invalidate(q.Node)
-		q.holders, q.sorted, q.Claims = nil, nil, nil
+		q.holders = nil
+		q.sorted = nil
+		q.Claims = nil
 	}
 	for _, h := range holders {
 		h.enter()

@@ -1,13 +1,11 @@
 package state
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/engine/pending"
 	"allot.dev/allot/pkg/internal/engine/quota"
 )
 
@@ -38,7 +36,8 @@ func (t *Tally) shift(charges []model.Charge, admitted bool, count int32, op fun
 	for _, c := range charges {
 		i := t.find(c.Flavor, c.Resource)
 		if i < 0 {
-			i, t.sums = len(t.sums), append(t.sums, model.Usage{Flavor: c.Flavor, Resource: c.Resource})
+			i = len(t.sums)
+			t.sums = append(t.sums, model.Usage{Flavor: c.Flavor, Resource: c.Resource})
 		}
 		sum := &t.sums[i]
 		sum.Reserved = op(sum.Reserved, c.Amount)
@@ -86,44 +85,13 @@ func (t *Tally) Usage(groups []model.ResourceGroup) []model.Usage {
 	return usage
 }
 
-// Totals returns what is admitted, and what is only reserved.
-func (t *Tally) Totals() (admitted, reserved pending.Totals) {
-	admitted, reserved = pending.Totals{}, pending.Totals{}
-	for _, s := range t.sums {
-		admitted[s.Resource] += s.Admitted.Float() / unit(s.Resource)
-		reserved[s.Resource] += s.Reserved.Sub(s.Admitted).Float() / unit(s.Resource)
-	}
-	return admitted, reserved
-}
+// Sums returns the usage of every pair that has been counted. The caller must not change it.
+func (t *Tally) Sums() []model.Usage { return t.sums }
 
-// Against returns how much of what a budget counts is reserved.
-func (t *Tally) Against(b *model.Budget) (sum float64) {
-	for _, s := range t.sums {
-		if b.Covers(s.Flavor, s.Resource) {
-			sum += s.Reserved.Float() / unit(s.Resource)
-		}
-	}
-	return sum
-}
-
-// Quota returns a queue's nominal quota of each resource that it covers, over all flavors.
-// Of a resource that it can only borrow, that is the most that it could hold.
-func (q *Queue) Quota() pending.Totals {
-	nominal, capacity := pending.Totals{}, pending.Totals{}
-	for _, u := range q.Tally.Usage(q.Spec.Groups) {
-		column, _ := q.Node.Tree.Column(quota.Pair{Flavor: u.Flavor, Resource: u.Resource})
-		nominal[u.Resource] += q.Node.Quota(column).Float() / unit(u.Resource)
-		capacity[u.Resource] += q.Node.Capacity(column).Float() / unit(u.Resource)
-	}
-	for resource, amount := range nominal {
-		nominal[resource] = cmp.Or(amount, capacity[resource])
-	}
-	return nominal
-}
-
-func unit(resource corev1.ResourceName) float64 {
+// InWholeUnits returns an amount in cores, bytes or devices, as budgets and histories count it.
+func InWholeUnits(resource corev1.ResourceName, amount quota.Amount) float64 {
 	if resource == corev1.ResourceCPU {
-		return 1000
+		return amount.Float() / 1000
 	}
-	return 1
+	return amount.Float()
 }

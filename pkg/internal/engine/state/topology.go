@@ -31,15 +31,16 @@ func (c *Cache) Levels(flavor string) (*model.Flavor, []string) {
 
 // AnyFlavor reports whether one of a queue's flavors exists and passes the test.
 func (c *Cache) AnyFlavor(q *Queue, test func(*model.Flavor) bool) bool {
+	passes := func(f model.FlavorQuota) bool { return c.flavors[f.Flavor] != nil && test(c.flavors[f.Flavor]) }
 	return q.Spec != nil && slices.ContainsFunc(q.Spec.Groups, func(g model.ResourceGroup) bool {
-		return slices.ContainsFunc(g.Flavors, func(f model.FlavorQuota) bool { return c.flavors[f.Flavor] != nil && test(c.flavors[f.Flavor]) })
+		return slices.ContainsFunc(g.Flavors, passes)
 	})
 }
 
 // Provisions reports whether an active queue has nodes made for what it admits to a flavor.
 func (c *Cache) Provisions(q *Queue, flavor string) bool {
 	return slices.ContainsFunc(q.Spec.Checks, func(name string) bool {
-		only := q.Spec.OnFlavors[name]
-		return c.checks[name] != nil && c.checks[name].Provisions && (len(only) == 0 || slices.Contains(only, flavor))
+		check, only := c.checks[name], q.Spec.OnFlavors[name]
+		return check != nil && check.Provisions && (len(only) == 0 || slices.Contains(only, flavor))
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/google/btree"
 
 	"allot.dev/allot/pkg/internal/engine/model"
-	"allot.dev/allot/pkg/internal/engine/pending"
 )
 
 // Victim is a holder that must give way.
@@ -30,8 +29,8 @@ func Cheaper(a, b *Holder) bool {
 
 const degree = 16
 
-// standing returns what runs or claims, in victim order. Where nobody preempts, nobody asks, and no order is kept.
-func (q *Queue) standing() *btree.BTreeG[*Holder] {
+// inVictimOrder returns what runs or claims. Where nobody preempts, nobody asks, and no order is kept.
+func (q *Queue) inVictimOrder() *btree.BTreeG[*Holder] {
 	if q.sorted == nil {
 		q.sorted = btree.NewG(degree, Cheaper)
 		for _, h := range q.holders {
@@ -57,7 +56,7 @@ func (n *Node) Cheapest() *Holder {
 		return n.first
 	}
 	if n.Queue != nil {
-		n.first, _ = n.Queue.standing().Min()
+		n.first, _ = n.Queue.inVictimOrder().Min()
 	}
 	for _, child := range n.Children {
 		if h := child.Cheapest(); h != nil && (n.first == nil || Cheaper(h, n.first)) {
@@ -68,20 +67,10 @@ func (n *Node) Cheapest() *Holder {
 	return n.first
 }
 
-// Standing visits what runs or claims in the queue in victim order, starting at from, until visit returns false.
-func (q *Queue) Standing(from *Holder, visit func(*Holder) bool) {
-	q.standing().AscendGreaterOrEqual(from, visit)
+// InVictimOrder visits what runs or claims in the queue, starting at from, until visit returns false.
+func (q *Queue) InVictimOrder(from *Holder, visit func(*Holder) bool) {
+	q.inVictimOrder().AscendGreaterOrEqual(from, visit)
 }
 
 // Stopping visits what is stopping in the tree in victim order, until visit returns false.
 func (t *Tree) Stopping(visit func(*Holder) bool) { t.stopping.Ascend(visit) }
-
-// Passers visits the jobs of a backfilling queue that are within its express limit, and behind a waiting one of their priority.
-func (q *Queue) Passers(waiting pending.Rank, visit func(*Holder)) {
-	q.Node.express.AscendGreaterOrEqual(&Holder{Rank: waiting}, func(h *Holder) bool {
-		if h.Priority == waiting.Priority {
-			visit(h)
-		}
-		return h.Priority == waiting.Priority
-	})
-}

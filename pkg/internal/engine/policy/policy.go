@@ -1,0 +1,93 @@
+// Package policy names the points at which a policy meets the round.
+//
+// A policy is a rule that Kueue's admission cycle does not have, such as backfill or a budget. It lives in a package of
+// its own, keeps its own state, implements the interfaces of the points that it needs, and is entered under each in the
+// list in engine/policies.go. The round knows no policy by name. Package minruntime is the smallest example.
+//
+// Like the rest of the engine, a policy is deterministic, and whatever it keeps can be rebuilt from stored objects.
+// Where a queue does not ask for it, it changes no decision.
+package policy
+
+import (
+	"slices"
+
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/plan"
+	"allot.dev/allot/pkg/internal/engine/preempt"
+	"allot.dev/allot/pkg/internal/engine/queues"
+	"allot.dev/allot/pkg/internal/engine/state"
+)
+
+// Points lists the policies at each point, in the order in which they are asked.
+type Points struct {
+	// Changes: what has happened?
+	Changes []queues.Observer
+	// Rank: in which order does a queue's line stand? The first answer counts.
+	Rank []queues.Ranker
+	// Order: which workload does a queue put forward? The first answer counts.
+	Order []queues.Strategy
+	// MayStart: may this head start as planned? All must agree.
+	MayStart []StartRule
+	// MayBeVictim: may this workload be preempted yet? All must agree.
+	MayBeVictim VictimRules
+	// Wake: when must the engine step again, even if nothing happens?
+	Wake []Timer
+	// Reasons: what is a workload told that a policy holds back? The first answer counts.
+	Reasons []Describer
+}
+
+// StartRule may keep a workload from starting although there is quota for it.
+//
+// It is asked only in the trees where it has set Restricted, in Observer.TreeBuilt. A class that it refuses is tried
+// again whenever the tree is woken or one of its lines changes.
+type StartRule interface {
+	// Restrict is given a head from a line, with a viable plan. If it limits what the head may take, it sets
+	// Restricted, and may plan again with the given search. To refuse the head, it also sets the plan's Mode to NoFit
+	// and gives a Cause. It leaves the ledgers as they were.
+	Restrict(h *plan.Head, search *preempt.Searcher)
+}
+
+// VictimRules protects a workload until the last of its rules lets go.
+// The round wakes the tree at that time, and says VictimsProtected meanwhile.
+type VictimRules []preempt.Protection
+
+// Applies implements preempt.Protection.
+func (rules VictimRules) Applies(preemptor *state.Queue) bool {
+	return slices.ContainsFunc(rules, func(rule preempt.Protection) bool { return rule.Applies(preemptor) })
+}
+
+// Until implements preempt.Protection.
+func (rules VictimRules) Until(candidate *state.Holder, preemptor *state.Queue) model.Time {
+	until := Unprotected
+	for _, rule := range rules {
+		if rule.Applies(preemptor) {
+			until = max(until, rule.Until(candidate, preemptor))
+		}
+	}
+	return until
+}
+
+// Unprotected is earlier than any time.
+const Unprotected = -model.Forever - 1
+
+// Timer is a policy whose state changes as time passes.
+type Timer interface {
+	// BeginStep brings it up to now, before anything is decided. The clock may have gone back.
+	BeginStep(now model.Time)
+	// EndStep returns when it next needs a step.
+	EndStep() Alarm
+}
+
+// Alarm is when a policy needs a step.
+type Alarm struct {
+	// At is Forever if it needs none.
+	At model.Time
+	// Periodic is true for bookkeeping that goes on for ever, which a forecast does not wait for.
+	Periodic bool
+}
+
+// Describer words the causes that a policy gives.
+type Describer interface {
+	// Describe returns the reason of a workload that waits in a queue, or nil to leave the cause to others.
+	Describe(w *queues.Workload, q *queues.ClusterQueue, cause model.Cause) *model.Reason
+}
