@@ -35,8 +35,8 @@ func (rc *reconciler) reconcileChild(scope Scope) {
 	})
 }
 
-// Restrained reports whether a child has been held for exceeding its ancestor's admission.
-func Restrained(child Job) bool {
+// HeldForExcess reports whether a child has been held for exceeding its ancestor's admission.
+func HeldForExcess(child Job) bool {
 	if !child.Held() {
 		return false
 	}
@@ -44,8 +44,8 @@ func Restrained(child Job) bool {
 	return reason != nil && reason.Verdict == model.Blocked && reason.Cause == workload.ExceedsParent
 }
 
-// Stranger says what is wrong with a child that was not made from the templates of the named ancestor.
-func Stranger(ancestor string) string {
+// ForeignChildMessage says what is wrong with a child that was not made from the templates of the named ancestor.
+func ForeignChildMessage(ancestor string) string {
 	return "its pods are not among those that " + ancestor + " is admitted for; " +
 		"remove the owner reference, and queue it on its own"
 }
@@ -73,7 +73,7 @@ func (rc *reconciler) whyChildMustStop(scope Scope) *model.Reason {
 
 	if parent, upgrades := kind.job(ancestor).(Upgrader); upgrades && metav1.IsControlledBy(rc.job.Object(), ancestor) {
 		own := rc.cluster.Workloads.Get(store.Key{Namespace: ancestor.GetNamespace(), Name: StartedBy(rc.job)})
-		if why := Uncovered(parent, rc.job, own); why != "" {
+		if why := WhyUncovered(parent, rc.job, own); why != "" {
 			return workload.Waiting(workload.ParentNotAdmitted, why)
 		}
 		return nil
@@ -106,7 +106,7 @@ func (rc *reconciler) exceedsAdmission(kind *registeredKind, ancestor client.Obj
 	// put that name in.
 	unmarked := StartedBy(rc.job) == "" && len(rc.job.PodSets()) > 0
 	if unmarked && !isExternal(kind.Kind) && StartedBy(kind.job(ancestor)) != "" {
-		return workload.Blocked(workload.ExceedsParent, Stranger(workload.Subject(wl)))
+		return workload.Blocked(workload.ExceedsParent, ForeignChildMessage(workload.Subject(wl)))
 	}
 	return nil
 }

@@ -32,8 +32,8 @@ type Edit struct {
 	Moves bool
 }
 
-// Displaces reports whether an edit touches anything that Allot may have put into the job's pod sets.
-func Displaces(job, old Job) bool {
+// TouchesAdmission reports whether an edit touches anything that Allot may have put into the job's pod sets.
+func TouchesAdmission(job, old Job) bool {
 	return !slices.EqualFunc(job.PodSets(), old.PodSets(), func(is, was kueue.PodSet) bool {
 		return is.Name == was.Name &&
 			samePlacement(&is.Template, &was.Template) &&

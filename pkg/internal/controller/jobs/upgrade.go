@@ -45,9 +45,9 @@ func childPodSets(job Upgrader, wl string) []kueue.PodSet {
 	return nil
 }
 
-// Uncovered says why one of an Upgrader's children may not run, or returns "".
+// WhyUncovered says why one of an Upgrader's children may not run, or returns "".
 // wl is the Workload that the child names, or nil.
-func Uncovered(parent Upgrader, child Job, wl *kueue.Workload) string {
+func WhyUncovered(parent Upgrader, child Job, wl *kueue.Workload) string {
 	obj := parent.Object()
 	subject := obj.GetObjectKind().GroupVersionKind().Kind + " " + obj.GetName()
 	if wl == nil || !metav1.IsControlledBy(wl, obj) || !workload.MayRun(wl) {

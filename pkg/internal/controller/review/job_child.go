@@ -28,8 +28,8 @@ func (r *Reviewer) excess(ctx context.Context, j *jobRequest) (string, error) {
 	if j.job.Object().GetGeneration() == j.old.Object().GetGeneration() || j.job.Held() {
 		return "", nil
 	}
-	if jobs.Restrained(j.old) && jobs.StartedBy(j.job) == "" {
-		return jobs.Stranger(j.scope.AncestorKind.Kind + " " + j.scope.Ancestor.GetName()), nil
+	if jobs.HeldForExcess(j.old) && jobs.StartedBy(j.job) == "" {
+		return jobs.ForeignChildMessage(j.scope.AncestorKind.Kind + " " + j.scope.Ancestor.GetName()), nil
 	}
 	wl, err := r.startedBy(ctx, j.namespace, j.job)
 	if wl == nil || !workload.HoldsQuota(wl) {
@@ -37,7 +37,7 @@ func (r *Reviewer) excess(ctx context.Context, j *jobRequest) (string, error) {
 	}
 	allowance := jobs.NewAllowance(wl)
 	// An operator resumes all its children at each start, and a list for each would be too slow.
-	if jobs.Grew(j.old, j.job) || jobs.Restrained(j.old) {
+	if jobs.Grew(j.old, j.job) || jobs.HeldForExcess(j.old) {
 		siblings, err := r.siblings(ctx, j)
 		if err != nil {
 			return "", err

@@ -65,7 +65,7 @@ func (r *Reviewer) keepState(ctx context.Context, j *jobRequest, job jobs.Job) (
 	keep(nil)
 	countable := job.Traits().Problem == nil
 	var edit jobs.Edit
-	if countable && jobs.Displaces(job, j.old) {
+	if countable && jobs.TouchesAdmission(job, j.old) {
 		wl, err := r.writtenIn(ctx, j)
 		if err != nil {
 			return nil, err

@@ -34,5 +34,5 @@ func (r *Reviewer) uncovered(ctx context.Context, j *jobRequest) (string, error)
 		return "", nil
 	}
 	wl, err := r.startedBy(ctx, j.namespace, j.job)
-	return jobs.Uncovered(parent, j.job, wl), cmp.Or(err, related.err)
+	return jobs.WhyUncovered(parent, j.job, wl), cmp.Or(err, related.err)
 }

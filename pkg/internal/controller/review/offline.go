@@ -51,9 +51,9 @@ func requestFor(job, old *unstructured.Unstructured) (request Request, err error
 // stepsFor returns the steps that the API server would call for the kind, in order.
 func (r *Reviewer) stepsFor(kind schema.GroupVersionKind) []Step {
 	inOrder := func(steps Steps) []Step { return []Step{steps.Hold, steps.Validate} }
-	for _, family := range pods.Parents {
-		if family.Kind == kind {
-			return inOrder(r.Parents(family))
+	for _, gated := range pods.Parents {
+		if gated.Kind == kind {
+			return inOrder(r.Parents(gated))
 		}
 	}
 	switch {

@@ -12,8 +12,8 @@ import (
 )
 
 // Parents returns the steps for Deployments, StatefulSets or LeaderWorkerSets, which are held by gating their pods.
-func (r *Reviewer) Parents(family *pods.Family) Steps {
-	return Steps{Hold: r.parentStep(family, r.holdParent), Validate: r.parentStep(family, r.validateParent)}
+func (r *Reviewer) Parents(gated *pods.GatedKind) Steps {
+	return Steps{Hold: r.parentStep(gated, r.holdParent), Validate: r.parentStep(gated, r.validateParent)}
 }
 
 // parentRequest is a decoded Request about a parent.
@@ -25,17 +25,17 @@ type parentRequest struct {
 
 // parentStep decodes a request for decide, unless its parent is none of our business.
 func (r *Reviewer) parentStep(
-	family *pods.Family, decide func(context.Context, *parentRequest) (Decision, error),
+	gated *pods.GatedKind, decide func(context.Context, *parentRequest) (Decision, error),
 ) Step {
 	read := func(raw []byte) (*pods.Parent, error) {
 		obj := &unstructured.Unstructured{}
 		if err := json.Unmarshal(raw, &obj.Object); err != nil {
 			return nil, err
 		}
-		return family.Read(obj)
+		return gated.Read(obj)
 	}
 	return func(ctx context.Context, request Request) (Decision, error) {
-		if !family.Enabled(r.Options) {
+		if !gated.Enabled(r.Options) {
 			return Decision{}, nil
 		}
 		parent, err := read(request.Object)
@@ -84,7 +84,7 @@ func (r *Reviewer) holdParent(ctx context.Context, p *parentRequest) (Decision, 
 		return Decision{}, err
 	}
 
-	if !queued && p.parent.Family() != pods.Deployment { // whose pods queue one by one
+	if !queued && p.parent.GatedKind() != pods.Deployment { // whose pods queue one by one
 		r.stamp(p.parent)
 	}
 	marked, err := p.parent.Mark(p.old)
@@ -97,7 +97,7 @@ func (r *Reviewer) holdParent(ctx context.Context, p *parentRequest) (Decision, 
 func (r *Reviewer) validateParent(ctx context.Context, p *parentRequest) (Decision, error) {
 	if !p.parent.Marked() {
 		if managed, err := r.managesParent(ctx, p, nil); managed || err != nil {
-			return refuseUngated(p.parent.Family()), err
+			return refuseUngated(p.parent.GatedKind()), err
 		}
 	}
 	switch {

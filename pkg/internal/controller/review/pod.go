@@ -45,9 +45,9 @@ func (r *Reviewer) gatingScope(
 	ctx context.Context, namespace string, obj metav1.Object, checkAuthor bool,
 ) (jobs.Scope, error) {
 	others := map[schema.GroupKind]bool{{Group: pods.Deployment.Kind.Group, Kind: "ReplicaSet"}: false}
-	for _, family := range pods.Parents {
-		if family.Enabled(r.Options) {
-			others[family.Kind.GroupKind()] = true
+	for _, gated := range pods.Parents {
+		if gated.Enabled(r.Options) {
+			others[gated.Kind.GroupKind()] = true
 		}
 	}
 	return r.scope(ctx, namespace, obj, checkAuthor, others)
@@ -154,8 +154,8 @@ func (r *Reviewer) validateNewPod(ctx context.Context, pod *corev1.Pod) (Decisio
 
 // refuseUngated refuses a managed object whose pods nothing holds back. The API server calls a mutating webhook
 // again only if it has called it once, so ours never sees an object that a later one labels.
-func refuseUngated(family *pods.Family) Decision {
-	return forbid(queueLabelPath, "the "+family.Kind.Kind+" would run without quota, as a webhook that runs after "+
+func refuseUngated(gated *pods.GatedKind) Decision {
+	return forbid(queueLabelPath, "the "+gated.Kind.Kind+" would run without quota, as a webhook that runs after "+
 		"Allot's has added this label or undone the hold; put the label in the manifest, or give that webhook's "+
 		"configuration a name that sorts before Allot's")
 }

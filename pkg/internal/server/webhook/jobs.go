@@ -44,8 +44,8 @@ func SetupJobs(mgr ctrl.Manager, options config.Options, kinds *jobs.Directory) 
 		server.Register("/validate-"+path, withRequest(handler(steps.Validate)))
 	}
 	register(pods.Pod.Kind, reviewer.Pods())
-	for _, family := range pods.Parents {
-		register(family.Kind, reviewer.Parents(family))
+	for _, gated := range pods.Parents {
+		register(gated.Kind, reviewer.Parents(gated))
 	}
 	server.Register(ownWritesPath, withRequest(amendOwnWrites(reviewer)))
 	server.Register("/", anyKind(reviewer.Jobs()))

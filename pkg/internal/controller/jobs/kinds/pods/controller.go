@@ -26,7 +26,7 @@ type controller struct {
 	pods *store.Table[*corev1.Pod]
 	gate podgate.Gate
 	// sets has a table for StatefulSets and one for LeaderWorkerSets. A Deployment's pods need none.
-	sets map[*Family]*sets
+	sets map[*GatedKind]*sets
 	// podsOf and workloadsOf are keyed by id; workloadsOfSet, by the id of a parent's first group.
 	podsOf                      *store.Index[*corev1.Pod]
 	workloadsOf, workloadsOfSet *store.Index[*kueue.Workload]
@@ -47,7 +47,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, option
 		pods: store.NewTable[*corev1.Pod](l.Tracker, store.Resource{
 			Kind: Pod.Kind, Plural: Pod.plural, Labels: kueue.ManagedByKueueLabel + "=true", Strip: stripPod,
 		}),
-		sets:     map[*Family]*sets{StatefulSet: newSets(l, StatefulSet), LeaderWorkerSet: newSets(l, LeaderWorkerSet)},
+		sets:     map[*GatedKind]*sets{StatefulSet: newSets(l, StatefulSet), LeaderWorkerSet: newSets(l, LeaderWorkerSet)},
 		statuses: map[id]map[int]string{}, statusChanged: store.NewSignals[id](l.Tracker),
 	}
 	c.gate = podgate.Gate{Name: workload.AdmissionGate, Pods: c.pods, Workloads: cluster.Workloads, Starter: registry}
@@ -86,7 +86,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, option
 	if StatefulSet.Enabled(options.Jobs) || LeaderWorkerSet.Enabled(options.Jobs) {
 		l.Watch(c.sets[StatefulSet].Table)
 	}
-	for _, family := range []*Family{StatefulSet, LeaderWorkerSet} {
+	for _, family := range []*GatedKind{StatefulSet, LeaderWorkerSet} {
 		if family.Enabled(options.Jobs) {
 			c.followSets(l, family)
 		}

@@ -51,7 +51,7 @@ func (i id) first() id {
 }
 
 // family returns the family of the group's parent, or nil if the pods speak for themselves.
-func (i id) family() *Family {
+func (i id) family() *GatedKind {
 	switch i.grouping {
 	case byStatefulSet:
 		return StatefulSet
@@ -111,6 +111,6 @@ func indexOf(text string) int {
 	return n
 }
 
-func (f *Family) is(owner *metav1.OwnerReference) bool {
+func (f *GatedKind) is(owner *metav1.OwnerReference) bool {
 	return owner.Kind == f.Kind.Kind && owner.APIVersion == f.Kind.GroupVersion().String()
 }

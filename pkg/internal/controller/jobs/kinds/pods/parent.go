@@ -33,8 +33,8 @@ const (
 	workerRole kueue.PodSetReference = "worker"
 )
 
-// Family is a kind that is held by gating pods.
-type Family struct {
+// GatedKind is a kind that is held by gating pods.
+type GatedKind struct {
 	// Framework is its name in the configuration, and in the annotation that has its pods gated.
 	Framework string
 	Kind      schema.GroupVersionKind
@@ -49,28 +49,28 @@ var (
 	LeaderWorkerSet = familyOf(framework.LeaderWorkerSet)
 
 	// Parents are the families whose objects make pods from templates.
-	Parents = []*Family{Deployment, StatefulSet, LeaderWorkerSet}
+	Parents = []*GatedKind{Deployment, StatefulSet, LeaderWorkerSet}
 )
 
-func familyOf(name string) *Family {
+func familyOf(name string) *GatedKind {
 	f, _ := framework.Named(name)
-	return &Family{Framework: name, Kind: f.GroupKind().WithVersion(f.Versions[0]), plural: f.Resource().Resource}
+	return &GatedKind{Framework: name, Kind: f.GroupKind().WithVersion(f.Versions[0]), plural: f.Resource().Resource}
 }
 
 // Enabled reports whether the configuration lists the family.
-func (f *Family) Enabled(options config.Jobs) bool {
+func (f *GatedKind) Enabled(options config.Jobs) bool {
 	return jobs.Enabled(options, f.Framework)
 }
 
 // AnyEnabled reports whether there can be gated pods.
 func AnyEnabled(options config.Jobs) bool {
-	return Pod.Enabled(options) || slices.ContainsFunc(Parents, func(f *Family) bool { return f.Enabled(options) })
+	return Pod.Enabled(options) || slices.ContainsFunc(Parents, func(f *GatedKind) bool { return f.Enabled(options) })
 }
 
 // ParentOf returns the family on whose behalf the pod is gated, or nil.
-func ParentOf(pod metav1.Object) *Family {
+func ParentOf(pod metav1.Object) *GatedKind {
 	name := pod.GetAnnotations()[kueue.SuspendedByParentAnnotation]
-	if at := slices.IndexFunc(Parents, func(f *Family) bool { return f.Framework == name }); at >= 0 {
+	if at := slices.IndexFunc(Parents, func(f *GatedKind) bool { return f.Framework == name }); at >= 0 {
 		return Parents[at]
 	}
 	return nil
@@ -79,7 +79,7 @@ func ParentOf(pod metav1.Object) *Family {
 // Parent is a Deployment, a StatefulSet or a LeaderWorkerSet.
 type Parent struct {
 	*unstructured.Unstructured
-	family *Family
+	family *GatedKind
 	// replicas counts groups in a LeaderWorkerSet, and otherwise pods.
 	replicas int32
 	size     int32
@@ -113,7 +113,7 @@ type parentSpec struct {
 }
 
 // Read returns the view of one of the family's objects.
-func (f *Family) Read(obj *unstructured.Unstructured) (*Parent, error) {
+func (f *GatedKind) Read(obj *unstructured.Unstructured) (*Parent, error) {
 	spec, errSpec := quantity.Decode[parentSpec](obj.Object["spec"], specPath)
 	status, errStatus := quantity.Decode[parentStatus](obj.Object["status"], field.NewPath("status"))
 	if err := cmp.Or(errSpec, errStatus); err != nil {
@@ -137,8 +137,8 @@ func (f *Family) Read(obj *unstructured.Unstructured) (*Parent, error) {
 	return p, nil
 }
 
-// Family returns the parent's kind.
-func (p *Parent) Family() *Family { return p.family }
+// GatedKind returns the parent's kind.
+func (p *Parent) GatedKind() *GatedKind { return p.family }
 
 // Marked reports whether the parent's pods are gated. The life cycle goes by this and not by
 // labels, so that no pod is gated with nobody to start it.

@@ -23,12 +23,12 @@ const maxGroupsAhead = 1000
 // sets holds the StatefulSets or the LeaderWorkerSets.
 type sets struct {
 	*store.Table[*unstructured.Unstructured]
-	family *Family
+	family *GatedKind
 	// read spares each of a parent's groups the decoding of its templates.
 	read map[store.Key]*Parent
 }
 
-func newSets(l *loop.Loop, family *Family) *sets {
+func newSets(l *loop.Loop, family *GatedKind) *sets {
 	resource := store.Resource{Kind: family.Kind, Plural: family.plural}
 	if family == StatefulSet {
 		resource.Strip = stripStatefulSet
@@ -90,7 +90,7 @@ func (c *controller) declared(p *Parent) int {
 }
 
 // followSets starts each parent's groups, and says on the parent why the first that waits does so.
-func (c *controller) followSets(l *loop.Loop, family *Family) {
+func (c *controller) followSets(l *loop.Loop, family *GatedKind) {
 	s := c.sets[family]
 	loop.Each(l, s.Table, func(key store.Key) func(*loop.Turn, *unstructured.Unstructured) {
 		first := id{key.Namespace, grouping(family.Kind.Kind), key.Name, 0}

@@ -145,7 +145,7 @@ func (g *group) missingOwners(wl *kueue.Workload) (missing []metav1.OwnerReferen
 	for _, ref := range wl.OwnerReferences {
 		owners[ref.UID] = true
 	}
-	add := func(family *Family, obj metav1.Object) {
+	add := func(family *GatedKind, obj metav1.Object) {
 		if !owners[obj.GetUID()] {
 			missing = append(missing, metav1.OwnerReference{
 				APIVersion: family.Kind.GroupVersion().String(), Kind: family.Kind.Kind, Name: obj.GetName(), UID: obj.GetUID(),
