@@ -29,7 +29,7 @@ func (q *explainer) addHistory(ctx context.Context, wl *kueue.Workload) error {
 	kind := snapshot.KindOf[*corev1.Event]()
 	queries := []snapshot.Query{{Kind: kind, Namespace: wl.Namespace, Fields: "involvedObject.uid=" + string(wl.UID)}}
 	if q.s.Missing == "" {
-		queries = append(queries, snapshot.Query{Kind: kind, Fields: "reason=PreemptedWorkload"})
+		queries = append(queries, snapshot.Query{Kind: kind, Fields: "reason=" + workload.PreemptorEventReason})
 	}
 	denied, err := q.tryFetch(ctx, queries...)
 	if err != nil {
@@ -89,12 +89,11 @@ func dateOf(e *corev1.Event) metav1.Time {
 // withPreemptor names a preemptor of another namespace, for a user who may read that one's Events too.
 // It does so only if just one job of that queue preempted in this one at that moment.
 func (q *explainer) withPreemptor(eviction Event, events []*corev1.Event) string {
-	const masked = "preempted by a job"
 	queue := workload.PreemptingQueue(&metav1.Condition{Message: eviction.Message})
 	var preemptors []string
 	for _, e := range events {
 		other := snapshot.Get[*kueue.Workload](q.s, e.InvolvedObject.Namespace, e.InvolvedObject.Name)
-		if e.Reason != "PreemptedWorkload" || !strings.HasSuffix(e.Message, "a job in ClusterQueue "+q.ClusterQueue) ||
+		if e.Reason != workload.PreemptorEventReason || !workload.PreemptedUnnamedJobIn(e.Message, q.ClusterQueue) ||
 			dateOf(e).Sub(eviction.Time.Time).Abs() > sameMoment {
 			continue
 		}
@@ -109,7 +108,7 @@ func (q *explainer) withPreemptor(eviction Event, events []*corev1.Event) string
 	if len(preemptors) != 1 {
 		return eviction.Message
 	}
-	return strings.Replace(eviction.Message, masked, "preempted by "+preemptors[0], 1)
+	return workload.NamePreemptor(eviction.Message, preemptors[0])
 }
 
 // byUID is how Kueue refers to a preemptor.

@@ -2,7 +2,6 @@ package workloads
 
 import (
 	"cmp"
-	"fmt"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/engine/model"
@@ -56,7 +55,7 @@ func (u *update) storePreemption() bool {
 	}
 
 	// Tenants see each other's queues, but not each other's jobs.
-	preemptorName, victimName := "a job", "a job"
+	preemptorName, victimName := workload.UnnamedJob, workload.UnnamedJob
 	if preemptor.Namespace == u.stored.Namespace {
 		preemptorName, victimName = workload.Subject(preemptor), workload.Subject(u.stored)
 	}
@@ -66,8 +65,8 @@ func (u *update) storePreemption() bool {
 
 	u.note(kueue.WorkloadPreempted, "%s", message)
 	u.notes = append(u.notes, commit.Note{
-		Table: u.Workloads, Object: preemptor, Reason: "PreemptedWorkload",
-		Message: fmt.Sprintf("Preempted %s in ClusterQueue %s", victimName, u.stored.Status.Admission.ClusterQueue),
+		Table: u.Workloads, Object: preemptor, Reason: workload.PreemptorEventReason,
+		Message: workload.PreemptorMessage(victimName, string(u.stored.Status.Admission.ClusterQueue)),
 	})
 	return true
 }

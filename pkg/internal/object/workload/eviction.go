@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"fmt"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,7 +10,10 @@ import (
 	"allot.dev/allot/pkg/internal/engine/model"
 )
 
-const inQueue = " in ClusterQueue "
+const (
+	preemptedBy = "preempted by "
+	inQueue     = " in ClusterQueue "
+)
 
 var grounds = map[model.PreemptionReason]string{
 	model.InClusterQueue:                "which goes first in that queue",
@@ -22,7 +24,7 @@ var grounds = map[model.PreemptionReason]string{
 
 // PreemptionMessage tells a victim for whom it must stop.
 func PreemptionMessage(preemptor string, eviction *model.Eviction) string {
-	return fmt.Sprintf("preempted by %s%s%s, %s", preemptor, inQueue, eviction.ClusterQueue, grounds[eviction.Reason])
+	return preemptedBy + preemptor + inQueue + eviction.ClusterQueue + ", " + grounds[eviction.Reason]
 }
 
 // PreemptingQueue returns the ClusterQueue that a Preempted condition's PreemptionMessage names.
