@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -163,4 +164,12 @@ func TestABorrowerNeverFitsAgainOnceItsLenderIsDeleted(t *testing.T) {
 	t.Chdir("../../config/samples")
 	const line = "what-if --state 1-queues.yaml,2-pretrain.yaml --delete cq/team-b"
 	NewWithT(t).Expect(withoutCluster(t, "", line)).To(ContainSubstring("it runs on, but once stopped it can never fit"))
+}
+
+// Such pods are excluded from a flavor that is no ResourceFlavor.
+func TestAPlacementOfPodsThatAskForNothingIsExplained(t *testing.T) {
+	job := gpuJob("", "kueue.x-k8s.io/podset-required-topology: rack", "")
+	job = strings.Replace(job, "limits: {nvidia.com/gpu: 2}", "", 1)
+	NewWithT(t).Expect(withoutCluster(t, racked+job, "explain train -f -")).To(
+		MatchRegexp(`starts now +without the annotations that ask for a topology`))
 }

@@ -166,14 +166,15 @@ func (q *explainer) tryPlacements(t *trials, x *engine.Explanation) {
 
 	tried := map[string]bool{}
 	for _, e := range x.Excluded {
-		taints := snapshot.Get[*kueue.ResourceFlavor](q.s, "", e.Flavor).Spec.NodeTaints
-		if len(taints) == 0 || tried[e.Flavor] {
+		// It is nil for pods that ask for nothing that comes in a flavor.
+		stored := snapshot.Get[*kueue.ResourceFlavor](q.s, "", e.Flavor)
+		if stored == nil || len(stored.Spec.NodeTaints) == 0 || tried[e.Flavor] {
 			continue
 		}
 		tried[e.Flavor] = true
 		var spelled []string
 		var tolerations []corev1.Toleration
-		for _, taint := range taints {
+		for _, taint := range stored.Spec.NodeTaints {
 			spelled = append(spelled, taint.ToString())
 			tolerations = append(tolerations, corev1.Toleration{
 				Key: taint.Key, Value: taint.Value, Effect: taint.Effect,
