@@ -19,7 +19,8 @@ const (
 	jobSetReplicas = "jobset.sigs.k8s.io/replicatedjob-replicas"
 )
 
-// The labels by which operators number a pod within its group, and its group within the pod set. The first that a pod has counts.
+// The labels by which operators number a pod within its group, and its group within the pod set.
+// The first that a pod has counts.
 var (
 	indexLabels = []string{
 		kueue.PodGroupPodIndexLabel, "ray.io/replica-host-index", "training.kubeflow.org/replica-index", workerIndex,
@@ -29,30 +30,39 @@ var (
 )
 
 // ranks returns each pod's place in its pod set, or a negative number if it has none.
+// That is its index within its group, after the pods of all the groups before.
 func ranks(wl *kueue.Workload, podSet *model.PodSet, pods []*corev1.Pod) []int64 {
-	stored := wl.Spec.PodSets[slices.IndexFunc(wl.Spec.PodSets, func(p kueue.PodSet) bool { return string(p.Name) == podSet.Name })]
+	at := slices.IndexFunc(wl.Spec.PodSets, func(p kueue.PodSet) bool { return string(p.Name) == podSet.Name })
+	stored := wl.Spec.PodSets[at]
 	request := ptr.Deref(stored.TopologyRequest, kueue.PodSetTopologyRequest{})
+
 	ranks, groups := make([]int64, len(pods)), make([]int64, len(pods))
 	var size, groupCount int64
 	for i, pod := range pods {
 		label, index := number(pod.Labels, request.PodIndexLabel, indexLabels)
 		offset, _ := strconv.ParseInt(pod.Annotations[kueue.PodIndexOffsetAnnotation], 10, 32)
-		if label == workerIndex && len(wl.Spec.PodSets) > 1 && index > 0 { // the leader is 0, and has a pod set of its own
-			offset = 1
+		if label == workerIndex && len(wl.Spec.PodSets) > 1 && index > 0 {
+			offset = 1 // the leader is 0, and has a pod set of its own
 		}
-		ranks[i], size = index-offset, max(size, index+1)
+		ranks[i] = index - offset
+		size = max(size, index+1)
+
 		_, groups[i] = number(pod.Labels, request.SubGroupIndexLabel, groupLabels)
 		groupCount, _ = strconv.ParseInt(pod.Labels[jobSetReplicas], 10, 32)
 		if label == "" && groups[i] >= 0 { // a group of one
-			ranks[i], size = 0, max(size, 1)
+			ranks[i] = 0
+			size = max(size, 1)
 		}
 	}
+
 	// KubeRay does not say how large a group is, but one that is to stay together is a slice.
-	if groupCount = cmp.Or(int64(ptr.Deref(request.SubGroupCount, 0)), groupCount); groupCount > 0 {
+	groupCount = cmp.Or(int64(ptr.Deref(request.SubGroupCount, 0)), groupCount)
+	if groupCount > 0 {
 		size = int64(stored.Count) / groupCount
 	} else if t := podSet.Topology; t != nil && len(t.Slices) > 0 {
 		size = max(size, int64(t.Slices[0].Size))
 	}
+
 	for i := range ranks {
 		if ranks[i] >= 0 {
 			ranks[i] += max(0, groups[i]) * size
@@ -61,7 +71,8 @@ func ranks(wl *kueue.Workload, podSet *model.PodSet, pods []*corev1.Pod) []int64
 	return ranks
 }
 
-// number returns the label that the Workload names, or else the first of the usual ones, and its value; or "" and -1.
+// number returns the label that the Workload names, or else the first of the usual ones, and its value.
+// Without one, it returns "" and -1.
 func number(labels map[string]string, named *string, usual []string) (string, int64) {
 	if named != nil {
 		usual = []string{*named}

@@ -1,4 +1,3 @@
-// Package topology tells the engine about nodes, and sends each placed job's pods to the domains that it was given.
 package topology
 
 import (
@@ -23,36 +22,47 @@ type controller struct {
 
 // Setup adds the controllers to the loop.
 func Setup(l *loop.Loop, cluster *store.Cluster, starter podgate.Starter) {
-	placing := cluster.Flavors.Index(func(f *kueue.ResourceFlavor) []string {
+	byTopology := cluster.Flavors.Index(func(f *kueue.ResourceFlavor) []string {
 		return []string{strconv.FormatBool(f.Spec.TopologyName != nil)}
 	})
-	c := controller{cluster, func() bool { return placing.Has("true") }}
+	c := controller{Cluster: cluster, wanted: func() bool { return byTopology.Has("true") }}
 	l.WatchWhile(c.wanted, c.Nodes, c.Occupants)
-	loop.Each(l, c.Topologies, func(key store.Key) func(*loop.Turn, *kueue.Topology) {
-		return func(t *loop.Turn, stored *kueue.Topology) {
-			if stored == nil {
-				t.Apply(model.DeleteTopology(key.Name))
-				return
-			}
-			topology := translate.Topology(stored)
-			if !c.wanted() || !c.NodesKnown() {
-				topology.Unusable = &model.Problem{Reason: "Unknown", Message: "the manager has yet to read the nodes and their pods; if this lasts, see its log"}
-			}
-			t.Apply(topology)
+
+	loop.Each(l, c.Topologies, c.topologyTask)
+	loop.Each(l, c.Nodes, c.nodeTask)
+	setUpUngaters(l, cluster, starter)
+}
+
+// topologyTask keeps the engine's copy of a Topology current. It is unusable until the nodes and their pods
+// have been read, as the engine would otherwise place pods on room that is taken.
+func (c controller) topologyTask(key store.Key) func(*loop.Turn, *kueue.Topology) {
+	return func(t *loop.Turn, stored *kueue.Topology) {
+		if stored == nil {
+			t.Apply(model.DeleteTopology(key.Name))
+			return
 		}
-	})
-	loop.Each(l, c.Nodes, func(key store.Key) func(*loop.Turn, *corev1.Node) {
-		return func(t *loop.Turn, stored *corev1.Node) {
-			if stored == nil {
-				t.Apply(model.DeleteNode(key.Name))
-				return
+		topology := translate.Topology(stored)
+		if !c.wanted() || !c.NodesKnown() {
+			topology.Unusable = &model.Problem{
+				Reason:  "Unknown",
+				Message: "the manager has yet to read the nodes and their pods; if this lasts, see its log",
 			}
-			node := translate.Node(stored)
-			node.Used = c.othersOn(key.Name)
-			t.Apply(node)
 		}
-	})
-	c.ungate(l, starter)
+		t.Apply(topology)
+	}
+}
+
+// nodeTask keeps the engine's copy of a node current, with what other pods use of it.
+func (c controller) nodeTask(key store.Key) func(*loop.Turn, *corev1.Node) {
+	return func(t *loop.Turn, stored *corev1.Node) {
+		if stored == nil {
+			t.Apply(model.DeleteNode(key.Name))
+			return
+		}
+		node := translate.Node(stored)
+		node.Used = c.othersOn(key.Name)
+		t.Apply(node)
+	}
 }
 
 // othersOn adds up the pods on a node that no placement counts.
@@ -68,7 +78,7 @@ func (c controller) othersOn(node string) []model.Request {
 			continue
 		}
 		add(corev1.ResourcePods, *resource.NewQuantity(1, resource.DecimalSI))
-		for name, amount := range pod.Spec.Overhead {
+		for name, amount := range pod.Spec.Overhead { // where the store keeps a pod's whole request
 			add(name, amount)
 		}
 	}

@@ -16,104 +16,127 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// batch bounds the writes of one run, which is repeated whenever one lands.
-const batch = 64
+// maxUngating bounds the writes of one run, which is repeated whenever one lands.
+const maxUngating = 64
 
-// usher starts the pods of one Workload.
-type usher struct {
-	controller
+// ungater is the task that chooses a domain for each gated pod of one Workload.
+type ungater struct {
+	*store.Cluster
 	gate podgate.Gate
-	// sent has the selector of each gated pod that a write may yet give it. Until that is known, its seat is taken.
-	sent map[types.UID]map[string]string
+	key  store.Key
+	// selectors has the node selector of each gated pod that a write may yet give it.
+	selectors map[types.UID]map[string]string
 }
 
-func (c controller) ungate(l *loop.Loop, starter podgate.Starter) {
-	gate := podgate.Gate{Name: workload.TopologyGate, Pods: c.Pods, Workloads: c.Workloads, Starter: starter}
-	ushers := l.Spawner("placed pods", func(key store.Key) loop.Task {
-		u := &usher{controller: c, gate: gate, sent: map[types.UID]map[string]string{}}
-		return func(t *loop.Turn) bool { return u.run(t, key) }
+func setUpUngaters(l *loop.Loop, cluster *store.Cluster, starter podgate.Starter) {
+	gate := podgate.Gate{
+		Name: workload.TopologyGate, Pods: cluster.Pods, Workloads: cluster.Workloads, Starter: starter,
+	}
+	tasks := l.Spawner("placed pods", func(key store.Key) loop.Task {
+		return (&ungater{Cluster: cluster, gate: gate, key: key}).run
 	})
-	c.Pods.OnChange(func(_, pod *corev1.Pod) {
+	cluster.Pods.OnChange(func(_, pod *corev1.Pod) {
 		if pod != nil && (gated(pod) || len(pod.Spec.NodeSelector) > 0) {
-			ushers.Ensure(workloadOf(pod))
+			tasks.Ensure(workloadOf(pod))
 		}
 	})
 }
 
-func (u *usher) run(t *loop.Turn, key store.Key) (alive bool) {
-	pods, wl := u.PodsByWorkload.List(key.String()), u.Workloads.Get(key)
+func (u *ungater) run(t *loop.Turn) (alive bool) {
+	pods, wl := u.PodsByWorkload.List(u.key.String()), u.Workloads.Get(u.key)
 	if !u.gate.MayLift(t, wl) {
 		return len(pods) > 0
 	}
-	sent := u.sent
-	u.sent = map[types.UID]map[string]string{}
-	for i, pod := range pods {
-		if selector := sent[pod.UID]; selector != nil && u.gate.State(t, pod) == podgate.Lifting {
-			u.sent[pod.UID], pods[i] = selector, withSelector(pod, selector)
-			pods[i].Spec.SchedulingGates = nil
-		}
-	}
+	u.assumeLifted(t, pods)
+
 	for _, a := range Placements(u.Cluster, wl, &translate.Environment{}).PodSets {
-		// The pods of a set that has done its work are no strays, though the watch may not show yet that they have ended.
+		// The pods of a set that has done its work are not misplaced, though the watch may not show their end yet.
 		if a.Placement == nil || a.Count == 0 {
 			continue
 		}
-		s := newSeating(u.Cluster, a.Placement)
-		s.count(t, pods)
-		u.seat(t, wl, s, ranks(wl, a.Placement.Pods, s.gated))
-		for _, pod := range s.strays {
-			// A selector cannot be changed, so it would wait for its lost node for ever. If the node is
-			// back, it would run there on room that no placement counts.
-			if pod.DeletionTimestamp == nil {
-				t.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: u.Pods, Old: pod,
-					Notes: []commit.Note{{
-						Reason:  kueue.WorkloadEvictedDueToNodeFailures,
-						Message: "The node that the pod was sent to has been replaced",
-					}}})
-			}
-		}
+		o := newOccupancy(a.Placement)
+		o.checkNodes(u.Cluster)
+		o.countPods(t, pods)
+		u.assignDomains(t, wl, o)
+		u.deleteMisplaced(t, o.misplaced)
 	}
 	return len(pods) > 0
 }
 
-// seat gives each gated pod the domain of its rank, and then the rest whatever is free.
-func (u *usher) seat(t *loop.Turn, wl *kueue.Workload, s *seating, ranks []int64) {
-	ends := make([]int64, len(s.Domains))
-	for i, d := range s.Domains {
+// assumeLifted replaces each pod whose write is in flight by what it will be if that lands.
+// Otherwise its room in the domain would go to a second pod.
+func (u *ungater) assumeLifted(t *loop.Turn, pods []*corev1.Pod) {
+	earlier := u.selectors
+	u.selectors = map[types.UID]map[string]string{}
+	for i, pod := range pods {
+		if selector := earlier[pod.UID]; selector != nil && u.gate.State(t, pod) == podgate.Lifting {
+			u.selectors[pod.UID] = selector
+			pods[i] = withSelector(pod, selector)
+			pods[i].Spec.SchedulingGates = nil
+		}
+	}
+}
+
+// assignDomains gives each gated pod the domain of its rank, and then the rest whatever has room.
+func (u *ungater) assignDomains(t *loop.Turn, wl *kueue.Workload, o *occupancy) {
+	// A domain has the ranks from the end of the one before, up to its own end.
+	ends := make([]int64, len(o.Domains))
+	for i, d := range o.Domains {
 		ends[i] = ends[max(0, i-1)] + int64(d.Count)
 	}
+
 	var rest []*corev1.Pod
-	for i, pod := range s.gated {
-		switch own, _ := slices.BinarySearch(ends, ranks[i]+1); {
-		case ranks[i] < 0 || own == len(ends):
+	for i, rank := range ranks(wl, o.Pods, o.gated) {
+		pod := o.gated[i]
+		switch own, _ := slices.BinarySearch(ends, rank+1); {
+		case rank < 0 || own == len(ends):
 			rest = append(rest, pod)
-		case s.free(own):
-			u.start(t, wl, s, pod, own)
-		case s.seats[own].ending == 0 || s.seats[own].closed: // otherwise the pod that it replaces is about to go
+		case o.hasRoom(own):
+			u.send(t, wl, o, pod, own)
+		case o.usage[own].terminating > 0 && !o.usage[own].closed: // it waits for the pod that it replaces to go
+		default:
 			rest = append(rest, pod)
 		}
 	}
-	for domain := range s.Domains {
-		for ; len(rest) > 0 && s.free(domain); rest = rest[1:] {
-			u.start(t, wl, s, rest[0], domain)
+
+	for domain := range o.Domains {
+		for len(rest) > 0 && o.hasRoom(domain) {
+			u.send(t, wl, o, rest[0], domain)
+			rest = rest[1:]
 		}
 	}
 }
 
-func (u *usher) start(t *loop.Turn, wl *kueue.Workload, s *seating, pod *corev1.Pod, domain int) {
-	if s.seats[domain].taken++; len(u.sent) >= batch {
+// send takes room in the domain for the pod, and lifts its gate unless that must wait for a later run.
+func (u *ungater) send(t *loop.Turn, wl *kueue.Workload, o *occupancy, pod *corev1.Pod, domain int) {
+	o.usage[domain].sent++
+	if len(u.selectors) >= maxUngating || u.gate.State(t, pod) != podgate.Waiting {
 		return
 	}
+
 	selector := map[string]string{}
-	for i, level := range s.Levels {
-		selector[level] = s.Domains[domain].Values[i]
+	for i, level := range o.Levels {
+		selector[level] = o.Domains[domain].Values[i]
 	}
-	if u.gate.State(t, pod) == podgate.Waiting {
-		u.sent[pod.UID] = selector
-		u.gate.Lift(t, wl, pod, withSelector(pod, selector))
+	u.selectors[pod.UID] = selector
+	u.gate.Lift(t, wl, pod, withSelector(pod, selector))
+}
+
+// deleteMisplaced deletes the pods that were sent to a node that has since been replaced. A selector cannot be
+// changed, so such a pod would wait for ever or, if the node came back, run on room that no placement counts.
+func (u *ungater) deleteMisplaced(t *loop.Turn, pods []*corev1.Pod) {
+	for _, pod := range pods {
+		if pod.DeletionTimestamp != nil {
+			continue
+		}
+		t.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: u.Pods, Old: pod, Notes: []commit.Note{{
+			Reason:  kueue.WorkloadEvictedDueToNodeFailures,
+			Message: "The node that the pod was sent to has been replaced",
+		}}})
 	}
 }
 
+// withSelector returns a copy of the pod with the selector added to its own, whose values stand.
 func withSelector(pod *corev1.Pod, selector map[string]string) *corev1.Pod {
 	next := pod.DeepCopy()
 	next.Spec.NodeSelector = maps.Clone(selector)
