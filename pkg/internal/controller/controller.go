@@ -1,4 +1,3 @@
-// Package controller puts the controllers of the packages below it on one loop.
 package controller
 
 import (
@@ -37,7 +36,7 @@ type Controllers struct {
 	Jobs      *jobs.Registry
 	Workloads workloads.Viewer
 	Meter     *policies.Meter
-	// Recount runs only in a real manager.
+	// Recount does nothing until it is started, as Setup does.
 	Recount *workloads.Recount
 	// Driver is nil until the loop is connected to a server.
 	Driver *loop.Driver
@@ -51,6 +50,7 @@ func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Co
 	if len(options.Resources.Devices.Quota) > 0 {
 		l.Watch(cluster.DeviceClasses, cluster.ClaimTemplates)
 	}
+
 	registry := jobs.NewRegistry(l, cluster, options.Jobs, directory)
 	var job jobs.Kind
 	if jobs.Enabled(options.Jobs, framework.Job) {
@@ -59,11 +59,15 @@ func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Co
 	registry.Set(batch.GroupKind, job)
 	pods.Setup(l, cluster, registry, options)
 	jobkinds.Setup(l, cluster, registry, options.Jobs)
+
 	queues.Setup(l, cluster, options.Jobs)
 	topology.Setup(l, cluster, registry)
 	meter := policies.Setup(l, cluster)
 	viewer := workloads.Setup(l, cluster, registry, meter, options)
-	return &Controllers{Loop: l, Cluster: cluster, Jobs: registry, Meter: meter, Workloads: viewer, Recount: workloads.NewRecount(l, viewer, log)}
+	return &Controllers{
+		Loop: l, Cluster: cluster, Jobs: registry, Meter: meter,
+		Workloads: viewer, Recount: workloads.NewRecount(l, viewer, log),
+	}
 }
 
 // Setup has the manager run the controllers.
@@ -72,7 +76,9 @@ func Setup(mgr ctrl.Manager, options config.Options, directory *jobs.Directory) 
 	c.Loop.Tracker.Decoded = keptDecoded
 	provisioning.Setup(c.Loop, c.Cluster, c.Jobs)
 	c.Recount.Start()
-	c.Driver = loop.NewDriver(c.Loop, kube.NewServer(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetScheme()), mgr.Elected())
+
+	server := kube.NewServer(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetScheme())
+	c.Driver = loop.NewDriver(c.Loop, server, mgr.Elected())
 	return c, errors.Join(mgr.AddReadyzCheck("cluster-read", c.Driver.Ready), mgr.Add(c.Driver))
 }
 
@@ -81,10 +87,10 @@ func (c *Controllers) Pending(ctx context.Context, queue store.Key) ([]*kueue.Wo
 	if err := c.Driver.Ready(nil); err != nil {
 		return nil, false, err
 	}
-	var line iter.Seq[*kueue.Workload]
+	var pending iter.Seq[*kueue.Workload]
 	var exists bool
-	if err := c.Driver.Inspect(ctx, func() { line, exists = c.Workloads.Pending(queue) }); err != nil {
+	if err := c.Driver.Inspect(ctx, func() { pending, exists = c.Workloads.Pending(queue) }); err != nil {
 		return nil, false, err
 	}
-	return slices.Collect(line), exists, nil
+	return slices.Collect(pending), exists, nil
 }

@@ -28,19 +28,21 @@ type Meter struct {
 	Records *store.Table[*allot.UsageRecord]
 	// changed is raised for a ClusterQueue when its usage changes other than with time.
 	changed *store.Signals[string]
-	news    *store.Signals[news]
+	events  *store.Signals[event]
 	// made counts the records by the day on which the API server created them.
 	made map[time.Time]int
 
 	// The records are being brought up to until. The next round begins at next.
 	until, next time.Time
-	pending     bool
+	// pending is set while this replica leads, and has usage that no record has.
+	pending bool
 }
 
-type news uint8
+// event is something that the tasks of this package wait for.
+type event uint8
 
 const (
-	quotaHeld news = iota
+	quotaHeld event = iota
 	recordChanged
 	recordMade
 	clockLeapt
@@ -48,8 +50,8 @@ const (
 
 func newMeter(l *loop.Loop) *Meter {
 	m := &Meter{
-		Ledger: usage.NewLedger(), changed: store.NewSignals[string](l.Tracker), news: store.NewSignals[news](l.Tracker),
-		made: map[time.Time]int{},
+		Ledger: usage.NewLedger(), changed: store.NewSignals[string](l.Tracker),
+		events: store.NewSignals[event](l.Tracker), made: map[time.Time]int{},
 		Records: store.NewTable[*allot.UsageRecord](l.Tracker, store.Resource{
 			Kind: allot.GroupVersion.WithKind("UsageRecord"), Plural: "usagerecords",
 			Strip: func(obj client.Object) { stripClosed(obj, l.Now()) },
@@ -58,38 +60,45 @@ func newMeter(l *loop.Loop) *Meter {
 	l.Watch(m.Records)
 	l.OnLeap(func(from, to time.Time) {
 		m.Ledger.Leap(from, to)
-		m.news.Raise(clockLeapt)
+		m.events.Raise(clockLeapt)
 	})
 	m.Records.OnChange(m.recordChanged)
-	loop.Each(l, m.Records, func(store.Key) func(*loop.Turn, *allot.UsageRecord) { return m.age })
-	l.Spawner("UsageRecord", func(store.Key) loop.Task { return m.record }).Ensure(store.Key{})
+	loop.Each(l, m.Records, func(store.Key) func(*loop.Turn, *allot.UsageRecord) { return m.expire })
+	l.Spawner("UsageRecord", func(store.Key) loop.Task { return m.writeRecords }).Ensure(store.Key{})
 	return m
 }
 
 // Hold takes what a Workload holds, or held until it finished.
 func (m *Meter) Hold(wl *kueue.Workload, admission *model.Admission, now time.Time) {
-	if m.Ledger.Hold(wl, admission, now) {
+	changed := m.Ledger.Hold(wl, admission, now)
+	if changed {
 		m.changed.Raise(admission.ClusterQueue)
-		m.news.Raise(quotaHeld)
+		m.events.Raise(quotaHeld)
 	}
 }
 
 // Release takes the time from which a Workload has held nothing.
-func (m *Meter) Release(uid types.UID, at time.Time) { m.changed.Raise(m.Ledger.Release(uid, at)) }
+func (m *Meter) Release(uid types.UID, at time.Time) {
+	clusterQueue := m.Ledger.Release(uid, at)
+	m.changed.Raise(clusterQueue)
+}
 
 func (m *Meter) recordChanged(old, record *allot.UsageRecord) {
 	m.Ledger.SetRecord(old, record)
-	m.news.Raise(recordChanged)
+	m.events.Raise(recordChanged)
 	if record != nil {
-		if m.made[dayMade(record)]++; old == nil {
-			m.news.Raise(recordMade)
+		m.made[dayMade(record)]++
+		if old == nil {
+			m.events.Raise(recordMade)
 		}
 	}
 	if old != nil {
-		if m.made[dayMade(old)]--; m.made[dayMade(old)] == 0 {
+		m.made[dayMade(old)]--
+		if m.made[dayMade(old)] == 0 {
 			delete(m.made, dayMade(old))
 		}
 	}
+
 	for _, r := range []*allot.UsageRecord{old, record} {
 		for i := 0; r != nil && i < len(r.Totals); i++ {
 			m.changed.Raise(r.Totals[i].ClusterQueue)
@@ -97,35 +106,41 @@ func (m *Meter) recordChanged(old, record *allot.UsageRecord) {
 	}
 }
 
-// record brings the records up to date, in rounds.
-func (m *Meter) record(t *loop.Turn) bool {
-	m.news.Await(recordChanged)
+// writeRecords brings the records up to date, in rounds.
+func (m *Meter) writeRecords(t *loop.Turn) bool {
+	m.events.Await(recordChanged)
 	began := !m.pending
-	if m.pending = m.Ledger.Trim(t.Now) && t.Deciding(); !m.pending {
+	unrecorded := m.Ledger.Trim(t.Now)
+	m.pending = unrecorded && t.Deciding()
+	if !m.pending {
 		if t.Deciding() {
-			m.news.Await(quotaHeld)
+			m.events.Await(quotaHeld)
 		}
 		return true
 	}
+
 	if soonest := t.Now.Add(recordLag + time.Second); began && m.next.Before(soonest) {
 		m.next = soonest
 	}
 	if t.Reached(m.next) || m.next.Sub(t.Now) > recordInterval { // or the clock has stepped back
-		m.until, m.next = t.Now.Add(-recordLag), t.Now.Add(recordInterval)
-		t.Reached(m.next)
+		m.until = t.Now.Add(-recordLag)
+		m.next = t.Now.Add(recordInterval)
+		t.Reached(m.next) // which has the task run again then
 	}
+
 	for _, change := range m.Ledger.Changes(m.until) {
 		w := commit.Write{Lane: commit.Creations, Verb: commit.Create, Table: m.Records, New: change.New}
 		if change.Old != nil {
-			w.Verb, w.Old = commit.Patch, change.Old
+			w.Verb = commit.Patch
+			w.Old = change.Old
 		}
 		t.Write(w)
 	}
 	return true
 }
 
-// age drops from memory the totals that no budget counts any more, and in the end deletes the record.
-func (m *Meter) age(t *loop.Turn, record *allot.UsageRecord) {
+// expire drops from memory the totals that no budget counts any more, and in the end deletes the record.
+func (m *Meter) expire(t *loop.Turn, record *allot.UsageRecord) {
 	if record == nil || !t.Reached(usage.Closes(record)) {
 		return
 	}
@@ -142,7 +157,7 @@ func (m *Meter) age(t *loop.Turn, record *allot.UsageRecord) {
 // superseded reports whether records have been made on enough later days. The time alone must not delete
 // anything: a clock that jumps years ahead, be it ours or the API server's, adds only one such day.
 func (m *Meter) superseded(record *allot.UsageRecord) bool {
-	m.news.Await(recordMade)
+	m.events.Await(recordMade)
 	later := 0
 	for day := range m.made {
 		if day.After(dayMade(record)) {

@@ -1,4 +1,3 @@
-// Package policies keeps the usage records, and tells the engine of QueuePolicies and of what their budgets have used.
 package policies
 
 import (
@@ -21,49 +20,55 @@ const recountInterval = time.Second
 func Setup(l *loop.Loop, cluster *store.Cluster) *Meter {
 	meter := newMeter(l)
 	loop.Each(l, cluster.QueuePolicies, func(key store.Key) func(*loop.Turn, *allot.QueuePolicy) {
-		return (&keeper{Cluster: cluster, meter: meter, key: key}).run
+		return (&policyTask{Cluster: cluster, meter: meter, key: key}).run
 	})
 	return meter
 }
 
-// keeper looks after one policy.
-type keeper struct {
+// policyTask looks after one policy.
+type policyTask struct {
 	*store.Cluster
 	meter *Meter
 	key   store.Key
-	// heeded is when it last asked to hear of changes in usage.
-	heeded time.Time
+	// subscribedAt is when it last asked to hear of changes in usage.
+	subscribedAt time.Time
 }
 
-func (k *keeper) run(t *loop.Turn, stored *allot.QueuePolicy) {
+func (p *policyTask) run(t *loop.Turn, stored *allot.QueuePolicy) {
 	if stored == nil {
-		t.Apply(model.DeleteQueuePolicy(k.key.Name))
+		t.Apply(model.DeleteQueuePolicy(p.key.Name))
 		return
 	}
+
 	policy := translate.QueuePolicy(stored)
-	held := k.meter.Ledger.Count(policy, t.Now)
+	held := p.meter.Ledger.Count(policy, t.Now)
 	t.Apply(policy)
-	k.meter.news.Await(clockLeapt) // which the engine would count as time that has passed
+	p.meter.events.Await(clockLeapt) // which the engine would count as time that has passed
+
 	// A new leader counts again before its first decision, when every Workload has been seen.
 	if !t.Deciding() {
 		return
 	}
-	if len(policy.Budgets) > 0 && elapsed(t, k.heeded, recountInterval) {
-		k.heeded = t.Now
-		k.meter.changed.Await(k.key.Name)
+	if len(policy.Budgets) > 0 && elapsed(t, p.subscribedAt, recountInterval) {
+		p.subscribedAt = t.Now
+		p.meter.changed.Await(p.key.Name)
 	}
 	for i := range policy.Budgets {
-		awaitTurn(t, &policy.Budgets[i], held[i])
+		wakeWhenSpentOrReset(t, &policy.Budgets[i], held[i])
 	}
+
 	next := *stored
-	next.Status = status(stored, k.ClusterQueues.Spec(k.key), policy, t.Now)
-	if worthWriting(t, &stored.Status, &next.Status, policy, slices.ContainsFunc(held, func(n float64) bool { return n > 0 })) {
-		t.Write(commit.Write{Lane: commit.Statuses, Verb: commit.UpdateStatus, Table: k.QueuePolicies, Old: stored, New: &next})
+	next.Status = status(stored, p.ClusterQueues.Spec(p.key), policy, t.Now)
+	running := slices.ContainsFunc(held, func(n float64) bool { return n > 0 })
+	if worthWriting(t, &stored.Status, &next.Status, policy, running) {
+		t.Write(commit.Write{
+			Lane: commit.Statuses, Verb: commit.UpdateStatus, Table: p.QueuePolicies, Old: stored, New: &next,
+		})
 	}
 }
 
-// awaitTurn has the task run when the budget is next spent or renewed.
-func awaitTurn(t *loop.Turn, b *model.Budget, held float64) {
+// wakeWhenSpentOrReset has the task run when the budget is next spent, at the rate held, or reset.
+func wakeWhenSpentOrReset(t *loop.Turn, b *model.Budget, held float64) {
 	resets := usage.Resets(b)
 	t.Reached(resets)
 	if hours := usage.Left(b) / held; !b.Spent() && hours < resets.Sub(t.Now).Hours() {

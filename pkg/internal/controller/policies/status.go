@@ -30,18 +30,23 @@ const (
 )
 
 // status returns the status of a policy whose budgets have been counted. The queue may be nil.
-func status(stored *allot.QueuePolicy, queue *kueue.ClusterQueue, policy *model.QueuePolicy, now time.Time) allot.QueuePolicyStatus {
+func status(
+	stored *allot.QueuePolicy, queue *kueue.ClusterQueue, policy *model.QueuePolicy, now time.Time,
+) allot.QueuePolicyStatus {
 	s := allot.QueuePolicyStatus{Conditions: slices.Clone(stored.Status.Conditions)}
 	set := func(kind string, status metav1.ConditionStatus, reason, message string) {
 		meta.SetStatusCondition(&s.Conditions, metav1.Condition{
-			Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: stored.Generation, LastTransitionTime: metav1.NewTime(now),
+			Type: kind, Status: status, Reason: reason, Message: message,
+			ObservedGeneration: stored.Generation, LastTransitionTime: metav1.NewTime(now),
 		})
 	}
+
 	if queue == nil {
 		set(allot.QueuePolicyActive, metav1.ConditionFalse, allot.QueuePolicyClusterQueueNotFound,
 			fmt.Sprintf("ClusterQueue %s does not exist; create it, or name the policy after its queue", stored.Name))
 	} else if faults := translate.UnmatchedBudgets(stored, queue); faults != nil {
-		set(allot.QueuePolicyActive, metav1.ConditionFalse, allot.QueuePolicyBudgetUnmatched, faults.ToAggregate().Error()+". The rest of the policy applies")
+		set(allot.QueuePolicyActive, metav1.ConditionFalse, allot.QueuePolicyBudgetUnmatched,
+			faults.ToAggregate().Error()+". The rest of the policy applies")
 	} else {
 		set(allot.QueuePolicyActive, metav1.ConditionTrue, allot.QueuePolicyReady, inForce(policy))
 	}
@@ -62,17 +67,22 @@ func status(stored *allot.QueuePolicy, queue *kueue.ClusterQueue, policy *model.
 		if b.Used > 0 {
 			budget.ResetsAt = new(metav1.NewTime(usage.Resets(&b)))
 		}
-		if s.Budgets = append(s.Budgets, budget); b.Spent() {
+		s.Budgets = append(s.Budgets, budget)
+
+		if b.Spent() {
 			spent = append(spent, usage.Describe(&b))
 		}
 		if b.Spent() && b.Hold {
 			holding = allot.QueuePolicyHolding
 		}
 	}
+
 	if spent == nil {
-		set(allot.QueuePolicyBudgetSpent, metav1.ConditionFalse, allot.QueuePolicyWithinBudget, "Every budget has hours left")
+		set(allot.QueuePolicyBudgetSpent, metav1.ConditionFalse, allot.QueuePolicyWithinBudget,
+			"Every budget has hours left")
 	} else {
-		set(allot.QueuePolicyBudgetSpent, metav1.ConditionTrue, cmp.Or(holding, allot.QueuePolicyWarning), strings.Join(spent, ". "))
+		set(allot.QueuePolicyBudgetSpent, metav1.ConditionTrue, cmp.Or(holding, allot.QueuePolicyWarning),
+			strings.Join(spent, ". "))
 	}
 	return s
 }
@@ -96,22 +106,27 @@ func inForce(policy *model.QueuePolicy) string {
 	return "In force: " + strings.Join(parts, ", ")
 }
 
-// worthWriting reports whether a status is news enough. The figures of a running queue always differ.
+// worthWriting reports whether a status is to be written now, and otherwise has the task run when it may be.
+// Writing every difference would never end, as the figures of a running queue always differ.
 func worthWriting(t *loop.Turn, stored, next *allot.QueuePolicyStatus, policy *model.QueuePolicy, running bool) bool {
 	samePeriod := func(a, b allot.BudgetStatus) bool { return a.ResetsAt.Equal(b.ResetsAt) }
-	if !equality.Semantic.DeepEqual(stored.Conditions, next.Conditions) || !slices.EqualFunc(stored.Budgets, next.Budgets, samePeriod) ||
+	if !equality.Semantic.DeepEqual(stored.Conditions, next.Conditions) ||
+		!slices.EqualFunc(stored.Budgets, next.Budgets, samePeriod) ||
 		(stored.CountedAt == nil) != (next.CountedAt == nil) {
 		return true
 	}
+
 	if running {
 		t.Reached(t.Now.Add(movedPause))
 	}
 	if equality.Semantic.DeepEqual(stored.Budgets, next.Budgets) {
 		return false
 	}
+
 	pause := longestPause
 	for i, b := range policy.Budgets {
-		if shown, err := quantity.Parse(stored.Budgets[i].UsedHours); err != nil || math.Abs(b.Used-shown.AsApproximateFloat64()) >= b.Hours/100 {
+		shown, err := quantity.Parse(stored.Budgets[i].UsedHours)
+		if err != nil || math.Abs(b.Used-shown.AsApproximateFloat64()) >= b.Hours/100 {
 			pause = movedPause
 		}
 	}

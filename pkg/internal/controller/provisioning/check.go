@@ -25,19 +25,25 @@ const (
 	specAnnotation = "allot.dev/spec-hash"
 )
 
-// provide advances a Workload's provisioning checks, and deletes what its earlier reservations
+// advanceChecks advances a Workload's provisioning checks, and deletes what its earlier reservations
 // have left. It reports whether there is anything more to look after.
-func (c *controller) provide(t *loop.Turn, key store.Key) bool {
+func (c *controller) advanceChecks(t *loop.Turn, key store.Key) bool {
 	wl := c.Workloads.Get(key)
 	if c.installed() && (!c.requests.Listed() || !c.templates.Listed()) {
 		return true
 	}
-	left := sweep(t, c.requests, c.requestsOf.List(key.String()), wl) + sweep(t, c.templates, c.templatesOf.List(key.String()), wl)
+
+	requests, templates := c.requestsOf.List(key.String()), c.templatesOf.List(key.String())
+	deleteOutdated(t, c.requests, requests, wl)
+	deleteOutdated(t, c.templates, templates, wl)
 	if !checked(wl) {
-		return left > 0
+		return len(requests)+len(templates) > 0
 	}
+
 	next := workload.Edit(wl, t.Now)
-	write := commit.Write{Lane: commit.Statuses, Verb: commit.UpdateStatus, Table: c.Workloads, Old: wl, New: next.Workload}
+	write := commit.Write{
+		Lane: commit.Statuses, Verb: commit.UpdateStatus, Table: c.Workloads, Old: wl, New: next.Workload,
+	}
 	for i, was := range wl.Status.AdmissionChecks {
 		check := c.Checks.Spec(store.Key{Name: string(was.Name)})
 		if !ours(check) || was.State == kueue.CheckStateRetry || was.State == kueue.CheckStateRejected {
@@ -46,9 +52,11 @@ func (c *controller) provide(t *loop.Turn, key store.Key) bool {
 		state := &next.Status.AdmissionChecks[i]
 		(&attempt{controller: c, Turn: t, wl: wl, state: state}).advance(check)
 		if state.State != was.State {
-			state.LastTransitionTime, write.Lane = metav1.NewTime(t.Now.Truncate(time.Second)), commit.Admissions
+			state.LastTransitionTime = metav1.NewTime(t.Now.Truncate(time.Second))
+			write.Lane = commit.Admissions
 			write.Notes = append(write.Notes, commit.Note{
-				Reason: "AdmissionCheckUpdated", Message: fmt.Sprintf("Admission check %s is %s: %s", state.Name, state.State, state.Message),
+				Reason:  "AdmissionCheckUpdated",
+				Message: fmt.Sprintf("Admission check %s is %s: %s", state.Name, state.State, state.Message),
 			})
 		}
 	}
@@ -58,19 +66,19 @@ func (c *controller) provide(t *loop.Turn, key store.Key) bool {
 	return true
 }
 
-// sweep deletes those of the objects that are not for wl's present reservation, and returns how many it was given.
-func sweep[T client.Object](t *loop.Turn, table *store.Table[T], objects []T, wl *kueue.Workload) int {
+// deleteOutdated deletes those of the objects that are not for wl's present reservation.
+func deleteOutdated[T client.Object](t *loop.Turn, table *store.Table[T], objects []T, wl *kueue.Workload) {
 	for _, obj := range objects {
 		if obj.GetDeletionTimestamp() == nil && !current(obj, wl) {
 			t.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: table, Old: obj})
 		}
 	}
-	return len(objects)
 }
 
 // current reports whether obj was made for the reservation that wl has now.
 func current(obj client.Object, wl *kueue.Workload) bool {
-	if wl == nil || !workload.HoldsQuota(wl) || workload.Stopping(wl) || obj.GetDeletionTimestamp() != nil || !metav1.IsControlledBy(obj, wl) {
+	if wl == nil || !workload.HoldsQuota(wl) || workload.Stopping(wl) ||
+		obj.GetDeletionTimestamp() != nil || !metav1.IsControlledBy(obj, wl) {
 		return false
 	}
 	madeFor, marked := obj.GetAnnotations()[reservationAnnotation]

@@ -1,4 +1,3 @@
-// Package provisioning is the admission check that asks a cluster autoscaler for a Workload's nodes.
 package provisioning
 
 import (
@@ -38,26 +37,31 @@ type controller struct {
 func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry) {
 	c := &controller{
 		Cluster: cluster, jobs: registry,
-		configs:  store.NewTable[*kueue.ProvisioningRequestConfig](l.Tracker, store.Resource{Kind: configKind, Plural: "provisioningrequestconfigs"}),
-		requests: store.NewTable[*unstructured.Unstructured](l.Tracker, store.Resource{Kind: requestKind, Plural: requestPlural}),
+		configs: store.NewTable[*kueue.ProvisioningRequestConfig](l.Tracker, store.Resource{
+			Kind: configKind, Plural: "provisioningrequestconfigs",
+		}),
+		requests: store.NewTable[*unstructured.Unstructured](l.Tracker, store.Resource{
+			Kind: requestKind, Plural: requestPlural,
+		}),
 		templates: store.NewTable[*corev1.PodTemplate](l.Tracker, store.Resource{
 			Kind: corev1.SchemeGroupVersion.WithKind("PodTemplate"), Plural: "podtemplates", Strip: stripTemplate,
 		}),
 	}
 	l.Watch(c.configs)
 	l.WatchWhile(c.installed, c.requests, c.templates)
-	loop.Each(l, c.Checks, func(store.Key) func(*loop.Turn, *kueue.AdmissionCheck) { return c.activate })
+	loop.Each(l, c.Checks, func(store.Key) func(*loop.Turn, *kueue.AdmissionCheck) { return c.keepActiveCondition })
 
 	// Only a Workload that has checks, or has left something behind, gets a task.
 	tasks := l.Spawner(requestKind.Kind, func(key store.Key) loop.Task {
-		return func(t *loop.Turn) bool { return c.provide(t, key) }
+		return func(t *loop.Turn) bool { return c.advanceChecks(t, key) }
 	})
 	c.Workloads.OnChange(func(_, wl *kueue.Workload) {
 		if checked(wl) {
 			tasks.Ensure(store.KeyOf(wl))
 		}
 	})
-	c.requestsOf, c.templatesOf = byWorkload(c.requests, tasks), byWorkload(c.templates, tasks)
+	c.requestsOf = byWorkload(c.requests, tasks)
+	c.templatesOf = byWorkload(c.templates, tasks)
 }
 
 // checked reports whether wl has a reservation that admission checks have a say in.
@@ -107,26 +111,35 @@ func (c *controller) configOf(check *kueue.AdmissionCheck) (*kueue.ProvisioningR
 	const badReference = "BadParametersRef"
 	ref := check.Spec.Parameters
 	if ref == nil || ref.APIGroup != configKind.Group || ref.Kind != configKind.Kind {
-		return nil, inactive(badReference, "spec.parameters must name a %s of the apiGroup %s", configKind.Kind, configKind.Group)
+		return nil, inactive(badReference, "spec.parameters must name a %s of the apiGroup %s",
+			configKind.Kind, configKind.Group)
 	}
 	config := c.configs.Spec(store.Key{Name: ref.Name})
 	switch {
 	case config == nil:
 		return nil, inactive(badReference, "%s %q does not exist; create it", configKind.Kind, ref.Name)
 	case !c.installed():
-		return nil, inactive("CRDNotFound", "the cluster does not serve %s.%s %s; install the cluster autoscaler's CRD", requestPlural, requestKind.Group, requestKind.Version)
+		return nil, inactive("CRDNotFound", "the cluster does not serve %s.%s %s; install the cluster autoscaler's CRD",
+			requestPlural, requestKind.Group, requestKind.Version)
 	}
-	return &config.Spec, metav1.Condition{Status: metav1.ConditionTrue, Reason: kueue.AdmissionCheckActive, Message: "The check can ask for nodes"}
+	return &config.Spec, metav1.Condition{
+		Status: metav1.ConditionTrue, Reason: kueue.AdmissionCheckActive, Message: "The check can ask for nodes",
+	}
 }
 
-// activate keeps a check's Active condition current.
-func (c *controller) activate(t *loop.Turn, check *kueue.AdmissionCheck) {
+// keepActiveCondition keeps a check's Active condition current.
+func (c *controller) keepActiveCondition(t *loop.Turn, check *kueue.AdmissionCheck) {
 	if !ours(check) {
 		return
 	}
 	_, active := c.configOf(check)
-	active.Type, active.ObservedGeneration, active.LastTransitionTime = kueue.AdmissionCheckActive, check.Generation, metav1.NewTime(t.Now)
-	if next := check.DeepCopy(); meta.SetStatusCondition(&next.Status.Conditions, active) {
+	active.Type = kueue.AdmissionCheckActive
+	active.ObservedGeneration = check.Generation
+	active.LastTransitionTime = metav1.NewTime(t.Now)
+
+	next := check.DeepCopy()
+	changed := meta.SetStatusCondition(&next.Status.Conditions, active)
+	if changed {
 		t.Write(commit.Write{Lane: commit.Creations, Verb: commit.UpdateStatus, Table: c.Checks, Old: check, New: next})
 	}
 }

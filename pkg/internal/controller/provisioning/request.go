@@ -27,6 +27,12 @@ const (
 	requestPlural     = "provisioningrequests"
 	consumeAnnotation = "autoscaling.x-k8s.io/consume-provisioning-request"
 	classAnnotation   = "autoscaling.x-k8s.io/provisioning-class-name"
+
+	conditionAccepted        = "Accepted"
+	conditionProvisioned     = "Provisioned"
+	conditionFailed          = "Failed"
+	conditionCapacityRevoked = "CapacityRevoked"
+	conditionBookingExpired  = "BookingExpired"
 )
 
 var requestKind = schema.GroupVersionKind{Group: "autoscaling.x-k8s.io", Version: "v1", Kind: "ProvisioningRequest"}
@@ -59,7 +65,9 @@ type need struct {
 }
 
 // needs returns the pods of wl's admission that the check is to find nodes for.
-func (c *controller) needs(wl *kueue.Workload, settings *kueue.ProvisioningRequestConfigSpec) ([]need, *model.Reason) {
+func (c *controller) needs(
+	wl *kueue.Workload, settings *kueue.ProvisioningRequestConfigSpec,
+) ([]need, *model.Reason) {
 	var needs []need
 	environment := c.Environment(wl.Namespace, config.Resources{}).For(wl)
 	for i, size := range workload.Charged(wl) {
@@ -68,14 +76,18 @@ func (c *controller) needs(wl *kueue.Workload, settings *kueue.ProvisioningReque
 			continue
 		}
 		requests, _ := environment.Requests(&size.Spec) // they were valid when quota was reserved
-		managed := len(settings.ManagedResources) == 0 || slices.ContainsFunc(settings.ManagedResources, func(name corev1.ResourceName) bool {
+		uses := func(name corev1.ResourceName) bool {
 			charged := assignment.ResourceUsage[name]
-			return !charged.IsZero() || slices.ContainsFunc(requests, func(r model.Request) bool { return r.Resource == name && !r.Amount.IsZero() })
-		})
+			return !charged.IsZero() || slices.ContainsFunc(requests, func(r model.Request) bool {
+				return r.Resource == name && !r.Amount.IsZero()
+			})
+		}
+		managed := len(settings.ManagedResources) == 0 || slices.ContainsFunc(settings.ManagedResources, uses)
 		count := min(ptr.Deref(assignment.Count, size.Count), workload.Remaining(wl, &size)) - c.running(wl, size.Name)
 		if !managed || count <= 0 {
 			continue
 		}
+
 		placed := written.DeepCopy()
 		if obstacle := c.jobs.Inject(placed, wl, size.Name); obstacle != nil {
 			return nil, obstacle
@@ -84,9 +96,11 @@ func (c *controller) needs(wl *kueue.Workload, settings *kueue.ProvisioningReque
 		// The autoscaler makes its pods without the API server, so it would miss what a RuntimeClass adds.
 		made := environment.Defaulted(&placed.Spec)
 		n.template.Spec.NodeSelector, n.template.Spec.Tolerations = made.NodeSelector, made.Tolerations
+
 		at := slices.IndexFunc(needs, func(other need) bool { return n.mergesWith(other, settings.PodSetMergePolicy) })
 		if at < 0 {
-			at, needs = len(needs), append(needs, n)
+			at = len(needs)
+			needs = append(needs, n)
 		}
 		needs[at].podSets = append(needs[at].podSets, size.Name)
 		needs[at].count += int64(count)
@@ -121,13 +135,17 @@ func sized(written *corev1.PodTemplateSpec, size *corev1.PodSpec) *corev1.PodTem
 			c.Image = cmp.Or(c.Image, "none") // required, but never pulled
 		}
 	}
-	spec.InitContainers, spec.Containers, spec.Resources, spec.Overhead = size.InitContainers, size.Containers, size.Resources, size.Overhead
+	spec.InitContainers, spec.Containers = size.InitContainers, size.Containers
+	spec.Resources, spec.Overhead = size.Resources, size.Overhead
 	spec.SchedulingGates = nil // they will have been lifted
 	return template
 }
 
 func (n need) mergesWith(other need, policy *kueue.ProvisioningRequestConfigPodSetMergePolicy) bool {
-	if policy == nil || *policy == kueue.IdenticalPodTemplates && !equality.Semantic.DeepEqual(n.written, other.written) {
+	if policy == nil {
+		return false
+	}
+	if *policy == kueue.IdenticalPodTemplates && !equality.Semantic.DeepEqual(n.written, other.written) {
 		return false
 	}
 	return equality.Semantic.DeepEqual(requirements(&n.template.Spec), requirements(&other.template.Spec))
@@ -142,14 +160,17 @@ func requirements(spec *corev1.PodSpec) *corev1.PodSpec {
 		return result
 	}
 	return &corev1.PodSpec{
-		InitContainers: resources(spec.InitContainers), Containers: resources(spec.Containers), Resources: spec.Resources,
-		Overhead: spec.Overhead, RuntimeClassName: spec.RuntimeClassName, ResourceClaims: spec.ResourceClaims,
+		InitContainers: resources(spec.InitContainers), Containers: resources(spec.Containers),
+		Resources: spec.Resources,
+		Overhead:  spec.Overhead, RuntimeClassName: spec.RuntimeClassName, ResourceClaims: spec.ResourceClaims,
 		NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations, Affinity: spec.Affinity,
 	}
 }
 
 // specOf returns the spec of the named request.
-func specOf(name string, wl *kueue.Workload, settings *kueue.ProvisioningRequestConfigSpec, needs []need) map[string]any {
+func specOf(
+	name string, wl *kueue.Workload, settings *kueue.ProvisioningRequestConfigSpec, needs []need,
+) map[string]any {
 	parameters, podSets := map[string]any{}, make([]any, len(needs))
 	for key, value := range settings.Parameters {
 		parameters[key] = string(value)
@@ -162,7 +183,9 @@ func specOf(name string, wl *kueue.Workload, settings *kueue.ProvisioningRequest
 	for i, n := range needs {
 		podSets[i] = map[string]any{"count": n.count, "podTemplateRef": map[string]any{"name": n.templateName(name)}}
 	}
-	return map[string]any{"provisioningClassName": settings.ProvisioningClassName, "parameters": parameters, "podSets": podSets}
+	return map[string]any{
+		"provisioningClassName": settings.ProvisioningClassName, "parameters": parameters, "podSets": podSets,
+	}
 }
 
 func (n need) templateName(request string) string {

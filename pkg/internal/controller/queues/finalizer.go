@@ -4,24 +4,31 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/runtime/commit"
 	"allot.dev/allot/pkg/internal/runtime/loop"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// protect keeps each object from being deleted while it is in use.
-func protect[T object](l *loop.Loop, table *store.Table[T], inUse func(name string) bool) {
+// keepFinalizer keeps each object from being deleted while it is in use.
+func keepFinalizer[T object](l *loop.Loop, table *store.Table[T], inUse func(name string) bool) {
 	loop.Each(l, table, func(key store.Key) func(*loop.Turn, T) {
 		return func(t *loop.Turn, stored T) {
 			if stored == *new(T) {
 				return
 			}
 			const finalizer = kueue.ResourceInUseFinalizerName
-			switch has, deleting := controllerutil.ContainsFinalizer(stored, finalizer), stored.GetDeletionTimestamp() != nil; {
+			has := controllerutil.ContainsFinalizer(stored, finalizer)
+			deleting := stored.GetDeletionTimestamp() != nil
+			switch {
 			case !has && !deleting:
-				t.Write(commit.Edit(commit.Creations, table, stored, func(next T) { controllerutil.AddFinalizer(next, finalizer) }))
+				t.Write(commit.Edit(commit.Creations, table, stored, func(next T) {
+					controllerutil.AddFinalizer(next, finalizer)
+				}))
 			case has && deleting && !inUse(key.Name):
-				t.Write(commit.Edit(commit.Creations, table, stored, func(next T) { controllerutil.RemoveFinalizer(next, finalizer) }))
+				t.Write(commit.Edit(commit.Creations, table, stored, func(next T) {
+					controllerutil.RemoveFinalizer(next, finalizer)
+				}))
 			}
 		}
 	})
@@ -42,6 +49,8 @@ func flavorsOf(cq *kueue.ClusterQueue) []string {
 	}
 	return names
 }
+
+func checksOf(cq *kueue.ClusterQueue) []string { return translate.ClusterQueue(cq).Checks }
 
 func topologyOf(flavor *kueue.ResourceFlavor) []string {
 	if flavor.Spec.TopologyName == nil {

@@ -15,6 +15,7 @@ import (
 // webhooks select on it, so that elsewhere such jobs do not depend on the manager being up.
 const manageAllLabel = "allot.dev/manage-all-jobs"
 
+// labelNamespace returns the task that keeps the manageAllLabel of a namespace right.
 func (c *controller) labelNamespace(key store.Key) func(*loop.Turn, *corev1.Namespace) {
 	return func(t *loop.Turn, ns *corev1.Namespace) {
 		if ns == nil {
@@ -26,7 +27,8 @@ func (c *controller) labelNamespace(key store.Key) func(*loop.Turn, *corev1.Name
 			return
 		}
 		t.Write(commit.Edit(commit.Releases, c.Namespaces, ns, func(next *corev1.Namespace) {
-			if delete(next.Labels, manageAllLabel); all {
+			delete(next.Labels, manageAllLabel)
+			if all {
 				metav1.SetMetaDataLabel(&next.ObjectMeta, manageAllLabel, "true")
 			}
 		}))

@@ -1,5 +1,3 @@
-// Package queues tells the engine about what administrators set up, and reports its status back:
-// ClusterQueues, LocalQueues, Cohorts, flavors, checks and namespaces.
 package queues
 
 import (
@@ -32,7 +30,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, jobs config.Jobs) {
 		localQueueChanged:   store.NewSignals[store.Key](l.Tracker),
 		cohortChanged:       store.NewSignals[store.Key](l.Tracker),
 	}
-	l.OnStep(c.stepped)
+	l.OnStep(c.wakeStatusTasks)
 
 	// The leader keeps the history of usage in the status, which a follower must therefore read.
 	localQueue := func(key store.Key) *kueue.LocalQueue {
@@ -41,26 +39,28 @@ func Setup(l *loop.Loop, cluster *store.Cluster, jobs config.Jobs) {
 		}
 		return c.LocalQueues.Spec(key)
 	}
-	feed(l, c.Namespaces, c.Namespaces.Spec, translate.Namespace, byName[model.DeleteNamespace])
-	feed(l, c.Flavors, c.Flavors.Spec, translate.Flavor, byName[model.DeleteFlavor])
-	feed(l, c.Checks, c.Checks.Get, translate.Check, byName[model.DeleteCheck])
-	feed(l, c.Cohorts, c.Cohorts.Spec, translate.Cohort, byName[model.DeleteCohort])
-	feed(l, c.ClusterQueues, c.ClusterQueues.Spec, translate.ClusterQueue, byName[model.DeleteClusterQueue])
-	feed(l, c.LocalQueues, localQueue, translate.LocalQueue, func(key store.Key) model.Event { return model.DeleteLocalQueue(key) })
+	keepInEngine(l, c.Namespaces, c.Namespaces.Spec, translate.Namespace, byName[model.DeleteNamespace])
+	keepInEngine(l, c.Flavors, c.Flavors.Spec, translate.Flavor, byName[model.DeleteFlavor])
+	keepInEngine(l, c.Checks, c.Checks.Get, translate.Check, byName[model.DeleteCheck])
+	keepInEngine(l, c.Cohorts, c.Cohorts.Spec, translate.Cohort, byName[model.DeleteCohort])
+	keepInEngine(l, c.ClusterQueues, c.ClusterQueues.Spec, translate.ClusterQueue, byName[model.DeleteClusterQueue])
+	keepInEngine(l, c.LocalQueues, localQueue, translate.LocalQueue, func(key store.Key) model.Event {
+		return model.DeleteLocalQueue(key)
+	})
 
-	report(l, c.ClusterQueues, c.clusterQueueChanged, c.clusterQueueStatus)
-	report(l, c.LocalQueues, c.localQueueChanged, c.localQueueStatus)
-	report(l, c.Cohorts, c.cohortChanged, c.cohortStatus)
+	keepStatus(l, c.ClusterQueues, c.clusterQueueChanged, c.clusterQueueStatus)
+	keepStatus(l, c.LocalQueues, c.localQueueChanged, c.localQueueStatus)
+	keepStatus(l, c.Cohorts, c.cohortChanged, c.cohortStatus)
 
-	protect(l, c.ClusterQueues, c.holdsQuota)
-	protect(l, c.Flavors, c.ClusterQueues.Index(flavorsOf).Has)
-	protect(l, c.Checks, c.ClusterQueues.Index(func(cq *kueue.ClusterQueue) []string { return translate.ClusterQueue(cq).Checks }).Has)
-	protect(l, c.Topologies, c.Flavors.Index(topologyOf).Has)
+	keepFinalizer(l, c.ClusterQueues, c.holdsQuota)
+	keepFinalizer(l, c.Flavors, c.ClusterQueues.Index(flavorsOf).Has)
+	keepFinalizer(l, c.Checks, c.ClusterQueues.Index(checksOf).Has)
+	keepFinalizer(l, c.Topologies, c.Flavors.Index(topologyOf).Has)
 
 	loop.Each(l, c.Namespaces, c.labelNamespace)
 }
 
-func (c *controller) stepped(_ time.Time, output *model.Output) {
+func (c *controller) wakeStatusTasks(_ time.Time, output *model.Output) {
 	for _, name := range output.ClusterQueues {
 		c.clusterQueueChanged.Raise(store.Key{Name: name})
 	}
@@ -78,8 +78,11 @@ type object interface {
 	client.Object
 }
 
-// feed keeps the engine's copy of each object current.
-func feed[T object, E model.Event](l *loop.Loop, table *store.Table[T], read func(store.Key) T, set func(T) E, deleted func(store.Key) model.Event) {
+// keepInEngine keeps the engine's copy of each object current. Most kinds are read by their spec alone,
+// so that our own writes of their status do not come back as changes.
+func keepInEngine[T object, E model.Event](
+	l *loop.Loop, table *store.Table[T], read func(store.Key) T, set func(T) E, deleted func(store.Key) model.Event,
+) {
 	table.OnNew(l.Spawner(table.Resource().Kind.Kind, func(key store.Key) loop.Task {
 		return func(t *loop.Turn) bool {
 			var none T
@@ -94,6 +97,7 @@ func feed[T object, E model.Event](l *loop.Loop, table *store.Table[T], read fun
 	}).Ensure)
 }
 
+// byName returns the event that deletes a cluster-wide object.
 func byName[E interface {
 	~string
 	model.Event

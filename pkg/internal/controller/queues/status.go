@@ -26,8 +26,11 @@ const (
 	maxStatusFlavors = 64
 )
 
-// report keeps each object's status what status says, which returns a copy with that changed.
-func report[T object](l *loop.Loop, table *store.Table[T], changed *store.Signals[store.Key], status func(T, time.Time) T) {
+// keepStatus writes each object's status when it differs.
+// The function returns a copy of the object with the right one.
+func keepStatus[T object](
+	l *loop.Loop, table *store.Table[T], changed *store.Signals[store.Key], status func(T, time.Time) T,
+) {
 	loop.Each(l, table, func(key store.Key) func(*loop.Turn, T) {
 		var written time.Time
 		return func(t *loop.Turn, stored T) {
@@ -59,10 +62,12 @@ func (c *controller) clusterQueueStatus(stored *kueue.ClusterQueue, now time.Tim
 		admitted := reserved
 		for _, u := range usages {
 			name := u.Resource
-			reserved.Resources = append(reserved.Resources,
-				kueue.ResourceUsage{Name: name, Total: u.Reserved.Quantity(name), Borrowed: u.ReservedBorrowed.Quantity(name)})
-			admitted.Resources = append(admitted.Resources,
-				kueue.ResourceUsage{Name: name, Total: u.Admitted.Quantity(name), Borrowed: u.AdmittedBorrowed.Quantity(name)})
+			reserved.Resources = append(reserved.Resources, kueue.ResourceUsage{
+				Name: name, Total: u.Reserved.Quantity(name), Borrowed: u.ReservedBorrowed.Quantity(name),
+			})
+			admitted.Resources = append(admitted.Resources, kueue.ResourceUsage{
+				Name: name, Total: u.Admitted.Quantity(name), Borrowed: u.AdmittedBorrowed.Quantity(name),
+			})
 		}
 		next.Status.FlavorsReservation = append(next.Status.FlavorsReservation, reserved)
 		next.Status.FlavorsUsage = append(next.Status.FlavorsUsage, admitted)
@@ -82,8 +87,10 @@ func (c *controller) localQueueStatus(stored *kueue.LocalQueue, now time.Time) *
 		reserved := kueue.LocalQueueFlavorUsage{Name: kueue.ResourceFlavorReference(usages[0].Flavor)}
 		admitted := reserved
 		for _, u := range usages {
-			reserved.Resources = append(reserved.Resources, kueue.LocalQueueResourceUsage{Name: u.Resource, Total: u.Reserved.Quantity(u.Resource)})
-			admitted.Resources = append(admitted.Resources, kueue.LocalQueueResourceUsage{Name: u.Resource, Total: u.Admitted.Quantity(u.Resource)})
+			reserved.Resources = append(reserved.Resources,
+				kueue.LocalQueueResourceUsage{Name: u.Resource, Total: u.Reserved.Quantity(u.Resource)})
+			admitted.Resources = append(admitted.Resources,
+				kueue.LocalQueueResourceUsage{Name: u.Resource, Total: u.Admitted.Quantity(u.Resource)})
 		}
 		next.Status.FlavorsReservation = append(next.Status.FlavorsReservation, reserved)
 		next.Status.FlavorsUsage = append(next.Status.FlavorsUsage, admitted)
@@ -97,13 +104,17 @@ func (c *controller) cohortStatus(stored *kueue.Cohort, _ time.Time) *kueue.Coho
 	return &next
 }
 
-func withActive(stored []metav1.Condition, problem *model.Problem, generation int64, now time.Time) []metav1.Condition {
+// withActive returns the conditions with Active set: false if there is a problem.
+func withActive(
+	stored []metav1.Condition, problem *model.Problem, generation int64, now time.Time,
+) []metav1.Condition {
 	active := metav1.Condition{
 		Type: kueue.ClusterQueueActive, Status: metav1.ConditionTrue, Reason: kueue.ClusterQueueActiveReasonReady,
 		Message: "The queue admits workloads", ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now),
 	}
 	if problem != nil {
-		active.Status, active.Reason, active.Message = metav1.ConditionFalse, problem.Reason, problem.Message
+		active.Status = metav1.ConditionFalse
+		active.Reason, active.Message = problem.Reason, problem.Message
 	}
 	conditions := slices.Clone(stored)
 	meta.SetStatusCondition(&conditions, active)
@@ -118,7 +129,8 @@ func byFlavor(usage []model.Usage) [][]model.Usage {
 		if end < 0 {
 			end = len(usage)
 		}
-		runs, usage = append(runs, usage[:end]), usage[end:]
+		runs = append(runs, usage[:end])
+		usage = usage[end:]
 	}
 	return runs
 }
@@ -135,7 +147,8 @@ func history(h *model.History) *kueue.LocalQueueFairSharingStatus {
 		return nil
 	}
 	status := &kueue.LocalQueueAdmissionFairSharingStatus{
-		ConsumedResources: corev1.ResourceList{}, LastUpdate: metav1.NewTime(time.Unix(0, int64(h.At)).Truncate(time.Second)),
+		ConsumedResources: corev1.ResourceList{},
+		LastUpdate:        metav1.NewTime(time.Unix(0, int64(h.At)).Truncate(time.Second)),
 	}
 	for name, amount := range h.Consumed {
 		if q, err := resource.ParseQuantity(strconv.FormatFloat(min(amount, 1e18), 'f', 6, 64)); err == nil {

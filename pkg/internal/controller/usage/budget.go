@@ -39,6 +39,7 @@ func (l *Ledger) Count(policy *model.QueuePolicy, now time.Time) (held []float64
 				}
 			}
 		}
+
 		b.At = translate.Time(now)
 		b.Used = Hours(b.Resource, seconds) + Hours(b.Resource, rate)*now.Sub(second.time()).Seconds()
 		held = append(held, Units(b.Resource, rate))
@@ -63,7 +64,8 @@ func Units(name corev1.ResourceName, amount quota.Amount) float64 {
 func Spell(name corev1.ResourceName, hours float64) string {
 	suffix := ""
 	if hours != 0 && quota.Units(1).Quantity(name).Format == resource.BinarySI {
-		hours, suffix = hours/(1<<30), "Gi"
+		hours /= 1 << 30
+		suffix = "Gi"
 	}
 	return strconv.FormatFloat(math.Round(hours*1000)/1000, 'f', -1, 64) + suffix
 }

@@ -1,9 +1,3 @@
-// Package usage counts resource-hours: how much quota each queue's Workloads held, and for how long.
-//
-// UsageRecords hold daily totals, each with the time up to which it counts. A Ledger knows them,
-// and the spans of time in which Workloads held quota. Only the part of a span that lies after its
-// record's time is ever added. So spans can be learnt again from the Workloads after a crash, or by
-// several replicas, or under a clock that has stepped back, and no second counts twice.
 package usage
 
 import (
@@ -63,6 +57,7 @@ type Ledger struct {
 	leaps leaps
 }
 
+// account is the usage under one Key.
 type account struct {
 	// spans are what the totals may lack.
 	spans  []*span
@@ -92,18 +87,23 @@ type holder struct {
 
 // NewLedger returns an empty ledger.
 func NewLedger() *Ledger {
-	return &Ledger{accounts: map[string]map[Key]*account{}, holders: map[types.UID]*holder{}, records: map[instant][]*allot.UsageRecord{}}
+	return &Ledger{
+		accounts: map[string]map[Key]*account{},
+		holders:  map[types.UID]*holder{},
+		records:  map[instant][]*allot.UsageRecord{},
+	}
 }
 
-// Hold takes what a Workload holds, or held until it finished. It reports whether that is news.
+// Hold takes what a Workload holds, or held until it finished. It reports whether that has changed.
 func (l *Ledger) Hold(wl *kueue.Workload, admission *model.Admission, now time.Time) bool {
 	var charges []model.Charge
 	for _, podSet := range admission.PodSets {
 		charges = append(charges, podSet.Charges...)
 	}
+
 	h, finished := l.holders[wl.UID], workload.True(wl, kueue.WorkloadFinished)
 	switch reserved := instantOf(admission.At.UTC()); {
-	case h == nil || h.since != admission.At || h.queue != admission.ClusterQueue:
+	case h == nil || h.since != admission.At || h.queue != admission.ClusterQueue: // a new reservation
 		if h != nil {
 			h.close(reserved)
 		}
@@ -112,11 +112,13 @@ func (l *Ledger) Hold(wl *kueue.Workload, admission *model.Admission, now time.T
 		l.open(h, wl, charges, reserved)
 	case h.ended || finished == nil && slices.Equal(charges, h.charges):
 		return false
-	case finished == nil:
+	case finished == nil: // the same one, with other amounts from now on
 		h.close(instantOf(now))
 		l.open(h, wl, charges, max(reserved, instantOf(now)))
 	}
-	if h.ended = finished != nil; h.ended {
+
+	h.ended = finished != nil
+	if h.ended {
 		h.close(instantOf(finished.LastTransitionTime.Time))
 	}
 	return true
@@ -139,7 +141,8 @@ func (l *Ledger) open(h *holder, wl *kueue.Workload, charges []model.Charge, fro
 		if !c.Amount.IsZero() {
 			a := l.account(Key{h.queue, wl.Namespace, string(wl.Spec.QueueName), c.Flavor, c.Resource})
 			s := &span{from: from, to: never, amount: c.Amount}
-			a.spans, h.open = append(a.spans, s), append(h.open, s)
+			a.spans = append(a.spans, s)
+			h.open = append(h.open, s)
 		}
 	}
 }
@@ -189,14 +192,9 @@ func (l *Ledger) Trim(now time.Time) (pending bool) {
 	leapt := l.leapsBy(instantOf(now))
 	for queue, accounts := range l.accounts {
 		for key, a := range accounts {
-			a.spans = slices.DeleteFunc(a.spans, func(s *span) bool {
-				s.from = max(s.from, horizon(now))
-				for s.from < s.to && s.from < max(a.counted(s.from.day()), leapt.after(s.from)) {
-					s.from = max(a.counted(s.from.day()), leapt.after(s.from))
-				}
-				return s.from >= s.to
-			})
-			if pending = pending || len(a.spans) > 0; len(a.spans)+len(a.totals) == 0 {
+			a.trim(horizon(now), leapt)
+			pending = pending || len(a.spans) > 0
+			if len(a.spans)+len(a.totals) == 0 {
 				delete(accounts, key)
 			}
 		}
@@ -205,6 +203,21 @@ func (l *Ledger) Trim(now time.Time) (pending bool) {
 		}
 	}
 	return pending
+}
+
+// trim moves each span's start past the time that is too old, counted or leapt over, and drops the empty ones.
+func (a *account) trim(oldest instant, leapt leaps) {
+	for _, s := range a.spans {
+		s.from = max(s.from, oldest)
+		for s.from < s.to {
+			next := max(a.counted(s.from.day()), leapt.after(s.from))
+			if next <= s.from {
+				break
+			}
+			s.from = next
+		}
+	}
+	a.spans = slices.DeleteFunc(a.spans, func(s *span) bool { return s.from >= s.to })
 }
 
 func horizon(now time.Time) instant { return instantOf(now.Add(-Horizon)).day() }

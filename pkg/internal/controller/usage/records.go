@@ -39,7 +39,8 @@ func Expires(record *allot.UsageRecord) time.Time { return Day(record).AddDate(0
 func Months(since, until time.Time) string {
 	since, until = since.UTC(), until.UTC()
 	var months []string
-	for month := since.AddDate(0, 0, 1-since.Day()).Truncate(24 * time.Hour); !month.After(until); month = month.AddDate(0, 1, 0) {
+	first := since.AddDate(0, 0, 1-since.Day()).Truncate(24 * time.Hour)
+	for month := first; !month.After(until); month = month.AddDate(0, 1, 0) {
 		months = append(months, month.Format(monthLayout))
 	}
 	return fmt.Sprintf("%s in (%s)", allot.UsageMonthLabel, strings.Join(months, ","))
@@ -49,7 +50,9 @@ func Months(since, until time.Time) string {
 func (l *Ledger) SetRecord(old, record *allot.UsageRecord) {
 	if old != nil {
 		day := instantOf(Day(old))
-		if l.records[day] = slices.DeleteFunc(l.records[day], func(r *allot.UsageRecord) bool { return r.Name == old.Name }); len(l.records[day]) == 0 {
+		sameName := func(r *allot.UsageRecord) bool { return r.Name == old.Name }
+		l.records[day] = slices.DeleteFunc(l.records[day], sameName)
+		if len(l.records[day]) == 0 {
 			delete(l.records, day)
 		}
 		for i := range old.Totals {
@@ -58,6 +61,7 @@ func (l *Ledger) SetRecord(old, record *allot.UsageRecord) {
 			}
 		}
 	}
+
 	if record != nil {
 		l.readLeaps(record)
 		day := instantOf(Day(record))
@@ -75,7 +79,8 @@ type Change struct{ Old, New *allot.UsageRecord }
 // Changes returns what to store next, so that the records count up to a time. Once they
 // are stored there may be more.
 func (l *Ledger) Changes(until time.Time) (changes []Change) {
-	due, leapt := map[instant]map[Key]quota.Amount{}, l.leapsBy(instantOf(until))
+	due := map[instant]map[Key]quota.Amount{}
+	leapt := l.leapsBy(instantOf(until))
 	for _, accounts := range l.accounts {
 		for key, a := range accounts {
 			a.uncounted(horizon(until), instantOf(until), leapt, func(day instant, seconds quota.Amount) {
@@ -102,6 +107,7 @@ func (l *Ledger) changesOf(day, until instant, due map[Key]quota.Amount) (change
 	if slices.ContainsFunc(records, func(r *allot.UsageRecord) bool { return len(r.Totals) == 0 }) {
 		return nil
 	}
+
 	var fresh []Key
 	touched := map[*allot.UsageRecord]bool{}
 	for key := range due {
@@ -116,7 +122,8 @@ func (l *Ledger) changesOf(day, until instant, due map[Key]quota.Amount) (change
 	add := func(old, next *allot.UsageRecord) {
 		for _, key := range fresh[:min(len(fresh), maxTotals-len(next.Totals))] {
 			next.Totals = append(next.Totals, allot.UsageTotal{
-				ClusterQueue: key.ClusterQueue, Namespace: key.Namespace, LocalQueue: key.LocalQueue, Flavor: key.Flavor, Resource: key.Resource,
+				ClusterQueue: key.ClusterQueue, Namespace: key.Namespace, LocalQueue: key.LocalQueue,
+				Flavor: key.Flavor, Resource: key.Resource,
 			})
 		}
 		for i, t := range next.Totals {
@@ -128,9 +135,11 @@ func (l *Ledger) changesOf(day, until instant, due map[Key]quota.Amount) (change
 		l.writeLeaps(next, day)
 		changes = append(changes, Change{old, next})
 	}
+
 	for _, record := range records {
 		if room := len(record.Totals) < maxTotals; touched[record] || room && fresh != nil {
-			if add(record, record.DeepCopy()); room {
+			add(record, record.DeepCopy())
+			if room {
 				fresh = nil
 			}
 		}
@@ -147,7 +156,8 @@ func blank(day time.Time, others []*allot.UsageRecord) *allot.UsageRecord {
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{allot.UsageMonthLabel: day.Format(monthLayout)}},
 		Day:        day.Format(time.DateOnly),
 	}
-	for n := 0; record.Name == "" || slices.ContainsFunc(others, func(r *allot.UsageRecord) bool { return r.Name == record.Name }); n++ {
+	sameName := func(r *allot.UsageRecord) bool { return r.Name == record.Name }
+	for n := 0; record.Name == "" || slices.ContainsFunc(others, sameName); n++ {
 		record.Name = fmt.Sprintf("%s.%03d", record.Day, n)
 	}
 	return record
