@@ -144,12 +144,12 @@ func setUp(mgr ctrl.Manager, process config.Process, options config.Options, cer
 		registry.Registry.Register(metrics.New(controllers, process.Metrics, process.Lease != nil)))
 }
 
-func setUpVisibility(mgr ctrl.Manager, process config.Process, certificate certificateSource, line visibility.Line) error {
+func setUpVisibility(mgr ctrl.Manager, process config.Process, certificate certificateSource, pending visibility.Pending) error {
 	registration, err := visibility.NewRegistration(mgr.GetConfig())
 	if err != nil {
 		return err
 	}
-	server := &visibility.Server{Address: process.VisibilityAddress, TLS: &tls.Config{}, Cluster: mgr.GetConfig(), Line: line} //nolint:gosec // set below
+	server := &visibility.Server{Address: process.VisibilityAddress, TLS: &tls.Config{}, Cluster: mgr.GetConfig(), Pending: pending} //nolint:gosec // set below
 	secured(process, certificate)(server.TLS)
 	return errors.Join(mgr.Add(server), mgr.Add(registration))
 }

@@ -41,7 +41,8 @@ func bundlesFor(service client.ObjectKey, object client.Object) (bundles []*[]by
 			admission(&object.Webhooks[i].ClientConfig)
 		}
 	case *apiextensionsv1.CustomResourceDefinition:
-		if conversion := object.Spec.Conversion; conversion != nil && conversion.Webhook != nil && conversion.Webhook.ClientConfig != nil {
+		conversion := object.Spec.Conversion
+		if conversion != nil && conversion.Webhook != nil && conversion.Webhook.ClientConfig != nil {
 			config := conversion.Webhook.ClientConfig
 			if to := config.Service; to != nil && to.Namespace == service.Namespace && to.Name == service.Name {
 				bundles = append(bundles, &config.CABundle)
@@ -79,7 +80,8 @@ func (k *Keeper) publish(ctx context.Context, bundle []byte) error {
 }
 
 func (k *Keeper) publishTo(ctx context.Context, object client.Object, bundle []byte) error {
-	before, stale := object.DeepCopyObject().(client.Object), false
+	before := object.DeepCopyObject().(client.Object)
+	stale := false
 	for _, trusted := range bundlesFor(k.service, object) {
 		stale = stale || !bytes.Equal(*trusted, bundle)
 		*trusted = bundle

@@ -1,7 +1,3 @@
-// Package certs makes and rotates the manager's serving certificate, and has the API server trust it.
-//
-// The certificate is served straight from its Secret. Waiting for a kubelet to
-// mount it would delay a first start by up to a minute, and fail outside a pod.
 package certs
 
 import (
@@ -34,6 +30,9 @@ import (
 // checkEvery is how often rotation is considered when nothing changes.
 const checkEvery = 10 * time.Minute
 
+// The pauses after a sync that failed.
+const firstRetry, longestRetry = 100 * time.Millisecond, 30 * time.Second
+
 // Keeper runs in every replica. They agree through the Secret: the first write wins.
 type Keeper struct {
 	service, secret client.ObjectKey
@@ -42,7 +41,7 @@ type Keeper struct {
 
 	certificate atomic.Pointer[tls.Certificate]
 	trusted     atomic.Bool
-	// published is the bundle that every caller had after the last pass, if they all had one.
+	// published is the bundle that every caller had after the last sync, if they all had one.
 	published []byte
 }
 
@@ -125,8 +124,9 @@ func (k *Keeper) Start(ctx context.Context) error {
 	return group.Wait()
 }
 
+// keep syncs after each change, and from time to time, until ctx ends.
 func (k *Keeper) keep(ctx context.Context, changed <-chan struct{}) {
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](100*time.Millisecond, 30*time.Second)
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](firstRetry, longestRetry)
 	for ctx.Err() == nil {
 		delay := checkEvery
 		if err := k.sync(ctx); err != nil && ctx.Err() == nil {
@@ -146,6 +146,7 @@ func (k *Keeper) keep(ctx context.Context, changed <-chan struct{}) {
 	}
 }
 
+// sync takes any step of rotation that is due, serves the certificate, and publishes the bundle.
 func (k *Keeper) sync(ctx context.Context) error {
 	// Not from the cache: a replica whose watch lags would keep restoring an old bundle.
 	secret := &corev1.Secret{}
@@ -154,14 +155,16 @@ func (k *Keeper) sync(ctx context.Context) error {
 		// Unlike a create, an apply names its object, so RBAC can allow just this Secret.
 		secret.Namespace, secret.Name = k.secret.Namespace, k.secret.Name
 		empty := fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": %q}}`, secret.Name)
-		err = k.client.Patch(ctx, secret, client.RawPatch(types.ApplyPatchType, empty), client.FieldOwner("allot-manager"))
+		err = k.client.Patch(ctx, secret, client.RawPatch(types.ApplyPatchType, empty),
+			client.FieldOwner("allot-manager"))
 	}
 	if err != nil {
 		return err
 	}
 
 	host := k.service.Name + "." + k.service.Namespace + ".svc"
-	keys, err := keyring(secret.Data).advance(host, k.published != nil && bytes.Equal(k.published, secret.Data[bundleKey]))
+	published := k.published != nil && bytes.Equal(k.published, secret.Data[bundleKey])
+	keys, err := keyring(secret.Data).advance(host, published)
 	if err != nil {
 		return err
 	}
@@ -170,7 +173,8 @@ func (k *Keeper) sync(ctx context.Context) error {
 		if err := k.client.Update(ctx, secret); err != nil {
 			return err
 		}
-		log.FromContext(ctx).Info("Renewed the webhook certificate", "secret", k.secret, "staged", keys[staged.cert] != nil)
+		log.FromContext(ctx).Info("Renewed the webhook certificate",
+			"secret", k.secret, "staged", keys[staged.cert] != nil)
 	}
 	k.certificate.Store(keys.load(serving, host))
 

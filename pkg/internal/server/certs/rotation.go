@@ -72,7 +72,9 @@ func (k keyring) load(from slot, host string) *tls.Certificate {
 
 // issue fills a slot and adds its CA to the bundle, from which it drops expired ones.
 func (k keyring) issue(to slot, host string) error {
-	chainPEM, keyPEM, err := certutil.GenerateSelfSignedCertKeyWithOptions(certutil.SelfSignedCertKeyOptions{Host: host, MaxAge: lifetime})
+	chainPEM, keyPEM, err := certutil.GenerateSelfSignedCertKeyWithOptions(certutil.SelfSignedCertKeyOptions{
+		Host: host, MaxAge: lifetime,
+	})
 	if err != nil {
 		return fmt.Errorf("making a certificate for %s: %w", host, err)
 	}
@@ -82,7 +84,9 @@ func (k keyring) issue(to slot, host string) error {
 	}
 	// A bundle that does not parse is of no use to anyone, and starts afresh.
 	authorities, _ := certutil.ParseCertsPEM(k[bundleKey])
-	authorities = slices.DeleteFunc(authorities, func(ca *x509.Certificate) bool { return time.Now().After(ca.NotAfter) })
+	expired := func(ca *x509.Certificate) bool { return time.Now().After(ca.NotAfter) }
+	authorities = slices.DeleteFunc(authorities, expired)
+
 	k[to.cert], k[to.key] = chainPEM, keyPEM
 	k[bundleKey], err = certutil.EncodeCertificates(append(authorities, chain[len(chain)-1])...)
 	return err

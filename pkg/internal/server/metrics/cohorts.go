@@ -47,11 +47,14 @@ func (s *scrape) cohort(of string, t *subtree) {
 		return
 	}
 	above := append(s.Cluster.Ancestry(kueue.CohortReference(of)), "")
-	s.set("kueue_cohort_info", "Always 1; the labels place the cohort in its tree.", 1, cohort, of, "parent_cohort", above[1], "root_cohort", s.root(of))
-	s.set("kueue_cohort_subtree_admitted_active_workloads", "Admitted Workloads in the cohort and below it.", t.admitted, cohort, of)
+	s.set("kueue_cohort_info", "Always 1; the labels place the cohort in its tree.",
+		1, cohort, of, "parent_cohort", above[1], "root_cohort", s.root(of))
+	s.set("kueue_cohort_subtree_admitted_active_workloads", "Admitted Workloads in the cohort and below it.",
+		t.admitted, cohort, of)
 	for _, q := range s.Loop.Engine.CohortQuota(of) {
 		labels := []string{cohort, of, flavor, q.Flavor, resource, string(q.Resource)}
-		s.set("kueue_cohort_subtree_quota", "The cohort's own quota and what its members lend it.", amount(q.Resource, q.Amount), labels...)
+		s.set("kueue_cohort_subtree_quota", "The cohort's own quota and what its members lend it.",
+			amount(q.Resource, q.Amount), labels...)
 		s.set("kueue_cohort_subtree_resource_reservations", "Quota held in the cohort and below it.",
 			t.reserved[quota.Pair{Flavor: q.Flavor, Resource: q.Resource}], labels...)
 	}

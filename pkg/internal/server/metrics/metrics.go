@@ -1,6 +1,3 @@
-// Package metrics serves Kueue's metrics and Allot's own. Gauges are read from the loop's state at
-// each scrape, so they agree with each other and vanish with their objects. Counters follow stored
-// transitions, and only on the leader, so that replicas add up.
 package metrics
 
 import (
@@ -32,8 +29,8 @@ const (
 	cause         = "underlying_cause"
 )
 
-// scrapePatience bounds how long a scrape waits for the loop.
-const scrapePatience = 5 * time.Second
+// scrapeTimeout bounds how long a scrape waits for the loop.
+const scrapeTimeout = 5 * time.Second
 
 // Collector implements prometheus.Collector.
 type Collector struct {
@@ -60,7 +57,8 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 	for _, vector := range c.counters.all {
 		vector.Collect(out)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
+
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	s := &scrape{Collector: c, descs: map[string]*prometheus.Desc{}}
 	if err := c.Driver.Inspect(ctx, s.read); err != nil {
@@ -81,6 +79,7 @@ func (c *Collector) leaderRole() string {
 	return "standalone"
 }
 
+// shows reports whether the LocalQueue, which may be nil, has metrics of its own.
 func (c *Collector) shows(lq *kueue.LocalQueue) bool {
 	return lq != nil && c.options.LocalQueues != nil && c.options.LocalQueues.Matches(labels.Set(lq.Labels))
 }
@@ -92,8 +91,10 @@ func buildInfo() prometheus.Metric {
 			settings[s.Key] = s.Value
 		}
 	}
-	return prometheus.MustNewConstMetric(prometheus.NewDesc("kueue_build_info", "Always 1; the labels describe the build.", nil, prometheus.Labels{
+
+	desc := prometheus.NewDesc("kueue_build_info", "Always 1; the labels describe the build.", nil, prometheus.Labels{
 		"git_version": version.String(), "git_commit": settings["vcs.revision"], "build_date": settings["vcs.time"],
 		"go_version": runtime.Version(), "compiler": runtime.Compiler, "platform": runtime.GOOS + "/" + runtime.GOARCH,
-	}), prometheus.GaugeValue, 1)
+	})
+	return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, 1)
 }

@@ -11,26 +11,27 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// tally sums up one queue's Workloads.
-type tally struct {
-	finished, parked float64
-	requested        map[corev1.ResourceName]float64
-	reasons          map[model.Reason]float64
-	oldest           float64
+// queueTotals sums up one queue's Workloads.
+type queueTotals struct {
+	finished, inadmissible float64
+	requested              map[corev1.ResourceName]float64
+	reasons                map[model.Reason]float64
+	// oldest is the longest wait, in seconds, of those with the verdict Wait.
+	oldest float64
 }
 
-type tallies map[store.Key]*tally
+type totalsByKey map[store.Key]*queueTotals
 
-func (t tallies) of(key store.Key) *tally {
+func (t totalsByKey) of(key store.Key) *queueTotals {
 	if t[key] == nil {
-		t[key] = &tally{requested: map[corev1.ResourceName]float64{}, reasons: map[model.Reason]float64{}}
+		t[key] = &queueTotals{requested: map[corev1.ResourceName]float64{}, reasons: map[model.Reason]float64{}}
 	}
 	return t[key]
 }
 
-// census counts the Workloads by queue. Those that lead to no ClusterQueue are under the empty key.
-func (s *scrape) census() (clusterQueues, localQueues tallies) {
-	clusterQueues, localQueues = tallies{}, tallies{}
+// totalsByQueue counts the Workloads by queue. Those that lead to no ClusterQueue are under the empty key.
+func (s *scrape) totalsByQueue() (clusterQueues, localQueues totalsByKey) {
+	clusterQueues, localQueues = totalsByKey{}, totalsByKey{}
 	now := s.Loop.Now()
 	for view := range s.Workloads.All() {
 		cq, lq := s.queuesOf(view.State)
@@ -39,14 +40,15 @@ func (s *scrape) census() (clusterQueues, localQueues tallies) {
 			key.Name = cq.Name
 		}
 		strict := cq != nil && cq.Spec.QueueingStrategy == kueue.StrictFIFO
-		if clusterQueues.of(key).add(view, strict, now); s.shows(lq) {
+		clusterQueues.of(key).add(view, strict, now)
+		if s.shows(lq) {
 			localQueues.of(store.KeyOf(lq)).add(view, strict, now)
 		}
 	}
 	return clusterQueues, localQueues
 }
 
-func (t *tally) add(view workloads.View, strict bool, now time.Time) {
+func (t *queueTotals) add(view workloads.View, strict bool, now time.Time) {
 	t.finished += bit(view.Finished)
 	if view.Waits == nil {
 		return
@@ -56,12 +58,15 @@ func (t *tally) add(view workloads.View, strict bool, now time.Time) {
 			t.requested[r.Resource] += amount(r.Resource, r.Amount) * float64(podSet.Count)
 		}
 	}
+
 	why := model.Reason{Verdict: view.Verdict, Cause: view.Cause}
 	if why.Verdict == "" {
 		return
 	}
 	t.reasons[why]++
-	t.parked += bit(view.Waits.Paused || why.Verdict == model.Blocked || !strict && why.Cause != model.VictimsStopping)
+	// A StrictFIFO queue goes on trying its head, and a preemptor only waits for its victims.
+	active := strict || why.Cause == model.VictimsStopping
+	t.inadmissible += bit(view.Waits.Paused || why.Verdict == model.Blocked || !active)
 	if why.Verdict == model.Wait {
 		t.oldest = max(t.oldest, seconds(view.Since, now))
 	}

@@ -91,11 +91,15 @@ func (c *counters) workloadChanged(old, wl *kueue.Workload) {
 	if old == nil || old.UID != wl.UID {
 		old = &kueue.Workload{}
 		if job := c.Jobs.Owner(wl); job != nil && job.GetGeneration() == 1 && c.options.CreationLatency {
-			c.creationTime.WithLabelValues(metav1.GetControllerOfNoCopy(wl).Kind).Observe(seconds(job.GetCreationTimestamp(), time.Now()))
+			took := seconds(job.GetCreationTimestamp(), time.Now())
+			c.creationTime.WithLabelValues(metav1.GetControllerOfNoCopy(wl).Kind).Observe(took)
 		}
 	}
-	x := change{counters: c, old: old, wl: wl, class: ptr.Deref(wl.Spec.PriorityClassRef, kueue.PriorityClassRef{}).Name}
-	if x.queue, x.local = c.queuesOf(workloads.StateOf(wl)); old.Status.Admission != nil {
+
+	x := change{counters: c, old: old, wl: wl}
+	x.class = ptr.Deref(wl.Spec.PriorityClassRef, kueue.PriorityClassRef{}).Name
+	x.queue, x.local = c.queuesOf(workloads.StateOf(wl))
+	if old.Status.Admission != nil { // a release counts for the queue that it held quota in
 		x.queue, _ = c.queuesOf(workloads.StateOf(old))
 	}
 	if !c.shows(x.local) {
@@ -103,8 +107,8 @@ func (c *counters) workloadChanged(old, wl *kueue.Workload) {
 	}
 	// Without its queue, nothing would ever remove the series.
 	if x.queue != nil {
-		x.started()
-		x.stopped()
+		x.countStart()
+		x.countEnd()
 	}
 }
 
@@ -125,7 +129,8 @@ func (x change) became(kind string) *metav1.Condition {
 	return workload.True(x.wl, kind)
 }
 
-func (x change) started() {
+// countStart counts a reservation, an admission and the pods becoming ready.
+func (x change) countStart() {
 	queued, reserved := workload.QueuedSince(x.wl), workload.True(x.wl, kueue.WorkloadQuotaReserved)
 	if reserved == nil {
 		return
@@ -147,13 +152,15 @@ func (x change) started() {
 		}
 	}
 	admitted := workload.True(x.wl, kueue.WorkloadAdmitted)
-	if ready := x.became(kueue.WorkloadPodsReady); ready != nil && admitted != nil && ready.Reason != kueue.WorkloadRecovered {
+	ready := x.became(kueue.WorkloadPodsReady)
+	if ready != nil && admitted != nil && ready.Reason != kueue.WorkloadRecovered {
 		x.observe(x.toReady, queued, ready)
 		x.observe(x.admittedUntilReady, admitted.LastTransitionTime, ready)
 	}
 }
 
-func (x change) stopped() {
+// countEnd counts a finish, an eviction and the release that follows it.
+func (x change) countEnd() {
 	if finished := x.became(kueue.WorkloadFinished); finished != nil {
 		x.count(x.finished, x.class)
 		if finished.Reason == kueue.WorkloadSliceReplaced {
@@ -166,7 +173,8 @@ func (x change) stopped() {
 	}
 	eviction := workload.LastEviction(x.wl)
 	if !workload.Reserved(x.wl) {
-		x.evictionTime.WithLabelValues(x.queue.Name, eviction.Reason).Observe(seconds(evicted.LastTransitionTime, time.Now()))
+		took := seconds(evicted.LastTransitionTime, time.Now())
+		x.evictionTime.WithLabelValues(x.queue.Name, eviction.Reason).Observe(took)
 	}
 	if workload.Evicted(x.old) {
 		return
@@ -177,21 +185,22 @@ func (x change) stopped() {
 		x.evictedOnce.WithLabelValues(x.queue.Name, eviction.Reason, why, x.class).Inc()
 	}
 	if ready := workload.True(x.old, kueue.WorkloadPodsReady); ready != nil {
-		x.readyToEvicted.WithLabelValues(x.queue.Name, eviction.Reason, why).Observe(seconds(ready.LastTransitionTime, evicted.LastTransitionTime.Time))
+		ran := seconds(ready.LastTransitionTime, evicted.LastTransitionTime.Time)
+		x.readyToEvicted.WithLabelValues(x.queue.Name, eviction.Reason, why).Observe(ran)
 	}
 	if preempted := x.became(kueue.WorkloadPreempted); preempted != nil {
 		x.preempted.WithLabelValues(workload.PreemptingQueue(preempted), preempted.Reason).Inc()
 	}
 }
 
-func (x change) count(metric twins[*prometheus.CounterVec], labels ...string) {
+func (x change) count(metric queuePair[*prometheus.CounterVec], labels ...string) {
 	metric.cluster.WithLabelValues(slices.Concat([]string{x.queue.Name}, labels)...).Inc()
 	if x.local != nil {
 		metric.local.WithLabelValues(slices.Concat([]string{x.local.Name, x.local.Namespace}, labels)...).Inc()
 	}
 }
 
-func (x change) observe(metric twins[*prometheus.HistogramVec], from metav1.Time, to *metav1.Condition) {
+func (x change) observe(metric queuePair[*prometheus.HistogramVec], from metav1.Time, to *metav1.Condition) {
 	span := seconds(from, to.LastTransitionTime.Time)
 	metric.cluster.WithLabelValues(x.queue.Name, x.class).Observe(span)
 	if x.local != nil {
@@ -202,19 +211,24 @@ func (x change) observe(metric twins[*prometheus.HistogramVec], from metav1.Time
 // podChanged times the lifting of our gates. A plain pod enters the store by the write that lifts its gate.
 func (c *counters) podChanged(old, pod *corev1.Pod) {
 	gated := func(pod *corev1.Pod) bool { return pod != nil && workload.ElasticGate.Holds(&pod.Spec) }
-	wl := c.Cluster.Workloads.Get(store.Key{Namespace: pod.Namespace, Name: pod.Annotations[kueue.WorkloadAnnotation]})
+	key := store.Key{Namespace: pod.Namespace, Name: pod.Annotations[kueue.WorkloadAnnotation]}
+	wl := c.Cluster.Workloads.Get(key)
 	if wl == nil || !workload.Reserved(wl) {
 		return
 	}
-	gate, group := kueue.AdmissionSchedulingGate, wl.Annotations[kueue.IsGroupWorkloadAnnotation] == "true"
+
+	gate := kueue.AdmissionSchedulingGate
+	group := wl.Annotations[kueue.IsGroupWorkloadAnnotation] == "true"
 	switch {
 	case gated(old) && !gated(pod):
-		gate, wl = kueue.ElasticJobSchedulingGate, c.Jobs.Current(wl)
+		gate = kueue.ElasticJobSchedulingGate
+		wl = c.Jobs.Current(wl)
 	case old != nil || !group && !metav1.IsControlledBy(wl, pod):
 		return
 	}
 	queue, _ := c.queuesOf(workloads.StateOf(wl))
 	if admitted := workload.True(wl, kueue.WorkloadAdmitted); admitted != nil && queue != nil {
-		c.ungatingTime.WithLabelValues(gate, queue.Name, strconv.FormatBool(group)).Observe(seconds(admitted.LastTransitionTime, time.Now()))
+		took := seconds(admitted.LastTransitionTime, time.Now())
+		c.ungatingTime.WithLabelValues(gate, queue.Name, strconv.FormatBool(group)).Observe(took)
 	}
 }

@@ -77,7 +77,8 @@ func forFramework(f framework.Framework) []right {
 func (c *cluster) needs(ctx context.Context, settings *config.Settings) ([]right, error) {
 	rights := slices.Concat(always, forProcess(settings.Process, settings.Options.Namespace))
 	if len(settings.Options.Resources.Devices.Quota) > 0 {
-		rights = append(rights, grant(read, "deviceclasses.resource.k8s.io", "resourceclaimtemplates.resource.k8s.io")...)
+		rights = append(rights,
+			grant(read, "deviceclasses.resource.k8s.io", "resourceclaimtemplates.resource.k8s.io")...)
 	}
 	provisioning, err := c.resourceOf(schema.GroupKind{Group: "autoscaling.x-k8s.io", Kind: "ProvisioningRequest"})
 	if err != nil {
@@ -101,7 +102,9 @@ func (c *cluster) needs(ctx context.Context, settings *config.Settings) ([]right
 	if own := settings.Process.Certificates; own != nil {
 		rights = append(rights, c.forCallers(ctx, settings.Options.Namespace, own.Service)...)
 	}
-	slices.SortFunc(rights, func(a, b right) int { return strings.Compare(a.resource+a.String(), b.resource+b.String()) })
+	slices.SortFunc(rights, func(a, b right) int {
+		return strings.Compare(a.resource+a.String(), b.resource+b.String())
+	})
 	return slices.Compact(rights), nil
 }
 

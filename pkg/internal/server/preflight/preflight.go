@@ -1,4 +1,3 @@
-// Package preflight finds out, before the manager starts, whether it can work in this cluster. It changes nothing.
 package preflight
 
 import (
@@ -29,8 +28,8 @@ import (
 const (
 	// oldest is also the chart's kubeVersion.
 	oldest = "1.31"
-	// patience is how long an API server that accepts a request may take to answer it.
-	patience = time.Minute
+	// requestTimeout is how long an API server that accepts a request may take to answer it.
+	requestTimeout = time.Minute
 )
 
 // cluster is the API server that is being checked.
@@ -62,7 +61,8 @@ func Check(ctx context.Context, connection *rest.Config, settings *config.Settin
 
 func connect(ctx context.Context, connection *rest.Config) (*cluster, error) {
 	connection = rest.CopyConfig(connection)
-	connection.QPS, connection.Timeout = -1, patience
+	connection.QPS = -1 // no limit
+	connection.Timeout = requestTimeout
 	connection.WarningHandlerWithContext = rest.NoWarnings{} // They would be about the trial.
 	web, err := rest.HTTPClientFor(connection)
 	if err != nil {
@@ -89,10 +89,10 @@ func connect(ctx context.Context, connection *rest.Config) (*cluster, error) {
 func (c *cluster) checkKinds(settings *config.Settings) error {
 	const install = "install Allot's CRDs"
 	type need struct {
-		wanted   bool
-		by       string
-		kind     schema.GroupVersionKind
-		recourse string
+		wanted bool
+		by     string
+		kind   schema.GroupVersionKind
+		advice string
 	}
 	needs := []need{
 		{len(settings.Options.Resources.Devices.Quota) > 0, "resources.deviceClassMappings",
@@ -117,7 +117,7 @@ func (c *cluster) checkKinds(settings *config.Settings) error {
 		_, err := c.kinds.RESTMapping(n.kind.GroupKind(), n.kind.Version)
 		if meta.IsNoMatchError(err) {
 			return fmt.Errorf("%s needs %s of %s, which this cluster (Kubernetes %s) does not serve; %s",
-				n.by, n.kind.Kind, n.kind.GroupVersion(), c.version, n.recourse)
+				n.by, n.kind.Kind, n.kind.GroupVersion(), c.version, n.advice)
 		} else if err != nil {
 			return fmt.Errorf("looking for the kind %s: %w", n.kind.Kind, err)
 		}
@@ -129,7 +129,9 @@ func (c *cluster) checkKinds(settings *config.Settings) error {
 func (c *cluster) dropsPodLevelResources(ctx context.Context, namespace string) bool {
 	trial := &corev1.PodTemplate{ObjectMeta: metav1.ObjectMeta{GenerateName: "trial-"}}
 	trial.Template.Spec = corev1.PodSpec{
-		Resources:  &corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}},
+		Resources: &corev1.ResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")},
+		},
 		Containers: []corev1.Container{{Name: "trial", Image: "none"}},
 	}
 	dryRun := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}

@@ -1,4 +1,3 @@
-// Package visibility serves the aggregated API that lists a queue's waiting Workloads in order.
 package visibility
 
 import (
@@ -24,21 +23,24 @@ const defaultLimit, maxLimit = 1000, 100000
 // versions are in order of preference.
 var versions = []string{api.GroupVersion.Version, "v1beta1"}
 
-// Line returns the waiting Workloads of a ClusterQueue, in order, and whether the queue exists.
+// Pending returns the waiting Workloads of a ClusterQueue, in order, and whether the queue exists.
 // A key with a namespace names a LocalQueue, and stands for its ClusterQueue.
-type Line func(ctx context.Context, queue store.Key) ([]*kueue.Workload, bool, error)
+type Pending func(ctx context.Context, queue store.Key) ([]*kueue.Workload, bool, error)
 
 // routes serves the API. Its discovery lists nothing that can be listed or deleted, so the namespace
 // and garbage collection controllers never call it; and it publishes no schema for tools to trip on.
-func routes(line Line) http.Handler {
+func routes(list Pending) http.Handler {
 	mux := http.NewServeMux()
-	group := metav1.APIGroup{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroup"}, Name: api.GroupVersion.Group}
+	group := metav1.APIGroup{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroup"},
+		Name: api.GroupVersion.Group}
 	for _, version := range versions {
 		name := schema.GroupVersion{Group: group.Name, Version: version}.String()
 		group.Versions = append(group.Versions, metav1.GroupVersionForDiscovery{GroupVersion: name, Version: version})
-		mux.HandleFunc("GET /apis/"+name, always(resources(name)))
-		mux.HandleFunc("GET /apis/"+name+"/clusterqueues/{name}/pendingworkloads", pending(name, "clusterqueues", line))
-		mux.HandleFunc("GET /apis/"+name+"/namespaces/{namespace}/localqueues/{name}/pendingworkloads", pending(name, "localqueues", line))
+		prefix := "GET /apis/" + name
+		mux.HandleFunc(prefix, always(resources(name)))
+		mux.HandleFunc(prefix+"/clusterqueues/{name}/pendingworkloads", pendingHandler(name, "clusterqueues", list))
+		mux.HandleFunc(prefix+"/namespaces/{namespace}/localqueues/{name}/pendingworkloads",
+			pendingHandler(name, "localqueues", list))
 	}
 	group.PreferredVersion = group.Versions[0]
 	mux.HandleFunc("GET /apis/"+group.Name, always(group))
@@ -59,26 +61,28 @@ func resources(groupVersion string) metav1.APIResourceList {
 		APIResources: []metav1.APIResource{
 			{Name: "clusterqueues", SingularName: "clusterqueue", Kind: "ClusterQueue", Verbs: metav1.Verbs{}},
 			{Name: "clusterqueues/pendingworkloads", Kind: summary, Verbs: metav1.Verbs{"get"}},
-			{Name: "localqueues", SingularName: "localqueue", Kind: "LocalQueue", Namespaced: true, Verbs: metav1.Verbs{}},
+			{Name: "localqueues", SingularName: "localqueue",
+				Kind: "LocalQueue", Namespaced: true, Verbs: metav1.Verbs{}},
 			{Name: "localqueues/pendingworkloads", Kind: summary, Namespaced: true, Verbs: metav1.Verbs{"get"}},
 		},
 	}
 }
 
-func pending(groupVersion, resource string, line Line) http.HandlerFunc {
+func pendingHandler(groupVersion, resource string, list Pending) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		offset, errOffset := number(r, "offset")
-		limit, errLimit := number(r, "limit")
+		offset, errOffset := queryNumber(r, "offset")
+		limit, errLimit := queryNumber(r, "limit")
 		if err := cmp.Or(errOffset, errLimit); err != nil {
 			refuse(w, apierrors.NewBadRequest(err.Error()))
 			return
 		}
 		queue := store.Key{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
-		switch waiting, exists, err := line(r.Context(), queue); {
+		switch waiting, exists, err := list(r.Context(), queue); {
 		case err != nil:
 			refuse(w, apierrors.NewServiceUnavailable(err.Error()))
 		case !exists:
-			refuse(w, apierrors.NewNotFound(schema.GroupResource{Group: api.GroupVersion.Group, Resource: resource}, queue.Name))
+			missing := schema.GroupResource{Group: api.GroupVersion.Group, Resource: resource}
+			refuse(w, apierrors.NewNotFound(missing, queue.Name))
 		default:
 			responsewriters.WriteRawJSON(http.StatusOK, api.PendingWorkloadsSummary{
 				TypeMeta: metav1.TypeMeta{APIVersion: groupVersion, Kind: "PendingWorkloadsSummary"},
@@ -88,7 +92,8 @@ func pending(groupVersion, resource string, line Line) http.HandlerFunc {
 	}
 }
 
-// page returns the part of a ClusterQueue's line that a request asks for. For a LocalQueue, only its own count.
+// page returns the part of a ClusterQueue's waiting Workloads that a request asks for.
+// For a LocalQueue, the offset and the limit count only its own.
 func page(waiting []*kueue.Workload, queue store.Key, offset, limit int64) []api.PendingWorkload {
 	items, positions := []api.PendingWorkload{}, map[store.Key]int32{}
 	var position int32
@@ -101,12 +106,16 @@ func page(waiting []*kueue.Workload, queue store.Key, offset, limit int64) []api
 			offset--
 		} else if wanted {
 			item := api.PendingWorkload{
-				ObjectMeta: metav1.ObjectMeta{Namespace: wl.Namespace, Name: wl.Name, CreationTimestamp: wl.CreationTimestamp},
-				Priority:   ptr.Deref(wl.Spec.Priority, 0), LocalQueueName: wl.Spec.QueueName,
+				ObjectMeta: metav1.ObjectMeta{
+					Namespace: wl.Namespace, Name: wl.Name, CreationTimestamp: wl.CreationTimestamp,
+				},
+				Priority: ptr.Deref(wl.Spec.Priority, 0), LocalQueueName: wl.Spec.QueueName,
 				PositionInClusterQueue: position, PositionInLocalQueue: positions[local],
 			}
 			for _, o := range wl.OwnerReferences {
-				item.OwnerReferences = append(item.OwnerReferences, metav1.OwnerReference{APIVersion: o.APIVersion, Kind: o.Kind, Name: o.Name, UID: o.UID})
+				item.OwnerReferences = append(item.OwnerReferences, metav1.OwnerReference{
+					APIVersion: o.APIVersion, Kind: o.Kind, Name: o.Name, UID: o.UID,
+				})
 			}
 			items = append(items, item)
 		}
@@ -116,7 +125,7 @@ func page(waiting []*kueue.Workload, queue store.Key, offset, limit int64) []api
 	return items
 }
 
-func number(r *http.Request, name string) (int64, error) {
+func queryNumber(r *http.Request, name string) (int64, error) {
 	text := cmp.Or(r.URL.Query().Get(name), "0")
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {

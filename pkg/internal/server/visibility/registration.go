@@ -61,14 +61,16 @@ type Registration struct {
 
 // NewRegistration returns a runnable for the leader.
 func NewRegistration(connection *rest.Config) (*Registration, error) {
-	config := apart(connection)
+	config := withOwnRateLimit(connection)
 	cluster, errCluster := kubernetes.NewForConfig(config)
 	crds, errCRDs := apiextensions.NewForConfig(config)
 	untyped, errUntyped := dynamic.NewForConfig(config)
 	if err := errors.Join(errCluster, errCRDs, errUntyped); err != nil {
 		return nil, err
 	}
-	apis := untyped.Resource(schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"})
+	apis := untyped.Resource(schema.GroupVersionResource{
+		Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices",
+	})
 	return &Registration{cluster: cluster, crds: crds, apis: apis}, nil
 }
 
@@ -90,31 +92,38 @@ func (r *Registration) renew(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	to := ptr.Deref(ptr.Deref(crd.Spec.Conversion, apiextensionsv1.CustomResourceConversion{}).Webhook, apiextensionsv1.WebhookConversion{}).ClientConfig
+	conversion := ptr.Deref(crd.Spec.Conversion, apiextensionsv1.CustomResourceConversion{})
+	to := ptr.Deref(conversion.Webhook, apiextensionsv1.WebhookConversion{}).ClientConfig
 	if to == nil || to.Service == nil {
 		return fmt.Errorf("the conversion of the CRD %s names no Service", crd.Name)
 	}
 
-	jobs, ttl := r.cluster.BatchV1().Jobs(to.Service.Namespace), lifetime
+	jobs := r.cluster.BatchV1().Jobs(to.Service.Namespace)
+	ttl := lifetime
 	timer, err := jobs.Get(ctx, timerName, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err) && time.Now().Before(r.notBefore):
 		return nil
 	case apierrors.IsNotFound(err):
 		// The first may only have come too early, before the API server could reach or trust a replica.
-		if r.unanswered++; r.unanswered > 1 {
+		r.unanswered++
+		if r.unanswered > 1 {
 			r.notBefore = time.Now().Add(lifetime + pause)
 		}
 	case err != nil || timer.DeletionTimestamp != nil:
 		return err
 	default:
 		if err := r.answers(ctx); err != nil {
-			return errors.Join(fmt.Errorf("it will expire unless the API server can reach it: %w", err), r.register(ctx, timer, to))
+			err = fmt.Errorf("it will expire unless the API server can reach it: %w", err)
+			return errors.Join(err, r.register(ctx, timer, to))
 		}
-		r.unanswered, r.notBefore = 0, time.Time{}
+		r.unanswered = 0
+		r.notBefore = time.Time{}
 		ttl += time.Since(ptr.Deref(timer.Status.CompletionTime, timer.CreationTimestamp).Time)
 	}
-	if timer, err = jobs.Apply(ctx, timerJob(to.Service.Namespace, ttl), asAllot); err != nil {
+
+	timer, err = jobs.Apply(ctx, timerJob(to.Service.Namespace, ttl), asAllot)
+	if err != nil {
 		return err
 	}
 	return r.register(ctx, timer, to)
@@ -123,18 +132,24 @@ func (r *Registration) renew(ctx context.Context) error {
 // answers asks by way of the API server, as a firewall or a wrong CA may stand between it and a healthy replica.
 func (r *Registration) answers(ctx context.Context) error {
 	for _, version := range versions {
-		if err := r.cluster.Discovery().RESTClient().Get().AbsPath("apis", api.GroupVersion.Group, version).Timeout(patience).Do(ctx).Error(); err != nil {
+		request := r.cluster.Discovery().RESTClient().Get().AbsPath("apis", api.GroupVersion.Group, version)
+		if err := request.Timeout(timeout).Do(ctx).Error(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// register hangs the APIServices on the timer.
-func (r *Registration) register(ctx context.Context, timer *batchv1.Job, to *apiextensionsv1.WebhookClientConfig) error {
-	service, err := r.cluster.CoreV1().Services(timer.Namespace).Apply(ctx, applycore.Service(timerName, timer.Namespace).
-		WithOwnerReferences(applymeta.OwnerReference().WithAPIVersion("batch/v1").WithKind("Job").WithName(timer.Name).WithUID(timer.UID)).
-		WithSpec(applycore.ServiceSpec().WithPorts(applycore.ServicePort().WithPort(servicePort))), asAllot)
+// register applies the chain of owners from the timer to the APIServices, so that they go when it does.
+func (r *Registration) register(
+	ctx context.Context, timer *batchv1.Job, to *apiextensionsv1.WebhookClientConfig,
+) error {
+	owner := applymeta.OwnerReference().
+		WithAPIVersion("batch/v1").WithKind("Job").WithName(timer.Name).WithUID(timer.UID)
+	wanted := applycore.Service(timerName, timer.Namespace).
+		WithOwnerReferences(owner).
+		WithSpec(applycore.ServiceSpec().WithPorts(applycore.ServicePort().WithPort(servicePort)))
+	service, err := r.cluster.CoreV1().Services(timer.Namespace).Apply(ctx, wanted, asAllot)
 	if err != nil {
 		return err
 	}
@@ -142,6 +157,7 @@ func (r *Registration) register(ctx context.Context, timer *batchv1.Job, to *api
 	if err != nil {
 		return fmt.Errorf("reading the timer's IPAddress, which takes Kubernetes 1.33 or later: %w", err)
 	}
+
 	for i, version := range versions {
 		registered := &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService",
@@ -149,11 +165,15 @@ func (r *Registration) register(ctx context.Context, timer *batchv1.Job, to *api
 				"group": api.GroupVersion.Group, "version": version, "caBundle": to.CABundle,
 				// Below a CRD's 1000, so that "clusterqueues" stays the stored kind for kubectl.
 				"groupPriorityMinimum": 100, "versionPriority": 100 - i,
-				"service": map[string]any{"namespace": to.Service.Namespace, "name": to.Service.Name, "port": servicePort},
+				"service": map[string]any{
+					"namespace": to.Service.Namespace, "name": to.Service.Name, "port": servicePort,
+				},
 			},
 		}}
 		registered.SetName(version + "." + api.GroupVersion.Group)
-		registered.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "networking.k8s.io/v1", Kind: "IPAddress", Name: address.Name, UID: address.UID}})
+		registered.SetOwnerReferences([]metav1.OwnerReference{
+			{APIVersion: "networking.k8s.io/v1", Kind: "IPAddress", Name: address.Name, UID: address.UID},
+		})
 		if _, err := r.apis.Apply(ctx, registered.GetName(), registered, asAllot); err != nil {
 			return err
 		}
@@ -163,11 +183,21 @@ func (r *Registration) register(ctx context.Context, timer *batchv1.Job, to *api
 
 // timerJob is complete at once. Its template never runs, but meets restricted pod security.
 func timerJob(namespace string, ttl time.Duration) *applybatch.JobApplyConfiguration {
-	container := applycore.Container().WithName("none").WithImage("none").WithSecurityContext(applycore.SecurityContext().
-		WithRunAsNonRoot(true).WithAllowPrivilegeEscalation(false).WithCapabilities(applycore.Capabilities().WithDrop("ALL")).
-		WithSeccompProfile(applycore.SeccompProfile().WithType(corev1.SeccompProfileTypeRuntimeDefault)))
+	const description = "Runs no pod. Takes Allot's visibility API out of the cluster once that stops answering."
+	security := applycore.SecurityContext().
+		WithRunAsNonRoot(true).
+		WithAllowPrivilegeEscalation(false).
+		WithCapabilities(applycore.Capabilities().WithDrop("ALL")).
+		WithSeccompProfile(applycore.SeccompProfile().WithType(corev1.SeccompProfileTypeRuntimeDefault))
+	pod := applycore.PodSpec().
+		WithRestartPolicy(corev1.RestartPolicyNever).
+		WithContainers(applycore.Container().WithName("none").WithImage("none").WithSecurityContext(security))
+	spec := applybatch.JobSpec().
+		WithCompletions(0).
+		WithParallelism(0).
+		WithTTLSecondsAfterFinished(int32(ttl.Seconds())).
+		WithTemplate(applycore.PodTemplateSpec().WithSpec(pod))
 	return applybatch.Job(timerName, namespace).
-		WithAnnotations(map[string]string{"kubernetes.io/description": "Runs no pod. Takes Allot's visibility API out of the cluster once that stops answering."}).
-		WithSpec(applybatch.JobSpec().WithCompletions(0).WithParallelism(0).WithTTLSecondsAfterFinished(int32(ttl.Seconds())).
-			WithTemplate(applycore.PodTemplateSpec().WithSpec(applycore.PodSpec().WithRestartPolicy(corev1.RestartPolicyNever).WithContainers(container))))
+		WithAnnotations(map[string]string{"kubernetes.io/description": description}).
+		WithSpec(spec)
 }

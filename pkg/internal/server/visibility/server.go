@@ -26,15 +26,17 @@ import (
 const (
 	// trustConfigMap is where the API server says how to recognise it and its clients.
 	trustConfigMap = "extension-apiserver-authentication"
-	patience       = 10 * time.Second
+	timeout        = 10 * time.Second
 
 	requestsPerSecond, requestBurst = 50, 100
 )
 
-// apart gives this API's requests a limit of their own, so that neither they nor admissions delay the other.
-func apart(connection *rest.Config) *rest.Config {
+// withOwnRateLimit gives this API's requests a limit of their own,
+// so that neither they nor admissions delay the other.
+func withOwnRateLimit(connection *rest.Config) *rest.Config {
 	config := rest.CopyConfig(connection)
-	config.RateLimiter, config.QPS, config.Burst = nil, requestsPerSecond, requestBurst
+	config.RateLimiter = nil
+	config.QPS, config.Burst = requestsPerSecond, requestBurst
 	return config
 }
 
@@ -43,7 +45,7 @@ type Server struct {
 	Address string
 	TLS     *tls.Config
 	Cluster *rest.Config
-	Line    Line
+	Pending Pending
 }
 
 // NeedLeaderElection is false: followers know the order too.
@@ -51,7 +53,7 @@ func (*Server) NeedLeaderElection() bool { return false }
 
 // Start serves until ctx ends.
 func (s *Server) Start(ctx context.Context) error {
-	handler, err := s.guard(ctx, routes(s.Line))
+	handler, err := s.withAuth(ctx, routes(s.Pending))
 	if err != nil {
 		return fmt.Errorf("visibilityServer: %w", err)
 	}
@@ -59,7 +61,9 @@ func (s *Server) Start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("visibilityServer: %w", err)
 	}
-	server := &http.Server{Handler: handler, TLSConfig: s.TLS.Clone(), ReadHeaderTimeout: patience, IdleTimeout: 9 * patience}
+	server := &http.Server{
+		Handler: handler, TLSConfig: s.TLS.Clone(), ReadHeaderTimeout: timeout, IdleTimeout: 9 * timeout,
+	}
 	server.TLSConfig.ClientAuth = tls.RequestClientCert
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
@@ -68,14 +72,16 @@ func (s *Server) Start(ctx context.Context) error {
 	return nil
 }
 
-// guard puts an aggregated API server's authentication and authorisation before the handler.
-func (s *Server) guard(ctx context.Context, handler http.Handler) (http.Handler, error) {
-	cluster, err := kubernetes.NewForConfig(apart(s.Cluster))
+// withAuth puts an aggregated API server's authentication and authorisation before the handler.
+func (s *Server) withAuth(ctx context.Context, handler http.Handler) (http.Handler, error) {
+	cluster, err := kubernetes.NewForConfig(withOwnRateLimit(s.Cluster))
 	if err != nil {
 		return nil, err
 	}
-	clientCA, errClient := dynamiccertificates.NewDynamicCAFromConfigMapController("client-ca", metav1.NamespaceSystem, trustConfigMap, "client-ca-file", cluster)
-	proxyCA, errProxy := dynamiccertificates.NewDynamicCAFromConfigMapController("proxy-ca", metav1.NamespaceSystem, trustConfigMap, "requestheader-client-ca-file", cluster)
+	clientCA, errClient := dynamiccertificates.NewDynamicCAFromConfigMapController(
+		"client-ca", metav1.NamespaceSystem, trustConfigMap, "client-ca-file", cluster)
+	proxyCA, errProxy := dynamiccertificates.NewDynamicCAFromConfigMapController(
+		"proxy-ca", metav1.NamespaceSystem, trustConfigMap, "requestheader-client-ca-file", cluster)
 	headers := headerrequest.NewRequestHeaderAuthRequestController(trustConfigMap, metav1.NamespaceSystem, cluster,
 		"requestheader-username-headers", "requestheader-uid-headers", "requestheader-group-headers",
 		"requestheader-extra-headers-prefix", "requestheader-allowed-names")
@@ -96,11 +102,12 @@ func (s *Server) guard(ctx context.Context, handler http.Handler) (http.Handler,
 	}
 	retry := &wait.Backoff{Duration: 500 * time.Millisecond, Factor: 1.5, Jitter: 0.2, Steps: 3}
 	authenticator, _, errWho := authenticatorfactory.DelegatingAuthenticatorConfig{
-		TokenAccessReviewClient: cluster.AuthenticationV1(), TokenAccessReviewTimeout: patience, CacheTTL: patience,
+		TokenAccessReviewClient: cluster.AuthenticationV1(), TokenAccessReviewTimeout: timeout, CacheTTL: timeout,
 		ClientCertificateCAContentProvider: clientCA, RequestHeaderConfig: proxy, WebhookRetryBackoff: retry,
 	}.New()
 	authorizer, errMay := authorizerfactory.DelegatingAuthorizerConfig{
-		SubjectAccessReviewClient: cluster.AuthorizationV1(), AllowCacheTTL: patience, DenyCacheTTL: patience, WebhookRetryBackoff: retry,
+		SubjectAccessReviewClient: cluster.AuthorizationV1(), AllowCacheTTL: timeout, DenyCacheTTL: timeout,
+		WebhookRetryBackoff: retry,
 	}.New()
 
 	codecs := scheme.Codecs.WithoutConversion()
