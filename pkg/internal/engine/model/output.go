@@ -51,4 +51,7 @@ const (
 	InCohortReclamation           PreemptionReason = "InCohortReclamation"
 	InCohortFairSharing           PreemptionReason = "InCohortFairSharing"
 	InCohortReclaimWhileBorrowing PreemptionReason = "InCohortReclaimWhileBorrowing"
+	// TimeSlice means that the victim has had its turn. It goes to the back of its line: once it is released, the
+	// caller sends it with the time of the eviction as its QueuedAt.
+	TimeSlice PreemptionReason = "TimeSlice"
 )

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// QueuePolicy is how a ClusterQueue takes time into account. The zero value changes no decision.
+// QueuePolicy is how a ClusterQueue takes time and people into account. The zero value changes no decision.
 type QueuePolicy struct {
 	ClusterQueue string
 	// Backfill replaces the queue's queueingStrategy (site/backfill.md).
@@ -17,7 +17,13 @@ type QueuePolicy struct {
 	DefaultTimeLimit Duration
 	// MinimumRuntime is how long a workload runs before it can be preempted (site/usage.md, "Minimum runtime").
 	MinimumRuntime Duration
-	Budgets        []Budget
+	// MaxTimeLimit, like DefaultTimeLimit, is not read by the engine.
+	MaxTimeLimit Duration
+	Budgets      []Budget
+	Users        UserPolicy
+	// TimeSlice, if above 0, is how long a workload runs before one of its own priority may take its turn.
+	TimeSlice Duration
+	Ageing    Ageing
 }
 
 // Budget bounds the resource-hours of a ClusterQueue in each period.

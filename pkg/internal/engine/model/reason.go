@@ -79,6 +79,8 @@ const (
 	VictimsProtected Cause = "VictimsProtected"
 	// BudgetSpent means that a budget of its queue holds it until the next period.
 	BudgetSpent Cause = "BudgetSpent"
+	// UserLimitReached means that its user would hold more than the queue allows one user.
+	UserLimitReached Cause = "UserLimitReached"
 )
 
 // The causes of the verdict Blocked that the engine finds. The controllers have more.
@@ -100,4 +102,6 @@ const (
 	ExceedsMaximumQuota Cause = "ExceedsMaximumQuota"
 	// ExceedsNodes means that the nodes could not hold it even if they were empty.
 	ExceedsNodes Cause = "ExceedsNodes"
+	// ExceedsUserLimit means that it alone asks for more than the queue allows its user.
+	ExceedsUserLimit Cause = "ExceedsUserLimit"
 )

@@ -25,6 +25,10 @@ type Workload struct {
 	// Limit, if above 0, is how long it may run from its start before it is stopped.
 	// Grace is how long its pods may then take to end.
 	Limit, Grace Duration
+	// User is who submitted it. Any text is a name, and workloads with the same text have the same user.
+	User string
+	// Serving is true if it runs until it is deleted. It never loses its place to a time slice.
+	Serving bool
 
 	// Admission is set while the workload holds quota.
 	Admission *Admission
