@@ -56,7 +56,7 @@ func (d *Driver) compareClocks(ctx context.Context) (apply func()) {
 	return func() {
 		switch {
 		case err != nil:
-			d.loop.log.V(2).Info("Cannot compareClocks clocks with the API server", "error", err.Error())
+			d.loop.log.V(2).Info("Cannot compare clocks with the API server", "error", err.Error())
 		case agree(theirs, ours):
 			d.time.skew = 0
 		default:

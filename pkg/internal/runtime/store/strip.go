@@ -122,7 +122,7 @@ func unscheduled(c corev1.PodCondition) bool {
 	return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse
 }
 
-// stripCRD keeps of each schema only an outline. An operator's CRD embeds pod templates, and can run to megabytes.
+// stripCRD keeps of each schema only an outline. An operator's CRD embeds pod templates, and can run to a megabyte.
 func stripCRD(obj client.Object) {
 	crd, ok := obj.(*apiextensionsv1.CustomResourceDefinition)
 	if !ok {
