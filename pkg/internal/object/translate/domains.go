@@ -11,44 +11,58 @@ import (
 	"allot.dev/allot/pkg/internal/engine/model"
 )
 
-// The schema's limit on slices, and how many neighbours are likely to share much of their names.
-const maxSlices, domainsPerSlice = 1000, 128
+const (
+	// maxSlices is the schema's limit.
+	maxSlices = 1000
+	// domainsPerSlice is how many neighbouring domains are likely to share much of their names.
+	domainsPerSlice = 128
+)
 
-// Domains spells out a stored placement.
+// Domains returns every domain of a stored placement, in order.
 func Domains(stored *kueue.TopologyAssignment) (domains []model.Domain) {
 	for _, slice := range stored.Slices {
-		if len(slice.ValuesPerLevel) != len(stored.Levels) {
-			continue
-		}
-		// The lists give the size, and not domainCount, which could ask for billions in a few bytes.
-		size, each := len(slice.PodCounts.Individual), ptr.Deref(slice.PodCounts.Universal, 0)
-		for _, level := range slice.ValuesPerLevel {
-			if level.Individual != nil {
-				size = max(size, len(level.Individual.Roots))
-			}
-		}
-		if size == 0 {
-			size, each = 1, int32(min(int64(each)*int64(slice.DomainCount), math.MaxInt32)) //nolint:gosec // bounded
-		}
-		for i := range size {
-			domain := model.Domain{Count: each}
-			if i < len(slice.PodCounts.Individual) {
-				domain.Count = slice.PodCounts.Individual[i]
-			}
-			for _, level := range slice.ValuesPerLevel {
-				value := ptr.Deref(level.Universal, "")
-				if v := level.Individual; v != nil && i < len(v.Roots) {
-					value = ptr.Deref(v.Prefix, "") + v.Roots[i] + ptr.Deref(v.Suffix, "")
-				}
-				domain.Values = append(domain.Values, value)
-			}
-			domains = append(domains, domain)
+		if len(slice.ValuesPerLevel) == len(stored.Levels) {
+			domains = appendDomains(domains, &slice)
 		}
 	}
 	return domains
 }
 
-// compact stores what runs of domains have in common once. It keeps their order, which is that of the pods' ranks.
+func appendDomains(domains []model.Domain, slice *kueue.TopologyAssignmentSlice) []model.Domain {
+	// The lists give the size. Trusting domainCount would let a few bytes ask for billions of domains.
+	size := len(slice.PodCounts.Individual)
+	for _, level := range slice.ValuesPerLevel {
+		if level.Individual != nil {
+			size = max(size, len(level.Individual.Roots))
+		}
+	}
+
+	// If nothing varies, then however many domains are claimed, they are one and the same.
+	podsInEach := ptr.Deref(slice.PodCounts.Universal, 0)
+	if size == 0 {
+		size = 1
+		podsInEach = int32(min(int64(podsInEach)*int64(slice.DomainCount), math.MaxInt32)) //nolint:gosec // bounded
+	}
+
+	for i := range size {
+		domain := model.Domain{Count: podsInEach}
+		if i < len(slice.PodCounts.Individual) {
+			domain.Count = slice.PodCounts.Individual[i]
+		}
+		for _, level := range slice.ValuesPerLevel {
+			value := ptr.Deref(level.Universal, "")
+			if v := level.Individual; v != nil && i < len(v.Roots) {
+				value = ptr.Deref(v.Prefix, "") + v.Roots[i] + ptr.Deref(v.Suffix, "")
+			}
+			domain.Values = append(domain.Values, value)
+		}
+		domains = append(domains, domain)
+	}
+	return domains
+}
+
+// compact returns a placement's stored form, which states what a run of domains has in common only once.
+// It keeps their order, which is that of the pods' ranks.
 func compact(p *model.Placement) *kueue.TopologyAssignment {
 	stored := &kueue.TopologyAssignment{Levels: p.Levels}
 	for run := range slices.Chunk(p.Domains, max(domainsPerSlice, len(p.Domains)/maxSlices+1)) {
@@ -60,6 +74,7 @@ func compact(p *model.Placement) *kueue.TopologyAssignment {
 			}
 			slice.ValuesPerLevel = append(slice.ValuesPerLevel, factor(values))
 		}
+
 		for _, d := range run {
 			slice.PodCounts.Individual = append(slice.PodCounts.Individual, d.Count)
 		}
@@ -76,6 +91,7 @@ func factor(values []string) kueue.TopologyAssignmentSliceLevelValues {
 	if slices.Min(values) == slices.Max(values) {
 		return kueue.TopologyAssignmentSliceLevelValues{Universal: &values[0]}
 	}
+
 	prefix := values[0]
 	for _, value := range values {
 		for !strings.HasPrefix(value, prefix) {
@@ -88,6 +104,7 @@ func factor(values []string) kueue.TopologyAssignmentSliceLevelValues {
 			suffix = suffix[1:]
 		}
 	}
+
 	individual := &kueue.TopologyAssignmentSliceLevelIndividualValues{Roots: values}
 	for i, value := range values {
 		values[i] = value[len(prefix) : len(value)-len(suffix)]

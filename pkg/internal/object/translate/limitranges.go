@@ -11,6 +11,7 @@ import (
 	podresources "k8s.io/component-helpers/resource"
 )
 
+// itemsOf returns the LimitRanges' items of one type.
 func itemsOf(ranges []*corev1.LimitRange, kind corev1.LimitType) iter.Seq[*corev1.LimitRangeItem] {
 	return func(yield func(*corev1.LimitRangeItem) bool) {
 		for _, limitRange := range ranges {
@@ -31,14 +32,16 @@ func applyLimitRanges(pod *corev1.PodSpec, ranges []*corev1.LimitRange) {
 	if len(ranges) == 0 {
 		return
 	}
+
 	accepted := func(name corev1.ResourceName, amount resource.Quantity) bool {
 		for item := range itemsOf(ranges, corev1.LimitTypeContainer) {
-			if most, bounded := item.Max[name]; bounded && amount.Cmp(tame(most)) > 0 {
+			if most, bounded := item.Max[name]; bounded && amount.Cmp(boundedCopy(most)) > 0 {
 				return false
 			}
 		}
 		return true
 	}
+	// raise keeps, for each resource, the largest of the offers that every maximum accepts.
 	raise := func(chosen, offered corev1.ResourceList) {
 		for name, amount := range offered {
 			current, set := chosen[name]
@@ -47,6 +50,7 @@ func applyLimitRanges(pod *corev1.PodSpec, ranges []*corev1.LimitRange) {
 			}
 		}
 	}
+
 	limits, requests := corev1.ResourceList{}, corev1.ResourceList{}
 	for item := range itemsOf(ranges, corev1.LimitTypeContainer) {
 		// A LimitRange from a file lacks what the server derives when it stores one.
@@ -54,6 +58,7 @@ func applyLimitRanges(pod *corev1.PodSpec, ranges []*corev1.LimitRange) {
 		raise(limits, limit)
 		raise(requests, fill(fill(fill(nil, item.DefaultRequest), limit), item.Min))
 	}
+
 	for c := range allContainers(pod) {
 		c.Resources.Limits = fill(c.Resources.Limits, limits)
 		c.Resources.Requests = fill(c.Resources.Requests, requests)
@@ -82,10 +87,11 @@ func checkLimitRanges(pod *corev1.Pod, ranges []*corev1.LimitRange) error {
 	return nil
 }
 
+// checkBounds returns the first bound of an item that is broken. The error completes a sentence about who breaks it.
 func checkBounds(r *corev1.ResourceRequirements, item *corev1.LimitRangeItem) error {
 	const but = "and the namespace's LimitRange"
 	for _, name := range slices.Sorted(maps.Keys(item.Min)) {
-		least := tame(item.Min[name])
+		least := boundedCopy(item.Min[name])
 		request, requested := r.Requests[name]
 		limit, limited := r.Limits[name]
 		switch {
@@ -95,8 +101,9 @@ func checkBounds(r *corev1.ResourceRequirements, item *corev1.LimitRangeItem) er
 			return fmt.Errorf("may use %s %s, %s wants at least %s", &limit, name, but, &least)
 		}
 	}
+
 	for _, name := range slices.Sorted(maps.Keys(item.Max)) {
-		most, request := tame(item.Max[name]), r.Requests[name]
+		most, request := boundedCopy(item.Max[name]), r.Requests[name]
 		limit, limited := r.Limits[name]
 		switch {
 		case request.Cmp(most) > 0:
@@ -107,8 +114,9 @@ func checkBounds(r *corev1.ResourceRequirements, item *corev1.LimitRangeItem) er
 			return fmt.Errorf("may use %s %s, %s allows at most %s", &limit, name, but, &most)
 		}
 	}
+
 	for _, name := range slices.Sorted(maps.Keys(item.MaxLimitRequestRatio)) {
-		ratio, request, limit := tame(item.MaxLimitRequestRatio[name]), r.Requests[name], r.Limits[name]
+		ratio, request, limit := boundedCopy(item.MaxLimitRequestRatio[name]), r.Requests[name], r.Limits[name]
 		if request.IsZero() || limit.IsZero() || limit.Cmp(product(request, ratio)) > 0 {
 			return fmt.Errorf("requests %s %s with a limit of %s, %s wants both, and a ratio of at most %s",
 				&request, name, &limit, but, &ratio)

@@ -55,7 +55,8 @@ func withRequests(containers []corev1.Container) []corev1.Container {
 	result := make([]corev1.Container, len(containers))
 	for i := range containers {
 		given := &containers[i].Resources
-		result[i].Name, result[i].RestartPolicy = containers[i].Name, containers[i].RestartPolicy
+		result[i].Name = containers[i].Name
+		result[i].RestartPolicy = containers[i].RestartPolicy
 		result[i].Resources = corev1.ResourceRequirements{
 			Limits:   fill(nil, given.Limits),
 			Requests: fill(fill(nil, given.Requests), given.Limits),
@@ -72,6 +73,8 @@ func podLevel(given *corev1.ResourceRequirements, pod *corev1.Pod) *corev1.Resou
 	if len(own.Limits)+len(own.Requests) == 0 {
 		return own
 	}
+
+	// Huge pages that the pod says nothing about are limited to the sum of its containers' limits.
 	for name, sum := range podresources.AggregateContainerLimits(pod, podresources.PodResourcesOptions{}) {
 		_, requested := own.Requests[name]
 		if strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) && !requested {
@@ -81,6 +84,7 @@ func podLevel(given *corev1.ResourceRequirements, pod *corev1.Pod) *corev1.Resou
 	if len(own.Limits) == 0 {
 		return own
 	}
+
 	for name, sum := range podresources.AggregateContainerRequests(pod, podresources.PodResourcesOptions{}) {
 		if name == corev1.ResourceCPU || name == corev1.ResourceMemory {
 			own.Requests = fill(own.Requests, corev1.ResourceList{name: sum})
@@ -106,11 +110,13 @@ func withDefaultTolerations(given []corev1.Toleration) []corev1.Toleration {
 	return all
 }
 
+// applyRuntimeClass gives a pod its class's overhead, tolerations and node selector, even if it returns a refusal.
 func (e *Environment) applyRuntimeClass(pod *corev1.PodSpec, name string) (refusal error) {
 	class := e.RuntimeClass(name)
 	if class == nil {
 		return missingClassError{fmt.Errorf("RuntimeClass %s does not exist; create it, or name another", name)}
 	}
+
 	var overhead corev1.ResourceList
 	if class.Overhead != nil {
 		overhead = fill(nil, class.Overhead.PodFixed)
@@ -122,6 +128,7 @@ func (e *Environment) applyRuntimeClass(pod *corev1.PodSpec, name string) (refus
 	if class.Scheduling == nil {
 		return refusal
 	}
+
 	pod.Tolerations = slices.Concat(pod.Tolerations, class.Scheduling.Tolerations)
 	selector := map[string]string{}
 	maps.Copy(selector, pod.NodeSelector)
@@ -144,6 +151,7 @@ func checkResources(pod *corev1.Pod) error {
 			return fmt.Errorf("container %s %w", c.Name, err)
 		}
 	}
+
 	own := pod.Spec.Resources
 	if own == nil {
 		return nil
@@ -182,7 +190,7 @@ func checkRequests(r *corev1.ResourceRequirements) error {
 func firstAbove(amounts, bounds corev1.ResourceList) (first corev1.ResourceName) {
 	for name, amount := range amounts {
 		bound, bounded := bounds[name]
-		if bounded && amount.Cmp(tame(bound)) > 0 && (first == "" || name < first) {
+		if bounded && amount.Cmp(boundedCopy(bound)) > 0 && (first == "" || name < first) {
 			first = name
 		}
 	}

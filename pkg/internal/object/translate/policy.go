@@ -16,14 +16,17 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// QueuePolicy translates a QueuePolicy. Its budgets are unused: the usage ledger knows better than its status.
+// QueuePolicy translates a QueuePolicy. It leaves each budget's Used at 0, for the usage ledger to fill in.
 func QueuePolicy(qp *allot.QueuePolicy) *model.QueuePolicy {
 	spec := &qp.Spec
 	policy := &model.QueuePolicy{
-		ClusterQueue: qp.Name, DefaultTimeLimit: duration(spec.DefaultTimeLimit), MinimumRuntime: duration(spec.MinimumRuntime),
+		ClusterQueue:     qp.Name,
+		DefaultTimeLimit: duration(spec.DefaultTimeLimit),
+		MinimumRuntime:   duration(spec.MinimumRuntime),
 	}
 	if spec.Backfill != nil {
-		policy.Backfill, policy.ExpressLimit = true, duration(spec.Backfill.ExpressLimit)
+		policy.Backfill = true
+		policy.ExpressLimit = duration(spec.Backfill.ExpressLimit)
 	}
 	for _, b := range spec.Budgets {
 		policy.Budgets = append(policy.Budgets, model.Budget{
@@ -44,13 +47,15 @@ func UnmatchedBudgets(qp *allot.QueuePolicy, cq *kueue.ClusterQueue) (faults fie
 			}
 		}
 	}
+
 	for i, b := range qp.Spec.Budgets {
 		fault := func(name, value, lacks string, others []string) {
 			detail := fmt.Sprintf("ClusterQueue %s %s", cq.Name, lacks)
 			if len(others) > 0 {
 				detail += "; name one that it has, such as " + cmp.Or(spelling.Nearest(value, others), others[0])
 			}
-			faults = append(faults, field.Invalid(field.NewPath("spec", "budgets").Index(i).Child(name), value, detail))
+			path := field.NewPath("spec", "budgets").Index(i).Child(name)
+			faults = append(faults, field.Invalid(path, value, detail))
 		}
 		switch offered := flavors[string(b.Resource)]; {
 		case offered == nil:

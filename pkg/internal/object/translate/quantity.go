@@ -30,8 +30,8 @@ func quotaAmount(name corev1.ResourceName, q *resource.Quantity) *quota.Amount {
 	return new(quota.FromQuantity(name, *q).Min(maxQuota))
 }
 
-// tame returns a private copy of q that is cheap to compute with: adding 1 to 1e999999999 is not.
-func tame(q resource.Quantity) resource.Quantity {
+// boundedCopy returns a copy of q within ±1e30, which is cheap to compute with. Adding 1 to 1e999999999 is not.
+func boundedCopy(q resource.Quantity) resource.Quantity {
 	switch size := q.AsApproximateFloat64(); {
 	case q.IsZero():
 		return resource.Quantity{}
@@ -46,7 +46,7 @@ func tame(q resource.Quantity) resource.Quantity {
 }
 
 func product(a, b resource.Quantity) resource.Quantity {
-	a, b = tame(a), tame(b)
+	a, b = boundedCopy(a), boundedCopy(b)
 	return *resource.NewDecimalQuantity(*new(inf.Dec).Mul(a.AsDec(), b.AsDec()), resource.DecimalSI)
 }
 
@@ -57,7 +57,7 @@ func fill(list, defaults corev1.ResourceList) corev1.ResourceList {
 			if list == nil {
 				list = corev1.ResourceList{}
 			}
-			q = tame(q)
+			q = boundedCopy(q)
 			q.RoundUp(resource.Milli)
 			list[name] = q
 		}

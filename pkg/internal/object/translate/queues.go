@@ -1,5 +1,3 @@
-// Package translate turns API objects into the engine's values, and its admissions back.
-// Nothing beyond it can meet a nil pointer, a negative amount or an unknown enum from a user's object.
 package translate
 
 import (
@@ -39,19 +37,27 @@ func Flavor(rf *kueue.ResourceFlavor) *model.Flavor {
 
 // Check translates an AdmissionCheck.
 func Check(ac *kueue.AdmissionCheck) *model.Check {
-	check := &model.Check{Name: ac.Name, Active: meta.IsStatusConditionTrue(ac.Status.Conditions, kueue.AdmissionCheckActive)}
-	if name := ac.Spec.ControllerName; name == kueue.MultiKueueControllerName {
-		check.Unusable = &model.Problem{Reason: notSupported, Message: fmt.Sprintf(
-			"AdmissionCheck %s needs the controller %s, which Allot does not have; remove the check from the queue", ac.Name, name)}
+	controller := ac.Spec.ControllerName
+	check := &model.Check{
+		Name:       ac.Name,
+		Active:     meta.IsStatusConditionTrue(ac.Status.Conditions, kueue.AdmissionCheckActive),
+		Provisions: controller == kueue.ProvisioningRequestControllerName,
 	}
-	check.Provisions = ac.Spec.ControllerName == kueue.ProvisioningRequestControllerName
+	if controller == kueue.MultiKueueControllerName {
+		check.Unusable = &model.Problem{Reason: notSupported, Message: fmt.Sprintf(
+			"AdmissionCheck %s needs the controller %s, which Allot does not have; remove the check from the queue",
+			ac.Name, controller)}
+	}
 	return check
 }
 
 // Cohort translates a Cohort.
 func Cohort(c *kueue.Cohort) *model.Cohort {
 	return &model.Cohort{
-		Name: c.Name, Parent: string(c.Spec.ParentName), Groups: groups(c.Spec.ResourceGroups), Weight: weight(c.Spec.FairSharing),
+		Name:   c.Name,
+		Parent: string(c.Spec.ParentName),
+		Groups: groups(c.Spec.ResourceGroups),
+		Weight: weight(c.Spec.FairSharing),
 	}
 }
 
@@ -61,6 +67,8 @@ func ClusterQueue(cq *kueue.ClusterQueue) *model.ClusterQueue {
 	fungibility := ptr.Deref(spec.FlavorFungibility, kueue.FlavorFungibility{})
 	preemption := ptr.Deref(spec.Preemption, kueue.ClusterQueuePreemption{})
 	borrowing := ptr.Deref(preemption.BorrowWithinCohort, kueue.BorrowWithinCohort{})
+	scope := ptr.Deref(spec.AdmissionScope, kueue.AdmissionScope{})
+
 	queue := &model.ClusterQueue{
 		Name:       cq.Name,
 		Cohort:     string(spec.CohortName),
@@ -78,10 +86,11 @@ func ClusterQueue(cq *kueue.ClusterQueue) *model.ClusterQueue {
 			WhileBorrowing:       borrowing.Policy == kueue.BorrowWithinCohortPolicyLowerPriority,
 			MaxPriorityThreshold: borrowing.MaxPriorityThreshold,
 		},
-		OrderByUsage: spec.AdmissionScope != nil && spec.AdmissionScope.AdmissionMode == kueue.UsageBasedAdmissionFairSharing,
+		OrderByUsage: scope.AdmissionMode == kueue.UsageBasedAdmissionFairSharing,
 		Stopped:      Stopped(spec.StopPolicy),
 		Terminating:  cq.DeletionTimestamp != nil,
 	}
+
 	for _, rule := range ptr.Deref(spec.AdmissionChecksStrategy, kueue.AdmissionChecksStrategy{}).AdmissionChecks {
 		queue.Checks = append(queue.Checks, string(rule.Name))
 		for _, flavor := range rule.OnFlavors {
@@ -92,18 +101,22 @@ func ClusterQueue(cq *kueue.ClusterQueue) *model.ClusterQueue {
 		}
 	}
 
+	// A queue that asks for what cannot be honoured is made inactive, and says why.
 	var err error
 	queue.Namespaces, err = metav1.LabelSelectorAsSelector(spec.NamespaceSelector)
 	switch {
 	case err != nil:
 		queue.Namespaces = labels.Nothing()
-		queue.Unusable = &model.Problem{Reason: invalidSpec, Message: "spec.namespaceSelector is invalid: " + err.Error()}
+		queue.Unusable = &model.Problem{Reason: invalidSpec,
+			Message: "spec.namespaceSelector is invalid: " + err.Error()}
 	case spec.ConcurrentAdmissionPolicy != nil:
 		queue.Unusable = &model.Problem{Reason: notSupported,
-			Message: "Allot does not have concurrent admission; create the queue without spec.concurrentAdmissionPolicy"}
+			Message: "Allot does not have concurrent admission; " +
+				"create the queue without spec.concurrentAdmissionPolicy"}
 	case len(queue.Checks) > workload.MaxChecks:
 		queue.Unusable = &model.Problem{Reason: invalidSpec, Message: fmt.Sprintf(
-			"spec.admissionChecksStrategy has %d checks, and a Workload can record %d; remove some", len(queue.Checks), workload.MaxChecks)}
+			"spec.admissionChecksStrategy has %d checks, and a Workload can record %d; remove some",
+			len(queue.Checks), workload.MaxChecks)}
 	}
 	return queue
 }
@@ -135,8 +148,8 @@ var policies = map[kueue.PreemptionPolicy]model.Policy{
 	kueue.PreemptionPolicyAny:                       model.Any,
 }
 
-// groups reads quotas by name, and takes each resource and flavor where it is first listed:
-// an object that was stored while the webhook was away may break the rules on both.
+// groups matches quotas to resources by name, and takes each resource and flavor only where it is first listed.
+// The webhook demands one order and no repeats, but an object that was stored while it was away may have neither.
 func groups(stored []kueue.ResourceGroup) []model.ResourceGroup {
 	var result []model.ResourceGroup
 	resources, flavors := map[corev1.ResourceName]bool{}, map[kueue.ResourceFlavorReference]bool{}

@@ -35,7 +35,8 @@ type Environment struct {
 // whatever has become of the LimitRanges and RuntimeClasses since.
 func (e *Environment) Made() *Environment {
 	made := *e
-	made.LimitRanges, made.RuntimeClass = nil, nil
+	made.LimitRanges = nil
+	made.RuntimeClass = nil
 	made.Resources.PodLevelDropped = false
 	return &made
 }
@@ -49,7 +50,7 @@ func (e *Environment) For(wl *kueue.Workload) *Environment {
 }
 
 // Needs returns the requests and the constraints on nodes of the pod that the API server makes of a template.
-// The error is a ClaimError, or says why the server would refuse the pod; the needs are then the nearest there are.
+// The error is a ClaimError, or says why the server would refuse the pod. The needs are then a best guess.
 func (e *Environment) Needs(template *corev1.PodSpec) (model.PodSet, error) {
 	pod, refusal := e.create(template)
 	needs := model.PodSet{NodeSelector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
@@ -62,6 +63,7 @@ func (e *Environment) Needs(template *corev1.PodSpec) (model.PodSet, error) {
 	charged := e.chargeExtended(e.transform(total))
 	uncounted := e.chargeClaims(template.ResourceClaims, charged)
 	delete(charged, corev1.ResourcePods)
+
 	needs.Requests = Amounts(charged)
 	if footprint := Amounts(total); !slices.Equal(footprint, needs.Requests) {
 		needs.Footprint = footprint
@@ -83,8 +85,10 @@ func (e *Environment) transform(requests corev1.ResourceList) corev1.ResourceLis
 			return strings.HasPrefix(string(name), prefix)
 		})
 	}
-	result, gains := maps.Clone(requests), corev1.ResourceList{}
+	result := maps.Clone(requests)
 	maps.DeleteFunc(result, func(name corev1.ResourceName, _ resource.Quantity) bool { return excluded(name) })
+
+	outputs := corev1.ResourceList{}
 	for _, t := range e.Resources.Transformations {
 		input, present := requests[t.Input]
 		if !present || excluded(t.Input) {
@@ -94,17 +98,19 @@ func (e *Environment) transform(requests corev1.ResourceList) corev1.ResourceLis
 			input = product(input, multiplier)
 		}
 		for name, factor := range t.Outputs {
-			gain(gains, name, product(input, factor))
+			addTo(outputs, name, product(input, factor))
 		}
 		if t.Replace {
 			delete(result, t.Input)
 		}
 	}
-	for name, amount := range gains {
+
+	// A negative factor can cancel other outputs, but never lowers what the pod requests itself.
+	for name, amount := range outputs {
 		if amount.Sign() < 0 {
 			amount = resource.Quantity{}
 		}
-		gain(result, name, amount)
+		addTo(result, name, amount)
 	}
 	return result
 }

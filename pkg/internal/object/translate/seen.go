@@ -14,7 +14,8 @@ import (
 // PodRequests returns what a pod that exists is charged, given its whole request as its overhead.
 func (e *Environment) PodRequests(pod *corev1.PodSpec) []model.Request {
 	whole := corev1.Container{Resources: corev1.ResourceRequirements{Requests: pod.Overhead}}
-	requests, _ := e.Made().Requests(&corev1.PodSpec{Containers: []corev1.Container{whole}, ResourceClaims: pod.ResourceClaims})
+	spec := corev1.PodSpec{Containers: []corev1.Container{whole}, ResourceClaims: pod.ResourceClaims}
+	requests, _ := e.Made().Requests(&spec)
 	return requests
 }
 
@@ -26,15 +27,9 @@ func enlargePodSets(podSets []model.PodSet, wl *kueue.Workload) {
 		if i < 0 {
 			continue
 		}
-		requests := slices.Clone(podSets[i].Requests)
-		at, found := slices.BinarySearchFunc(requests, size.Resource, func(r model.Request, name corev1.ResourceName) int {
-			return cmp.Compare(r.Resource, name)
-		})
-		if !found {
-			requests = slices.Insert(requests, at, model.Request{Resource: size.Resource})
-		}
-		requests[at].Amount = requests[at].Amount.Max(size.Amount)
-		podSets[i].Requests = requests
+		podSets[i].Requests = slices.Clone(podSets[i].Requests)
+		request := findOrInsert(&podSets[i].Requests, model.Request{Resource: size.Resource}, requestOrder)
+		request.Amount = request.Amount.Max(size.Amount)
 	}
 }
 
@@ -47,12 +42,20 @@ func enlargeAdmission(admission *model.Admission, wl *kueue.Workload) {
 			continue
 		}
 		a := &admission.PodSets[i]
-		at, found := slices.BinarySearchFunc(a.Charges, size.Resource, func(c model.Charge, name corev1.ResourceName) int {
-			return cmp.Compare(c.Resource, name)
-		})
-		if !found {
-			a.Charges = slices.Insert(a.Charges, at, model.Charge{Flavor: size.Flavor, Resource: size.Resource})
-		}
-		a.Charges[at].Amount = a.Charges[at].Amount.Max(size.Amount.Times(a.Count))
+		charge := findOrInsert(&a.Charges, model.Charge{Flavor: size.Flavor, Resource: size.Resource}, chargeOrder)
+		charge.Amount = charge.Amount.Max(size.Amount.Times(a.Count))
 	}
 }
+
+// findOrInsert returns the item of a sorted list that compares equal to blank. If there is none, it inserts blank.
+func findOrInsert[T any](list *[]T, blank T, compare func(a, b T) int) *T {
+	at, found := slices.BinarySearchFunc(*list, blank, compare)
+	if !found {
+		*list = slices.Insert(*list, at, blank)
+	}
+	return &(*list)[at]
+}
+
+func requestOrder(a, b model.Request) int { return cmp.Compare(a.Resource, b.Resource) }
+
+func chargeOrder(a, b model.Charge) int { return cmp.Compare(a.Resource, b.Resource) }

@@ -36,8 +36,17 @@ func Closed(n *corev1.Node) bool {
 // Node translates a Node that has no pods.
 func Node(n *corev1.Node) *model.Node {
 	// A manifest for a simulation may leave out what a kubelet reports.
-	allocatable := fill(fill(fill(nil, n.Status.Allocatable), n.Status.Capacity), corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")})
-	return &model.Node{Name: n.Name, Labels: n.Labels, Taints: n.Spec.Taints, Unschedulable: Closed(n), Allocatable: Amounts(allocatable)}
+	allocatable := fill(nil, n.Status.Allocatable)
+	allocatable = fill(allocatable, n.Status.Capacity)
+	allocatable = fill(allocatable, corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")})
+
+	return &model.Node{
+		Name:          n.Name,
+		Labels:        n.Labels,
+		Taints:        n.Spec.Taints,
+		Unschedulable: Closed(n),
+		Allocatable:   Amounts(allocatable),
+	}
 }
 
 // Amounts translates a list of resources, and sorts it.
@@ -49,12 +58,16 @@ func Amounts(list corev1.ResourceList) []model.Request {
 	return requests
 }
 
-// TopologyRequest returns the placement that so many pods ask for, or nil; or why there can be none.
+// TopologyRequest returns the placement that count pods ask for, or nil. Its error says why the request is unsound.
 func TopologyRequest(stored *kueue.PodSetTopologyRequest, count int32) (*model.TopologyRequest, error) {
 	if stored == nil {
 		return nil, nil
 	}
-	request := &model.TopologyRequest{Level: ptr.Deref(cmp.Or(stored.Required, stored.Preferred), ""), Required: stored.Required != nil}
+
+	request := &model.TopologyRequest{
+		Level:    ptr.Deref(cmp.Or(stored.Required, stored.Preferred), ""),
+		Required: stored.Required != nil,
+	}
 	for _, c := range stored.PodsetSliceRequiredTopologyConstraints {
 		request.Slices = append(request.Slices, model.Slice{Level: c.Topology, Size: c.Size})
 	}
@@ -64,17 +77,21 @@ func TopologyRequest(stored *kueue.PodSetTopologyRequest, count int32) (*model.T
 		}
 		request.Slices = []model.Slice{{Level: *level, Size: ptr.Deref(stored.PodSetSliceSize, 0)}}
 	}
+
 	unconstrained := ptr.Deref(stored.Unconstrained, false)
 	if stored.Required != nil && stored.Preferred != nil || request.Level != "" && unconstrained {
 		return nil, errors.New("a placement is either required, preferred or unconstrained; keep one")
 	}
+
 	whole := count
 	for _, slice := range request.Slices {
 		if slice.Level == "" || slice.Size <= 0 || whole%slice.Size != 0 {
-			return nil, fmt.Errorf("%d pods cannot be cut into slices of %d in each %q; name a level, and a size that divides them", whole, slice.Size, slice.Level)
+			return nil, fmt.Errorf("%d pods cannot be cut into slices of %d in each %q; "+
+				"name a level, and a size that divides them", whole, slice.Size, slice.Level)
 		}
 		whole = slice.Size
 	}
+
 	if request.Level == "" && len(request.Slices) == 0 && !unconstrained {
 		return nil, nil
 	}
@@ -95,27 +112,36 @@ func AddPlacements(admission *model.Admission, wl *kueue.Workload, env *Environm
 		if at < 0 || !Placed(a) {
 			continue
 		}
+
 		pods := &podSets[at]
 		placement := &model.Placement{Pods: pods, Pending: a.TopologyAssignment == nil}
 		// A leader that requests nothing has the flavor of its group.
 		placement.Flavor = placedIn(slices.Concat(stored[i:i+1], stored), places)
-		for _, check := range wl.Status.AdmissionChecks {
-			for _, update := range check.PodSetUpdates {
-				if update.Name == a.Name {
-					selector := map[string]string{}
-					maps.Copy(selector, pods.NodeSelector)
-					maps.Copy(selector, update.NodeSelector)
-					pods.NodeSelector, pods.Tolerations = selector, slices.Concat(pods.Tolerations, update.Tolerations)
-				}
-			}
-		}
+		applyCheckUpdates(pods, wl)
+
 		if !placement.Pending {
 			placement.Levels = a.TopologyAssignment.Levels
-		}
-		if !placement.Pending && admission.PodSets[i].Count > 0 { // pods that have done their work leave their nodes
-			placement.Domains = Domains(a.TopologyAssignment)
+			if admission.PodSets[i].Count > 0 { // pods that have done their work leave their nodes
+				placement.Domains = Domains(a.TopologyAssignment)
+			}
 		}
 		admission.PodSets[i].Placement = placement
+	}
+}
+
+// applyCheckUpdates gives a pod set the node selectors and tolerations that admission checks will add to its pods.
+func applyCheckUpdates(pods *model.PodSet, wl *kueue.Workload) {
+	for _, check := range wl.Status.AdmissionChecks {
+		for _, update := range check.PodSetUpdates {
+			if string(update.Name) != pods.Name {
+				continue
+			}
+			selector := map[string]string{}
+			maps.Copy(selector, pods.NodeSelector)
+			maps.Copy(selector, update.NodeSelector)
+			pods.NodeSelector = selector
+			pods.Tolerations = slices.Concat(pods.Tolerations, update.Tolerations)
+		}
 	}
 }
 
@@ -140,7 +166,8 @@ func StorePlacement(to *kueue.PodSetAssignment, p *model.Placement) {
 	case p.Pending:
 		to.DelayedTopologyRequest = new(kueue.DelayedTopologyRequestStatePending)
 	default:
-		if to.TopologyAssignment = compact(p); to.DelayedTopologyRequest != nil {
+		to.TopologyAssignment = compact(p)
+		if to.DelayedTopologyRequest != nil {
 			to.DelayedTopologyRequest = new(kueue.DelayedTopologyRequestStateReady)
 		}
 	}
@@ -149,10 +176,18 @@ func StorePlacement(to *kueue.PodSetAssignment, p *model.Placement) {
 // CheckGroup returns why a pod set cannot share a domain with the others of its group, or nil.
 func CheckGroup(podSet *kueue.PodSet, all []kueue.PodSet) error {
 	own := podSet.TopologyRequest
+	if own == nil || own.PodSetGroupName == nil {
+		return nil
+	}
+
 	for i := range all {
-		if other := all[i].TopologyRequest; own != nil && other != nil && own.PodSetGroupName != nil && ptr.Equal(own.PodSetGroupName, other.PodSetGroupName) &&
-			(!ptr.Equal(own.Required, other.Required) || !ptr.Equal(own.Preferred, other.Preferred)) {
-			return fmt.Errorf("group %s has pod set %s too, which asks for another placement; give both the same", *own.PodSetGroupName, all[i].Name)
+		other := all[i].TopologyRequest
+		if other == nil || !ptr.Equal(own.PodSetGroupName, other.PodSetGroupName) {
+			continue
+		}
+		if !ptr.Equal(own.Required, other.Required) || !ptr.Equal(own.Preferred, other.Preferred) {
+			return fmt.Errorf("group %s has pod set %s too, which asks for another placement; give both the same",
+				*own.PodSetGroupName, all[i].Name)
 		}
 	}
 	return nil

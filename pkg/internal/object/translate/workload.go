@@ -28,12 +28,14 @@ func Workload(wl *kueue.Workload, requeueByEviction bool) *model.Workload {
 		QueuedAt: Time(workload.QueuedAt(wl, requeueByEviction)),
 		Grace:    model.Duration(workload.Grace(wl)),
 	}
+
 	if limit := workload.TimeLimit(wl); limit.Whole > 0 {
 		w.Limit = model.Duration(max(limit.Left, time.Second))
 		if limit.Deadline { // a booking must allow for the wait before it is stopped
 			w.Grace += model.Duration(workload.DeadlinePatience)
 		}
 	}
+
 	if workload.HoldsQuota(wl) {
 		w.Admission = Admission(wl)
 	} else {
@@ -49,31 +51,41 @@ func PodSets(wl *kueue.Workload, env *Environment) ([]model.PodSet, *model.Reaso
 	if len(podSets) == 0 {
 		obstacle = workload.Blocked(workload.InvalidRequests, "the Workload has no pod sets; add one to spec.podSets")
 	}
+
 	env = env.For(wl)
 	for i, charged := range workload.Charged(wl) {
+		// The size comes from the correction, if there is one, and the constraints on nodes from the template.
 		stored := &wl.Spec.PodSets[i]
-		template, written := &charged.Spec, &stored.Template.Spec
-		template.NodeSelector, template.Affinity = written.NodeSelector, written.Affinity
-		template.Tolerations = written.Tolerations
-		needs, err := env.Needs(template)
-		needs.Name, needs.Elastic = string(stored.Name), workload.Elastic(wl)
+		pod := &charged.Spec
+		pod.NodeSelector = stored.Template.Spec.NodeSelector
+		pod.Affinity = stored.Template.Spec.Affinity
+		pod.Tolerations = stored.Template.Spec.Tolerations
+		needs, requestsErr := env.Needs(pod)
+
+		needs.Name = string(stored.Name)
+		needs.Elastic = workload.Elastic(wl)
 		needs.Count = workload.Remaining(wl, &charged)
 		needs.MinCount = min(ptr.Deref(stored.MinCount, 0), needs.Count)
 		needs.Failed = workload.FailedFlavors(wl)
-		podSets[i] = needs
+
+		request, placementErr := TopologyRequest(stored.TopologyRequest, charged.Count)
+		needs.Topology = request
 		if stored.TopologyRequest != nil {
-			podSets[i].Group = ptr.Deref(stored.TopologyRequest.PodSetGroupName, "")
+			needs.Group = ptr.Deref(stored.TopologyRequest.PodSetGroupName, "")
 		}
-		var misplaced error
-		if podSets[i].Topology, misplaced = TopologyRequest(stored.TopologyRequest, charged.Count); obstacle == nil {
-			obstacle = defect(stored, err, cmp.Or(misplaced, CheckGroup(stored, wl.Spec.PodSets)))
+		podSets[i] = needs
+
+		if obstacle == nil {
+			obstacle = podSetDefect(stored, requestsErr, cmp.Or(placementErr, CheckGroup(stored, wl.Spec.PodSets)))
 		}
 	}
+
 	enlargePodSets(podSets, wl)
 	return podSets, obstacle
 }
 
-func defect(podSet *kueue.PodSet, requests, placement error) *model.Reason {
+// podSetDefect returns the reason for the first of a pod set's faults, or nil. Either error may be nil.
+func podSetDefect(podSet *kueue.PodSet, requests, placement error) *model.Reason {
 	blocked := func(cause model.Cause, what string) *model.Reason {
 		return workload.Blocked(cause, fmt.Sprintf("in pod set %s, %s", podSet.Name, what))
 	}
@@ -107,6 +119,7 @@ func Admission(wl *kueue.Workload) *model.Admission {
 	if admitted := workload.True(wl, kueue.WorkloadAdmitted); admitted != nil {
 		result.Started = Time(admitted.LastTransitionTime.Time)
 	}
+
 	sizes := workload.Charged(wl)
 	for _, stored := range wl.Status.Admission.PodSetAssignments {
 		assigned := ptr.Deref(stored.Count, 0)
@@ -115,16 +128,19 @@ func Admission(wl *kueue.Workload) *model.Admission {
 			assigned = ptr.Deref(stored.Count, sizes[at].Count)
 			count = min(assigned, workload.Remaining(wl, &sizes[at]))
 		}
+
 		assignment := model.Assignment{Name: string(stored.Name), Count: count}
 		for _, name := range slices.Sorted(maps.Keys(stored.Flavors)) {
 			amount := quota.FromQuantity(name, stored.ResourceUsage[name])
 			if count < assigned {
 				amount = amount.Per(assigned).Times(count)
 			}
-			assignment.Charges = append(assignment.Charges, model.Charge{Flavor: string(stored.Flavors[name]), Resource: name, Amount: amount})
+			charge := model.Charge{Flavor: string(stored.Flavors[name]), Resource: name, Amount: amount}
+			assignment.Charges = append(assignment.Charges, charge)
 		}
 		result.PodSets = append(result.PodSets, assignment)
 	}
+
 	enlargeAdmission(result, wl)
 	return result
 }
