@@ -38,16 +38,19 @@ func Unready(wl *kueue.Workload) []string {
 // MirrorChecks makes the Workload's admission checks those of its queue that apply to it.
 func (d Draft) MirrorChecks(queue *kueue.ClusterQueue) {
 	var states []kueue.AdmissionCheckState
-	for _, rule := range ptr.Deref(queue.Spec.AdmissionChecksStrategy, kueue.AdmissionChecksStrategy{}).AdmissionChecks {
+	strategy := ptr.Deref(queue.Spec.AdmissionChecksStrategy, kueue.AdmissionChecksStrategy{})
+	for _, rule := range strategy.AdmissionChecks {
 		if !d.subjectTo(rule, queue) {
 			continue
 		}
 		state := kueue.AdmissionCheckState{Name: rule.Name, State: kueue.CheckStatePending, LastTransitionTime: d.now}
-		if at := slices.IndexFunc(d.Status.AdmissionChecks, func(s kueue.AdmissionCheckState) bool { return s.Name == rule.Name }); at >= 0 {
+		same := func(s kueue.AdmissionCheckState) bool { return s.Name == rule.Name }
+		if at := slices.IndexFunc(d.Status.AdmissionChecks, same); at >= 0 {
 			state = d.Status.AdmissionChecks[at]
 		}
 		states = append(states, state)
 	}
+
 	// A queue with more checks than this is inactive; what already runs there keeps its own.
 	if len(states) <= MaxChecks {
 		slices.SortFunc(states, func(a, b kueue.AdmissionCheckState) int { return cmp.Compare(a.Name, b.Name) })
@@ -55,11 +58,13 @@ func (d Draft) MirrorChecks(queue *kueue.ClusterQueue) {
 	}
 }
 
-// subjectTo reports whether a check is certain to apply: to an assigned flavor, or else to any that could be.
+// subjectTo reports whether a check is certain to apply. With a reservation, it must cover one of the assigned
+// flavors. Without one, it must cover all the queue's flavors.
 func (d Draft) subjectTo(rule kueue.AdmissionCheckStrategyRule, queue *kueue.ClusterQueue) bool {
 	if len(rule.OnFlavors) == 0 {
 		return true
 	}
+
 	if Reserved(d.Workload) {
 		for _, assignment := range d.Status.Admission.PodSetAssignments {
 			for flavor := range maps.Values(assignment.Flavors) {
@@ -70,6 +75,7 @@ func (d Draft) subjectTo(rule kueue.AdmissionCheckStrategyRule, queue *kueue.Clu
 		}
 		return false
 	}
+
 	for _, group := range queue.Spec.ResourceGroups {
 		for _, flavor := range group.Flavors {
 			if !slices.Contains(rule.OnFlavors, flavor.Name) {
@@ -85,7 +91,7 @@ func (d Draft) resetChecks() {
 	d.ResetChecksIn(kueue.CheckStateReady, kueue.CheckStateRetry, kueue.CheckStateRejected)
 }
 
-// ResetChecksIn returns the checks in those states to Pending. A retry delays the Workload as it asked.
+// ResetChecksIn returns the checks in those states to Pending. One in Retry delays the Workload as long as it asked.
 func (d Draft) ResetChecksIn(states ...kueue.CheckState) {
 	for i, check := range d.Status.AdmissionChecks {
 		if !slices.Contains(states, check.State) {
@@ -107,7 +113,8 @@ func (d Draft) ResetChecksIn(states ...kueue.CheckState) {
 
 // Unplaced reports whether a pod set's placement waits for nodes that are being made.
 func Unplaced(a kueue.PodSetAssignment) bool {
-	return a.TopologyAssignment == nil && ptr.Deref(a.DelayedTopologyRequest, "") == kueue.DelayedTopologyRequestStatePending
+	return a.TopologyAssignment == nil &&
+		ptr.Deref(a.DelayedTopologyRequest, "") == kueue.DelayedTopologyRequestStatePending
 }
 
 // AwaitsPlacement reports whether wl has quota, and a pod set that is Unplaced.

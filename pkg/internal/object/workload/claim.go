@@ -30,6 +30,7 @@ func Claim(wl *kueue.Workload) *model.Claim {
 	if !prefixed || !listed {
 		return nil
 	}
+
 	claim := &model.Claim{ClusterQueue: queue, Since: model.Time(c.LastTransitionTime.UnixNano())}
 	for item := range strings.SplitSeq(list, ", ") {
 		charge, ok := parseCharge(item)
@@ -58,7 +59,8 @@ func (d Draft) SetClaim(claim *model.Claim) {
 	d.Remove(ClaimCondition)
 	if claim != nil {
 		d.Set(ClaimCondition, true, "Preempting", claimMessage(claim))
-		Condition(d.Workload, ClaimCondition).LastTransitionTime = metav1.NewTime(time.Unix(0, int64(claim.Since)).Truncate(time.Second))
+		since := time.Unix(0, int64(claim.Since)).Truncate(time.Second)
+		Condition(d.Workload, ClaimCondition).LastTransitionTime = metav1.NewTime(since)
 	}
 }
 

@@ -21,11 +21,12 @@ type Correction struct {
 	Spec corev1.PodSpec `json:"spec"`
 }
 
-// Sizes returns the pod sets' own sizes.
+// Sizes returns the sizes that the pod sets themselves state.
 func Sizes(podSets []kueue.PodSet) []Correction {
 	resources := func(containers []corev1.Container) (result []corev1.Container) {
 		for _, c := range containers {
-			result = append(result, corev1.Container{Name: c.Name, Resources: c.Resources, RestartPolicy: c.RestartPolicy})
+			kept := corev1.Container{Name: c.Name, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
+			result = append(result, kept)
 		}
 		return result
 	}
@@ -33,8 +34,12 @@ func Sizes(podSets []kueue.PodSet) []Correction {
 	for i := range podSets {
 		spec := &podSets[i].Template.Spec
 		sizes[i] = Correction{Name: podSets[i].Name, Count: podSets[i].Count, Spec: corev1.PodSpec{
-			InitContainers: resources(spec.InitContainers), Containers: resources(spec.Containers),
-			Resources: spec.Resources, Overhead: spec.Overhead, RuntimeClassName: spec.RuntimeClassName, ResourceClaims: spec.ResourceClaims,
+			InitContainers:   resources(spec.InitContainers),
+			Containers:       resources(spec.Containers),
+			Resources:        spec.Resources,
+			Overhead:         spec.Overhead,
+			RuntimeClassName: spec.RuntimeClassName,
+			ResourceClaims:   spec.ResourceClaims,
 		}}
 	}
 	return sizes
@@ -57,6 +62,7 @@ func Charged(wl *kueue.Workload) []Correction {
 	if err != nil {
 		return sizes
 	}
+
 	for i := range min(len(sizes), len(stored)) {
 		if stored[i].Name == sizes[i].Name && stored[i].Count >= 0 {
 			sizes[i] = stored[i]

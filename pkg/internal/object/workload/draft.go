@@ -20,7 +20,8 @@ const (
 	maxEvictionKinds = 256
 )
 
-// Draft is a Workload whose status is being changed. All else is shared with the original.
+// Draft is a copy of a Workload whose status is being changed. Its spec and metadata are shared with the original,
+// and must not be changed.
 type Draft struct {
 	*kueue.Workload
 	now metav1.Time
@@ -36,8 +37,12 @@ func Edit(wl *kueue.Workload, now time.Time) Draft {
 // Set sets a condition.
 func (d Draft) Set(kind string, status bool, reason, message string) {
 	c := metav1.Condition{
-		Type: kind, Status: metav1.ConditionFalse, Reason: reason, LastTransitionTime: d.now, ObservedGeneration: d.Generation,
-		Message: spelling.Clip(message, maxMessage),
+		Type:               kind,
+		Status:             metav1.ConditionFalse,
+		Reason:             reason,
+		LastTransitionTime: d.now,
+		ObservedGeneration: d.Generation,
+		Message:            spelling.Clip(message, maxMessage),
 	}
 	if status {
 		c.Status = metav1.ConditionTrue
@@ -50,9 +55,11 @@ func (d Draft) Remove(kind string) { meta.RemoveStatusCondition(&d.Status.Condit
 
 // Reserve records an admission.
 func (d Draft) Reserve(admission *kueue.Admission) {
-	d.Status.Admission, d.Status.ResourceRequests = admission, nil
+	d.Status.Admission = admission
+	d.Status.ResourceRequests = nil
 	message := "Quota is reserved in ClusterQueue " + string(admission.ClusterQueue)
 	d.Set(kueue.WorkloadQuotaReserved, true, kueue.WorkloadQuotaReserved, message)
+
 	for _, kind := range []string{kueue.WorkloadEvicted, kueue.WorkloadPreempted} {
 		if earlier := True(d.Workload, kind); earlier != nil {
 			d.Set(kind, false, kueue.WorkloadQuotaReserved, "Before this reservation: "+earlier.Message)
@@ -67,29 +74,35 @@ func (d Draft) Admit() bool {
 	if Admitted(d.Workload) {
 		return false
 	}
-	if len(Unready(d.Workload)) == 0 && AwaitsPlacement(d.Workload) {
-		d.Set(kueue.WorkloadAdmitted, false, kueue.WorkloadPendingDelayedTopologyRequests, "The job's pods have yet to be placed")
+
+	switch {
+	case len(Unready(d.Workload)) > 0:
+		if c := False(d.Workload, kueue.WorkloadAdmitted); c != nil && c.Reason != kueue.WorkloadUnsatisfiedChecks {
+			d.Set(kueue.WorkloadAdmitted, false, kueue.WorkloadUnsatisfiedChecks,
+				"Not every admission check has passed")
+		}
+		return false
+	case AwaitsPlacement(d.Workload):
+		d.Set(kueue.WorkloadAdmitted, false, kueue.WorkloadPendingDelayedTopologyRequests,
+			"The job's pods have yet to be placed")
 		return false
 	}
-	if len(Unready(d.Workload)) == 0 {
-		d.Set(kueue.WorkloadAdmitted, true, kueue.WorkloadAdmitted, "The job may run")
-		return true
-	}
-	if c := False(d.Workload, kueue.WorkloadAdmitted); c != nil && c.Reason != kueue.WorkloadUnsatisfiedChecks {
-		d.Set(kueue.WorkloadAdmitted, false, kueue.WorkloadUnsatisfiedChecks, "Not every admission check has passed")
-	}
-	return false
+	d.Set(kueue.WorkloadAdmitted, true, kueue.WorkloadAdmitted, "The job may run")
+	return true
 }
 
 // Evict tells the job to stop. The Workload keeps its quota until Release.
 func (d Draft) Evict(reason string, cause kueue.EvictionUnderlyingCause, message string) {
-	d.Status.ClusterName, d.Status.NominatedClusterNames, d.Status.UnhealthyNodes = nil, nil, nil
+	d.Status.ClusterName = nil
+	d.Status.NominatedClusterNames = nil
+	d.Status.UnhealthyNodes = nil
 	d.resetChecks()
-	d.count(reason, cause)
+	d.countEviction(reason, cause)
+
 	if reason == kueue.WorkloadDeactivated && cause != "" {
 		reason = deactivatedDueTo + string(cause)
 	}
-	d.Remove(kueue.WorkloadEvicted) // a new eviction has a new time
+	d.Remove(kueue.WorkloadEvicted) // or an earlier eviction would keep its time
 	d.Set(kueue.WorkloadEvicted, true, reason, message)
 }
 
@@ -97,12 +110,14 @@ func (d Draft) Evict(reason string, cause kueue.EvictionUnderlyingCause, message
 func (d Draft) Release() {
 	evicted := *True(d.Workload, kueue.WorkloadEvicted)
 	d.Unreserve(kueue.WorkloadPending, evicted.Message)
-	atOnce := evicted.Reason == kueue.WorkloadEvictedByPreemption || evicted.Reason == kueue.WorkloadEvictedDueToNodeFailures
-	d.Remove(kueue.WorkloadRequeued) // waits are measured from its time
+
+	atOnce := evicted.Reason == kueue.WorkloadEvictedByPreemption ||
+		evicted.Reason == kueue.WorkloadEvictedDueToNodeFailures
+	d.Remove(kueue.WorkloadRequeued) // so that it gets a new time, from which the wait is measured
 	d.Set(kueue.WorkloadRequeued, atOnce, evicted.Reason, evicted.Message)
 }
 
-// Unreserve gives up the Workload's quota.
+// Unreserve gives up the Workload's quota. Release does so for an evicted one, and says when it is tried again.
 func (d Draft) Unreserve(reason, message string) {
 	d.Status.Admission = nil
 	d.resetChecks()
@@ -115,10 +130,13 @@ func (d Draft) Unadmit() {
 	if True(d.Workload, kueue.WorkloadAdmitted) == nil {
 		return
 	}
+
 	// A job that used up its time starts afresh if someone reactivates it.
-	if evicted := True(d.Workload, kueue.WorkloadEvicted); evicted == nil || evicted.Reason != deactivatedDueTo+kueue.WorkloadMaximumExecutionTimeExceeded {
+	const outOfTime = deactivatedDueTo + kueue.WorkloadMaximumExecutionTimeExceeded
+	if evicted := True(d.Workload, kueue.WorkloadEvicted); evicted == nil || evicted.Reason != outOfTime {
 		d.Status.AccumulatedPastExecutionTimeSeconds = d.TimeUsedBy(d.Workload)
 	}
+
 	reason := kueue.WorkloadNoReservation
 	if len(Unready(d.Workload)) > 0 {
 		reason = kueue.WorkloadNoReservationUnsatisfiedChecks
@@ -163,7 +181,9 @@ func (d Draft) Delay(until time.Time) {
 // SetPodsReady records whether the job's pods are ready.
 func (d Draft) SetPodsReady(ready bool) {
 	earlier := ptr.Deref(Condition(d.Workload, kueue.WorkloadPodsReady), metav1.Condition{})
-	wasReady, recovering := earlier.Status == metav1.ConditionTrue, earlier.Reason == kueue.WorkloadWaitForRecovery
+	wasReady := earlier.Status == metav1.ConditionTrue
+	recovering := earlier.Reason == kueue.WorkloadWaitForRecovery
+
 	status, reason, message := false, kueue.WorkloadWaitForStart, "Not all pods are ready"
 	switch {
 	case !Admitted(d.Workload):
@@ -176,12 +196,14 @@ func (d Draft) SetPodsReady(ready bool) {
 	case wasReady || recovering:
 		reason, message = kueue.WorkloadWaitForRecovery, "Not all pods are ready any more"
 	}
+
 	if earlier.Reason != reason {
 		d.Set(kueue.WorkloadPodsReady, status, reason, message)
 	}
 }
 
-func (d Draft) count(reason string, cause kueue.EvictionUnderlyingCause) {
+// countEviction adds one to status.schedulingStats.
+func (d Draft) countEviction(reason string, cause kueue.EvictionUnderlyingCause) {
 	d.Status.SchedulingStats = cmp.Or(d.Status.SchedulingStats, &kueue.SchedulingStats{})
 	stats := d.Status.SchedulingStats
 	at := slices.IndexFunc(stats.Evictions, func(e kueue.WorkloadSchedulingStatsEviction) bool {
@@ -191,6 +213,7 @@ func (d Draft) count(reason string, cause kueue.EvictionUnderlyingCause) {
 	case at >= 0:
 		stats.Evictions[at].Count++
 	case len(stats.Evictions) < maxEvictionKinds:
-		stats.Evictions = append(stats.Evictions, kueue.WorkloadSchedulingStatsEviction{Reason: reason, UnderlyingCause: cause, Count: 1})
+		first := kueue.WorkloadSchedulingStatsEviction{Reason: reason, UnderlyingCause: cause, Count: 1}
+		stats.Evictions = append(stats.Evictions, first)
 	}
 }

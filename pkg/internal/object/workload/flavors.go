@@ -45,7 +45,9 @@ func (d Draft) FailFlavors() {
 		return
 	}
 	slices.Sort(latest)
-	earlier := slices.DeleteFunc(FailedFlavors(d.Workload), func(name string) bool { return slices.Contains(latest, name) })
+
+	failedAgain := func(name string) bool { return slices.Contains(latest, name) }
+	earlier := slices.DeleteFunc(FailedFlavors(d.Workload), failedAgain)
 	all := slices.Concat(earlier, slices.Compact(latest))
 	all = all[max(0, len(all)-maxFailedFlavors):]
 	d.Set(FailedFlavorsCondition, true, "PodsDidNotRun", failedPrefix+strings.Join(all, ", "))

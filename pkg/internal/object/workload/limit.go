@@ -17,7 +17,8 @@ import (
 // The time limits that are not in a Workload's spec, in whole seconds. They cannot go into
 // maximumExecutionTimeSeconds, as Kueue stops a job whose label says otherwise.
 const (
-	// DeadlineAnnotation is the job's own activeDeadlineSeconds. It does not follow edits while the Workload holds quota.
+	// DeadlineAnnotation is the job's own activeDeadlineSeconds.
+	// It does not follow edits while the Workload holds quota.
 	DeadlineAnnotation = "allot.dev/deadline-seconds"
 	// DefaultLimitAnnotation is the defaultTimeLimit that the queue had when the job joined it.
 	DefaultLimitAnnotation = "allot.dev/default-time-limit-seconds"
@@ -39,7 +40,7 @@ var servingKinds = []schema.GroupKind{
 // ServingKind reports whether objects of the kind keep their pods running until they are deleted.
 func ServingKind(kind schema.GroupKind) bool { return slices.Contains(servingKinds, kind) }
 
-// Serving reports whether wl shows that its job serves. No default time limit is for such a job.
+// Serving reports whether wl's job is meant to run until it is deleted. A default time limit does not apply to it.
 func Serving(wl *kueue.Workload) bool {
 	serves := func(owner metav1.OwnerReference) bool {
 		return ServingKind(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
@@ -47,12 +48,13 @@ func Serving(wl *kueue.Workload) bool {
 	return wl.Annotations[ServingAnnotation] == "true" || slices.ContainsFunc(wl.OwnerReferences, serves)
 }
 
-// DeadlinePatience lets a job's own controller, whose clock starts a moment after ours, be the one to end it.
+// DeadlinePatience is how long after its deadline Allot stops a job. The job's own controller starts counting a moment
+// after we do, and should be the one to end it.
 const DeadlinePatience = 5 * time.Second
 
 // Limit is how long a job may be admitted. The zero value is no limit.
 type Limit struct {
-	// Left is what earlier runs have left of Whole. It may be 0 or less.
+	// Whole is the limit, and Left is what earlier runs have left of it. It may be 0 or less.
 	Whole, Left time.Duration
 	// Deadline is true if the job's own controller enforces the limit, anew for each run.
 	Deadline bool
@@ -69,14 +71,17 @@ func TimeLimit(wl *kueue.Workload) Limit {
 	} else if deadline := seconds(wl.Annotations[DeadlineAnnotation]); deadline > 0 {
 		return Limit{Whole: deadline, Left: deadline, Deadline: true}
 	}
-	return Limit{Whole: whole, Left: whole - time.Duration(ptr.Deref(wl.Status.AccumulatedPastExecutionTimeSeconds, 0))*time.Second}
+
+	used := time.Duration(ptr.Deref(wl.Status.AccumulatedPastExecutionTimeSeconds, 0)) * time.Second
+	return Limit{Whole: whole, Left: whole - used}
 }
 
 // Grace returns how long the slowest of wl's pods may take to end.
 func Grace(wl *kueue.Workload) time.Duration {
 	var longest int64
 	for i := range wl.Spec.PodSets {
-		longest = max(longest, ptr.Deref(wl.Spec.PodSets[i].Template.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
+		grace := wl.Spec.PodSets[i].Template.Spec.TerminationGracePeriodSeconds
+		longest = max(longest, ptr.Deref(grace, corev1.DefaultTerminationGracePeriodSeconds))
 	}
 	return time.Duration(min(longest, math.MaxInt32)) * time.Second
 }
@@ -90,7 +95,7 @@ func Seconds(n int64) string {
 }
 
 func seconds(text string) time.Duration {
-	if text == "" { // spares making an error
+	if text == "" { // the common case, for which ParseInt would allocate an error
 		return 0
 	}
 	n, _ := strconv.ParseInt(text, 10, 32) // 0 if malformed, and the nearest if out of range

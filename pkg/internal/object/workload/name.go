@@ -9,13 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// The longest a name may be before its hash: to make an object's name, and to make a label's value.
+// The longest that a name may be before its hash. With the short limit, the whole name fits in a label's value.
 const (
 	longPrefix  = 247
 	shortPrefix = 57
 )
 
-// Name returns the name of a job's Workload. Extra, if not empty, tells apart several of one job.
+// Name returns the name of a job's Workload, which is the one that Kueue would give it.
+// If extra is not empty, it tells apart several Workloads of one job.
 func Name(kind schema.GroupKind, job string, uid types.UID, extra string, short bool) string {
 	parts := []string{kind.Kind, kind.Group, job, string(uid)}
 	if extra != "" {

@@ -33,14 +33,14 @@ func PartlyDone(pod *corev1.Pod) bool {
 	done := func(c corev1.ContainerStatus) bool {
 		return c.State.Terminated != nil && c.State.Terminated.ExitCode == 0
 	}
-	unwell := func(c corev1.ContainerStatus) bool { return !c.Ready && !done(c) }
+	notReady := func(c corev1.ContainerStatus) bool { return !c.Ready && !done(c) }
 	containers, sidecars := pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses
 	return slices.ContainsFunc(containers, done) &&
-		!slices.ContainsFunc(containers, unwell) && !slices.ContainsFunc(sidecars, unwell)
+		!slices.ContainsFunc(containers, notReady) && !slices.ContainsFunc(sidecars, notReady)
 }
 
-// Vitals returns the least status of which PodReady and PartlyDone say what they say of the pod,
-// for a store that keeps little of it.
+// Vitals returns the smallest status for which PodReady and PartlyDone give the same answers as for the pod.
+// The store keeps that in place of the whole.
 func Vitals(pod *corev1.Pod) corev1.PodStatus {
 	status := corev1.PodStatus{Phase: pod.Status.Phase}
 	switch {

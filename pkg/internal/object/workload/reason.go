@@ -30,17 +30,19 @@ const (
 	WriteRefused          model.Cause = "WriteRefused"
 )
 
-// Waiting returns a reason that time will cure.
+// Waiting returns the reason of a job that need only wait.
 func Waiting(cause model.Cause, message string) *model.Reason {
 	return &model.Reason{Verdict: model.Wait, Cause: cause, Message: message}
 }
 
-// Blocked returns a reason that a person must cure.
+// Blocked returns the reason of a job for which somebody must change something.
 func Blocked(cause model.Cause, message string) *model.Reason {
 	return &model.Reason{Verdict: model.Blocked, Cause: cause, Message: message}
 }
 
-// Spell returns a reason as users read it and scripts parse it: "Verdict (Cause): message".
+// Spell returns a reason as users read it and scripts parse it. It is a stored format:
+//
+//	Verdict (Cause): message
 func Spell(reason *model.Reason) string {
 	return fmt.Sprintf("%s (%s): %s", reason.Verdict, reason.Cause, reason.Message)
 }
@@ -65,8 +67,8 @@ func Parse(text string) *model.Reason {
 	return &model.Reason{Verdict: model.Verdict(parts[1]), Cause: model.Cause(parts[2]), Message: text[len(parts[0]):]}
 }
 
-// SetReason stores why the Workload has no quota. Amounts in a wait for quota are not kept
-// current, as that would cost a write for each waiting job whenever any job ends; so they are dated.
+// SetReason stores why the Workload has no quota. With dated, the message says when it was true. That is for one with
+// amounts, which are not kept current, as that would cost a write for each waiting job whenever any job ends.
 func (d Draft) SetReason(reason *model.Reason, dated bool) {
 	message := Spell(reason)
 	if dated {
@@ -75,9 +77,11 @@ func (d Draft) SetReason(reason *model.Reason, dated bool) {
 	d.Set(kueue.WorkloadQuotaReserved, false, conditionReason(reason.Cause), message)
 }
 
+// conditionReason returns the reason that Kueue gives the QuotaReserved condition for a cause.
 func conditionReason(cause model.Cause) string {
 	switch cause {
-	case model.LocalQueueNotFound, model.LocalQueueStopped, model.ClusterQueueNotFound, model.ClusterQueueInactive, DeviceClaims:
+	case model.LocalQueueNotFound, model.LocalQueueStopped,
+		model.ClusterQueueNotFound, model.ClusterQueueInactive, DeviceClaims:
 		return kueue.WorkloadInadmissible
 	case model.OthersNotReady:
 		return kueue.WorkloadWaiting
@@ -99,12 +103,15 @@ func Summary(wl *kueue.Workload) string {
 	if finished := True(wl, kueue.WorkloadFinished); finished != nil {
 		return Spell(Blocked(model.Cause(finished.Reason), finished.Message))
 	}
-	// Its job is stopped at once, and would not say why until its pods had gone.
+
+	// A job that is being deactivated is stopped at once, and would not say why until its pods had gone.
+	// So this reports what the Workload is about to say.
 	if Reserved(wl) && (!Active(wl) || True(wl, kueue.WorkloadDeactivationTarget) != nil) {
 		soon := Edit(wl, time.Time{})
 		soon.Deactivate()
 		wl = soon.Workload
 	}
+
 	var parts []string
 	if reason := Reason(wl); reason != nil {
 		parts = append(parts, Spell(reason))
@@ -112,9 +119,11 @@ func Summary(wl *kueue.Workload) string {
 	if evicted := True(wl, kueue.WorkloadEvicted); evicted != nil {
 		parts = append(parts, fmt.Sprintf("Evicted (%s): %s", evicted.Reason, evicted.Message))
 	} else if unready := Unready(wl); Reserved(wl) && !Admitted(wl) && len(unready) > 0 {
-		parts = append(parts, Spell(Waiting(AdmissionChecks, "quota is reserved, but these checks have not passed: "+strings.Join(unready, ", "))))
+		message := "quota is reserved, but these checks have not passed: " + strings.Join(unready, ", ")
+		parts = append(parts, Spell(Waiting(AdmissionChecks, message)))
 	} else if AwaitsPlacement(wl) {
-		parts = append(parts, Spell(Waiting(model.NoRoomOnNodes, "quota is reserved and nodes have been provisioned, but they have no room for its placement yet")))
+		const message = "quota is reserved and nodes have been provisioned, but they have no room for its placement yet"
+		parts = append(parts, Spell(Waiting(model.NoRoomOnNodes, message)))
 	}
 	return strings.Join(parts, ". ")
 }

@@ -61,10 +61,12 @@ func spellCharge(c model.Charge) string {
 	return fmt.Sprintf("%s/%s=%s", c.Flavor, c.Resource, new(c.Amount.Quantity(c.Resource)))
 }
 
+// parseCharge undoes spellCharge.
 func parseCharge(text string) (model.Charge, bool) {
 	pair, number, _ := strings.Cut(text, "=")
 	flavor, name, paired := strings.Cut(pair, "/")
 	amount, err := quantity.Parse(number)
 	resource := corev1.ResourceName(name)
-	return model.Charge{Flavor: flavor, Resource: resource, Amount: quota.FromQuantity(resource, amount)}, paired && err == nil
+	charge := model.Charge{Flavor: flavor, Resource: resource, Amount: quota.FromQuantity(resource, amount)}
+	return charge, paired && err == nil
 }

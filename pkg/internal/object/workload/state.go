@@ -1,14 +1,11 @@
-// Package workload reads a Workload's state from its stored form, and makes its status transitions.
 package workload
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -70,7 +67,8 @@ func Admitted(wl *kueue.Workload) bool {
 
 // Stopping reports whether wl's job must stop, whatever quota it still holds.
 func Stopping(wl *kueue.Workload) bool {
-	return Evicted(wl) || !Active(wl) || wl.DeletionTimestamp != nil || True(wl, kueue.WorkloadDeactivationTarget) != nil
+	return Evicted(wl) || !Active(wl) || wl.DeletionTimestamp != nil ||
+		True(wl, kueue.WorkloadDeactivationTarget) != nil
 }
 
 // MayRun reports whether wl's job may have pods.
@@ -139,34 +137,6 @@ func Subject(wl *kueue.Workload) string {
 		return owner.Kind + " " + owner.Name
 	}
 	return "Workload " + wl.Name
-}
-
-// Chain returns the name by which wl's pods know it: its own, or that of an elastic job's first Workload.
-func Chain(wl *kueue.Workload) types.NamespacedName {
-	return types.NamespacedName{Namespace: wl.Namespace, Name: cmp.Or(wl.Annotations[kueue.WorkloadSliceNameAnnotation], wl.Name)}
-}
-
-// Elastic reports whether the job, or that of the Workload, is resized without being stopped.
-func Elastic(obj metav1.Object) bool {
-	return obj.GetAnnotations()[kueue.ElasticJobAnnotation] == "true"
-}
-
-// Predecessor returns the Workload that wl was made to take over from when their elastic job grew, or no name.
-func Predecessor(wl *kueue.Workload) types.NamespacedName {
-	if namespace, name, _ := strings.Cut(wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation], "/"); namespace == wl.Namespace {
-		return types.NamespacedName{Namespace: namespace, Name: name}
-	}
-	return types.NamespacedName{}
-}
-
-// Replaces reports whether old is wl's Predecessor.
-func Replaces(wl, old *kueue.Workload) bool {
-	return Predecessor(wl) == types.NamespacedName{Namespace: old.Namespace, Name: old.Name}
-}
-
-// StartedUnder returns the name of the Chain that a pod was started under, or "".
-func StartedUnder(pod metav1.Object) string {
-	return cmp.Or(pod.GetAnnotations()[kueue.WorkloadSliceNameAnnotation], pod.GetAnnotations()[kueue.WorkloadAnnotation])
 }
 
 // QueuedSince returns when wl last joined the queue.

@@ -28,8 +28,9 @@ func Submission(job metav1.Object) string {
 	return Stamp(at)
 }
 
-// submittedAt returns when wl first joined the queue. A job's growth queues from when it is asked for,
-// and a manager whose clock is ahead sends nobody to the back.
+// submittedAt returns when wl first joined the queue. An elastic job's growth queues from when it was asked for, and
+// not from the job's stamp. No stamp counts as later than the second in which the Workload was created, so a manager
+// whose clock is ahead sends nobody to the back.
 func submittedAt(wl *kueue.Workload) time.Time {
 	at, stamped := stampOf(wl)
 	if !stamped || Predecessor(wl).Name != "" {
