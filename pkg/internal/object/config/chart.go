@@ -39,12 +39,14 @@ func InspectValues(file io.Reader) (settings Settings, refused Refusals, err err
 	if err != nil {
 		return Settings{}, nil, err
 	}
+
 	var header metav1.TypeMeta
 	_ = json.Unmarshal(document, &header) // decode refuses a header that is wrong
 	// The chart takes no v1beta1, in which the same fields mean other things.
 	if header.APIVersion != v1beta1.GroupVersion.String() {
 		// Helm merges values as a merge patch does: maps by key, lists whole, and null removes.
-		if document, err = jsonpatch.MergePatch(chartDefaults(), document); err != nil {
+		document, err = jsonpatch.MergePatch(chartDefaults(), document)
+		if err != nil {
 			return Settings{}, nil, err
 		}
 	}

@@ -18,22 +18,26 @@ type Devices struct {
 
 func (r *resolver) devices() Devices {
 	const field = "resources.deviceClassMappings"
-	mappings := block(r.file.Resources).DeviceClassMappings
+	mappings := orEmpty(r.file.Resources).DeviceClassMappings
 	if r.switchedOff(field, len(mappings) > 0, deviceClaims, false) {
 		return Devices{RefuseClaims: r.gates.on(refuseDeviceClaims), IgnoreClaims: !r.gates.on(refuseDeviceClaims)}
 	}
+
 	devices := Devices{IgnoreExtended: !r.gates.on(extendedDevices)}
 	for i, mapping := range mappings {
 		field := fmt.Sprintf("%s[%d].", field, i)
-		if r.name(field+"name", new(string(mapping.Name)), "", qualified) == string(corev1.ResourcePods) {
+		name := r.name(field+"name", new(string(mapping.Name)), "", qualified)
+		if name == string(corev1.ResourcePods) {
 			r.refuse(field+"name", "pods is the quota for the number of pods; use a name such as example.com/gpu")
 		}
 		if len(mapping.DeviceClassNames) == 0 {
 			r.refuse(field+"deviceClassNames", "is empty; list the DeviceClasses to charge as %s", mapping.Name)
 		}
+
 		for j, class := range mapping.DeviceClassNames {
 			field := fmt.Sprintf("%sdeviceClassNames[%d]", field, j)
-			if earlier := devices.Quota[r.name(field, &class, class, dnsSubdomain)]; earlier != "" {
+			r.name(field, &class, class, dnsSubdomain)
+			if earlier := devices.Quota[class]; earlier != "" {
 				r.refuse(field, "%q is already charged as %s; list it once", class, earlier)
 			}
 			if devices.Quota == nil {

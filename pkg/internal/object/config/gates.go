@@ -39,6 +39,7 @@ type gateGroup struct {
 	fixed string
 }
 
+// lacking returns gates that must stay off, since Allot does not have their feature.
 func lacking(feature string, names ...string) gateGroup {
 	return gateGroup{names: names, fixed: "Allot does not have " + feature}
 }
@@ -51,8 +52,8 @@ var gateTable = []gateGroup{
 	// These choose among Kueue's internal techniques, so both values look the same from outside.
 	{names: []string{
 		"RemoveFinalizersWithStrictPatch", "SchedulerLongRequeueInterval", "SchedulingEquivalenceHashing",
-		"TASAssignmentsEncodingByHostnamePrefix", "TASCacheNodeMatchResults", "TASCacheTopologyTree", "TASCachingRemainingResources",
-		"VectorizedResourceRequests", "WorkloadRequestUseMergePatch",
+		"TASAssignmentsEncodingByHostnamePrefix", "TASCacheNodeMatchResults", "TASCacheTopologyTree",
+		"TASCachingRemainingResources", "VectorizedResourceRequests", "WorkloadRequestUseMergePatch",
 	}},
 
 	{value: true, fixed: "Allot cannot turn this off", names: []string{
@@ -72,15 +73,17 @@ var gateTable = []gateGroup{
 	lacking("the Spark integration", "SparkApplicationIntegration"),
 	lacking(deviceSources, "KueueDRAIntegrationConsumableCapacity", "KueueDRAIntegrationPartitionableDevices"),
 	lacking("MultiKueue",
-		"MultiKueue", "MultiKueueAdaptersForCustomJobs", "MultiKueueAllowInsecureKubeconfigs", "MultiKueueClusterProfile",
-		"MultiKueueIncrementalDispatcherConfig", "MultiKueueIncrementalDispatcherRespectConfigOrder",
-		"MultiKueueKubeConfigPathValidation", "MultiKueueManagerQuotaAutomation", "MultiKueueOrchestratedPreemption",
+		"MultiKueue", "MultiKueueAdaptersForCustomJobs", "MultiKueueAllowInsecureKubeconfigs",
+		"MultiKueueClusterProfile", "MultiKueueIncrementalDispatcherConfig",
+		"MultiKueueIncrementalDispatcherRespectConfigOrder", "MultiKueueKubeConfigPathValidation",
+		"MultiKueueManagerQuotaAutomation", "MultiKueueOrchestratedPreemption",
 		"MultiKueueRedoAdmissionOnEvictionInWorker", "MultiKueueRemoteSpecSync", "MultiKueueWaitForWorkloadAdmitted"),
 	lacking("this way of placing pods",
 		"ElasticJobsViaWorkloadSlicesWithTAS", "SkipReassignmentForPodOwnedWorkloads", "TASBalancedPlacement",
 		"TASReplaceNodeDueToNotReadyOverFixedTime", "TASRespectNodeAffinityPreferred"),
 	{value: true, fixed: "Allot places pods wherever a flavor has a topologyName, and in one way", names: []string{
-		"TASFailedNodeReplacement", "TASFailedNodeReplacementFailFast", "TASHandleOverlappingFlavors", "TASMultiLayerTopology",
+		"TASFailedNodeReplacement", "TASFailedNodeReplacementFailFast", "TASHandleOverlappingFlavors",
+		"TASMultiLayerTopology",
 		"TASProfileMixed", "TASRecomputeAssignmentWithinSchedulingCycle", "TASReplaceNodeOnNodeTaints",
 		"TASReplaceNodeOnPodTermination", "TASValidateWorkloadSliceSize", "TopologyAwareScheduling",
 	}},
@@ -114,6 +117,7 @@ func (g gateValues) on(name string) bool {
 	return group.value
 }
 
+// checkGates returns the gates of the file or of the flag, and refuses those that Allot cannot honour.
 func (r *resolver) checkGates(flag map[string]bool) gateValues {
 	values, prefix := r.file.FeatureGates, "featureGates."
 	if len(flag) > 0 {
@@ -135,7 +139,7 @@ func (r *resolver) checkGates(flag map[string]bool) gateValues {
 	return values
 }
 
-// switchedOff reports whether a gate has the value that overrides a field, and warns if the field is set.
+// switchedOff reports whether a gate has the value at which a field is ignored. If so, it warns of a field that is set.
 func (r *resolver) switchedOff(field string, set bool, gate string, value bool) bool {
 	off := r.gates.on(gate) == value
 	if off && set {

@@ -21,11 +21,15 @@ func (r *resolver) jobs(jobs *Jobs, namespace string) {
 	if r.file.ManagedJobsNamespaceSelector != nil {
 		jobs.Namespaces = r.managedNamespaces(namespace)
 	}
+	r.integrations(jobs)
+}
 
-	integrations := block(r.file.Integrations)
+func (r *resolver) integrations(jobs *Jobs) {
+	integrations := orEmpty(r.file.Integrations)
 	if integrations.Frameworks != nil {
 		jobs.Frameworks = integrations.Frameworks
 	}
+
 	managed := map[schema.GroupKind]bool{}
 	for i, name := range jobs.Frameworks {
 		field := fmt.Sprintf("integrations.frameworks[%d]", i)
@@ -42,6 +46,7 @@ func (r *resolver) jobs(jobs *Jobs, namespace string) {
 		}
 		managed[kind] = true
 	}
+
 	for i, name := range integrations.ExternalFrameworks {
 		field := fmt.Sprintf("integrations.externalFrameworks[%d]", i)
 		kind, _ := schema.ParseKindArg(name)
@@ -55,11 +60,14 @@ func (r *resolver) jobs(jobs *Jobs, namespace string) {
 			jobs.ExternalFrameworks = append(jobs.ExternalFrameworks, *kind)
 		}
 	}
+
 	for i, key := range integrations.LabelKeysToCopy {
-		jobs.LabelKeysToCopy = append(jobs.LabelKeysToCopy, r.name(fmt.Sprintf("integrations.labelKeysToCopy[%d]", i), &key, "", qualified))
+		field := fmt.Sprintf("integrations.labelKeysToCopy[%d]", i)
+		jobs.LabelKeysToCopy = append(jobs.LabelKeysToCopy, r.name(field, &key, "", qualified))
 	}
 }
 
+// managedNamespaces returns the file's selector. It never selects kube-system or the manager's own namespace.
 func (r *resolver) managedNamespaces(own string) labels.Selector {
 	const field = "managedJobsNamespaceSelector"
 	selector, err := metav1.LabelSelectorAsSelector(r.file.ManagedJobsNamespaceSelector)
@@ -67,13 +75,16 @@ func (r *resolver) managedNamespaces(own string) labels.Selector {
 		r.refuse(field, "%v; write a label selector with the operators In, NotIn, Exists and DoesNotExist", err)
 		return labels.Nothing()
 	}
+
 	for _, namespace := range []string{metav1.NamespaceSystem, own} {
 		if selector.Matches(labels.Set{corev1.LabelMetadataName: namespace}) {
-			r.refuse(field, "selects the namespace %s; add {key: %s, operator: NotIn, values: [%s, %s]} to its matchExpressions",
+			r.refuse(field, "selects the namespace %s; "+
+				"add {key: %s, operator: NotIn, values: [%s, %s]} to its matchExpressions",
 				namespace, corev1.LabelMetadataName, metav1.NamespaceSystem, own)
 			break
 		}
 	}
+
 	// A selector may leave the two out only for want of a label, which anyone could add later.
 	never, _ := allNamespacesBut(metav1.NamespaceSystem, own).Requirements()
 	return selector.Add(never...)

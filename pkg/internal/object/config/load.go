@@ -52,6 +52,7 @@ func Load(source Source) (Settings, error) {
 		}
 		r.decode(document)
 	}
+
 	settings := r.resolve(source)
 	if len(r.refusals) > 0 {
 		return Settings{}, fmt.Errorf("%s:\n  %s",
@@ -71,7 +72,8 @@ func readDocument(path string) ([]byte, error) {
 }
 
 func parseDocument(file io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxFileSize+1))
+	decoded := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxFileSize+1))
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +96,8 @@ func parseDocument(file io.Reader) ([]byte, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if document, err = yaml.YAMLToJSONStrict(document); err != nil {
+		document, err = yaml.YAMLToJSONStrict(document)
+		if err != nil {
 			return nil, malformed(err)
 		}
 		if string(document) == "null" {
@@ -105,8 +108,10 @@ func parseDocument(file io.Reader) ([]byte, error) {
 		}
 		found = document
 	}
+
 	if !bytes.HasPrefix(found, []byte("{")) {
-		return nil, fmt.Errorf(`the file has no fields; start it with "apiVersion: %s" and "kind: Configuration"`, v1beta2.GroupVersion)
+		return nil, fmt.Errorf(`the file has no fields; start it with "apiVersion: %s" and "kind: Configuration"`,
+			v1beta2.GroupVersion)
 	}
 	return found, nil
 }
@@ -114,7 +119,7 @@ func parseDocument(file io.Reader) ([]byte, error) {
 // resolver gathers every fault of a configuration, so that one run reports them all.
 type resolver struct {
 	file v1beta2.Configuration
-	// podsReadyOff is what a v1beta1 file can say and a v1beta2 file cannot.
+	// podsReadyOff is true for a v1beta1 file that does not enable waitForPodsReady. v1beta2 has no such field.
 	podsReadyOff bool
 	// mistyped is true if a value cannot be decoded.
 	mistyped bool
@@ -143,11 +148,12 @@ func (r *resolver) decode(document []byte) {
 	case header.APIVersion == v1beta1.GroupVersion.String():
 		r.upgrade(decodeStrictly[v1beta1.Configuration](r, document))
 	default:
-		r.refuse("apiVersion", "is %q; set it to %s or %s", header.APIVersion, v1beta2.GroupVersion, v1beta1.GroupVersion)
+		r.refuse("apiVersion", "is %q; set it to %s or %s",
+			header.APIVersion, v1beta2.GroupVersion, v1beta1.GroupVersion)
 	}
 }
 
-// upgrade spells out the v1beta1 defaults that differ from v1beta2's.
+// upgrade reads a v1beta1 file as a v1beta2 one. Where their defaults differ, it sets the old default explicitly.
 func (r *resolver) upgrade(old v1beta1.Configuration) {
 	r.file = old.Configuration
 	if wait := old.WaitForPodsReady; wait != nil && wait.Enable {
@@ -177,6 +183,7 @@ func (r *resolver) upgrade(old v1beta1.Configuration) {
 func (r *resolver) resolve(source Source) Settings {
 	r.gates = r.checkGates(source.Gates)
 	namespace := r.name("namespace", r.file.Namespace, cmp.Or(source.Namespace, defaultNamespace), dnsLabel)
-	process, options := r.process(namespace), r.options(namespace)
+	process := r.process(namespace)
+	options := r.options(namespace)
 	return Settings{Options: options, Process: process, Warnings: r.warnings}
 }

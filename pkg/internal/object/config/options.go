@@ -1,5 +1,3 @@
-// Package config reads the manager's Configuration file and resolves it into
-// plain options, so that no other package knows a default or a feature gate.
 package config
 
 import (

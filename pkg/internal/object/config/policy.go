@@ -23,27 +23,37 @@ func (r *resolver) options(namespace string) Options {
 	options.Resources, options.Scheduling.IgnoreUndeclared = r.resources()
 	options.Scheduling.FairSharing = r.fairSharing()
 	options.Scheduling.AdmissionFairSharing = r.admissionFairSharing()
-
-	keep := block(block(r.file.ObjectRetentionPolicies).Workloads)
-	if keep.AfterFinished != nil {
-		options.Retention.AfterFinished = new(r.duration("objectRetentionPolicies.workloads.afterFinished", keep.AfterFinished, 0))
-	}
-	if keep.AfterDeactivatedByKueue != nil {
-		options.Retention.AfterDeactivated = new(r.duration("objectRetentionPolicies.workloads.afterDeactivatedByKueue", keep.AfterDeactivatedByKueue, 0))
-	}
+	options.Retention = r.retention()
 	return options
 }
 
+func (r *resolver) retention() (retention Retention) {
+	const field = "objectRetentionPolicies.workloads."
+	keep := orEmpty(orEmpty(r.file.ObjectRetentionPolicies).Workloads)
+	if keep.AfterFinished != nil {
+		retention.AfterFinished = new(r.duration(field+"afterFinished", keep.AfterFinished, 0))
+	}
+	if keep.AfterDeactivatedByKueue != nil {
+		retention.AfterDeactivated = new(r.duration(field+"afterDeactivatedByKueue", keep.AfterDeactivatedByKueue, 0))
+	}
+	return retention
+}
+
 func (r *resolver) podsReady() (ready *PodsReady, blockAdmission bool) {
-	if r.podsReadyOff || r.switchedOff("waitForPodsReady", r.file.WaitForPodsReady != nil, disablePodsReady, true) {
+	if r.podsReadyOff {
 		return nil, false
 	}
+	if r.switchedOff("waitForPodsReady", r.file.WaitForPodsReady != nil, disablePodsReady, true) {
+		return nil, false
+	}
+
 	const field = "waitForPodsReady.requeuingStrategy."
-	wait := block(r.file.WaitForPodsReady)
-	requeue := block(wait.RequeuingStrategy)
+	wait := orEmpty(r.file.WaitForPodsReady)
+	requeue := orEmpty(wait.RequeuingStrategy)
 	seconds := func(name string, value *int32, fallback time.Duration) time.Duration {
 		return time.Duration(r.atLeast(0, field+name, value, int32(fallback.Seconds()))) * time.Second
 	}
+
 	timeout := r.positiveDuration("waitForPodsReady.timeout", wait.Timeout, defaultPodsReadyTimeout)
 	ready = &PodsReady{
 		Timeout:           timeout,
@@ -55,21 +65,26 @@ func (r *resolver) podsReady() (ready *PodsReady, blockAdmission bool) {
 	if requeue.BackoffLimitCount != nil {
 		ready.BackoffLimit = new(r.atLeast(0, field+"backoffLimitCount", requeue.BackoffLimitCount, 0))
 	}
-	return ready, block(wait.BlockAdmission)
+	return ready, orEmpty(wait.BlockAdmission)
 }
 
 func (r *resolver) resources() (resources Resources, ignoreUndeclared bool) {
 	const strategy = "resources.quotaCheckStrategy"
-	file := block(r.file.Resources)
-	ignoreUndeclared = r.choice(strategy, file.QuotaCheckStrategy, "BlockUndeclared", "IgnoreUndeclared") == "IgnoreUndeclared" &&
-		!r.switchedOff(strategy, true, quotaCheckStrategy, false)
+	file := orEmpty(r.file.Resources)
+	chosen := r.choice(strategy, file.QuotaCheckStrategy, "BlockUndeclared", "IgnoreUndeclared")
+	if chosen == "IgnoreUndeclared" {
+		ignoreUndeclared = !r.switchedOff(strategy, true, quotaCheckStrategy, false)
+	}
 
-	resources.ExcludePrefixes, resources.Devices = file.ExcludeResourcePrefixes, r.devices()
+	resources.Devices = r.devices()
+	resources.ExcludePrefixes = file.ExcludeResourcePrefixes
 	if ignoreUndeclared && len(resources.ExcludePrefixes) > 0 {
-		r.refuse("resources.excludeResourcePrefixes", "cannot be combined with %s: IgnoreUndeclared; remove one", strategy)
+		r.refuse("resources.excludeResourcePrefixes",
+			"cannot be combined with %s: IgnoreUndeclared; remove one", strategy)
 	}
 	if i := slices.Index(resources.ExcludePrefixes, ""); i >= 0 {
-		r.refuse(fmt.Sprintf("resources.excludeResourcePrefixes[%d]", i), "is empty, which would exclude every resource; remove it")
+		r.refuse(fmt.Sprintf("resources.excludeResourcePrefixes[%d]", i),
+			"is empty, which would exclude every resource; remove it")
 	}
 
 	inputs := map[corev1.ResourceName]bool{}
@@ -99,9 +114,10 @@ func (r *resolver) fairSharing() (strategies []model.FairStrategy) {
 		return nil
 	}
 	names := r.file.FairSharing.PreemptionStrategies
-	if !slices.ContainsFunc([][]string{{finalShare}, {initialShare}, {finalShare, initialShare}},
-		func(allowed []string) bool { return slices.Equal(allowed, names) }) {
-		r.refuse("fairSharing.preemptionStrategies", "%q is not supported; list %s, %s, or both in that order", names, finalShare, initialShare)
+	allowed := [][]string{{finalShare}, {initialShare}, {finalShare, initialShare}}
+	if !slices.ContainsFunc(allowed, func(list []string) bool { return slices.Equal(list, names) }) {
+		r.refuse("fairSharing.preemptionStrategies", "%q is not supported; list %s, %s, or both in that order",
+			names, finalShare, initialShare)
 	}
 	for _, name := range names {
 		strategies = append(strategies, model.FairStrategy(name))
@@ -112,17 +128,24 @@ func (r *resolver) fairSharing() (strategies []model.FairStrategy) {
 func (r *resolver) admissionFairSharing() *model.AdmissionFairSharing {
 	const field = "admissionFairSharing"
 	file := r.file.AdmissionFairSharing
-	if file == nil || r.switchedOff(field, true, admissionFairSharing, false) {
+	if file == nil {
 		return nil
 	}
+	if r.switchedOff(field, true, admissionFairSharing, false) {
+		return nil
+	}
+
 	for _, name := range slices.Sorted(maps.Keys(file.ResourceWeights)) {
 		if weight := file.ResourceWeights[name]; weight < 0 {
 			r.refuse(field+".resourceWeights."+string(name), "%g is negative; use 0 or more", weight)
 		}
 	}
+
+	halfLife := r.duration(field+".usageHalfLifeTime", file.UsageHalfLifeTime, 0)
+	interval := r.positiveDuration(field+".usageSamplingInterval", file.UsageSamplingInterval, 5*time.Minute)
 	return &model.AdmissionFairSharing{
-		HalfLife:         model.Duration(r.duration(field+".usageHalfLifeTime", file.UsageHalfLifeTime, 0)),
-		SamplingInterval: model.Duration(r.positiveDuration(field+".usageSamplingInterval", file.UsageSamplingInterval, 5*time.Minute)),
+		HalfLife:         model.Duration(halfLife),
+		SamplingInterval: model.Duration(interval),
 		Weights:          file.ResourceWeights,
 	}
 }

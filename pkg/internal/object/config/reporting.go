@@ -20,12 +20,15 @@ func (r *resolver) metrics() Metrics {
 	file := r.file.Metrics
 	metrics := Metrics{
 		ClusterQueueResources: file.EnableClusterQueueResources,
-		Cohorts:               r.gates.on(cohortMetrics), CreationLatency: r.gates.on(creationLatencyMetric),
+		Cohorts:               r.gates.on(cohortMetrics),
+		CreationLatency:       r.gates.on(creationLatencyMetric),
 	}
+
 	const field = "metrics.localQueueMetrics"
-	local := block(file.LocalQueueMetrics)
+	local := orEmpty(file.LocalQueueMetrics)
+	off := r.switchedOff(field, local.Enable, localQueueMetrics, false)
 	switch {
-	case r.switchedOff(field, local.Enable, localQueueMetrics, false):
+	case off:
 	case file.LocalQueueMetrics != nil && !local.Enable:
 		if local.LocalQueueSelector != nil {
 			r.warn(field+".localQueueSelector", "enable is not true")
@@ -34,26 +37,34 @@ func (r *resolver) metrics() Metrics {
 		metrics.LocalQueues = labels.Everything()
 	default:
 		var err error
-		if metrics.LocalQueues, err = metav1.LabelSelectorAsSelector(local.LocalQueueSelector); err != nil {
-			r.refuse(field+".localQueueSelector", "%v; write a label selector with the operators In, NotIn, Exists and DoesNotExist", err)
+		metrics.LocalQueues, err = metav1.LabelSelectorAsSelector(local.LocalQueueSelector)
+		if err != nil {
+			r.refuse(field+".localQueueSelector",
+				"%v; write a label selector with the operators In, NotIn, Exists and DoesNotExist", err)
 		}
 	}
 	return metrics
 }
 
-// visibility is off unless asked for, as it takes another port and the right to register an API.
+// visibility returns the address of that API, or "".
+// It is off unless asked for, as it takes another port and the right to register an API.
 func (r *resolver) visibility() string {
 	const field = "visibilityServer"
 	asked := r.file.VisibilityServer != nil
-	if on, set := r.gates[visibilityOnDemand]; set && !on {
-		r.switchedOff(field, asked, visibilityOnDemand, false)
-		return ""
-	} else if !on && !asked {
+	on, set := r.gates[visibilityOnDemand]
+	if set && !on {
+		r.switchedOff(field, asked, visibilityOnDemand, false) // for its warning
 		return ""
 	}
-	file := block(r.file.VisibilityServer)
+	if !on && !asked {
+		return ""
+	}
+
+	file := orEmpty(r.file.VisibilityServer)
 	if file.BindAddress != "" && net.ParseIP(file.BindAddress) == nil {
-		r.refuse(field+".bindAddress", "%q is not an IP address; write one without a port, or remove the field for all", file.BindAddress)
+		r.refuse(field+".bindAddress",
+			"%q is not an IP address; write one without a port, or remove the field for all",
+			file.BindAddress)
 	}
 	port := ptr.Deref(file.BindPort, 8082)
 	if port < 1 || port > 65535 {

@@ -108,11 +108,13 @@ func (r *resolver) checkShape(path string, value json.RawMessage, want reflect.T
 	}
 }
 
+// checkEntry is checkShape for one key of a map or a struct.
 func (r *resolver) checkEntry(path, key string, value json.RawMessage, parent reflect.Type) {
 	if parent.Kind() == reflect.Map {
 		r.checkShape(path, value, parent.Elem())
 		return
 	}
+
 	fields := map[string]reflect.Type{}
 	for _, field := range reflect.VisibleFields(parent) {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
@@ -127,6 +129,7 @@ func (r *resolver) checkEntry(path, key string, value json.RawMessage, parent re
 	case v1beta1Fields[path] != "":
 		r.refuse(path, "exists only in v1beta1; %s", v1beta1Fields[path])
 	default:
-		r.refuse(path, "unknown field; remove it, or use one of: %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+		r.refuse(path, "unknown field; remove it, or use one of: %s",
+			strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Each function here returns a field's value, or its default if it is absent or refused.
+// Each method here checks one field, and records a refusal if it is wrong. It returns the field's value, or the
+// default if the field is absent or refused, so that resolving can go on and find the other faults.
 
 // syntax is a rule for names, and how to keep it.
 type syntax struct {
@@ -76,8 +77,8 @@ func (r *resolver) atLeast(least int32, field string, value *int32, fallback int
 	return *value
 }
 
-// block treats an absent block as an empty one.
-func block[T any](value *T) T {
+// orEmpty treats an absent block as an empty one.
+func orEmpty[T any](value *T) T {
 	if value == nil {
 		value = new(T)
 	}

@@ -9,8 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// checkYAML refuses what the converter to JSON would take badly: text after a value, which it drops in
-// silence, and aliases that stand for more than a file may hold, of which it counts only the number.
+// checkYAML refuses two things that the converter to JSON lets through. One is text after a value, which it silently
+// drops. The other is aliases that expand to more than a file may hold, since it limits only their number.
 func checkYAML(text []byte) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	room := maxFileSize
@@ -27,7 +27,8 @@ func checkYAML(text []byte) error {
 	}
 }
 
-// fits takes a node's size from the room that is left. Open has the aliases that led to the node.
+// fits subtracts a node's size from the room that is left, and reports whether there was enough.
+// open has the aliases that led to the node, which catches one that contains itself.
 func fits(node *yaml.Node, room *int, open map[*yaml.Node]bool) bool {
 	if node.Kind == yaml.AliasNode {
 		if open[node] {

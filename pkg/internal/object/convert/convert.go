@@ -2,6 +2,8 @@
 //
 // It edits an object's JSON where the versions differ and leaves the rest alone. So it never reads
 // a pod template, and it takes the partial objects that server-side apply asks to have converted.
+//
+// Start reading at the table of differences. What one version cannot hold is kept in an annotation (memo.go).
 package convert
 
 import (
@@ -22,7 +24,7 @@ var differences = map[string][]difference{
 	"ClusterQueue": {
 		moved("spec.cohort", "spec.cohortName"),
 		{up: checksToStrategy},
-		{up: respellFungibility},
+		{up: renameFungibilityPolicies},
 		onlyInV1beta1("status.pendingWorkloadsStatus"),
 		onlyInV1beta1("status.fairSharing.admissionFairSharingStatus"),
 		onlyInV1beta2("spec.concurrentAdmissionPolicy"),
@@ -54,6 +56,9 @@ type direction bool
 
 const up, down direction = true, false
 
+func (d direction) reverse() direction { return !d }
+
+// from returns the apiVersion that the conversion starts from.
 func (d direction) from() string {
 	if d == up {
 		return v1beta1.GroupVersion.String()
@@ -85,10 +90,19 @@ func To(apiVersion string, object *unstructured.Unstructured) error {
 	if object.GetAPIVersion() == apiVersion {
 		return nil
 	}
-	d, kind, fields := direction(apiVersion == newer), object.GetKind(), node(object.Object)
+
+	d := direction(apiVersion == newer)
+	kind := object.GetKind()
+	fields := node(object.Object)
+
+	// What this conversion loses must be noted before the edits.
 	memo := d.memo(kind, fields)
 	d.edit(kind, fields)
-	(!d).recall(kind, fields, fields.takeAnnotation((!d).memoKey()))
+
+	// What the conversion the other way lost can now be put back.
+	earlierMemo := fields.takeAnnotation(d.reverse().memoKey())
+	d.reverse().restore(kind, fields, earlierMemo)
+
 	fields.takeAnnotation(d.memoKey())
 	fields.annotate(d.memoKey(), memo)
 	object.SetAPIVersion(apiVersion)

@@ -21,7 +21,7 @@ func checksToStrategy(queue node) {
 	queue.set("spec.admissionChecksStrategy.admissionChecks", rules)
 }
 
-func respellFungibility(queue node) {
+func renameFungibilityPolicies(queue node) {
 	for path, older := range map[string]v1beta1.FlavorFungibilityPolicy{
 		"spec.flavorFungibility.whenCanBorrow":  v1beta1.Borrow,
 		"spec.flavorFungibility.whenCanPreempt": v1beta1.Preempt,
@@ -40,21 +40,29 @@ func dropBlankKubeConfig(cluster node) {
 }
 
 func requireKubeConfig(cluster node) {
-	if cluster.take("spec.clusterSource") != nil && cluster.get("spec.kubeConfig") == nil {
-		cluster.set("spec.kubeConfig", map[string]any{"location": "", "locationType": string(v1beta1.SecretLocationType)})
+	source := cluster.take("spec.clusterSource")
+	if source != nil && cluster.get("spec.kubeConfig") == nil {
+		blank := map[string]any{"location": "", "locationType": string(v1beta1.SecretLocationType)}
+		cluster.set("spec.kubeConfig", blank)
 	}
 }
 
 var prioritySources = map[string]v1beta2.PriorityClassRef{
-	v1beta1.WorkloadPriorityClassSource: {Group: v1beta2.WorkloadPriorityClassGroup, Kind: v1beta2.WorkloadPriorityClassKind},
-	v1beta1.PodPriorityClassSource:      {Group: v1beta2.PodPriorityClassGroup, Kind: v1beta2.PodPriorityClassKind},
+	v1beta1.WorkloadPriorityClassSource: {
+		Group: v1beta2.WorkloadPriorityClassGroup, Kind: v1beta2.WorkloadPriorityClassKind,
+	},
+	v1beta1.PodPriorityClassSource: {
+		Group: v1beta2.PodPriorityClassGroup, Kind: v1beta2.PodPriorityClassKind,
+	},
 }
 
 func classNameToRef(workload node) {
 	name, _ := workload.take("spec.priorityClassName").(string)
 	source, _ := workload.take("spec.priorityClassSource").(string)
 	if ref, known := prioritySources[source]; known && name != "" {
-		workload.set("spec.priorityClassRef", map[string]any{"group": string(ref.Group), "kind": string(ref.Kind), "name": name})
+		workload.set("spec.priorityClassRef", map[string]any{
+			"group": string(ref.Group), "kind": string(ref.Kind), "name": name,
+		})
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 // A group is the paths of fields that say one thing together.
 type group []string
 
-// fragile has, by version and kind, the fields of the spec that a round trip through the other version may not
+// lossyFields has, by direction and kind, the fields of the spec that a round trip through the other version may not
 // bring back. Conversion notes them in the annotation "allot.dev/VERSION", which only that other version shows.
-var fragile = map[direction]map[string]func(node) []group{
+var lossyFields = map[direction]map[string]func(node) []group{
 	up: {
 		"AdmissionCheck": always(group{"spec.retryDelayMinutes"}),
 		"ClusterQueue": always(
@@ -35,7 +35,8 @@ func always(groups ...group) func(node) []group { return func(node) []group { re
 func sliceConstraints(workload node) (groups []group) {
 	for _, item := range workload.list("spec.podSets") {
 		if podSet := asNode(item); podSet.get("topologyRequest") != nil {
-			groups = append(groups, group{"spec.podSets[" + podSet.text("name") + "].topologyRequest.podsetSliceRequiredTopologyConstraints"})
+			path := "spec.podSets[" + podSet.text("name") + "].topologyRequest.podsetSliceRequiredTopologyConstraints"
+			groups = append(groups, group{path})
 		}
 	}
 	return groups
@@ -48,7 +49,7 @@ func (d direction) memoKey() string {
 }
 
 func (d direction) groups(kind string, object node) []group {
-	if of := fragile[d][kind]; of != nil {
+	if of := lossyFields[d][kind]; of != nil {
 		return of(object)
 	}
 	return nil
@@ -79,7 +80,7 @@ func (d direction) memo(kind string, object node) string {
 	lost := map[string]any{}
 	for _, g := range d.groups(kind, object) {
 		written := g.values(object)
-		if len(written) == 0 || reflect.DeepEqual(written, g.values(converted(kind, object, d, !d))) {
+		if len(written) == 0 || reflect.DeepEqual(written, g.values(converted(kind, object, d, d.reverse()))) {
 			continue
 		}
 		maps.Copy(lost, written)
@@ -91,15 +92,20 @@ func (d direction) memo(kind string, object node) string {
 	return string(text)
 }
 
-// recall puts back into an object what the memo of conversion d has. The object may have been edited in the
+// restore puts back into an object what the memo of conversion d has. The object may have been edited in the
 // other version since, so a group comes back only if it would still convert to what is there.
-func (d direction) recall(kind string, object node, memo string) {
+func (d direction) restore(kind string, object node, memo string) {
 	var lost map[string]any
-	if memo == "" || json.Unmarshal([]byte(memo), &lost) != nil {
+	if memo == "" {
 		return
 	}
+	if err := json.Unmarshal([]byte(memo), &lost); err != nil {
+		return
+	}
+
 	for _, g := range d.groups(kind, object) {
-		candidate, noted := converted(kind, object), false
+		candidate := converted(kind, object)
+		noted := false
 		for _, path := range g {
 			candidate.take(path)
 			candidate.set(path, lost[path])
@@ -115,7 +121,8 @@ func (d direction) recall(kind string, object node, memo string) {
 func (n node) takeAnnotation(key string) string {
 	annotations := asNode(n.get("metadata.annotations"))
 	text, found := annotations[key].(string)
-	if delete(annotations, key); found && len(annotations) == 0 {
+	delete(annotations, key)
+	if found && len(annotations) == 0 {
 		n.take("metadata.annotations")
 	}
 	return text

@@ -17,7 +17,8 @@ func domainsToSlices(assignment node) {
 	packed := []any{}
 	for len(domains) > 0 {
 		// v1beta1 lets domains differ in depth. They are kept as they are, for the webhook to refuse.
-		depth, n := len(asNode(domains[0]).list("values")), 1
+		depth := len(asNode(domains[0]).list("values"))
+		n := 1
 		for n < min(len(domains), maxDomainsPerSlice) && len(asNode(domains[n]).list("values")) == depth {
 			n++
 		}
@@ -27,6 +28,7 @@ func domainsToSlices(assignment node) {
 	assignment.set("topologyAssignment.slices", packed)
 }
 
+// pack returns one slice for domains that all have so many values.
 func pack(domains []any, depth int) map[string]any {
 	levels := make([]any, depth)
 	for level := range levels {
@@ -52,7 +54,7 @@ func pack(domains []any, depth int) map[string]any {
 	}
 }
 
-// slicesToDomains spells out a pod set assignment's domains.
+// slicesToDomains lists each of a pod set assignment's domains in full.
 func slicesToDomains(assignment node) {
 	packed, given := assignment.take("topologyAssignment.slices").([]any)
 	if !given {
@@ -65,6 +67,7 @@ func slicesToDomains(assignment node) {
 	assignment.set("topologyAssignment.domains", domains)
 }
 
+// unpack returns the domains of one slice.
 func unpack(slice node) []any {
 	levels, counts := slice.list("valuesPerLevel"), slice.list("podCounts.individual")
 	universalCount, _ := slice.get("podCounts.universal").(int64)
@@ -77,7 +80,8 @@ func unpack(slice node) []any {
 	if size == 0 {
 		// Nothing varies, so however many domains are claimed, they are one and the same.
 		repeats, _ := slice.get("domainCount").(int64)
-		size, universalCount = 1, min(universalCount*repeats, math.MaxInt32)
+		size = 1
+		universalCount = min(universalCount*repeats, math.MaxInt32)
 	}
 
 	domains := make([]any, size)

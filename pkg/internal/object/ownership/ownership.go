@@ -23,7 +23,8 @@ const overridden = "@allot"
 
 type entry = metav1.ManagedFieldsEntry
 
-// Release has nobody own the annotations and fields of the spec in which obj differs from what was written.
+// Release leaves without an owner the annotations, and the fields of the spec, in which obj differs from what its
+// author wrote.
 func Release(obj, written *unstructured.Unstructured) {
 	edit(obj, func(e *entry, owned *fieldpath.Set) *fieldpath.Set {
 		changed := fieldpath.NewSet()
@@ -32,14 +33,16 @@ func Release(obj, written *unstructured.Unstructured) {
 				changed.Insert(path.Copy())
 			}
 		}
-		if owned = owned.Difference(changed); applies(e) {
+		owned = owned.Difference(changed)
+		if applies(e) {
 			return owned.Union(renamed(changed))
 		}
 		return owned
 	})
 }
 
-// Cede takes the spec out of the manager's own entries. An applier keeps note of the fields that it had in the earlier entries.
+// Cede takes the spec out of the manager's own entries. For each field that an applier had in the earlier entries and
+// has lost since, it gets the entry that marks the field as overridden.
 func Cede(obj metav1.Object, earlier []entry) {
 	edit(obj, func(e *entry, owned *fieldpath.Set) *fieldpath.Set {
 		if isOurs(e) {
@@ -60,7 +63,11 @@ func Stale(obj metav1.Object) bool {
 	var ours, theirs bool
 	for _, e := range obj.GetManagedFields() {
 		if e.Subresource == "" && e.FieldsV1 != nil && bytes.Contains(e.FieldsV1.GetRawBytes(), []byte(`"f:spec"`)) {
-			ours, theirs = ours || isOurs(&e), theirs || !isOurs(&e)
+			if isOurs(&e) {
+				ours = true
+			} else {
+				theirs = true
+			}
 		}
 	}
 	return ours && theirs
@@ -75,17 +82,16 @@ func Prune(obj, old *unstructured.Unstructured) (pruned bool) {
 			continue
 		}
 		for note := range fieldsOf(&was).All() {
-			name, noted := strings.CutSuffix(lastName(note), overridden)
-			if !noted {
+			name, isNote := strings.CutSuffix(lastName(note), overridden)
+			if !isNote {
 				continue
 			}
+
 			above := note[:len(note)-1]
-			both := fieldpath.NewSet(note.Copy(), below(above, name))
-			shared := slices.ContainsFunc(entries, func(e entry) bool {
-				owned := fieldsOf(&e)
-				return !owned.RecursiveDifference(both).Equals(owned)
-			})
-			if parent, _ := valueAt(obj.Object, above).(map[string]any); !shared && parent[name] != nil {
+			if anyOwns(entries, fieldpath.NewSet(note.Copy(), below(above, name))) {
+				continue
+			}
+			if parent, _ := valueAt(obj.Object, above).(map[string]any); parent[name] != nil {
 				delete(parent, name)
 				pruned = true
 			}
@@ -94,7 +100,15 @@ func Prune(obj, old *unstructured.Unstructured) (pruned bool) {
 	return pruned
 }
 
-// isOurs includes Kueue's entries, as its running jobs are taken over.
+// anyOwns reports whether some entry owns one of the fields, or anything below one.
+func anyOwns(entries []entry, fields *fieldpath.Set) bool {
+	return slices.ContainsFunc(entries, func(e entry) bool {
+		owned := fieldsOf(&e)
+		return !owned.RecursiveDifference(fields).Equals(owned)
+	})
+}
+
+// isOurs reports whether an entry is the manager's. Kueue's count too, as Allot takes over its running jobs.
 func isOurs(e *entry) bool { return !applies(e) && (e.Manager == "allot" || e.Manager == "kueue") }
 
 func applies(e *entry) bool { return e.Operation == metav1.ManagedFieldsOperationApply }
@@ -131,9 +145,13 @@ func edit(obj metav1.Object, change func(*entry, *fieldpath.Set) *fieldpath.Set)
 	}
 }
 
+// fieldsOf returns the fields that an entry owns, which are none if it cannot be read.
 func fieldsOf(e *entry) *fieldpath.Set {
 	set := fieldpath.NewSet()
-	if e.FieldsV1 == nil || set.FromJSON(bytes.NewReader(e.FieldsV1.GetRawBytes())) != nil {
+	if e.FieldsV1 == nil {
+		return set
+	}
+	if err := set.FromJSON(bytes.NewReader(e.FieldsV1.GetRawBytes())); err != nil {
 		return fieldpath.NewSet()
 	}
 	return set

@@ -56,6 +56,7 @@ func valueAt(node any, path fieldpath.Path) any {
 	return node
 }
 
+// selects reports whether a step of a path names an item of a list, by its value or by its keys.
 func selects(step fieldpath.PathElement, item any) bool {
 	if step.Value != nil {
 		return value.Equals(*step.Value, value.NewValueInterface(item))

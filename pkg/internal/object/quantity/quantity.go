@@ -17,7 +17,9 @@ import (
 const slowNumber = `[\d.]*[eE][+-]?\d{3}|[\d.]{100}`
 
 var (
-	slow, perhapsSlow = regexp.MustCompile(`^[\s\pZ\x85]*[+-]?(` + slowNumber + `)`), regexp.MustCompile(slowNumber)
+	// slow matches a quantity that is slow to parse, and perhapsSlow a document that may contain one.
+	slow        = regexp.MustCompile(`^[\s\pZ\x85]*[+-]?(` + slowNumber + `)`)
+	perhapsSlow = regexp.MustCompile(slowNumber)
 	// fields hold a quantity or a map of them, in Kubernetes' kinds and in ours.
 	fields = []string{
 		"requests", "minRequests", "limits", "overhead", "sizeLimit", "divisor", "allocatedResources", "resources",
@@ -46,7 +48,7 @@ func Parse(text string) (resource.Quantity, error) {
 // Decode reads part of an unstructured object into a type that may hold quantities. The path is for the error.
 func Decode[T any](value any, path *field.Path) (T, *field.Error) {
 	var typed T
-	if err := screen(value, path); err != nil {
+	if err := firstOutOfRange(value, path); err != nil {
 		return typed, err
 	}
 	// By way of JSON, whose errors name the field and which refuses a number that does not fit.
@@ -80,7 +82,7 @@ func DecodeJSON[T any](data []byte) (typed T, err error) {
 // Screen reports the quantities of an object of any kind that are slow to parse or to compute with.
 // It replaces them with zero, so that the object is safe to pass on.
 func Screen(object map[string]any) (errs field.ErrorList) {
-	findVast(object, nil, false, func(holder map[string]any, key string, path *field.Path) {
+	findOutOfRange(object, nil, false, func(holder map[string]any, key string, path *field.Path) {
 		holder[key] = "0"
 		errs = append(errs, outOfRange(path))
 	})
@@ -88,10 +90,10 @@ func Screen(object map[string]any) (errs field.ErrorList) {
 	return errs
 }
 
-// screen returns the first of those, and changes nothing.
-func screen(value any, path *field.Path) *field.Error {
+// firstOutOfRange returns the first error that Screen would, and changes nothing.
+func firstOutOfRange(value any, path *field.Path) *field.Error {
 	var errs field.ErrorList
-	findVast(value, path, false, func(_ map[string]any, _ string, path *field.Path) {
+	findOutOfRange(value, path, false, func(_ map[string]any, _ string, path *field.Path) {
 		errs = append(errs, outOfRange(path))
 	})
 	if len(errs) == 0 {
@@ -106,12 +108,13 @@ func outOfRange(path *field.Path) *field.Error {
 
 func byField(a, b *field.Error) int { return strings.Compare(a.Field, b.Field) }
 
-// findVast goes by the names of fields, since elsewhere 1e23456 is harmless text, such as a commit's hash.
-func findVast(value any, path *field.Path, quantities bool, found func(map[string]any, string, *field.Path)) {
+// findOutOfRange calls found for each such quantity. With quantities, the value is a map of them.
+// It goes by the names of fields, since elsewhere 1e23456 is harmless text, such as a commit's hash.
+func findOutOfRange(value any, path *field.Path, quantities bool, found func(map[string]any, string, *field.Path)) {
 	switch value := value.(type) {
 	case []any:
 		for i, item := range value {
-			findVast(item, path.Index(i), false, found)
+			findOutOfRange(item, path.Index(i), false, found)
 		}
 	case map[string]any:
 		for key, child := range value {
@@ -119,10 +122,10 @@ func findVast(value any, path *field.Path, quantities bool, found func(map[strin
 			switch child.(type) {
 			case []any, map[string]any:
 				if !slices.Contains(textMaps, key) {
-					findVast(child, path.Child(key), holds, found)
+					findOutOfRange(child, path.Child(key), holds, found)
 				}
 			default:
-				if holds && isVast(child) {
+				if holds && isOutOfRange(child) {
 					found(value, key, path.Child(key))
 				}
 			}
@@ -130,7 +133,7 @@ func findVast(value any, path *field.Path, quantities bool, found func(map[strin
 	}
 }
 
-func isVast(value any) bool {
+func isOutOfRange(value any) bool {
 	switch value := value.(type) {
 	case string:
 		return slow.MatchString(value)

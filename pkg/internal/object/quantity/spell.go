@@ -14,14 +14,17 @@ func spell(value any, name, above string) (changed bool) {
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
-			changed = spell(item, name, above) || changed
+			if spell(item, name, above) {
+				changed = true
+			}
 		}
 	case map[string]any:
 		for key, item := range value {
 			if text, odd := canonical(item); odd && holdsQuantity(above, name, key) {
-				value[key], changed = text, true
-			} else {
-				changed = spell(item, key, name) || changed
+				value[key] = text
+				changed = true
+			} else if spell(item, key, name) {
+				changed = true
 			}
 		}
 	}
@@ -45,12 +48,14 @@ func holdsQuantity(above, parent, name string) bool {
 	return false
 }
 
+// canonical returns how to write a quantity that is written in one of those ways, and whether the value is such a one.
 func canonical(value any) (text string, odd bool) {
 	switch value := value.(type) {
 	case float64:
 		text = strconv.FormatFloat(value, 'f', -1, 64)
 	case string:
-		if text = strings.TrimSpace(value); text == value {
+		text = strings.TrimSpace(value)
+		if text == value {
 			return "", false
 		}
 	default:

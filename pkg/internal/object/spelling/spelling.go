@@ -10,7 +10,7 @@ import (
 )
 
 // Nearest returns the other name that is most like the given one, or "" if none is near.
-// Near is up to two slips, other letter case, or a name cut short.
+// A name is near if it differs by letter case and up to two edits (one, if it is short), or is the other cut short.
 func Nearest(name string, others []string) string {
 	nearest, least := "", 3
 	if len(name) < 4 {

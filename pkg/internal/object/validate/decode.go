@@ -26,6 +26,7 @@ func decode[T any](raw []byte, into *T) field.ErrorList {
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(raw, &tree); err != nil {
 		return field.ErrorList{field.Invalid(field.NewPath("<root>"), field.OmitValueType{}, err.Error())}
 	}
+
 	errs := Quantities(tree)
 	templates := takeTemplates(tree)
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(tree, into); err != nil {
@@ -33,7 +34,8 @@ func decode[T any](raw []byte, into *T) field.ErrorList {
 	}
 	if workload, ok := any(into).(*kueue.Workload); ok {
 		for i := range workload.Spec.PodSets {
-			errs = append(errs, decodeTemplate(templates[i], &workload.Spec.PodSets[i].Template, podSetsPath.Index(i).Child("template"))...)
+			path := podSetsPath.Index(i).Child("template")
+			errs = append(errs, decodeTemplate(templates[i], &workload.Spec.PodSets[i].Template, path)...)
 		}
 	}
 	return errs
@@ -41,7 +43,10 @@ func decode[T any](raw []byte, into *T) field.ErrorList {
 
 // Quantities reports, and replaces with zero, an object's quantities that are not safe to decode.
 func Quantities(object map[string]any) field.ErrorList {
-	return slices.Concat(screenQuantities(object["spec"], specPath, false), screenQuantities(object["status"], statusPath, false))
+	return slices.Concat(
+		screenQuantities(object["spec"], specPath, false),
+		screenQuantities(object["status"], statusPath, false),
+	)
 }
 
 // takeTemplates removes the pod sets' templates, so that each can be decoded, and fail, on its own.
@@ -63,6 +68,7 @@ func decodeTemplate(tree any, into *corev1.PodTemplateSpec, path *field.Path) (e
 	if err != nil {
 		return field.ErrorList{field.InternalError(path, err)}
 	}
+
 	unknown, err := kjson.UnmarshalStrict(raw, into, kjson.DisallowUnknownFields)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if mistyped.Field != "" {
@@ -74,9 +80,11 @@ func decodeTemplate(tree any, into *corev1.PodTemplateSpec, path *field.Path) (e
 	if err != nil {
 		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, err.Error())}
 	}
+
 	for _, err := range unknown {
 		if stray, ok := errors.AsType[kjson.FieldError](err); ok {
-			errs = append(errs, field.Forbidden(path.Child(stray.FieldPath()), "a pod template has no such field; check its spelling and indentation"))
+			errs = append(errs, field.Forbidden(path.Child(stray.FieldPath()),
+				"a pod template has no such field; check its spelling and indentation"))
 		}
 	}
 	return errs
@@ -99,10 +107,15 @@ func typeInWords(t reflect.Type) string {
 
 var (
 	// The fields, in these kinds and in a pod template, that hold a quantity or a map of them.
-	quantityFields    = []string{"nominalQuota", "borrowingLimit", "lendingLimit", "weight", "total", "borrowed", "sizeLimit", "divisor"}
+	quantityFields = []string{
+		"nominalQuota", "borrowingLimit", "lendingLimit", "weight", "total", "borrowed", "sizeLimit", "divisor",
+	}
 	quantityMapFields = []string{"requests", "limits", "overhead", "resourceUsage"}
 	// The fields whose keys users choose, and so may happen to be one of those.
-	stringMapFields = []string{"labels", "annotations", "nodeSelector", "nodeLabels", "matchLabels", "flavors", "volumeAttributes", "options", "userAnnotations"}
+	stringMapFields = []string{
+		"labels", "annotations", "nodeSelector", "nodeLabels", "matchLabels", "flavors",
+		"volumeAttributes", "options", "userAnnotations",
+	}
 
 	longExponent = regexp.MustCompile(`[eE][+-]?\d{3}`)
 )
@@ -132,7 +145,8 @@ func screenQuantities(value any, path *field.Path, allQuantities bool) (errs fie
 				}
 			case !isMap || !slices.Contains(stringMapFields, key):
 				// "resources" is a map of quantities in the status, and holds such maps in a template.
-				holdsQuantities := slices.Contains(quantityMapFields, key) || key == "resources" && path.Root() == statusPath
+				holdsQuantities := slices.Contains(quantityMapFields, key) ||
+					key == "resources" && path.Root() == statusPath
 				errs = append(errs, screenQuantities(child, path.Child(key), holdsQuantities)...)
 			}
 		}

@@ -19,7 +19,8 @@ func ResourceFlavor(flavor *kueue.ResourceFlavor) field.ErrorList {
 		errs = append(errs, labelValue(taint.Value, path.Child("value"))...)
 		identity := corev1.Taint{Key: taint.Key, Effect: taint.Effect}
 		if seen[identity] {
-			errs = append(errs, field.Invalid(path, identity.ToString(), "is listed twice; keep one taint for each key and effect"))
+			errs = append(errs, field.Invalid(path, identity.ToString(),
+				"is listed twice; keep one taint for each key and effect"))
 		}
 		seen[identity] = true
 	}

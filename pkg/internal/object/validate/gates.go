@@ -23,7 +23,8 @@ func AdmissionGates(annotations map[string]string) (errs field.ErrorList) {
 		case seen[gate]:
 			errs = append(errs, field.Invalid(gatesPath, gate, "is listed twice; list each gate once"))
 		case len(gate) > maxGateLength || len(validation.IsDomainPrefixedPath(gatesPath, gate)) > 0:
-			errs = append(errs, field.Invalid(gatesPath, gate, fmt.Sprintf("each gate must look like example.com/name, in at most %d characters", maxGateLength)))
+			errs = append(errs, field.Invalid(gatesPath, gate,
+				fmt.Sprintf("each gate must look like example.com/name, in at most %d characters", maxGateLength)))
 		}
 		seen[gate] = true
 	}
@@ -36,7 +37,8 @@ func AdmissionGatesChange(annotations, old map[string]string) (errs field.ErrorL
 	slices.Sort(before)
 	for _, gate := range GateNames(annotations) {
 		if _, found := slices.BinarySearch(before, gate); !found {
-			errs = append(errs, field.Invalid(gatesPath, gate, "gates can only be removed after creation; create the object with this gate"))
+			errs = append(errs, field.Invalid(gatesPath, gate,
+				"gates can only be removed after creation; create the object with this gate"))
 		}
 	}
 	return errs

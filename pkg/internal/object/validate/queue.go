@@ -26,17 +26,20 @@ var groupsPath = specPath.Child("resourceGroups")
 // ClusterQueue returns the defects of a queue.
 func ClusterQueue(queue *kueue.ClusterQueue) field.ErrorList {
 	spec := &queue.Spec
+	owner := quotaOwner{isQueue: true, cohortField: "cohortName", inCohort: spec.CohortName != ""}
 	errs := slices.Concat(
-		resourceGroups(spec.ResourceGroups, quotaOwner{isQueue: true, cohortField: "cohortName", inCohort: spec.CohortName != ""}),
+		resourceGroups(spec.ResourceGroups, owner),
 		queueSize(spec.ResourceGroups),
-		metavalidation.ValidateLabelSelector(spec.NamespaceSelector, metavalidation.LabelSelectorValidationOptions{}, specPath.Child("namespaceSelector")),
+		metavalidation.ValidateLabelSelector(spec.NamespaceSelector, metavalidation.LabelSelectorValidationOptions{},
+			specPath.Child("namespaceSelector")),
 		admissionChecks(spec),
 		weight(spec.FairSharing),
 	)
 	// The v1beta1 schema takes any mode, and a misspelt one would be ignored.
 	modes := []kueue.AdmissionMode{kueue.UsageBasedAdmissionFairSharing, kueue.NoAdmissionFairSharing}
 	if scope := spec.AdmissionScope; scope != nil && !slices.Contains(modes, scope.AdmissionMode) {
-		errs = append(errs, field.NotSupported(specPath.Child("admissionScope", "admissionMode"), scope.AdmissionMode, modes))
+		path := specPath.Child("admissionScope", "admissionMode")
+		errs = append(errs, field.NotSupported(path, scope.AdmissionMode, modes))
 	}
 	return errs
 }
@@ -45,7 +48,8 @@ func clusterQueueChange(queue, old *kueue.ClusterQueue) field.ErrorList {
 	if equality.Semantic.DeepEqual(queue.Spec.ConcurrentAdmissionPolicy, old.Spec.ConcurrentAdmissionPolicy) {
 		return nil
 	}
-	return field.ErrorList{field.Forbidden(specPath.Child("concurrentAdmissionPolicy"), "is immutable; create another ClusterQueue")}
+	path := specPath.Child("concurrentAdmissionPolicy")
+	return field.ErrorList{field.Forbidden(path, "is immutable; create another ClusterQueue")}
 }
 
 // Cohort returns the defects of a cohort.
@@ -68,14 +72,17 @@ func resourceGroups(groups []kueue.ResourceGroup, owner quotaOwner) (errs field.
 			path := groupsPath.Index(g).Child("coveredResources").Index(r)
 			errs = append(errs, metavalidation.ValidateLabelName(string(name), path)...)
 			if seenResources.Has(name) {
-				errs = append(errs, field.Invalid(path, name, "is covered twice; list each resource once, in one group"))
+				errs = append(errs, field.Invalid(path, name,
+					"is covered twice; list each resource once, in one group"))
 			}
 			seenResources.Insert(name)
 		}
+
 		for f, flavor := range group.Flavors {
 			path := groupsPath.Index(g).Child("flavors").Index(f)
 			if seenFlavors.Has(flavor.Name) {
-				errs = append(errs, field.Invalid(path.Child("name"), flavor.Name, "is listed twice; put all of a flavor's resources in one group"))
+				errs = append(errs, field.Invalid(path.Child("name"), flavor.Name,
+					"is listed twice; put all of a flavor's resources in one group"))
 			}
 			seenFlavors.Insert(flavor.Name)
 
@@ -85,7 +92,8 @@ func resourceGroups(groups []kueue.ResourceGroup, owner quotaOwner) (errs field.
 				errs = append(errs, owner.quota(&flavor.Resources[r], path.Child("resources").Index(r))...)
 			}
 			if !slices.Equal(names, group.CoveredResources) {
-				detail := fmt.Sprintf("must list the group's coveredResources in the same order: %v", group.CoveredResources)
+				detail := fmt.Sprintf("must list the group's coveredResources in the same order: %v",
+					group.CoveredResources)
 				errs = append(errs, field.Invalid(path.Child("resources"), names, detail))
 			}
 		}
@@ -101,7 +109,8 @@ func (owner quotaOwner) quota(quota *kueue.ResourceQuota, path *field.Path) fiel
 	)
 	// A cohort also lends its children's quota, so its limit may exceed its own.
 	if limit := quota.LendingLimit; owner.isQueue && limit != nil && limit.Cmp(quota.NominalQuota) > 0 {
-		errs = append(errs, field.Invalid(path.Child("lendingLimit"), limit.String(), "must not exceed nominalQuota, which is "+quota.NominalQuota.String()))
+		errs = append(errs, field.Invalid(path.Child("lendingLimit"), limit.String(),
+			"must not exceed nominalQuota, which is "+quota.NominalQuota.String()))
 	}
 	return errs
 }
@@ -112,7 +121,8 @@ func (owner quotaOwner) limit(limit *resource.Quantity, path *field.Path) field.
 	}
 	errs := notNegative(*limit, path)
 	if !owner.inCohort {
-		errs = append(errs, field.Invalid(path, limit.String(), fmt.Sprintf("needs a cohort to share with; set spec.%s or remove the limit", owner.cohortField)))
+		errs = append(errs, field.Invalid(path, limit.String(),
+			fmt.Sprintf("needs a cohort to share with; set spec.%s or remove the limit", owner.cohortField)))
 	}
 	return errs
 }
@@ -130,14 +140,18 @@ func queueSize(groups []kueue.ResourceGroup) (errs field.ErrorList) {
 		flavors += len(group.Flavors)
 		resources += len(group.CoveredResources)
 		if quotas := len(group.Flavors) * len(group.CoveredResources); quotas > maxQuotasPerGroup {
-			errs = append(errs, field.Invalid(groupsPath.Index(g), quotas, fmt.Sprintf("flavors times resources must not exceed %d; split the group", maxQuotasPerGroup)))
+			errs = append(errs, field.Invalid(groupsPath.Index(g), quotas,
+				fmt.Sprintf("flavors times resources must not exceed %d; split the group", maxQuotasPerGroup)))
 		}
 	}
+
 	if flavors > maxFlavors {
-		errs = append(errs, field.Invalid(groupsPath, flavors, fmt.Sprintf("must have at most %d flavors in all; split the queue", maxFlavors)))
+		errs = append(errs, field.Invalid(groupsPath, flavors,
+			fmt.Sprintf("must have at most %d flavors in all; split the queue", maxFlavors)))
 	}
 	if resources > maxResources {
-		errs = append(errs, field.Invalid(groupsPath, resources, fmt.Sprintf("must cover at most %d resources in all; split the queue", maxResources)))
+		errs = append(errs, field.Invalid(groupsPath, resources,
+			fmt.Sprintf("must cover at most %d resources in all; split the queue", maxResources)))
 	}
 	return errs
 }
@@ -152,16 +166,20 @@ func admissionChecks(spec *kueue.ClusterQueueSpec) (errs field.ErrorList) {
 			flavors.Insert(flavor.Name)
 		}
 	}
+
 	seen := sets.New[kueue.AdmissionCheckReference]()
 	for i, rule := range spec.AdmissionChecksStrategy.AdmissionChecks {
 		path := specPath.Child("admissionChecksStrategy", "admissionChecks").Index(i)
 		if seen.Has(rule.Name) { // Only the v1beta1 schema lets this through.
-			errs = append(errs, field.Invalid(path.Child("name"), rule.Name, "is listed twice; give each check one rule"))
+			errs = append(errs, field.Invalid(path.Child("name"), rule.Name,
+				"is listed twice; give each check one rule"))
 		}
 		seen.Insert(rule.Name)
+
 		// The error holds both sets, so an update is excused only while both stay the same.
 		if named := sets.New(rule.OnFlavors...); !flavors.IsSuperset(named) {
-			detail := fmt.Sprintf("check %s names %v, but the queue's flavors are %v; remove them here or add them to resourceGroups",
+			detail := fmt.Sprintf("check %s names %v, but the queue's flavors are %v; "+
+				"remove them here or add them to resourceGroups",
 				rule.Name, sets.List(named.Difference(flavors)), sets.List(flavors))
 			errs = append(errs, field.Invalid(path.Child("onFlavors"), sets.List(named), detail))
 		}
@@ -175,5 +193,6 @@ func weight(sharing *kueue.FairSharing) field.ErrorList {
 	if sharing == nil || sharing.Weight == nil || sharing.Weight.IsZero() || sharing.Weight.Cmp(*smallest) > 0 {
 		return nil
 	}
-	return field.ErrorList{field.Invalid(specPath.Child("fairSharing", "weight"), sharing.Weight.String(), "must be 0, or greater than 1e-9")}
+	path := specPath.Child("fairSharing", "weight")
+	return field.ErrorList{field.Invalid(path, sharing.Weight.String(), "must be 0, or greater than 1e-9")}
 }

@@ -1,5 +1,5 @@
 // Package validate holds the rules for kueue.x-k8s.io objects that their schemas cannot express.
-// It needs no cluster, so the same rules serve the webhooks and files.
+// It needs no cluster, so the same rules serve the webhooks and files. Start reading at [Object].
 package validate
 
 import (
@@ -50,14 +50,21 @@ func sameContent(object, old []byte) bool {
 		Spec   json.RawMessage `json:"spec"`
 		Status json.RawMessage `json:"status"`
 	}
-	return json.Unmarshal(object, &now) == nil && json.Unmarshal(old, &before) == nil &&
-		bytes.Equal(now.Spec, before.Spec) && bytes.Equal(now.Status, before.Status) &&
+	if err := json.Unmarshal(object, &now); err != nil {
+		return false
+	}
+	if err := json.Unmarshal(old, &before); err != nil {
+		return false
+	}
+	return bytes.Equal(now.Spec, before.Spec) && bytes.Equal(now.Status, before.Status) &&
 		maps.Equal(now.Annotations, before.Annotations)
 }
 
 // rules are those of one kind. change and warn may be nil.
 type rules[T any] struct {
-	state  func(object *T) field.ErrorList
+	// state returns the defects of an object.
+	state func(object *T) field.ErrorList
+	// change returns what is wrong with an update, besides the state that it leads to.
 	change func(object, old *T) field.ErrorList
 	warn   func(object *T) []string
 }

@@ -24,6 +24,7 @@ func Workload(wl *kueue.Workload) (errs field.ErrorList) {
 	if len(wl.Spec.PodSets) == 0 {
 		errs = append(errs, field.Required(podSetsPath, "give at least one pod set"))
 	}
+
 	partial := false
 	for i := range wl.Spec.PodSets {
 		podSet, path := &wl.Spec.PodSets[i], podSetsPath.Index(i)
@@ -33,12 +34,16 @@ func Workload(wl *kueue.Workload) (errs field.ErrorList) {
 			continue
 		}
 		if workload.Elastic(wl) {
-			errs = append(errs, field.Forbidden(path.Child("minCount"), "an elastic Workload cannot start in part; remove minCount or the annotation "+kueue.ElasticJobAnnotation))
+			errs = append(errs, field.Forbidden(path.Child("minCount"),
+				"an elastic Workload cannot start in part; remove minCount or the annotation "+
+					kueue.ElasticJobAnnotation))
 		} else if partial {
-			errs = append(errs, field.Forbidden(path.Child("minCount"), "only one pod set may have a minCount; remove the others"))
+			errs = append(errs, field.Forbidden(path.Child("minCount"),
+				"only one pod set may have a minCount; remove the others"))
 		}
 		partial = true
 	}
+
 	for i, gate := range wl.Spec.PreemptionGates {
 		errs = append(errs, field.Invalid(specPath.Child("preemptionGates").Index(i), gate.Name, noPreemptionGates))
 	}
@@ -47,8 +52,10 @@ func Workload(wl *kueue.Workload) (errs field.ErrorList) {
 
 func workloadWarnings(wl *kueue.Workload) (warnings []string) {
 	for i := range wl.Spec.PodSets {
-		if request := wl.Spec.PodSets[i].TopologyRequest; request != nil && request.SubGroupCount != nil && *request.SubGroupCount < 0 {
-			warnings = append(warnings, fmt.Sprintf("%s is negative; set it to the number of groups, or remove it", podSetsPath.Index(i).Child("topologyRequest", "subGroupCount")))
+		request := wl.Spec.PodSets[i].TopologyRequest
+		if request != nil && request.SubGroupCount != nil && *request.SubGroupCount < 0 {
+			warnings = append(warnings, fmt.Sprintf("%s is negative; set it to the number of groups, or remove it",
+				podSetsPath.Index(i).Child("topologyRequest", "subGroupCount")))
 		}
 	}
 	return warnings
@@ -62,9 +69,14 @@ func podTemplate(template *corev1.PodTemplateSpec, path *field.Path) field.Error
 		requirements(template.Spec.Resources, spec.Child("resources")),
 		amounts(template.Spec.Overhead, spec.Child("overhead")),
 	)
-	for name, containers := range map[string][]corev1.Container{"initContainers": template.Spec.InitContainers, "containers": template.Spec.Containers} {
+	lists := map[string][]corev1.Container{
+		"initContainers": template.Spec.InitContainers,
+		"containers":     template.Spec.Containers,
+	}
+	for name, containers := range lists {
 		for i := range containers {
-			errs = append(errs, requirements(&containers[i].Resources, spec.Child(name).Index(i).Child("resources"))...)
+			path := spec.Child(name).Index(i).Child("resources")
+			errs = append(errs, requirements(&containers[i].Resources, path)...)
 		}
 	}
 	return errs
@@ -74,14 +86,18 @@ func requirements(resources *corev1.ResourceRequirements, path *field.Path) fiel
 	if resources == nil {
 		return nil
 	}
-	return append(amounts(resources.Requests, path.Child("requests")), amounts(resources.Limits, path.Child("limits"))...)
+	return slices.Concat(
+		amounts(resources.Requests, path.Child("requests")),
+		amounts(resources.Limits, path.Child("limits")),
+	)
 }
 
 func amounts(list corev1.ResourceList, path *field.Path) (errs field.ErrorList) {
 	for name, amount := range list {
 		errs = append(errs, notNegative(amount, path.Key(string(name)))...)
 		if name == corev1.ResourcePods {
-			errs = append(errs, field.Forbidden(path.Key(string(name)), "pods are counted from the pod set's count; remove this entry"))
+			errs = append(errs, field.Forbidden(path.Key(string(name)),
+				"pods are counted from the pod set's count; remove this entry"))
 		}
 	}
 	return errs
@@ -91,13 +107,16 @@ func topologyRequest(request *kueue.PodSetTopologyRequest, path *field.Path) fie
 	if request == nil {
 		return nil
 	}
-	switch level, size := request.PodSetSliceRequiredTopology, request.PodSetSliceSize; {
+
+	level, levelPath := request.PodSetSliceRequiredTopology, path.Child("podSetSliceRequiredTopology")
+	size, sizePath := request.PodSetSliceSize, path.Child("podSetSliceSize")
+	switch {
 	case level != nil && size == nil:
-		return field.ErrorList{field.Required(path.Child("podSetSliceSize"), "set it, or remove podSetSliceRequiredTopology")}
+		return field.ErrorList{field.Required(sizePath, "set it, or remove podSetSliceRequiredTopology")}
 	case level == nil && size != nil:
-		return field.ErrorList{field.Required(path.Child("podSetSliceRequiredTopology"), "set it, or remove podSetSliceSize")}
+		return field.ErrorList{field.Required(levelPath, "set it, or remove podSetSliceSize")}
 	case size != nil && *size < 1:
-		return field.ErrorList{field.Invalid(path.Child("podSetSliceSize"), *size, "must be 1 or more")}
+		return field.ErrorList{field.Invalid(sizePath, *size, "must be 1 or more")}
 	}
 	return nil
 }
@@ -107,7 +126,9 @@ func workloadChange(wl, old *kueue.Workload) field.ErrorList {
 	if !isReserved(old) {
 		return errs
 	}
-	const frozen = "while quota is reserved, the only change allowed is a lower count; set spec.active to false and wait for the release"
+
+	const frozen = "while quota is reserved, the only change allowed is a lower count; " +
+		"set spec.active to false and wait for the release"
 	if len(wl.Spec.PodSets) != len(old.Spec.PodSets) {
 		return append(errs, field.Forbidden(podSetsPath, frozen))
 	}

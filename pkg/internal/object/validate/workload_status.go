@@ -74,15 +74,18 @@ func workloadStatus(wl *kueue.Workload) (errs field.ErrorList) {
 			)
 		}
 	}
+
 	// The spec and the status change in separate writes, so a scale-down must pass with the old counts.
 	formerSize := scaledDownFrom(wl)
 	for i, pods := range status.ReclaimablePods {
 		path := reclaimablePath.Index(i)
 		errs = append(errs, podSets.mustHave(pods.Name, path.Child("name"))...)
 		if count, found := podSets[pods.Name]; found && pods.Count > max(count, formerSize[pods.Name]) {
-			errs = append(errs, field.Invalid(path.Child("count"), pods.Count, fmt.Sprintf("must not exceed the count of pod set %s, which is %d", pods.Name, count)))
+			errs = append(errs, field.Invalid(path.Child("count"), pods.Count,
+				fmt.Sprintf("must not exceed the count of pod set %s, which is %d", pods.Name, count)))
 		}
 	}
+
 	for i, gate := range status.PreemptionGates {
 		errs = append(errs, field.Invalid(statusPath.Child("preemptionGates").Index(i), gate.Name, noPreemptionGates))
 	}
@@ -100,16 +103,24 @@ func admission(admission *kueue.Admission, podSets podCounts) (errs field.ErrorL
 			path := path.Child("resourceUsage").Key(string(name))
 			errs = append(errs, notNegative(usage, path)...)
 			if count := ptr.Deref(assignment.Count, 0); count > 0 && !divides(count, name, usage) {
-				errs = append(errs, field.Invalid(path, usage.String(), fmt.Sprintf("must be one pod's request times the count, which is %d", count)))
+				errs = append(errs, field.Invalid(path, usage.String(),
+					fmt.Sprintf("must be one pod's request times the count, which is %d", count)))
 			}
 		}
+
 		// Only the v1beta1 schema lets this through.
-		if placement := assignment.TopologyAssignment; placement != nil && slices.ContainsFunc(placement.Slices,
-			func(s kueue.TopologyAssignmentSlice) bool { return len(s.ValuesPerLevel) != len(placement.Levels) }) {
-			errs = append(errs, field.Invalid(path.Child("topologyAssignment"), placement.Levels, "every domain needs one value for each of these levels"))
+		if placement := assignment.TopologyAssignment; placement != nil && !hasValueForEachLevel(placement) {
+			errs = append(errs, field.Invalid(path.Child("topologyAssignment"), placement.Levels,
+				"every domain needs one value for each of these levels"))
 		}
 	}
 	return errs
+}
+
+func hasValueForEachLevel(placement *kueue.TopologyAssignment) bool {
+	return !slices.ContainsFunc(placement.Slices, func(s kueue.TopologyAssignmentSlice) bool {
+		return len(s.ValuesPerLevel) != len(placement.Levels)
+	})
 }
 
 // divides reports whether usage splits evenly into millicores or whole units. Quantity.Value would wrap.
@@ -124,24 +135,33 @@ func divides(count int32, name corev1.ResourceName, usage resource.Quantity) boo
 
 func workloadStatusChange(wl, old *kueue.Workload) (errs field.ErrorList) {
 	now, before := &wl.Status, &old.Status
-	if now.Admission != nil && before.Admission != nil && !equality.Semantic.DeepEqual(withoutPlacement(now.Admission), withoutPlacement(before.Admission)) {
-		errs = append(errs, field.Forbidden(admissionPath, "only topologyAssignment and delayedTopologyRequest can change; clear the admission first"))
+	if now.Admission != nil && before.Admission != nil &&
+		!equality.Semantic.DeepEqual(withoutPlacement(now.Admission), withoutPlacement(before.Admission)) {
+		errs = append(errs, field.Forbidden(admissionPath,
+			"only topologyAssignment and delayedTopologyRequest can change; clear the admission first"))
 	}
 	if isReserved(wl) && isReserved(old) {
 		errs = append(errs, reclaimableChange(wl, old)...)
 	}
+
 	for i, check := range now.AdmissionChecks {
 		for _, was := range before.AdmissionChecks {
-			stillReady := was.Name == check.Name && was.State == kueue.CheckStateReady && check.State == kueue.CheckStateReady
+			stillReady := was.Name == check.Name &&
+				was.State == kueue.CheckStateReady && check.State == kueue.CheckStateReady
 			if stillReady && !equality.Semantic.DeepEqual(check.PodSetUpdates, was.PodSetUpdates) {
-				errs = append(errs, field.Forbidden(checksPath.Index(i).Child("podSetUpdates"), "cannot change while the check stays Ready; set its state to Retry first"))
+				errs = append(errs, field.Forbidden(checksPath.Index(i).Child("podSetUpdates"),
+					"cannot change while the check stays Ready; set its state to Retry first"))
 			}
 		}
 	}
+
 	// A slice that replaces another inherits its cluster, with no nomination.
 	replacement := wl.Annotations[kueue.WorkloadSliceReplacementForAnnotation] != ""
-	if cluster := now.ClusterName; cluster != nil && before.ClusterName == nil && !replacement && !slices.Contains(before.NominatedClusterNames, *cluster) {
-		errs = append(errs, field.Invalid(statusPath.Child("clusterName"), *cluster, "must be in nominatedClusterNames first; nominate it in an earlier write"))
+	cluster := now.ClusterName
+	newlyChosen := cluster != nil && before.ClusterName == nil
+	if newlyChosen && !replacement && !slices.Contains(before.NominatedClusterNames, *cluster) {
+		errs = append(errs, field.Invalid(statusPath.Child("clusterName"), *cluster,
+			"must be in nominatedClusterNames first; nominate it in an earlier write"))
 	}
 	return errs
 }
@@ -149,7 +169,8 @@ func workloadStatusChange(wl, old *kueue.Workload) (errs field.ErrorList) {
 func withoutPlacement(admission *kueue.Admission) kueue.Admission {
 	assignments := slices.Clone(admission.PodSetAssignments)
 	for i := range assignments {
-		assignments[i].TopologyAssignment, assignments[i].DelayedTopologyRequest = nil, nil
+		assignments[i].TopologyAssignment = nil
+		assignments[i].DelayedTopologyRequest = nil
 	}
 	return kueue.Admission{ClusterQueue: admission.ClusterQueue, PodSetAssignments: assignments}
 }
@@ -162,7 +183,8 @@ func reclaimableChange(wl, old *kueue.Workload) (errs field.ErrorList) {
 	}
 	for _, was := range old.Status.ReclaimablePods {
 		if count, found := now[was.Name]; (!found || count < was.Count) && scaledDown[was.Name] == 0 {
-			errs = append(errs, field.Forbidden(reclaimablePath.Key(string(was.Name)), fmt.Sprintf("cannot shrink while quota is reserved; keep its count at %d or more", was.Count)))
+			errs = append(errs, field.Forbidden(reclaimablePath.Key(string(was.Name)),
+				fmt.Sprintf("cannot shrink while quota is reserved; keep its count at %d or more", was.Count)))
 		}
 	}
 	return errs
