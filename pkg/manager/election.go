@@ -16,8 +16,9 @@ import (
 	"allot.dev/allot/pkg/internal/object/config"
 )
 
-// elect makes the manager compete for the lease, if there is one, and ends the writes of fenced with it.
-func elect(options *ctrl.Options, connection, fenced *rest.Config, lease *config.Lease) error {
+// setUpElection makes the manager compete for the lease, if there is one. The lease itself is written through
+// connection. Writes through fenced are refused once it has run out.
+func setUpElection(options *ctrl.Options, connection, fenced *rest.Config, lease *config.Lease) error {
 	if lease == nil {
 		return nil
 	}
@@ -25,8 +26,13 @@ func elect(options *ctrl.Options, connection, fenced *rest.Config, lease *config
 	if err != nil {
 		return err
 	}
-	options.LeaderElection, options.LeaderElectionID = true, lease.Name
-	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &lease.Duration, &lease.RenewDeadline, &lease.RetryPeriod
+
+	options.LeaderElection = true
+	options.LeaderElectionID = lease.Name
+	options.LeaseDuration = &lease.Duration
+	options.RenewDeadline = &lease.RenewDeadline
+	options.RetryPeriod = &lease.RetryPeriod
+
 	lock, err := resourcelock.NewFromKubeconfig(
 		resourcelock.LeasesResourceLock, lease.Namespace, lease.Name,
 		resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
@@ -34,17 +40,18 @@ func elect(options *ctrl.Options, connection, fenced *rest.Config, lease *config
 	if err != nil {
 		return err
 	}
+
 	fence := &fence{Interface: lock, duration: lease.Duration.Truncate(time.Second)} // as a Lease stores it
 	options.LeaderElectionResourceLockInterface = fence
 	fenced.Wrap(fence.guard)
 	return nil
 }
 
-// resign frees the lease, so that a follower need not wait for it to expire.
+// releaseLease frees the lease, so that a follower need not wait for it to expire.
 // Call it only when everything has stopped. LeaderElectionReleaseOnCancel would
 // also free it after a shutdown that timed out, and would keep a leader that
 // failed to renew running while it tried.
-func resign(ctx context.Context, lock resourcelock.Interface) error {
+func releaseLease(ctx context.Context, lock resourcelock.Interface) error {
 	if lock == nil {
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
-var errDeposed = errors.New("this replica's lease has run out, and another may lead")
+var errLeaseExpired = errors.New("this replica's lease has run out, and another may lead")
 
 // A fence is a lock that stops its holder's writes from the moment that another may hold it.
 // The elector alone does not: a leader that was frozen for longer than its lease wakes up and goes on
@@ -24,6 +24,7 @@ type fence struct {
 	expires time.Time
 }
 
+// Get ends the lease at once if the lock has passed to another replica.
 func (f *fence) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	record, raw, err := f.Interface.Get(ctx)
 	f.mu.Lock()
@@ -42,11 +43,12 @@ func (f *fence) Update(ctx context.Context, record resourcelock.LeaderElectionRe
 	return f.renew(func() error { return f.Interface.Update(ctx, record) })
 }
 
-// renew counts from before the write, and the others count from when they see it.
+// renew writes the lease and extends the fence. It counts from before the write, while the other replicas count from
+// when they see it, so the fence always closes before they take over.
 func (f *fence) renew(write func() error) error {
 	sent := time.Now()
-	if f.deposed() {
-		return errDeposed
+	if f.expired() {
+		return errLeaseExpired
 	}
 	if err := write(); err != nil {
 		return err
@@ -57,26 +59,26 @@ func (f *fence) renew(write func() error) error {
 	return nil
 }
 
-func (f *fence) deposed() bool {
+func (f *fence) expired() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return !f.expires.IsZero() && time.Now().After(f.expires)
 }
 
-// guard wraps a client's transport.
-func (f *fence) guard(next http.RoundTripper) http.RoundTripper { return fenced{f, next} }
+// guard wraps a client's transport, so that only reads pass once the lease has run out.
+func (f *fence) guard(next http.RoundTripper) http.RoundTripper { return fencedTransport{f, next} }
 
-type fenced struct {
+type fencedTransport struct {
 	fence *fence
 	next  http.RoundTripper
 }
 
-func (f fenced) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method == http.MethodGet || !f.fence.deposed() {
+func (f fencedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method == http.MethodGet || !f.fence.expired() {
 		return f.next.RoundTrip(request)
 	}
 	if request.Body != nil {
 		request.Body.Close()
 	}
-	return nil, errDeposed
+	return nil, errLeaseExpired
 }

@@ -20,13 +20,16 @@ const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespac
 // parseFlags returns flag.ErrHelp once it has printed the usage.
 func parseFlags(args []string) (source config.Source, logging zap.Options, err error) {
 	flags := flag.NewFlagSet("allot-manager", flag.ContinueOnError)
-	flags.StringVar(&source.Path, "config", "", "The Configuration `file`. Without one, every setting is at its default.")
-	flags.Var(cliflag.NewMapStringBool(&source.Gates), "feature-gates", "Kueue's feature gates, as `A=true,B=false`. Not together with featureGates in the file.")
+	flags.StringVar(&source.Path, "config", "",
+		"The Configuration `file`. Without one, every setting is at its default.")
+	flags.Var(cliflag.NewMapStringBool(&source.Gates), "feature-gates",
+		"Kueue's feature gates, as `A=true,B=false`. Not together with featureGates in the file.")
 	clientconfig.RegisterFlags(flags)
 	logging.BindFlags(flags)
 
 	flags.SetOutput(io.Discard)
-	switch err := flags.Parse(args); {
+	err = flags.Parse(args)
+	switch {
 	case errors.Is(err, flag.ErrHelp):
 		flags.SetOutput(os.Stdout)
 		flags.Usage()

@@ -1,5 +1,3 @@
-// Package manager is the entry point of allot-manager. It wires the
-// configuration, the servers and the election to the controllers and webhooks.
 package manager
 
 import (
@@ -77,6 +75,7 @@ func ignoreStop(ctx context.Context, err error) error {
 	return err
 }
 
+// serve runs the servers and the controllers until ctx ends. The connection that it is given has no rate limit.
 func serve(ctx context.Context, unlimited *rest.Config, process config.Process, options config.Options) error {
 	// Every client made from this shares one limiter. Setting QPS would give each kind its own.
 	connection := rest.CopyConfig(unlimited)
@@ -85,10 +84,12 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 	}
 
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, kueuev1beta1.AddToScheme, kueuev1beta2.AddToScheme, allot.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,
+		kueuev1beta1.AddToScheme, kueuev1beta2.AddToScheme, allot.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}
+
 	certificate, err := newCertificateSource(connection, options.Namespace, process)
 	if err != nil {
 		return err
@@ -96,8 +97,9 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 	managerOptions := serverOptions(process, certificate)
 	managerOptions.Scheme = scheme
 	managerOptions.Controller.CacheSyncTimeout = process.CacheSyncTimeout
+
 	// The lease is outside the limit, so that load cannot cost the leadership.
-	if err := elect(&managerOptions, unlimited, connection, process.Lease); err != nil {
+	if err := setUpElection(&managerOptions, unlimited, connection, process.Lease); err != nil {
 		return err
 	}
 	mgr, err := ctrl.NewManager(connection, managerOptions)
@@ -124,11 +126,12 @@ func serve(ctx context.Context, unlimited *rest.Config, process config.Process, 
 		if err := warm.Start(ctx); err != nil {
 			return err
 		}
-		return resign(context.WithoutCancel(ctx), managerOptions.LeaderElectionResourceLockInterface)
+		return releaseLease(context.WithoutCancel(ctx), managerOptions.LeaderElectionResourceLockInterface)
 	})
 	return group.Wait()
 }
 
+// setUp registers the controllers, the webhooks and what else the manager serves.
 func setUp(mgr ctrl.Manager, process config.Process, options config.Options, certificate certificateSource) error {
 	kinds := &jobs.Directory{}
 	controllers, err := controller.Setup(mgr, options, kinds)
@@ -144,12 +147,20 @@ func setUp(mgr ctrl.Manager, process config.Process, options config.Options, cer
 		registry.Registry.Register(metrics.New(controllers, process.Metrics, process.Lease != nil)))
 }
 
-func setUpVisibility(mgr ctrl.Manager, process config.Process, certificate certificateSource, pending visibility.Pending) error {
+func setUpVisibility(
+	mgr ctrl.Manager, process config.Process, certificate certificateSource, pending visibility.Pending,
+) error {
 	registration, err := visibility.NewRegistration(mgr.GetConfig())
 	if err != nil {
 		return err
 	}
-	server := &visibility.Server{Address: process.VisibilityAddress, TLS: &tls.Config{}, Cluster: mgr.GetConfig(), Pending: pending} //nolint:gosec // set below
+
+	server := &visibility.Server{
+		Address: process.VisibilityAddress,
+		TLS:     &tls.Config{}, //nolint:gosec // set below
+		Cluster: mgr.GetConfig(),
+		Pending: pending,
+	}
 	secured(process, certificate)(server.TLS)
 	return errors.Join(mgr.Add(server), mgr.Add(registration))
 }

@@ -18,7 +18,10 @@ func paceCollector() {
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(max(headroomPercent, int(100*leastHeadroom/max(live[0].Value.Uint64(), leastHeadroom/4)))) //nolint:gosec // at most 400
-	// This is collected in the next cycle. It holds a pointer so that it is not batched with other small objects.
+	liveBytes := max(live[0].Value.Uint64(), leastHeadroom/4)
+	debug.SetGCPercent(max(headroomPercent, int(100*leastHeadroom/liveBytes))) //nolint:gosec // at most 400
+
+	// This object is collected in the next cycle, which has the pace set again.
+	// It holds a pointer so that it is not batched with other small objects.
 	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
 }

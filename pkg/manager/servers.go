@@ -38,15 +38,21 @@ type certificateFiles struct{ *certwatcher.CertWatcher }
 
 func (certificateFiles) Ready(*http.Request) error { return nil }
 
-func newCertificateSource(connection *rest.Config, namespace string, process config.Process) (certificateSource, error) {
+func newCertificateSource(
+	connection *rest.Config, namespace string, process config.Process,
+) (certificateSource, error) {
 	if own := process.Certificates; own != nil {
 		return certs.NewKeeper(connection,
 			client.ObjectKey{Namespace: namespace, Name: own.Service},
 			client.ObjectKey{Namespace: namespace, Name: own.Secret})
 	}
-	watcher, err := certwatcher.New(filepath.Join(process.CertDir, corev1.TLSCertKey), filepath.Join(process.CertDir, corev1.TLSPrivateKeyKey))
+
+	watcher, err := certwatcher.New(
+		filepath.Join(process.CertDir, corev1.TLSCertKey),
+		filepath.Join(process.CertDir, corev1.TLSPrivateKeyKey))
 	if err != nil {
-		return nil, fmt.Errorf("webhook.certDir: %w; put tls.crt and tls.key in %s, or set internalCertManagement.enable to true", err, process.CertDir)
+		return nil, fmt.Errorf("webhook.certDir: %w; put tls.crt and tls.key in %s, "+
+			"or set internalCertManagement.enable to true", err, process.CertDir)
 	}
 	return certificateFiles{watcher}, nil
 }
@@ -66,7 +72,9 @@ func serverOptions(process config.Process, certificate certificateSource) ctrl.O
 	// The API server asks for HTTP/2 only on loopback, where it would cost more.
 	plain := append(secure, func(c *tls.Config) { c.NextProtos = []string{"http/1.1"} }) //nolint:gocritic // a new list
 	return ctrl.Options{
-		WebhookServer: webhook.NewServer(webhook.Options{Host: process.WebhookHost, Port: process.WebhookPort, TLSOpts: plain}),
+		WebhookServer: webhook.NewServer(webhook.Options{
+			Host: process.WebhookHost, Port: process.WebhookPort, TLSOpts: plain,
+		}),
 		Metrics: metricsserver.Options{
 			BindAddress:    process.MetricsAddress,
 			SecureServing:  true,

@@ -57,6 +57,7 @@ func (w *warmUp) Start(ctx context.Context) error {
 	return <-stopped
 }
 
+// AddReadyzCheck only collects the check. gateReadiness decides whether the probe gets it.
 func (w *warmUp) AddReadyzCheck(name string, check healthz.Checker) error {
 	if w.checks[name] != nil {
 		return fmt.Errorf("the readiness check %q already exists", name)
@@ -71,15 +72,20 @@ func (w *warmUp) AddReadyzCheck(name string, check healthz.Checker) error {
 func (w *warmUp) gateReadiness(ctx context.Context) error {
 	for _, resource := range []string{"admissionchecks", "clusterqueues", "cohorts", "localqueues", "workloads"} {
 		var crd apiextensionsv1.CustomResourceDefinition
-		if err := w.GetAPIReader().Get(ctx, client.ObjectKey{Name: resource + "." + kueue.GroupVersion.Group}, &crd); err != nil {
+		key := client.ObjectKey{Name: resource + "." + kueue.GroupVersion.Group}
+		if err := w.GetAPIReader().Get(ctx, key, &crd); err != nil {
 			return fmt.Errorf("checking that Allot's CRDs are installed: %w", err)
 		}
-		if slices.ContainsFunc(crd.Status.StoredVersions, func(version string) bool { return version != kueue.GroupVersion.Version }) {
-			w.GetLogger().Info("Readiness will not wait for the cluster to be read, since that may need this manager's conversion webhook",
+
+		needsConversion := func(version string) bool { return version != kueue.GroupVersion.Version }
+		if slices.ContainsFunc(crd.Status.StoredVersions, needsConversion) {
+			w.GetLogger().Info("Readiness will not wait for the cluster to be read, "+
+				"since that may need this manager's conversion webhook",
 				"crd", crd.Name, "storedVersions", crd.Status.StoredVersions)
 			return nil
 		}
 	}
+
 	for name, check := range w.checks {
 		if err := w.Manager.AddReadyzCheck(name, check); err != nil {
 			return err
@@ -94,7 +100,7 @@ func (w *warmUp) await(ctx context.Context, limit time.Duration) error {
 		return nil
 	}
 	var failing error
-	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, limit, true, func(ctx context.Context) (bool, error) {
+	allPass := func(ctx context.Context) (bool, error) {
 		for name, check := range w.checks {
 			if err := check(new(http.Request).WithContext(ctx)); err != nil {
 				failing = fmt.Errorf("%s: %w", name, err)
@@ -102,9 +108,12 @@ func (w *warmUp) await(ctx context.Context, limit time.Duration) error {
 			}
 		}
 		return true, nil
-	})
+	}
+
+	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, limit, true, allPass)
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("controller.cacheSyncTimeout: not ready after %s (%w); see the log for what could not be read, or raise the timeout", limit, failing)
+		return fmt.Errorf("controller.cacheSyncTimeout: not ready after %s (%w); "+
+			"see the log for what could not be read, or raise the timeout", limit, failing)
 	}
 	return nil
 }
