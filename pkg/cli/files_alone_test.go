@@ -170,6 +170,7 @@ func TestABorrowerNeverFitsAgainOnceItsLenderIsDeleted(t *testing.T) {
 func TestAPlacementOfPodsThatAskForNothingIsExplained(t *testing.T) {
 	job := gpuJob("", "kueue.x-k8s.io/podset-required-topology: rack", "")
 	job = strings.Replace(job, "limits: {nvidia.com/gpu: 2}", "", 1)
-	NewWithT(t).Expect(withoutCluster(t, racked+job, "explain train -f -")).To(
-		MatchRegexp(`starts now +without the annotations that ask for a topology`))
+	NewWithT(t).Expect(withoutCluster(t, racked+job, "explain train -f -")).To(And(
+		ContainSubstring("excluded: none can be chosen"),
+		MatchRegexp(`starts now +without the annotations that ask for a topology`)))
 }

@@ -41,9 +41,13 @@ func (q *explainer) itemize(
 		q.Flavors = append(q.Flavors, q.shortageIn(r, wl, name, short[name]))
 	}
 	for _, e := range x.Excluded {
-		message := "excluded: it " + e.Why.String()
+		why := "it " + e.Why.String()
+		if e.Why == (flavor.NothingToPlace{}) {
+			why = flavor.NoFlavor + " " + e.Why.String() // "it can be chosen" would say the opposite
+		}
+		message := "excluded: " + why
 		if len(wl.Spec.PodSets) > 1 {
-			message = fmt.Sprintf("excluded for pod set %s: it %s", e.PodSet, e.Why)
+			message = fmt.Sprintf("excluded for pod set %s: %s", e.PodSet, why)
 		}
 		q.Flavors = append(q.Flavors, Flavor{Name: e.Flavor, Message: message, Excluded: true})
 	}
