@@ -1,9 +1,3 @@
-// Package pods manages the kinds that have no suspend field: plain pods, groups of them, Deployments,
-// StatefulSets and LeaderWorkerSets. Their pods are created behind a scheduling gate, which is lifted
-// on admission. A gate cannot be put back, so to stop a job is to delete its pods.
-//
-// All of them come down to one thing, a group of pods that share a Workload. They differ only in
-// who says what the group should be: the pods themselves, or their parent.
 package pods
 
 import (
@@ -23,92 +17,115 @@ type controller struct {
 	registry *jobs.Registry
 	options  config.Options
 
+	// pods has only those that are labelled as managed.
 	pods *store.Table[*corev1.Pod]
 	gate podgate.Gate
-	// sets has a table for StatefulSets and one for LeaderWorkerSets. A Deployment's pods need none.
-	sets map[*GatedKind]*sets
-	// podsOf and workloadsOf are keyed by id; workloadsOfSet, by the id of a parent's first group.
-	podsOf                      *store.Index[*corev1.Pod]
-	workloadsOf, workloadsOfSet *store.Index[*kueue.Workload]
+	// parents has a table for StatefulSets and one for LeaderWorkerSets. A Deployment's pods need none.
+	parents map[*GatedKind]*parentTable
+
+	// podsOf and workloadsOf are keyed by a group's id.
+	podsOf      *store.Index[*corev1.Pod]
+	workloadsOf *store.Index[*kueue.Workload]
+	// workloadsOfParent is keyed by the id of a parent's first group.
+	workloadsOfParent *store.Index[*kueue.Workload]
 
 	groups *loop.Spawner
-	// statuses has what each waiting group of a parent says, by first group and index, for the parent to repeat.
+	// statuses has why each group of a parent waits, by first group and index, for the parent to repeat.
 	statuses      map[id]map[int]string
 	statusChanged *store.Signals[id]
 }
 
-// Setup adds the controllers to the loop, if any of their kinds is enabled.
+// Setup adds the tasks to the loop, if any gated kind is enabled.
 func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, options config.Options) {
 	if !AnyEnabled(options.Jobs) {
 		return
 	}
-	c := &controller{
-		cluster: cluster, registry: registry, options: options,
-		pods: store.NewTable[*corev1.Pod](l.Tracker, store.Resource{
-			Kind: Pod.Kind, Plural: Pod.plural, Labels: kueue.ManagedByKueueLabel + "=true", Strip: stripPod,
-		}),
-		sets:     map[*GatedKind]*sets{StatefulSet: newSets(l, StatefulSet), LeaderWorkerSet: newSets(l, LeaderWorkerSet)},
-		statuses: map[id]map[int]string{}, statusChanged: store.NewSignals[id](l.Tracker),
-	}
-	c.gate = podgate.Gate{Name: workload.AdmissionGate, Pods: c.pods, Workloads: cluster.Workloads, Starter: registry}
-	c.podsOf = c.pods.Index(func(pod *corev1.Pod) []string { return c.valuesOf(idOfPod(pod)) })
-	c.workloadsOf = cluster.Workloads.Index(func(wl *kueue.Workload) []string { return c.valuesOf(idOfWorkload(wl)) })
-	c.workloadsOfSet = cluster.Workloads.Index(func(wl *kueue.Workload) []string {
-		i, ok := idOfWorkload(wl)
-		return c.valuesOf(i.first(), ok && i.family() != nil)
-	})
-	c.groups = l.Spawner("pod group", func(key store.Key) loop.Task {
-		i := idOfKey(key)
-		// The pods that showed a Workload to be too small go with it. A restart forgets them, and they show it again.
-		var outgrown []kueue.PodSet
-		return func(t *loop.Turn) bool {
-			g := c.look(t, i)
-			g.outgrown = outgrown
-			alive := g.advance()
-			outgrown = g.outgrown
-			return alive
-		}
-	})
+	c := newController(l, cluster, registry, options)
+	c.groups = l.Spawner("pod group", c.groupTask)
 	registry.AddReporter(c.report)
 
 	l.Watch(c.pods)
-	loop.Each(l, c.pods, func(store.Key) func(*loop.Turn, *corev1.Pod) {
-		return func(_ *loop.Turn, pod *corev1.Pod) {
-			if pod == nil {
-				return
-			}
-			if i, ok := idOfPod(pod); ok && c.serves(i) {
-				c.groups.Ensure(i.key())
-			}
-		}
-	})
+	loop.Each(l, c.pods, func(store.Key) func(*loop.Turn, *corev1.Pod) { return c.ensureGroupOf })
+
 	// A LeaderWorkerSet's surge shows in its StatefulSet of leaders.
 	if StatefulSet.Enabled(options.Jobs) || LeaderWorkerSet.Enabled(options.Jobs) {
-		l.Watch(c.sets[StatefulSet].Table)
+		l.Watch(c.parents[StatefulSet].Table)
 	}
-	for _, family := range []*GatedKind{StatefulSet, LeaderWorkerSet} {
-		if family.Enabled(options.Jobs) {
-			c.followSets(l, family)
-		}
+	if StatefulSet.Enabled(options.Jobs) {
+		c.followParents(l, StatefulSet)
 	}
-	if s := c.sets[LeaderWorkerSet]; LeaderWorkerSet.Enabled(options.Jobs) {
-		l.WatchWhile(func() bool { return c.installed(s) }, s.Table)
+	if LeaderWorkerSet.Enabled(options.Jobs) {
+		c.followParents(l, LeaderWorkerSet)
+		table := c.parents[LeaderWorkerSet]
+		l.WatchWhile(func() bool { return c.installed(table) }, table.Table)
 	}
 }
 
-// serves reports whether the group is ours. The pods of a kind that has been turned off are left as they are.
-func (c *controller) serves(i id) bool {
-	return i.family() == nil || i.family().Enabled(c.options.Jobs)
+func newController(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, options config.Options) *controller {
+	c := &controller{
+		cluster:  cluster,
+		registry: registry,
+		options:  options,
+		pods: store.NewTable[*corev1.Pod](l.Tracker, store.Resource{
+			Kind: Pod.Kind, Plural: Pod.plural, Labels: kueue.ManagedByKueueLabel + "=true", Strip: stripPod,
+		}),
+		parents: map[*GatedKind]*parentTable{
+			StatefulSet:     newParentTable(l, StatefulSet),
+			LeaderWorkerSet: newParentTable(l, LeaderWorkerSet),
+		},
+		statuses:      map[id]map[int]string{},
+		statusChanged: store.NewSignals[id](l.Tracker),
+	}
+	c.gate = podgate.Gate{Name: workload.AdmissionGate, Pods: c.pods, Workloads: cluster.Workloads, Starter: registry}
+
+	c.podsOf = c.pods.Index(func(pod *corev1.Pod) []string { return c.indexValues(idOfPod(pod)) })
+	c.workloadsOf = cluster.Workloads.Index(func(wl *kueue.Workload) []string {
+		return c.indexValues(idOfWorkload(wl))
+	})
+	c.workloadsOfParent = cluster.Workloads.Index(func(wl *kueue.Workload) []string {
+		i, ok := idOfWorkload(wl)
+		return c.indexValues(i.first(), ok && i.hasParent())
+	})
+	return c
 }
 
-func (c *controller) valuesOf(i id, ok bool) []string {
-	if !ok || !c.serves(i) {
+func (c *controller) groupTask(key store.Key) loop.Task {
+	i := idOfKey(key)
+	// The pods that showed a Workload to be too small are deleted with it, so their size is remembered for the next
+	// one. A restart forgets it, and their replacements show it again.
+	var outgrown []kueue.PodSet
+	return func(t *loop.Turn) bool {
+		g := c.readGroup(t, i)
+		g.outgrown = outgrown
+		exists := g.reconcile()
+		outgrown = g.outgrown
+		return exists
+	}
+}
+
+// ensureGroupOf starts the task of a pod's group. The pod is nil once it has gone.
+func (c *controller) ensureGroupOf(_ *loop.Turn, pod *corev1.Pod) {
+	if pod == nil {
+		return
+	}
+	if i, ok := idOfPod(pod); ok && c.manages(i) {
+		c.groups.Ensure(i.key())
+	}
+}
+
+// manages reports whether the group is ours. The pods of a kind that has been turned off are left as they are.
+func (c *controller) manages(i id) bool {
+	return !i.hasParent() || i.parentKind().Enabled(c.options.Jobs)
+}
+
+func (c *controller) indexValues(i id, ok bool) []string {
+	if !ok || !c.manages(i) {
 		return nil
 	}
 	return []string{i.String()}
 }
 
 // installed reports whether the cluster has the kind at all.
-func (c *controller) installed(s *sets) bool {
-	return s.family == StatefulSet || c.cluster.Serves(s.Resource())
+func (c *controller) installed(table *parentTable) bool {
+	return table.kind == StatefulSet || c.cluster.Serves(table.Resource())
 }

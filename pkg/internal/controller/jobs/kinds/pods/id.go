@@ -15,14 +15,18 @@ import (
 type grouping string
 
 const (
-	alone         grouping = "Pod"
-	byName        grouping = "PodGroup"
+	// alone is a plain pod, or one of a Deployment.
+	alone grouping = "Pod"
+	// byName is the pods that name one group.
+	byName grouping = "PodGroup"
+	// byStatefulSet is one share of a StatefulSet's pods, which is most often all of them.
 	byStatefulSet grouping = "StatefulSet"
-	byReplica     grouping = "LeaderWorkerSet"
+	// byReplica is one leader of a LeaderWorkerSet, with its workers.
+	byReplica grouping = "LeaderWorkerSet"
 )
 
-// id names the pods that share a Workload. Both the pods and the Workload spell it out, so they
-// find each other whoever made them, and no derived name has to fit in a label.
+// id names the pods that share a Workload. It can be read off both the pods and the Workload, so they find each other
+// whoever made them, and no derived name has to fit in a label.
 type id struct {
 	namespace string
 	grouping  grouping
@@ -32,6 +36,10 @@ type id struct {
 	index int
 }
 
+// noIndex stands for an index that is missing. No Workload is made for it.
+const noIndex = -1
+
+// key returns the key of the group's task.
 func (i id) key() store.Key {
 	return store.Key{Namespace: i.namespace, Name: string(i.grouping) + "/" + strconv.Itoa(i.index) + "/" + i.name}
 }
@@ -44,14 +52,19 @@ func idOfKey(key store.Key) id {
 
 func (i id) String() string { return i.key().String() }
 
-// first returns the id of the parent's first group.
-func (i id) first() id {
-	i.index = 0
+// withIndex returns the id of another group of the same parent.
+func (i id) withIndex(index int) id {
+	i.index = index
 	return i
 }
 
-// family returns the family of the group's parent, or nil if the pods speak for themselves.
-func (i id) family() *GatedKind {
+// first returns the id of the parent's first group.
+func (i id) first() id { return i.withIndex(0) }
+
+// hasParent is false if the pods themselves say what the group should be.
+func (i id) hasParent() bool { return i.parentKind() != nil }
+
+func (i id) parentKind() *GatedKind {
 	switch i.grouping {
 	case byStatefulSet:
 		return StatefulSet
@@ -61,56 +74,47 @@ func (i id) family() *GatedKind {
 	return nil
 }
 
-// parent returns the key of the group's parent.
-func (i id) parent() store.Key { return store.Key{Namespace: i.namespace, Name: i.name} }
+func (i id) parentKey() store.Key { return store.Key{Namespace: i.namespace, Name: i.name} }
 
-// idOfPod gives all the pods of a StatefulSet the id of its first share.
+// idOfPod returns the id of a managed pod. All the pods of a StatefulSet get that of its first share.
 func idOfPod(pod *corev1.Pod) (id, bool) {
-	switch family := ParentOf(pod); {
+	switch parent := ParentOf(pod); {
 	case !Managed(pod):
 		return id{}, false
-	case family == StatefulSet:
+	case parent == StatefulSet:
 		// The name is "<set>-<ordinal>", and outlasts the owner reference when the set is re-created.
 		at := strings.LastIndexByte(pod.Name, '-')
 		return id{pod.Namespace, byStatefulSet, pod.Name[:max(at, 0)], 0}, true
-	case family == LeaderWorkerSet:
-		return replica(pod.Namespace, pod.Labels[setNameLabel], pod.Labels[groupIndexLabel]), true
+	case parent == LeaderWorkerSet:
+		return id{pod.Namespace, byReplica, pod.Labels[setNameLabel], parseIndex(pod.Labels[groupIndexLabel])}, true
 	case GroupName(pod) != "":
 		return id{pod.Namespace, byName, GroupName(pod), 0}, true
 	}
 	return id{pod.Namespace, alone, string(pod.UID), 0}, true
 }
 
+// idOfWorkload returns the id of the Workload's group, if it is a group's.
 func idOfWorkload(wl *kueue.Workload) (id, bool) {
 	if owner := metav1.GetControllerOfNoCopy(wl); owner != nil {
-		return id{wl.Namespace, alone, string(owner.UID), 0}, Pod.is(owner)
+		return id{wl.Namespace, alone, string(owner.UID), 0}, Pod.isKindOf(*owner)
 	}
 	parent := wl.Annotations[kueue.JobOwnerNameAnnotation]
+	index := wl.Annotations[kueue.ComponentWorkloadIndexAnnotation]
 	switch kind := wl.Annotations[kueue.JobOwnerGVKAnnotation]; {
 	case kind == StatefulSet.Kind.String():
-		index := indexOf(wl.Annotations[kueue.ComponentWorkloadIndexAnnotation])
-		return id{wl.Namespace, byStatefulSet, parent, max(index, 0)}, true
+		return id{wl.Namespace, byStatefulSet, parent, max(parseIndex(index), 0)}, true
 	case kind == LeaderWorkerSet.Kind.String():
-		return replica(wl.Namespace, parent, wl.Annotations[kueue.ComponentWorkloadIndexAnnotation]), true
+		return id{wl.Namespace, byReplica, parent, parseIndex(index)}, true
 	case kind == "" && wl.Annotations[kueue.IsGroupWorkloadAnnotation] == "true":
 		return id{wl.Namespace, byName, wl.Name, 0}, true
 	}
 	return id{}, false
 }
 
-// noIndex stands for an index that is missing. No Workload is made for it.
-const noIndex = -1
-
-func replica(namespace, set, index string) id { return id{namespace, byReplica, set, indexOf(index)} }
-
-func indexOf(text string) int {
+func parseIndex(text string) int {
 	n, err := strconv.Atoi(text)
 	if err != nil || n < 0 {
 		return noIndex
 	}
 	return n
-}
-
-func (f *GatedKind) is(owner *metav1.OwnerReference) bool {
-	return owner.Kind == f.Kind.Kind && owner.APIVersion == f.Kind.GroupVersion().String()
 }

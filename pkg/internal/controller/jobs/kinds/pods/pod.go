@@ -19,15 +19,13 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// terminationTarget is the pod condition that says why we are about to delete it.
-const terminationTarget corev1.PodConditionType = "TerminationTarget"
-
 func gated(pod *corev1.Pod) bool { return workload.AdmissionGate.Holds(&pod.Spec) }
 
 // Managed reports whether the pod was gated at its creation. The label alone does not show
 // that, as anyone's template may carry it, and a managed pod without an admission gets deleted.
 func Managed(pod *corev1.Pod) bool {
-	return pod.Labels[kueue.ManagedByKueueLabel] == "true" && (gated(pod) || kept(pod) || pod.Annotations[kueue.RoleHashAnnotation] != "")
+	return pod.Labels[kueue.ManagedByKueueLabel] == "true" &&
+		(gated(pod) || hasFinalizer(pod) || pod.Annotations[kueue.RoleHashAnnotation] != "")
 }
 
 func deleted(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }
@@ -42,16 +40,22 @@ func live(pod *corev1.Pod) bool { return !ended(pod) && !deleted(pod) }
 // waiting reports whether the pod has yet to be started.
 func waiting(pod *corev1.Pod) bool { return live(pod) && gated(pod) }
 
-func kept(pod *corev1.Pod) bool { return controllerutil.ContainsFinalizer(pod, kueue.PodFinalizer) }
+// running reports whether the pod has been started, and is still live.
+func running(pod *corev1.Pod) bool { return live(pod) && !gated(pod) }
 
-// succeeded reports whether the pod has done its work. One that is deleted and exits cleanly also
-// ends in the phase Succeeded, but by then it has been marked, or has lost its finalizer.
-// The mark alone says nothing: the pod may have ended by itself before we could delete it.
-func succeeded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded && (!deleted(pod) || kept(pod) && !has(pod, terminationTarget))
+func hasFinalizer(pod *corev1.Pod) bool {
+	return controllerutil.ContainsFinalizer(pod, kueue.PodFinalizer)
 }
 
-func has(pod *corev1.Pod, condition corev1.PodConditionType) bool {
+// succeeded reports whether the pod has done its work. The phase does not show that: a pod that is deleted and exits
+// cleanly has it too. But by then it has the condition terminationTarget, or has lost its finalizer. The condition
+// alone says nothing either: the pod may have ended by itself before we could delete it.
+func succeeded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded &&
+		(!deleted(pod) || hasFinalizer(pod) && !hasCondition(pod, terminationTarget))
+}
+
+func hasCondition(pod *corev1.Pod, condition corev1.PodConditionType) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == condition && c.Status == corev1.ConditionTrue
 	})
@@ -71,7 +75,7 @@ func totalCount(pod *corev1.Pod) int32 {
 	return max(0, int32(count))
 }
 
-func admittedFast(pod *corev1.Pod) bool {
+func asksFastAdmission(pod *corev1.Pod) bool {
 	return pod.Annotations[kueue.PodGroupFastAdmissionAnnotation] == "true"
 }
 
@@ -81,8 +85,8 @@ func unretriable(pod *corev1.Pod) bool {
 	return pod.Annotations[kueue.RetriableInGroupAnnotation] == "false"
 }
 
-// placement returns the part of a pod's shape that decides which nodes it may use.
-func placement(spec *corev1.PodSpec) *corev1.PodSpec {
+// nodeConstraints returns the part of a pod's shape that decides which nodes it may use.
+func nodeConstraints(spec *corev1.PodSpec) *corev1.PodSpec {
 	return &corev1.PodSpec{
 		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations,
 		RuntimeClassName: spec.RuntimeClassName, TopologySpreadConstraints: spec.TopologySpreadConstraints,
@@ -100,13 +104,18 @@ func shape(spec *corev1.PodSpec) *corev1.PodSpec {
 	}
 	shapes := func(containers []corev1.Container) (result []corev1.Container) {
 		for _, c := range containers {
-			result = append(result, corev1.Container{Resources: requests(c.Resources), Ports: c.Ports, RestartPolicy: c.RestartPolicy})
+			result = append(result, corev1.Container{
+				Resources: requests(c.Resources), Ports: c.Ports, RestartPolicy: c.RestartPolicy,
+			})
 		}
 		return result
 	}
-	s := placement(spec)
-	s.Containers, s.InitContainers = shapes(spec.Containers), shapes(spec.InitContainers)
-	s.Priority, s.Overhead, s.ResourceClaims = spec.Priority, spec.Overhead, spec.ResourceClaims
+	s := nodeConstraints(spec)
+	s.Containers = shapes(spec.Containers)
+	s.InitContainers = shapes(spec.InitContainers)
+	s.Priority = spec.Priority
+	s.Overhead = spec.Overhead
+	s.ResourceClaims = spec.ResourceClaims
 	if spec.Resources != nil {
 		s.Resources = new(requests(*spec.Resources))
 	}
@@ -134,9 +143,12 @@ func stripPod(obj client.Object) {
 	if gated(pod) {
 		return
 	}
-	pod.Spec, pod.OwnerReferences = corev1.PodSpec{}, nil
+
+	pod.Spec = corev1.PodSpec{}
+	pod.OwnerReferences = nil
 	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool {
 		domain, _, _ := strings.Cut(key, "/")
-		return !strings.HasSuffix(domain, kueue.GroupVersion.Group) && domain != "allot.dev" && key != leaderNameAnnotation
+		ours := strings.HasSuffix(domain, kueue.GroupVersion.Group) || domain == "allot.dev"
+		return !ours && key != leaderNameAnnotation
 	})
 }

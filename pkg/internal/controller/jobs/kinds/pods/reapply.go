@@ -16,9 +16,9 @@ import (
 // pod's manifest never had it. The Workload is the one that the pod was started under, or nil.
 func Keep(pod, old *corev1.Pod, wl *kueue.Workload) {
 	role := kueue.PodSetReference(old.Labels[kueue.PodSetLabel])
-	if rewritten(pod) {
+	if replacedByManifest(pod) {
 		keepHold(pod, old)
-		keepUpdates(pod, old, wl, role)
+		keepCheckUpdates(pod, old, wl, role)
 	}
 	if gated(old) {
 		return
@@ -34,13 +34,14 @@ func Keep(pod, old *corev1.Pod, wl *kueue.Workload) {
 	keepTolerations(&pod.Spec, &old.Spec, own)
 }
 
-// rewritten reports whether an edit has none of our marks, as when the pod is replaced by its manifest.
-// One that takes only some of them away is aimed at those, and is refused.
-func rewritten(pod *corev1.Pod) bool {
+// replacedByManifest reports whether an edit has none of our marks. One that takes only some of them away is aimed at
+// those, and is refused.
+func replacedByManifest(pod *corev1.Pod) bool {
 	marked := pod.Labels[kueue.ManagedByKueueLabel] != "" && pod.Annotations[kueue.RoleHashAnnotation] != ""
-	return !marked && !gated(pod) && !kept(pod) && pod.Annotations[kueue.WorkloadAnnotation] == ""
+	return !marked && !gated(pod) && !hasFinalizer(pod) && pod.Annotations[kueue.WorkloadAnnotation] == ""
 }
 
+// keepHold keeps what Gate and the start gave the pod.
 func keepHold(pod, old *corev1.Pod) {
 	keepKeys(pod, old,
 		[]string{kueue.ManagedByKueueLabel, kueue.PodSetLabel, kueue.LocalQueueLabel, kueue.ClusterQueueLabel},
@@ -50,13 +51,13 @@ func keepHold(pod, old *corev1.Pod) {
 			gate.Put(&pod.Spec)
 		}
 	}
-	if kept(old) {
+	if hasFinalizer(old) {
 		controllerutil.AddFinalizer(pod, kueue.PodFinalizer)
 	}
 }
 
-// keepUpdates keeps the labels and annotations that admission checks gave the pod.
-func keepUpdates(pod, old *corev1.Pod, wl *kueue.Workload, role kueue.PodSetReference) {
+// keepCheckUpdates keeps the labels and annotations that admission checks gave the pod.
+func keepCheckUpdates(pod, old *corev1.Pod, wl *kueue.Workload, role kueue.PodSetReference) {
 	if wl == nil {
 		return
 	}
@@ -82,6 +83,7 @@ func keepKeys(pod, old *corev1.Pod, labels, annotations []string) {
 	}
 }
 
+// keepSelector keeps the entries that the start added: those that old has, and its own template does not.
 func keepSelector(spec, old, own *corev1.PodSpec) {
 	added := maps.Clone(old.NodeSelector)
 	for key := range own.NodeSelector {
@@ -93,6 +95,7 @@ func keepSelector(spec, old, own *corev1.PodSpec) {
 	}
 }
 
+// keepTolerations is keepSelector for tolerations.
 func keepTolerations(spec, old, own *corev1.PodSpec) {
 	find := func(list []corev1.Toleration, t corev1.Toleration) int {
 		return slices.IndexFunc(list, func(other corev1.Toleration) bool { return other.MatchToleration(&t) })

@@ -17,125 +17,124 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/commit"
 )
 
-// seats is the room that a pod set has for gated pods.
-type seats struct {
-	// unclaimed is how many more pods it has a place for, and free how many of them may start now.
-	unclaimed, free int32
+// room is what one pod set has left for gated pods. It is used up as the pods are gone through, oldest first.
+type room struct {
+	// vacancies is how many more pods belong in the pod set.
+	vacancies int32
+	// startable is how many may start now. It is lower while pods that are terminating still use the quota.
+	startable int32
 	// size is the most that one may request.
 	size []model.Request
 }
 
-// seats returns the room in each of the Workload's pod sets.
-func (g *group) seats(wanted []kueue.PodSet, tallies []tally) []seats {
-	all, podSets := make([]seats, len(tallies)), g.wl.Spec.PodSets
+// rooms returns the room in each of the Workload's pod sets.
+func (g *group) rooms(wanted []kueue.PodSet, counts []podCounts) []room {
+	podSets := g.wl.Spec.PodSets
+	rooms := make([]room, len(counts))
 	for i := range podSets {
-		all[i].unclaimed = podSets[i].Count - tallies[i].done
+		rooms[i].vacancies = podSets[i].Count - counts[i].succeeded
 	}
 	for _, pod := range g.members {
-		if role := g.roleOf(pod, podSets); role >= 0 && live(pod) && !gated(pod) {
-			all[role].unclaimed--
+		if role := g.roleOf(pod, podSets); role >= 0 && running(pod) {
+			rooms[role].vacancies--
 		}
 	}
-	if !workload.MayRun(g.wl) || !g.has(waiting) {
-		return all
+	if !workload.MayRun(g.wl) || !g.anyPod(waiting) {
+		return rooms
 	}
+
 	for i, charged := range workload.Charged(g.wl) {
 		assignment := workload.Assignment(g.wl, charged.Name)
 		if assignment == nil {
 			continue
 		}
 		assigned := ptr.Deref(assignment.Count, charged.Count)
-		room := min(assigned, workload.Remaining(g.wl, &charged), charged.Count-tallies[i].done)
+		limit := min(assigned, workload.Remaining(g.wl, &charged), charged.Count-counts[i].succeeded)
+		// A StatefulSet's Workload may be about to shrink.
 		if g.id.grouping == byStatefulSet && len(wanted) == 1 {
-			room = min(room, wanted[0].Count)
+			limit = min(limit, wanted[0].Count)
 		}
-		all[i].free = room - tallies[i].occupying
-		all[i].size = g.paidFor(g.wl, &charged)
+		rooms[i].startable = limit - counts[i].usingQuota
+		rooms[i].size = g.admittedSize(g.wl, &charged)
 	}
-	return all
+	return rooms
 }
 
-// seat starts a gated pod if there is quota for it, and otherwise says on it why not. It returns
-// what is wrong with this pod in particular. There are no seats while the Workload is not current.
-func (g *group) seat(pod *corev1.Pod, all []seats) (problem string) {
-	var reason *model.Reason
-	if all != nil {
-		role := g.roleOf(pod, g.wl.Spec.PodSets)
-		if g.id.grouping == byName && g.obstacle == nil && g.surplus(role, all) {
-			g.remove(pod, commit.Note{Reason: "ExcessPodDeleted", Message: "Group " + g.id.name + " has all its pods without this one"})
-			return ""
-		}
-		if role >= 0 {
-			all[role].unclaimed--
-		}
-		if workload.MayRun(g.wl) {
-			if g.startsWait() {
-				return ""
-			}
-			if reason = g.start(pod, role, all); reason == nil {
-				return ""
-			}
-		}
-	}
-	if reason == nil {
-		jobs.SetStatus(g.Turn, g.pods, pod, g.status(pod.Annotations[jobs.StatusAnnotation]))
+// reconcileGatedPod starts a pod if there is quota for it, and otherwise says on it why not. It returns that status if
+// it is a problem of this pod in particular. The rooms are nil while the Workload is not current.
+func (g *group) reconcileGatedPod(pod *corev1.Pod, rooms []room) (problem string) {
+	if rooms == nil {
+		g.sayWhyGroupWaits(pod)
 		return ""
 	}
-	jobs.SetStatus(g.Turn, g.pods, pod, workload.Spell(reason))
+
+	role := g.roleOf(pod, g.wl.Spec.PodSets)
+	if g.id.grouping == byName && g.obstacle == nil && !hasVacancy(rooms, role) {
+		message := "Group " + g.id.name + " has all its pods without this one"
+		g.deletePod(pod, commit.Note{Reason: "ExcessPodDeleted", Message: message})
+		return ""
+	}
+	if role >= 0 {
+		rooms[role].vacancies--
+	}
+
+	if !workload.MayRun(g.wl) {
+		g.sayWhyGroupWaits(pod)
+		return ""
+	}
+	if g.startsMustWait() {
+		return ""
+	}
+	reason := g.start(pod, role, rooms)
+	if reason == nil {
+		return ""
+	}
+
+	status := workload.Spell(reason)
+	jobs.SetStatus(g.turn, g.pods, pod, status)
 	if reason.Verdict == model.Wait {
 		return ""
 	}
-	return workload.Spell(reason)
+	return status
 }
 
-// startsWait reports whether a write is on the wire that could take a pod's place away again at once.
-func (g *group) startsWait() bool {
-	return g.contended || !g.gate.MayLift(g.Turn, g.wl)
+func (g *group) sayWhyGroupWaits(pod *corev1.Pod) {
+	jobs.SetStatus(g.turn, g.pods, pod, g.status(pod.Annotations[jobs.StatusAnnotation]))
 }
 
-// surplus reports whether the group has no place left for a pod of the role.
-func (g *group) surplus(role int, all []seats) bool {
+// startsMustWait reports whether a write is in flight that could take a pod's room away again at once.
+func (g *group) startsMustWait() bool {
+	return g.otherShareStarting || !g.gate.MayLift(g.turn, g.wl)
+}
+
+// hasVacancy reports whether the group has a place for a pod of the role. For a pod without a role, any place counts.
+func hasVacancy(rooms []room, role int) bool {
 	if role >= 0 {
-		return all[role].unclaimed <= 0
+		return rooms[role].vacancies > 0
 	}
-	return !slices.ContainsFunc(all, func(s seats) bool { return s.unclaimed > 0 })
+	return slices.ContainsFunc(rooms, func(r room) bool { return r.vacancies > 0 })
 }
 
 // start lifts the pod's gate, in the write that gives it its flavors' nodes; or returns why not.
-func (g *group) start(pod *corev1.Pod, role int, all []seats) *model.Reason {
-	if role < 0 {
-		return workload.Blocked(workload.InvalidJob, fmt.Sprintf(
-			"pod %s is of another shape than those that Workload %s was admitted for; replace it with one like the pod that was lost", pod.Name, g.wl.Name))
+func (g *group) start(pod *corev1.Pod, role int, rooms []room) *model.Reason {
+	if reason := g.whyNotCovered(pod, role, rooms); reason != nil {
+		return reason
 	}
-	room, name := &all[role], g.wl.Spec.PodSets[role].Name
-	requests, err := g.surroundings().Made().Requests(&pod.Spec)
-	if errors.As(err, &translate.ClaimError{}) {
-		return workload.Blocked(workload.DeviceClaims, fmt.Sprintf("in pod %s, %v", pod.Name, err))
-	}
-	if over := excess(requests, room.size); over != nil {
-		return workload.Blocked(workload.InvalidRequests, fmt.Sprintf(
-			"pod %s requests %s %s, and pod set %s is charged %s a pod; make the pod smaller, or delete Workload %s", pod.Name,
-			new(over.Amount.Quantity(over.Resource)), over.Resource, name, new(amountOf(room.size, over.Resource).Quantity(over.Resource)), g.wl.Name))
-	}
-	if queue := jobs.QueueName(pod); g.id.grouping == byName && g.prebuilt() == "" && queue != g.wl.Spec.QueueName {
-		return workload.Blocked(workload.InvalidJob, fmt.Sprintf("pod %s names LocalQueue %s, and its group runs in %s; name that one", pod.Name, queue, g.wl.Spec.QueueName))
-	}
-	// A pod that is starting has its place already. Its write is stated again only to hear how it fares.
-	placed := g.starting(pod)
-	if !placed && room.free <= 0 {
+	// A pod that is starting has been counted already. Its write is asked for again only to learn how it fares.
+	counted := g.starting(pod)
+	if !counted && rooms[role].startable <= 0 {
 		return workload.Waiting(workload.JobChanged, "other pods hold all of the quota of Workload "+g.wl.Name)
 	}
-	next, reason := g.admitted(pod, name)
+	next, reason := g.admittedPod(pod, g.wl.Spec.PodSets[role].Name)
 	if reason != nil {
 		g.unstartable = reason
 		return reason
 	}
-	if !placed {
-		room.free--
+
+	if !counted {
+		rooms[role].startable--
 	}
-	clusterQueue := string(g.wl.Status.Admission.ClusterQueue)
-	note := commit.Note{Reason: "Started", Message: "Admitted by ClusterQueue " + clusterQueue}
-	refused, recent := g.gate.Lift(g.Turn, g.wl, pod, next, note)
+	refused, recent := g.gate.Lift(g.turn, g.wl, pod, next, jobs.StartedEvent(g.wl))
 	if recent {
 		g.unstartable = refused
 	}
@@ -143,52 +142,91 @@ func (g *group) start(pod *corev1.Pod, role int, all []seats) *model.Reason {
 	return refused
 }
 
-// yieldUnlessStarted has the Workload give its quota back if a pod cannot be started, unless that stops healthy work.
-func (g *group) yieldUnlessStarted() {
+// whyNotCovered returns how the pod differs from those that the Workload was admitted for, or nil.
+func (g *group) whyNotCovered(pod *corev1.Pod, role int, rooms []room) *model.Reason {
+	if role < 0 {
+		return blockedf(workload.InvalidJob, "pod %s is of another shape than those that Workload %s was admitted "+
+			"for; replace it with one like the pod that was lost", pod.Name, g.wl.Name)
+	}
+
+	requests, err := g.environment().Made().Requests(&pod.Spec)
+	if errors.As(err, &translate.ClaimError{}) {
+		return blockedf(workload.DeviceClaims, "in pod %s, %v", pod.Name, err)
+	}
+	if over := firstExcess(requests, rooms[role].size); over != nil {
+		wanted := over.Amount.Quantity(over.Resource)
+		charged := amountOf(rooms[role].size, over.Resource).Quantity(over.Resource)
+		return blockedf(workload.InvalidRequests,
+			"pod %s requests %s %s, and pod set %s is charged %s a pod; make the pod smaller, or delete Workload %s",
+			pod.Name, &wanted, over.Resource, g.wl.Spec.PodSets[role].Name, &charged, g.wl.Name)
+	}
+
+	if queue := jobs.QueueName(pod); g.id.grouping == byName && !g.prebuilt() && queue != g.wl.Spec.QueueName {
+		return blockedf(workload.InvalidJob, "pod %s names LocalQueue %s, and its group runs in %s; name that one",
+			pod.Name, queue, g.wl.Spec.QueueName)
+	}
+	return nil
+}
+
+func blockedf(cause model.Cause, format string, args ...any) *model.Reason {
+	return workload.Blocked(cause, fmt.Sprintf(format, args...))
+}
+
+// reportUnstartable has the Workload give its quota back if a pod cannot be started, unless that stops healthy work.
+func (g *group) reportUnstartable() {
 	switch {
 	case g.wl == nil || !workload.MayRun(g.wl):
-	case !g.has(waiting) || g.underWay():
+	case !g.anyPod(waiting) || g.atWork():
 		g.registry.ForgetStart(g.wl.UID)
 	case g.unstartable != nil:
 		g.registry.RefuseStart(g.wl, g.unstartable)
-	case !g.retrying && !g.startsWait():
+	case !g.retrying && !g.startsMustWait():
 		g.registry.ForgetStart(g.wl.UID)
 	}
 }
 
-// underWay reports whether pods of the group are at work. Those of an incomplete gang only wait for the rest.
-func (g *group) underWay() bool {
+// atWork reports whether pods of the group are doing work. Those of an incomplete gang only wait for the rest.
+func (g *group) atWork() bool {
+	gang := !g.fastAdmission() && g.id.grouping != byStatefulSet
 	unready := workload.False(g.wl, kueue.WorkloadPodsReady)
-	gathering := unready != nil && unready.Reason == kueue.WorkloadWaitForStart &&
-		!g.fast() && g.id.grouping != byStatefulSet
-	return !gathering && g.has(func(pod *corev1.Pod) bool { return live(pod) && !gated(pod) })
+	if gang && unready != nil && unready.Reason == kueue.WorkloadWaitForStart {
+		return false
+	}
+	return g.anyPod(running)
 }
 
-// admitted returns the pod as it is to run, but for its gates.
-func (g *group) admitted(pod *corev1.Pod, role kueue.PodSetReference) (*corev1.Pod, *model.Reason) {
+// admittedPod returns the pod as it is to run, but for its gates.
+func (g *group) admittedPod(pod *corev1.Pod, role kueue.PodSetReference) (*corev1.Pod, *model.Reason) {
 	next := pod.DeepCopy()
 	template := corev1.PodTemplateSpec{ObjectMeta: next.ObjectMeta, Spec: next.Spec}
 	if reason := g.registry.Inject(&template, g.wl, role); reason != nil {
 		return nil, reason
 	}
-	next.ObjectMeta, next.Spec = template.ObjectMeta, template.Spec
+	next.ObjectMeta = template.ObjectMeta
+	next.Spec = template.Spec
+
 	jobs.Annotate(next, jobs.StatusAnnotation, "")
 	if g.id.grouping != alone {
 		jobs.Annotate(next, kueue.RoleHashAnnotation, string(role))
 	}
 	if g.parent != nil {
-		// Kueue knows a parent's pods by these. They are annotations, as the name may not fit in a label.
-		var total int32
-		for i := range g.wl.Spec.PodSets {
-			total += g.wl.Spec.PodSets[i].Count
-		}
-		jobs.Annotate(next, kueue.PodGroupNameAnnotation, g.wl.Name)
-		jobs.Annotate(next, kueue.PrebuiltWorkloadAnnotation, g.wl.Name)
-		jobs.Annotate(next, kueue.PodGroupTotalCountAnnotation, strconv.Itoa(int(total)))
-		jobs.Annotate(next, kueue.PodGroupServingAnnotation, "true")
-		if g.parent.family == StatefulSet {
-			jobs.Annotate(next, kueue.PodGroupFastAdmissionAnnotation, "true")
-		}
+		g.annotateForKueue(next)
 	}
 	return next, nil
+}
+
+// annotateForKueue marks a parent's pod as Kueue does, so that Kueue can take it over.
+// These are annotations, as the Workload's name may not fit in a label.
+func (g *group) annotateForKueue(pod *corev1.Pod) {
+	var total int32
+	for i := range g.wl.Spec.PodSets {
+		total += g.wl.Spec.PodSets[i].Count
+	}
+	jobs.Annotate(pod, kueue.PodGroupNameAnnotation, g.wl.Name)
+	jobs.Annotate(pod, kueue.PrebuiltWorkloadAnnotation, g.wl.Name)
+	jobs.Annotate(pod, kueue.PodGroupTotalCountAnnotation, strconv.Itoa(int(total)))
+	jobs.Annotate(pod, kueue.PodGroupServingAnnotation, "true")
+	if g.parent.kind == StatefulSet {
+		jobs.Annotate(pod, kueue.PodGroupFastAdmissionAnnotation, "true")
+	}
 }

@@ -10,16 +10,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/controller/podgate"
 	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// An admission cannot grow, and a pod cannot move to another. So a StatefulSet that needs more pods
-// than it has quota for, or larger ones, gets a further Workload for those, and the others run on.
+// An admission cannot grow, and a pod cannot move to another. So a StatefulSet that needs more pods than it has quota
+// for, or larger ones, gets a further Workload for those, and the others run on.
 //
-// Shares go by number and not by ordinal: a set's first ordinal can move, and any of its pods can be
-// the first to come back larger.
+// Each Workload pays for a number of pods, and not for certain ordinals: a set's first ordinal can move, and any of its
+// pods can be the first to come back larger.
 
 // share is the part of a StatefulSet that one Workload pays for.
 type share struct {
@@ -28,34 +27,37 @@ type share struct {
 	wl *kueue.Workload
 	// count is how many pods it should pay for, whether or not they exist.
 	count int32
-	// members are the pods that were started under it, and then the gated ones in the order of their turns.
+	// members are the pods that were started under it, and then the gated ones in the order in which they are to start.
 	members []*corev1.Pod
 }
 
-// takeShare narrows a group that has all of a StatefulSet's pods to those of its own Workload.
-func (g *group) takeShare() {
+// narrowToShare narrows a group that has all of a StatefulSet's pods to those of its own Workload.
+func (g *group) narrowToShare() {
 	g.shares = g.divide()
 	g.members = nil
 	for _, s := range g.shares {
 		if s.index == g.id.index {
-			g.members, g.replicas = s.members, s.count
-			continue
+			g.members = s.members
+			g.replicas = s.count
+		} else {
+			g.otherShareStarting = g.otherShareStarting || slices.ContainsFunc(s.members, g.starting)
 		}
-		g.contended = g.contended || slices.ContainsFunc(s.members, g.starting)
 	}
 }
 
 // divide returns the StatefulSet's shares by index. There is always one with the index 0.
+//
+// A pod that has started stays with its Workload. The other replicas go to the Workloads that have room for them, and
+// what is left to a new one.
 func (g *group) divide() []*share {
 	shares, byWorkload := g.storedShares()
-	var missing int32
+	rest := unassigned{last: shares[0]}
 	if g.parent != nil {
-		missing = g.parent.replicas
+		rest.replicas = g.parent.replicas
 	}
-	var unstarted []*corev1.Pod
 	for _, pod := range g.members {
 		if gated(pod) {
-			unstarted = append(unstarted, pod)
+			rest.pods = append(rest.pods, pod)
 			continue
 		}
 		name := pod.Annotations[kueue.WorkloadAnnotation]
@@ -63,54 +65,70 @@ func (g *group) divide() []*share {
 		s.members = append(s.members, pod)
 		if live(pod) && s.wl != nil && cmp.Or(name, s.wl.Name) == s.wl.Name {
 			s.count++
-			missing -= count(g.needs(pod))
+			rest.replicas -= oneIf(g.isLiveReplica(pod))
 		}
 	}
 
-	// The controller takes up a set's pods in order, so the first must get whatever quota there is.
-	needed := func(pod *corev1.Pod) bool { return live(pod) && g.needs(pod) }
-	slices.SortStableFunc(unstarted, func(a, b *corev1.Pod) int {
-		return cmp.Or(cmp.Compare(count(needed(b)), count(needed(a))), cmp.Compare(ordinal(a), ordinal(b)))
+	// The StatefulSet's controller waits for its pods in order, so the first must get whatever quota there is.
+	slices.SortStableFunc(rest.pods, func(a, b *corev1.Pod) int {
+		replicasFirst := cmp.Compare(oneIf(g.isLiveReplica(b)), oneIf(g.isLiveReplica(a)))
+		return cmp.Or(replicasFirst, cmp.Compare(ordinal(a), ordinal(b)))
 	})
-	last := shares[0]
-	allot := func(s *share, places int32) {
-		if places = min(places, missing); places <= 0 {
-			return
-		}
-		existing := min(int(places), len(unstarted))
-		s.members = append(s.members, unstarted[:existing]...)
-		s.count += places
-		unstarted, missing, last = unstarted[existing:], missing-places, s
-	}
-	for _, s := range inTurn(shares) {
+	for _, s := range inFillOrder(shares) {
 		switch {
-		case !sizeIsSettled(s.wl):
-			allot(s, missing)
-		case s.count == 0 || !g.tooSmall(s.wl, unstarted):
-			allot(s, s.wl.Spec.PodSets[0].Count-s.count)
+		case !sizeIsFixed(s.wl):
+			rest.assign(s, rest.replicas)
+		case s.count == 0 || !g.tooSmall(s.wl, rest.pods):
+			rest.assign(s, s.wl.Spec.PodSets[0].Count-s.count)
 		}
 	}
-	if missing > 0 {
+	if rest.replicas > 0 {
 		var next *share
-		if shares, next = extend(shares); next != nil {
-			allot(next, missing)
+		shares, next = withNewShare(shares)
+		if next != nil {
+			rest.assign(next, rest.replicas)
 		}
 	}
-	last.members = append(last.members, unstarted...)
+	// A pod that no share has room for still needs a task to say why it waits.
+	rest.last.members = append(rest.last.members, rest.pods...)
 	return shares
+}
+
+// unassigned is the part of a StatefulSet that has no share yet.
+type unassigned struct {
+	// replicas is their number, and pods are the gated pods that exist.
+	replicas int32
+	pods     []*corev1.Pod
+	// last is the share that most recently got any.
+	last *share
+}
+
+// assign moves up to that many replicas to the share.
+func (u *unassigned) assign(s *share, limit int32) {
+	replicas := min(limit, u.replicas)
+	if replicas <= 0 {
+		return
+	}
+	existing := min(int(replicas), len(u.pods))
+	s.members = append(s.members, u.pods[:existing]...)
+	s.count += replicas
+
+	u.pods = u.pods[existing:]
+	u.replicas -= replicas
+	u.last = s
 }
 
 // storedShares returns an empty share for each index that has a Workload, by index and by the Workloads' names.
 func (g *group) storedShares() ([]*share, map[string]*share) {
 	byIndex := map[int][]*kueue.Workload{0: nil}
-	for _, wl := range g.workloadsOfSet.List(g.id.first().String()) {
+	for _, wl := range g.workloadsOfParent.List(g.id.first().String()) {
 		i, _ := idOfWorkload(wl)
 		byIndex[i.index] = append(byIndex[i.index], wl)
 	}
 	var shares []*share
 	byWorkload := map[string]*share{}
 	for _, index := range slices.Sorted(maps.Keys(byIndex)) {
-		s := &share{index: index, wl: g.current(byIndex[index])}
+		s := &share{index: index, wl: g.currentWorkload(byIndex[index])}
 		shares = append(shares, s)
 		for _, wl := range byIndex[index] {
 			byWorkload[wl.Name] = s
@@ -119,22 +137,23 @@ func (g *group) storedShares() ([]*share, map[string]*share) {
 	return shares, byWorkload
 }
 
-// inTurn returns the shares that have a Workload: first those whose pods may run, and last those that can still grow.
-func inTurn(shares []*share) []*share {
-	turn := func(s *share) int32 { return count(!workload.MayRun(s.wl)) + count(!sizeIsSettled(s.wl)) }
+// inFillOrder returns the shares that have a Workload: first those whose pods may run, and last those that can grow.
+func inFillOrder(shares []*share) []*share {
+	order := func(s *share) int32 { return oneIf(!workload.MayRun(s.wl)) + oneIf(!sizeIsFixed(s.wl)) }
 	stored := slices.DeleteFunc(slices.Clone(shares), func(s *share) bool { return s.wl == nil })
-	slices.SortStableFunc(stored, func(a, b *share) int { return cmp.Compare(turn(a), turn(b)) })
+	slices.SortStableFunc(stored, func(a, b *share) int { return cmp.Compare(order(a), order(b)) })
 	return stored
 }
 
-// sizeIsSettled reports whether the Workload has or had quota. One that was evicted comes back at the
-// size that it ran at: with all that an autoscaler has asked for meanwhile, it might never fit again.
-func sizeIsSettled(wl *kueue.Workload) bool {
+// sizeIsFixed reports whether the Workload has or had quota. One that was evicted comes back at the size that it ran
+// at: with all that an autoscaler has asked for meanwhile, it might never fit again.
+func sizeIsFixed(wl *kueue.Workload) bool {
 	return len(wl.Spec.PodSets) == 1 && !workload.Finished(wl) && (workload.Reserved(wl) || workload.Evicted(wl))
 }
 
-// extend returns the shares with one for a new Workload, and that one. A set grows only while all of it runs.
-func extend(shares []*share) ([]*share, *share) {
+// withNewShare returns the shares with one for a new Workload, which has the lowest free index, and that one.
+// A set grows only while all of it runs. Until then the new share is nil.
+func withNewShare(shares []*share) ([]*share, *share) {
 	if shares[0].wl == nil {
 		return shares, shares[0]
 	}
@@ -153,23 +172,23 @@ func extend(shares []*share) ([]*share, *share) {
 }
 
 // tooSmall reports whether a pod that the StatefulSet needs is larger than those that the Workload pays for.
-func (g *group) tooSmall(wl *kueue.Workload, unstarted []*corev1.Pod) bool {
-	if len(unstarted) == 0 || !workload.MayRun(wl) {
+func (g *group) tooSmall(wl *kueue.Workload, pods []*corev1.Pod) bool {
+	if len(pods) == 0 || !workload.MayRun(wl) {
 		return false
 	}
-	size := g.paidFor(wl, &workload.Charged(wl)[0])
-	return slices.ContainsFunc(unstarted, func(pod *corev1.Pod) bool {
-		return live(pod) && g.needs(pod) && excess(g.sizeOf(pod), size) != nil
+	size := g.admittedSize(wl, &workload.Charged(wl)[0])
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return g.isLiveReplica(pod) && !fitsIn(g.podSize(pod), size)
 	})
 }
 
-// needs reports whether the pod is one of the StatefulSet's replicas, and not one that its controller will remove.
-func (g *group) needs(pod *corev1.Pod) bool {
-	if g.parent == nil {
+// isLiveReplica reports whether the pod is live, and not one that the StatefulSet's controller will remove.
+func (g *group) isLiveReplica(pod *corev1.Pod) bool {
+	if g.parent == nil || !live(pod) {
 		return false
 	}
-	place := ordinal(pod) - int(g.parent.firstOrdinal)
-	return 0 <= place && place < int(g.parent.replicas)
+	position := ordinal(pod) - int(g.parent.firstOrdinal)
+	return 0 <= position && position < int(g.parent.replicas)
 }
 
 // ordinal returns the number that ends the name of a StatefulSet's pod, or -1.
@@ -181,8 +200,8 @@ func ordinal(pod *corev1.Pod) int {
 	return n
 }
 
-// keepTogether has the pods of a share go to the domain that the StatefulSet's others are required to be in.
-func (g *group) keepTogether(template *corev1.PodTemplateSpec) {
+// joinSharesDomain has a share's pods go to the topology domain that the StatefulSet's others are required to be in.
+func (g *group) joinSharesDomain(template *corev1.PodTemplateSpec) {
 	level := template.Annotations[kueue.PodSetRequiredTopologyAnnotation]
 	if level == "" {
 		return
@@ -218,9 +237,4 @@ func (g *group) domainOf(wl *kueue.Workload, level string) string {
 		}
 	}
 	return ""
-}
-
-// starting reports whether a write that is on the wire may be the one that lifts the pod's gate.
-func (g *group) starting(pod *corev1.Pod) bool {
-	return g.gate.State(g.Turn, pod) == podgate.Lifting
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,7 +16,10 @@ var (
 	labelsPath      = field.NewPath("metadata", "labels")
 	annotationsPath = field.NewPath("metadata", "annotations")
 	specPath        = field.NewPath("spec")
+	groupSizePath   = specPath.Child("leaderWorkerTemplate", "size")
 )
+
+const immutable = "cannot change; delete the pod and create it anew"
 
 // refusals gathers what is wrong with an object.
 type refusals field.ErrorList
@@ -28,9 +30,22 @@ func (r *refusals) forbid(when bool, path *field.Path, message string) {
 	}
 }
 
-// freeze refuses edits of the labels that a reservation rests on. The rules for all jobs do so too,
-// but their advice is to deactivate the Workload, which would only delete these pods.
-func (r *refusals) freeze(old, obj client.Object, message string) {
+func (r *refusals) invalid(when bool, path *field.Path, value, message string) {
+	if when {
+		*r = append(*r, field.Invalid(path, value, message))
+	}
+}
+
+// freezeAnnotations refuses any change to those annotations of a pod.
+func (r *refusals) freezeAnnotations(old, pod *corev1.Pod, keys ...string) {
+	for _, key := range keys {
+		r.forbid(pod.Annotations[key] != old.Annotations[key], annotationsPath.Key(key), immutable)
+	}
+}
+
+// freezeRequestLabels refuses edits of the labels that a reservation rests on. The rules for all jobs do so too, but
+// their advice is to deactivate the Workload, which would only delete these pods.
+func (r *refusals) freezeRequestLabels(old, obj client.Object, message string) {
 	for _, key := range []string{kueue.QueueLabel, kueue.MaxExecTimeSecondsLabel} {
 		r.forbid(old.GetLabels()[key] != obj.GetLabels()[key], labelsPath.Key(key), message)
 	}
@@ -46,17 +61,26 @@ func ValidateUpdate(old, job jobs.Job, hasDefaultQueue bool) field.ErrorList {
 	})
 }
 
-// gating is the part of a jobs.Job that means nothing to a kind without a suspend field.
-// These kinds are Jobs only so that the rules for all jobs apply to them.
-type gating struct{}
+// Pinned returns the refusal of a pod spec that names its node: such a pod cannot be gated.
+func Pinned(spec *corev1.PodSpec, path *field.Path) field.ErrorList {
+	var r refusals
+	r.forbid(spec.NodeName != "", path.Child("nodeName"),
+		"a pod that names its node starts at once, and cannot wait for quota; "+
+			"select the node by its label "+corev1.LabelHostname+" instead")
+	return field.ErrorList(r)
+}
 
-func (gating) Traits() jobs.Traits                     { return jobs.Traits{} }
-func (gating) Charged() []kueue.PodSet                 { return nil }
-func (gating) Progress() jobs.Progress                 { return jobs.Progress{} }
-func (gating) Toward(jobs.State) (client.Object, bool) { return nil, false }
+// validationOnly has the methods of jobs.Job that mean nothing to a kind without a suspend field.
+// These kinds are Jobs only so that the rules for all jobs apply to them.
+type validationOnly struct{}
+
+func (validationOnly) Traits() jobs.Traits                     { return jobs.Traits{} }
+func (validationOnly) Charged() []kueue.PodSet                 { return nil }
+func (validationOnly) Progress() jobs.Progress                 { return jobs.Progress{} }
+func (validationOnly) Toward(jobs.State) (client.Object, bool) { return nil, false }
 
 type podJob struct {
-	gating
+	validationOnly
 	pod *corev1.Pod
 }
 
@@ -68,117 +92,73 @@ func (j podJob) Held() bool            { return gated(j.pod) }
 
 func (j podJob) PodSets() []kueue.PodSet {
 	count := int32(1)
-	if family := ParentOf(j.pod); GroupName(j.pod) != "" || family != nil && family != Deployment {
+	if parent := ParentOf(j.pod); GroupName(j.pod) != "" || parent != nil && parent != Deployment {
 		count = 0 // how many are like it is not known here
 	}
-	return []kueue.PodSet{{Name: mainRole, Count: count, Template: corev1.PodTemplateSpec{ObjectMeta: j.pod.ObjectMeta, Spec: j.pod.Spec}}}
+	template := corev1.PodTemplateSpec{ObjectMeta: j.pod.ObjectMeta, Spec: j.pod.Spec}
+	return []kueue.PodSet{{Name: mainRole, Count: count, Template: template}}
 }
 
-// Pinned returns the refusal of a pod spec that names its node: such a pod cannot be gated.
-func Pinned(spec *corev1.PodSpec, path *field.Path) field.ErrorList {
+func (j podJob) Validate() field.ErrorList {
 	var r refusals
-	r.forbid(spec.NodeName != "", path.Child("nodeName"),
-		"a pod that names its node starts at once, and cannot wait for quota; select the node by its label "+corev1.LabelHostname+" instead")
+	pod := j.pod
+	managed := pod.Labels[kueue.ManagedByKueueLabel]
+	r.invalid(managed != "true", labelsPath.Key(kueue.ManagedByKueueLabel), managed,
+		`Allot sets this label to "true", and it must stay so`)
+	if err := validateGroup(pod); err != nil {
+		r = append(r, err)
+	}
+
+	if name := GroupName(pod); name != "" {
+		role := pod.Annotations[kueue.RoleHashAnnotation]
+		r.invalid(len(validation.IsDNS1123Label(role)) > 0, annotationsPath.Key(kueue.RoleHashAnnotation), role,
+			"becomes the name of a pod set; use at most 63 lower-case letters, digits and '-', or remove it")
+
+		prebuilt := jobs.PrebuiltName(pod)
+		r.invalid(prebuilt != "" && prebuilt != name, annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation), prebuilt,
+			"must be the name of the pod's group, "+name)
+	}
 	return field.ErrorList(r)
 }
 
-func (j podJob) Validate() (errs field.ErrorList) {
-	pod := j.pod
-	if value := pod.Labels[kueue.ManagedByKueueLabel]; value != "true" {
-		errs = append(errs, field.Invalid(labelsPath.Key(kueue.ManagedByKueueLabel), value, `Allot sets this label to "true", and it must stay so`))
-	}
-	name, countPath := GroupName(pod), annotationsPath.Key(kueue.PodGroupTotalCountAnnotation)
-	count, counted := pod.Annotations[kueue.PodGroupTotalCountAnnotation]
+// validateGroup checks that a pod has both the name and the size of a group, or neither.
+func validateGroup(pod *corev1.Pod) *field.Error {
+	name := GroupName(pod)
 	namePath := labelsPath.Key(kueue.PodGroupNameLabel)
 	if pod.Annotations[kueue.PodGroupNameAnnotation] != "" {
 		namePath = annotationsPath.Key(kueue.PodGroupNameAnnotation)
 	}
+	const countKey = kueue.PodGroupTotalCountAnnotation
+	count, counted := pod.Annotations[countKey]
+
 	switch {
 	case name == "" && counted:
-		errs = append(errs, field.Required(namePath, "name the pod's group, or remove the annotation "+kueue.PodGroupTotalCountAnnotation))
+		return field.Required(namePath, "name the pod's group, or remove the annotation "+countKey)
 	case name == "":
+		return nil
 	case len(validation.IsDNS1123Subdomain(name)) > 0:
-		errs = append(errs, field.Invalid(namePath, name, "becomes the name of a Workload; use lower-case letters, digits, '-' and '.'"))
+		const rule = "becomes the name of a Workload; use lower-case letters, digits, '-' and '.'"
+		return field.Invalid(namePath, name, rule)
 	case !counted:
-		errs = append(errs, field.Required(countPath, "give the number of pods in group "+name))
+		return field.Required(annotationsPath.Key(countKey), "give the number of pods in group "+name)
 	case totalCount(pod) == 0:
-		errs = append(errs, field.Invalid(countPath, count, "must be a whole number, 1 or more"))
+		return field.Invalid(annotationsPath.Key(countKey), count, "must be a whole number, 1 or more")
 	}
-	if role := pod.Annotations[kueue.RoleHashAnnotation]; name != "" && len(validation.IsDNS1123Label(role)) > 0 {
-		errs = append(errs, field.Invalid(annotationsPath.Key(kueue.RoleHashAnnotation), role,
-			"becomes the name of a pod set; use at most 63 lower-case letters, digits and '-', or remove it"))
-	}
-	if prebuilt := jobs.PrebuiltName(pod); name != "" && prebuilt != "" && prebuilt != name {
-		errs = append(errs, field.Invalid(annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation), prebuilt, "must be the name of the pod's group, "+name))
-	}
-	return errs
+	return nil
 }
 
 func (j podJob) ValidateUpdate(before jobs.Job) field.ErrorList {
 	var r refusals
 	pod, old := j.pod, before.(podJob).pod
-	r.forbid(GroupName(pod) != GroupName(old), labelsPath.Key(kueue.PodGroupNameLabel), fixed)
-	r.forbid(unretriable(old) && !unretriable(pod), annotationsPath.Key(kueue.RetriableInGroupAnnotation), `cannot change once it is "false"`)
-	for _, key := range []string{kueue.RoleHashAnnotation, kueue.SuspendedByParentAnnotation} {
-		r.forbid(pod.Annotations[key] != old.Annotations[key], annotationsPath.Key(key), fixed)
-	}
+	r.forbid(GroupName(pod) != GroupName(old), labelsPath.Key(kueue.PodGroupNameLabel), immutable)
+	r.forbid(unretriable(old) && !unretriable(pod), annotationsPath.Key(kueue.RetriableInGroupAnnotation),
+		`cannot change once it is "false"`)
+	r.freezeAnnotations(old, pod, kueue.RoleHashAnnotation, kueue.SuspendedByParentAnnotation)
 	r.forbid(jobs.QueueName(old) != "" && jobs.QueueName(pod) == "", labelsPath.Key(kueue.QueueLabel),
 		"cannot be removed; name another queue while the pod waits, or delete it")
 	if !gated(old) {
-		r.freeze(old, pod, fixed)
-		const total = kueue.PodGroupTotalCountAnnotation
-		r.forbid(pod.Annotations[total] != old.Annotations[total], annotationsPath.Key(total), fixed)
-	}
-	return field.ErrorList(r)
-}
-
-type parentJob struct {
-	gating
-	parent *Parent
-}
-
-// Job returns the view that jobs.Validate takes.
-func (p *Parent) Job() jobs.Job { return parentJob{parent: p} }
-
-func (j parentJob) Object() client.Object   { return j.parent.Unstructured }
-func (j parentJob) Held() bool              { return j.parent.status.ReadyReplicas == 0 }
-func (j parentJob) PodSets() []kueue.PodSet { return j.parent.podSets() }
-
-func (j parentJob) Validate() field.ErrorList {
-	var r refusals
-	p := j.parent
-	for i := range p.roles {
-		r = append(r, Pinned(&p.roles[i].Template.Spec, p.roles[i].field().Child("spec"))...)
-	}
-	r.forbid(jobs.PrebuiltName(p) != "", annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation),
-		"a "+p.family.Kind.Kind+" cannot use a prebuilt Workload; remove its name")
-	r.forbid(p.family == Deployment && p.GetAnnotations()[kueue.AdmissionGatedByAnnotation] != "", annotationsPath.Key(kueue.AdmissionGatedByAnnotation),
-		"each pod of a Deployment is admitted on its own; move the annotation to the pod template")
-	r.forbid(p.size < 1, sizePath, "a group has at least its leader; set it to 1 or more")
-	return field.ErrorList(r)
-}
-
-var sizePath = specPath.Child("leaderWorkerTemplate", "size")
-
-func (j parentJob) ValidateUpdate(before jobs.Job) field.ErrorList {
-	var r refusals
-	p, old := j.parent, before.(parentJob).parent
-	anew := "; delete the " + p.family.Kind.Kind + " and create it anew"
-	r.forbid(old.Marked() && jobs.QueueName(old) != "" && jobs.QueueName(p) == "", labelsPath.Key(kueue.QueueLabel), "cannot be removed"+anew)
-	if !j.Held() {
-		r.freeze(old, p, "cannot change while pods are ready; scale to 0 first")
-	}
-	if p.family == Deployment || !old.Marked() {
-		return field.ErrorList(r)
-	}
-
-	r.forbid(p.size != old.size, sizePath, "cannot change, as each group is admitted whole"+anew)
-	r.forbid(len(p.roles) != len(old.roles), specPath.Child("leaderWorkerTemplate", "leaderTemplate"), "cannot be added or removed"+anew)
-	for i := range p.roles {
-		role := &p.roles[i]
-		at := slices.IndexFunc(old.podSets(), func(was kueue.PodSet) bool { return was.Name == role.Name })
-		r.forbid(at >= 0 && !equality.Semantic.DeepEqual(shape(&role.Template.Spec), shape(&old.roles[at].Template.Spec)), role.field().Child("spec"),
-			"the pods' requests, ports and placement cannot change, as old and new pods share one admission"+anew)
+		r.freezeRequestLabels(old, pod, immutable)
+		r.freezeAnnotations(old, pod, kueue.PodGroupTotalCountAnnotation)
 	}
 	return field.ErrorList(r)
 }

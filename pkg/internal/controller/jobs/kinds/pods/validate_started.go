@@ -12,8 +12,6 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-const fixed = "cannot change; delete the pod and create it anew"
-
 // Tampered returns the edits that would take a pod out of its admission, whatever kind of job it belongs to.
 // Old is nil for a new pod.
 func Tampered(old, pod *corev1.Pod) field.ErrorList {
@@ -23,22 +21,24 @@ func Tampered(old, pod *corev1.Pod) field.ErrorList {
 	var r refusals
 	for _, gate := range []workload.PodGate{workload.AdmissionGate, workload.ElasticGate, workload.TopologyGate} {
 		r.forbid(gate.Holds(&old.Spec) && !gate.Holds(&pod.Spec), specPath.Child("schedulingGates"),
-			"Allot removes the gate "+string(gate)+" once the pod has quota; leave it, and see the job's annotation "+jobs.StatusAnnotation)
+			"Allot removes the gate "+string(gate)+" once the pod has quota; "+
+				"leave it, and see the job's annotation "+jobs.StatusAnnotation)
 	}
-	for _, key := range []string{kueue.WorkloadAnnotation, kueue.WorkloadSliceNameAnnotation} {
-		r.forbid(pod.Annotations[key] != old.Annotations[key], annotationsPath.Key(key), fixed)
+	r.freezeAnnotations(old, pod, kueue.WorkloadAnnotation, kueue.WorkloadSliceNameAnnotation)
+	if gated(old) {
+		return field.ErrorList(r)
 	}
-	if !gated(old) {
-		r.forbid(pod.Labels[kueue.PodSetLabel] != old.Labels[kueue.PodSetLabel], labelsPath.Key(kueue.PodSetLabel), fixed)
-		r.forbid(workload.TopologyGate.Holds(&old.Spec) && !maps.Equal(pod.Spec.NodeSelector, old.Spec.NodeSelector),
-			specPath.Child("nodeSelector"), "the pod's admission says where it runs; leave it")
-		r.forbid(grows(old, pod), specPath.Child("containers"),
-			"a pod cannot be resized beyond what it was admitted with; delete it and create a larger one")
-	}
+
+	r.forbid(pod.Labels[kueue.PodSetLabel] != old.Labels[kueue.PodSetLabel], labelsPath.Key(kueue.PodSetLabel),
+		immutable)
+	r.forbid(workload.TopologyGate.Holds(&old.Spec) && !maps.Equal(pod.Spec.NodeSelector, old.Spec.NodeSelector),
+		specPath.Child("nodeSelector"), "the pod's admission says where it runs; leave it")
+	r.forbid(requestsMore(old, pod), specPath.Child("containers"),
+		"a pod cannot be resized beyond what it was admitted with; delete it and create a larger one")
 	return field.ErrorList(r)
 }
 
-func grows(old, pod *corev1.Pod) bool {
+func requestsMore(old, pod *corev1.Pod) bool {
 	before := podresources.PodRequests(old, podresources.PodResourcesOptions{})
 	for name, request := range podresources.PodRequests(pod, podresources.PodResourcesOptions{}) {
 		if request.Cmp(before[name]) > 0 {

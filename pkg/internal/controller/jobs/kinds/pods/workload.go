@@ -1,12 +1,13 @@
 package pods
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -18,85 +19,93 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// keepWorkload makes, edits or deletes the group's Workload, and reports whether it is current.
-func (g *group) keepWorkload(podSets []kueue.PodSet, outdated bool) bool {
-	subject, _ := g.subject()
-	wanted := g.wanted()
+// reconcileWorkload makes, edits or deletes the group's Workload. It reports whether the stored one is current, so that
+// pods may be started on it.
+func (g *group) reconcileWorkload(podSets []kueue.PodSet, outdated bool) (current bool) {
+	representative, _ := g.representative()
+	needed := g.needsWorkload()
 	switch {
-	case subject == nil:
-	case g.wl == nil && g.prebuilt() != "" && g.has(waiting):
-		g.adopt(g.prebuilt())
-	case g.wl == nil && podSets != nil && wanted:
-		g.create(subject, podSets)
+	case representative == nil:
+	case g.wl == nil && g.prebuilt() && g.anyPod(waiting):
+		g.adopt(g.prebuiltName())
+	case g.wl == nil && podSets != nil && needed:
+		g.createWorkload(representative, podSets)
 	case g.wl == nil || g.wl.DeletionTimestamp != nil:
-	case !wanted && !g.occupied():
-		g.discard("the group no longer exists")
+	case !needed && !g.quotaInUse():
+		g.deleteWorkload("the group no longer exists")
 	case workload.Finished(g.wl):
-		if g.supersedes(outdated) {
-			g.discard("it has finished, and there are new pods")
+		if g.finishedWorkloadIsInTheWay(outdated) {
+			g.deleteWorkload("it has finished, and there are new pods")
 		}
-	case outdated && g.prebuilt() != "": // the report ends it
+	case outdated && g.prebuilt(): // the report ends it
 	case outdated && workload.Reserved(g.wl):
 		// An eviction ends the reservation anyway, and then the Workload can be edited and keep its place.
 		if !workload.Evicted(g.wl) {
-			g.discard("the job has changed")
+			g.deleteWorkload("the job has changed")
 		}
 	default:
-		return g.follow(subject, podSets, outdated) && !g.onHold()
+		usable := g.updateWorkload(representative, podSets, outdated)
+		return usable && !g.onHold()
 	}
 	return false
 }
 
-// supersedes reports whether a finished Workload is in the way of a new one.
-func (g *group) supersedes(outdated bool) bool {
+// finishedWorkloadIsInTheWay reports whether the group needs a new Workload, which would have the same name.
+func (g *group) finishedWorkloadIsInTheWay(outdated bool) bool {
 	if g.parent != nil {
-		return outdated || workload.True(g.wl, kueue.WorkloadFinished).Reason != kueue.WorkloadFinishedReasonFailedToStart
+		// One that failed to start would fail again, until the parent is edited.
+		reason := workload.True(g.wl, kueue.WorkloadFinished).Reason
+		return outdated || reason != kueue.WorkloadFinishedReasonFailedToStart
 	}
-	// The pods of the earlier group must not count towards the new one.
-	return g.id.grouping == byName && g.prebuilt() == "" && !g.has(ended) &&
-		g.has(func(pod *corev1.Pod) bool { return waiting(pod) && !ownedBy(g.wl, pod.UID) })
+	// The pods of the earlier group must be gone first, or they would count towards the new one.
+	isNew := func(pod *corev1.Pod) bool { return waiting(pod) && !ownedBy(g.wl, pod.UID) }
+	return g.id.grouping == byName && !g.prebuilt() && !g.anyPod(ended) && g.anyPod(isNew)
 }
 
-func (g *group) workloadName(subject client.Object) string {
-	family, name := g.id.family(), subject.GetName()
-	switch g.id.grouping {
-	case byName:
+func (g *group) workloadName(representative client.Object) string {
+	if g.id.grouping == byName {
 		return g.id.name
-	case alone:
-		family = Pod
 	}
+	name := representative.GetName()
 	if g.indexed() {
 		name += "-" + strconv.Itoa(g.id.index)
 	}
-	return workload.Name(family.Kind.GroupKind(), name, subject.GetUID(), "", g.options.Jobs.ShortWorkloadNames)
+	kind := cmp.Or(g.id.parentKind(), Pod).Kind.GroupKind()
+	return workload.Name(kind, name, representative.GetUID(), "", g.options.Jobs.ShortWorkloadNames)
 }
 
 // indexed reports whether the Workload states the group's index. A StatefulSet's first is as Kueue makes it.
 func (g *group) indexed() bool { return g.id.grouping == byReplica || g.id.index > 0 }
 
-func (g *group) create(subject client.Object, podSets []kueue.PodSet) {
-	name := g.workloadName(subject)
+func (g *group) createWorkload(representative client.Object, podSets []kueue.PodSet) {
+	name := g.workloadName(representative)
 	if g.cluster.Workloads.Get(store.Key{Namespace: g.id.namespace, Name: name}) != nil {
-		g.obstacle = workload.Blocked("WorkloadNameConflict", fmt.Sprintf("Workload %s exists and is not this job's; delete it, or use another name", name))
+		g.obstacle = blockedf("WorkloadNameConflict",
+			"Workload %s exists and is not this job's; delete it, or use another name", name)
 		return
 	}
-	var wl *kueue.Workload
-	if wl, g.obstacle = g.registry.DraftWorkload(name, subject, podSets, ""); wl == nil {
+	wl, obstacle := g.registry.DraftWorkload(name, representative, podSets, "")
+	g.obstacle = obstacle
+	if obstacle != nil {
 		return
 	}
-	g.own(wl, subject)
+
+	g.setOwners(wl, representative)
 	// What a parent grows by queues from now, and not from when the parent was submitted.
-	if g.indexed() && subject.GetGeneration() > 1 {
+	if g.indexed() && representative.GetGeneration() > 1 {
 		delete(wl.Annotations, workload.SubmittedAnnotation)
 	}
 	jobs.Annotate(wl, workload.DeadlineAnnotation, workload.Seconds(g.deadline()))
-	g.store(commit.Write{Lane: commit.Creations, Verb: commit.Create, Table: g.cluster.Workloads, New: wl,
-		Notes: g.note("CreatedWorkload", "Created Workload "+name)})
+	g.writeWorkload(commit.Write{
+		Lane: commit.Creations, Verb: commit.Create, Table: g.cluster.Workloads, New: wl,
+		Notes: g.event("CreatedWorkload", "Created Workload "+name),
+	})
 }
 
 // deadline returns the longest activeDeadlineSeconds of the group's pods, or 0 if any has none.
-func (g *group) deadline() (longest int64) {
-	for _, pod := range g.those(live) {
+func (g *group) deadline() int64 {
+	var longest int64
+	for _, pod := range g.podsThat(live) {
 		if pod.Spec.ActiveDeadlineSeconds == nil {
 			return 0
 		}
@@ -105,32 +114,40 @@ func (g *group) deadline() (longest int64) {
 	return longest
 }
 
-// adopt makes the pods the owners of a Workload that someone else made for them.
+// adopt makes a pod the owner of a Workload that someone else made for it.
 func (g *group) adopt(name string) {
 	wl := g.cluster.Workloads.Get(store.Key{Namespace: g.id.namespace, Name: name})
+	// A named group finds its Workload by its id. One that it has not found is not marked as a group's.
 	if wl != nil && wl.DeletionTimestamp == nil && g.id.grouping == byName {
-		g.obstacle = workload.Blocked(workload.WorkloadNotFound,
-			fmt.Sprintf(`the prebuilt Workload %s is not a group's; give it the annotation %s: "true", and no other owner`, name, kueue.IsGroupWorkloadAnnotation))
-	} else if g.obstacle = jobs.AdoptionObstacle(name, wl); g.obstacle == nil {
-		g.store(commit.Edit(commit.Creations, g.cluster.Workloads, wl, func(next *kueue.Workload) { g.own(next, g.members[0]) }))
-	}
-}
-
-// own ties the Workload to the group.
-func (g *group) own(wl *kueue.Workload, subject client.Object) {
-	controllerutil.AddFinalizer(wl, kueue.ResourceInUseFinalizerName)
-	if g.id.grouping != byName || wl.Labels[kueue.JobUIDLabel] == "" {
-		jobs.Label(wl, kueue.JobUIDLabel, string(subject.GetUID()))
-	}
-	if g.id.grouping == alone {
-		wl.OwnerReferences = slices.DeleteFunc(wl.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == subject.GetUID() })
-		wl.OwnerReferences = append(wl.OwnerReferences, *metav1.NewControllerRef(subject, Pod.Kind))
+		g.obstacle = blockedf(workload.WorkloadNotFound,
+			`the prebuilt Workload %s is not a group's; give it the annotation %s: "true", and no other owner`,
+			name, kueue.IsGroupWorkloadAnnotation)
 		return
 	}
+	g.obstacle = jobs.AdoptionObstacle(name, wl)
+	if g.obstacle != nil {
+		return
+	}
+	g.writeWorkload(commit.Edit(commit.Creations, g.cluster.Workloads, wl, func(next *kueue.Workload) {
+		g.setOwners(next, g.members[0])
+	}))
+}
+
+// setOwners ties the Workload to the group, so that idOfWorkload gives the group's id.
+func (g *group) setOwners(wl *kueue.Workload, representative client.Object) {
+	controllerutil.AddFinalizer(wl, kueue.ResourceInUseFinalizerName)
+	if g.id.grouping != byName || wl.Labels[kueue.JobUIDLabel] == "" {
+		jobs.Label(wl, kueue.JobUIDLabel, string(representative.GetUID()))
+	}
+	if g.id.grouping == alone {
+		jobs.SetController(wl, representative, Pod.Kind)
+		return
+	}
+
 	wl.OwnerReferences = append(wl.OwnerReferences, g.missingOwners(wl)...)
 	jobs.Annotate(wl, kueue.IsGroupWorkloadAnnotation, "true")
 	if g.parent != nil {
-		jobs.Annotate(wl, kueue.JobOwnerGVKAnnotation, g.parent.family.Kind.String())
+		jobs.Annotate(wl, kueue.JobOwnerGVKAnnotation, g.parent.kind.Kind.String())
 		jobs.Annotate(wl, kueue.JobOwnerNameAnnotation, g.id.name)
 	}
 	if g.indexed() {
@@ -138,99 +155,106 @@ func (g *group) own(wl *kueue.Workload, subject client.Object) {
 	}
 }
 
-// missingOwners returns the references that wl lacks. The garbage collector deletes
-// it with its last owner, so a group's replacements must become owners before they start.
-func (g *group) missingOwners(wl *kueue.Workload) (missing []metav1.OwnerReference) {
+// missingOwners returns the references that wl lacks. The garbage collector deletes it with its last owner, so a
+// group's replacements must become owners before they start.
+func (g *group) missingOwners(wl *kueue.Workload) []metav1.OwnerReference {
 	owners := make(map[types.UID]bool, len(wl.OwnerReferences))
 	for _, ref := range wl.OwnerReferences {
 		owners[ref.UID] = true
 	}
-	add := func(family *GatedKind, obj metav1.Object) {
+	var missing []metav1.OwnerReference
+	add := func(kind schema.GroupVersionKind, obj metav1.Object) {
 		if !owners[obj.GetUID()] {
 			missing = append(missing, metav1.OwnerReference{
-				APIVersion: family.Kind.GroupVersion().String(), Kind: family.Kind.Kind, Name: obj.GetName(), UID: obj.GetUID(),
+				APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: obj.GetName(), UID: obj.GetUID(),
 			})
 		}
 	}
 	if g.parent != nil {
-		add(g.parent.family, g.parent)
+		add(g.parent.kind.Kind, g.parent)
 		return missing
 	}
-	for _, pod := range g.those(live) {
-		add(Pod, pod)
+	for _, pod := range g.podsThat(live) {
+		add(Pod.Kind, pod)
 	}
 	return missing
 }
 
-// follow brings edits of the group over to its Workload, and reports whether pods may start under it meanwhile.
-func (g *group) follow(subject client.Object, podSets []kueue.PodSet, outdated bool) bool {
+// updateWorkload brings edits of the group over to its Workload, and reports whether pods may start on it meanwhile.
+func (g *group) updateWorkload(representative client.Object, podSets []kueue.PodSet, outdated bool) bool {
 	wl := g.wl
-	priority, _ := g.registry.Priority(subject, g.orStored(podSets), "")
-	own := g.prebuilt() == ""
-	repriced := own && priority != nil && priority.Replaces(wl)
-	gates := subject.GetAnnotations()[kueue.AdmissionGatedByAnnotation]
+	priority, _ := g.registry.Priority(representative, g.wantedOrStored(podSets), "")
+	priorityChanged := !g.prebuilt() && priority != nil && priority.Replaces(wl)
+	gates := representative.GetAnnotations()[kueue.AdmissionGatedByAnnotation]
 	// The gates of a pod that comes late cannot undo a reservation.
-	regated := own && gates != workload.Gates(wl) && !workload.Reserved(wl)
-	disowned := len(g.missingOwners(wl)) > 0
-	left, shrunk := g.shrunk()
-	shrunk = shrunk && !outdated
-	if !outdated && !repriced && !regated && !disowned && !shrunk {
+	gatesChanged := !g.prebuilt() && gates != workload.Gates(wl) && !workload.Reserved(wl)
+	count, fewer := g.shrunkCount()
+	shrinks := fewer && !outdated
+
+	changed := outdated || priorityChanged || gatesChanged || shrinks
+	lacksOwners := len(g.missingOwners(wl)) > 0
+	if !changed && !lacksOwners {
 		return true
 	}
+
 	w := commit.Edit(commit.Creations, g.cluster.Workloads, wl, func(next *kueue.Workload) {
-		g.own(next, subject)
+		g.setOwners(next, representative)
 		if outdated {
-			next.Spec.PodSets, next.Spec.MaximumExecutionTimeSeconds = g.registry.StoredPodSets(podSets), jobs.TimeLimit(subject)
-			g.registry.SetQueue(next, jobs.QueueName(subject))
+			next.Spec.PodSets = g.registry.StoredPodSets(podSets)
+			next.Spec.MaximumExecutionTimeSeconds = jobs.TimeLimit(representative)
+			g.registry.SetQueue(next, jobs.QueueName(representative))
 		}
-		if shrunk {
-			next.Spec.PodSets[0].Count = left
+		if shrinks {
+			next.Spec.PodSets[0].Count = count
 		}
-		if repriced {
+		if priorityChanged {
 			priority.ApplyTo(next)
 		}
-		if regated {
+		if gatesChanged {
 			jobs.Annotate(next, kueue.AdmissionGatedByAnnotation, gates)
 		}
 	})
-	if outdated || repriced || regated || shrunk {
-		w.Notes = g.note("UpdatedWorkload", "Updated Workload "+wl.Name+" to match the job")
+	if changed {
+		w.Notes = g.event("UpdatedWorkload", "Updated Workload "+wl.Name+" to match the job")
 	}
-	g.store(w)
-	return !outdated && !disowned
+	g.writeWorkload(w)
+	return !outdated && !lacksOwners
 }
 
-// orStored returns the pod sets that the group asks for, or the Workload's if those cannot be told.
-func (g *group) orStored(podSets []kueue.PodSet) []kueue.PodSet {
+// wantedOrStored returns the pod sets that the group asks for, or the Workload's if those cannot be told.
+func (g *group) wantedOrStored(podSets []kueue.PodSet) []kueue.PodSet {
 	if podSets == nil {
 		return g.wl.Spec.PodSets
 	}
 	return podSets
 }
 
-// shrunk returns how many pods a StatefulSet's Workload must still pay for, and whether that is fewer than it does.
-func (g *group) shrunk() (int32, bool) {
-	if g.id.grouping != byStatefulSet || g.onHold() || g.contended || len(g.wl.Spec.PodSets) != 1 {
+// shrunkCount returns how many pods a StatefulSet's Workload must still pay for, and whether it now pays for more.
+func (g *group) shrunkCount() (count int32, fewer bool) {
+	if g.id.grouping != byStatefulSet || g.onHold() || g.otherShareStarting || len(g.wl.Spec.PodSets) != 1 {
 		return 0, false
 	}
-	left := max(g.replicas, g.tallies()[0].occupying)
-	return left, left < g.wl.Spec.PodSets[0].Count
+	count = max(g.replicas, g.countPods()[0].usingQuota)
+	return count, count < g.wl.Spec.PodSets[0].Count
 }
 
-func (g *group) store(w commit.Write) {
-	if refusal := g.Write(w); refusal != nil {
-		g.obstacle = workload.Blocked(workload.WriteRefused, "the API server will not store the job's Workload: "+refusal.String())
+func (g *group) writeWorkload(w commit.Write) {
+	if refusal := g.turn.Write(w); refusal != nil {
+		g.obstacle = blockedf(workload.WriteRefused,
+			"the API server will not store the job's Workload: %s", refusal.String())
 	}
 }
 
-// discard deletes the Workload. Its finalizer keeps the quota until the pods have stopped.
-func (g *group) discard(why string) {
-	g.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: g.cluster.Workloads, Old: g.wl,
-		Notes: g.note("DeletedWorkload", fmt.Sprintf("Deleted Workload %s, as %s", g.wl.Name, why))})
+// deleteWorkload leaves the quota to the Workload's finalizer, which keeps it until the pods have stopped.
+func (g *group) deleteWorkload(why string) {
+	g.turn.Write(commit.Write{
+		Lane: commit.Releases, Verb: commit.Delete, Table: g.cluster.Workloads, Old: g.wl,
+		Notes: g.event("DeletedWorkload", fmt.Sprintf("Deleted Workload %s, as %s", g.wl.Name, why)),
+	})
 }
 
-// note returns an Event about the group's subject, for a write to its Workload.
-func (g *group) note(reason, message string) []commit.Note {
-	subject, table := g.subject()
-	return []commit.Note{{Table: table, Object: subject, Reason: reason, Message: message}}
+// event returns an Event about the group's representative, for a write to its Workload.
+func (g *group) event(reason, message string) []commit.Note {
+	obj, table := g.representative()
+	return []commit.Note{{Table: table, Object: obj, Reason: reason, Message: message}}
 }
