@@ -7,6 +7,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/controller/jobs"
@@ -18,55 +19,62 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// choose returns what the CRD's objects are to us, or nil, and why the description does not apply.
-func (c *controller) choose(crd *definition, description *unstructured.Unstructured) (jobs.Kind, *fault) {
+// choose returns the kind of the CRD's objects, or nil if they are not jobs. Either argument may be nil.
+// The problem is why a JobKind for the CRD, if there is one, is not in force.
+func (c *controller) choose(crd *definition, description *unstructured.Unstructured) (jobs.Kind, *problem) {
 	if crd == nil {
-		return nil, faultOf(allot.JobKindCRDNotFound, "no CRD has this name; install it, or name the JobKind after it, as in rayjobs.ray.io")
+		return nil, problemf(allot.JobKindCRDNotFound,
+			"no CRD has this name; install it, or name the JobKind after it, as in rayjobs.ray.io")
 	}
 	name := kindOf(crd)
 	for _, external := range c.options.ExternalFrameworks {
 		if external.GroupKind() == name {
 			var kind jobs.Kind
-			if served(crd, external.Version) != nil {
+			if servedVersion(crd, external.Version) != nil {
 				kind = jobs.External(resourceOf(crd, external.Version))
 			}
-			return kind, faultOf(allot.JobKindConflict, "integrations.externalFrameworks lists %s; remove it there, or delete this JobKind", name.Kind)
+			return kind, problemf(allot.JobKindConflict,
+				"integrations.externalFrameworks lists %s; remove it there, or delete this JobKind", name.Kind)
 		}
 	}
 	if builtin := framework.NameOf(name); framework.Enabled(c.options.Frameworks, builtin) {
-		return shipped(crd), faultOf(allot.JobKindConflict, "the built-in kind %s is enabled; remove it from integrations.frameworks, or delete this JobKind", builtin)
+		return builtinKind(crd), problemf(allot.JobKindConflict,
+			"the built-in kind %s is enabled; remove it from integrations.frameworks, or delete this JobKind", builtin)
 	}
 	if description == nil {
 		return nil, nil
 	}
-	return custom(crd, description)
+	return describedKind(crd, description)
 }
 
 // coded makes the built-in kinds that no JobKind can describe, by the name of their CRD.
 // Each gives nil for a CRD that serves no version that it knows.
 var coded = map[string]func(*definition) jobs.Kind{
 	"rayservices.ray.io": func(crd *definition) jobs.Kind {
-		if served(crd, "v1") == nil {
+		if servedVersion(crd, "v1") == nil {
 			return nil
 		}
 		return rayservice.New()
 	},
 	"trainjobs.trainer.kubeflow.org": func(crd *definition) jobs.Kind {
-		if served(crd, "v1alpha1") == nil {
+		if servedVersion(crd, "v1alpha1") == nil {
 			return nil
 		}
 		return trainjob.Kind{}
 	},
 }
 
-// shipped returns the built-in kind for a CRD, or nil if it serves no version that we know.
-func shipped(crd *definition) jobs.Kind {
+// builtinKind returns the built-in kind for a CRD, or nil if it serves no version that we know.
+func builtinKind(crd *definition) jobs.Kind {
 	if build := coded[crd.Name]; build != nil {
 		return build(crd)
 	}
+
+	// Of several versions that we know, the stored one needs no conversion.
 	var chosen *apiextensionsv1.CustomResourceDefinitionVersion
 	for _, description := range described.Builtin(crd.Name) {
-		if version := served(crd, description.Spec.Version); version != nil && (chosen == nil || version.Storage) {
+		version := servedVersion(crd, description.Spec.Version)
+		if version != nil && (chosen == nil || version.Storage) {
 			chosen = version
 		}
 	}
@@ -80,23 +88,26 @@ func shipped(crd *definition) jobs.Kind {
 	return kind
 }
 
-func custom(crd *definition, description *unstructured.Unstructured) (jobs.Kind, *fault) {
-	spec, invalid := quantity.Decode[allot.JobKindSpec](description.Object["spec"], specPath)
+// describedKind returns the kind that a JobKind describes.
+func describedKind(crd *definition, description *unstructured.Unstructured) (jobs.Kind, *problem) {
+	spec, invalid := quantity.Decode[allot.JobKindSpec](description.Object["spec"], field.NewPath("spec"))
 	if invalid != nil {
-		return nil, faultOf(allot.JobKindInvalid, "%v", invalid)
+		return nil, problemf(allot.JobKindInvalid, "%v", invalid)
 	}
-	version := served(crd, spec.Version)
+	version := servedVersion(crd, spec.Version)
 	switch {
 	case crd.Spec.Scope != apiextensionsv1.NamespaceScoped:
-		return nil, faultOf(allot.JobKindInvalid, "%s is not namespaced, so it has no LocalQueue to go to", crd.Spec.Names.Kind)
+		return nil, problemf(allot.JobKindInvalid,
+			"%s is not namespaced, so it has no LocalQueue to go to", crd.Spec.Names.Kind)
 	case version == nil:
-		return nil, faultOf(allot.JobKindInvalid, "spec.version: the CRD does not serve %s", spec.Version)
+		return nil, problemf(allot.JobKindInvalid, "spec.version: the CRD does not serve %s", spec.Version)
 	case prunes(version, spec.Hold.Path):
-		return nil, faultOf(allot.JobKindInvalid, "spec.hold.path: the CRD has no field %s, so no job could be held", spec.Hold.Path)
+		return nil, problemf(allot.JobKindInvalid,
+			"spec.hold.path: the CRD has no field %s, so no job could be held", spec.Hold.Path)
 	}
 	kind, err := described.Compile(&spec, resourceOf(crd, spec.Version))
 	if err != nil {
-		return nil, faultOf(allot.JobKindInvalid, "%v", err)
+		return nil, problemf(allot.JobKindInvalid, "%v", err)
 	}
 	return kind, nil
 }
@@ -117,7 +128,8 @@ func prunes(version *apiextensionsv1.CustomResourceDefinitionVersion, path allot
 	return false
 }
 
-func served(crd *definition, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
+// servedVersion returns nil unless the CRD serves the named version.
+func servedVersion(crd *definition, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
 	for i, version := range crd.Spec.Versions {
 		if version.Name == name && version.Served {
 			return &crd.Spec.Versions[i]

@@ -22,7 +22,7 @@ func TestEachListedKindIsBuiltIn(t *testing.T) {
 			crd.Name = f.Resource().String()
 			crd.Spec.Versions = []apiextensionsv1.CustomResourceDefinitionVersion{{Name: version, Served: true}}
 
-			kind := shipped(crd)
+			kind := builtinKind(crd)
 			if kind == nil {
 				t.Errorf("%s %s has neither a description nor code", f.Name(), version)
 				continue

@@ -1,5 +1,3 @@
-// Package jobkinds decides which custom resources are jobs. It follows CRDs and JobKinds, so that a
-// kind is managed from the moment that it is installed.
 package jobkinds
 
 import (
@@ -10,9 +8,10 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	builtin "k8s.io/client-go/kubernetes/scheme"
+	clientscheme "k8s.io/client-go/kubernetes/scheme"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/controller/jobs"
@@ -24,7 +23,9 @@ import (
 type definition = apiextensionsv1.CustomResourceDefinition
 
 type controller struct {
-	crds         *store.Table[*definition]
+	crds *store.Table[*definition]
+	// descriptions are the JobKinds. They are unstructured, so that one that does not decode cannot fail the list of
+	// all.
 	descriptions *store.Table[*unstructured.Unstructured]
 	registry     *jobs.Registry
 	options      config.Jobs
@@ -34,14 +35,18 @@ type controller struct {
 
 // Setup adds the controller to the loop.
 func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, options config.Jobs) {
+	jobKinds := store.Resource{Kind: allot.GroupVersion.WithKind("JobKind"), Plural: "jobkinds"}
 	c := &controller{
-		crds: cluster.CRDs, registry: registry, options: options, unread: map[store.Key]bool{},
-		// Unstructured, so that one that does not decode cannot fail the list of all.
-		descriptions: store.NewTable[*unstructured.Unstructured](l.Tracker, store.Resource{Kind: allot.GroupVersion.WithKind("JobKind"), Plural: "jobkinds"}),
+		crds:         cluster.CRDs,
+		descriptions: store.NewTable[*unstructured.Unstructured](l.Tracker, jobKinds),
+		registry:     registry,
+		options:      options,
+		unread:       map[store.Key]bool{},
 	}
 	l.Watch(c.descriptions)
+
 	// A JobKind has its CRD's name, so one task sees all that bears on a kind.
-	tasks := l.Spawner("JobKind", func(key store.Key) loop.Task { return (&entry{controller: c, key: key}).run })
+	tasks := l.Spawner("JobKind", func(key store.Key) loop.Task { return (&kindTask{controller: c, key: key}).run })
 	expect := func(key store.Key) {
 		c.unread[key] = true
 		registry.Expect(true)
@@ -53,15 +58,15 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, option
 
 	// Kubernetes' own kinds have no CRD to wait for.
 	for _, kind := range options.ExternalFrameworks {
-		if builtin.Scheme.Recognizes(kind) {
+		if clientscheme.Scheme.Recognizes(kind) {
 			plural, _ := meta.UnsafeGuessKindToResource(kind)
 			registry.Set(kind.GroupKind(), jobs.External(store.Resource{Kind: kind, Plural: plural.Resource}))
 		}
 	}
 }
 
-// entry keeps the registry's entry for one CRD current.
-type entry struct {
+// kindTask keeps the registry's entry for one CRD current.
+type kindTask struct {
 	*controller
 	key store.Key
 
@@ -69,66 +74,84 @@ type entry struct {
 	name  schema.GroupKind
 	kind  jobs.Kind
 	setAt time.Time
-	// madeFrom identifies the specs that gave kind and fault; servedBy, the CRDs that the kind reads.
-	madeFrom struct{ crd, description string }
-	servedBy string
-	// fault is why the JobKind, if any, is not in force.
-	fault *fault
+	// madeFrom identifies the specs that gave kind and problem.
+	madeFrom specVersions
+	// established identifies the CRDs that were established then, of those that the kind reads.
+	established string
+	// problem is why the JobKind, if any, is not in force.
+	problem *problem
 }
 
-func (e *entry) run(t *loop.Turn) bool {
+// specVersions has the UID and generation of a CRD and of its JobKind, or "" for one that does not exist.
+type specVersions struct{ crd, description string }
+
+func specVersion(obj metav1.Object) string { return fmt.Sprint(obj.GetUID(), "/", obj.GetGeneration()) }
+
+func (k *kindTask) run(t *loop.Turn) bool {
 	defer func() {
-		delete(e.unread, e.key)
-		e.registry.Expect(len(e.unread) > 0)
+		delete(k.unread, k.key)
+		k.registry.Expect(len(k.unread) > 0)
 	}()
-	crd, description := e.crds.Get(e.key), e.descriptions.Get(e.key)
-	kind, name := e.kind, e.name
-	var from struct{ crd, description string }
+
+	crd, description := k.crds.Get(k.key), k.descriptions.Get(k.key)
+	name := k.name
+	var from specVersions
 	if crd != nil {
-		from.crd, name = fmt.Sprint(crd.UID, "/", crd.Generation), kindOf(crd)
+		name = kindOf(crd)
+		from.crd = specVersion(crd)
 	}
 	if description != nil {
-		from.description = fmt.Sprint(description.GetUID(), "/", description.GetGeneration())
+		from.description = specVersion(description)
 	}
-	if from != e.madeFrom {
-		kind, e.fault = e.choose(crd, description)
+
+	kind := k.kind
+	specsChanged := from != k.madeFrom
+	if specsChanged {
+		kind, k.problem = k.choose(crd, description)
 		// Or a slip in an edit would let every new job of the kind run outside its quota.
-		if e.fault != nil && e.fault.reason == allot.JobKindInvalid && e.kind != nil && from.crd == e.madeFrom.crd {
-			kind = e.kind
-			e.fault.message += "; the last valid spec stays in force until the manager restarts"
+		invalid := k.problem != nil && k.problem.reason == allot.JobKindInvalid
+		if invalid && k.kind != nil && from.crd == k.madeFrom.crd {
+			kind = k.kind
+			k.problem.message += "; the last valid spec stays in force until the manager restarts"
 		}
 	}
-	// A kind is set before its CRD is served, so that the webhooks know it by then. It is set
-	// again afterwards, as a watch that has failed is slow to try again.
-	servedBy := e.serving(crd, kind)
-	if changed := from != e.madeFrom && (kind != nil || e.kind != nil); changed || name != e.name || servedBy != e.servedBy {
-		if name != e.name && e.kind != nil {
-			e.registry.Set(e.name, nil)
+
+	// A kind is set before its CRD is served, so that the webhooks know it by then. It is set again afterwards, as a
+	// watch that has failed is slow to try again.
+	established := k.establishedCRDs(crd, kind)
+	kindChanged := specsChanged && (kind != nil || k.kind != nil)
+	if kindChanged || name != k.name || established != k.established {
+		if name != k.name && k.kind != nil {
+			k.registry.Set(k.name, nil)
 		}
-		e.registry.Set(name, kind)
-		e.setAt = t.Now
+		k.registry.Set(name, kind)
+		k.setAt = t.Now
 	}
-	e.name, e.kind, e.madeFrom, e.servedBy = name, kind, from, servedBy
+	k.name = name
+	k.kind = kind
+	k.madeFrom = from
+	k.established = established
+
 	if description != nil {
-		e.report(t, description)
+		k.updateStatus(t, description)
 	}
 	return crd != nil || description != nil
 }
 
-// serving lists those that are established of the CRDs that a kind reads.
-func (e *entry) serving(own *definition, kind jobs.Kind) string {
+// establishedCRDs returns the UIDs of those that are established of the CRDs that a kind reads.
+func (k *kindTask) establishedCRDs(own *definition, kind jobs.Kind) string {
 	if kind == nil {
 		return ""
 	}
 	crds := []*definition{own}
 	for _, resource := range kind.Reads() {
-		crds = append(crds, e.crds.Get(store.Key{Name: resource.Plural + "." + resource.Kind.Group}))
+		crds = append(crds, k.crds.Get(store.Key{Name: resource.Plural + "." + resource.Kind.Group}))
 	}
-	var list strings.Builder
+	var uids strings.Builder
 	for _, crd := range crds {
 		if crd != nil && apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
-			list.WriteString(string(crd.UID))
+			uids.WriteString(string(crd.UID))
 		}
 	}
-	return list.String()
+	return uids.String()
 }
