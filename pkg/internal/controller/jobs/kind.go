@@ -1,6 +1,8 @@
 package jobs
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -93,4 +95,14 @@ type Progress struct {
 type End struct {
 	Reason  string
 	Message string
+}
+
+// Succeeded returns the end of a job that has done its work. The message is its operator's, and may be empty.
+func Succeeded(message string) *End {
+	return &End{Reason: kueue.WorkloadFinishedReasonSucceeded, Message: cmp.Or(message, "The job succeeded")}
+}
+
+// Failed returns the end of a job that has failed. The message is its operator's, and may be empty.
+func Failed(message string) *End {
+	return &End{Reason: kueue.WorkloadFinishedReasonFailed, Message: cmp.Or(message, "The job failed")}
 }

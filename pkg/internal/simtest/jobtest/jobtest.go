@@ -12,14 +12,19 @@ import (
 	"allot.dev/allot/pkg/internal/controller/jobs"
 )
 
+// maxWrites is how often Toward may be called before it must have arrived.
 const maxWrites = 4
 
-// Check holds for any object, however misshapen: it is not changed, and it is either refused or can be counted, started and stopped.
+// Check holds for any object, however misshapen: it is not changed, and it is either refused or can be counted, started
+// and stopped.
 func Check(t *testing.T, kind jobs.Kind, obj client.Object, related jobs.Related) {
 	t.Helper()
 	before := obj.DeepCopyObject()
 	job := kind.Job(obj, related)
-	traits, refusals, podSets := job.Traits(), job.Validate(), job.PodSets()
+	traits := job.Traits()
+	refusals := job.Validate()
+	podSets := job.PodSets()
+	// These need only not panic.
 	job.Progress()
 	job.Charged()
 	job.ValidateUpdate(job)
@@ -33,7 +38,8 @@ func Check(t *testing.T, kind jobs.Kind, obj client.Object, related jobs.Related
 
 	names := sets.New[kueue.PodSetReference]()
 	for _, podSet := range podSets {
-		if names.Insert(podSet.Name); podSet.Count < 0 {
+		names.Insert(podSet.Name)
+		if podSet.Count < 0 {
 			t.Errorf("pod set %s has %d pods", podSet.Name, podSet.Count)
 		}
 	}
@@ -48,11 +54,13 @@ func Check(t *testing.T, kind jobs.Kind, obj client.Object, related jobs.Related
 	}
 }
 
+// reach applies the writes that Toward asks for, and returns the job after the last.
 func reach(t *testing.T, kind jobs.Kind, obj client.Object, related jobs.Related, state jobs.State) jobs.Job {
 	t.Helper()
 	for range maxWrites {
 		job := kind.Job(obj, related)
-		if obj, _ = job.Toward(state); obj == nil {
+		obj, _ = job.Toward(state)
+		if obj == nil {
 			return job
 		}
 	}

@@ -1,14 +1,11 @@
-// Package batch is the batch/v1 Job kind.
 package batch
 
 import (
-	"cmp"
 	"maps"
+	"slices"
 	"strconv"
-	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,18 +16,24 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// generatedLabels are the API server's. A Workload leaves them out, and a restore keeps them.
-var generatedLabels = []string{"job-name", "controller-uid", batchv1.ControllerUidLabel}
-
 // GroupKind names the kind.
 var GroupKind = batchv1.SchemeGroupVersion.WithKind("Job").GroupKind()
+
+// The labels that the API server generates in a Job's template.
+var (
+	// unlistedLabels are those that a Workload leaves out.
+	unlistedLabels = []string{"job-name", "controller-uid", batchv1.ControllerUidLabel}
+	// generatedLabels are all of them.
+	generatedLabels = append(slices.Clone(unlistedLabels), batchv1.JobNameLabel)
+)
 
 // Kind implements jobs.Kind.
 type Kind struct{}
 
 // Table implements jobs.Kind.
 func (Kind) Table(t *store.Tracker) store.Objects {
-	return store.NewTable[*batchv1.Job](t, store.Resource{Kind: batchv1.SchemeGroupVersion.WithKind("Job"), Plural: "jobs"})
+	resource := store.Resource{Kind: batchv1.SchemeGroupVersion.WithKind("Job"), Plural: "jobs"}
+	return store.NewTable[*batchv1.Job](t, resource)
 }
 
 // Reads implements jobs.Kind.
@@ -42,6 +45,7 @@ func (Kind) Job(obj client.Object, _ jobs.Related) jobs.Job {
 	return job{typed}
 }
 
+// job implements jobs.Job.
 type job struct{ *batchv1.Job }
 
 func (j job) Object() client.Object { return j.Job }
@@ -50,107 +54,78 @@ func (j job) Traits() jobs.Traits {
 	return jobs.Traits{Resizable: true, Deadline: ptr.Deref(j.Spec.ActiveDeadlineSeconds, 0)}
 }
 
-// Charged leaves out the pods that an elastic Job has no more work for. Its size and its completions both
-// change while it runs, so it states what it needs now, where another Job states what it has given back.
-func (j job) Charged() []kueue.PodSet {
-	if !workload.Elastic(j) {
-		return nil
-	}
-	podSets := j.PodSets()
-	podSets[0].Count -= j.spare()
-	return podSets
-}
-
 func (j job) Held() bool { return ptr.Deref(j.Spec.Suspend, false) }
 
 func (j job) PodSets() []kueue.PodSet {
 	template := j.Spec.Template
 	template.Labels = maps.Clone(template.Labels)
-	for _, key := range generatedLabels {
+	for _, key := range unlistedLabels {
 		delete(template.Labels, key)
 	}
 	return []kueue.PodSet{{Name: kueue.DefaultPodSetName, Template: template, Count: j.count(), MinCount: j.minCount()}}
 }
 
-func (j job) Progress() jobs.Progress {
-	progress := jobs.Progress{Active: j.Status.Active > 0, Unready: j.unready()}
-	progress.Ready = progress.Unready == 0
-	for _, c := range j.Status.Conditions {
-		if c.Status == corev1.ConditionTrue && c.Type == batchv1.JobComplete {
-			progress.End = &jobs.End{Reason: kueue.WorkloadFinishedReasonSucceeded, Message: cmp.Or(c.Message, "The job succeeded")}
-		} else if c.Status == corev1.ConditionTrue && c.Type == batchv1.JobFailed {
-			progress.End = &jobs.End{Reason: kueue.WorkloadFinishedReasonFailed, Message: cmp.Or(c.Message, "The job failed")}
-		}
+// Charged leaves out the pods that an elastic Job has no more work for. Its size and its completions both change while
+// it runs, so it states what it needs now, where another Job states what it has given back.
+func (j job) Charged() []kueue.PodSet {
+	if !workload.Elastic(j) {
+		return nil
 	}
-	if spare := j.spare(); spare > 0 {
-		progress.Reclaimable = []kueue.ReclaimablePod{{Name: kueue.DefaultPodSetName, Count: spare}}
-	}
-	return progress
+	podSets := j.PodSets()
+	podSets[0].Count -= j.reclaimable()
+	return podSets
 }
 
-// spare counts the pods that the remaining completions do not need.
-func (j job) spare() int32 {
-	if j.parallelism() <= 1 {
-		return 0
-	}
-	// Counted from the pod set's size, not the parallelism: where that is above completions,
-	// the difference never ran, and freeing it would uncharge pods that still do.
-	left := max(0, ptr.Deref(j.Spec.Completions, j.parallelism())-j.done())
-	return max(0, j.count()-left)
-}
-
-// unready counts the pods that the Job needs, and that are not ready.
-func (j job) unready() int32 {
-	succeeded := j.Status.Succeeded
-	if uncounted := j.Status.UncountedTerminatedPods; uncounted != nil {
-		succeeded += int32(len(uncounted.Succeeded)) //nolint:gosec // bounded by an object's size
-	}
-	needed := j.count() - max(succeeded, j.spare())
-	if j.Spec.Completions == nil && succeeded > 0 { // such a Job replaces no pod once one has succeeded
-		needed = min(needed, j.Status.Active)
-	}
-	return max(0, needed-ptr.Deref(j.Status.Ready, 0))
-}
-
-// Toward stops a Job in three writes, as the API server lets a template change only while the Job
-// is suspended and has no start time. An annotation marks the span, so a restart carries on.
+// Toward stops a Job in three writes, as the API server lets a template change only while the Job is suspended and has
+// no start time. An annotation marks the Job from the first to the last, so that a manager that restarts carries on.
 func (j job) Toward(state jobs.State) (client.Object, bool) {
 	next := j.DeepCopy()
+	next.Spec.Suspend = new(state.Held)
+
+	// The first write suspends it.
 	if state.Held && !j.Held() {
-		next.Spec.Suspend = new(true)
 		if state.PodSets != nil {
 			jobs.Annotate(next, kueue.StoppingAnnotation, "true")
 		}
 		return next, false
 	}
-	next.Spec.Suspend = new(state.Held)
+
+	// The third write, like a start, sets the template.
 	delete(next.Annotations, kueue.StoppingAnnotation)
 	if state.PodSets != nil {
 		job{next}.place(&state.PodSets[0])
 	}
-	stopping := j.Annotations[kueue.StoppingAnnotation] != ""
-	if j.Status.StartTime != nil && j.Held() && (stopping || !equality.Semantic.DeepEqual(&next.Spec.Template, &j.Spec.Template)) {
-		next = j.DeepCopy()
-		next.Status.StartTime = nil
-		return next, true
+
+	// The second clears the start time, and is due if that would get in the way of the third.
+	if j.Held() && j.Status.StartTime != nil {
+		stopping := j.Annotations[kueue.StoppingAnnotation] != ""
+		if stopping || !equality.Semantic.DeepEqual(&next.Spec.Template, &j.Spec.Template) {
+			cleared := j.DeepCopy()
+			cleared.Status.StartTime = nil
+			return cleared, true
+		}
 	}
+
 	if equality.Semantic.DeepEqual(next, j.Job) {
 		return nil, false
 	}
 	return next, false
 }
 
+// place changes the Job, which must be a copy. It sets the template's placement, and the size of a partial admission.
 func (j job) place(podSet *kueue.PodSet) {
 	template := &j.Spec.Template
 	before := template.Labels
 	jobs.Place(template, &podSet.Template)
-	for _, key := range append(generatedLabels, batchv1.JobNameLabel) {
+	for _, key := range generatedLabels {
 		if value, set := before[key]; set {
 			jobs.Label(template, key, value)
 		}
 	}
+
 	if podSet.MinCount != nil && podSet.Count != j.count() {
-		if j.Spec.Parallelism = new(podSet.Count); j.completionsFollow() {
+		j.Spec.Parallelism = new(podSet.Count)
+		if j.completionsFollow() {
 			j.Spec.Completions = new(podSet.Count)
 		}
 	}
@@ -158,10 +133,12 @@ func (j job) place(podSet *kueue.PodSet) {
 
 func (j job) parallelism() int32 { return ptr.Deref(j.Spec.Parallelism, 1) }
 
+// count returns how many pods the Job runs at once, at most.
 func (j job) count() int32 {
 	return min(j.parallelism(), ptr.Deref(j.Spec.Completions, j.parallelism()))
 }
 
+// minCount returns the fewest pods that the Job may be admitted with, or nil if it names no valid number.
 func (j job) minCount() *int32 {
 	n, err := strconv.ParseInt(j.Annotations[kueue.JobMinParallelismAnnotation], 10, 32)
 	if err != nil || n < 1 || n > int64(j.count()) {
@@ -170,6 +147,7 @@ func (j job) minCount() *int32 {
 	return new(int32(n))
 }
 
+// completionsFollow reports whether a partial admission lowers the completions along with the parallelism.
 func (j job) completionsFollow() bool {
 	follow, _ := strconv.ParseBool(j.Annotations[kueue.JobCompletionsEqualParallelismAnnotation])
 	return follow
@@ -177,28 +155,4 @@ func (j job) completionsFollow() bool {
 
 func (j job) indexed() bool {
 	return ptr.Deref(j.Spec.CompletionMode, batchv1.NonIndexedCompletion) == batchv1.IndexedCompletion
-}
-
-// done counts the completions that need no more pods.
-func (j job) done() int32 {
-	if !j.indexed() {
-		return j.Status.Succeeded
-	}
-	// The API server keeps the two lists disjoint.
-	limit := ptr.Deref(j.Spec.Completions, 0)
-	return countIndexes(j.Status.CompletedIndexes, limit) + countIndexes(ptr.Deref(j.Status.FailedIndexes, ""), limit)
-}
-
-// countIndexes counts the indexes below limit in a list like "1,3-5".
-func countIndexes(list string, limit int32) int32 {
-	var count int32
-	for interval := range strings.SplitSeq(list, ",") {
-		from, to, _ := strings.Cut(interval, "-")
-		first, errFirst := strconv.ParseInt(from, 10, 32)
-		last, errLast := strconv.ParseInt(cmp.Or(to, from), 10, 32)
-		if errFirst == nil && errLast == nil {
-			count += max(0, min(int32(last), limit-1)-int32(first)+1)
-		}
-	}
-	return count
 }

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -16,7 +15,7 @@ func (j job) Keep(old jobs.Job, podSets []kueue.PodSet) client.Object {
 	next.Spec.Suspend = new(was.Held())
 	if next.Spec.Selector == nil && !ptr.Deref(next.Spec.ManualSelector, false) {
 		next.Spec.Selector = was.Spec.Selector.DeepCopy()
-		for _, key := range append(generatedLabels, batchv1.JobNameLabel) {
+		for _, key := range generatedLabels {
 			if _, set := next.Spec.Template.Labels[key]; !set {
 				jobs.Label(&next.Spec.Template, key, was.Spec.Template.Labels[key])
 			}

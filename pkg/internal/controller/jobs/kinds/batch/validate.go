@@ -21,7 +21,8 @@ func (j job) Validate() field.ErrorList {
 	if text, set := j.Annotations[kueue.JobMinParallelismAnnotation]; set {
 		// A job that has been started may be down to its minimum.
 		if least := j.minCount(); least == nil || *least == j.count() && jobs.StartedBy(j) == "" {
-			errs = append(errs, field.Invalid(minPath, text, fmt.Sprintf("must be a whole number above 0 and below the job's %d pods", j.count())))
+			rule := fmt.Sprintf("must be a whole number above 0 and below the job's %d pods", j.count())
+			errs = append(errs, field.Invalid(minPath, text, rule))
 		}
 	}
 	if text, set := j.Annotations[kueue.JobCompletionsEqualParallelismAnnotation]; set {
@@ -30,10 +31,12 @@ func (j job) Validate() field.ErrorList {
 		}
 	}
 	if ptr.Deref(j.Spec.ManagedBy, "") == kueue.MultiKueueControllerName {
-		errs = append(errs, field.Forbidden(field.NewPath("spec", "managedBy"), "Allot does not send jobs to other clusters; remove the field"))
+		errs = append(errs, field.Forbidden(field.NewPath("spec", "managedBy"),
+			"Allot does not send jobs to other clusters; remove the field"))
 	}
 	if j.completionsFollow() && (!j.indexed() || ptr.Deref(j.Spec.Completions, 0) != j.parallelism()) {
-		errs = append(errs, field.Forbidden(followPath, "needs spec.completionMode Indexed, and spec.completions equal to spec.parallelism"))
+		errs = append(errs, field.Forbidden(followPath,
+			"needs spec.completionMode Indexed, and spec.completions equal to spec.parallelism"))
 	}
 	return errs
 }

@@ -16,7 +16,8 @@ import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 )
 
-// costLimit bounds one evaluation, in CEL's units of about one operation. All jobs share one loop.
+// costLimit bounds one evaluation, in CEL's units of about one operation. All jobs share one loop, so a
+// slow expression would hold up the rest.
 const costLimit = 100_000
 
 // scope holds the values of an expression's variables.
@@ -61,16 +62,19 @@ func (c *compiler) add(path *field.Path, text allot.Expression, want *cel.Type, 
 
 func compile(text string, want *cel.Type, variables []cel.EnvOption) (cel.Program, error) {
 	env, err := baseEnvironment()
-	if err == nil {
-		env, err = env.Extend(variables...)
-	}
 	if err != nil {
 		return nil, err
 	}
+	env, err = env.Extend(variables...)
+	if err != nil {
+		return nil, err
+	}
+
 	tree, issues := env.Compile(text)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		return nil, fmt.Errorf("line %d, column %d: %s", first.Location.Line(), first.Location.Column()+1, first.Message)
+		at := first.Location
+		return nil, fmt.Errorf("line %d, column %d: %s", at.Line(), at.Column()+1, first.Message)
 	}
 	if got := tree.OutputType(); got.Kind() != want.Kind() && got.Kind() != cel.DynKind {
 		return nil, fmt.Errorf("gives %s, but must give %s", got, want)
@@ -79,7 +83,9 @@ func compile(text string, want *cel.Type, variables []cel.EnvOption) (cel.Progra
 }
 
 // evaluate returns an expression's value, or the fallback if it is empty or fails.
-func evaluate[T bool | int64 | string | map[string]any](k *Kind, text allot.Expression, variables scope, fallback T) (T, error) {
+func evaluate[T bool | int64 | string | map[string]any](
+	k *Kind, text allot.Expression, variables scope, fallback T,
+) (T, error) {
 	if text == "" {
 		return fallback, nil
 	}
@@ -89,7 +95,8 @@ func evaluate[T bool | int64 | string | map[string]any](k *Kind, text allot.Expr
 	}
 	value := result.Value()
 	if _, wantsObject := any(fallback).(map[string]any); wantsObject {
-		if value, err = asJSON(result); err != nil {
+		value, err = asJSON(result)
+		if err != nil {
 			return fallback, err
 		}
 	}

@@ -3,8 +3,6 @@ package described
 import (
 	"cmp"
 	"reflect"
-	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,15 +17,16 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
-// maxMessage keeps an operator's last words, which may hold logs, well within a condition.
+// maxMessage keeps an operator's final message, which may hold logs, well within a condition.
 const maxMessage = 1024
 
+// job implements jobs.Job.
 type job struct {
 	view
 	object  *unstructured.Unstructured
 	related jobs.Related
-	// counted is made on first use.
-	counted *census
+	// cachedPodSets is made on first use.
+	cachedPodSets *podSetList
 }
 
 // Reads implements jobs.Kind.
@@ -45,12 +44,14 @@ func (k *Kind) Job(obj client.Object, related jobs.Related) jobs.Job {
 }
 
 func (k *Kind) job(object *unstructured.Unstructured, related jobs.Related) *job {
-	return &job{view: view{Kind: k, scope: scopeOf(object.Object), base: place{"spec"}}, object: object, related: related}
+	whole := view{Kind: k, scope: scopeOf(object.Object), base: location{"spec"}}
+	return &job{view: whole, object: object, related: related}
 }
 
+// scopeOf returns the variables that every expression has. The map conditions has only those that are true.
 func scopeOf(object map[string]any) scope {
 	conditions := map[string]any{}
-	list, _ := place{"status", "conditions"}.get(object).([]any)
+	list, _ := location{"status", "conditions"}.get(object).([]any)
 	for _, item := range list {
 		condition, _ := item.(map[string]any)
 		if name, ok := condition["type"].(string); ok && condition["status"] == string(metav1.ConditionTrue) {
@@ -60,45 +61,62 @@ func scopeOf(object map[string]any) scope {
 	return scope{"object": object, "conditions": conditions}
 }
 
-// ask evaluates an expression about what a job may simply lack, so that a failure gives the zero value.
-func ask[T bool | string](j *job, text allot.Expression) T {
-	value, _ := evaluate(j.Kind, text, j.scope, *new(T))
+// evaluateOrZero is for expressions about what a job may simply lack, such as a status. A failure gives the zero value.
+func evaluateOrZero[T bool | string](j *job, text allot.Expression) T {
+	var zero T
+	value, _ := evaluate(j.Kind, text, j.scope, zero)
 	return value
 }
 
+func (j *job) isTrue(text allot.Expression) bool   { return evaluateOrZero[bool](j, text) }
+func (j *job) textOf(text allot.Expression) string { return evaluateOrZero[string](j, text) }
+
 func (j *job) Object() client.Object { return j.object }
 
-func (j *job) Held() bool { return place{}.then(j.spec.Hold.Path).get(j.object.Object) == j.held }
+func (j *job) Held() bool { return locationOf(j.spec.Hold.Path).get(j.object.Object) == j.held }
 
 func (j *job) Traits() jobs.Traits {
-	traits := jobs.Traits{Exempt: ask[bool](j, j.spec.Exempt), Resizable: j.spec.Elastic, PriorityClass: ask[string](j, j.spec.PriorityClass)}
-	traits.Deadline, _ = place{}.then(j.spec.Deadline).get(j.object.Object).(int64)
-	if errs := j.census().errs; len(errs) > 0 {
+	traits := jobs.Traits{
+		Exempt:        j.isTrue(j.spec.Exempt),
+		Resizable:     j.spec.Elastic,
+		PriorityClass: j.textOf(j.spec.PriorityClass),
+	}
+	traits.Deadline, _ = locationOf(j.spec.Deadline).get(j.object.Object).(int64)
+	if errs := j.podSets().errs; len(errs) > 0 {
 		traits.Problem = errs[0]
 	}
 	return traits
 }
 
-func (j *job) census() *census {
-	if j.counted != nil {
-		return j.counted
+func (j *job) podSets() *podSetList {
+	if j.cachedPodSets == nil {
+		j.cachedPodSets = j.readPodSets()
 	}
-	c := &census{root: j.object.Object}
-	if j.counted = c; ask[bool](j, j.spec.Exempt) {
-		return c
-	}
-	if inner := j.inner(); inner != nil {
-		c.take(inner)
-		j.recount(c)
-	} else if j.embedded != nil {
-		c.fail(field.Required(j.locate(j.spec.Embed.Path).field(), "the job needs this to make pods"))
-	}
-	if c.take(&j.view); len(c.members) == 0 && len(c.errs) == 0 {
-		c.fail(field.Required(j.locate(j.firstSource()).field(), "the job has no pods"))
-	}
-	return c
+	return j.cachedPodSets
 }
 
+// readPodSets lists the pod sets of the spec that the job embeds, and then the job's own.
+func (j *job) readPodSets() *podSetList {
+	list := &podSetList{root: j.object.Object}
+	if j.isTrue(j.spec.Exempt) {
+		return list
+	}
+
+	if embedded := j.embeddedView(); embedded != nil {
+		list.addView(embedded)
+		j.useLiveCounts(list)
+	} else if j.embedded != nil {
+		list.fail(field.Required(j.locate(j.spec.Embed.Path).field(), "the job needs this to make pods"))
+	}
+	list.addView(&j.view)
+
+	if len(list.podSets) == 0 && len(list.errs) == 0 {
+		list.fail(field.Required(j.locate(j.firstSource()).field(), "the job has no pods"))
+	}
+	return list
+}
+
+// firstSource returns where the description first looks for pods.
 func (j *job) firstSource() allot.Path {
 	if j.embedded != nil {
 		return j.spec.Embed.Path
@@ -106,8 +124,8 @@ func (j *job) firstSource() allot.Path {
 	return cmp.Or(j.spec.PodSets[0].ForEach, j.spec.PodSets[0].Template)
 }
 
-// inner returns the view of the spec that the job embeds, if any.
-func (j *job) inner() *view {
+// embeddedView returns the view of the spec that the job embeds, or nil.
+func (j *job) embeddedView() *view {
 	if j.embedded == nil {
 		return nil
 	}
@@ -116,80 +134,96 @@ func (j *job) inner() *view {
 	if !ok {
 		return nil
 	}
-	return &view{Kind: j.embedded, scope: scopeOf(map[string]any{"metadata": j.object.Object["metadata"], "spec": spec}), base: at}
+	object := map[string]any{"metadata": j.object.Object["metadata"], "spec": spec}
+	return &view{Kind: j.embedded, scope: scopeOf(object), base: at}
 }
 
-// recount takes the counts of the embedded pod sets from the object that now runs them.
-func (j *job) recount(c *census) {
-	name := ask[string](j, j.spec.Embed.Live)
+// useLiveCounts takes the counts of the embedded pod sets from the child that now runs them.
+// An autoscaler edits the child, and never the job.
+func (j *job) useLiveCounts(list *podSetList) {
+	name := j.textOf(j.spec.Embed.Live)
 	if name == "" || j.Held() {
 		return
 	}
-	child := j.related.Get(j.embedded.resource.Kind.GroupKind(), store.Key{Namespace: j.object.GetNamespace(), Name: name})
+	key := store.Key{Namespace: j.object.GetNamespace(), Name: name}
+	child := j.related.Get(j.embedded.resource.Kind.GroupKind(), key)
 	if child == nil || !metav1.IsControlledBy(child, j.object) {
 		return
 	}
-	for _, live := range j.embedded.job(child, nil).census().members {
-		if m := c.find(live.listed.Name); m != nil {
-			m.listed.Count, m.charged.Count = live.listed.Count, live.charged.Count
+	for _, live := range j.embedded.job(child, nil).podSets().podSets {
+		if p := list.find(live.listed.Name); p != nil {
+			p.listed.Count = live.listed.Count
+			p.charged.Count = live.charged.Count
 		}
 	}
 }
 
 func (j *job) PodSets() []kueue.PodSet {
-	return j.collect(func(m *member) kueue.PodSet { return m.listed })
+	var listed []kueue.PodSet
+	for _, p := range j.podSets().podSets {
+		listed = append(listed, p.listed)
+	}
+	return listed
 }
 
 func (j *job) Charged() []kueue.PodSet {
-	return j.collect(func(m *member) kueue.PodSet { return m.charged })
-}
-
-func (j *job) collect(pick func(*member) kueue.PodSet) []kueue.PodSet {
-	var podSets []kueue.PodSet
-	for _, m := range j.census().members {
-		podSets = append(podSets, pick(m))
+	var charged []kueue.PodSet
+	for _, p := range j.podSets().podSets {
+		charged = append(charged, p.charged)
 	}
-	return podSets
+	return charged
 }
 
 func (j *job) Progress() jobs.Progress {
-	described := &j.spec.Progress
-	progress := jobs.Progress{Active: ask[bool](j, described.Active), Ready: ask[bool](j, described.Ready)}
-	end := func(reason, message string) *jobs.End {
-		message = cmp.Or(ask[string](j, described.Message), message)
-		return &jobs.End{Reason: reason, Message: spelling.Clip(message, maxMessage)}
+	progress := jobs.Progress{
+		Active: j.isTrue(j.spec.Progress.Active),
+		Ready:  j.isTrue(j.spec.Progress.Ready),
+		End:    j.end(),
 	}
-	if ask[bool](j, described.Succeeded) {
-		progress.End = end(kueue.WorkloadFinishedReasonSucceeded, "The job succeeded")
-	} else if ask[bool](j, described.Failed) {
-		progress.End = end(kueue.WorkloadFinishedReasonFailed, "The job failed")
-	}
-	for _, m := range j.census().members {
-		count := int64(m.charged.Count)
-		if ready, _ := evaluate(m.view.Kind, m.source.ReadyCount, m.scope, int64(0)); m.source.ReadyCount != "" && ready < count {
+	for _, p := range j.podSets().podSets {
+		count := int64(p.charged.Count)
+		ready, _ := evaluate(p.view.Kind, p.source.ReadyCount, p.scope, int64(0))
+		if p.source.ReadyCount != "" && ready < count {
 			progress.Ready = false
 		}
-		spare, _ := evaluate(m.view.Kind, m.source.Reclaimable, m.scope, int64(0))
-		if spare = min(spare, count, int64(m.listed.Count)); spare > 0 {
-			progress.Reclaimable = append(progress.Reclaimable, kueue.ReclaimablePod{Name: m.listed.Name, Count: int32(spare)})
+
+		reported, _ := evaluate(p.view.Kind, p.source.Reclaimable, p.scope, int64(0))
+		if spare := min(reported, count, int64(p.listed.Count)); spare > 0 {
+			reclaimable := kueue.ReclaimablePod{Name: p.listed.Name, Count: int32(spare)}
+			progress.Reclaimable = append(progress.Reclaimable, reclaimable)
 		}
 	}
 	return progress
 }
 
-// Toward stops a job before it restores the templates, so that a refusal of the one cannot hold up the other.
+func (j *job) end() *jobs.End {
+	message := func() string { return spelling.Clip(j.textOf(j.spec.Progress.Message), maxMessage) }
+	switch {
+	case j.isTrue(j.spec.Progress.Succeeded):
+		return jobs.Succeeded(message())
+	case j.isTrue(j.spec.Progress.Failed):
+		return jobs.Failed(message())
+	}
+	return nil
+}
+
+// Toward holds a job in one write and restores its templates in another. In a single write, an operator that refuses
+// the change to the templates would also keep the job from stopping.
 func (j *job) Toward(state jobs.State) (client.Object, bool) {
-	next, hold := j.object.DeepCopy(), place{}.then(j.spec.Hold.Path)
-	switch prompt := j.spec.Hold.Prompt; {
+	next := j.object.DeepCopy()
+	hold := locationOf(j.spec.Hold.Path)
+	switch {
 	case state.Held && !j.Held():
 		hold.set(next.Object, j.held)
 		return next, false
-	case state.Held && prompt != nil && ask[bool](j, prompt.When) && place{}.then(prompt.Path).get(next.Object) != prompt.Value:
-		place{}.then(prompt.Path).set(next.Object, prompt.Value)
+	case state.Held && j.needsPrompt():
+		prompt := j.spec.Hold.Prompt
+		locationOf(prompt.Path).set(next.Object, prompt.Value)
 		return next, true
 	case !state.Held && j.Held():
 		hold.set(next.Object, j.released)
 	}
+
 	j.place(next.Object, state.PodSets)
 	if reflect.DeepEqual(next.Object, j.object.Object) {
 		return nil, false
@@ -197,66 +231,43 @@ func (j *job) Toward(state jobs.State) (client.Object, bool) {
 	return next, false
 }
 
+// needsPrompt reports whether the operator will not notice the hold without a write to the job's status.
+func (j *job) needsPrompt() bool {
+	prompt := j.spec.Hold.Prompt
+	return prompt != nil && j.isTrue(prompt.When) && locationOf(prompt.Path).get(j.object.Object) != prompt.Value
+}
+
 // Keep implements jobs.Keeper.
 func (j *job) Keep(old jobs.Job, podSets []kueue.PodSet) client.Object {
 	was, _ := old.Object().(*unstructured.Unstructured)
-	next, hold := j.object.DeepCopy(), place{}.then(j.spec.Hold.Path)
+	next := j.object.DeepCopy()
+	hold := locationOf(j.spec.Hold.Path)
 	hold.set(next.Object, hold.get(was.Object))
 	j.place(next.Object, podSets)
 	return next
 }
 
-func (j *job) place(root map[string]any, podSets []kueue.PodSet) {
-	if members := j.census().members; len(members) == len(podSets) {
-		for i, m := range members {
-			m.place(root, &podSets[i])
+// place puts the pod sets' placements into a copy of the job. It does nothing unless there is one for each of the
+// job's.
+func (j *job) place(root map[string]any, wanted []kueue.PodSet) {
+	if own := j.podSets().podSets; len(own) == len(wanted) {
+		for i, p := range own {
+			p.place(root, &wanted[i])
 		}
 	}
 }
 
-func (m *member) place(root map[string]any, podSet *kueue.PodSet) {
-	template, written := m.template.get(root).(map[string]any)
-	if !written {
-		template = runtime.DeepCopyJSON(m.standard)
+func (p *podSet) place(root map[string]any, wanted *kueue.PodSet) {
+	template, exists := p.template.get(root).(map[string]any)
+	if !exists {
+		template = runtime.DeepCopyJSON(p.defaultTemplate)
 	}
-	if Place(template, &podSet.Template); reflect.DeepEqual(template, m.standard) {
-		m.template.set(root, nil) // so that it follows later edits of what it is made from
+	placeTemplate(template, &wanted.Template)
+
+	// A default template is left out of the job, so that it follows later edits of what it is made from.
+	if reflect.DeepEqual(template, p.defaultTemplate) {
+		p.template.set(root, nil)
 	} else {
-		m.template.set(root, template)
+		p.template.set(root, template)
 	}
 }
-
-func (j *job) Validate() field.ErrorList {
-	if ask[bool](j, j.spec.Exempt) {
-		return nil
-	}
-	errs := slices.Clone(j.census().errs)
-	// An expression that fails on a job that cannot be counted would only repeat the cause.
-	countable := len(errs) == 0
-	refuse := func(k *Kind, refusal *allot.Refusal, variables scope, at place) {
-		if refused, err := evaluate(k, refusal.When, variables, false); refused {
-			errs = append(errs, field.Forbidden(at.field(), refusal.Message))
-		} else if err != nil && countable {
-			errs = append(errs, unreadable(at.field(), "whether this is allowed", err))
-		}
-	}
-	if inner := j.inner(); inner != nil {
-		for _, refusal := range inner.spec.Refusals {
-			if strings.HasPrefix(string(refusal.Field), "spec.") {
-				refuse(inner.Kind, &refusal, inner.scope, inner.locate(refusal.Field))
-			}
-		}
-	}
-	for _, m := range j.census().members {
-		for _, refusal := range m.source.Refusals {
-			refuse(m.view.Kind, &refusal, m.scope, m.locate(refusal.Field))
-		}
-	}
-	for _, refusal := range j.spec.Refusals {
-		refuse(j.Kind, &refusal, j.scope, j.locate(refusal.Field))
-	}
-	return errs
-}
-
-// ValidateUpdate adds nothing: an edit that the admission does not cover has the job queued again.
-func (*job) ValidateUpdate(jobs.Job) field.ErrorList { return nil }

@@ -1,5 +1,3 @@
-// Package described makes a kind of job out of a JobKind: paths into the object, and CEL
-// expressions over it. The built-in kinds are described in the same way, in the folder builtin.
 package described
 
 import (
@@ -50,12 +48,14 @@ func Compile(spec *allot.JobKindSpec, resource store.Resource) (*Kind, error) {
 		c.add(at.Child("container"), addition.Container, objectType, nameVariable)
 		c.add(at.Child("initContainer"), addition.InitContainer, objectType, nameVariable)
 	}
+
 	progress := path.Child("progress")
 	c.add(progress.Child("active"), spec.Progress.Active, cel.BoolType)
 	c.add(progress.Child("ready"), spec.Progress.Ready, cel.BoolType)
 	c.add(progress.Child("succeeded"), spec.Progress.Succeeded, cel.BoolType)
 	c.add(progress.Child("failed"), spec.Progress.Failed, cel.BoolType)
 	c.add(progress.Child("message"), spec.Progress.Message, cel.StringType)
+
 	c.add(path.Child("priorityClass"), spec.PriorityClass, cel.StringType)
 	c.add(path.Child("exempt"), spec.Exempt, cel.BoolType)
 	c.refusals(path, spec.Refusals)
@@ -65,18 +65,20 @@ func Compile(spec *allot.JobKindSpec, resource store.Resource) (*Kind, error) {
 	return k, nil
 }
 
+// check records a mistake unless ok.
 func (c *compiler) check(ok bool, path *field.Path, message string) {
 	if !ok {
 		c.errs = append(c.errs, field.Invalid(path, field.OmitValueType{}, message))
 	}
 }
 
+// hold returns the two values of the hold field. They are scalars, so that == can compare them with any value.
 func (c *compiler) hold(path *field.Path, hold *allot.Hold) (held, released any) {
 	scalar := func(name string, given *apiextensionsv1.JSON, fallback bool) (value any) {
 		if given == nil {
 			return fallback
 		}
-		if json.Unmarshal(given.Raw, &value) == nil {
+		if err := json.Unmarshal(given.Raw, &value); err == nil {
 			switch value.(type) {
 			case bool, int64, string:
 				return value
@@ -85,21 +87,26 @@ func (c *compiler) hold(path *field.Path, hold *allot.Hold) (held, released any)
 		c.check(false, path.Child(name), "must be a boolean, a whole number or a string")
 		return fallback
 	}
-	held, released = scalar("held", hold.Held, true), scalar("released", hold.Released, false)
+	held = scalar("held", hold.Held, true)
+	released = scalar("released", hold.Released, false)
+
 	c.check(held != released, path.Child("released"), "must differ from held")
 	c.check(strings.HasPrefix(string(hold.Path), "spec."), path.Child("path"), "must lead to a field under spec")
 	if prompt := hold.Prompt; prompt != nil {
 		c.add(path.Child("prompt", "when"), prompt.When, cel.BoolType)
-		c.check(strings.HasPrefix(string(prompt.Path), "status."), path.Child("prompt", "path"), "must lead to a field under status")
+		c.check(strings.HasPrefix(string(prompt.Path), "status."), path.Child("prompt", "path"),
+			"must lead to a field under status")
 	}
 	return held, released
 }
 
+// embed returns the embedded kind, or nil.
 func (c *compiler) embed(path *field.Path, embed *allot.Embed) *Kind {
 	c.add(path.Child("live"), embed.Live, cel.StringType)
 	descriptions := Builtin(embed.Kind)
 	if len(descriptions) != 1 || descriptions[0].Spec.Embed != nil {
-		c.check(false, path.Child("kind"), "must be the name of a built-in kind that has one version and embeds none, such as rayclusters.ray.io")
+		c.check(false, path.Child("kind"),
+			"must be the name of a built-in kind that has one version and embeds none, such as rayclusters.ray.io")
 		return nil
 	}
 	kind, err := CompileBuiltin(embed.Kind, descriptions[0].Spec.Version)
@@ -111,8 +118,10 @@ func (c *compiler) embed(path *field.Path, embed *allot.Embed) *Kind {
 
 func (c *compiler) podSet(path *field.Path, source *allot.PodSetSource) {
 	c.check(source.ForEach != "" || len(source.Roles) == 0, path.Child("roles"), "needs forEach")
-	c.check(source.ForEach == "" || len(source.Roles) > 0 || source.Name != "", path.Child("name"), "is needed to tell the items of a list apart")
+	c.check(source.ForEach == "" || len(source.Roles) > 0 || source.Name != "", path.Child("name"),
+		"is needed to tell the items of a list apart")
 	c.check(!slices.Contains(source.Roles, ""), path.Child("roles"), "must not hold an empty role")
+
 	c.add(path.Child("when"), source.When, cel.BoolType, itemVariable)
 	c.add(path.Child("name"), source.Name, cel.StringType, itemVariable)
 	c.add(path.Child("defaultTemplate"), source.DefaultTemplate, objectType, itemVariable, nameVariable)

@@ -9,21 +9,23 @@ import (
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 )
 
-// place leads to a value in an unstructured object. A step is a string for a field, or an int for an item.
-type place []any
+// location leads to a value in an unstructured object. A step is a string for a field, or an int for an item.
+type location []any
 
-func (p place) step(step any) place { return append(slices.Clip(p), step) }
+func locationOf(path allot.Path) location { return location{}.then(path) }
 
-func (p place) then(path allot.Path) place {
+func (l location) step(step any) location { return append(slices.Clip(l), step) }
+
+func (l location) then(path allot.Path) location {
 	for name := range strings.SplitSeq(string(path), ".") {
-		p = p.step(name)
+		l = l.step(name)
 	}
-	return p
+	return l
 }
 
 // get returns the value, or nil if there is none.
-func (p place) get(value any) any {
-	for _, step := range p {
+func (l location) get(value any) any {
+	for _, step := range l {
 		switch step := step.(type) {
 		case string:
 			fields, _ := value.(map[string]any)
@@ -40,8 +42,8 @@ func (p place) get(value any) any {
 }
 
 // set writes a field, and makes the objects above it as needed. Nil removes the field.
-func (p place) set(root map[string]any, value any) {
-	above, last := p[:len(p)-1], p[len(p)-1]
+func (l location) set(root map[string]any, value any) {
+	above, last := l[:len(l)-1], l[len(l)-1]
 	name, isField := last.(string)
 	if !isField {
 		return
@@ -57,9 +59,10 @@ func (p place) set(root map[string]any, value any) {
 	}
 }
 
-func (p place) field() *field.Path {
+// field returns the location as an error names it.
+func (l location) field() *field.Path {
 	var path *field.Path
-	for _, step := range p {
+	for _, step := range l {
 		switch step := step.(type) {
 		case string:
 			path = path.Child(step)

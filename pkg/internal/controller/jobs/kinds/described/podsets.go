@@ -23,201 +23,229 @@ type view struct {
 	*Kind
 	scope scope
 	// base is where in the job the view's spec is.
-	base place
+	base location
 }
 
 // locate returns where in the job one of the description's paths leads.
-func (v *view) locate(path allot.Path) place {
-	at := place{}.then(path)
+func (v *view) locate(path allot.Path) location {
+	at := locationOf(path)
 	if at[0] == "spec" {
 		return slices.Concat(v.base, at[1:])
 	}
 	return at
 }
 
-// member is one pod set of a job.
-type member struct {
+// podSet is one pod set of a job, with what it was made from.
+type podSet struct {
 	view   *view
 	source *allot.PodSetSource
 	scope  scope
-	// item and template say where in the job they are.
-	item, template place
-	// standard is the source's default template, if it has one.
-	standard        map[string]any
+	// item is where the source's forEach found it, or nil. template is where its template is, or would be.
+	item, template location
+	// defaultTemplate is nil if the source has none.
+	defaultTemplate map[string]any
+	// listed is the pod set as Kueue would list it, and charged is as the operator runs it.
 	listed, charged kueue.PodSet
 }
 
-// census is a job's pod sets, as far as they can be made out.
-type census struct {
+// locate returns where in the job a path leads from the pod set's item.
+func (p *podSet) locate(path allot.Path) location {
+	if p.item == nil {
+		return p.view.locate(path)
+	}
+	return p.item.then(path)
+}
+
+// field returns the field that an error about the whole pod set names.
+func (p *podSet) field() *field.Path {
+	if p.item == nil {
+		return p.template.field()
+	}
+	return p.item.field()
+}
+
+// podSetList is a job's pod sets, as far as they can be worked out.
+type podSetList struct {
+	// root is the job.
 	root    map[string]any
-	members []*member
+	podSets []*podSet
 	// errs are why the job cannot be counted.
 	errs field.ErrorList
 }
 
-func (c *census) fail(err *field.Error) {
-	if err != nil {
-		c.errs = append(c.errs, err)
-	}
-}
+func (l *podSetList) fail(err *field.Error) { l.errs = append(l.errs, err) }
 
-// take adds a view's pod sets, and applies its additions to all that there are so far.
-func (c *census) take(v *view) {
-	for i := range v.spec.PodSets {
-		source := &v.spec.PodSets[i]
-		for _, item := range c.items(v, source) {
-			c.add(&member{view: v, source: source, item: item, scope: v.scope.with("item", c.itemAt(v, item))})
+func (l *podSetList) find(name kueue.PodSetReference) *podSet {
+	for _, p := range l.podSets {
+		if p.listed.Name == name {
+			return p
 		}
 	}
-	for _, m := range c.members {
+	return nil
+}
+
+// addView adds a view's pod sets. Its additions apply to all that there are so far, so a job's reach those of the spec
+// that it embeds.
+func (l *podSetList) addView(v *view) {
+	for i := range v.spec.PodSets {
+		source := &v.spec.PodSets[i]
+		for _, item := range l.items(v, source) {
+			p := &podSet{view: v, source: source, item: item, scope: v.scope.with("item", l.itemAt(v, item))}
+			if err := l.add(p); err != nil {
+				l.fail(err)
+			}
+		}
+	}
+	for _, p := range l.podSets {
 		for i := range v.spec.Additions {
-			if err := m.extend(v, &v.spec.Additions[i]); err != nil {
-				c.fail(unreadable(m.template.field(), "what the operator adds to the pod", err))
+			if err := p.applyAddition(v, &v.spec.Additions[i]); err != nil {
+				l.fail(unreadable(p.template.field(), "what the operator adds to the pod", err))
 			}
 		}
 	}
 }
 
-func (c *census) itemAt(v *view, at place) any {
+func (l *podSetList) itemAt(v *view, at location) any {
 	if at == nil {
 		return v.scope["object"]
 	}
-	return at.get(c.root)
+	return at.get(l.root)
 }
 
 // items returns where a source's items are. Nil stands for the view's object.
-func (c *census) items(v *view, source *allot.PodSetSource) []place {
+func (l *podSetList) items(v *view, source *allot.PodSetSource) []location {
 	if source.ForEach == "" {
-		return []place{nil}
+		return []location{nil}
 	}
 	at := v.locate(source.ForEach)
-	value := at.get(c.root)
+	value := at.get(l.root)
 	list, isList := value.([]any)
 	byRole, isMap := value.(map[string]any)
-	var items []place
-	switch hasRoles := len(source.Roles) > 0; {
+	hasRoles := len(source.Roles) > 0
+
+	var items []location
+	switch {
 	case value == nil:
 	case len(list) > jobs.MaxPodSets || len(byRole) > jobs.MaxPodSets:
-		c.fail(tooMany(at))
+		l.fail(tooMany(at))
 	case isList && !hasRoles:
 		for i := range list {
 			items = append(items, at.step(i))
 		}
 	case isMap && hasRoles:
-		rank := func(key string) int {
-			return slices.IndexFunc(source.Roles, func(role string) bool { return strings.EqualFold(role, key) })
-		}
-		for _, key := range slices.SortedFunc(maps.Keys(byRole), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) }) {
-			if rank(key) < 0 {
-				c.fail(field.NotSupported(at.field(), key, source.Roles))
-			} else {
-				items = append(items, at.step(key))
-			}
-		}
+		items = l.roleItems(at, byRole, source.Roles)
 	case hasRoles:
-		c.fail(field.TypeInvalid(at.field(), field.OmitValueType{}, "must be a map of roles"))
+		l.fail(field.TypeInvalid(at.field(), field.OmitValueType{}, "must be a map of roles"))
 	default:
-		c.fail(field.TypeInvalid(at.field(), field.OmitValueType{}, "must be a list"))
+		l.fail(field.TypeInvalid(at.field(), field.OmitValueType{}, "must be a list"))
 	}
 	return items
 }
 
-func tooMany(at place) *field.Error {
-	return field.Forbidden(at.field(), fmt.Sprintf("a job may have at most %d pod sets; merge or remove some", jobs.MaxPodSets))
+// roleItems returns the entries of a map in the order of the description's roles, whatever their letter case.
+func (l *podSetList) roleItems(at location, byRole map[string]any, roles []string) []location {
+	rank := func(key string) int {
+		return slices.IndexFunc(roles, func(role string) bool { return strings.EqualFold(role, key) })
+	}
+	byRank := func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) }
+
+	var items []location
+	for _, key := range slices.SortedFunc(maps.Keys(byRole), byRank) {
+		if rank(key) < 0 {
+			l.fail(field.NotSupported(at.field(), key, roles))
+		} else {
+			items = append(items, at.step(key))
+		}
+	}
+	return items
 }
 
-// add completes a member and takes it in, unless it is left out or cannot be read.
-func (c *census) add(m *member) {
-	m.template = m.locate(m.source.Template)
-	wanted, err := evaluate(m.view.Kind, m.source.When, m.scope, true)
+func tooMany(at location) *field.Error {
+	message := fmt.Sprintf("a job may have at most %d pod sets; merge or remove some", jobs.MaxPodSets)
+	return field.Forbidden(at.field(), message)
+}
+
+// add completes a pod set and appends it, unless its source's condition leaves it out or it cannot be read.
+func (l *podSetList) add(p *podSet) *field.Error {
+	p.template = p.locate(p.source.Template)
+	wanted, err := evaluate(p.view.Kind, p.source.When, p.scope, true)
 	if err != nil {
-		c.fail(unreadable(m.where(), "whether it makes pods", err))
-		return
-	} else if !wanted {
-		return
+		return unreadable(p.field(), "whether it makes pods", err)
 	}
-	if len(c.members) == jobs.MaxPodSets {
-		c.fail(tooMany(m.template))
-		return
+	if !wanted {
+		return nil
 	}
-	for _, read := range []func(*member) *field.Error{c.readName, c.readCounts, c.readTemplate} {
-		if err := read(m); err != nil {
-			c.fail(err)
-			return
-		}
+	if len(l.podSets) == jobs.MaxPodSets {
+		return tooMany(p.template)
 	}
-	c.members = append(c.members, m)
-}
 
-func (c *census) find(name kueue.PodSetReference) *member {
-	for _, m := range c.members {
-		if m.listed.Name == name {
-			return m
-		}
+	if err := p.readName(); err != nil {
+		return err
 	}
+	if other := l.find(p.listed.Name); other != nil {
+		message := fmt.Sprintf("has, in lower case, the same name as %s; rename one", other.field())
+		return field.Invalid(p.field(), string(p.listed.Name), message)
+	}
+	if err := p.readCounts(); err != nil {
+		return err
+	}
+	if err := p.readTemplate(l.root); err != nil {
+		return err
+	}
+	l.podSets = append(l.podSets, p)
 	return nil
 }
 
-// locate returns where in the job a path leads from the member's item.
-func (m *member) locate(path allot.Path) place {
-	if m.item == nil {
-		return m.view.locate(path)
+// readName also gives the name to the pod set's later expressions.
+func (p *podSet) readName() *field.Error {
+	fallback := string(kueue.DefaultPodSetName)
+	if len(p.source.Roles) > 0 {
+		fallback, _ = p.item[len(p.item)-1].(string)
 	}
-	return m.item.then(path)
-}
-
-// where returns the field to blame for a member as a whole.
-func (m *member) where() *field.Path {
-	if m.item == nil {
-		return m.template.field()
-	}
-	return m.item.field()
-}
-
-func (c *census) readName(m *member) *field.Error {
-	name := string(kueue.DefaultPodSetName)
-	if len(m.source.Roles) > 0 {
-		name, _ = m.item[len(m.item)-1].(string)
-	}
-	name, err := evaluate(m.view.Kind, m.source.Name, m.scope, name)
+	name, err := evaluate(p.view.Kind, p.source.Name, p.scope, fallback)
 	if err != nil {
-		return unreadable(m.where(), "its name", err)
+		return unreadable(p.field(), "its name", err)
 	}
 	name = strings.ToLower(name)
-	m.listed.Name, m.charged.Name, m.scope["name"] = kueue.PodSetReference(name), kueue.PodSetReference(name), name
 	if len(validation.IsDNS1123Label(name)) > 0 {
-		return field.Invalid(m.where(), name, "needs a name of at most 63 letters, digits and '-', which starts and ends with a letter or digit")
+		return field.Invalid(p.field(), name,
+			"needs a name of at most 63 letters, digits and '-', which starts and ends with a letter or digit")
 	}
-	if other := c.find(m.listed.Name); other != nil {
-		return field.Invalid(m.where(), name, fmt.Sprintf("has, in lower case, the same name as %s; rename one", other.where()))
-	}
+
+	p.listed.Name = kueue.PodSetReference(name)
+	p.charged.Name = p.listed.Name
+	p.scope["name"] = name
 	return nil
 }
 
-func (*census) readCounts(m *member) *field.Error {
-	count, err := evaluate(m.view.Kind, m.source.Count, m.scope, int64(1))
-	listed, errListed := evaluate(m.view.Kind, m.source.ListedCount, m.scope, count)
-	if err := cmp.Or(err, errListed); err != nil {
-		return unreadable(m.where(), "its number of pods", err)
+func (p *podSet) readCounts() *field.Error {
+	charged, errCharged := evaluate(p.view.Kind, p.source.Count, p.scope, int64(1))
+	listed, errListed := evaluate(p.view.Kind, p.source.ListedCount, p.scope, charged)
+	if err := cmp.Or(errCharged, errListed); err != nil {
+		return unreadable(p.field(), "its number of pods", err)
 	}
-	for _, n := range []int64{count, listed} {
+	for _, n := range []int64{charged, listed} {
 		if n < 0 || n > math.MaxInt32 {
-			return field.Invalid(m.where(), n, fmt.Sprintf("must make from 0 to %d pods", math.MaxInt32))
+			return field.Invalid(p.field(), n, fmt.Sprintf("must make from 0 to %d pods", math.MaxInt32))
 		}
 	}
-	m.charged.Count, m.listed.Count = int32(count), int32(listed)
+
+	p.charged.Count = int32(charged)
+	p.listed.Count = int32(listed)
 	return nil
 }
 
-func (c *census) readTemplate(m *member) *field.Error {
-	path := m.template.field()
-	var err error
-	m.standard, err = evaluate(m.view.Kind, m.source.DefaultTemplate, m.scope, map[string]any(nil))
-	value := m.template.get(c.root)
-	if value == nil && err != nil {
-		return unreadable(path, "the default template", err)
-	} else if value == nil {
-		value = m.standard
+func (p *podSet) readTemplate(root map[string]any) *field.Error {
+	path := p.template.field()
+	defaultTemplate, err := evaluate(p.view.Kind, p.source.DefaultTemplate, p.scope, map[string]any(nil))
+	p.defaultTemplate = defaultTemplate
+
+	value := p.template.get(root)
+	if value == nil {
+		if err != nil {
+			return unreadable(path, "the default template", err)
+		}
+		value = defaultTemplate
 	}
 	template, invalid := quantity.Decode[corev1.PodTemplateSpec](value, path)
 	if invalid != nil {
@@ -226,40 +254,70 @@ func (c *census) readTemplate(m *member) *field.Error {
 	if len(template.Spec.Containers) == 0 {
 		return field.Required(path.Child("spec", "containers"), "a pod needs at least one container")
 	}
-	m.listed.Template, m.charged.Template = template, template
+
+	p.listed.Template = template
+	p.charged.Template = template
 	return nil
 }
 
-// extend applies an addition. The listed and the charged template share memory, so it copies what it changes.
-func (m *member) extend(v *view, addition *allot.Addition) error {
-	variables := v.scope.with("name", string(m.listed.Name))
-	if applies, err := evaluate(v.Kind, addition.When, variables, true); err != nil || !applies {
+// applyAddition adds to the templates what the operator adds to the pods.
+// The listed and the charged template share memory, so it copies what it changes.
+func (p *podSet) applyAddition(v *view, addition *allot.Addition) error {
+	variables := v.scope.with("name", string(p.listed.Name))
+	applies, err := evaluate(v.Kind, addition.When, variables, true)
+	if err != nil || !applies {
 		return err
 	}
-	containers := func(text allot.Expression) ([]corev1.Container, error) {
-		value, err := evaluate(v.Kind, text, variables, map[string]any(nil))
-		if value == nil {
-			return nil, err
-		}
-		container, invalid := quantity.Decode[corev1.Container](value, field.NewPath("container"))
-		if invalid != nil {
-			return nil, invalid
-		}
-		return []corev1.Container{container}, nil
-	}
-	added, err := containers(addition.Container)
-	addedInit, errInit := containers(addition.InitContainer)
-	if err := cmp.Or(err, errInit); err != nil {
+	added, err := addedContainers(v.Kind, addition.Container, variables)
+	if err != nil {
 		return err
 	}
+	addedInit, err := addedContainers(v.Kind, addition.InitContainer, variables)
+	if err != nil {
+		return err
+	}
+
 	apply := func(spec *corev1.PodSpec, charged bool) {
-		spec.Containers, spec.InitContainers = slices.Concat(spec.Containers, added), slices.Concat(spec.InitContainers, addedInit)
+		spec.Containers = slices.Concat(spec.Containers, added)
+		spec.InitContainers = slices.Concat(spec.InitContainers, addedInit)
 		if len(addition.MinRequests) > 0 {
-			raise(&spec.Containers[0], addition.MinRequests, charged)
+			raiseRequests(&spec.Containers[0], addition.MinRequests, charged)
 		}
 	}
-	if apply(&m.charged.Template.Spec, true); !addition.Unlisted {
-		apply(&m.listed.Template.Spec, false)
+	apply(&p.charged.Template.Spec, true)
+	if !addition.Unlisted {
+		apply(&p.listed.Template.Spec, false)
 	}
 	return nil
+}
+
+// addedContainers returns the one container that an expression gives, or none if it is empty.
+func addedContainers(k *Kind, text allot.Expression, variables scope) ([]corev1.Container, error) {
+	value, err := evaluate(k, text, variables, map[string]any(nil))
+	if value == nil {
+		return nil, err
+	}
+	container, invalid := quantity.Decode[corev1.Container](value, field.NewPath("container"))
+	if invalid != nil {
+		return nil, invalid
+	}
+	return []corev1.Container{container}, nil
+}
+
+// raiseRequests lifts a container's requests to at least the floor. A limit stands in for a missing request if the
+// result is to be charged, since adding a lower request would hide it.
+func raiseRequests(container *corev1.Container, floor corev1.ResourceList, charged bool) {
+	requests := corev1.ResourceList{}
+	maps.Copy(requests, container.Resources.Requests)
+	for name, least := range floor {
+		request, set := requests[name]
+		if !set && charged {
+			request = container.Resources.Limits[name]
+		}
+		if request.Cmp(least) < 0 {
+			request = least.DeepCopy()
+		}
+		requests[name] = request
+	}
+	container.Resources.Requests = requests
 }

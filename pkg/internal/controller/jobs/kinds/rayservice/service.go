@@ -1,5 +1,8 @@
-// Package rayservice is KubeRay's RayService. Its pods are those of the RayClusters that KubeRay
-// makes from it: one at rest, and more during an upgrade.
+// Package rayservice is the jobs.Kind of KubeRay's RayService. Its pods are those of the RayClusters that KubeRay makes
+// from it: one at rest, and more during an upgrade.
+//
+// What a JobKind can express is in description.yaml. The code adds the rest. Every cluster must be paid for: an elastic
+// service sums them in one Workload, and any other is a jobs.Upgrader, with a Workload for each.
 package rayservice
 
 import (
@@ -34,7 +37,8 @@ var (
 func New() jobs.Kind {
 	var spec allot.JobKindSpec
 	errSpec := yaml.UnmarshalStrict(description, &spec)
-	own, errOwn := described.Compile(&spec, store.Resource{Kind: version.WithKind("RayService"), Plural: "rayservices"})
+	resource := store.Resource{Kind: version.WithKind("RayService"), Plural: "rayservices"}
+	own, errOwn := described.Compile(&spec, resource)
 	cluster, errCluster := described.CompileBuiltin("rayclusters.ray.io", version.Version)
 	if err := errors.Join(errSpec, errOwn, errCluster); err != nil {
 		panic(err) // both are part of the program, and any test of it compiles them
@@ -72,8 +76,9 @@ func (k *kind) Job(obj client.Object, related jobs.Related) jobs.Job {
 // service adds to the description what depends on KubeRay's release or on the service's clusters.
 type service struct {
 	jobs.Job
-	kind     *kind
-	obj      *unstructured.Unstructured
+	kind *kind
+	obj  *unstructured.Unstructured
+	// clusters returns all that the service owns, oldest first. It reads them on first use.
 	clusters func() []jobs.Job
 }
 
@@ -100,7 +105,8 @@ func (s *service) Held() bool { return s.suspended() || s.Job.Held() }
 // Toward holds a service by both fields. Where the CRD lacks the outer one the API server drops it,
 // and the cluster that KubeRay then leaves running is suspended as any unpaid child is.
 func (s *service) Toward(state jobs.State) (client.Object, bool) {
-	next, changed := s.obj.DeepCopy(), state.Held != s.Held()
+	next := s.obj.DeepCopy()
+	changed := state.Held != s.Held()
 	// The description holds in one write and restores in a second. KubeRay lets templates change at any time.
 	for range 2 {
 		if step, _ := s.kind.Kind.Job(next, nil).Toward(state); step != nil {
@@ -143,8 +149,9 @@ func (s *service) Progress() jobs.Progress {
 func (s *service) Traits() jobs.Traits {
 	traits := s.Job.Traits()
 	// While a service is marked suspended, KubeRay does not take back an old complaint.
-	if ready := s.condition("Ready"); traits.Problem == nil && ready["reason"] == "ValidationFailed" &&
-		s.condition("Suspended")["status"] != "True" && len(s.live()) == 0 {
+	ready := s.condition("Ready")
+	invalid := ready["reason"] == "ValidationFailed" && s.condition("Suspended")["status"] != "True"
+	if traits.Problem == nil && invalid && len(s.live()) == 0 {
 		message, _ := ready["message"].(string)
 		traits.Problem = errors.New("KubeRay does not accept the service: " + message)
 	}
@@ -172,29 +179,33 @@ func (f fixed) Overlaps() bool { return f.text("spec", "upgradeStrategy", "type"
 // WantsChild relies on KubeRay storing a new cluster's name before it creates it.
 func (f fixed) WantsChild() bool {
 	name := f.text("status", "pendingServiceStatus", "rayClusterName")
-	return name != "" && !slices.ContainsFunc(f.clusters(), func(c jobs.Job) bool { return c.Object().GetName() == name })
+	hasName := func(cluster jobs.Job) bool { return cluster.Object().GetName() == name }
+	return name != "" && !slices.ContainsFunc(f.clusters(), hasName)
 }
 
 // elastic is a service whose pods start one by one as its Workload grows, whichever cluster they are in.
 type elastic struct{ *service }
 
+// PodSets has the counts of the oldest cluster alone, and Charged those of all.
 func (e elastic) PodSets() []kueue.PodSet {
 	live := e.live()
-	return e.recount(e.service.PodSets(), live[:min(1, len(live))], jobs.Job.PodSets)
+	return e.withLiveCounts(e.service.PodSets(), live[:min(1, len(live))], jobs.Job.PodSets)
 }
 
 func (e elastic) Charged() []kueue.PodSet {
-	return e.recount(e.service.Charged(), e.live(), jobs.Job.Charged)
+	return e.withLiveCounts(e.service.Charged(), e.live(), jobs.Job.Charged)
 }
 
-// recount sums the counts of running clusters: the autoscaler edits those, and never the service.
-func (e elastic) recount(podSets []kueue.PodSet, live []jobs.Job, of func(jobs.Job) []kueue.PodSet) []kueue.PodSet {
+// withLiveCounts sums the counts of running clusters: the autoscaler edits those, and never the service.
+func (e elastic) withLiveCounts(
+	podSets []kueue.PodSet, live []jobs.Job, podSetsOf func(jobs.Job) []kueue.PodSet,
+) []kueue.PodSet {
 	if e.Held() || len(live) == 0 {
 		return podSets
 	}
 	counts := map[kueue.PodSetReference]int64{}
 	for _, cluster := range live {
-		for _, podSet := range of(cluster) {
+		for _, podSet := range podSetsOf(cluster) {
 			counts[podSet.Name] += int64(podSet.Count)
 		}
 	}

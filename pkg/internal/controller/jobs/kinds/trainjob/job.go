@@ -1,5 +1,3 @@
-// Package trainjob is Kubeflow Trainer's TrainJob. It has no pod template: its pods are those of
-// the JobSet that Trainer renders from a runtime.
 package trainjob
 
 import (
@@ -20,6 +18,7 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
+// operator is the value of spec.managedBy that means Trainer itself.
 const operator = "trainer.kubeflow.org/trainjob-controller"
 
 var version = schema.GroupVersion{Group: "trainer.kubeflow.org", Version: "v1alpha1"}
@@ -29,7 +28,8 @@ type Kind struct{}
 
 // Table implements jobs.Kind.
 func (Kind) Table(t *store.Tracker) store.Objects {
-	return store.NewTable[*unstructured.Unstructured](t, store.Resource{Kind: version.WithKind("TrainJob"), Plural: "trainjobs"})
+	resource := store.Resource{Kind: version.WithKind("TrainJob"), Plural: "trainjobs"}
+	return store.NewTable[*unstructured.Unstructured](t, resource)
 }
 
 // Reads implements jobs.Kind.
@@ -53,12 +53,14 @@ func (Kind) Job(obj client.Object, related jobs.Related) jobs.Job {
 	return j
 }
 
+// job implements jobs.Job.
 type job struct {
 	Spec    jobSpec
 	Status  jobStatus
 	obj     *unstructured.Unstructured
 	related jobs.Related
-	stages  func() ([]stage, *field.Error)
+	// stages renders the job on first use.
+	stages func() ([]stage, *field.Error)
 }
 
 func (j *job) Object() client.Object { return j.obj }
@@ -95,32 +97,44 @@ func (j *job) podSets(of func(*stage) kueue.PodSet) []kueue.PodSet {
 }
 
 func (j *job) Progress() jobs.Progress {
+	progress := jobs.Progress{
+		Active: slices.ContainsFunc(j.Status.JobsStatus, func(s jobsStatus) bool { return s.Active > 0 }),
+		Ready:  len(j.Status.JobsStatus) > 0,
+		End:    j.end(),
+	}
 	stages, _ := j.stages()
-	all := j.Status.JobsStatus
-	progress := jobs.Progress{Active: slices.ContainsFunc(all, func(s jobsStatus) bool { return s.Active > 0 }), Ready: len(all) > 0}
 	for i := range stages {
-		s, status := &stages[i], jobsStatus{}
-		if at := slices.IndexFunc(all, func(status jobsStatus) bool { return status.Name == s.name }); at >= 0 {
-			status = all[at]
-		}
+		s := &stages[i]
+		status := j.statusOf(s)
 		// A stage that waits for another to complete can never be ready along with it.
-		if status.Ready+status.Succeeded < s.jobs && !(s.waits && status.Active == 0) {
+		notYetDue := s.waits && status.Active == 0
+		if status.Ready+status.Succeeded < s.jobs && !notYetDue {
 			progress.Ready = false
 		}
 		if done := min(status.Succeeded, s.jobs); done > 0 && !s.repeats {
-			progress.Reclaimable = append(progress.Reclaimable, kueue.ReclaimablePod{Name: s.podSet(&s.listed).Name, Count: done * s.podsEach})
+			reclaimable := kueue.ReclaimablePod{Name: s.podSetName(), Count: done * s.podsEach}
+			progress.Reclaimable = append(progress.Reclaimable, reclaimable)
 		}
 	}
-	progress.End = j.end()
 	return progress
+}
+
+// statusOf returns zeros for a stage that Trainer has not reported on.
+func (j *job) statusOf(s *stage) jobsStatus {
+	for _, status := range j.Status.JobsStatus {
+		if status.Name == s.name {
+			return status
+		}
+	}
+	return jobsStatus{}
 }
 
 func (j *job) end() *jobs.End {
 	if c := meta.FindStatusCondition(j.Status.Conditions, "Complete"); c != nil && c.Status == metav1.ConditionTrue {
-		return &jobs.End{Reason: kueue.WorkloadFinishedReasonSucceeded, Message: cmp.Or(c.Message, "The job succeeded")}
+		return jobs.Succeeded(c.Message)
 	}
 	if c := meta.FindStatusCondition(j.Status.Conditions, "Failed"); c != nil && c.Status == metav1.ConditionTrue {
-		return &jobs.End{Reason: kueue.WorkloadFinishedReasonFailed, Message: cmp.Or(c.Message, "The job failed")}
+		return jobs.Failed(c.Message)
 	}
 	return nil
 }
@@ -131,7 +145,8 @@ func (j *job) Validate() field.ErrorList {
 		errs = append(errs, problem)
 	}
 	if cmp.Or(j.Spec.ManagedBy, operator) != operator {
-		errs = append(errs, field.Invalid(field.NewPath("spec", "managedBy"), j.Spec.ManagedBy, "Allot does not send jobs to other clusters; remove the field"))
+		errs = append(errs, field.Invalid(specPath.Child("managedBy"), j.Spec.ManagedBy,
+			"Allot does not send jobs to other clusters; remove the field"))
 	}
 	return errs
 }

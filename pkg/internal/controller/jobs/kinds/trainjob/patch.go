@@ -17,49 +17,67 @@ import (
 // manager names our entry in spec.runtimePatches. Kueue uses the same, and expects to find it there.
 const manager = "kueue.x-k8s.io/manager"
 
-// Toward changes the hold and the placement in separate writes, as Trainer lets a patch change
-// only while the job is suspended and none of its Jobs is active.
+// Toward changes the hold and the placement in separate writes, as Trainer lets a patch change only while the job is
+// suspended and none of its Jobs is active.
 func (j *job) Toward(state jobs.State) (client.Object, bool) {
 	next := j.obj.DeepCopy()
-	switch {
-	case state.Held && !j.Held():
+	if state.Held && !j.Held() {
 		// Nothing is active in a job that is only now being created.
 		if j.obj.GetResourceVersion() == "" {
 			setPatch(next, nil)
 		}
-	case state.PodSets != nil && setPatch(next, j.placement(state)):
-		if j.Progress().Active {
+		setSuspend(next, true)
+		return next, false
+	}
+
+	if state.PodSets != nil {
+		changed := setPatch(next, j.placement(state))
+		if changed && j.Progress().Active {
 			return nil, false
 		}
-		return next, false
-	case state.Held == j.Held():
+		if changed {
+			return next, false
+		}
+	}
+
+	if state.Held == j.Held() {
 		return nil, false
 	}
-	_ = unstructured.SetNestedField(next.Object, state.Held, "spec", "suspend") // the schema makes spec an object
+	setSuspend(next, state.Held)
 	return next, false
 }
 
-// placement returns the replicated jobs of the patch that gives the job's pods their places.
+func setSuspend(obj *unstructured.Unstructured, suspend bool) {
+	_ = unstructured.SetNestedField(obj.Object, suspend, "spec", "suspend") // the schema makes spec an object
+}
+
+// placement returns the replicated jobs of the patch that gives the job's pods their placement. A held job has none.
 func (j *job) placement(state jobs.State) []any {
 	if state.Held {
 		return nil
 	}
-	stages, _ := j.render(slices.DeleteFunc(slices.Clone(j.Spec.RuntimePatches), func(p runtimePatch) bool { return p.Manager == manager }))
+	ours := func(p runtimePatch) bool { return p.Manager == manager }
+	stages, _ := j.render(slices.DeleteFunc(slices.Clone(j.Spec.RuntimePatches), ours))
+
 	var patches []any
 	for i := range min(len(stages), len(state.PodSets)) {
+		template := difference(&state.PodSets[i], &stages[i].listed)
 		patches = append(patches, map[string]any{
 			"name":     stages[i].name,
-			"template": map[string]any{"spec": map[string]any{"template": difference(&state.PodSets[i], &stages[i].listed)}},
+			"template": map[string]any{"spec": map[string]any{"template": template}},
 		})
 	}
 	return patches
 }
 
+// difference returns the placement that a pod set has beyond that of the base, as a patch of a pod template.
 func difference(wanted *kueue.PodSet, base *corev1.PodTemplateSpec) map[string]any {
 	var patch corev1.PodTemplateSpec
 	jobs.Place(&patch, &wanted.Template)
 	for _, pair := range [][2]map[string]string{
-		{patch.Labels, base.Labels}, {patch.Annotations, base.Annotations}, {patch.Spec.NodeSelector, base.Spec.NodeSelector},
+		{patch.Labels, base.Labels},
+		{patch.Annotations, base.Annotations},
+		{patch.Spec.NodeSelector, base.Spec.NodeSelector},
 	} {
 		maps.DeleteFunc(pair[0], func(key, value string) bool {
 			existing, set := pair[1][key]
@@ -72,23 +90,33 @@ func difference(wanted *kueue.PodSet, base *corev1.PodTemplateSpec) map[string]a
 	return fields
 }
 
-// setPatch makes ours the last of the job's patches, so that no other undoes it, and reports whether that changed it.
-func setPatch(obj *unstructured.Unstructured, replicatedJobs []any) bool {
-	path := []string{"trainingRuntimeSpec", "template", "spec", "replicatedJobs"}
+// isOurs reports whether an item of spec.runtimePatches is our entry.
+func isOurs(patch any) bool {
+	fields, _ := patch.(map[string]any)
+	return fields["manager"] == manager
+}
+
+// setPatch makes ours the last of the job's patches, so that no other undoes it. It reports whether that was a change.
+func setPatch(obj *unstructured.Unstructured, replicatedJobs []any) (changed bool) {
 	patches, _, _ := unstructured.NestedSlice(obj.Object, "spec", "runtimePatches")
-	for i, patch := range patches {
-		if fields, _ := patch.(map[string]any); fields["manager"] == manager {
-			stored, _, _ := unstructured.NestedSlice(fields, path...)
-			if equality.Semantic.DeepEqual(stored, replicatedJobs) && (replicatedJobs == nil || i == len(patches)-1) {
-				return false
-			}
-			patches = slices.Delete(patches, i, i+1)
-			break
+	if at := slices.IndexFunc(patches, isOurs); at >= 0 {
+		fields, _ := patches[at].(map[string]any)
+		stored, _, _ := unstructured.NestedSlice(fields, "trainingRuntimeSpec", "template", "spec", "replicatedJobs")
+		// An empty patch may stand anywhere.
+		if equality.Semantic.DeepEqual(stored, replicatedJobs) && (replicatedJobs == nil || at == len(patches)-1) {
+			return false
 		}
+		patches = slices.Delete(patches, at, at+1)
 	}
-	ours := map[string]any{"manager": manager, path[0]: map[string]any{path[1]: map[string]any{path[2]: map[string]any{}}}}
+
+	spec := map[string]any{}
 	if replicatedJobs != nil {
-		_ = unstructured.SetNestedSlice(ours, replicatedJobs, path...) // the objects on the way were just made
+		spec["replicatedJobs"] = replicatedJobs
 	}
-	return unstructured.SetNestedSlice(obj.Object, append(patches, ours), "spec", "runtimePatches") == nil
+	ours := map[string]any{
+		"manager":             manager,
+		"trainingRuntimeSpec": map[string]any{"template": map[string]any{"spec": spec}},
+	}
+	err := unstructured.SetNestedSlice(obj.Object, append(patches, ours), "spec", "runtimePatches")
+	return err == nil
 }

@@ -21,14 +21,11 @@ func (j *job) Keep(old jobs.Job, _ []kueue.PodSet) client.Object {
 	if j.Held() != was.Held() || spec["suspend"] == nil {
 		spec["suspend"] = was.Held()
 	}
-	ours := func(patch any) bool {
-		fields, _ := patch.(map[string]any)
-		return fields["manager"] == manager
-	}
+
 	before, _, _ := unstructured.NestedSlice(was.obj.Object, "spec", "runtimePatches")
-	if at := slices.IndexFunc(before, ours); at >= 0 {
+	if at := slices.IndexFunc(before, isOurs); at >= 0 {
 		patches, _ := spec["runtimePatches"].([]any)
-		spec["runtimePatches"] = append(slices.DeleteFunc(patches, ours), before[at])
+		spec["runtimePatches"] = append(slices.DeleteFunc(patches, isOurs), before[at])
 	}
 	return next
 }

@@ -34,14 +34,20 @@ var patchesPath = field.NewPath("spec", "runtimePatches")
 type stage struct {
 	name           string
 	jobs, podsEach int32
-	// waits is true if it starts only after another; repeats, if a Job that has succeeded may run again.
-	waits, repeats bool
+	// waits is true if it starts only after another.
+	waits bool
+	// repeats is true if a Job that has succeeded may run again.
+	repeats bool
 	// listed follows Trainer 2.2, as Kueue does; charged follows 2.3.
 	listed, charged corev1.PodTemplateSpec
 }
 
+func (s *stage) podSetName() kueue.PodSetReference {
+	return kueue.PodSetReference(strings.ToLower(s.name))
+}
+
 func (s *stage) podSet(template *corev1.PodTemplateSpec) kueue.PodSet {
-	return kueue.PodSet{Name: kueue.PodSetReference(strings.ToLower(s.name)), Count: s.jobs * s.podsEach, Template: *template}
+	return kueue.PodSet{Name: s.podSetName(), Count: s.jobs * s.podsEach, Template: *template}
 }
 
 // render works out the job's JobSet as Trainer does, under the given patches.
@@ -50,33 +56,60 @@ func (j *job) render(patches []runtimePatch) ([]stage, *field.Error) {
 	if problem != nil {
 		return nil, problem
 	}
-	replicated, policy := runtime.Template.Spec.ReplicatedJobs, runtime.MLPolicy
+	jobSet, policy := &runtime.Template.Spec, runtime.MLPolicy
+	replicated := jobSet.ReplicatedJobs
 	if len(replicated) == 0 {
-		return nil, field.Invalid(runtimePath.Child("name"), j.Spec.RuntimeRef.Name, "has no replicated jobs; name another runtime")
+		return nil, j.invalidRuntime("has no replicated jobs; name another runtime")
 	}
 	if problem := applyPatches(replicated, patches); problem != nil {
 		return nil, problem
 	}
-	stages, onFailure := make([]stage, len(replicated)), runtime.Template.Spec.FailurePolicy
+
+	restarts := jobSet.FailurePolicy.MaxRestarts > 0 || len(jobSet.FailurePolicy.Rules) > 0
+	stages := make([]stage, 0, len(replicated))
 	for i := range replicated {
-		r, s := &replicated[i], &stages[i]
-		if slices.ContainsFunc(stages[:i], func(other stage) bool { return strings.EqualFold(other.name, r.Name) }) {
-			return nil, field.Invalid(runtimePath.Child("name"), j.Spec.RuntimeRef.Name, "has two replicated jobs named "+strings.ToLower(r.Name)+" in lower case; rename one")
+		r := &replicated[i]
+		s := stage{
+			name:     r.Name,
+			jobs:     r.jobs(),
+			podsEach: j.podsEach(replicated, i, policy),
+			waits:    len(r.DependsOn) > 0,
+			repeats:  restarts || r.Template.Spec.TTLSecondsAfterFinished != nil,
+			listed:   r.Template.Spec.Template,
 		}
-		*s = stage{name: r.Name, jobs: max(r.Replicas, 1), podsEach: j.podsEach(replicated, i, policy), listed: r.Template.Spec.Template}
-		s.waits = len(r.DependsOn) > 0
-		s.repeats = onFailure.MaxRestarts > 0 || len(onFailure.Rules) > 0 || r.Template.Spec.TTLSecondsAfterFinished != nil
-		if slices.Contains([]string{trainerStep, datasetStep, modelStep}, r.step()) {
-			s.jobs = 1
+		if problem := j.checkStage(&s, stages); problem != nil {
+			return nil, problem
 		}
-		if s.podsEach < 1 {
-			return nil, field.Invalid(field.NewPath("spec", "trainer", "numNodes"), s.podsEach, "must be at least 1")
-		} else if int64(s.jobs)*int64(s.podsEach) > math.MaxInt32 {
-			return nil, field.Invalid(runtimePath.Child("name"), j.Spec.RuntimeRef.Name, "replicated job "+r.Name+" has too many pods to count; lower its replicas")
-		}
-		j.configure(s, r.step(), policy)
+		j.configure(&s, r.step(), policy)
+		stages = append(stages, s)
 	}
 	return stages, nil
+}
+
+// checkStage returns why a stage cannot be a pod set beside the earlier ones, or nil.
+func (j *job) checkStage(s *stage, earlier []stage) *field.Error {
+	switch {
+	case slices.ContainsFunc(earlier, func(other stage) bool { return strings.EqualFold(other.name, s.name) }):
+		name := strings.ToLower(s.name)
+		return j.invalidRuntime("has two replicated jobs named " + name + " in lower case; rename one")
+	case s.podsEach < 1:
+		return field.Invalid(specPath.Child("trainer", "numNodes"), s.podsEach, "must be at least 1")
+	case int64(s.jobs)*int64(s.podsEach) > math.MaxInt32:
+		return j.invalidRuntime("replicated job " + s.name + " has too many pods to count; lower its replicas")
+	}
+	return nil
+}
+
+func (j *job) invalidRuntime(message string) *field.Error {
+	return field.Invalid(runtimePath.Child("name"), j.Spec.RuntimeRef.Name, message)
+}
+
+// jobs returns how many Jobs there are. Trainer makes one of each step that it knows, whatever the replicas say.
+func (r *replicatedJob) jobs() int32 {
+	if slices.Contains([]string{trainerStep, datasetStep, modelStep}, r.step()) {
+		return 1
+	}
+	return max(r.Replicas, 1)
 }
 
 func (r *replicatedJob) step() string { return r.Template.Labels[stepLabel] }
@@ -86,7 +119,8 @@ func applyPatches(replicated []replicatedJob, patches []runtimePatch) *field.Err
 		for _, patch := range patches[i].TrainingRuntimeSpec.Template.Spec.ReplicatedJobs {
 			at := slices.IndexFunc(replicated, func(r replicatedJob) bool { return r.Name == patch.Name })
 			if at < 0 {
-				return field.Invalid(patchesPath.Index(i), patch.Name, "the runtime has no such replicated job; name one that it has")
+				return field.Invalid(patchesPath.Index(i), patch.Name,
+					"the runtime has no such replicated job; name one that it has")
 			}
 			if err := merge(&replicated[at].Template, patch.Template); err != nil {
 				return field.Invalid(patchesPath.Index(i), patch.Name, "does not apply to the runtime: "+err.Error())
@@ -105,9 +139,10 @@ func merge(template *batchv1.JobTemplateSpec, patch json.RawMessage) error {
 		return err
 	}
 	data, err := json.Marshal(template)
-	if err == nil {
-		data, err = strategicpatch.StrategicMergePatch(data, patch, template)
+	if err != nil {
+		return err
 	}
+	data, err = strategicpatch.StrategicMergePatch(data, patch, template)
 	if err != nil {
 		return err
 	}
@@ -115,16 +150,18 @@ func merge(template *batchv1.JobTemplateSpec, patch json.RawMessage) error {
 	return err
 }
 
-// podsEach returns the size of each Job of one replicated job. Trainer sets both its parallelism and its completions to this.
+// podsEach returns the size of each Job of one replicated job. Trainer sets both its parallelism and its completions to
+// this.
 func (j *job) podsEach(replicated []replicatedJob, i int, policy *mlPolicy) int32 {
 	r, nodes := &replicated[i], j.Spec.Trainer.NumNodes
 	mpi := policy != nil && policy.MPI != nil
+	firstTrainer := slices.IndexFunc(replicated, func(r replicatedJob) bool { return r.step() == trainerStep })
 	switch {
 	case nodes != nil && mpi && r.Name == node && policy.MPI.RunLauncherAsNode:
 		return max(*nodes, 2) - 1
 	case nodes != nil && mpi && r.Name == node:
 		return *nodes
-	case nodes != nil && !mpi && i == slices.IndexFunc(replicated, func(r replicatedJob) bool { return r.step() == trainerStep }):
+	case nodes != nil && !mpi && i == firstTrainer:
 		return *nodes
 	case policy != nil && r.step() == trainerStep:
 		return max(ptr.Deref(policy.NumNodes, 1), 1)
@@ -135,8 +172,9 @@ func (j *job) podsEach(replicated []replicatedJob, i int, policy *mlPolicy) int3
 // configure puts the job's own settings into a stage's containers.
 func (j *job) configure(s *stage, step string, policy *mlPolicy) {
 	own := &j.Spec.Trainer
-	trains := step == trainerStep || policy != nil && policy.MPI != nil && policy.MPI.RunLauncherAsNode && s.name == node
-	at := -1
+	launcherIsNode := policy != nil && policy.MPI != nil && policy.MPI.RunLauncherAsNode
+	trains := step == trainerStep || launcherIsNode && s.name == node
+	training := -1 // the index of the container that trains
 	for i := range s.listed.Spec.Containers {
 		switch c := &s.listed.Spec.Containers[i]; {
 		case c.Name == datasetStep && step == datasetStep:
@@ -144,21 +182,29 @@ func (j *job) configure(s *stage, step string, policy *mlPolicy) {
 		case c.Name == modelStep && step == modelStep:
 			j.Spec.Initializer.Model.applyTo(c)
 		case c.Name == node && trains:
-			at = i
+			training = i
 			setEnv(c, own.Env...)
 			if step == trainerStep {
 				own.applyTo(c)
 			}
 		}
 	}
+
 	s.charged = *s.listed.DeepCopy()
-	if given := own.ResourcesPerNode; given != nil && at >= 0 {
-		s.listed.Spec.Containers[at].Resources = corev1.ResourceRequirements{Requests: given.Requests, Limits: given.Limits}
-		if resources := &s.charged.Spec.Containers[at].Resources; policy != nil {
-			*resources = corev1.ResourceRequirements{Requests: overlay(resources.Requests, given.Requests), Limits: overlay(resources.Limits, given.Limits)}
+	// In Trainer 2.2 the job's resources replace the runtime's. In 2.3 they are laid over them, given an ML policy.
+	if given := own.ResourcesPerNode; given != nil && training >= 0 {
+		s.listed.Spec.Containers[training].Resources = corev1.ResourceRequirements{
+			Requests: given.Requests, Limits: given.Limits,
+		}
+		if policy != nil {
+			resources := &s.charged.Spec.Containers[training].Resources
+			*resources = corev1.ResourceRequirements{
+				Requests: overlay(resources.Requests, given.Requests), Limits: overlay(resources.Limits, given.Limits),
+			}
 		}
 	}
-	if policy != nil && policy.Flux != nil && s.name == node { // it asks for nothing, but a LimitRange gives it defaults
+	// Flux's installer asks for nothing, but a LimitRange gives it defaults.
+	if policy != nil && policy.Flux != nil && s.name == node {
 		s.charged.Spec.InitContainers = append(s.charged.Spec.InitContainers, corev1.Container{Name: "flux-installer"})
 	}
 }
@@ -182,7 +228,8 @@ func (i *initializer) applyTo(c *corev1.Container) {
 	}
 	setEnv(c, i.Env...)
 	if i.SecretRef != nil {
-		c.EnvFrom = append(c.EnvFrom, corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: *i.SecretRef}})
+		secret := &corev1.SecretEnvSource{LocalObjectReference: *i.SecretRef}
+		c.EnvFrom = append(c.EnvFrom, corev1.EnvFromSource{SecretRef: secret})
 	}
 }
 

@@ -17,10 +17,14 @@ import (
 const snapshotSuffix = "-runtime-snapshot"
 
 var (
-	clusterRuntimes    = store.Resource{Kind: version.WithKind("ClusterTrainingRuntime"), Plural: "clustertrainingruntimes"}
+	clusterRuntimes = store.Resource{
+		Kind: version.WithKind("ClusterTrainingRuntime"), Plural: "clustertrainingruntimes",
+	}
 	namespacedRuntimes = store.Resource{Kind: version.WithKind("TrainingRuntime"), Plural: "trainingruntimes"}
 	// Trainer puts no label on its snapshots, so the server cannot select them for us.
-	snapshots = store.Resource{Kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), Plural: "configmaps", ByName: true}
+	snapshots = store.Resource{
+		Kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), Plural: "configmaps", ByName: true,
+	}
 
 	specPath    = field.NewPath("spec")
 	runtimePath = specPath.Child("runtimeRef")
@@ -29,7 +33,7 @@ var (
 // Fetches implements jobs.Fetcher. Trainer never changes a snapshot, so one that has been found is read again
 // only when the job is edited, started or stopped. One that has not may have been taken since any change to
 // the job, and must be looked for before an edit of the runtime is believed.
-func (j *job) Fetches() (name, occasion string) {
+func (j *job) Fetches() (name, trigger string) {
 	if j.end() != nil {
 		return "", ""
 	}
@@ -37,11 +41,11 @@ func (j *job) Fetches() (name, occasion string) {
 	if j.snapshot() != nil {
 		return name, fmt.Sprint(j.obj.GetUID(), "/", j.obj.GetGeneration())
 	}
-	occasion = j.obj.GetResourceVersion()
-	if live, _ := j.named(); live != nil {
-		occasion += "/" + live.GetResourceVersion()
+	trigger = j.obj.GetResourceVersion()
+	if live, _ := j.namedRuntime(); live != nil {
+		trigger += "/" + live.GetResourceVersion()
 	}
-	return name, occasion
+	return name, trigger
 }
 
 // snapshot returns the job's own copy of its runtime, or nil.
@@ -59,7 +63,8 @@ func (j *job) snapshot() *unstructured.Unstructured {
 func (j *job) runtime() (*runtimeSpec, *field.Error) {
 	ref := j.Spec.RuntimeRef
 	unreadable := func(source *unstructured.Unstructured, err error) *field.Error {
-		return field.Invalid(runtimePath, ref.Name, fmt.Sprintf("%s %s cannot be read: %v", source.GetKind(), source.GetName(), err))
+		message := fmt.Sprintf("%s %s cannot be read: %v", source.GetKind(), source.GetName(), err)
+		return field.Invalid(runtimePath, ref.Name, message)
 	}
 	read := func(source *unstructured.Unstructured, content map[string]any) (*runtimeSpec, *field.Error) {
 		spec, invalid := quantity.Decode[runtimeSpec](content["spec"], specPath)
@@ -68,6 +73,7 @@ func (j *job) runtime() (*runtimeSpec, *field.Error) {
 		}
 		return &spec, nil
 	}
+
 	if snapshot := j.snapshot(); snapshot != nil {
 		text, _, _ := unstructured.NestedString(snapshot.Object, "data", "runtime")
 		var content map[string]any
@@ -76,26 +82,31 @@ func (j *job) runtime() (*runtimeSpec, *field.Error) {
 		}
 		return read(snapshot, content)
 	}
-	live, problem := j.named()
+	live, problem := j.namedRuntime()
 	if problem != nil {
 		return nil, problem
 	}
 	return read(live, live.Object)
 }
 
-// named returns the runtime that the job names, as it is now.
-func (j *job) named() (*unstructured.Unstructured, *field.Error) {
+// namedRuntime returns the runtime that the job names, as it is now.
+func (j *job) namedRuntime() (*unstructured.Unstructured, *field.Error) {
 	ref := j.Spec.RuntimeRef
-	resource, key := clusterRuntimes, store.Key{Name: ref.Name}
+	resource := clusterRuntimes
+	key := store.Key{Name: ref.Name}
 	if ref.Kind == namespacedRuntimes.Kind.Kind {
-		resource, key.Namespace = namespacedRuntimes, j.obj.GetNamespace()
+		resource = namespacedRuntimes
+		key.Namespace = j.obj.GetNamespace()
 	}
-	if kind := resource.Kind; cmp.Or(ref.Kind, kind.Kind) != kind.Kind || cmp.Or(ref.APIGroup, kind.Group) != kind.Group {
-		return nil, field.Invalid(runtimePath, ref.Kind+"."+ref.APIGroup, "must be a ClusterTrainingRuntime or TrainingRuntime of "+kind.Group)
+	kind := resource.Kind
+	if cmp.Or(ref.Kind, kind.Kind) != kind.Kind || cmp.Or(ref.APIGroup, kind.Group) != kind.Group {
+		rule := "must be a ClusterTrainingRuntime or TrainingRuntime of " + kind.Group
+		return nil, field.Invalid(runtimePath, ref.Kind+"."+ref.APIGroup, rule)
 	}
-	live := j.related.Get(resource.Kind.GroupKind(), key)
+
+	live := j.related.Get(kind.GroupKind(), key)
 	if live == nil {
-		return nil, field.Invalid(runtimePath.Child("name"), ref.Name, "there is no such "+resource.Kind.Kind+"; create it, or name another")
+		return nil, j.invalidRuntime("there is no such " + kind.Kind + "; create it, or name another")
 	}
 	return live, nil
 }
