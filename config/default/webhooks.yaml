@@ -89,6 +89,26 @@ webhooks:
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+  - name: mqueuepolicy.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-allot-dev-v1alpha1-queuepolicy
+    rules:
+      - apiGroups: ["allot.dev"]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [queuepolicies]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          has(object.spec) && has(object.spec.users)
   - name: mjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1381,6 +1401,26 @@ webhooks:
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
           request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+  - name: vqueuepolicy.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-allot-dev-v1alpha1-queuepolicy
+    rules:
+      - apiGroups: ["allot.dev"]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [queuepolicies]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          has(object.spec) && has(object.spec.users)
   - name: vjob.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// QueuePolicy has a ClusterQueue take time into account. It has the name of that ClusterQueue.
+// QueuePolicy has a ClusterQueue take time and people into account. It has the name of that ClusterQueue.
 //
 // +genclient
 // +genclient:nonNamespaced
@@ -38,7 +38,9 @@ type QueuePolicyList struct {
 	Items           []QueuePolicy `json:"items"`
 }
 
-// QueuePolicySpec is what a ClusterQueue does with time. Each part is off unless it is set.
+// QueuePolicySpec is what a ClusterQueue does with time and with its users. Each part is off unless it is set.
+//
+// +kubebuilder:validation:XValidation:rule=`!has(self.defaultTimeLimit) || !has(self.maxTimeLimit) || duration(self.defaultTimeLimit) <= duration(self.maxTimeLimit)`,fieldPath=`.defaultTimeLimit`,message="is above maxTimeLimit; shorten it, or leave it out to make maxTimeLimit the default"
 type QueuePolicySpec struct {
 	// Backfill books quota for the first blocked job, and starts later jobs that do not delay it.
 	// It replaces the queue's queueingStrategy. Write `backfill: {}` for backfill without an express lane.
@@ -49,6 +51,12 @@ type QueuePolicySpec struct {
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$') && self != '' && duration(self) >= duration('1s')`,message="must be at least 1s, in hours, minutes and seconds, such as 90s, 1h30m or 48h; for none, leave the field out"
 	DefaultTimeLimit *metav1.Duration `json:"defaultTimeLimit,omitempty"`
+
+	// MaxTimeLimit is the longest time limit with which a job may start. Without a DefaultTimeLimit, it is the default too.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$') && self != '' && duration(self) >= duration('1s')`,message="must be at least 1s, in hours, minutes and seconds, such as 90s, 1h30m or 48h; for none, leave the field out"
+	MaxTimeLimit *metav1.Duration `json:"maxTimeLimit,omitempty"`
 
 	// MinimumRuntime is how long a job runs before it may be preempted.
 	// +kubebuilder:validation:Type=string
@@ -61,6 +69,71 @@ type QueuePolicySpec struct {
 	// +kubebuilder:validation:MaxItems=12
 	// +kubebuilder:validation:XValidation:rule=`self.all(a, self.exists_one(b, a.resource == b.resource && a.period == b.period && a.whenExhausted == b.whenExhausted && has(a.flavor) == has(b.flavor) && (!has(a.flavor) || a.flavor == b.flavor)))`,message="two budgets have the same resource, flavor, period and whenExhausted; keep one"
 	Budgets []Budget `json:"budgets,omitempty"`
+
+	// Users divides the queue between the people who submit to it.
+	Users *UserPolicy `json:"users,omitempty"`
+
+	// TimeSlice is how long a job runs before a waiting job of its priority may take its turn,
+	// if that job's user would then hold no more than this job's user does. Serving jobs are exempt.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$') && self != '' && duration(self) >= duration('1s')`,message="must be at least 1s, in hours, minutes and seconds, such as 90s, 1h30m or 48h; for none, leave the field out"
+	TimeSlice *metav1.Duration `json:"timeSlice,omitempty"`
+
+	// Ageing moves a job up the queue's line as it waits. It never lets the job preempt.
+	Ageing *Ageing `json:"ageing,omitempty"`
+}
+
+// UserPolicy is how a ClusterQueue treats its users. A job's user is in its annotation allot.dev/user.
+type UserPolicy struct {
+	// FairShare starts, within one priority, the jobs of the user who holds least. Write `fairShare: {}` to turn it on.
+	FairShare *FairShare `json:"fairShare,omitempty"`
+
+	// Limits is the most that one user may hold in the queue, over all flavors. A limit of 0 allows none.
+	Limits corev1.ResourceList `json:"limits,omitempty"`
+
+	// Overrides gives single users another weight or other limits. Each name may appear once.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10000
+	Overrides []UserOverride `json:"overrides,omitempty"`
+}
+
+// FairShare has no settings. Its presence turns fair share between users on.
+type FairShare struct{}
+
+// UserOverride is where one user's terms differ from the others'.
+type UserOverride struct {
+	// Name is the user's, exactly as the annotation allot.dev/user has it.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+
+	// Weight divides what the user holds when users are compared, such as 2 or 0.5. The default is 1, and a user of
+	// weight 0 goes last. It needs fairShare or timeSlice.
+	Weight *resource.Quantity `json:"weight,omitempty"`
+
+	// Limits replaces the policy's limits, resource by resource.
+	Limits corev1.ResourceList `json:"limits,omitempty"`
+}
+
+// Ageing adds to the priority by which a waiting job stands in line. It takes all three fields.
+//
+// +kubebuilder:validation:XValidation:rule=`has(self.every) && has(self.by) && has(self.upTo)`,message="needs all of every, by and upTo, such as {every: 6h, by: 10, upTo: 100}"
+// +kubebuilder:validation:XValidation:rule=`!has(self.by) || !has(self.upTo) || self.by < 1 || self.upTo <= 100 * self.by`,message="takes over 100 steps to reach upTo; raise by, and lengthen every to match"
+type Ageing struct {
+	// Every is how long a job waits for each step.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$') && self != '' && duration(self) >= duration('1s')`,message="must be at least 1s, in hours, minutes and seconds, such as 90s, 1h30m or 48h"
+	Every *metav1.Duration `json:"every,omitempty"`
+
+	// By is what each step adds.
+	// +kubebuilder:validation:XValidation:rule=`self > 0`,message="must be at least 1; for no ageing, leave ageing out"
+	By int32 `json:"by,omitempty"`
+
+	// UpTo is the most that is added. It may be up to 100 times By.
+	// +kubebuilder:validation:XValidation:rule=`self > 0`,message="must be at least 1; for no ageing, leave ageing out"
+	UpTo int32 `json:"upTo,omitempty"`
 }
 
 // Backfill is the settings of backfill.
@@ -177,6 +250,8 @@ const (
 	QueuePolicyClusterQueueNotFound = "ClusterQueueNotFound"
 	// QueuePolicyBudgetUnmatched means that a budget names a resource or flavor that the queue lacks. The rest applies.
 	QueuePolicyBudgetUnmatched = "BudgetUnmatched"
+	// QueuePolicyLimitUnmatched means that a user's limit names a resource that the queue lacks. The rest applies.
+	QueuePolicyLimitUnmatched = "LimitUnmatched"
 	// QueuePolicyHolding means that a budget with Hold is spent.
 	QueuePolicyHolding = "Holding"
 	// QueuePolicyWarning means that only budgets with Warn are spent.

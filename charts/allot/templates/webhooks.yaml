@@ -13,6 +13,11 @@
 {{- $live | default (first .) | toYaml }}
 {{- end }}
 
+{{- /* The rest of a QueuePolicy is checked by its schema, and so can be written while the manager is away. */}}
+{{- define "allot.policyHasUsers" -}}
+has(object.spec) && has(object.spec.users)
+{{- end }}
+
 {{- /* One webhook. Takes the root, "mutate" or "validate", a kind and an optional suffix for its name. */}}
 {{- define "allot.webhook" -}}
 {{- $validates := eq .verb "validate" -}}
@@ -122,6 +127,8 @@ webhooks:
   {{- $kind := dict "group" "kueue.x-k8s.io" "version" "v1beta2" "kind" . "resource" (print . "s") "status" (eq . "workload") "mutatesUpdates" (ne . "resourceflavor") }}
   {{- include "allot.webhook" (dict "root" $ "verb" $verb "kind" $kind "suffix" "") | nindent 2 }}
   {{- end }}
+  {{- $policy := dict "group" "allot.dev" "version" "v1alpha1" "kind" "queuepolicy" "resource" "queuepolicies" "mutatesUpdates" true "selectedBy" "allot.policyHasUsers" }}
+  {{- include "allot.webhook" (dict "root" $ "verb" $verb "kind" $policy "suffix" "") | nindent 2 }}
   {{- range include "allot.jobKinds" $ | fromYamlArray }}
   {{- if not .podBased }}
   {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" . "amended" $amended) | trim | nindent 2 }}

@@ -22,6 +22,8 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 	// Group=allot.dev, Version=v1alpha1
 	case v1alpha1.SchemeGroupVersion.WithKind("Addition"):
 		return &allotv1alpha1.AdditionApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("Ageing"):
+		return &allotv1alpha1.AgeingApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Backfill"):
 		return &allotv1alpha1.BackfillApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Budget"):
@@ -56,6 +58,10 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &allotv1alpha1.UsageRecordApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("UsageTotal"):
 		return &allotv1alpha1.UsageTotalApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("UserOverride"):
+		return &allotv1alpha1.UserOverrideApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("UserPolicy"):
+		return &allotv1alpha1.UserPolicyApplyConfiguration{}
 
 		// Group=kueue.x-k8s.io, Version=v1beta1
 	case v1beta1.SchemeGroupVersion.WithKind("Admission"):

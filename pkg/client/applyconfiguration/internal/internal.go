@@ -327,6 +327,19 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         map:
           fields:
+          - name: ageing
+            type:
+              map:
+                fields:
+                - name: by
+                  type:
+                    scalar: numeric
+                - name: every
+                  type:
+                    scalar: string
+                - name: upTo
+                  type:
+                    scalar: numeric
           - name: backfill
             type:
               map:
@@ -368,9 +381,79 @@ var schemaYAML = typed.YAMLObject(`types:
           - name: defaultTimeLimit
             type:
               scalar: string
+          - name: maxTimeLimit
+            type:
+              scalar: string
           - name: minimumRuntime
             type:
               scalar: string
+          - name: timeSlice
+            type:
+              scalar: string
+          - name: users
+            type:
+              map:
+                fields:
+                - name: fairShare
+                  type:
+                    map:
+                      elementType:
+                        scalar: untyped
+                        list:
+                          elementType:
+                            namedType: __untyped_atomic_
+                          elementRelationship: atomic
+                        map:
+                          elementType:
+                            namedType: __untyped_deduced_
+                          elementRelationship: separable
+                - name: limits
+                  type:
+                    map:
+                      elementType:
+                        scalar: untyped
+                        list:
+                          elementType:
+                            namedType: __untyped_atomic_
+                          elementRelationship: atomic
+                        map:
+                          elementType:
+                            namedType: __untyped_deduced_
+                          elementRelationship: separable
+                - name: overrides
+                  type:
+                    list:
+                      elementType:
+                        map:
+                          fields:
+                          - name: limits
+                            type:
+                              map:
+                                elementType:
+                                  scalar: untyped
+                                  list:
+                                    elementType:
+                                      namedType: __untyped_atomic_
+                                    elementRelationship: atomic
+                                  map:
+                                    elementType:
+                                      namedType: __untyped_deduced_
+                                    elementRelationship: separable
+                          - name: name
+                            type:
+                              scalar: string
+                          - name: weight
+                            type:
+                              scalar: untyped
+                              list:
+                                elementType:
+                                  namedType: __untyped_atomic_
+                                elementRelationship: atomic
+                              map:
+                                elementType:
+                                  namedType: __untyped_deduced_
+                                elementRelationship: separable
+                      elementRelationship: atomic
     - name: status
       type:
         map:

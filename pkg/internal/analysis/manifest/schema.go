@@ -113,6 +113,9 @@ func (o *Object) normalize(namespace string) {
 		o.dropped = append(o.dropped, field.Forbidden(field.NewPath(path), d.unknownField(path, o.GetAPIVersion())))
 	}
 
+	if o.GetKind() == "QueuePolicy" {
+		quantity.SpellPolicy(o.Object)
+	}
 	d.complete(o.Object)
 	kind := o.GroupVersionKind()
 	if kind.Group == kueue.GroupVersion.Group && kind.Version != kueue.GroupVersion.Version {

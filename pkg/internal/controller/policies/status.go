@@ -29,6 +29,9 @@ const (
 	longestPause = 10 * time.Minute
 )
 
+// maxFaultsShown keeps a message within the length that a condition may have.
+const maxFaultsShown = 10
+
 // status returns the status of a policy whose budgets have been counted. The queue may be nil.
 func status(
 	stored *allot.QueuePolicy, queue *kueue.ClusterQueue, policy *model.QueuePolicy, now time.Time,
@@ -47,6 +50,10 @@ func status(
 	} else if faults := translate.UnmatchedBudgets(stored, queue); faults != nil {
 		set(allot.QueuePolicyActive, metav1.ConditionFalse, allot.QueuePolicyBudgetUnmatched,
 			faults.ToAggregate().Error()+". The rest of the policy applies")
+	} else if faults := translate.UnmatchedLimits(stored, queue); faults != nil {
+		shown := faults[:min(len(faults), maxFaultsShown)]
+		set(allot.QueuePolicyActive, metav1.ConditionFalse, allot.QueuePolicyLimitUnmatched,
+			shown.ToAggregate().Error()+". The rest of the policy applies")
 	} else {
 		set(allot.QueuePolicyActive, metav1.ConditionTrue, allot.QueuePolicyReady, inForce(policy))
 	}
@@ -98,8 +105,14 @@ func inForce(policy *model.QueuePolicy) string {
 	add(policy.Backfill, "backfill")
 	add(policy.ExpressLimit > 0, "express lane")
 	add(policy.DefaultTimeLimit > 0, "default time limit")
+	add(policy.MaxTimeLimit > 0, "maximum time limit")
 	add(policy.MinimumRuntime > 0, "minimum runtime")
 	add(len(policy.Budgets) > 0, "budgets")
+	add(policy.Users.FairShare, "fair share")
+	add(len(policy.Users.Limits) > 0, "user limits")
+	add(len(policy.Users.Overrides) > 0, "user overrides")
+	add(policy.TimeSlice > 0, "time slices")
+	add(policy.Ageing.By > 0, "ageing")
 	if parts == nil {
 		return `The policy sets nothing; for backfill alone, write "backfill: {}"`
 	}

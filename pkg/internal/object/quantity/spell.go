@@ -64,3 +64,27 @@ func canonical(value any) (text string, odd bool) {
 	q, err := Parse(text)
 	return q.String(), err == nil
 }
+
+// SpellPolicy is Spell for the weights and limits of a QueuePolicy. Spell itself must not know them: it is given
+// any operator's job, in which a field of the same name may well be a float.
+func SpellPolicy(policy map[string]any) (changed bool) {
+	respell := func(holder map[string]any, key string) {
+		if text, odd := canonical(holder[key]); odd {
+			holder[key] = text
+			changed = true
+		}
+	}
+
+	spec, _ := policy["spec"].(map[string]any)
+	users, _ := spec["users"].(map[string]any)
+	overrides, _ := users["overrides"].([]any)
+	for _, item := range append([]any{users}, overrides...) {
+		terms, _ := item.(map[string]any)
+		respell(terms, "weight")
+		limits, _ := terms["limits"].(map[string]any)
+		for name := range limits {
+			respell(limits, name)
+		}
+	}
+	return changed
+}

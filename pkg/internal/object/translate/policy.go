@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -22,11 +23,17 @@ func QueuePolicy(qp *allot.QueuePolicy) *model.QueuePolicy {
 	policy := &model.QueuePolicy{
 		ClusterQueue:     qp.Name,
 		DefaultTimeLimit: duration(spec.DefaultTimeLimit),
+		MaxTimeLimit:     duration(spec.MaxTimeLimit),
 		MinimumRuntime:   duration(spec.MinimumRuntime),
+		TimeSlice:        duration(spec.TimeSlice),
+		Users:            userPolicy(spec.Users),
 	}
 	if spec.Backfill != nil {
 		policy.Backfill = true
 		policy.ExpressLimit = duration(spec.Backfill.ExpressLimit)
+	}
+	if a := spec.Ageing; a != nil && duration(a.Every) > 0 && a.By > 0 && a.UpTo > 0 {
+		policy.Ageing = model.Ageing{Every: duration(a.Every), By: a.By, UpTo: a.UpTo}
 	}
 	for _, b := range spec.Budgets {
 		policy.Budgets = append(policy.Budgets, model.Budget{
@@ -37,9 +44,78 @@ func QueuePolicy(qp *allot.QueuePolicy) *model.QueuePolicy {
 	return policy
 }
 
+// userPolicy takes each user where the name is first listed: a policy that was stored while the webhook was away
+// may list one twice.
+func userPolicy(users *allot.UserPolicy) model.UserPolicy {
+	if users == nil {
+		return model.UserPolicy{}
+	}
+
+	var overrides []model.UserOverride
+	for _, o := range users.Overrides {
+		overrides = append(overrides, model.UserOverride{
+			Name: o.Name, Weight: weight(&kueue.FairSharing{Weight: o.Weight}), Limits: userLimits(o.Limits),
+		})
+	}
+	slices.SortStableFunc(overrides, func(a, b model.UserOverride) int { return cmp.Compare(a.Name, b.Name) })
+	overrides = slices.CompactFunc(overrides, func(a, b model.UserOverride) bool { return a.Name == b.Name })
+
+	return model.UserPolicy{FairShare: users.FairShare != nil, Limits: userLimits(users.Limits), Overrides: overrides}
+}
+
+func userLimits(stored corev1.ResourceList) []model.Request {
+	var limits []model.Request
+	for _, name := range slices.Sorted(maps.Keys(stored)) {
+		limits = append(limits, model.Request{Resource: name, Amount: *quotaAmount(name, new(stored[name]))})
+	}
+	return limits
+}
+
 // UnmatchedBudgets returns the budgets that count nothing, as the queue has no such quota.
 func UnmatchedBudgets(qp *allot.QueuePolicy, cq *kueue.ClusterQueue) (faults field.ErrorList) {
-	flavors := map[string][]string{} // by resource
+	flavors := flavorsByResource(cq)
+	for i, b := range qp.Spec.Budgets {
+		path := field.NewPath("spec", "budgets").Index(i)
+		switch offered := flavors[string(b.Resource)]; {
+		case offered == nil:
+			faults = append(faults, lacksResource(path.Child("resource"), b.Resource, cq, flavors))
+		case b.Flavor != "" && !slices.Contains(offered, b.Flavor):
+			lack := "has no " + string(b.Resource) + " in this flavor"
+			faults = append(faults, unmatched(path.Child("flavor"), b.Flavor, cq, lack, offered))
+		}
+	}
+	return faults
+}
+
+// UnmatchedLimits returns the users' limits that bound nothing, as the queue has no quota of their resource.
+// Each such resource is reported once, where it is first named, and is the fault's BadValue.
+func UnmatchedLimits(qp *allot.QueuePolicy, cq *kueue.ClusterQueue) (faults field.ErrorList) {
+	users := qp.Spec.Users
+	if users == nil {
+		return nil
+	}
+
+	flavors := flavorsByResource(cq)
+	reported := map[corev1.ResourceName]bool{}
+	check := func(limits corev1.ResourceList, path *field.Path) {
+		for _, name := range slices.Sorted(maps.Keys(limits)) {
+			if flavors[string(name)] == nil && !reported[name] {
+				reported[name] = true
+				faults = append(faults, lacksResource(path, name, cq, flavors))
+			}
+		}
+	}
+
+	path := field.NewPath("spec", "users")
+	check(users.Limits, path.Child("limits"))
+	for i, o := range users.Overrides {
+		check(o.Limits, path.Child("overrides").Index(i).Child("limits"))
+	}
+	return faults
+}
+
+func flavorsByResource(cq *kueue.ClusterQueue) map[string][]string {
+	flavors := map[string][]string{}
 	for _, group := range cq.Spec.ResourceGroups {
 		for _, flavor := range group.Flavors {
 			for _, quota := range flavor.Resources {
@@ -47,24 +123,22 @@ func UnmatchedBudgets(qp *allot.QueuePolicy, cq *kueue.ClusterQueue) (faults fie
 			}
 		}
 	}
+	return flavors
+}
 
-	for i, b := range qp.Spec.Budgets {
-		fault := func(name, value, lacks string, others []string) {
-			detail := fmt.Sprintf("ClusterQueue %s %s", cq.Name, lacks)
-			if len(others) > 0 {
-				detail += "; name one that it has, such as " + cmp.Or(spelling.Nearest(value, others), others[0])
-			}
-			path := field.NewPath("spec", "budgets").Index(i).Child(name)
-			faults = append(faults, field.Invalid(path, value, detail))
-		}
-		switch offered := flavors[string(b.Resource)]; {
-		case offered == nil:
-			fault("resource", string(b.Resource), "has no quota of this resource", slices.Sorted(maps.Keys(flavors)))
-		case b.Flavor != "" && !slices.Contains(offered, b.Flavor):
-			fault("flavor", b.Flavor, "has no "+string(b.Resource)+" in this flavor", offered)
-		}
+func lacksResource(
+	path *field.Path, name corev1.ResourceName, cq *kueue.ClusterQueue, flavors map[string][]string,
+) *field.Error {
+	return unmatched(path, string(name), cq, "has no quota of this resource", slices.Sorted(maps.Keys(flavors)))
+}
+
+// unmatched says what the queue lacks, and suggests the nearest of what it has.
+func unmatched(path *field.Path, value string, cq *kueue.ClusterQueue, lack string, others []string) *field.Error {
+	detail := fmt.Sprintf("ClusterQueue %s %s", cq.Name, lack)
+	if len(others) > 0 {
+		detail += "; name one that it has, such as " + cmp.Or(spelling.Nearest(value, others), others[0])
 	}
-	return faults
+	return field.Invalid(path, value, detail)
 }
 
 // DefaultLimit returns the value of workload.DefaultLimitAnnotation under a policy, which may be nil.

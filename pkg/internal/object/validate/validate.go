@@ -1,4 +1,4 @@
-// Package validate holds the rules for kueue.x-k8s.io objects that their schemas cannot express.
+// Package validate holds the rules for the API's objects that their schemas cannot express.
 // It needs no cluster, so the same rules serve the webhooks and files. Start reading at [Object].
 package validate
 
@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 )
 
@@ -37,6 +38,8 @@ func Object(kind string, object, old []byte) (warnings []string, errs field.Erro
 		return rules[kueue.Cohort]{state: Cohort}.apply(object, old)
 	case "ResourceFlavor":
 		return rules[kueue.ResourceFlavor]{state: ResourceFlavor}.apply(object, old)
+	case "QueuePolicy":
+		return rules[allot.QueuePolicy]{state: QueuePolicy}.apply(object, old)
 	case "Workload":
 		return rules[kueue.Workload]{state: Workload, change: workloadChange, warn: workloadWarnings}.apply(object, old)
 	}

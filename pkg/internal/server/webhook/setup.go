@@ -20,10 +20,13 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// Setup serves conversion and admission for the kueue.x-k8s.io kinds. No handler reads the
-// cluster, because filling the manager's cache may itself need conversion.
+// Setup serves conversion and admission for the API's own kinds. No handler reads the
+// manager's cache, because filling that may itself need conversion.
 func Setup(mgr ctrl.Manager) {
 	for path, handler := range apiHandlers() {
+		mgr.GetWebhookServer().Register(path, handler)
+	}
+	for path, handler := range policyHandlers(mgr.GetAPIReader()) {
 		mgr.GetWebhookServer().Register(path, handler)
 	}
 }

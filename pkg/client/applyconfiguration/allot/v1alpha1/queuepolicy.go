@@ -14,7 +14,7 @@ import (
 // QueuePolicyApplyConfiguration represents a declarative configuration of the QueuePolicy type for use
 // with apply.
 //
-// QueuePolicy has a ClusterQueue take time into account. It has the name of that ClusterQueue.
+// QueuePolicy has a ClusterQueue take time and people into account. It has the name of that ClusterQueue.
 type QueuePolicyApplyConfiguration struct {
 	v1.TypeMetaApplyConfiguration    `json:",inline"`
 	*v1.ObjectMetaApplyConfiguration `json:"metadata,omitempty"`

@@ -9,17 +9,26 @@ import (
 // QueuePolicySpecApplyConfiguration represents a declarative configuration of the QueuePolicySpec type for use
 // with apply.
 //
-// QueuePolicySpec is what a ClusterQueue does with time. Each part is off unless it is set.
+// QueuePolicySpec is what a ClusterQueue does with time and with its users. Each part is off unless it is set.
 type QueuePolicySpecApplyConfiguration struct {
 	// Backfill books quota for the first blocked job, and starts later jobs that do not delay it.
 	// It replaces the queue's queueingStrategy. Write `backfill: {}` for backfill without an express lane.
 	Backfill *BackfillApplyConfiguration `json:"backfill,omitempty"`
 	// DefaultTimeLimit is the time limit of jobs that are submitted from now on and state none.
 	DefaultTimeLimit *v1.Duration `json:"defaultTimeLimit,omitempty"`
+	// MaxTimeLimit is the longest time limit with which a job may start. Without a DefaultTimeLimit, it is the default too.
+	MaxTimeLimit *v1.Duration `json:"maxTimeLimit,omitempty"`
 	// MinimumRuntime is how long a job runs before it may be preempted.
 	MinimumRuntime *v1.Duration `json:"minimumRuntime,omitempty"`
 	// Budgets bound the queue's resource-hours.
 	Budgets []BudgetApplyConfiguration `json:"budgets,omitempty"`
+	// Users divides the queue between the people who submit to it.
+	Users *UserPolicyApplyConfiguration `json:"users,omitempty"`
+	// TimeSlice is how long a job runs before a waiting job of its priority may take its turn,
+	// if that job's user would then hold no more than this job's user does. Serving jobs are exempt.
+	TimeSlice *v1.Duration `json:"timeSlice,omitempty"`
+	// Ageing moves a job up the queue's line as it waits. It never lets the job preempt.
+	Ageing *AgeingApplyConfiguration `json:"ageing,omitempty"`
 }
 
 // QueuePolicySpecApplyConfiguration constructs a declarative configuration of the QueuePolicySpec type for use with
@@ -44,6 +53,14 @@ func (b *QueuePolicySpecApplyConfiguration) WithDefaultTimeLimit(value v1.Durati
 	return b
 }
 
+// WithMaxTimeLimit sets the MaxTimeLimit field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the MaxTimeLimit field is set to the value of the last call.
+func (b *QueuePolicySpecApplyConfiguration) WithMaxTimeLimit(value v1.Duration) *QueuePolicySpecApplyConfiguration {
+	b.MaxTimeLimit = &value
+	return b
+}
+
 // WithMinimumRuntime sets the MinimumRuntime field in the declarative configuration to the given value
 // and returns the receiver, so that objects can be built by chaining "With" function invocations.
 // If called multiple times, the MinimumRuntime field is set to the value of the last call.
@@ -62,5 +79,29 @@ func (b *QueuePolicySpecApplyConfiguration) WithBudgets(values ...*BudgetApplyCo
 		}
 		b.Budgets = append(b.Budgets, *values[i])
 	}
+	return b
+}
+
+// WithUsers sets the Users field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Users field is set to the value of the last call.
+func (b *QueuePolicySpecApplyConfiguration) WithUsers(value *UserPolicyApplyConfiguration) *QueuePolicySpecApplyConfiguration {
+	b.Users = value
+	return b
+}
+
+// WithTimeSlice sets the TimeSlice field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the TimeSlice field is set to the value of the last call.
+func (b *QueuePolicySpecApplyConfiguration) WithTimeSlice(value v1.Duration) *QueuePolicySpecApplyConfiguration {
+	b.TimeSlice = &value
+	return b
+}
+
+// WithAgeing sets the Ageing field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Ageing field is set to the value of the last call.
+func (b *QueuePolicySpecApplyConfiguration) WithAgeing(value *AgeingApplyConfiguration) *QueuePolicySpecApplyConfiguration {
+	b.Ageing = value
 	return b
 }

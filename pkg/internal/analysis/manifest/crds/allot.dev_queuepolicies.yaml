@@ -41,8 +41,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: QueuePolicy has a ClusterQueue take time into account. It has
-          the name of that ClusterQueue.
+        description: QueuePolicy has a ClusterQueue take time and people into account.
+          It has the name of that ClusterQueue.
         properties:
           apiVersion:
             description: |-
@@ -62,9 +62,46 @@ spec:
           metadata:
             type: object
           spec:
-            description: QueuePolicySpec is what a ClusterQueue does with time. Each
-              part is off unless it is set.
+            description: QueuePolicySpec is what a ClusterQueue does with time and
+              with its users. Each part is off unless it is set.
             properties:
+              ageing:
+                description: Ageing moves a job up the queue's line as it waits. It
+                  never lets the job preempt.
+                properties:
+                  by:
+                    description: By is what each step adds.
+                    format: int32
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: must be at least 1; for no ageing, leave ageing out
+                      rule: self > 0
+                  every:
+                    description: Every is how long a job waits for each step.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s, in hours, minutes and seconds,
+                        such as 90s, 1h30m or 48h
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$')
+                        && self != '' && duration(self) >= duration('1s')
+                  upTo:
+                    description: UpTo is the most that is added. It may be up to 100
+                      times By.
+                    format: int32
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: must be at least 1; for no ageing, leave ageing out
+                      rule: self > 0
+                type: object
+                x-kubernetes-validations:
+                - message: 'needs all of every, by and upTo, such as {every: 6h, by:
+                    10, upTo: 100}'
+                  rule: has(self.every) && has(self.by) && has(self.upTo)
+                - message: takes over 100 steps to reach upTo; raise by, and lengthen
+                    every to match
+                  rule: '!has(self.by) || !has(self.upTo) || self.by < 1 || self.upTo
+                    <= 100 * self.by'
               backfill:
                 description: |-
                   Backfill books quota for the first blocked job, and starts later jobs that do not delay it.
@@ -158,6 +195,16 @@ spec:
                     as 90s, 1h30m or 48h; for none, leave the field out
                   rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$')
                     && self != '' && duration(self) >= duration('1s')
+              maxTimeLimit:
+                description: MaxTimeLimit is the longest time limit with which a job
+                  may start. Without a DefaultTimeLimit, it is the default too.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 1s, in hours, minutes and seconds, such
+                    as 90s, 1h30m or 48h; for none, leave the field out
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$')
+                    && self != '' && duration(self) >= duration('1s')
               minimumRuntime:
                 description: MinimumRuntime is how long a job runs before it may be
                   preempted.
@@ -168,7 +215,81 @@ spec:
                     as 90s, 1h30m or 48h; for none, leave the field out
                   rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$')
                     && self != '' && duration(self) >= duration('1s')
+              timeSlice:
+                description: |-
+                  TimeSlice is how long a job runs before a waiting job of its priority may take its turn,
+                  if that job's user would then hold no more than this job's user does. Serving jobs are exempt.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 1s, in hours, minutes and seconds, such
+                    as 90s, 1h30m or 48h; for none, leave the field out
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?h)?([0-9]{1,7}([.][0-9]{1,9})?m)?([0-9]{1,9}s)?$')
+                    && self != '' && duration(self) >= duration('1s')
+              users:
+                description: Users divides the queue between the people who submit
+                  to it.
+                properties:
+                  fairShare:
+                    description: 'FairShare starts, within one priority, the jobs
+                      of the user who holds least. Write `fairShare: {}` to turn it
+                      on.'
+                    type: object
+                  limits:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: Limits is the most that one user may hold in the
+                      queue, over all flavors. A limit of 0 allows none.
+                    type: object
+                  overrides:
+                    description: Overrides gives single users another weight or other
+                      limits. Each name may appear once.
+                    items:
+                      description: UserOverride is where one user's terms differ from
+                        the others'.
+                      properties:
+                        limits:
+                          additionalProperties:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          description: Limits replaces the policy's limits, resource
+                            by resource.
+                          type: object
+                        name:
+                          description: Name is the user's, exactly as the annotation
+                            allot.dev/user has it.
+                          minLength: 1
+                          type: string
+                        weight:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            Weight divides what the user holds when users are compared, such as 2 or 0.5. The default is 1, and a user of
+                            weight 0 goes last. It needs fairShare or timeSlice.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - name
+                      type: object
+                    maxItems: 10000
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .defaultTimeLimit
+              message: is above maxTimeLimit; shorten it, or leave it out to make
+                maxTimeLimit the default
+              rule: '!has(self.defaultTimeLimit) || !has(self.maxTimeLimit) || duration(self.defaultTimeLimit)
+                <= duration(self.maxTimeLimit)'
           status:
             description: QueuePolicyStatus says whether a policy is in force, and
               what is left of its budgets.
