@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-var fields = []string{Name, Queue, Priority, Pods, Submit, Duration, TimeLimit}
+var fields = []string{Name, Queue, Priority, Pods, Submit, Duration, TimeLimit, User}
 
 var withoutGaps = strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "")
 
@@ -59,7 +59,8 @@ func (o Options) validate() error {
 }
 
 // sources returns the header of each field: the one that the user names, else the format's, else the field's own name.
-// A column that the user has given a meaning loses the one that it had.
+// A column that the user has given a meaning loses the one that it had. The field user is the exception both ways,
+// since one column often tells both whose a job is and which queue it goes to.
 func (t *table) sources(options Options) map[string]string {
 	sources := map[string]string{}
 	for _, c := range t.columns {
@@ -68,9 +69,12 @@ func (t *table) sources(options Options) map[string]string {
 		}
 	}
 	maps.Copy(sources, t.defaults)
-	for _, header := range options.Columns {
+	for name, header := range options.Columns {
+		if options.field(name) == User {
+			continue
+		}
 		maps.DeleteFunc(sources, func(field, source string) bool {
-			return field != Submit && field != Duration && fold(source) == fold(header)
+			return field != Submit && field != Duration && field != User && fold(source) == fold(header)
 		})
 	}
 	for name, header := range options.Columns {

@@ -32,10 +32,13 @@ type jobReader struct {
 	shapeFields []string
 	shapes      map[string]int
 	key         []byte
+	// users has each user's name by the text of its cell, so that a user's jobs share one string.
+	users map[string]string
 }
 
 func (tr *Trace) readJobs(t *table, source *lines, u units) error {
 	r := &jobReader{Trace: tr, shapeFields: []string{Queue, Priority, Pods}, shapes: map[string]int{}}
+	r.users = map[string]string{}
 	r.totals = t.totals
 	r.units = u
 	r.numbers = numbers{separator: t.separator, locate: r.locate}
@@ -97,13 +100,16 @@ func (r *jobReader) cell(field string) string {
 }
 
 func (r *jobReader) job() (job Job, err error) {
-	switch name := r.cell(Name); {
-	case name == "":
+	job.Name, err = freeText(r.cell(Name))
+	if err != nil {
+		return job, err
+	}
+	if job.Name == "" {
 		job.Name = "job-" + strconv.Itoa(len(r.Jobs)+1)
-	case strings.ContainsRune(name, utf8.RuneError):
-		return job, fmt.Errorf("%.60q is not in UTF-8 or UTF-16; save the file as CSV UTF-8", name)
-	default:
-		job.Name = strings.Clone(unguard(name)) // or it would keep the whole row in memory
+	}
+	job.User, err = r.user(r.cell(User))
+	if err != nil {
+		return job, err
 	}
 
 	job.Submit, err = r.times.read(r.cell(Submit), len(r.Jobs))
@@ -121,6 +127,28 @@ func (r *jobReader) job() (job Job, err error) {
 	}
 	job.Shape, err = r.shape()
 	return job, err
+}
+
+// freeText reads a cell that may hold any text. Two names that were not decoded could pass for the same one.
+func freeText(cell string) (string, error) {
+	if strings.ContainsRune(cell, utf8.RuneError) {
+		return "", fmt.Errorf("%.60q is not in UTF-8 or UTF-16; save the file as CSV UTF-8", cell)
+	}
+	return strings.Clone(unguard(cell)), nil // or it would keep the whole row in memory
+}
+
+func (r *jobReader) user(cell string) (string, error) {
+	if name, known := r.users[cell]; known || cell == "" {
+		return name, nil
+	}
+	name, err := freeText(cell)
+	if err != nil {
+		return "", err
+	}
+
+	r.users[strings.Clone(cell)] = name
+	r.HasUsers = true
+	return name, nil
 }
 
 func (r *jobReader) timeLimit(text string) (time.Duration, error) {

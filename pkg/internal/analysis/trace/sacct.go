@@ -13,7 +13,7 @@ import (
 )
 
 const sacctCommand = "sacct --allusers --allocations --parsable2 --format " +
-	"JobID,Account,Partition,Submit,Start,Elapsed,Timelimit,AllocTRES,ReqTRES"
+	"JobID,User,Account,Partition,Submit,Start,Elapsed,Timelimit,AllocTRES,ReqTRES"
 
 const sacctTime = "2006-01-02T15:04:05"
 

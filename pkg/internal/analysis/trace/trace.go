@@ -30,6 +30,7 @@ const (
 	Submit    = "submit"
 	Duration  = "duration"
 	TimeLimit = "time_limit"
+	User      = "user"
 )
 
 // Trace is the jobs of one file.
@@ -42,6 +43,8 @@ type Trace struct {
 	// Shapes are in the order in which they first appear.
 	Shapes    []Shape
 	Resources []corev1.ResourceName
+	// HasUsers is true if any job names its user.
+	HasUsers bool
 	// Notes say which columns and rows were left out.
 	Notes []string
 
@@ -51,6 +54,8 @@ type Trace struct {
 // Job is one row.
 type Job struct {
 	Name string
+	// User is any text, and letter case matters. The jobs that name none have one user between them.
+	User string
 	// Submit counts from the first submission.
 	Submit   time.Duration
 	Duration time.Duration

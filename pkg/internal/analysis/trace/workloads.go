@@ -27,6 +27,7 @@ func FromWorkloads(w io.Writer, workloads []*kueue.Workload, now time.Time) (not
 	type row struct {
 		cells    []string
 		requests requests
+		user     string
 	}
 	var rows []row
 	asked, remarks := requests{}, map[string]int{}
@@ -40,7 +41,7 @@ func FromWorkloads(w io.Writer, workloads []*kueue.Workload, now time.Time) (not
 		}
 		pods, each := sizeOf(wl)
 		maps.Copy(asked, each)
-		rows = append(rows, row{requests: each, cells: []string{
+		rows = append(rows, row{requests: each, user: wl.Annotations["allot.dev/user"], cells: []string{
 			Guard(jobName(wl)), Guard(wl.Namespace + "/" + string(wl.Spec.QueueName)),
 			strconv.Itoa(int(ptr.Deref(wl.Spec.Priority, 0))), strconv.Itoa(int(pods)),
 			wl.CreationTimestamp.UTC().Format(time.RFC3339), Seconds(duration), ownLimit(wl),
@@ -52,15 +53,24 @@ func FromWorkloads(w io.Writer, workloads []*kueue.Workload, now time.Time) (not
 	}
 
 	out := csv.NewWriter(w)
-	header := slices.Clone(fields)
+	header := []string{Name, Queue, Priority, Pods, Submit, Duration, TimeLimit}
 	resources := slices.Sorted(maps.Keys(asked))
 	for _, name := range resources {
 		header = append(header, Guard(string(name)))
 	}
+	// The user comes last, for the programs that find the other columns by their places.
+	hasUsers := slices.ContainsFunc(rows, func(r row) bool { return r.user != "" })
+	if hasUsers {
+		header = append(header, User)
+	}
+
 	_ = out.Write(header) // Error reports it
 	for _, r := range rows {
 		for _, name := range resources {
 			r.cells = append(r.cells, amountCell(name, r.requests[name].Quantity(name)))
+		}
+		if hasUsers {
+			r.cells = append(r.cells, Guard(r.user))
 		}
 		_ = out.Write(r.cells)
 	}
