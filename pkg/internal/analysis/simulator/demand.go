@@ -27,6 +27,8 @@ type demand struct {
 	defaultLimit time.Duration
 	// obstacle, if set, keeps the jobs out of the queue.
 	obstacle *model.Reason
+	// assignments lists the different ways in which the jobs were charged. There are few, and a run names one.
+	assignments [][]model.Charge
 }
 
 // A trace does not say where a job may run, so it may run on any flavor.
@@ -98,6 +100,27 @@ func (s *Setup) priority(shape *trace.Shape) (int32, error) {
 			s.Name, shape.PriorityClass, nearest(shape.PriorityClass, slices.Collect(maps.Keys(s.Priorities))))
 	}
 	return value, nil
+}
+
+// record returns the index of an admission's charges among the assignments, and adds them if they are new.
+func (d *demand) record(admission *model.Admission) int32 {
+	charges := admission.PodSets[0].Charges
+	index := slices.IndexFunc(d.assignments, func(known []model.Charge) bool { return slices.Equal(known, charges) })
+	if index < 0 {
+		index = len(d.assignments)
+		d.assignments = append(d.assignments, charges)
+	}
+	return int32(index)
+}
+
+// flavor returns the one that a run had for a resource, or "" if it was not charged for that.
+func (d *demand) flavor(assignment int32, name corev1.ResourceName) string {
+	for _, charge := range d.assignments[assignment] {
+		if charge.Resource == name {
+			return charge.Flavor
+		}
+	}
+	return ""
 }
 
 // size returns how much of a resource a job holds while it runs.

@@ -26,7 +26,11 @@ type Result struct {
 // Outcome is what became of one job. Start and End are those of its last run.
 type Outcome struct {
 	Start, End time.Duration
-	Evictions  int32
+	// Saved is the work that it did in earlier runs and kept, as they ended with a time slice.
+	Saved     time.Duration
+	Evictions int32
+	// assignment is that of its last run.
+	assignment int32
 	// Ran is false for a job that still waited when nothing more would happen.
 	Ran bool
 	// TimedOut is true for one that was stopped at its time limit.
@@ -37,6 +41,10 @@ type Outcome struct {
 type Run struct {
 	Job        int
 	Start, End time.Duration
+	// Saved is true if it ended with a time slice, so that the job's next run goes on from there.
+	Saved bool
+	// assignment is an index into the assignments of the job's demand.
+	assignment int32
 }
 
 // Stuck counts the jobs that never started for one cause. Message is about the first of them.

@@ -37,6 +37,8 @@ type Options struct {
 type job struct {
 	Run
 	id model.WorkloadID
+	// queuedAt is its submission, or the end of its last time slice.
+	queuedAt time.Duration
 	// used is the time of earlier runs, which counts against the limit in whole seconds.
 	used time.Duration
 	// admission is set while the job holds quota, and place while it is in the heap of running jobs.
@@ -153,7 +155,8 @@ func (s *simulation) end() {
 		s.running.Remove(0)
 		outcome := &s.Jobs[j.Job]
 		outcome.Start, outcome.End, outcome.Ran = j.Start, j.End, true
-		outcome.TimedOut = j.End-j.Start < s.Trace.Jobs[j.Job].Duration
+		outcome.assignment = j.assignment
+		outcome.TimedOut = j.End-j.Start < s.workLeft(j)
 		delete(s.present, j.id)
 		s.engine.Apply(model.DeleteWorkload(j.id))
 		s.Span = s.now
@@ -166,6 +169,7 @@ const firstID = 100_000_000
 func (s *simulation) arrive() {
 	for len(s.arrivals) > 0 && s.Trace.Jobs[s.arrivals[0]].Submit == s.now {
 		j := &job{Run: Run{Job: s.arrivals[0]}, id: model.WorkloadID(strconv.Itoa(firstID + s.arrivals[0]))}
+		j.queuedAt = s.now
 		s.arrivals = s.arrivals[1:]
 		s.present[j.id] = j
 		s.engine.Apply(s.workload(j))
@@ -178,9 +182,15 @@ func (s *simulation) workload(j *job) *model.Workload {
 	spec := &s.Trace.Jobs[j.Job]
 	d := &s.demands[spec.Shape]
 	return &model.Workload{
-		ID: j.id, Name: spec.Name, Queue: d.queue, Priority: d.priority, QueuedAt: s.epoch + model.Time(spec.Submit),
+		ID: j.id, Name: spec.Name, User: spec.User,
+		Queue: d.queue, Priority: d.priority, QueuedAt: s.epoch + model.Time(j.queuedAt),
 		PodSets: d.podSets, Paused: d.obstacle != nil, Limit: model.Duration(s.timeLeft(j)), Admission: j.admission,
 	}
+}
+
+// workLeft returns how long a job must run from its next start.
+func (s *simulation) workLeft(j *job) time.Duration {
+	return s.Trace.Jobs[j.Job].Duration - s.Jobs[j.Job].Saved
 }
 
 // timeLeft returns how long a job may run from its next start, or 0 if it has no limit.
@@ -203,7 +213,7 @@ func (s *simulation) settle() {
 				j.place = -1
 				s.admitted = append(s.admitted, j)
 			case decision.Evict != nil:
-				s.evict(j)
+				s.evict(j, decision.Evict.Reason)
 			}
 		}
 		if out.More {
@@ -225,24 +235,34 @@ func (s *simulation) settle() {
 }
 
 func (s *simulation) start(j *job) {
-	length := s.Trace.Jobs[j.Job].Duration
+	length := s.workLeft(j)
 	if left := s.timeLeft(j); left > 0 {
 		length = min(length, left)
 	}
 	j.Start, j.End = s.now, s.now+length
+	j.assignment = s.demand(j.Job).record(j.admission)
 	s.running.Push(j)
 	s.engine.Apply(s.workload(j))
 }
 
-// evict sends a job back to its place in the queue. As in the manager, a start that is undone at once never happened.
-func (s *simulation) evict(j *job) {
+// evict sends a job back to the queue. As in the manager, a start that is undone at once never happened.
+//
+// After a time slice the job goes to the back of its line, and keeps its work. If it started over, as it does after
+// any other eviction, jobs that are longer than a slice would take turns for ever.
+func (s *simulation) evict(j *job, reason model.PreemptionReason) {
 	j.admission = nil
 	s.evicted = append(s.evicted, j)
 	if j.place < 0 {
 		return
 	}
+
 	s.running.Remove(j.place)
 	j.End = s.now
+	j.Saved = reason == model.TimeSlice
+	if j.Saved {
+		j.queuedAt = s.now
+		s.Jobs[j.Job].Saved += j.End - j.Start
+	}
 	j.used = j.used + (s.now - j.Start).Truncate(time.Second)
 	s.Jobs[j.Job].Evictions++
 	s.Evicted = append(s.Evicted, j.Run)

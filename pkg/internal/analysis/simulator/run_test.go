@@ -36,7 +36,7 @@ const (
 	strict   = "queueingStrategy: StrictFIFO,"
 	preempts = "preemption: {withinClusterQueue: LowerPriority},"
 	shares   = "cohortName: all, preemption: {reclaimWithinCohort: Any},"
-	header   = "name,submit,duration,nvidia.com/gpu,time_limit,priority,queue\n"
+	header   = "name,submit,duration,nvidia.com/gpu,time_limit,priority,queue,user\n"
 )
 
 func must[T any](value T, err error) func(testing.TB) T {

@@ -14,6 +14,7 @@ import (
 	"allot.dev/allot/pkg/internal/analysis/manifest"
 	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/object/translate"
 )
@@ -138,6 +139,37 @@ func (s *Setup) quotas() (queues map[string]amounts, total amounts) {
 		}
 	}
 	return queues, total
+}
+
+// flavorQuotas returns each flavor's nominal quota of a resource, in all queues and cohorts together.
+func (s *Setup) flavorQuotas(resource corev1.ResourceName) map[string]float64 {
+	// As in the engine, the last of several objects of one name counts.
+	queues := map[string][]model.ResourceGroup{}
+	cohorts := map[string][]model.ResourceGroup{}
+	for _, event := range s.Events {
+		switch e := event.(type) {
+		case *model.ClusterQueue:
+			queues[e.Name] = e.Groups
+		case *model.Cohort:
+			cohorts[e.Name] = e.Groups
+		}
+	}
+
+	sums := map[string]quota.Amount{}
+	holders := slices.AppendSeq(slices.Collect(maps.Values(queues)), maps.Values(cohorts))
+	for _, group := range slices.Concat(holders...) {
+		if i := slices.Index(group.Resources, resource); i >= 0 {
+			for _, flavor := range group.Flavors {
+				sums[flavor.Flavor] = sums[flavor.Flavor].Add(flavor.Quotas[i].Nominal)
+			}
+		}
+	}
+
+	quotas := map[string]float64{}
+	for flavor, sum := range sums {
+		quotas[flavor] = usage.Units(resource, sum)
+	}
+	return quotas
 }
 
 func nominal(groups []model.ResourceGroup) amounts {

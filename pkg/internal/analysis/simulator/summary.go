@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
@@ -28,10 +26,28 @@ type Policy struct {
 	Name        string  `json:"name"`
 	SpanSeconds float64 `json:"spanSeconds"`
 	Overall     Group   `json:"overall"`
-	// Queues are LocalQueues. They and Sizes list only those with jobs.
-	Queues       []Group `json:"queues"`
-	Sizes        []Group `json:"sizes"`
+	// Queues are LocalQueues, and Teams are ClusterQueues. These lists have only the groups with jobs.
+	Queues []Group `json:"queues"`
+	Teams  []Group `json:"teams"`
+	Sizes  []Group `json:"sizes"`
+	// Flavors are those of the measured resource. A job counts in the flavor of its last run, and the hours and the
+	// eviction of an earlier run in the flavor that it had then.
+	Flavors []Group `json:"flavors"`
+	// Users is nil if the trace names none.
+	Users        *Users  `json:"users,omitempty"`
 	NeverStarted []Stuck `json:"neverStarted"`
+}
+
+// Users sums up how the users fared.
+type Users struct {
+	Count int `json:"count"`
+	// MeanWaits has one value for each user of whom a job started: the mean wait of that user's jobs. So its Median is
+	// the median user's mean wait. It is nil if no job started.
+	MeanWaits *Wait `json:"meanWaitSeconds"`
+	// Heaviest are the users who ask for the most hours, in that order. They are the same under every policy.
+	Heaviest []Group `json:"heaviest"`
+	// Others has the jobs of all other users, if there are any.
+	Others *Group `json:"others,omitempty"`
 }
 
 // Group sums up some of the jobs.
@@ -44,19 +60,19 @@ type Group struct {
 	Evictions    int    `json:"evictions"`
 	// Wait is nil if no job started.
 	Wait *Wait `json:"waitSeconds"`
-	// Quota is nominal: the ClusterQueue's for a queue, else everybody's.
+	// Quota is nominal: the ClusterQueue's for a queue or a team, the flavor's for a flavor, else everybody's.
 	Quota float64 `json:"quota"`
 	// Utilisation is ResourceHours as a share of Quota over the span. Borrowing can take it above 1. It is nil without
 	// quota.
 	Utilisation *float64 `json:"utilisation"`
-	// ResourceHours includes LostHours, which evicted runs took.
+	// ResourceHours includes LostHours, which evicted runs took. A run that ends with a time slice loses nothing.
 	ResourceHours float64 `json:"resourceHours"`
 	LostHours     float64 `json:"lostResourceHours"`
 
 	waits []time.Duration
 }
 
-// Wait is in seconds from a job's submission to the start of its last run.
+// Wait sums up some waits, in seconds. Result.Wait says what one is.
 type Wait struct {
 	Mean    float64 `json:"mean"`
 	Median  float64 `json:"median"`
@@ -64,8 +80,19 @@ type Wait struct {
 	Longest float64 `json:"longest"`
 }
 
-// Summarize compares results of one trace. Without a resource, it measures in the one that matters most.
-func Summarize(results []*Result, resource corev1.ResourceName) (*Summary, error) {
+// Grouping says what a summary measures, and how it divides the jobs.
+type Grouping struct {
+	// Resource, if empty, is the one that matters most.
+	Resource corev1.ResourceName
+	// Sizes, if there are any, replace the resource's usual classes: one begins at each.
+	Sizes []uint
+	// Users is the most users that get a group of their own.
+	Users int
+}
+
+// Summarize compares results of one trace.
+func Summarize(results []*Result, grouping Grouping) (*Summary, error) {
+	resource := grouping.Resource
 	jobs := results[0].Trace
 	asked := results[0].asked()
 	if resource == "" {
@@ -73,9 +100,16 @@ func Summarize(results []*Result, resource corev1.ResourceName) (*Summary, error
 	} else if !slices.Contains(asked, resource) {
 		return nil, fmt.Errorf("--resource: no job is charged for %s; choose one of %s", resource, asked)
 	}
+
+	unit := UnitOf(resource)
+	if len(grouping.Sizes) > 0 {
+		unit = unit.withSizes(slices.Compact(slices.Sorted(slices.Values(grouping.Sizes))))
+	}
+	users := results[0].heaviestUsers(resource, grouping.Users)
+
 	s := &Summary{Trace: jobs.File, Jobs: len(jobs.Jobs), Resource: resource}
 	for _, r := range results {
-		s.Policies = append(s.Policies, r.summarize(resource))
+		s.Policies = append(s.Policies, newGroups(r, resource, unit, users).summarize())
 	}
 	return s, nil
 }
@@ -106,106 +140,21 @@ func (r *Result) asked() []corev1.ResourceName {
 	})
 }
 
-// Wait returns the time from a job's submission to the start of its last run.
-func (r *Result) Wait(job int) time.Duration { return r.Jobs[job].Start - r.Trace.Jobs[job].Submit }
-
-func (r *Result) summarize(resource corev1.ResourceName) Policy {
-	unit := UnitOf(resource)
-	quotas, total := r.Setup.quotas()
-	labels := r.Setup.directory().labels
-	clusterQueues := r.Setup.localQueues()
-	overall := &Group{Name: "all jobs", Quota: unit.of(total[resource])}
-	sizes := make([]Group, len(unit.classes))
-	queues := map[model.LocalQueueID]*Group{}
-	for i, class := range unit.classes {
-		sizes[i] = Group{Name: class.name, Quota: overall.Quota}
-	}
-
-	groupsOf := func(job int) (groups [3]*Group, size float64) {
-		d := r.demand(job)
-		queue := queues[d.queue]
-		if queue == nil {
-			name := clusterQueues[d.queue]
-			queue = &Group{Name: labels[d.queue], ClusterQueue: name, Quota: unit.of(quotas[name][resource])}
-			queues[d.queue] = queue
-		}
-		size = unit.of(d.size(resource))
-		return [3]*Group{overall, queue, &sizes[unit.class(size)]}, size
-	}
-
-	for i, outcome := range r.Jobs {
-		groups, size := groupsOf(i)
-		for _, g := range groups {
-			g.add(outcome, r.Wait(i), size)
-		}
-	}
-	for _, run := range r.Evicted {
-		groups, size := groupsOf(run.Job)
-		for _, g := range groups {
-			g.Evictions++
-			g.LostHours += size * (run.End - run.Start).Hours()
-		}
-	}
-
-	p := Policy{
-		Name: r.Setup.Name, SpanSeconds: r.Span.Seconds(),
-		Overall: overall.finish(r.Span), NeverStarted: append([]Stuck{}, r.Stuck...),
-	}
-	for _, g := range queues {
-		p.Queues = append(p.Queues, g.finish(r.Span))
-	}
-
-	slices.SortFunc(p.Queues, func(a, b Group) int { return cmp.Compare(a.Name, b.Name) })
-	for _, g := range sizes {
-		if g.Jobs > 0 {
-			p.Sizes = append(p.Sizes, g.finish(r.Span))
-		}
-	}
-	return p
+// Wait returns the time from a job's submission to the start of its last run, less the time slices that it has had.
+// That is how much later it ends than if it had had the cluster to itself.
+func (r *Result) Wait(job int) time.Duration {
+	return r.Jobs[job].Start - r.Trace.Jobs[job].Submit - r.Jobs[job].Saved
 }
 
-func (g *Group) add(outcome Outcome, wait time.Duration, size float64) {
-	g.Jobs++
-	if !outcome.Ran {
-		g.NeverStarted++
-		return
+// heaviestUsers returns the users whose jobs ask for the most hours of a resource, the heaviest first.
+func (r *Result) heaviestUsers(resource corev1.ResourceName, most int) []string {
+	hours := map[string]float64{}
+	for i := range r.Trace.Jobs {
+		job := &r.Trace.Jobs[i]
+		hours[job.User] += r.demand(i).size(resource) * job.Duration.Hours()
 	}
-	if outcome.TimedOut {
-		g.TimedOut++
-	}
-	g.waits = append(g.waits, wait)
-	g.ResourceHours += size * (outcome.End - outcome.Start).Hours()
+	users := slices.SortedFunc(maps.Keys(hours), func(a, b string) int {
+		return cmp.Or(cmp.Compare(hours[b], hours[a]), cmp.Compare(a, b))
+	})
+	return users[:min(len(users), most)]
 }
-
-func (g *Group) finish(span time.Duration) Group {
-	g.ResourceHours += g.LostHours
-	if offered := g.Quota * span.Hours(); offered > 0 {
-		g.Utilisation = new(rounded(g.ResourceHours / offered))
-	}
-	g.ResourceHours, g.LostHours = rounded(g.ResourceHours), rounded(g.LostHours)
-	if len(g.waits) > 0 {
-		slices.Sort(g.waits)
-		var sum float64
-		for _, wait := range g.waits {
-			sum += wait.Seconds()
-		}
-		g.Wait = &Wait{
-			Mean:    rounded(sum / float64(len(g.waits))),
-			Median:  percentile(g.waits, 0.5),
-			P95:     percentile(g.waits, 0.95),
-			Longest: percentile(g.waits, 1),
-		}
-	}
-	g.waits = nil
-	return *g
-}
-
-// percentile interpolates between neighbours, as spreadsheets do.
-func percentile(sorted []time.Duration, share float64) float64 {
-	whole, part := math.Modf(share * float64(len(sorted)-1))
-	below, above := sorted[int(whole)], sorted[min(int(whole)+1, len(sorted)-1)]
-	return rounded(below.Seconds() + part*(above-below).Seconds())
-}
-
-// rounded drops the noise of floating point.
-func rounded(x float64) float64 { return math.Round(x*1e4) / 1e4 }

@@ -26,7 +26,7 @@ func expect(t *testing.T, got, want string) {
 }
 
 func TestSummary(t *testing.T) {
-	out := report.Page(must(simulator.Summarize([]*simulator.Result{sharing(t)}, ""))(t))
+	out := report.Page(must(simulator.Summarize([]*simulator.Result{sharing(t)}, simulator.Grouping{}))(t))
 	table, stuck, _ := strings.Cut(out.String(), "\nUnder queues.yaml:\n")
 	expect(t, table, `
 4 jobs from jobs.csv, measured in nvidia.com/gpu
@@ -41,7 +41,7 @@ queue b   2     0s         0s      0s     0s       5.0%         4          0    
 	if !strings.HasPrefix(stuck, `  1 never started, such as "huge": `) || !strings.Contains(stuck, "64") {
 		t.Errorf("the job that never started is described as %q", stuck)
 	}
-	if _, err := simulator.Summarize([]*simulator.Result{sharing(t)}, "cpu"); err == nil || !strings.Contains(err.Error(), gpu) {
+	if _, err := simulator.Summarize([]*simulator.Result{sharing(t)}, simulator.Grouping{Resource: "cpu"}); err == nil || !strings.Contains(err.Error(), gpu) {
 		t.Errorf("error = %v, want one that lists the resources", err)
 	}
 }

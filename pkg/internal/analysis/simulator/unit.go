@@ -13,6 +13,7 @@ import (
 type Unit struct {
 	// Name is singular, as in GPU.
 	Name    string
+	plural  string
 	scale   float64
 	classes []sizeClass
 }
@@ -26,7 +27,7 @@ type sizeClass struct {
 // UnitOf returns a resource's unit.
 func UnitOf(resource corev1.ResourceName) Unit {
 	u := Unit{Name: path.Base(string(resource)), scale: 1}
-	bounds := []float64{2, 8, 32}
+	bounds := []uint{2, 8, 32}
 	plural := ""
 	switch {
 	case u.Name == "gpu" || u.Name == "tpu":
@@ -42,12 +43,29 @@ func UnitOf(resource corev1.ResourceName) Unit {
 		bounds = append(bounds, 128, 512)
 	}
 
-	u.classes = []sizeClass{{"no " + u.Name, math.SmallestNonzeroFloat64}, {"1 " + u.Name, bounds[0]}}
-	for i, below := range bounds[1:] {
-		u.classes = append(u.classes, sizeClass{fmt.Sprintf("%g-%g %s%s", bounds[i], below-1, u.Name, plural), below})
+	u.plural = u.Name + plural
+	return u.withSizes(bounds)
+}
+
+// withSizes returns the unit with a class that begins at each of the sizes, which are in order and all different.
+func (u Unit) withSizes(sizes []uint) Unit {
+	u.classes = []sizeClass{{"no " + u.Name, math.SmallestNonzeroFloat64}}
+	from := 1.0
+	for _, size := range sizes {
+		below := float64(size)
+		switch {
+		case below <= 1:
+			continue
+		case below == 2:
+			u.classes = append(u.classes, sizeClass{"1 " + u.Name, below})
+		case below == from+1:
+			u.classes = append(u.classes, sizeClass{fmt.Sprintf("%.0f %s", from, u.plural), below})
+		default:
+			u.classes = append(u.classes, sizeClass{fmt.Sprintf("%.0f-%.0f %s", from, below-1, u.plural), below})
+		}
+		from = below
 	}
-	largest := fmt.Sprintf("%g+ %s%s", bounds[len(bounds)-1], u.Name, plural)
-	u.classes = append(u.classes, sizeClass{largest, math.Inf(1)})
+	u.classes = append(u.classes, sizeClass{fmt.Sprintf("%.0f+ %s", from, u.plural), math.Inf(1)})
 	return u
 }
 

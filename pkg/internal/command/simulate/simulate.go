@@ -28,6 +28,8 @@ type simulateCommand struct {
 	inputs          inputs
 	limits          []string
 	queue, resource string
+	sizes           []uint
+	users           uint16
 	jobsOut, report string
 	output          display.Format
 }
@@ -39,13 +41,13 @@ func NewCommand() *cobra.Command {
 		Use:   "simulate",
 		Short: "Play past jobs under one or more policies, and compare the waits",
 		Long: `Play a trace of jobs through Allot's scheduler on a virtual clock, and print waits,
-utilisation and evictions: overall, by queue and by size. No cluster is needed.
-With no flags it compares two policies on a built-in example.
+utilisation and evictions: overall, and by team, queue, flavor, size and user.
+No cluster is needed. With no flags it compares two policies on a built-in example.
 
 A trace is CSV, SWF or the output of sacct --parsable2. CSV has the columns submit
 (seconds, or a date and time) and duration (seconds, or as in 1h30m), a column for
 each resource that a pod asks for (cpu, memory, nvidia.com/gpu), and optionally name,
-queue, priority, pods and time_limit. "allot trace" writes one from a cluster.`,
+user, queue, priority, pods and time_limit. "allot trace" writes one from a cluster.`,
 		Example: `  allot simulate --report example.html
   allot simulate -f queues.yaml --compare proposal.yaml --trace jobs.csv
   allot simulate -f queues.yaml --trace jobs.csv --column submit=timestamp --column nvidia.com/gpu=gpus`,
@@ -74,6 +76,8 @@ queue, priority, pods and time_limit. "allot trace" writes one from a cluster.`,
 		"The LocalQueue, as NAME or NAMESPACE/NAME, of jobs that name none (default: the only one)")
 	flags.StringVar(&c.resource, "resource", "",
 		"The resource to measure sizes and utilisation in (default: the commonest accelerator, else cpu)")
+	flags.UintSliceVar(&c.sizes, "sizes", nil, "The sizes of job at which a new row begins, as in 8,64,512")
+	flags.Uint16Var(&c.users, "users", 10, "How many users get a row of their own: those who ask for the most hours")
 	flags.StringVar(&c.jobsOut, "jobs-out", "", "Write each job's times, under the queues of -f, to this CSV file")
 	flags.StringVar(&c.report, "report", "", "Write charts to this HTML file")
 	c.output.AddFlag(cmd)
@@ -116,7 +120,8 @@ func (c *simulateCommand) run(cmd *cobra.Command, _ []string) error {
 		}
 	}
 
-	summary, err := simulator.Summarize(results, corev1.ResourceName(c.resource))
+	grouping := simulator.Grouping{Resource: corev1.ResourceName(c.resource), Sizes: c.sizes, Users: int(c.users)}
+	summary, err := simulator.Summarize(results, grouping)
 	if err != nil {
 		return err
 	}

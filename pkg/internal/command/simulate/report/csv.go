@@ -15,6 +15,9 @@ func WriteJobs(w io.Writer, r *simulator.Result) error {
 	out := csv.NewWriter(display.Escaping(w))
 	queueOf := r.Queues()
 	row := []string{"name", "queue", "submit", "start", "end", "wait", "evictions"}
+	if r.Trace.HasUsers {
+		row = append(row, trace.User)
+	}
 	_ = out.Write(row) // Error reports it
 	for i, outcome := range r.Jobs {
 		spec := &r.Trace.Jobs[i]
@@ -22,6 +25,9 @@ func WriteJobs(w io.Writer, r *simulator.Result) error {
 			trace.Seconds(spec.Submit), "", "", "", strconv.Itoa(int(outcome.Evictions)))
 		if outcome.Ran {
 			row[3], row[4], row[5] = trace.Seconds(outcome.Start), trace.Seconds(outcome.End), trace.Seconds(r.Wait(i))
+		}
+		if r.Trace.HasUsers {
+			row = append(row, trace.Guard(spec.User))
 		}
 		_ = out.Write(row)
 	}

@@ -35,15 +35,10 @@ type htmlPage struct {
 	Charts   charts
 }
 
-type section struct {
-	Title string
-	Rows  []row
-}
-
 type wait struct {
-	Name, Queue string
-	Seconds     float64
-	Evictions   int32
+	Name, Queue, User string
+	Seconds           float64
+	Evictions         int32
 }
 
 // charts is what charts.js draws.
@@ -75,10 +70,9 @@ func WriteHTML(w io.Writer, summary *simulator.Summary, results []*simulator.Res
 	if err != nil {
 		return err
 	}
-	overall, queues, sizes := rowsOf(summary)
 	p := htmlPage{
 		Summary: summary, Unit: simulator.UnitOf(summary.Resource).Name, Charts: chartsOf(summary, results),
-		Sections: []section{{"Overall", overall}, {"By size", sizes}, {"By queue", queues}},
+		Sections: sectionsOf(summary),
 	}
 	for _, r := range results {
 		p.Longest = append(p.Longest, longest(r))
@@ -169,7 +163,9 @@ func longest(r *simulator.Result) (waits []wait) {
 			at--
 		}
 		if outcome.Ran && at < longestWaits {
-			waits = slices.Insert(waits, at, wait{r.Trace.Jobs[job].Name, queueOf(job), seconds, outcome.Evictions})
+			spec := &r.Trace.Jobs[job]
+			found := wait{spec.Name, queueOf(job), userLabel(spec.User), seconds, outcome.Evictions}
+			waits = slices.Insert(waits, at, found)
 			waits = waits[:min(len(waits), longestWaits)]
 		}
 	}

@@ -59,17 +59,29 @@ func Page(s *simulator.Summary) *display.Page {
 		titles[i] = strings.ToUpper(titles[i])
 	}
 	line("GROUP", "POLICY", titles)
-	overall, queues, sizes := rowsOf(s)
-	for i := range queues {
-		queues[i].Name = "queue " + queues[i].Name
-	}
-
-	for _, r := range slices.Concat(overall, queues, sizes) {
-		for p, g := range r.Groups {
-			line(r.Name, s.Policies[p].Name, cells(g))
-			r.Name = ""
+	for _, section := range sectionsOf(s) {
+		for _, r := range section.Rows {
+			label := r.Name
+			if section.Noun != "" && !r.Rest {
+				label = section.Noun + " " + r.Name
+			}
+			for p, g := range r.Groups {
+				line(label, s.Policies[p].Name, cells(g))
+				label = ""
+			}
 		}
 	}
+
+	if users := s.Policies[0].Users; users != nil {
+		page.Row()
+		page.Line("Users: %s", count(float64(users.Count)))
+	}
+	for _, p := range s.Policies {
+		if p.Users != nil && p.Users.MeanWaits != nil {
+			page.Line("  Under %s, %s.", p.Name, describeUsers(p.Users))
+		}
+	}
+
 	for _, p := range s.Policies {
 		if len(p.NeverStarted) > 0 {
 			page.Row()
@@ -82,31 +94,10 @@ func Page(s *simulator.Summary) *display.Page {
 	return page
 }
 
-// row is one group of jobs under each policy. A policy that has no such group has nil.
-type row struct {
-	Name   string
-	Groups []*simulator.Group
-}
-
-// rowsOf lines up the policies' groups: all jobs, those of each queue, and those of each size.
-func rowsOf(s *simulator.Summary) (overall, queues, sizes []row) {
-	align := func(groups func(*simulator.Policy) []simulator.Group) (rows []row) {
-		places := map[string]int{}
-		for p := range s.Policies {
-			for _, g := range groups(&s.Policies[p]) {
-				if _, known := places[g.Name]; !known {
-					places[g.Name] = len(rows)
-					rows = append(rows, row{Name: g.Name, Groups: make([]*simulator.Group, len(s.Policies))})
-				}
-				rows[places[g.Name]].Groups[p] = &g
-			}
-		}
-		return rows
-	}
-	overall = align(func(p *simulator.Policy) []simulator.Group { return []simulator.Group{p.Overall} })
-	queues = align(func(p *simulator.Policy) []simulator.Group { return p.Queues })
-	sizes = align(func(p *simulator.Policy) []simulator.Group { return p.Sizes })
-	return overall, queues, sizes
+// describeUsers says how the users fared, of whom at least one has had a job started.
+func describeUsers(users *simulator.Users) string {
+	return fmt.Sprintf("the median user waited %s on average, and the user who waited longest %s",
+		length(users.MeanWaits.Median), length(users.MeanWaits.Longest))
 }
 
 // describeStuck says how many jobs are stuck, and why.
