@@ -864,6 +864,35 @@ rules:
     verbs: [get, list, watch]
 ---
 # Source: allot/templates/user-rbac.yaml
+# Bound in a namespace, it lets a notebook hub, CI or a GitOps tool name the user of each job that it submits.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-name-users-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+rules:
+  - apiGroups: [allot.dev]
+    resources: [users]
+    verbs: [use]
+---
+# Source: allot/templates/user-rbac.yaml
+# Bound in a namespace, it exempts from time slices the jobs that its holder marks with allot.dev/serving.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-serving-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+rules:
+  - apiGroups: [allot.dev]
+    resources: [serving]
+    verbs: [use]
+---
+# Source: allot/templates/user-rbac.yaml
 # The commands what-if, check and explain run the manager's code, and so read what it reads.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -29,7 +29,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   - name: mcohort.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -50,7 +52,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   - name: mresourceflavor.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -88,7 +92,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   - name: mqueuepolicy.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -130,7 +136,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -167,7 +175,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -200,7 +210,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -237,7 +249,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -270,7 +284,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -307,7 +323,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -340,7 +358,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -377,7 +397,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -410,7 +432,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -447,7 +471,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -480,7 +506,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -517,7 +545,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -550,7 +580,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -587,7 +619,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -620,7 +654,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -657,7 +693,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -690,7 +728,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -727,7 +767,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -760,7 +802,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -797,7 +841,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -830,7 +876,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -867,7 +915,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -900,7 +950,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -937,7 +989,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1041,11 +1095,11 @@ webhooks:
           request.operation == 'CREATE' ?
           object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() ||
           object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() :
-          oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() &&
+          [object, oldObject].exists(pod, pod.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()) &&
           (object.spec != oldObject.spec || [object, oldObject].exists(pod,
-          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
+          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key in ['allot.dev/submitted', 'allot.dev/user', 'allot.dev/serving-verified']) &&
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
-          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
+          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key in ['allot.dev/submitted', 'allot.dev/user', 'allot.dev/serving-verified']) &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])))
     namespaceSelector:
       matchExpressions:
@@ -1080,11 +1134,11 @@ webhooks:
         expression: >-
           request.operation == 'CREATE' ?
           !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() :
-          oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() &&
+          [object, oldObject].exists(pod, pod.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()) &&
           (object.spec != oldObject.spec || [object, oldObject].exists(pod,
-          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
+          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key in ['allot.dev/submitted', 'allot.dev/user', 'allot.dev/serving-verified']) &&
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
-          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
+          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key in ['allot.dev/submitted', 'allot.dev/user', 'allot.dev/serving-verified']) &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])))
     namespaceSelector:
       matchExpressions:
@@ -1118,7 +1172,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1155,7 +1211,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1188,7 +1246,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1225,7 +1285,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1258,7 +1320,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1295,7 +1359,152 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
+  - name: mcronjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-batch-v1-cronjob
+    rules:
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [cronjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          object.spec.?jobTemplate.?metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() &&
+          (request.operation == 'CREATE' ||
+          object.spec.?jobTemplate.?metadata.?labels[?'kueue.x-k8s.io/queue-name'] != oldObject.spec.?jobTemplate.?metadata.?labels[?'kueue.x-k8s.io/queue-name'] ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
+  - name: mcronjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-batch-v1-cronjob
+    rules:
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [cronjobs]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          (request.operation == 'CREATE' ||
+          object.spec.?jobTemplate.?metadata.?labels[?'kueue.x-k8s.io/queue-name'] != oldObject.spec.?jobTemplate.?metadata.?labels[?'kueue.x-k8s.io/queue-name'] ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
+  - name: mreplicaset.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-apps-v1-replicaset
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [replicasets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          object.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].orValue('') == 'deployment' &&
+          (request.operation == 'CREATE' ||
+          object.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'] != oldObject.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'] ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
+  - name: mreplicaset-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /mutate-apps-v1-replicaset
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [replicasets]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          object.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].orValue('') == 'deployment' &&
+          (request.operation == 'CREATE' ||
+          object.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'] != oldObject.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'] ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1337,7 +1546,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   - name: vcohort.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1358,7 +1569,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   - name: vresourceflavor.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1379,7 +1592,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   - name: vworkload.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1400,7 +1615,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   - name: vqueuepolicy.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1441,7 +1658,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1477,7 +1696,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1509,7 +1730,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1545,7 +1768,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1577,7 +1802,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1613,7 +1840,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1645,7 +1874,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1681,7 +1912,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1713,7 +1946,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1749,7 +1984,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1781,7 +2018,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1817,7 +2056,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1849,7 +2090,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1885,7 +2128,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1917,7 +2162,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1953,7 +2200,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -1985,7 +2234,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2021,7 +2272,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2053,7 +2306,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2089,7 +2344,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2121,7 +2378,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2157,7 +2416,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2189,7 +2450,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2225,7 +2488,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2264,9 +2529,9 @@ webhooks:
           oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() &&
           !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) ?
           object.spec != oldObject.spec || [object, oldObject].exists(pod,
-          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
+          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key in ['allot.dev/submitted', 'allot.dev/user', 'allot.dev/serving-verified']) &&
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
-          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
+          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key in ['allot.dev/submitted', 'allot.dev/user', 'allot.dev/serving-verified']) &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])) :
           true && object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() &&
           !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
@@ -2308,9 +2573,9 @@ webhooks:
           oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() &&
           !(oldObject.?status.?phase.orValue('') in ['Succeeded', 'Failed']) ?
           object.spec != oldObject.spec || [object, oldObject].exists(pod,
-          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
+          pod.metadata.?labels.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key in ['allot.dev/submitted', 'allot.dev/user', 'allot.dev/serving-verified']) &&
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
-          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
+          || pod.metadata.?annotations.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key in ['allot.dev/submitted', 'allot.dev/user', 'allot.dev/serving-verified']) &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])) :
           true && object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() &&
           !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
@@ -2345,7 +2610,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2381,7 +2648,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2413,7 +2682,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2449,7 +2720,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2481,7 +2754,9 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -2517,7 +2792,232 @@ webhooks:
       - name: not-finishing-a-deletion
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+          request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
+  - name: vcronjob.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-batch-v1-cronjob
+    rules:
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [cronjobs, cronjobs/status]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          object.spec.?jobTemplate.?metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() &&
+          (request.operation == 'CREATE' ||
+          object.spec.?jobTemplate.?metadata.?labels[?'kueue.x-k8s.io/queue-name'] != oldObject.spec.?jobTemplate.?metadata.?labels[?'kueue.x-k8s.io/queue-name'] ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
+  - name: vcronjob-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-batch-v1-cronjob
+    rules:
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [cronjobs, cronjobs/status]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          (request.operation == 'CREATE' ||
+          object.spec.?jobTemplate.?metadata.?labels[?'kueue.x-k8s.io/queue-name'] != oldObject.spec.?jobTemplate.?metadata.?labels[?'kueue.x-k8s.io/queue-name'] ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
+  - name: vreplicaset.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-apps-v1-replicaset
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [replicasets, replicasets/status]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          object.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].orValue('') == 'deployment' &&
+          (request.operation == 'CREATE' ||
+          object.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'] != oldObject.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'] ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
+  - name: vreplicaset-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-apps-v1-replicaset
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [replicasets, replicasets/status]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: managed
+        expression: >-
+          object.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].orValue('') == 'deployment' &&
+          (request.operation == 'CREATE' ||
+          object.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'] != oldObject.spec.?template.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'] ||
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: In
+        values:
+        - "true"
+  - name: vstatus.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-status
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [pods/status]
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [deployments/status, statefulsets/status]
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [jobs/status]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: changes-the-user
+        expression: >-
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - allot-system
+      - key: allot.dev/manage-all-jobs
+        operator: NotIn
+        values:
+        - "true"
+    objectSelector:
+      matchExpressions:
+        - key: kueue.x-k8s.io/queue-name
+          operator: Exists
+  - name: vstatus-namespace.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: "allot-system"
+        path: /validate-status
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [pods/status]
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [deployments/status, statefulsets/status]
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [jobs/status]
+    matchConditions:
+      - name: not-the-manager
+        expression: request.userInfo.username != 'system:serviceaccount:allot-system:allot-controller-manager'
+      - name: changes-the-user
+        expression: >-
+          ['allot.dev/user', 'allot.dev/serving-verified'].exists(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name

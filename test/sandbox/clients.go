@@ -46,6 +46,16 @@ func (s *Sandbox) ClientFor(user string, groups ...string) (client.WithWatch, er
 	return newClient(config)
 }
 
+// SignIn returns a client with the token of one of Options.Users.
+func (s *Sandbox) SignIn(user string) (client.WithWatch, error) {
+	config := rest.CopyConfig(s.Config)
+	config.BearerToken = s.tokens[user]
+	if config.BearerToken == "" {
+		return nil, fmt.Errorf("%q is not in the sandbox's Options.Users", user)
+	}
+	return newClient(config)
+}
+
 // KubeconfigFor returns the path of a kubeconfig with a ServiceAccount's token.
 func (s *Sandbox) KubeconfigFor(ctx context.Context, namespace, serviceAccount string) (string, error) {
 	token, err := s.tokenFor(ctx, namespace, serviceAccount)

@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"net/http"
@@ -145,9 +147,24 @@ func (s *Sandbox) createCredentials(api Port) error {
 		s.write("certs/tls.crt", chain),
 		s.write("certs/tls.key", key),
 		s.write("service-accounts.key", signingKey),
-		s.write("tokens.csv", fmt.Appendf(nil, "%s,admin,admin,system:masters\n", s.Config.BearerToken)),
+		s.writeTokens(),
 		s.writeKubeconfig(s.Kubeconfig, s.Config.BearerToken),
 	)
+}
+
+// writeTokens writes the file by which the API server knows the administrator and Options.Users.
+func (s *Sandbox) writeTokens() error {
+	records := [][]string{{s.Config.BearerToken, "admin", "admin", "system:masters"}}
+	s.tokens = map[string]string{}
+	for _, user := range s.options.Users {
+		s.tokens[user] = rand.Text()
+		records = append(records, []string{s.tokens[user], user, user})
+	}
+	var file bytes.Buffer
+	if err := csv.NewWriter(&file).WriteAll(records); err != nil {
+		return err
+	}
+	return s.write("tokens.csv", file.Bytes())
 }
 
 func (s *Sandbox) apiServerFlags(port Port) []string {

@@ -35,6 +35,8 @@ type Options struct {
 	FromImage bool
 	// Operators are run, in this order. Of CRDs, only the CRDs are installed.
 	Operators, CRDs []*Operator
+	// Users get a token each, and no rights. SignIn acts as one of them.
+	Users []string
 	// ManagerConfig is YAML to merge into the shipped Configuration.
 	ManagerConfig string
 	// ManagerFlags and APIServerFlags follow the sandbox's own flags.
@@ -75,6 +77,7 @@ type Sandbox struct {
 
 	options  Options
 	programs map[string]string
+	tokens   map[string]string
 	watchdog *watchdog.Watchdog
 
 	mu        sync.Mutex

@@ -32,7 +32,7 @@ a pod's spec or our keys must go through while the manager is down.
 request.operation == 'CREATE' ?
 {{- if eq .verb "mutate" }}
 {{ include "allot.newPod" . | trim }} :
-oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() &&
+[object, oldObject].exists(pod, pod.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()) &&
 ({{ include "allot.editedPod" . | trim }})
 {{- else }}
 {{- if include "allot.podKinds" .root | trim }}
@@ -67,7 +67,7 @@ object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
 {{- define "allot.editedPod" -}}
 object.spec != oldObject.spec || [object, oldObject].exists(pod,
 {{- range $i, $part := list "labels" "annotations" }}
-{{ if $i }}|| {{ end }}pod.metadata.?{{ $part }}.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key == 'allot.dev/submitted') &&
+{{ if $i }}|| {{ end }}pod.metadata.?{{ $part }}.orValue({}).exists(key, (key.startsWith('kueue.x-k8s.io/') || key in ['allot.dev/submitted', 'allot.dev/user', 'allot.dev/serving-verified']) &&
 object.metadata.?{{ $part }}[?key] != oldObject.metadata.?{{ $part }}[?key])
 {{- end }})
 {{- end }}

@@ -61,6 +61,14 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets]
     verbs: [get]
+  # A CronJob's Jobs take its user.
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [get]
+  # The webhooks ask whether an author is a controller, or may name a user.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   {{- range include "allot.jobKinds" . | fromYamlArray }}
   {{- if not .podBased }}
   - apiGroups: [{{ quote .group }}]

@@ -57,6 +57,25 @@ rules:
 {{- end }}
 {{- end }}
 ---
+# Bound in a namespace, it lets a notebook hub, CI or a GitOps tool name the user of each job that it submits.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "allot.clusterMetadata" (list . "name-users-role") }}
+rules:
+  - apiGroups: [allot.dev]
+    resources: [users]
+    verbs: [use]
+---
+# Bound in a namespace, it exempts from time slices the jobs that its holder marks with allot.dev/serving.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "allot.clusterMetadata" (list . "serving-role") }}
+    {{ $admin }}: "true"
+rules:
+  - apiGroups: [allot.dev]
+    resources: [serving]
+    verbs: [use]
+---
 # The commands what-if, check and explain run the manager's code, and so read what it reads.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -30,21 +30,33 @@ has(object.spec) && has(object.spec.users)
   reinvocationPolicy: IfNeeded
   {{- end }}
   clientConfig:
-    {{- $path := printf "/%s-%s-%s-%s" .verb (replace "." "-" .kind.group) .kind.version .kind.kind }}
+    {{- $path := .kind.path | default (printf "/%s-%s-%s-%s" .verb (replace "." "-" (.kind.group | default "")) .kind.version .kind.kind) }}
     {{- include "allot.clientConfig" (list .root $path) | nindent 4 }}
   rules:
+    {{- range $group, $resources := .kind.statusOf }}
+    - apiGroups: [{{ quote $group }}]
+      apiVersions: [v1]
+      operations: [UPDATE]
+      resources: [{{ join ", " $resources }}]
+    {{- else }}
     - apiGroups: [{{ quote .kind.group }}]
       apiVersions: [{{ prepend (.kind.also | default list) .kind.version | join ", " }}]
       operations: [CREATE{{ if $updates }}, UPDATE{{ end }}]
       resources: [{{ .kind.resource }}{{ if and $validates .kind.status }}, {{ .kind.resource }}/status{{ end }}{{ if and $validates .kind.resize }}, {{ .kind.resource }}/resize{{ end }}]
+    {{- end }}
   matchConditions:
     - name: not-the-manager
       expression: request.userInfo.username != 'system:serviceaccount:{{ .root.Release.Namespace }}:{{ include "allot.prefix" .root }}-controller-manager'
-    {{- if and $updates (not .kind.selectedBy) }}
+    {{- if .kind.statusOf }}
+    - name: changes-the-user
+      expression: >-
+        {{- include "allot.changesUser" . | trim | nindent 8 }}
+    {{- else if and $updates (not .kind.selectedBy) }}
     - name: not-finishing-a-deletion
       expression: >-
         request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) ||
-        request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec
+        request.?subResource.orValue('') != '' || object.?spec != oldObject.?spec ||
+        {{- include "allot.changesUser" . | trim | nindent 8 }}
     {{- end }}
     {{- with .kind.selectedBy }}
     - name: managed
@@ -143,6 +155,9 @@ webhooks:
   {{- $gated = list (include "allot.podKind" $ | fromYaml) }}
   {{- end }}
   {{- range $gated }}
+  {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" . "amended" $amended) | trim | nindent 2 }}
+  {{- end }}
+  {{- range include "allot.userKinds" (dict "root" $ "verb" $verb) | fromYamlArray }}
   {{- include "allot.jobWebhooks" (dict "root" $ "verb" $verb "kind" . "amended" $amended) | trim | nindent 2 }}
   {{- end }}
 {{- end }}

@@ -33,7 +33,7 @@ var (
 )
 
 var _ = BeforeSuite(func() {
-	cluster = rig.Start(sandbox.Options{CRDs: []*sandbox.Operator{sandbox.KubeRay}})
+	cluster = rig.Start(sandbox.Options{CRDs: []*sandbox.Operator{sandbox.KubeRay, sandbox.LWS}, Users: []string{first, second}})
 	for _, name := range []string{"view", "edit", "allot-batch-user-role"} {
 		cluster.Aggregate(name)
 	}

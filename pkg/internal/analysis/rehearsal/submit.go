@@ -181,6 +181,8 @@ func (sb *sandbox) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submiss
 		pod.SetNamespace(job.GetNamespace())
 		pod.SetName(fmt.Sprint(job.GetName(), "-", i))
 		pod.SetUID(types.UID(fmt.Sprint(job.GetUID(), "-", i)))
+		jobs.Annotate(pod, workload.UserAnnotation, workload.User(job))
+		jobs.Annotate(pod, workload.ServingAnnotation, "true") // as its ReplicaSet would show
 		pod, sub.Refusal = reviewer.Review(ctx, pod, nil)
 		if sub.Refusal != nil {
 			return nil

@@ -23,6 +23,7 @@ import (
 var workloadAnnotations = []string{
 	workload.CorrectionsAnnotation, workload.ClassValueAnnotation, workload.DeadlineAnnotation,
 	workload.DefaultLimitAnnotation, workload.ServingAnnotation, workload.SubmittedAnnotation,
+	workload.UserAnnotation, workload.VerifiedServingAnnotation,
 }
 
 // HandBack leaves every Workload, and its job, as if Kueue had written it. It can be repeated.

@@ -28,6 +28,7 @@ func (rc *reconciler) adopt(name string) {
 	rc.turn.Write(commit.Edit(commit.Creations, rc.cluster.Workloads, wl, func(next *kueue.Workload) {
 		rc.setOwner(next)
 		rc.annotateRequest(next)
+		rc.SetUser(next, rc.job.Object())
 	}))
 }
 

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/commit"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
@@ -86,5 +87,8 @@ func (rc *reconciler) joinDefaultQueue() {
 		w.New = held
 	}
 	Label(w.New, kueue.QueueLabel, string(kueue.DefaultLocalQueueName))
+	// No webhook has seen the job, so what it says of its user is only its author's word.
+	Annotate(w.New, workload.UserAnnotation, "")
+	Annotate(w.New, workload.VerifiedServingAnnotation, "")
 	rc.turn.Write(w)
 }

@@ -79,6 +79,7 @@ func (r *Registry) DraftWorkload(
 	priority.ApplyTo(wl)
 
 	Annotate(wl, workload.SubmittedAnnotation, workload.Submission(obj))
+	r.SetUser(wl, obj)
 	if Serving(obj) {
 		Annotate(wl, workload.ServingAnnotation, "true")
 	}
@@ -95,6 +96,19 @@ func (r *Registry) DraftWorkload(
 		}
 	}
 	return wl, nil
+}
+
+// SetUser gives a Workload its job's user, and what the webhook has verified about the job's serving.
+//
+// It is called again whenever a Workload takes a job's request. A job gets its user only on joining a queue, and may
+// have had a Workload before that.
+func (r *Registry) SetUser(wl *kueue.Workload, job metav1.Object) {
+	// No webhook has seen a job that is in no queue, such as a pod that was gated by hand.
+	if QueueName(job) == "" && !r.options.ManageWithoutQueueName {
+		job = &metav1.ObjectMeta{Namespace: job.GetNamespace()}
+	}
+	Annotate(wl, workload.UserAnnotation, workload.User(job))
+	Annotate(wl, workload.VerifiedServingAnnotation, job.GetAnnotations()[workload.VerifiedServingAnnotation])
 }
 
 // SetQueue puts a waiting Workload in a queue. One that comes from another queue takes this one's default time limit.
@@ -142,6 +156,7 @@ func (rc *reconciler) setRequest(wl *kueue.Workload) {
 	wl.Spec.PodSets = rc.StoredPodSets(rc.job.PodSets())
 	wl.Spec.MaximumExecutionTimeSeconds = TimeLimit(obj)
 	rc.SetQueue(wl, QueueName(obj))
+	rc.SetUser(wl, obj)
 	rc.annotateRequest(wl)
 }
 

@@ -10,8 +10,9 @@
 //   - No managed job is stored in a state that lets it run without an admission.
 //   - Applying the same manifest again changes nothing.
 //   - Owner references and annotations prove nothing, as anyone can write them. Only the author's rights do.
+//   - A job's user is set when it joins a queue, and no edit changes it.
 //   - Nothing stands in the way of an object that is being deleted, or whose owner has gone.
 //
 // Start reading at job.go, for the kinds that can be suspended. Pods are in pod.go, and Deployments, StatefulSets and
-// LeaderWorkerSets in parent.go.
+// LeaderWorkerSets in parent.go. The rules for users, which are the same for every kind, start in user.go.
 package review

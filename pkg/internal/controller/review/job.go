@@ -20,9 +20,9 @@ import (
 
 var queueLabelPath = field.NewPath("metadata", "labels").Key(kueue.QueueLabel)
 
-// Jobs returns the steps for every jobs.Kind. They allow an object of any other kind.
+// Jobs returns the steps for every jobs.Kind. They do not hold an object of any other kind.
 func (r *Reviewer) Jobs() Steps {
-	return Steps{Hold: r.jobStep(r.holdJob), Validate: r.jobStep(r.validateJob)}
+	return r.withUser(Steps{Hold: r.jobStep(r.holdJob), Validate: r.jobStep(r.validateJob)})
 }
 
 // jobRequest is a decoded Request about a job.
@@ -171,7 +171,7 @@ func (r *Reviewer) mayResume(ctx context.Context, j *jobRequest) (bool, error) {
 	if wl == nil || !metav1.IsControlledBy(wl, j.job.Object()) || !workload.MayRun(wl) {
 		return false, err
 	}
-	return r.authorControls(ctx, kueue.GroupVersion.WithKind("Workload").GroupKind())
+	return r.authorControls(ctx, workloadKind)
 }
 
 // startedBy returns the Workload whose admission is in the job, or nil. It asks the server,

@@ -27,7 +27,7 @@ func (r *Reviewer) stamp(obj metav1.Object) {
 
 // keepMetadata puts back in an edit of a managed job the labels and annotations that Allot gave it.
 func (r *Reviewer) keepMetadata(ctx context.Context, namespace string, obj, old metav1.Object) error {
-	KeepPlace(obj, old)
+	keepPlace(obj, old)
 	for _, key := range []string{jobs.StatusAnnotation, kueue.StoppingAnnotation} {
 		if obj.GetAnnotations()[key] == "" {
 			jobs.Annotate(obj, key, old.GetAnnotations()[key])
@@ -50,9 +50,9 @@ func (r *Reviewer) keepMetadata(ctx context.Context, namespace string, obj, old 
 	return err
 }
 
-// KeepPlace keeps an edit from changing when a job or Workload was submitted, and from
+// keepPlace keeps an edit from changing when a job or Workload was submitted, and from
 // bringing back an admission gate that has been lifted, as its manifest still has that.
-func KeepPlace(obj, old metav1.Object) {
+func keepPlace(obj, old metav1.Object) {
 	jobs.Annotate(obj, workload.SubmittedAnnotation, old.GetAnnotations()[workload.SubmittedAnnotation])
 
 	had, has := validate.GateNames(old.GetAnnotations()), validate.GateNames(obj.GetAnnotations())

@@ -13,7 +13,7 @@ import (
 
 // Parents returns the steps for Deployments, StatefulSets or LeaderWorkerSets, which are held by gating their pods.
 func (r *Reviewer) Parents(gated *pods.GatedKind) Steps {
-	return Steps{Hold: r.parentStep(gated, r.holdParent), Validate: r.parentStep(gated, r.validateParent)}
+	return r.withUser(Steps{Hold: r.parentStep(gated, r.holdParent), Validate: r.parentStep(gated, r.validateParent)})
 }
 
 // parentRequest is a decoded Request about a parent.

@@ -19,7 +19,7 @@ import (
 
 // Pods returns the steps for pods.
 func (r *Reviewer) Pods() Steps {
-	return Steps{Hold: podStep(r.holdPod), Validate: podStep(r.validatePod)}
+	return r.withUser(Steps{Hold: podStep(r.holdPod), Validate: podStep(r.validatePod)})
 }
 
 // podStep decodes a request's pods for decide. The old one is nil for a new pod.

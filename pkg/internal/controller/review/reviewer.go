@@ -17,23 +17,28 @@ type Reviewer struct {
 	Cached, Live client.Reader
 	Options      config.Jobs
 	Kinds        *jobs.Directory
-	// Authorizer is nil without an API server. Every author then counts as a controller.
+	// Authorizer is nil without an API server. Every author then has every right.
 	Authorizer Authorizer
 	// Now is nil without an API server. Jobs then get no time of submission.
 	Now func() time.Time
 }
 
-// Authorizer tells controllers from users.
+// Authorizer tells what the author of the request that ctx belongs to may do in that request's namespace.
+// No method returns true together with an error.
 type Authorizer interface {
-	// Controls reports whether the author of the request that ctx belongs to has a controller's rights to the kind,
-	// in the request's namespace. It never returns true together with an error.
+	// Controls reports whether the author has a controller's rights to the kind. Nobody has to one that is not served.
 	Controls(ctx context.Context, kind schema.GroupKind) (bool, error)
+	// MayUse reports whether the author has the verb "use" on a resource of the group allot.dev. The name may be "".
+	MayUse(ctx context.Context, resource, name string) (bool, error)
 }
 
 // Request is one creation or edit of an object.
 type Request struct {
 	Kind      schema.GroupKind
 	Namespace string
+	// Author is the name that the API server authenticated. It is empty without an API server, and a new job then has
+	// the user that its manifest names.
+	Author string
 	// Object and Old are JSON. Old is empty for a new object.
 	Object, Old []byte
 }
@@ -50,4 +55,11 @@ func (r *Reviewer) authorControls(ctx context.Context, kind schema.GroupKind) (b
 		return true, nil
 	}
 	return r.Authorizer.Controls(ctx, kind)
+}
+
+func (r *Reviewer) authorMayUse(ctx context.Context, resource, name string) (bool, error) {
+	if r.Authorizer == nil {
+		return true, nil
+	}
+	return r.Authorizer.MayUse(ctx, resource, name)
 }

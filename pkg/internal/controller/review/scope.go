@@ -19,6 +19,8 @@ import (
 // defaultPriorityClass is the WorkloadPriorityClass of jobs that name none, where that is turned on.
 const defaultPriorityClass = "default"
 
+var errKindsNotRead = errors.New("the manager has not read the kinds of job yet; try again")
+
 var errNotTheController = &Error{Cause: Forbidden, Err: errors.New(
 	"its admission would pay for this, so only its controller, which may write its status, " +
 		"can name it as an owner or resume its children; remove the owner reference, or its controller: true")}
@@ -42,7 +44,7 @@ func (r *Reviewer) scope(
 
 	return jobs.NewScope(r.Options, ns.Labels, obj, func(ref *metav1.OwnerReference) (metav1.Object, bool, error) {
 		if err := r.Kinds.CatchUp(ctx); err != nil {
-			return nil, false, errors.New("the manager has not read the kinds of job yet; try again")
+			return nil, false, errKindsNotRead
 		}
 		queueable, followed := others[jobs.KindOf(ref)]
 		if r.Kinds.Follows(jobs.KindOf(ref)) {

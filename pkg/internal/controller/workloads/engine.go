@@ -35,6 +35,7 @@ func (u *update) applyToEngine() {
 	w := translate.Workload(u.stored, u.options.PodsReady != nil && u.options.PodsReady.RequeueByEviction)
 	w.PodSets = u.podSets
 	w.Paused = u.obstacle != nil
+	w.Serving = workload.VerifiedServing(u.stored, u.serving())
 	w.Priority = ptr.Deref(u.priority, w.Priority)
 	u.addPlacements(w.Admission)
 	u.subtractExtended(w)

@@ -27,6 +27,8 @@ func Workload(wl *kueue.Workload, requeueByEviction bool) *model.Workload {
 		Priority: ptr.Deref(wl.Spec.Priority, 0),
 		QueuedAt: Time(workload.QueuedAt(wl, requeueByEviction)),
 		Grace:    model.Duration(workload.Grace(wl)),
+		User:     workload.User(wl),
+		Serving:  workload.VerifiedServing(wl, workload.Serving(wl)),
 	}
 
 	if limit := workload.TimeLimit(wl); limit.Whole > 0 {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
@@ -42,10 +41,7 @@ func ServingKind(kind schema.GroupKind) bool { return slices.Contains(servingKin
 
 // Serving reports whether wl's job is meant to run until it is deleted. A default time limit does not apply to it.
 func Serving(wl *kueue.Workload) bool {
-	serves := func(owner metav1.OwnerReference) bool {
-		return ServingKind(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
-	}
-	return wl.Annotations[ServingAnnotation] == "true" || slices.ContainsFunc(wl.OwnerReferences, serves)
+	return wl.Annotations[ServingAnnotation] == "true" || hasServingOwner(wl)
 }
 
 // DeadlinePatience is how long after its deadline Allot stops a job. The job's own controller starts counting a moment

@@ -38,7 +38,8 @@ var always = slices.Concat(
 	grant(read+" patch", "namespaces"),
 	grant(manage, "pods"),
 	grant("create", "events"),
-	grant("get", "replicasets.apps"),
+	grant("get", "cronjobs.batch", "replicasets.apps"),
+	grant("create", "subjectaccessreviews.authorization.k8s.io"),
 	grant("get "+read, crds),
 	grant(read, "cohorts"+inKueue, "localqueues"+inKueue),
 	grant(read, "provisioningrequestconfigs"+inKueue, "workloadpriorityclasses"+inKueue),
@@ -130,8 +131,7 @@ func forProcess(process config.Process, namespace string) (rights []right) {
 		rights = append(rights, right{"get " + read + " update", "secrets", namespace, own.Secret})
 	}
 	if process.MetricsAddress != config.Off || process.VisibilityAddress != "" {
-		rights = append(rights,
-			grant("create", "tokenreviews.authentication.k8s.io", "subjectaccessreviews.authorization.k8s.io")...)
+		rights = append(rights, grant("create", "tokenreviews.authentication.k8s.io")...)
 	}
 	if process.VisibilityAddress != "" {
 		const timer, apis = "allot-visibility-timer", "apiservices.apiregistration.k8s.io"

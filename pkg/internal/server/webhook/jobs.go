@@ -20,7 +20,7 @@ import (
 	"allot.dev/allot/pkg/internal/object/config"
 )
 
-// SetupJobs serves the webhooks that hold and validate jobs and pods.
+// SetupJobs serves the webhooks that hold and validate jobs and pods, and give them their users.
 func SetupJobs(mgr ctrl.Manager, options config.Options, kinds *jobs.Directory) error {
 	// Asked for now, so that they fill at start-up and not during the first request.
 	for _, cached := range []client.Object{&corev1.Namespace{}, &kueue.LocalQueue{}} {
@@ -47,6 +47,10 @@ func SetupJobs(mgr ctrl.Manager, options config.Options, kinds *jobs.Directory) 
 	for _, gated := range pods.Parents {
 		register(gated.Kind, reviewer.Parents(gated))
 	}
+	register(review.CronJob, reviewer.Users())
+	register(review.ReplicaSet, reviewer.Users())
+	server.Register("/validate-status", withRequest(handler(reviewer.Users().Validate)))
+	server.Register("/mutate-kueue-x-k8s-io-v1beta2-workload", withRequest(mutating(handler(reviewer.HoldWorkload))))
 	server.Register(ownWritesPath, withRequest(amendOwnWrites(reviewer)))
 	server.Register("/", anyKind(reviewer.Jobs()))
 	return nil
@@ -83,7 +87,8 @@ func handler(step review.Step) admission.HandlerFunc {
 func reviewRequest(request admission.Request) review.Request {
 	return review.Request{
 		Kind:      schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind},
-		Namespace: request.Namespace, Object: request.Object.Raw, Old: request.OldObject.Raw,
+		Namespace: request.Namespace, Author: request.UserInfo.Username,
+		Object: request.Object.Raw, Old: request.OldObject.Raw,
 	}
 }
 

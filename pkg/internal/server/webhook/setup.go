@@ -3,10 +3,8 @@ package webhook
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"slices"
-	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,14 +12,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/controller/review"
 	"allot.dev/allot/pkg/internal/object/validate"
-	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 // Setup serves conversion and admission for the API's own kinds. No handler reads the
 // manager's cache, because filling that may itself need conversion.
+// The one that gives a Workload its user is in SetupJobs, as it follows owners.
 func Setup(mgr ctrl.Manager) {
 	for path, handler := range apiHandlers() {
 		mgr.GetWebhookServer().Register(path, handler)
@@ -39,7 +36,6 @@ func apiHandlers() map[string]http.Handler {
 		mutates + "clusterqueue":     serve(mutating(addInUseFinalizer)),
 		mutates + "cohort":           serve(mutating(allow)),
 		mutates + "resourceflavor":   serve(addInUseFinalizer),
-		mutates + "workload":         serve(mutating(stampWorkload)),
 		validates + "clusterqueue":   serve(validateObject),
 		validates + "cohort":         serve(validateObject),
 		validates + "resourceflavor": serve(validateObject),
@@ -60,24 +56,6 @@ func addInUseFinalizer(_ context.Context, request admission.Request) admission.R
 	}
 	finalizers := slices.Concat(object.Finalizers, []string{kueue.ResourceInUseFinalizerName})
 	return admission.Patched("", jsonpatch.NewOperation("add", "/metadata/finalizers", finalizers))
-}
-
-// stampWorkload gives a Workload that someone else makes its place in the queue, and keeps that through edits.
-func stampWorkload(_ context.Context, request admission.Request) admission.Response {
-	wl, old, err := objectsOf(request)
-	if err != nil {
-		return admission.Errored(http.StatusBadRequest, err)
-	}
-	before := wl.GetAnnotations()
-	if old == nil {
-		jobs.Annotate(wl, workload.SubmittedAnnotation, workload.Stamp(time.Now()))
-	} else {
-		review.KeepPlace(wl, old)
-	}
-	if maps.Equal(before, wl.GetAnnotations()) {
-		return admission.Allowed("")
-	}
-	return admission.Patched("", jsonpatch.NewOperation("add", "/metadata/annotations", wl.GetAnnotations()))
 }
 
 func validateObject(_ context.Context, request admission.Request) admission.Response {

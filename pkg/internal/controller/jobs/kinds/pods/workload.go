@@ -130,6 +130,7 @@ func (g *group) adopt(name string) {
 	}
 	g.writeWorkload(commit.Edit(commit.Creations, g.cluster.Workloads, wl, func(next *kueue.Workload) {
 		g.setOwners(next, g.members[0])
+		g.registry.SetUser(next, g.members[0])
 	}))
 }
 
@@ -203,6 +204,7 @@ func (g *group) updateWorkload(representative client.Object, podSets []kueue.Pod
 			next.Spec.PodSets = g.registry.StoredPodSets(podSets)
 			next.Spec.MaximumExecutionTimeSeconds = jobs.TimeLimit(representative)
 			g.registry.SetQueue(next, jobs.QueueName(representative))
+			g.registry.SetUser(next, representative)
 		}
 		if shrinks {
 			next.Spec.PodSets[0].Count = count
