@@ -32,6 +32,8 @@ const (
 )
 
 const (
+	held = "spec: {suspend: true}"
+
 	userKey     = "allot.dev/user"
 	servingKey  = "allot.dev/serving"
 	verifiedKey = "allot.dev/serving-verified"
@@ -161,6 +163,12 @@ func made[T client.Object](author *rig.Cluster, obj T) rig.Ref[T] {
 	return rig.Find(cluster, obj)
 }
 
+func nameFirst(obj client.Object) {
+	all := obj.GetAnnotations()
+	all[userKey] = first
+	obj.SetAnnotations(all)
+}
+
 func annotations(matcher types.GomegaMatcher) types.GomegaMatcher {
 	return WithTransform(client.Object.GetAnnotations, matcher)
 }
@@ -203,7 +211,7 @@ var _ = Describe("A job's user", func() {
 		countsAs(made(hub, l.job("unnamed")), l.shared())
 
 		By("labelling a job in which a tenant has written a name")
-		planted := made(l.second, l.job("planted", unlabelled, asFirst))
+		planted := made(l.second, l.job("planted", unlabelled, held, asFirst))
 		by(hub, planted).Patch("%s", addLabel)
 		countsAs(planted, l.shared())
 	})
@@ -221,13 +229,13 @@ var _ = Describe("A job's user", func() {
 					ref.Patch("%s", patch)
 					Expect(ref.Now()).To(And(haveUser(second), annotations(Not(HaveKey(verifiedKey)))))
 				}
-				ref.Edit(func(obj client.Object) { obj.GetAnnotations()[userKey] = first })
+				ref.Edit(nameFirst)
 				Expect(ref.Now()).To(haveUser(second))
 			}
 			if obj.GetObjectKind().GroupVersionKind().Kind != "RayJob" { // a CRD's status takes no metadata
 				Expect(retry.RetryOnConflict(retry.DefaultRetry, func() error {
 					stored := rig.Find(cluster, obj).Now()
-					stored.GetAnnotations()[userKey] = first
+					nameFirst(stored)
 					return cluster.Client.Status().Update(ctx, stored)
 				})).To(beRefused(userKey))
 			}
@@ -258,7 +266,7 @@ var _ = Describe("A job's user", func() {
 
 	It("is whoever puts an existing object in a queue, whatever was written in it before", func() {
 		l := newLab("cpu=9")
-		job := made(l.second, l.job("job", unlabelled, asFirst, rig.WithAnnotation(verifiedKey, "true")))
+		job := made(l.second, l.job("job", unlabelled, held, asFirst, rig.WithAnnotation(verifiedKey, "true")))
 		by(l.second, job).Patch("%s", addLabel)
 		countsAs(job, second)
 		Expect(job.Now().Annotations).NotTo(HaveKey(verifiedKey))
@@ -318,7 +326,7 @@ var _ = Describe("A job's user", func() {
 	It("cannot be written into a child that later stands alone", func() {
 		l := newLab("cpu=9")
 		parent := made(l.second, l.job("parent")).Now()
-		child := made(cluster, l.job("child", asFirst, "spec: {suspend: true}", ownedBy("batch/v1", "Job", parent)))
+		child := made(cluster, l.job("child", asFirst, held, ownedBy("batch/v1", "Job", parent)))
 		by(l.second, child).Patch("%s", asFirst)
 		by(l.second, child).Patch("metadata: {ownerReferences: null}")
 		countsAs(child, second)
