@@ -7,6 +7,7 @@ import (
 	"allot.dev/allot/pkg/internal/engine/flavor"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/plan"
+	"allot.dev/allot/pkg/internal/engine/policy"
 	"allot.dev/allot/pkg/internal/engine/queues"
 	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/engine/topology"
@@ -16,6 +17,7 @@ import (
 // hold. It comes before each round, so that no head can take what was freed for a claimant.
 // It returns how many claims it looked at.
 func (s *scheduler) serveClaims(t *queues.Tree) int {
+	s.queues.SortLines(t) // under StrictFIFO, a claimant's turn depends on the line
 	t.ClaimsDue = false
 	t.Claims = slices.DeleteFunc(t.Claims, (*queues.Claim).Ended)
 	slices.SortFunc(t.Claims, func(a, b *queues.Claim) int {
@@ -25,7 +27,7 @@ func (s *scheduler) serveClaims(t *queues.Tree) int {
 	claims := t.Claims // replanning adds to the tree's list
 
 	for _, c := range claims {
-		if w := c.Claimant; w.Spec.Paused || w.LocalQueue.Route.Into != c.ClusterQueue {
+		if !s.stillWanted(c) {
 			s.dropClaim(c)
 		}
 	}
@@ -48,6 +50,16 @@ func (s *scheduler) serveClaims(t *queues.Tree) int {
 		}
 	}
 	return len(claims)
+}
+
+// stillWanted reports whether a claimant still waits in the queue of its claim, and would be allowed to use that.
+func (s *scheduler) stillWanted(c *queues.Claim) bool {
+	w, q := c.Claimant, c.ClusterQueue
+	if w.Spec.Paused || w.LocalQueue.Route.Into != q {
+		return false
+	}
+	refuses := func(rule policy.StartRule) bool { return !rule.KeepsClaim(c) }
+	return !q.Tree.Restricted || !slices.ContainsFunc(s.startRules, refuses)
 }
 
 // overdrawn returns the claims that would not fit even once all that is stopping has stopped, the oldest being

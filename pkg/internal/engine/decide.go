@@ -18,16 +18,18 @@ type scheduler struct {
 	queues     *queues.Set
 	planner    *plan.Planner
 	startRules []policy.StartRule
+	turnRule   policy.TurnRule
 	decisions  []model.Decision
 	fast       fastPaths
 	scratch    scratch
 }
 
-func newScheduler(planner *plan.Planner, startRules []policy.StartRule) *scheduler {
+func newScheduler(planner *plan.Planner, points policy.Points) *scheduler {
 	return &scheduler{
 		queues:     planner.Queues,
 		planner:    planner,
-		startRules: startRules,
+		startRules: points.MayStart,
+		turnRule:   points.TakeTurns,
 		fast:       fastPaths{uses: map[string]*quota.Use{}},
 		scratch:    scratch{rounds: map[*queues.Tree]*round{}},
 	}
@@ -53,8 +55,7 @@ func (s *scheduler) evaluate(h *plan.Head, notes *queues.Notes) {
 	search := s.planner.Search(h)
 	s.planner.Assign(h, search)
 
-	// The policies have already let a claimant, which has no class, go ahead.
-	if h.Queue.Tree.Restricted && h.Class != nil {
+	if h.Queue.Tree.Restricted {
 		for _, rule := range s.startRules {
 			if h.Plan.Viable() {
 				rule.Restrict(h, search)
@@ -125,7 +126,9 @@ func (s *scheduler) preempt(h *plan.Head) {
 func (s *scheduler) displace(h *plan.Head) (evictions []state.Victim, awaited []*queues.Admission) {
 	for _, v := range h.Plan.Victims {
 		victim := s.queues.Workload(v.ID)
-		s.queues.NoteDisplaced(victim, s.queues.ClusterQueue(v.Queue.Name), h.Workload, h.Queue)
+		if v.Reason != model.TimeSlice { // that one is meant to come back
+			s.queues.NoteDisplaced(victim, s.queues.ClusterQueue(v.Queue.Name), h.Workload, h.Queue)
+		}
 		if c := victim.Claim; c != nil {
 			awaited = append(awaited, c.Victims...)
 			s.dropClaim(c)

@@ -9,6 +9,7 @@ import (
 	"allot.dev/allot/pkg/internal/engine/queues"
 	"allot.dev/allot/pkg/internal/engine/reason"
 	"allot.dev/allot/pkg/internal/engine/status"
+	"allot.dev/allot/pkg/internal/engine/users"
 )
 
 // ClaimLife is how long a claim outlives its last victim, if its workload cannot start.
@@ -25,6 +26,7 @@ type Engine struct {
 	reasons   *reason.Reporter
 	timers    []policy.Timer
 	budgets   *budget.Policy
+	users     *users.Policy
 	// nextChange is when, as of the last step, time alone may next change a decision or a reason.
 	nextChange model.Time
 }
@@ -35,9 +37,12 @@ func New(options model.Options) *Engine {
 	e := &Engine{Reader: status.NewReader(set), queues: set, planner: plan.NewPlanner(set)}
 
 	points := e.policies()
-	set.Policies = queues.Policies{Observers: points.Changes, Rankers: points.Rank, Strategies: points.Order}
+	set.Policies = queues.Policies{
+		Observers: points.Changes, Rankers: points.Rank, Groupers: points.Group, Strategies: points.Order,
+	}
 	e.planner.Victims.Protection = points.MayBeVictim
-	e.scheduler = newScheduler(e.planner, points.MayStart)
+	e.planner.Victims.Turns = points.TakeTurns
+	e.scheduler = newScheduler(e.planner, points)
 	e.timers = points.Wake
 	e.reasons = reason.NewReporter(e.planner, points.Reasons)
 	return e
@@ -142,6 +147,12 @@ func (e *Engine) Budgets(clusterQueue string) []model.Budget {
 	return e.budgets.Of(e.queues.ClusterQueue(clusterQueue))
 }
 
+// Users returns, by name, those who hold or wait for quota in a ClusterQueue whose policy tells users apart.
+func (e *Engine) Users(clusterQueue string) []model.UserStatus {
+	e.queues.Refresh()
+	return e.users.Statuses(e.queues.ClusterQueue(clusterQueue))
+}
+
 // Estimate returns when a waiting workload would start, if every job ran to its limit and none arrived.
 func (e *Engine) Estimate(id model.WorkloadID) model.Estimate {
 	e.queues.Refresh()
@@ -154,9 +165,9 @@ func (e *Engine) Estimate(id model.WorkloadID) model.Estimate {
 	})
 }
 
-// Mend returns an admission's pod sets with the pending ones placed, and with other nodes for the pods
+// Repair returns an admission's pod sets with the pending ones placed, and with other nodes for the pods
 // of a lost one, if that is not "". It returns nil if there is no room. Nothing is taken until an event says so.
-func (e *Engine) Mend(id model.WorkloadID, podSets []model.Assignment, lost string) []model.Assignment {
+func (e *Engine) Repair(id model.WorkloadID, podSets []model.Assignment, lost string) []model.Assignment {
 	e.queues.Refresh()
 	e.queues.BeginChange()
 	if w := e.queues.Workload(id); w != nil && w.Admission != nil {

@@ -16,11 +16,15 @@ type Explanation struct {
 	Reason *model.Reason
 	// ClusterQueue is where the workload holds quota or waits. It is empty if its LocalQueue is missing.
 	ClusterQueue string
+	// User is nil unless that queue's policy tells users apart.
+	User *model.UserStatus
 
 	// The rest is set only for a workload that can be tried.
 
 	// Ahead counts the waiting workloads that precede it in its ClusterQueue.
 	Ahead int
+	// AgedBy is what ageing has added to the priority by which it stands in line.
+	AgedBy int32
 	// Findings follow the scan of flavors for all its pods, and Excluded lists the flavors that it cannot use.
 	Findings []flavor.Finding
 	Excluded []flavor.Exclusion
@@ -39,6 +43,8 @@ func (e *Engine) Explain(id model.WorkloadID) Explanation {
 	x := Explanation{Known: true}
 	if q := w.ClusterQueue(); q != nil {
 		x.ClusterQueue = q.Name
+		e.queues.PreviewOrder(q)
+		x.User = e.users.Status(q, w.Spec.User)
 	}
 	if w.Admission != nil || w.Spec.Paused {
 		return x
@@ -50,10 +56,12 @@ func (e *Engine) Explain(id model.WorkloadID) Explanation {
 	}
 
 	for _, ordered := range q.Tree.Ordered {
+		e.queues.PreviewOrder(ordered)
 		ordered.Order.BeginRound()
 	}
 	h := e.planner.NewHead(w, q)
 	x.Ahead = countAhead(w, q)
+	x.AgedBy = w.Boost
 	x.Excluded = h.Demand.Excluded
 
 	if c := w.Claim; c != nil { // it sees what is kept for it as free, and preempts no more
@@ -83,6 +91,8 @@ func (e *Engine) causeOf(h *plan.Head) model.Cause {
 	switch {
 	case h.Demand.Inadmissible != "":
 		return h.Demand.Inadmissible
+	case w.Held() != "":
+		return w.Held()
 	case q.Strict && !q.Leads(w), q.Order != nil && !q.Order.IsFirst(w):
 		return model.BehindOthers
 	case q.Order != nil && h.Plan.Viable() && e.queues.AdmissionBlocked():
@@ -102,7 +112,8 @@ func (e *Engine) causeOf(h *plan.Head) model.Cause {
 func countAhead(w *queues.Workload, q *queues.ClusterQueue) (count int) {
 	for _, l := range q.LocalQueues {
 		for _, other := range l.Waiting {
-			if (other.Class != nil || other.Claim != nil) && other.Precedes(&w.Rank) {
+			inLine := other.Class != nil && other.Held() == ""
+			if (inLine || other.Claim != nil) && other.Precedes(&w.Rank) {
 				count++
 			}
 		}

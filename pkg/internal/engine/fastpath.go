@@ -86,7 +86,7 @@ func (r *round) checkQuickly(q *queues.ClusterQueue, first *queues.Place) (judge
 	fits := q.Pool.Fits(quota.Planned, *first.Use)
 	if fits {
 		judged = q.Pool.Fits(quota.Held, *first.Use)
-	} else {
+	} else if !q.TakesTurns {
 		judged = q.PreemptsNobody || r.planner.Victims.CannotFindVictims(q.Queue, first.Priority, *first.Use)
 	}
 	if !judged {

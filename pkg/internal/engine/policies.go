@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"allot.dev/allot/pkg/internal/engine/ageing"
 	"allot.dev/allot/pkg/internal/engine/backfill"
 	"allot.dev/allot/pkg/internal/engine/budget"
 	"allot.dev/allot/pkg/internal/engine/fairness"
 	"allot.dev/allot/pkg/internal/engine/minruntime"
 	"allot.dev/allot/pkg/internal/engine/policy"
 	"allot.dev/allot/pkg/internal/engine/queues"
+	"allot.dev/allot/pkg/internal/engine/timeslice"
+	"allot.dev/allot/pkg/internal/engine/users"
 )
 
 // policies is the one list of policies. A new one is made here, and entered at each point that it needs.
@@ -16,14 +19,19 @@ func (e *Engine) policies() policy.Points {
 	usage := fairness.New(e.queues)
 	bookings := backfill.New(e.planner, e.budgets)
 	minimumRuntime := minruntime.New(e.planner)
+	e.users = users.New(e.planner)
+	slices := timeslice.New(e.planner, e.users)
+	ages := ageing.New(e.queues)
 
 	return policy.Points{
-		Changes:     []queues.Observer{e.budgets, usage, bookings, minimumRuntime},
+		Changes:     []queues.Observer{e.budgets, usage, bookings, minimumRuntime, e.users, slices, ages},
 		Rank:        []queues.Ranker{usage},
+		Group:       []queues.Grouper{e.users},
 		Order:       []queues.Strategy{bookings},
-		MayStart:    []policy.StartRule{bookings},
+		MayStart:    []policy.StartRule{e.users, bookings},
 		MayBeVictim: policy.VictimRules{minimumRuntime},
-		Wake:        []policy.Timer{e.budgets, usage},
-		Reasons:     []policy.Describer{e.budgets, bookings, minimumRuntime},
+		TakeTurns:   slices,
+		Wake:        []policy.Timer{e.budgets, usage, ages},
+		Reasons:     []policy.Describer{e.budgets, bookings, e.users, slices, minimumRuntime},
 	}
 }

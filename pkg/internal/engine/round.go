@@ -59,6 +59,7 @@ func (r *round) play() int {
 	r.changed = false
 	r.skipped = false
 	r.scratch.reset()
+	r.queues.SortLines(r.tree)
 	for _, q := range r.tree.Ordered {
 		q.Order.BeginRound()
 	}
@@ -123,6 +124,10 @@ func (r *round) nominate(q *queues.ClusterQueue, first *queues.Place) {
 		r.evaluate(h, &class.Notes)
 	}
 
+	if q.Parks {
+		h = r.orClassmate(h)
+	}
+
 	if h.Plan.Mode == flavor.NoFit {
 		r.fail(h, h.Cause)
 	} else {
@@ -135,8 +140,8 @@ func (r *round) nominateByPolicy(h *plan.Head, q *queues.ClusterQueue) {
 	for _, w := range q.Order.Candidates() {
 		h.Reset(w, q)
 		r.evaluate(h, &w.Class.Notes)
-		if h.Plan.Viable() {
-			r.enter(h)
+		if best := r.orClassmate(h); best.Plan.Viable() {
+			r.enter(best)
 			return
 		}
 		r.watchObstacles(h)
@@ -144,6 +149,24 @@ func (r *round) nominateByPolicy(h *plan.Head, q *queues.ClusterQueue) {
 			h.Class.Notes.Cause = h.Cause
 		}
 	}
+}
+
+// orClassmate returns a head, or one of its class that has victims although the head has none.
+// Only where users take turns do classmates differ in that.
+func (r *round) orClassmate(h *plan.Head) *plan.Head {
+	if !h.Queue.TakesTurns || h.Plan.Viable() {
+		return h
+	}
+	classmate := r.scratch.newHead()
+	for _, w := range r.turnRule.Classmates(h) {
+		classmate.Reset(w, h.Queue)
+		r.evaluate(classmate, &w.Class.Notes)
+		if classmate.Plan.Viable() {
+			return classmate
+		}
+		r.watchObstacles(classmate)
+	}
+	return h
 }
 
 func (r *round) enter(h *plan.Head) {
@@ -312,7 +335,7 @@ func (r *round) fail(h *plan.Head, cause model.Cause) {
 	}
 	r.watchObstacles(h)
 	if h.HeldByLoopRule && q.Parks { // its classmates are not bound by its past
-		h.Class = q.Isolate(h.Workload)
+		h.Class = r.queues.Isolate(h.Workload, q)
 	}
 	r.setCause(q, h.Class, cause)
 	if !q.Parks {

@@ -128,7 +128,7 @@ func (u *update) placeOnProvisionedNodes(admission *model.Admission) {
 // completePlacement has the engine place the pods that have no node yet, or were on the lost one.
 // It reports whether they all found room.
 func (u *update) completePlacement(admission *model.Admission, lost string) bool {
-	podSets := u.engine.Mend(u.id, admission.PodSets, lost)
+	podSets := u.engine.Repair(u.id, admission.PodSets, lost)
 	for i, a := range podSets {
 		if a.Placement != admission.PodSets[i].Placement {
 			translate.StorePlacement(&u.next.Status.Admission.PodSetAssignments[i], a.Placement)

@@ -100,6 +100,8 @@ func (q *queue) doubt(b *booking) doubt {
 		return "jobs ahead of it may take that first"
 	case b.owner.Account != nil:
 		return "the order of the queue follows usage"
+	case q.Reorders:
+		return "the order of the queue can change"
 	case q.Policy.ExpressLimit > 0 && len(q.Spec.Checks) == 0:
 		return "jobs in the express lane may go first"
 	case len(q.Spec.Checks) > 0:

@@ -18,7 +18,7 @@ import (
 // nodes or fewer pods, or else given up.
 func (p *Policy) Restrict(h *plan.Head, search *preempt.Searcher) {
 	q := p.members[h.Queue]
-	if q == nil {
+	if q == nil || h.Class == nil { // a claimant has been let through before
 		return
 	}
 	if booked := q.nodesBookedAgainst(h); len(booked) > 0 {
@@ -46,6 +46,9 @@ func (p *Policy) Restrict(h *plan.Head, search *preempt.Searcher) {
 		h.Cause = model.BookedForOthers
 	}
 }
+
+// KeepsClaim implements policy.StartRule. A claim that was allowed is ahead of every booking.
+func (*Policy) KeepsClaim(*queues.Claim) bool { return true }
 
 // allows reports whether a head's plan is viable and delays no booking. It marks a head that could have delayed one.
 func (q *queue) allows(h *plan.Head) bool {
@@ -102,10 +105,23 @@ func (q *queue) caps(h *plan.Head, victims []state.Victim) (caps quota.Use) {
 			if overtakes { // as long as it is no larger
 				part.Amount = part.Amount.Max(b.use.Of(part.Column))
 			}
+			if b.saving { // or nobody would take turns while it saves up, which may be for ever
+				part.Amount = part.Amount.Add(endedTurns(victims, part.Column))
+			}
 			caps = caps.Limit(part.Column, part.Amount)
 		}
 	}
 	return q.capBorrowing(caps, h, victims)
+}
+
+// endedTurns returns how much of a column is held by the victims whose time slice has ended.
+func endedTurns(victims []state.Victim, column int) (sum quota.Amount) {
+	for _, v := range victims {
+		if v.Reason == model.TimeSlice {
+			sum = sum.Add(v.Use.Of(column))
+		}
+	}
+	return sum
 }
 
 // foreignBooking is a booking of another queue in the tree.

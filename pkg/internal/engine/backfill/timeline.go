@@ -47,6 +47,9 @@ func endsBefore(a, b *state.Holder) bool {
 
 // Add implements state.Index.
 func (r *running) Add(h *state.Holder) {
+	if h.State() == state.Stopping { // plans already count it as gone
+		return
+	}
 	r.byEnd.ReplaceOrInsert(h)
 	if lane := r.express[h.Queue]; lane != nil && h.Ends != model.Forever && h.Limit <= h.Queue.Policy.ExpressLimit {
 		lane.ReplaceOrInsert(h)
@@ -55,6 +58,9 @@ func (r *running) Add(h *state.Holder) {
 
 // Remove implements state.Index.
 func (r *running) Remove(h *state.Holder) {
+	if h.State() == state.Stopping {
+		return
+	}
 	r.byEnd.Delete(h)
 	if lane := r.express[h.Queue]; lane != nil {
 		lane.Delete(h)

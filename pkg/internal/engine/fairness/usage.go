@@ -74,7 +74,8 @@ func price(prices, amounts totals) (sum float64) {
 // by its share of the quota: at a weight of 1 a byte, memory would drown all else.
 func pricesIn(o *model.AdmissionFairSharing, q *state.Queue) totals {
 	prices := totals{}
-	for resource, amount := range quotaOf(q) {
+	for resource, total := range q.TotalQuota() {
+		amount := state.InWholeUnits(resource, total)
 		switch weight, listed := o.Weights[resource]; {
 		case listed:
 			prices[resource] = weight
@@ -85,19 +86,4 @@ func pricesIn(o *model.AdmissionFairSharing, q *state.Queue) totals {
 		}
 	}
 	return prices
-}
-
-// quotaOf returns a queue's nominal quota of each resource that it covers.
-// Of a resource that it can only borrow, that is the most that it could hold.
-func quotaOf(q *state.Queue) totals {
-	nominal, capacity := totals{}, totals{}
-	for _, u := range q.Tally.Usage(q.Spec.Groups) {
-		column, _ := q.Node.Tree.Column(quota.Pair{Flavor: u.Flavor, Resource: u.Resource})
-		nominal[u.Resource] += state.InWholeUnits(u.Resource, q.Node.Quota(column))
-		capacity[u.Resource] += state.InWholeUnits(u.Resource, q.Node.Capacity(column))
-	}
-	for resource, amount := range nominal {
-		nominal[resource] = cmp.Or(amount, capacity[resource])
-	}
-	return nominal
 }

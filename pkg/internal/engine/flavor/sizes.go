@@ -74,7 +74,7 @@ func (d *Demand) CanUse(u quota.Use) bool {
 func (d *Demand) NoLargerThan(other *Demand) bool {
 	for i := range d.choices {
 		for _, n := range d.choices[i].needs {
-			if other.total(n.resource).Less(d.total(n.resource)) {
+			if Total(other.podSets, n.resource).Less(Total(d.podSets, n.resource)) {
 				return false
 			}
 		}
@@ -82,10 +82,11 @@ func (d *Demand) NoLargerThan(other *Demand) bool {
 	return true
 }
 
-func (d *Demand) total(resource corev1.ResourceName) (sum quota.Amount) {
-	for i := range d.podSets {
-		perPod, _ := request(&d.podSets[i], resource)
-		sum = sum.Add(perPod.Times(d.podSets[i].Count))
+// Total returns what pod sets are charged of a resource, over all flavors, in a queue that covers it.
+func Total(podSets []model.PodSet, resource corev1.ResourceName) (sum quota.Amount) {
+	for i := range podSets {
+		perPod, _ := request(&podSets[i], resource)
+		sum = sum.Add(perPod.Times(podSets[i].Count))
 	}
 	return sum
 }

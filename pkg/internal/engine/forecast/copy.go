@@ -30,7 +30,7 @@ func (f *future) copy(present Present, t *queues.Tree) {
 	byID := func(a, b *queues.Workload) int { return cmp.Compare(a.ID, b.ID) }
 	for _, w := range slices.SortedFunc(present.Queues.Workloads(), byID) {
 		if q := w.ClusterQueue(); q != nil && (q.Tree == t || t.Places && q.Tree.Places) {
-			f.set(asEvent(w, f.now), false)
+			f.set(asEvent(w, f.now), nil)
 		}
 	}
 	f.Queues.Refresh()

@@ -54,6 +54,8 @@ type end struct {
 	admission *queues.Admission
 	// returns is true if the workload then waits again.
 	returns bool
+	// queuedAt is its place in line then.
+	queuedAt model.Time
 }
 
 // Before implements pending.Ordered.
@@ -107,13 +109,13 @@ func (f *future) runUntilAdmitted(w *queues.Workload) model.Estimate {
 func (f *future) follow(decisions []model.Decision) {
 	for _, d := range decisions {
 		if d.Admit != nil || d.Evict != nil {
-			f.set(asEvent(f.Queues.Workload(d.Workload), f.now), true)
+			f.set(asEvent(f.Queues.Workload(d.Workload), f.now), d.Evict)
 		}
 	}
 }
 
-// set applies a workload, and notes when its admission ends. With victim, one that is stopping will wait again.
-func (f *future) set(spec *model.Workload, victim bool) {
+// set applies a workload, and notes when its admission ends. With an eviction, it will then wait again.
+func (f *future) set(spec *model.Workload, eviction *model.Eviction) {
 	f.Queues.Apply(spec)
 	w := f.Queues.Workload(spec.ID)
 	a := w.Admission
@@ -124,9 +126,15 @@ func (f *future) set(spec *model.Workload, victim bool) {
 	if a.State() == state.Stopping {
 		at = min(at, f.now.Add(spec.Grace))
 	}
-	if at != model.Forever {
-		f.ends.Push(&end{at: at, workload: w, admission: a, returns: victim && at < a.Ends})
+	if at == model.Forever {
+		return
 	}
+
+	e := &end{at: at, workload: w, admission: a, returns: eviction != nil && at < a.Ends, queuedAt: spec.QueuedAt}
+	if eviction != nil && eviction.Reason == model.TimeSlice {
+		e.queuedAt = f.now
+	}
+	f.ends.Push(e)
 }
 
 func (f *future) endDue() {
@@ -136,16 +144,17 @@ func (f *future) endDue() {
 		switch {
 		case e.workload.Admission != e.admission:
 		case e.returns:
-			f.requeue(e.workload)
+			f.requeue(e.workload, e.queuedAt)
 		default:
 			f.Queues.Apply(model.DeleteWorkload(e.admission.ID))
 		}
 	}
 }
 
-func (f *future) requeue(w *queues.Workload) {
+func (f *future) requeue(w *queues.Workload, queuedAt model.Time) {
 	spec := *w.Spec
 	spec.Admission = nil
+	spec.QueuedAt = queuedAt
 	if len(spec.PodSets) == 0 { // the engine is not told them while a workload holds quota
 		spec.PodSets = requested(w.Admission.PodSets)
 	}

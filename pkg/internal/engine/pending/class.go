@@ -1,6 +1,8 @@
 package pending
 
 import (
+	"iter"
+
 	"allot.dev/allot/pkg/internal/engine/model"
 )
 
@@ -10,8 +12,9 @@ type Item[W, S any] struct {
 	// Limit is the workload's time limit, or 0.
 	Limit model.Duration
 	Owner W
-	// Class is nil while the item is in no line.
+	// Class is nil while the item is in no line, and Group also if the line does not tell users apart.
 	Class               *Class[W, S]
+	Group               *Group[W, S]
 	index, limitedIndex int
 }
 
@@ -40,36 +43,97 @@ func (m Member[W, S]) Before(other Member[W, S]) bool {
 // Moved implements Ordered.
 func (m Member[W, S]) Moved(index int) { m.index = index }
 
-// Class is the items that differ only in time, time limit and ID. If its first does not fit, none does.
+// members is a set of items, by age and by time limit.
+type members[W, S any] struct {
+	byTime Heap[Member[W, S]]
+	// byLimit has only those with a time limit.
+	byLimit Heap[*limited[W, S]]
+}
+
+func (m *members[W, S]) add(item *Item[W, S]) {
+	m.byTime.Push(Member[W, S]{item, item.QueuedAt})
+	if item.Limit > 0 {
+		m.byLimit.Push((*limited[W, S])(item))
+	}
+}
+
+func (m *members[W, S]) remove(item *Item[W, S]) {
+	m.byTime.Remove(item.index)
+	if item.Limit > 0 {
+		m.byLimit.Remove(item.limitedIndex)
+	}
+}
+
+// Class is the items that differ only in time, time limit, user and ID. If its first does not fit, none does.
 type Class[W, S any] struct {
 	// first and owner copy the first item's, to spare two cache misses.
 	first Rank
 	owner W
 	Notes S
-	items Heap[Member[W, S]]
-	// limited has the items with a time limit.
-	limited Heap[*limited[W, S]]
-	key     classKey
+	// members is empty if the class has groups.
+	members[W, S]
+	key classKey
+
+	// byUser has all groups, and size counts their members. The heaps have those that are not held.
+	byUser        map[string]*Group[W, S]
+	groups        Heap[*Group[W, S]]
+	limitedGroups Heap[*limitedGroup[W, S]]
+	size          int
+	// Whether a class with groups is in Line.places and Line.unsorted.
+	placed, unsorted bool
 }
 
 type classKey struct {
-	shape    string
-	priority int32
-	account  *Account
+	shape           string
+	priority, boost int32
+	account         *Account
+	grouped         bool
 }
 
-// Items returns the members, the first in front and the rest in no order.
-func (c *Class[W, S]) Items() []Member[W, S] { return c.items }
+// Len returns the number of members, held or not.
+func (c *Class[W, S]) Len() int { return len(c.byTime) + c.size }
+
+// Sample returns a workload of the class's shape. Unlike First, it needs no place in line.
+func (c *Class[W, S]) Sample() W {
+	for _, g := range c.byUser {
+		return g.First().Owner
+	}
+	return c.owner
+}
+
+// Workloads yields the members that are not held, in no order that means anything.
+func (c *Class[W, S]) Workloads() iter.Seq[W] {
+	return func(yield func(W) bool) {
+		for _, m := range c.byTime {
+			if !yield(m.Owner) {
+				return
+			}
+		}
+		for _, g := range c.groups {
+			for _, m := range g.byTime {
+				if !yield(m.Owner) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Groups returns the groups that are not held, the first in front and the rest in no order.
+func (c *Class[W, S]) Groups() []*Group[W, S] { return c.groups }
 
 // First returns the first member's workload.
 func (c *Class[W, S]) First() W { return c.owner }
 
 // Shortest returns the workload with the shortest time limit or, if none has one, the first.
 func (c *Class[W, S]) Shortest() W {
-	if len(c.limited) == 0 {
-		return c.owner
+	switch {
+	case len(c.byLimit) > 0:
+		return c.byLimit[0].Owner
+	case len(c.limitedGroups) > 0:
+		return c.limitedGroups[0].byLimit[0].Owner
 	}
-	return c.limited[0].Owner
+	return c.owner
 }
 
 // Rank returns the rank of the first member.

@@ -4,7 +4,9 @@
 // blocked, finding that out costs one check. A Line is the classes, in the order of their first members. A class that
 // has failed can be parked: the line then passes over it until it is woken.
 //
-// Invariant: Line.Head is the best-ranked workload whose class is not parked.
+// Where a policy tells users apart, each class has a Group for each user, to which the policy gives a Standing.
+//
+// Invariant: once a line is sorted, its Head is the best-ranked workload that is neither parked nor held.
 //
 // Start with rank.go, then line.go.
 package pending

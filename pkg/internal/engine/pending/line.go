@@ -1,6 +1,8 @@
 package pending
 
 import (
+	"iter"
+	"maps"
 	"slices"
 	"sort"
 
@@ -18,37 +20,55 @@ type Line[W, S any] struct {
 	parked, next int
 	wakes        uint64
 	classes      map[classKey]*Class[W, S]
+	// unsorted lists the classes whose groups have changed since the last Sort.
+	unsorted []*Class[W, S]
 }
 
 // Place is a class's place in line. It has enough to pass over the class without a visit to its memory.
 type Place[W, S any] struct {
 	Class *Class[W, S]
-	// Priority and QueuedAt are those of its first member.
-	Priority int32
-	QueuedAt model.Time
+	// These are those of its first member.
+	Priority, boost int32
+	QueuedAt        model.Time
 	// Use is the caller's note of what a member would take, or nil.
 	Use *quota.Use
 	// until is the number of the wake that ends its parking, so a wake need visit no place.
 	until uint64
 }
 
+// setFirst notes who is first in the place's class.
+func (p *Place[W, S]) setFirst(item *Item[W, S]) {
+	p.Class.first = item.Rank
+	p.Class.owner = item.Owner
+	p.Priority = item.Priority
+	p.boost = item.Boost
+	p.QueuedAt = item.QueuedAt
+}
+
+// class returns the class that an item belongs in, which may be new.
+func (l *Line[W, S]) class(item *Item[W, S], shape []byte, grouped bool) *Class[W, S] {
+	// The key is spelt out twice, because a lookup with a literal key does not copy the shape.
+	if c := l.classes[classKey{string(shape), item.Priority, item.Boost, item.Account, grouped}]; c != nil {
+		return c
+	}
+	c := &Class[W, S]{key: classKey{string(shape), item.Priority, item.Boost, item.Account, grouped}}
+	if grouped {
+		c.byUser = map[string]*Group[W, S]{}
+	}
+	if l.classes == nil {
+		l.classes = map[classKey]*Class[W, S]{}
+	}
+	l.classes[c.key] = c
+	return c
+}
+
 // Add puts an item, whose rank is set, in line. Its class stays parked, unless the item
 // is its new first: an older workload may have victims that a newer one has not.
 func (l *Line[W, S]) Add(item *Item[W, S], shape []byte) {
-	c := l.classes[classKey{string(shape), item.Priority, item.Account}]
-	if c == nil {
-		if l.classes == nil {
-			l.classes = map[classKey]*Class[W, S]{}
-		}
-		c = &Class[W, S]{key: classKey{string(shape), item.Priority, item.Account}}
-		l.classes[c.key] = c
-	}
+	c := l.class(item, shape, false)
 	item.Class = c
-	c.items.Push(Member[W, S]{item, item.QueuedAt})
-	if item.Limit > 0 {
-		c.limited.Push((*limited[W, S])(item))
-	}
-	if len(c.items) == 1 {
+	c.add(item)
+	if len(c.byTime) == 1 {
 		l.attach(Place[W, S]{Class: c})
 	} else if item.index == 0 {
 		old := l.detach(c)
@@ -56,37 +76,35 @@ func (l *Line[W, S]) Add(item *Item[W, S], shape []byte) {
 	}
 }
 
-// Remove takes an item out of line.
+// Remove takes an item out of line. If it was in a Group, the line is out of order until Sort.
 func (l *Line[W, S]) Remove(item *Item[W, S]) {
+	if item.Group != nil {
+		l.removeFromGroup(item)
+		return
+	}
 	c, wasFirst := item.Class, item.index == 0
 	item.Class = nil
-	c.items.Remove(item.index)
-	if item.Limit > 0 {
-		c.limited.Remove(item.limitedIndex)
-	}
+	c.remove(item)
 	if !wasFirst {
 		return
 	}
 
 	p := l.detach(c)
-	if len(c.items) > 0 {
+	if len(c.byTime) > 0 {
 		l.attach(p)
 	} else {
 		delete(l.classes, c.key)
 	}
 }
 
-// attach puts a class where its first item belongs.
+// attach puts a class without groups where its first item belongs.
 func (l *Line[W, S]) attach(p Place[W, S]) {
 	c := p.Class
-	c.first = c.items[0].Rank
-	c.owner = c.items[0].Owner
-	p.Priority = c.first.Priority
-	p.QueuedAt = c.first.QueuedAt
+	p.setFirst(c.byTime[0].Item)
 
 	i := sort.Search(len(l.places), func(i int) bool {
 		other := &l.places[i]
-		if c.first.Account != nil || other.QueuedAt == p.QueuedAt {
+		if c.first.Account != nil || other.QueuedAt == p.QueuedAt || other.boost != p.boost {
 			return c.first.Precedes(&other.Class.first)
 		}
 		return p.Priority > other.Priority || p.Priority == other.Priority && p.QueuedAt < other.QueuedAt
@@ -130,6 +148,9 @@ func (l *Line[W, S]) Place(c *Class[W, S]) *Place[W, S] { return &l.places[l.ind
 
 // Places returns every place in order, parked or not.
 func (l *Line[W, S]) Places() []Place[W, S] { return l.places }
+
+// Classes yields every class, even those whose groups are all held, in no order.
+func (l *Line[W, S]) Classes() iter.Seq[*Class[W, S]] { return maps.Values(l.classes) }
 
 // Ready reports whether any class is not parked.
 func (l *Line[W, S]) Ready() bool { return l.parked < len(l.places) }

@@ -84,7 +84,7 @@ func (p *Planner) NewHead(w *queues.Workload, q *queues.ClusterQueue) *Head {
 // Search prepares the search for a head's victims.
 func (p *Planner) Search(h *Head) *preempt.Searcher {
 	s := &p.Victims
-	s.Preemptor = preempt.Preemptor{Rank: &h.Rank, Queue: h.Queue.Queue}
+	s.Preemptor = preempt.Preemptor{Rank: &h.Rank, Queue: h.Queue.Queue, TakesTurns: h.Queue.TakesTurns}
 	if s.MayDisplace() {
 		s.Exempt = h.Workload.Untouchable()
 	}

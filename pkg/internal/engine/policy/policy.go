@@ -24,12 +24,16 @@ type Points struct {
 	Changes []queues.Observer
 	// Rank: in which order does a queue's line stand? The first answer counts.
 	Rank []queues.Ranker
+	// Group: where does each user stand among those of one priority? The first answer counts.
+	Group []queues.Grouper
 	// Order: which workload does a queue put forward? The first answer counts.
 	Order []queues.Strategy
 	// MayStart: may this head start as planned? All must agree.
 	MayStart []StartRule
 	// MayBeVictim: may this workload be preempted yet? All must agree.
 	MayBeVictim VictimRules
+	// TakeTurns: may a workload preempt others of its own queue and priority? There is one such rule.
+	TakeTurns TurnRule
 	// Wake: when must the engine step again, even if nothing happens?
 	Wake []Timer
 	// Reasons: what is a workload told that a policy holds back? The first answer counts.
@@ -41,10 +45,20 @@ type Points struct {
 // It is asked only in the trees where it has set Restricted, in Observer.TreeBuilt. A class that it refuses is tried
 // again whenever the tree is woken or one of its lines changes.
 type StartRule interface {
-	// Restrict is given a head from a line, with a viable plan. If it limits what the head may take, it sets
-	// Restricted, and may plan again with the given search. To refuse the head, it also sets the plan's Mode to NoFit
-	// and gives a Cause. It leaves the ledgers as they were.
+	// Restrict is given a head with a viable plan. If it limits what the head may take, it sets Restricted, and may
+	// plan again with the given search. To refuse the head, it also sets the plan's Mode to NoFit and gives a Cause.
+	// It leaves the ledgers as they were. A head without a Class has just lost a claim, and asks for another.
 	Restrict(h *plan.Head, search *preempt.Searcher)
+	// KeepsClaim reports whether a claim may still be used. The terms may have changed since it was made.
+	KeepsClaim(c *queues.Claim) bool
+}
+
+// TurnRule offers further victims in the queues where it has set TakesTurns, in Observer.TreeBuilt.
+type TurnRule interface {
+	preempt.Turns
+	// Classmates is given a head that has found no victims. It returns, in order, those of its class that might,
+	// because they have another user. It has the tree woken when that answer can next change.
+	Classmates(h *plan.Head) []*queues.Workload
 }
 
 // VictimRules protects a workload until the last of its rules lets go.

@@ -27,11 +27,14 @@ func (s *Searcher) isCandidate(h *state.Holder) bool {
 	}
 
 	// Protection comes last, so that ProtectedUntil names a time only if waiting for it adds a candidate.
-	if s.checkProtection {
-		if until := s.Protection.Until(h, s.Queue); s.Now < until {
-			s.ProtectedUntil = min(s.ProtectedUntil, until)
-			return false
-		}
+	return !s.checkProtection || s.hasPassed(s.Protection.Until(h, s.Queue))
+}
+
+// hasPassed reports whether a protection has ended, and otherwise notes when it will.
+func (s *Searcher) hasPassed(until model.Time) bool {
+	if s.Now < until {
+		s.ProtectedUntil = min(s.ProtectedUntil, until)
+		return false
 	}
 	return true
 }

@@ -95,7 +95,7 @@ func (s *Searcher) takeInOrder(owner *state.Node) bool {
 	own, _ := s.cursor(n)
 	for h := s.peek(own); h != nil; h = s.peek(own) {
 		own.taken++
-		s.take(h, model.InClusterQueue)
+		s.take(h, own.reasonWithinQueue())
 		if s.fits() {
 			return true
 		}

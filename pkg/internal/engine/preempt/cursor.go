@@ -20,6 +20,9 @@ type cursor struct {
 	taken int
 	// unread is the holder at which reading resumes, or nil at the end.
 	unread *state.Holder
+	// turnsUnread is true until read has those whose turn is over. They come last, and turns counts them.
+	turnsUnread bool
+	turns       int
 
 	// key orders the frontier of a classic search. It is the next candidate here, or a holder no later than that.
 	key *state.Holder
@@ -44,6 +47,8 @@ func (s *Searcher) cursor(n *state.Node) (c *cursor, isNew bool) {
 	}
 	*c = cursor{node: n, generation: s.generation, read: c.read[:0], priorityLimit: s.priorityLimit(n)}
 
+	c.turnsUnread = s.TakesTurns && n == s.Queue.Node
+
 	// An inactive queue still lends its quota, but its workloads are never victims.
 	first := n.Cheapest()
 	if first != nil && int64(first.Priority) <= c.priorityLimit && (n.Queue == nil || n.Queue.Inactive == nil) {
@@ -56,6 +61,9 @@ func (s *Searcher) cursor(n *state.Node) (c *cursor, isNew bool) {
 func (s *Searcher) peek(c *cursor) *state.Holder {
 	if c.taken == len(c.read) && c.unread != nil {
 		s.readMore(c)
+	}
+	if c.taken == len(c.read) && c.turnsUnread {
+		s.readTurns(c)
 	}
 	if c.taken == len(c.read) {
 		return nil

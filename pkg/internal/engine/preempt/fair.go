@@ -68,7 +68,7 @@ func (s *Searcher) takeFirstJustified(c *cursor, reclaims bool) bool {
 		c.taken++
 		switch {
 		case h.Queue == s.Queue:
-			s.take(h, model.InClusterQueue)
+			s.take(h, c.reasonWithinQueue())
 		case reclaims:
 			s.take(h, model.InCohortReclamation)
 		case s.justifies(s.Options.FairSharing[0], h):

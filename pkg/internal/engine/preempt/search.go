@@ -15,12 +15,14 @@ type Preemptor struct {
 	Queue *state.Queue
 	// Exempt lists the workloads that the loop rule keeps it from displacing, whatever its queue's policy.
 	Exempt map[model.WorkloadID]bool
+	// TakesTurns is true if the Searcher's Turns may offer it victims.
+	TakesTurns bool
 }
 
 // MayDisplace reports whether the preemptor's queue lets it evict anyone, or has a claim that it might take over.
 func (p *Preemptor) MayDisplace() bool {
 	policy := &p.Queue.Spec.Preemption
-	return policy.WithinQueue != model.Never || policy.Reclaim != model.Never || len(p.Queue.Claims) > 0
+	return policy.WithinQueue != model.Never || policy.Reclaim != model.Never || len(p.Queue.Claims) > 0 || p.TakesTurns
 }
 
 // Protection keeps workloads from being preempted for a time, although the preemptor's policy would allow it.
@@ -41,6 +43,7 @@ type Searcher struct {
 	Options model.Options
 	// Protection may be nil.
 	Protection Protection
+	Turns      Turns
 	Preemptor
 	// SkippedExempt is set when a search skips a workload only because it is Exempt.
 	SkippedExempt bool
@@ -79,12 +82,12 @@ func (s *Searcher) Find(use quota.Use, contested []int, claimsOnly bool) []state
 // FindRoom returns holders of the contested columns without which use fits, or nil if there are not enough.
 // With any one of them spared, use would not fit.
 //
-// With claimsOnly it takes only claims in the preemptor's own queue, and so evicts nobody.
+// With claimsOnly the queue's preemption policy does not apply: it takes only claims and turns in that queue.
 // If room is not nil, the preemptor fits only when room says that the nodes hold it without the victims.
 func (s *Searcher) FindRoom(
 	use quota.Use, contested []int, claimsOnly bool, room func([]state.Victim) bool,
 ) []state.Victim {
-	if !s.MayDisplace() || claimsOnly && len(s.Queue.Claims) == 0 {
+	if !s.MayDisplace() || claimsOnly && len(s.Queue.Claims) == 0 && !s.TakesTurns {
 		return nil
 	}
 

@@ -26,6 +26,9 @@ func (s *Set) Admit(w *Workload, decided *model.Admission) {
 	w.Marks = Marks{}
 	s.stopWaiting(w)
 	s.charge(w, decided)
+	for _, o := range s.Policies.Observers {
+		o.Reserved(w)
+	}
 }
 
 // newHolder returns a workload's entry for the ledgers, not yet charged.

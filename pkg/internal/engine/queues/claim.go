@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/pending"
 	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/engine/state"
 )
@@ -55,6 +56,7 @@ func (s *Set) setClaim(w *Workload, stored *model.Claim) {
 func (s *Set) AddClaim(w *Workload, stored *model.Claim) *Claim {
 	q := s.clusterQueue(stored.ClusterQueue)
 	s.dequeue(w)
+	w.Standing = pending.Claimant
 	w.Claim = &Claim{Holder: w.newHolder(q, stored.Since, stored.Charges), Claimant: w, ClusterQueue: q}
 	w.Claim.Become(state.Claiming)
 	if q.Tree != nil {
@@ -67,6 +69,7 @@ func (s *Set) AddClaim(w *Workload, stored *model.Claim) *Claim {
 func (s *Set) EndClaim(c *Claim) {
 	c.Become(state.Gone)
 	c.Claimant.Claim = nil
+	c.Claimant.Standing = nil
 	for _, v := range c.Victims {
 		v.awaited = false
 	}

@@ -22,11 +22,13 @@ type ClusterQueue struct {
 	victimReturned bool
 	// skipsRound is set if the queue has no head in the next round.
 	skipsRound bool
-	// Whether the queue is in Tree.active, Tree.unreviewed and touched.clusterQueues.
-	active, unreviewed, touched bool
+	// Whether the queue is in the lists of these names, in its Tree and in the Set.
+	active, unsorted, unreviewed, touched bool
 
 	// Order is nil unless a policy has replaced the queue's strategy.
-	Order       Order
+	Order Order
+	// Grouping is nil unless a policy tells the queue's users apart.
+	Grouping    Grouping
 	LocalQueues []*LocalQueue
 	Review      Review
 	loops       looprule.Queue
@@ -44,13 +46,22 @@ type Traits struct {
 	Strict bool
 	// Parks is true under BestEffortFIFO: a class that fails is passed over until the tree is woken.
 	Parks bool
-	// WatchesTimes is set by a policy that depends on when the queue's admissions start and end.
+
+	// The rest is for policies to set.
+
+	// WatchesTimes is true if it matters when the queue's admissions start and end.
 	WatchesTimes bool
+	// Reorders is true if the order of its line can change while nobody comes or goes.
+	Reorders bool
+	// TakesTurns is true if its workloads may preempt others of their own priority, depending on who their users are.
+	TakesTurns bool
 }
 
 type (
 	// Class is the waiting workloads of one shape and priority.
 	Class = pending.Class[*Workload, Notes]
+	// Group is one user's workloads of a class.
+	Group = pending.Group[*Workload, Notes]
 	// Place is where a class stands in its line.
 	Place = pending.Place[*Workload, Notes]
 )
@@ -110,20 +121,4 @@ func (q *ClusterQueue) Leads(w *Workload) bool {
 
 func (q *ClusterQueue) claimantPrecedes(rank *pending.Rank) bool {
 	return slices.ContainsFunc(q.Claims, func(claim *state.Holder) bool { return claim.Precedes(rank) })
-}
-
-// Isolate moves a workload of the line to a class of its own, so that it can be parked without its classmates.
-func (q *ClusterQueue) Isolate(w *Workload) *Class {
-	q.Line.Remove(&w.Item)
-	q.Line.Add(&w.Item, []byte("\x01"+w.ID)) // no real shape starts with this byte
-	return w.Class
-}
-
-// Reorder sorts a queue's line again after the usage of one of its accounts has changed.
-func (s *Set) Reorder(q *ClusterQueue) {
-	q.Line.Reorder()
-	s.Agenda.activate(q)
-	if len(q.Claims) > 0 { // who precedes a claimant may have changed
-		s.Agenda.Wake(q.Tree)
-	}
 }

@@ -24,6 +24,7 @@ func (s *Set) compactIfDue() {
 	s.unrouted = stillWaiting(s.unrouted)
 	for _, q := range s.clusterQueues {
 		q.Review.Workloads = stillWaiting(q.Review.Workloads)
+		q.Review.Groups = nil // every workload that waits is among the above
 	}
 	s.Agenda.busy = slices.DeleteFunc(s.Agenda.busy, isStale)
 	for _, t := range s.Agenda.busy {

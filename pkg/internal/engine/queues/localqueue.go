@@ -36,6 +36,8 @@ type Route struct {
 	Into *ClusterQueue
 	// Account, if set, orders them in that line.
 	Account *pending.Account
+	// Grouped is true if that line tells users apart.
+	Grouped bool
 	Barrier Barrier
 }
 
@@ -128,7 +130,8 @@ func (s *Set) relink(l *LocalQueue) {
 func (s *Set) reroute(l *LocalQueue) {
 	route := Route{Barrier: l.barrier()}
 	if route.Barrier.Cause == "" {
-		route = Route{Into: l.ClusterQueue, Account: s.Policies.account(l)}
+		q := l.ClusterQueue
+		route = Route{Into: q, Account: s.Policies.account(l), Grouped: q.Grouping != nil}
 	}
 	if route == l.Route {
 		return
@@ -136,6 +139,7 @@ func (s *Set) reroute(l *LocalQueue) {
 
 	for _, w := range l.Waiting {
 		s.dequeue(w)
+		w.Boost = 0 // it was on the terms of the old line
 	}
 	l.Route = route
 	for _, w := range l.Waiting {

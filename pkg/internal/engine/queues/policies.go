@@ -9,13 +9,14 @@ import (
 type Policies struct {
 	Observers  []Observer
 	Rankers    []Ranker
+	Groupers   []Grouper
 	Strategies []Strategy
 }
 
 // Observer hears of changes, so that a policy can keep its own state up to date. Embed IgnoreChanges to hear of fewer.
 type Observer interface {
 	// TreeBuilt follows any edit to a tree's configuration, before anything in it is tried. The old Tree is dead,
-	// so this is where a policy sets Tree.Restricted and ClusterQueue.WatchesTimes.
+	// so this is where a policy sets Tree.Restricted, and the Traits that are its to set.
 	TreeBuilt(t *Tree)
 	// PolicySet passes on a QueuePolicy as it came, which is the zero value if it was deleted.
 	PolicySet(q *ClusterQueue, policy model.QueuePolicy)
@@ -23,6 +24,11 @@ type Observer interface {
 	LocalQueueSet(l *LocalQueue, old *model.LocalQueue)
 	// UsageChanged follows each change to the Tally of a workload's LocalQueue.
 	UsageChanged(w *Workload)
+	// Enqueued follows a workload's joining a line. Dequeued comes just before it leaves.
+	Enqueued(w *Workload, q *ClusterQueue)
+	Dequeued(w *Workload, q *ClusterQueue)
+	// Reserved follows the engine's own decision to admit a workload.
+	Reserved(w *Workload)
 	// Admitted follows the news that a workload's admission checks have passed.
 	Admitted(w *Workload)
 	// ClusterQueueForgotten and LocalQueueForgotten are the last that is heard of a queue.
@@ -35,6 +41,20 @@ type Ranker interface {
 	// Account returns the account by whose usage the waiting workloads of a LocalQueue are ordered, or nil.
 	// The ranker calls Set.Reorder whenever it changes that usage.
 	Account(l *LocalQueue) *pending.Account
+}
+
+// Grouper tells the users of a ClusterQueue apart.
+type Grouper interface {
+	// GroupingOf follows TreeBuilt. It returns nil to leave the queue's classes without groups.
+	GroupingOf(q *ClusterQueue) Grouping
+}
+
+// Grouping gives the groups of one ClusterQueue their standings.
+type Grouping interface {
+	// Update calls SetStanding for each group whose standing is out of date. It is called before a round, if the line
+	// has changed or the policy has called NeedsSorting. A preview is for a question between steps, and must leave the
+	// policy's memory alone.
+	Update(preview bool)
 }
 
 // Strategy takes the place of StrictFIFO and BestEffortFIFO.
@@ -65,6 +85,9 @@ func (IgnoreChanges) TreeBuilt(*Tree)                              {}
 func (IgnoreChanges) PolicySet(*ClusterQueue, model.QueuePolicy)   {}
 func (IgnoreChanges) LocalQueueSet(*LocalQueue, *model.LocalQueue) {}
 func (IgnoreChanges) UsageChanged(*Workload)                       {}
+func (IgnoreChanges) Enqueued(*Workload, *ClusterQueue)            {}
+func (IgnoreChanges) Dequeued(*Workload, *ClusterQueue)            {}
+func (IgnoreChanges) Reserved(*Workload)                           {}
 func (IgnoreChanges) Admitted(*Workload)                           {}
 func (IgnoreChanges) ClusterQueueForgotten(*ClusterQueue)          {}
 func (IgnoreChanges) LocalQueueForgotten(*LocalQueue)              {}
@@ -73,6 +96,15 @@ func (p *Policies) account(l *LocalQueue) *pending.Account {
 	for _, ranker := range p.Rankers {
 		if account := ranker.Account(l); account != nil {
 			return account
+		}
+	}
+	return nil
+}
+
+func (p *Policies) groupingOf(q *ClusterQueue) Grouping {
+	for _, grouper := range p.Groupers {
+		if grouping := grouper.GroupingOf(q); grouping != nil {
+			return grouping
 		}
 	}
 	return nil

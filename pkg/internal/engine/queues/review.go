@@ -8,6 +8,8 @@ type Review struct {
 	// Workloads have joined the line, and Classes have a new cause.
 	Workloads []*Workload
 	Classes   []*Class
+	// Groups may have been held, or have ceased to be.
+	Groups []*Group
 	// First is who was first in line when reasons were last given.
 	First []*Workload
 }
@@ -30,6 +32,12 @@ func (q *ClusterQueue) NeedsReview() {
 
 func (q *ClusterQueue) review(c *Class) {
 	q.Review.Classes = append(q.Review.Classes, c)
+	q.NeedsReview()
+}
+
+// ReviewGroup has a group's members told anew if, at rest, its Held is not what they were last Told.
+func (q *ClusterQueue) ReviewGroup(g *Group) {
+	q.Review.Groups = append(q.Review.Groups, g)
 	q.NeedsReview()
 }
 

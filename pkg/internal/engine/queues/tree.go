@@ -29,6 +29,8 @@ type Tree struct {
 
 	// active has every queue with a head, and perhaps some without.
 	active []*ClusterQueue
+	// unsorted lists the queues whose groups may be out of order.
+	unsorted []*ClusterQueue
 	// unreviewed lists the queues in which a reason may have changed.
 	unreviewed []*ClusterQueue
 	// woken is set while its parked classes are due to return.
@@ -46,7 +48,7 @@ type Retry uint8
 // Each includes those before it.
 const (
 	retryNobody Retry = iota
-	// RetryReclaimers is the queues that may evict in other queues.
+	// RetryReclaimers is the queues in which more usage can mean more victims.
 	RetryReclaimers
 	// RetryAll is every queue and claim.
 	RetryAll
@@ -73,6 +75,7 @@ func (s *Set) addTree(t *Tree) {
 		o.TreeBuilt(t)
 	}
 	for _, q := range t.Queues {
+		q.Grouping = s.Policies.groupingOf(q)
 		s.chooseStrategy(q)
 		s.restart(q)
 	}
@@ -94,6 +97,7 @@ func (s *Set) join(t *Tree, q *ClusterQueue) {
 	}
 	q.Tree = t
 	q.active = false
+	q.unsorted = false
 	q.unreviewed = false
 	t.Queues = append(t.Queues, q)
 
@@ -128,6 +132,10 @@ func (s *Set) restart(q *ClusterQueue) {
 		s.reroute(l)
 		s.TouchLocalQueue(l)
 	}
+	if q.Grouping != nil {
+		q.NeedsSorting()
+	}
+	q.Line.Sort()
 	q.Line.Reorder()
 	q.Line.ForgetUses()
 	q.reviewAll()
@@ -222,7 +230,7 @@ func (t *Tree) FindWork() (found bool) {
 	t.retry = retryNobody
 
 	for _, q := range t.Queues {
-		if who == RetryAll || q.Reclaims {
+		if who == RetryAll || q.Reclaims || q.TakesTurns {
 			hadParked := t.unpark(q)
 			found = found || hadParked
 		}

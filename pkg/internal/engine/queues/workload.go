@@ -44,6 +44,14 @@ func (w *Workload) ClusterQueue() *ClusterQueue {
 	return w.LocalQueue.ClusterQueue
 }
 
+// Held returns why a policy keeps the workload out of its line, or "".
+func (w *Workload) Held() model.Cause {
+	if w.Group == nil {
+		return ""
+	}
+	return w.Group.Held
+}
+
 // Notes returns those of its claim or of its class. It must have one or the other.
 func (w *Workload) Notes() *Notes {
 	if w.Claim != nil {
@@ -120,7 +128,8 @@ func (s *Set) deleteWorkload(id model.WorkloadID) {
 }
 
 func (w *Workload) ranksTheSame(spec *model.Workload) bool {
-	return w.Spec.Queue == spec.Queue && w.Priority == spec.Priority && w.QueuedAt == spec.QueuedAt
+	return w.Spec.Queue == spec.Queue && w.Priority == spec.Priority && w.QueuedAt == spec.QueuedAt &&
+		w.Spec.User == spec.User && w.Spec.Serving == spec.Serving
 }
 
 // waitsTheSame reports whether an event leaves a waiting workload in its class, and at its place there.
@@ -185,29 +194,4 @@ func (s *Set) stopWaiting(w *Workload) {
 	l.Waiting[last] = nil
 	l.Waiting = l.Waiting[:last]
 	s.touchWithClusterQueue(l)
-}
-
-// Enqueue puts a waiting workload that is in no line into its own, if it belongs there, and has its reason looked at.
-func (s *Set) Enqueue(w *Workload) {
-	route := &w.LocalQueue.Route
-	w.Account = route.Account
-	switch q := route.Into; {
-	case w.Spec.Paused:
-		w.Reason = nil
-	case q == nil:
-		s.unrouted = append(s.unrouted, w)
-	case w.Claim == nil:
-		s.shape = pending.AppendShape(s.shape[:0], w.Spec.PodSets)
-		q.Line.Add(&w.Item, s.shape)
-		q.Review.Workloads = append(q.Review.Workloads, w)
-		s.Agenda.activate(q)
-	}
-}
-
-func (s *Set) dequeue(w *Workload) {
-	if w.Class != nil {
-		q := w.LocalQueue.Route.Into
-		q.Line.Remove(&w.Item)
-		s.Agenda.activate(q)
-	}
 }

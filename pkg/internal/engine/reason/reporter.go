@@ -1,6 +1,7 @@
 package reason
 
 import (
+	"cmp"
 	"slices"
 
 	"allot.dev/allot/pkg/internal/engine/model"
@@ -72,13 +73,22 @@ func (r *Reporter) review(q *queues.ClusterQueue) {
 		due.Workloads = slices.Concat(due.Workloads, due.First, first)
 		due.First = first
 	}
-	if len(due.Workloads)+len(due.Classes) == 0 {
+	if len(due.Workloads)+len(due.Classes)+len(due.Groups) == 0 {
 		return
 	}
 
 	shared := map[audience]*model.Reason{}
 	for _, c := range due.Classes {
-		for _, member := range c.Items() {
+		for w := range c.Workloads() {
+			r.reviewWorkload(w, q, shared)
+		}
+	}
+	for _, g := range due.Groups {
+		if g.Told == g.Held { // it was let go and held again, as at each finish of a user who is at the limit
+			continue
+		}
+		g.Told = g.Held
+		for _, member := range g.Members() {
 			r.reviewWorkload(member.Owner, q, shared)
 		}
 	}
@@ -87,6 +97,7 @@ func (r *Reporter) review(q *queues.ClusterQueue) {
 	}
 	due.Workloads = nil
 	due.Classes = nil
+	due.Groups = nil
 }
 
 // firstInLine returns the workloads behind which a queue keeps the others. A queue that parks has none.
@@ -105,7 +116,7 @@ func (r *Reporter) reviewWorkload(w *queues.Workload, q *queues.ClusterQueue, sh
 		return
 	}
 	first := slices.Contains(q.Review.First, w)
-	cause := r.set.Demand(q, &w.Class.Notes, w).Inadmissible
+	cause := cmp.Or(r.set.Demand(q, &w.Class.Notes, w).Inadmissible, w.Held())
 	if cause == "" && (q.Parks || first) {
 		cause = w.Class.Notes.Cause
 	}
@@ -122,7 +133,9 @@ func (r *Reporter) reviewWorkload(w *queues.Workload, q *queues.ClusterQueue, sh
 
 // audience identifies the workloads that can share a message.
 type audience struct {
-	class    *queues.Class
+	class *queues.Class
+	// held is nil unless the message is about their user.
+	held     *queues.Group
 	cause    model.Cause
 	hasLimit bool
 }
@@ -136,7 +149,10 @@ func (r *Reporter) tell(w *queues.Workload, cause model.Cause, shared map[audien
 		return
 	}
 
-	key := audience{w.Class, cause, w.Limit > 0}
+	key := audience{class: w.Class, cause: cause, hasLimit: w.Limit > 0}
+	if w.Held() != "" {
+		key.held = w.Group
+	}
 	reason := shared[key]
 	if reason == nil {
 		reason = r.Describe(w, cause)

@@ -26,7 +26,7 @@ func (r *Reporter) shortage(w *queues.Workload, q *queues.ClusterQueue) *model.R
 			items = append(items, excess(w, f))
 		default:
 			items = append(items, fmt.Sprintf("%s, with %s free (the queue uses %s of its %s)",
-				needs(w, f), amount(f.Resource, f.Free), amount(f.Resource, f.Used), amount(f.Resource, f.Nominal)))
+				needs(w, f), Amount(f.Resource, f.Free), Amount(f.Resource, f.Used), Amount(f.Resource, f.Nominal)))
 		}
 	}
 	if len(items) == 0 {
@@ -96,7 +96,7 @@ func excess(w *queues.Workload, f flavor.Finding) string {
 	if !f.Need.Less(quota.Ceiling()) {
 		return fmt.Sprintf("it needs more %s than can be counted", f.Resource)
 	}
-	return fmt.Sprintf("%s, and the queue can hold at most %s", needs(w, f), amount(f.Resource, f.Capacity))
+	return fmt.Sprintf("%s, and the queue can hold at most %s", needs(w, f), Amount(f.Resource, f.Capacity))
 }
 
 func needs(w *queues.Workload, f flavor.Finding) string {
@@ -109,5 +109,5 @@ func needs(w *queues.Workload, f flavor.Finding) string {
 	if slices.ContainsFunc(w.Spec.PodSets, canShrink) {
 		atLeast = "at least "
 	}
-	return fmt.Sprintf("%s needs %s%s %s in flavor %s", who, atLeast, amount(f.Resource, f.Need), f.Resource, f.Flavor)
+	return fmt.Sprintf("%s needs %s%s %s in flavor %s", who, atLeast, Amount(f.Resource, f.Need), f.Resource, f.Flavor)
 }

@@ -22,12 +22,13 @@ func Waitf(cause model.Cause, format string, args ...any) *model.Reason {
 func Charges(charges []model.Charge) string {
 	items := make([]string, len(charges))
 	for i, c := range charges {
-		items[i] = fmt.Sprintf("%s %s in flavor %s", amount(c.Resource, c.Amount), c.Resource, c.Flavor)
+		items[i] = fmt.Sprintf("%s %s in flavor %s", Amount(c.Resource, c.Amount), c.Resource, c.Flavor)
 	}
 	return list(items, ", ")
 }
 
-func amount(resource corev1.ResourceName, a quota.Amount) string {
+// Amount words an amount of a resource, without its name.
+func Amount(resource corev1.ResourceName, a quota.Amount) string {
 	quantity := a.Quantity(resource)
 	return quantity.String()
 }

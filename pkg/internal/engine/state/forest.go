@@ -29,7 +29,7 @@ type Tree struct {
 	indexes  []Index
 }
 
-// Index is a policy's own view of what runs or claims in a tree. A holder's fields do not change while it is in one.
+// Index is a policy's own view of a tree's holders. A holder does not change, not even its State, while it is in one.
 type Index interface {
 	Add(h *Holder)
 	Remove(h *Holder)
@@ -43,9 +43,7 @@ func (t *Tree) AddIndex(index Index) {
 			continue
 		}
 		for _, h := range n.Queue.holders {
-			if h.planned() {
-				index.Add(h)
-			}
+			index.Add(h)
 		}
 	}
 }

@@ -120,6 +120,9 @@ func (h *Holder) charge() {
 	}
 	h.Use = n.Tree.use(h.Charges)
 	h.kept = nil
+	for _, index := range n.Tree.indexes {
+		index.Add(h)
+	}
 	n.Add(quota.Held, h.held())
 	if h.state == Stopping {
 		n.Tree.stopping.ReplaceOrInsert(h)
@@ -127,9 +130,6 @@ func (h *Holder) charge() {
 	}
 	n.Add(quota.Planned, h.Use)
 	n.Add(quota.Round, h.Use)
-	for _, index := range n.Tree.indexes {
-		index.Add(h)
-	}
 	for ; n != nil; n = n.Parent {
 		if n.firstKnown && (n.first == nil || Cheaper(h, n.first)) {
 			n.first = h
@@ -142,6 +142,9 @@ func (h *Holder) discharge() {
 	if n == nil {
 		return
 	}
+	for _, index := range n.Tree.indexes {
+		index.Remove(h)
+	}
 	n.Sub(quota.Held, h.held())
 	if h.state == Stopping {
 		n.Tree.stopping.Delete(h)
@@ -149,9 +152,6 @@ func (h *Holder) discharge() {
 	}
 	n.Sub(quota.Planned, h.Use)
 	n.Sub(quota.Round, h.Use)
-	for _, index := range n.Tree.indexes {
-		index.Remove(h)
-	}
 	for ; n != nil; n = n.Parent {
 		if n.first == h {
 			n.first = nil

@@ -95,3 +95,20 @@ func InWholeUnits(resource corev1.ResourceName, amount quota.Amount) float64 {
 	}
 	return amount.Float()
 }
+
+// TotalQuota returns a queue's nominal quota of each resource that it covers, over all flavors.
+// Of a resource that it can only borrow, that is the most that it could hold.
+func (q *Queue) TotalQuota() map[corev1.ResourceName]quota.Amount {
+	nominal, capacity := map[corev1.ResourceName]quota.Amount{}, map[corev1.ResourceName]quota.Amount{}
+	for _, u := range q.Tally.Usage(q.Spec.Groups) {
+		column, _ := q.Node.Tree.Column(quota.Pair{Flavor: u.Flavor, Resource: u.Resource})
+		nominal[u.Resource] = nominal[u.Resource].Add(q.Node.Quota(column))
+		capacity[u.Resource] = capacity[u.Resource].Add(q.Node.Capacity(column))
+	}
+	for resource, amount := range nominal {
+		if amount.IsZero() {
+			nominal[resource] = capacity[resource]
+		}
+	}
+	return nominal
+}

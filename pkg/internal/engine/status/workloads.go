@@ -15,6 +15,8 @@ func (r Reader) Order(clusterQueue string) []model.WorkloadID {
 	if q == nil {
 		return nil
 	}
+	r.set.PreviewOrder(q)
+
 	var waiting []*queues.Workload
 	for _, l := range q.LocalQueues {
 		if !l.Spec.Stopped {
