@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -158,7 +159,7 @@ func (sb *sandbox) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submiss
 	}
 	reviewer := &review.Reviewer{Cached: reader{s}, Live: reader{s}, Options: s.Options.Jobs, Kinds: sb.directory}
 	old, _ := sub.Job.Stored.(*unstructured.Unstructured)
-	job, sub.Refusal = reviewer.Review(ctx, job, old)
+	job, sub.Refusal = sb.reviewAs(ctx, s.Caller, *reviewer, job, old)
 	if sub.Refusal != nil {
 		return nil
 	}
@@ -183,13 +184,37 @@ func (sb *sandbox) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submiss
 		pod.SetUID(types.UID(fmt.Sprint(job.GetUID(), "-", i)))
 		jobs.Annotate(pod, workload.UserAnnotation, workload.User(job))
 		jobs.Annotate(pod, workload.ServingAnnotation, "true") // as its ReplicaSet would show
-		pod, sub.Refusal = reviewer.Review(ctx, pod, nil)
+		pod, sub.Refusal = reviewer.Review(ctx, "", pod, nil)
 		if sub.Refusal != nil {
 			return nil
 		}
 		objects = append(objects, pod)
 	}
 	return objects
+}
+
+// reviewAs reviews a job as one that the caller submits. Without a caller, it has the user that its manifest names.
+// A question to the cluster that fails is an error of the rehearsal: it says nothing against the job.
+func (sb *sandbox) reviewAs(
+	ctx context.Context, caller *snapshot.Caller, reviewer review.Reviewer, job, old *unstructured.Unstructured,
+) (*unstructured.Unstructured, error) {
+	if caller == nil {
+		return reviewer.Review(ctx, "", job, old)
+	}
+	author, err := caller.Name(ctx)
+	if err != nil {
+		sb.err = cmp.Or(sb.err, err)
+		return nil, err
+	}
+
+	allows := func(ctx context.Context, right authorizationv1.ResourceAttributes) (bool, error) {
+		right.Namespace = job.GetNamespace()
+		allowed, err := caller.May(ctx, right)
+		sb.err = cmp.Or(sb.err, err)
+		return allowed, err
+	}
+	reviewer.Authorizer = review.Rights{Kinds: caller.Kinds(), Allows: allows}
+	return reviewer.Review(ctx, author, job, old)
 }
 
 // create puts a job in the tables that would have it.

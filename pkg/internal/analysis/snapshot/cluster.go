@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -132,6 +133,7 @@ func (c Cluster) newSnapshot() (*Snapshot, error) {
 	}
 	s := empty(time.Now().Round(0))
 	s.Live = true
+	s.Caller = &Caller{client: c.Client, rights: map[authorizationv1.ResourceAttributes]bool{}}
 	return s, err
 }
 

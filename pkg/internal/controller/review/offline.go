@@ -11,14 +11,15 @@ import (
 )
 
 // Review puts a job through both steps, as an API server would, and returns it as it would be stored.
-// Old is nil for a new job. The error is a Refusal, or that of a Step.
+// Author is as in a Request, and old is nil for a new job. The error is a Refusal, or that of a Step.
 func (r *Reviewer) Review(
-	ctx context.Context, job, old *unstructured.Unstructured,
+	ctx context.Context, author string, job, old *unstructured.Unstructured,
 ) (*unstructured.Unstructured, error) {
 	request, err := requestFor(job, old)
 	if err != nil {
 		return nil, err
 	}
+	request.Author = author
 
 	for _, step := range r.stepsFor(job.GroupVersionKind()) {
 		decision, err := step(ctx, request)

@@ -37,7 +37,7 @@ func reviewPod(t *testing.T, spec map[string]any) (*unstructured.Unstructured, e
 	pod.SetNamespace("team")
 	pod.SetName("pod")
 	pod.SetLabels(map[string]string{kueue.QueueLabel: "main"})
-	return reviewer.Review(t.Context(), pod, nil)
+	return reviewer.Review(t.Context(), "", pod, nil)
 }
 
 func TestAQueuedPodIsStoredWithItsGate(t *testing.T) {
