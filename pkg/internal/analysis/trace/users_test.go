@@ -65,5 +65,5 @@ func TestUsersAreWrittenLastAndReadBack(t *testing.T) {
 	lines := strings.Split(out.String(), "\n")
 	expect(t, lines[0], "name,queue,priority,pods,submit,duration,time_limit,cpu,memory,nvidia.com/gpu,user")
 	expect(t, lines[3], `running,b/main,0,1,2026-03-14T09:03:00Z,3600,,1,0,8,"'@lab, ""B"""`)
-	expect(t, whose(read(t, out.String(), "")), `true ["a@example.com"/a/main ""/a/main "@lab, \"B\""/b/main]`)
+	expect(t, whose(read(t, out.String(), "")), `true ["a@example.com"/a/main "system:serviceaccounts:a"/a/main "@lab, \"B\""/b/main]`)
 }

@@ -41,7 +41,7 @@ func FromWorkloads(w io.Writer, workloads []*kueue.Workload, now time.Time) (not
 		}
 		pods, each := sizeOf(wl)
 		maps.Copy(asked, each)
-		rows = append(rows, row{requests: each, user: wl.Annotations["allot.dev/user"], cells: []string{
+		rows = append(rows, row{requests: each, user: workload.User(wl), cells: []string{
 			Guard(jobName(wl)), Guard(wl.Namespace + "/" + string(wl.Spec.QueueName)),
 			strconv.Itoa(int(ptr.Deref(wl.Spec.Priority, 0))), strconv.Itoa(int(pods)),
 			wl.CreationTimestamp.UTC().Format(time.RFC3339), Seconds(duration), ownLimit(wl),
@@ -59,7 +59,9 @@ func FromWorkloads(w io.Writer, workloads []*kueue.Workload, now time.Time) (not
 		header = append(header, Guard(string(name)))
 	}
 	// The user comes last, for the programs that find the other columns by their places.
-	hasUsers := slices.ContainsFunc(rows, func(r row) bool { return r.user != "" })
+	hasUsers := slices.ContainsFunc(workloads, func(wl *kueue.Workload) bool {
+		return wl.Annotations[workload.UserAnnotation] != ""
+	})
 	if hasUsers {
 		header = append(header, User)
 	}
