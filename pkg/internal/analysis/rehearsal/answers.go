@@ -110,6 +110,11 @@ func NeverFitting(s *snapshot.Snapshot) (map[types.UID]*model.Reason, error) {
 	return reasons, nil
 }
 
+// IsUserLimit reports whether the cause is a limit on what one user may hold.
+func IsUserLimit(cause model.Cause) bool {
+	return cause == model.UserLimitReached || cause == model.ExceedsUserLimit
+}
+
 // TimedOut reports whether wl was stopped for good because it had used up its time limit.
 func TimedOut(wl *kueue.Workload) bool {
 	if target := workload.True(wl, kueue.WorkloadDeactivationTarget); target != nil {

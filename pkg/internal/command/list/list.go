@@ -44,6 +44,7 @@ func NewCommand() *cobra.Command {
 		cmd.Flags().StringSliceVar(&c.Statuses, "status", nil,
 			"Only those that are pending, quotareserved, admitted, finished, timedout or deactivated (default all)")
 		cmd.Flags().StringVar(&c.job, "for", "", "Only those of this job, as TYPE[.GROUP]/NAME")
+		cmd.Flags().Lookup("output").Usage += " With wide, the table also has each job's user."
 	})
 
 	pod := options.Kind{Name: "Pod", Aliases: []string{"po"}, Namespaced: true}
@@ -75,6 +76,10 @@ func newList(
 	}
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		wide := *output.OutputFormat == "wide"
+		if wide {
+			*output.OutputFormat = ""
+		}
 		printer, err := output.ToPrinter()
 		if err != nil {
 			return err
@@ -99,7 +104,7 @@ func newList(
 				cmd.PrintErrf("No %ss found.\n", kind.Name)
 				return nil
 			default:
-				return table.Page(kind.Namespaced && c.AllNamespaces).Print(cmd.OutOrStdout())
+				return table.Page(kind.Namespaced && c.AllNamespaces, wide).Print(cmd.OutOrStdout())
 			}
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -36,6 +37,8 @@ type Table struct {
 	headers []string
 	objects []client.Object
 	cells   [][]string
+	// user, if set, returns an object's cell in the column that -o wide adds.
+	user func(metav1.Object) string
 }
 
 // Empty reports whether nothing was selected.
@@ -50,19 +53,29 @@ func (t *Table) Objects() *unstructured.UnstructuredList {
 	return list
 }
 
-// Page lays the table out for people.
-func (t *Table) Page(withNamespace bool) *display.Page {
+// Page lays the table out for people. Only a wide one has the users, since scripts take the last column for the age.
+func (t *Table) Page(withNamespace, wide bool) *display.Page {
 	p, now := &display.Page{}, time.Now()
-	row := func(namespace, name string, cells []string, age string) {
+	withUser := wide && t.user != nil
+	row := func(namespace, name string, cells []string, age, user string) {
 		all := slices.Concat([]string{namespace, name}, cells, []string{age})
+		if withUser {
+			all = append(all, user)
+		}
 		if !withNamespace {
 			all = all[1:]
 		}
 		p.Row(all...)
 	}
-	row("NAMESPACE", "NAME", t.headers, "AGE")
+
+	row("NAMESPACE", "NAME", t.headers, "AGE", "USER")
 	for i, object := range t.objects {
-		row(object.GetNamespace(), object.GetName(), t.cells[i], spelling.Age(object.GetCreationTimestamp().Time, now))
+		user := ""
+		if withUser {
+			user = t.user(object)
+		}
+		age := spelling.Age(object.GetCreationTimestamp().Time, now)
+		row(object.GetNamespace(), object.GetName(), t.cells[i], age, user)
 	}
 	return p
 }

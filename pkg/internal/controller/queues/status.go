@@ -26,6 +26,10 @@ const (
 	maxStatusFlavors = 64
 )
 
+// OrderedByPolicyCondition is on a LocalQueue while a QueuePolicy orders its line by more than priority and age.
+// Tenants may not read policies, and could otherwise not tell that the order which they work out is wrong.
+const OrderedByPolicyCondition = "allot.dev/OrderedByPolicy"
+
 // keepStatus writes each object's status when it differs.
 // The function returns a copy of the object with the right one.
 func keepStatus[T object](
@@ -83,6 +87,7 @@ func (c *controller) localQueueStatus(stored *kueue.LocalQueue, now time.Time) *
 		PendingWorkloads: s.Pending, ReservingWorkloads: s.Reserving, AdmittedWorkloads: s.Admitted,
 		FairSharing: history(s.History),
 	}
+	c.setOrderedByPolicy(&next, now)
 	for _, usages := range byFlavor(s.Usage) {
 		reserved := kueue.LocalQueueFlavorUsage{Name: kueue.ResourceFlavorReference(usages[0].Flavor)}
 		admitted := reserved
@@ -96,6 +101,19 @@ func (c *controller) localQueueStatus(stored *kueue.LocalQueue, now time.Time) *
 		next.Status.FlavorsUsage = append(next.Status.FlavorsUsage, admitted)
 	}
 	return &next
+}
+
+func (c *controller) setOrderedByPolicy(lq *kueue.LocalQueue, now time.Time) {
+	policy := c.QueuePolicies.Spec(store.Key{Name: string(lq.Spec.ClusterQueue)})
+	if policy == nil || policy.Spec.Users == nil && policy.Spec.Ageing == nil {
+		meta.RemoveStatusCondition(&lq.Status.Conditions, OrderedByPolicyCondition)
+		return
+	}
+	meta.SetStatusCondition(&lq.Status.Conditions, metav1.Condition{
+		Type: OrderedByPolicyCondition, Status: metav1.ConditionTrue, Reason: "QueuePolicy",
+		Message:            "A job's place in line also depends on what its user holds, or on how long it has waited",
+		ObservedGeneration: lq.Generation, LastTransitionTime: metav1.NewTime(now),
+	})
 }
 
 func (c *controller) cohortStatus(stored *kueue.Cohort, _ time.Time) *kueue.Cohort {
