@@ -110,6 +110,13 @@ func TestFindings(t *testing.T) {
 		return fmt.Sprintf("{apiVersion: %s, kind: %s, %s}", version, kind, rest)
 	}
 	const kueue = "kueue.x-k8s.io/v1beta2"
+	queuePolicy := func(spec string) string {
+		return object("allot.dev/v1alpha1", "QueuePolicy", "metadata: {name: vision},\n spec: {"+spec+"}")
+	}
+	within := func(policy string) string {
+		return "preemption: {reclaimWithinCohort: Any, withinClusterQueue: " + policy + "}"
+	}
+	const ageing = "ageing: {every: 6h, by: 10, upTo: 100}"
 	onlyGPUs := object(kueue, "ClusterQueue", "metadata: {name: bare}, spec: {namespaceSelector: {}, resourceGroups: "+
 		"[{coveredResources: [nvidia.com/gpu], flavors: [{name: h100, resources: [{name: nvidia.com/gpu, nominalQuota: 1}]}]}]}")
 	for _, tc := range []struct {
@@ -157,6 +164,34 @@ func TestFindings(t *testing.T) {
 		{
 			name: "budget that counts nothing", want: []string{`warning no-effect QueuePolicy vision: .*"gpu" counts nothing`},
 			more: object("allot.dev/v1alpha1", "QueuePolicy", "metadata: {name: vision}, spec: {budgets: [{resource: gpu, hours: 1, period: Day}]}"),
+		},
+
+		{
+			name: "sound terms for users", old: policy, new: within("LowerPriority"),
+			more: queuePolicy(ageing + ", timeSlice: 4h, minimumRuntime: 4h, maxTimeLimit: 72h, users: {fairShare: {}, limits: {nvidia.com/gpu: 5}, " +
+				"overrides: [{name: a, weight: 2}, {name: b, limits: {nvidia.com/gpu: 99}}, {name: c, limits: {cpu: 1}}, {name: 'system:serviceaccounts:lab', weight: 3}]}"),
+		},
+		{name: "ageing without preemption", more: queuePolicy(ageing)},
+		{name: "ageing that preemption undoes", old: policy, new: within("LowerPriority"), more: queuePolicy(ageing), want: []string{`^61 warning order-defeated QueuePolicy vision: .*set minimumRuntime`}},
+		{name: "fair share that preemption undoes", old: policy, new: within("LowerOrNewerEqualPriority"), more: queuePolicy("users: {fairShare: {}}"), want: []string{`^61 warning order-defeated .*make it LowerPriority`}},
+		{name: "slice within the minimum runtime", more: queuePolicy("timeSlice: 30m, minimumRuntime: 90m"), want: []string{`^61 warning no-effect .*minimumRuntime of 1h30m, .* not 30m;`}},
+		{name: "slice beyond the longest limit", more: queuePolicy("timeSlice: 4h, maxTimeLimit: 4h"), want: []string{`warning no-effect .*maxTimeLimit of 4h stops`}},
+		{name: "slice of zero", more: queuePolicy("timeSlice: 0s"), want: []string{`error invalid .*at least 1s`}},
+		{name: "negative weight", more: queuePolicy("users: {fairShare: {}, overrides: [{name: a, weight: -1}]}"), want: []string{`error invalid .*must not be negative`}},
+		{name: "empty users", more: queuePolicy("users: {}"), want: []string{`warning no-effect .*users is empty`}},
+		{name: "new limit on nothing", more: queuePolicy("users: {limits: {nvidia.com/gpus: 1}}"), want: []string{`^61 error invalid .*such as nvidia.com/gpu$`}},
+		{
+			name: "stored limit on nothing", want: []string{`warning no-effect .*"nvidia.com/gpus" bounds nothing`},
+			more: strings.Replace(queuePolicy("users: {limits: {nvidia.com/gpus: 1}}"), "vision", "vision, uid: stored", 1),
+		},
+		{name: "limit beyond the queue", more: queuePolicy("users: {limits: {nvidia.com/gpu: 6}}"), want: []string{`warning no-effect .*6 nvidia.com/gpu bounds nobody, .* only 6`}},
+		{
+			name: "overrides that change nothing", want: []string{`no-effect .*for "a" changes nothing`, `no-effect .*for "b" changes nothing`},
+			more: queuePolicy("users: {fairShare: {}, limits: {cpu: 4}, overrides: [{name: a}, {name: b, weight: 1, limits: {cpu: 4000m}}]}"),
+		},
+		{
+			name: "override for a ServiceAccount", want: []string{`warning no-effect .*name "system:serviceaccounts:lab"`},
+			more: queuePolicy("users: {fairShare: {}, overrides: [{name: 'system:serviceaccount:lab:ci', weight: 2}]}"),
 		},
 
 		{name: "more quota than nodes", old: "nominalQuota: 4}", new: "nominalQuota: 7}", want: []string{`^4 warning quota-exceeds-nodes ResourceFlavor h100: .*9 nvidia.com/gpu, and its nodes hold 8`}},

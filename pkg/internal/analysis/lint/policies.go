@@ -48,12 +48,16 @@ func (c *checker) policies() {
 	}
 
 	for _, qp := range snapshot.All[*allot.QueuePolicy](c.s) {
-		if c.checkReference(fieldOf(c, qp, "metadata.name"), snapshot.KindOf[*kueue.ClusterQueue](), "", qp.Name) {
-			for _, fault := range translate.UnmatchedBudgets(qp, snapshot.Get[*kueue.ClusterQueue](c.s, "", qp.Name)) {
-				c.add(Warning, noEffect, fieldOf(c, qp, fault.Field),
-					"the budget for %q counts nothing: %s", fault.BadValue, fault.Detail)
-			}
+		found := c.checkReference(fieldOf(c, qp, "metadata.name"), snapshot.KindOf[*kueue.ClusterQueue](), "", qp.Name)
+		if !found {
+			continue
 		}
+		cq := snapshot.Get[*kueue.ClusterQueue](c.s, "", qp.Name)
+		for _, fault := range translate.UnmatchedBudgets(qp, cq) {
+			c.add(Warning, noEffect, fieldOf(c, qp, fault.Field),
+				"the budget for %q counts nothing: %s", fault.BadValue, fault.Detail)
+		}
+		c.userPolicy(qp, cq)
 	}
 }
 

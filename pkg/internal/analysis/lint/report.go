@@ -25,6 +25,7 @@ const (
 	uncoveredResource    Rule = "uncovered-resource"
 	noReclaim            Rule = "no-reclaim"
 	reclaimDefeated      Rule = "reclaim-defeated"
+	orderDefeated        Rule = "order-defeated"
 	noEffect             Rule = "no-effect"
 	quotaExceedsNodes    Rule = "quota-exceeds-nodes"
 	noMatchingNodes      Rule = "no-matching-nodes"

@@ -144,6 +144,7 @@ func TestSetupsThatWouldMislead(t *testing.T) {
 	for manifests, want := range map[string]string{
 		queue("b", 1, "") + policy("backfill: {}"):                                      "queues.yaml:10: QueuePolicy a: there is no ClusterQueue of this name",
 		queue("a", 1, "") + policy("budgets: [{resource: cpu, hours: 4, period: Day}]"): "queues.yaml:10: QueuePolicy a: spec.budgets[0].resource",
+		queue("a", 1, "") + policy("users: {limits: {cpu: 4}}"):                         "queues.yaml:10: QueuePolicy a: spec.users.limits",
 		"{apiVersion: v1, kind: Namespace, metadata: {name: team}}":                     "queues.yaml has no LocalQueue",
 	} {
 		objects := must(manifest.Reader{}.Parse("queues.yaml", strings.NewReader(manifests)))(t)

@@ -98,7 +98,8 @@ func checkPolicies(objects []*manifest.Object) error {
 				"name the policy after its queue, or remove it",
 				o.Where("metadata.name"), o, nearest(policy.Name, slices.Collect(maps.Keys(queues))))
 		}
-		if faults := translate.UnmatchedBudgets(&policy, queue); len(faults) > 0 {
+		faults := append(translate.UnmatchedBudgets(&policy, queue), translate.UnmatchedLimits(&policy, queue)...)
+		if len(faults) > 0 {
 			return fmt.Errorf("%s: %s: %w", o.Where(faults[0].Field), o, faults[0])
 		}
 	}

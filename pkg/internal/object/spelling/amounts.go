@@ -47,12 +47,33 @@ func Resources(list corev1.ResourceList) string {
 	return cmp.Or(strings.Join(items, ", "), "no resources")
 }
 
+// Limits is Resources for a list in which a zero means something.
+func Limits(list corev1.ResourceList) string {
+	var items []string
+	for _, name := range slices.SortedFunc(maps.Keys(list), ByImportance) {
+		items = append(items, new(list[name]).String()+" "+string(name))
+	}
+	return strings.Join(items, ", ")
+}
+
 // Count is as in "1 job" and "2 jobs".
 func Count[N int | int32](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
 	return fmt.Sprint(n, " ", noun)
+}
+
+// Length spells a length of time exactly, as a QueuePolicy takes it: 72h or 1h30m.
+func Length(d time.Duration) string {
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
 }
 
 // Age is as in kubectl's AGE column.

@@ -71,6 +71,15 @@ func userLimits(stored corev1.ResourceList) []model.Request {
 	return limits
 }
 
+// ResourceList returns the engine's amounts as the API spells them.
+func ResourceList(amounts []model.Request) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	for _, a := range amounts {
+		list[a.Resource] = a.Amount.Quantity(a.Resource)
+	}
+	return list
+}
+
 // UnmatchedBudgets returns the budgets that count nothing, as the queue has no such quota.
 func UnmatchedBudgets(qp *allot.QueuePolicy, cq *kueue.ClusterQueue) (faults field.ErrorList) {
 	flavors := flavorsByResource(cq)
@@ -112,6 +121,18 @@ func UnmatchedLimits(qp *allot.QueuePolicy, cq *kueue.ClusterQueue) (faults fiel
 		check(o.Limits, path.Child("overrides").Index(i).Child("limits"))
 	}
 	return faults
+}
+
+// NewUnmatchedLimits returns those of the UnmatchedLimits that are refused: the ones that the stored policy, which may
+// be nil, does not have. A queue may lose a resource later, and that must not freeze its policy.
+func NewUnmatchedLimits(qp, stored *allot.QueuePolicy, cq *kueue.ClusterQueue) field.ErrorList {
+	var before field.ErrorList
+	if stored != nil {
+		before = UnmatchedLimits(stored, cq)
+	}
+	return slices.DeleteFunc(UnmatchedLimits(qp, cq), func(fault *field.Error) bool {
+		return slices.ContainsFunc(before, func(known *field.Error) bool { return known.BadValue == fault.BadValue })
+	})
 }
 
 func flavorsByResource(cq *kueue.ClusterQueue) map[string][]string {

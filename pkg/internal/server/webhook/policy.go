@@ -3,7 +3,6 @@ package webhook
 import (
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -75,10 +74,6 @@ func newUnmatchedLimits(ctx context.Context, live client.Reader, request admissi
 		return nil
 	}
 
-	// A queue may lose a resource later, and that must not freeze its policy.
 	old, _ := quantity.DecodeJSON[allot.QueuePolicy](request.OldObject.Raw) // empty for a new policy
-	before := translate.UnmatchedLimits(&old, &queue)
-	return slices.DeleteFunc(translate.UnmatchedLimits(&policy, &queue), func(fault *field.Error) bool {
-		return slices.ContainsFunc(before, func(known *field.Error) bool { return known.BadValue == fault.BadValue })
-	})
+	return translate.NewUnmatchedLimits(&policy, &old, &queue)
 }
