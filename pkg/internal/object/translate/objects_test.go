@@ -5,12 +5,14 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/object/translate"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 // The spec's requests differ from the admission's, which are what counts.
@@ -56,4 +58,24 @@ spec:
   - coveredResources: [a]
     flavors: [{name: g, resources: [{name: a, nominalQuota: 9}]}]`))
 	NewWithT(t).Expect(queue.Groups).To(ConsistOf(HaveField("Flavors", []model.FlavorQuota{{Flavor: "f", Quotas: []model.Quota{{}, {Nominal: quota.Units(2)}, {}}}})))
+}
+
+func TestOnlyVerifiedServingIsExemptFromTimeSlices(t *testing.T) {
+	const user, claim, verified = workload.UserAnnotation, workload.ServingAnnotation, workload.VerifiedServingAnnotation
+	for name, c := range map[string]struct {
+		annotations map[string]string
+		owner       string
+		user        string
+		serving     bool
+	}{
+		"a job of 0.1.0":     {user: "system:serviceaccounts:team"},
+		"a service of 0.1.0": {annotations: map[string]string{claim: "true"}, user: "system:serviceaccounts:team", serving: true},
+		"a bare claim":       {annotations: map[string]string{user: "a", claim: "true"}, user: "a"},
+		"a verified claim":   {annotations: map[string]string{user: "a", verified: "true"}, user: "a", serving: true},
+		"a serving kind":     {annotations: map[string]string{user: "a"}, owner: "StatefulSet", user: "a", serving: true},
+	} {
+		wl := &kueue.Workload{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Annotations: c.annotations}}
+		wl.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: c.owner}}
+		NewWithT(t).Expect(translate.Workload(wl, false)).To(And(HaveField("User", c.user), HaveField("Serving", c.serving)), name)
+	}
 }
