@@ -77,7 +77,7 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs]
     verbs: [get]
-  # The webhooks ask whether an author is a controller, or may name a user.
+  # The webhooks ask whether an author is a controller, or may name a user. The metrics and the visibility API ask about their callers.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
@@ -236,9 +236,6 @@ metadata:
 rules:
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
-    verbs: [create]
-  - apiGroups: [authorization.k8s.io]
-    resources: [subjectaccessreviews]
     verbs: [create]
 ---
 # Source: allot/templates/manager-rbac.yaml

@@ -65,7 +65,7 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs]
     verbs: [get]
-  # The webhooks ask whether an author is a controller, or may name a user.
+  # The webhooks ask whether an author is a controller, or may name a user. The metrics and the visibility API ask about their callers.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
@@ -160,9 +160,6 @@ kind: ClusterRole
 rules:
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
-    verbs: [create]
-  - apiGroups: [authorization.k8s.io]
-    resources: [subjectaccessreviews]
     verbs: [create]
 ---
 {{ include "allot.binding" (dict "root" . "kind" "ClusterRole" "name" "metrics-auth-role") }}

@@ -7,9 +7,6 @@ rules:
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
-  - apiGroups: [authorization.k8s.io]
-    resources: [subjectaccessreviews]
-    verbs: [create]
   # Where OwnerReferencesPermissionEnforcement is on, changing an object's owner takes the right to delete it.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
