@@ -60,6 +60,7 @@ func (d Draft) Reserve(admission *kueue.Admission) {
 	message := "Quota is reserved in ClusterQueue " + string(admission.ClusterQueue)
 	d.Set(kueue.WorkloadQuotaReserved, true, kueue.WorkloadQuotaReserved, message)
 
+	d.recordEndedTurn()
 	for _, kind := range []string{kueue.WorkloadEvicted, kueue.WorkloadPreempted} {
 		if earlier := True(d.Workload, kind); earlier != nil {
 			d.Set(kind, false, kueue.WorkloadQuotaReserved, "Before this reservation: "+earlier.Message)

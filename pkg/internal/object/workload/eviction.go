@@ -20,6 +20,7 @@ var preemptionGrounds = map[model.PreemptionReason]string{
 	model.InCohortReclamation:           "which takes back quota that this job's queue had borrowed",
 	model.InCohortFairSharing:           "which has the smaller share of the cohort",
 	model.InCohortReclaimWhileBorrowing: "which has the higher priority for borrowed quota",
+	model.TimeSlice:                     "whose turn it is, as this job has had its time slice",
 }
 
 // PreemptionMessage tells a victim for whom it must stop. It is a stored format, because no field of the victim

@@ -88,13 +88,16 @@ func Queued(wl *kueue.Workload) bool {
 }
 
 // QueuedAt returns the time that orders wl among waiting Workloads of its priority.
-// A preempted Workload keeps its place; one that failed to get going goes to the back.
+// A preempted Workload keeps its place; one that has had its turn, or failed to get going, goes to the back.
 func QueuedAt(wl *kueue.Workload, requeueByEviction bool) time.Time {
 	if evicted := True(wl, kueue.WorkloadEvicted); evicted != nil {
 		if evicted.Reason == kueue.WorkloadEvictedByAdmissionCheck ||
 			evicted.Reason == kueue.WorkloadEvictedByPodsReadyTimeout && requeueByEviction {
 			return evicted.LastTransitionTime.Time
 		}
+	}
+	if ended := turnEndedAt(wl); !ended.IsZero() {
+		return ended
 	}
 	return submittedAt(wl)
 }
