@@ -13,6 +13,7 @@ import (
 	"allot.dev/allot/pkg/internal/command/delete"
 	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/command/explain"
+	"allot.dev/allot/pkg/internal/command/extend"
 	"allot.dev/allot/pkg/internal/command/kubectl"
 	"allot.dev/allot/pkg/internal/command/list"
 	"allot.dev/allot/pkg/internal/command/queues"
@@ -54,7 +55,8 @@ func NewCommand() *cobra.Command {
 		queues.NewCommand(), explain.NewCommand(), whatif.NewCommand(), check.NewCommand(), usage.NewCommand())
 	group("Try policies on past jobs:", simulate.NewCommand(), trace.NewCommand())
 	group("Manage queues and Workloads:", append(kubectl.NewCommands(),
-		create.NewCommand(), list.NewCommand(), stop.NewCommand(), stop.NewResumeCommand(), delete.NewCommand())...)
+		create.NewCommand(), list.NewCommand(), stop.NewCommand(), stop.NewResumeCommand(),
+		extend.NewCommand(), delete.NewCommand())...)
 	group("Uninstall:", uninstall.NewHandBackCommand(), uninstall.NewRemoveFinalizersCommand())
 	root.AddCommand(version.NewCommand())
 	return root

@@ -26,6 +26,7 @@ var _ = Describe("A QueuePolicy", func() {
 	It("is refused with an invalid duration", func() {
 		for field, spec := range map[string]string{
 			"defaultTimeLimit": "defaultTimeLimit: %s", "minimumRuntime": "minimumRuntime: %s", "expressLimit": "backfill: {expressLimit: %s}",
+			"maxTimeLimit": "maxTimeLimit: %s", "timeSlice": "timeSlice: %s", "ageing.every": "ageing: {every: %s, by: 1, upTo: 1}",
 		} {
 			for _, value := range []string{`""`, "0s", "-5m", "1d", `"600"`, "1H", "1h 30m", "30m1h", "500ms", "1:30:00h", "9999999h"} {
 				Expect(try(fmt.Sprintf(spec, value))).To(MatchError(And(ContainSubstring(field), ContainSubstring("such as 90s, 1h30m or 48h"))), value)
@@ -65,6 +66,37 @@ var _ = Describe("A QueuePolicy", func() {
 		Entry(nil, `resource: cpu, flavor: "*", hours: 5, period: Day`, "for all flavors, leave the field out"),
 		Entry(nil, "resource: cpu, hours: 5, period: Day}, {resource: cpu, hours: 6, period: Day, whenExhausted: Hold", "keep one"),
 	)
+
+	DescribeTable("is refused with the fix", func(spec, complaint string) {
+		Expect(try(spec)).To(MatchError(ContainSubstring(complaint)))
+	},
+		Entry(nil, "defaultTimeLimit: 3h, maxTimeLimit: 179m", "is above maxTimeLimit; shorten it"),
+		Entry(nil, "ageing: {every: 6h, by: 10}", "needs all of every, by and upTo, such as"),
+		Entry(nil, "ageing: {every: 6h, by: 0, upTo: 10}", "must be at least 1"),
+		Entry(nil, "ageing: {every: 6h, by: 2, upTo: 201}", "over 100 steps to reach upTo; raise by"),
+		Entry(nil, "users: {limits: {cpu: -1}}", "use 0 to allow none"),
+		Entry(nil, `users: {limits: {cpu: "1e-999999999"}}`, "is out of range"),
+		Entry(nil, "users: {fairShare: {}, overrides: [{name: a, weight: -0.5}]}", "must not be negative; use 0.5"),
+		Entry(nil, "users: {overrides: [{name: a, weight: 2}]}", `add "fairShare: {}"`),
+		Entry(nil, "users: {overrides: [{name: a}, {name: a}]}", "merge the two"),
+	)
+
+	It("takes any name and each way to write a weight, and no limit on what its queue lacks", func() {
+		team := cluster.Team("cpu=1 nvidia.com/gpu=1")
+		policy := newPolicy(team.Name, `timeSlice: 4h, maxTimeLimit: 72h, ageing: {every: 6h, by: 2, upTo: 200}, users: {
+			fairShare: {}, limits: {nvidia.com/gpu: 32, cpu: 1.5},
+			overrides: [{name: "<b>Zoë</b>, 1e999", weight: 2}, {name: b, weight: 0.5}, {name: c, weight: "0.5"}]}`)
+		policy.Has("Active=True Ready: In force: maximum time limit, fair share, user limits, user overrides, time slices, ageing")
+		overrides := policy.Now().Spec.Users.Overrides
+		Expect(overrides[0].Name).To(Equal("<b>Zoë</b>, 1e999"))
+		Expect([]string{overrides[1].Weight.String(), overrides[2].Weight.String()}).To(HaveEach("500m"))
+		Expect(policy.TryPatch("spec: {users: {limits: {nvidia.com/gpus: 1}}}")).To(MatchError(ContainSubstring("such as nvidia.com/gpu")))
+
+		By("reporting a resource that the queue loses, which does not freeze the policy")
+		team.SetQuota("cpu=1")
+		policy.Has(`Active=False LimitUnmatched: spec.users.limits: Invalid value: "nvidia.com/gpu"`)
+		policy.Patch("spec: {timeSlice: 5h}")
+	})
 
 	It("says when its queue is missing, or lacks what a budget names", func() {
 		name := cluster.Name("late")

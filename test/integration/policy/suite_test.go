@@ -79,10 +79,13 @@ func promised(job *rig.Job) func() (time.Time, error) {
 }
 
 // usage runs "allot usage".
-func usage(format string, args ...any) (string, error) {
+func usage(format string, args ...any) (string, error) { return command("usage", format, args...) }
+
+// command runs a command of allot against the cluster.
+func command(name, format string, args ...any) (string, error) {
 	var out strings.Builder
 	cmd := cli.NewCommand()
-	cmd.SetArgs(append([]string{"usage", "--kubeconfig=" + cluster.Kubeconfig}, strings.Fields(fmt.Sprintf(format, args...))...))
+	cmd.SetArgs(append([]string{name, "--kubeconfig=" + cluster.Kubeconfig}, strings.Fields(fmt.Sprintf(format, args...))...))
 	cmd.SetOut(&out)
 	cmd.SetErr(&out)
 	err := cmd.ExecuteContext(context.Background())

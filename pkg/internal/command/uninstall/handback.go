@@ -24,7 +24,10 @@ var workloadAnnotations = []string{
 	workload.CorrectionsAnnotation, workload.ClassValueAnnotation, workload.DeadlineAnnotation,
 	workload.DefaultLimitAnnotation, workload.ServingAnnotation, workload.SubmittedAnnotation,
 	workload.UserAnnotation, workload.VerifiedServingAnnotation,
+	workload.CappedAnnotation, workload.ExtensionAnnotation,
 }
+
+var workloadConditions = []string{workload.ClaimCondition, workload.FailedFlavorsCondition, workload.TurnEndedCondition}
 
 // HandBack leaves every Workload, and its job, as if Kueue had written it. It can be repeated.
 func (c Cluster) HandBack(ctx context.Context) error {
@@ -72,7 +75,8 @@ func (c Cluster) dropClaim(ctx context.Context, wl *object) (string, error) {
 	all, _, _ := unstructured.NestedSlice(before.Object, "status", "conditions")
 	others := slices.DeleteFunc(slices.Clone(all), func(condition any) bool {
 		fields, _ := condition.(map[string]any)
-		return fields["type"] == workload.ClaimCondition || fields["type"] == workload.FailedFlavorsCondition
+		kind, _ := fields["type"].(string)
+		return slices.Contains(workloadConditions, kind)
 	})
 
 	if len(others) == len(all) {

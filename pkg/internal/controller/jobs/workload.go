@@ -120,11 +120,16 @@ func (r *Registry) SetQueue(wl *kueue.Workload, queue kueue.LocalQueueName) {
 }
 
 func (r *Registry) setDefaultTimeLimit(wl *kueue.Workload) {
-	var limit string
+	policy := r.cluster.PolicyFor(wl)
+	var limit, capped string
 	if !workload.Serving(wl) {
-		limit = translate.DefaultLimit(r.cluster.PolicyFor(wl))
+		limit = translate.DefaultLimit(policy)
+	}
+	if translate.MaxLimit(policy) > 0 {
+		capped = "true"
 	}
 	Annotate(wl, workload.DefaultLimitAnnotation, limit)
+	Annotate(wl, workload.CappedAnnotation, capped)
 }
 
 // workloadKey returns the key for a new Workload of the job. The suffix tells several of them apart.

@@ -62,6 +62,12 @@ func badRequest(err error) error { return &Error{Cause: BadRequest, Err: err} }
 // refuse refuses the request if there are any errors, and otherwise allows it.
 func refuse(errs field.ErrorList) Decision { return Decision{Refusal: Refusal(errs)} }
 
+// and returns the decision with more errors, if there are any.
+func (d Decision) and(errs field.ErrorList) Decision {
+	d.Refusal = append(d.Refusal, errs...)
+	return d
+}
+
 func forbid(path *field.Path, why string) Decision {
 	return refuse(field.ErrorList{field.Forbidden(path, why)})
 }

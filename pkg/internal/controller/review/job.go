@@ -127,7 +127,7 @@ func (r *Reviewer) validateJob(ctx context.Context, j *jobRequest) (Decision, er
 		return forbid(queueLabelPath, "was added by a webhook that runs after Allot's, so the job could not be held; "+
 			"put the label in the manifest, or create the job suspended"), nil
 	case j.old == nil && j.manages(j.job):
-		return validateNew(j.job, j.job.Object()), nil
+		return validateNew(j.job, j.job.Object()).and(r.checkMaxLimit(ctx, j.namespace, nil, j.job)), nil
 	case j.old != nil && j.scope.Ancestor != nil:
 		return r.validateChild(ctx, j)
 	case j.old == nil || !j.manages(j.job) && !j.manages(j.old):
@@ -147,6 +147,7 @@ func (r *Reviewer) validateJobEdit(ctx context.Context, j *jobRequest) (Decision
 		return Decision{}, err
 	}
 	errs := append(jobs.ValidateUpdate(j.old, j.job, hasDefaultQueue), addedGates(j.old, j.job)...)
+	errs = append(errs, r.checkMaxLimit(ctx, j.namespace, j.old, j.job)...)
 	if !j.manages(j.job) || !j.resumes() {
 		return refuse(errs), nil
 	}

@@ -110,7 +110,7 @@ func (r *Reviewer) validateParent(ctx context.Context, p *parentRequest) (Decisi
 		}
 		return decision, err
 	case p.parent.Marked():
-		return validateNew(p.parent.Job(), p.parent), nil
+		return validateNew(p.parent.Job(), p.parent).and(r.checkMaxLimit(ctx, p.Namespace, nil, p.parent.Job())), nil
 	}
 	return Decision{}, nil
 }

@@ -144,7 +144,7 @@ func (r *Reviewer) validatePod(ctx context.Context, pod, old *corev1.Pod) (Decis
 
 func (r *Reviewer) validateNewPod(ctx context.Context, pod *corev1.Pod) (Decision, error) {
 	if workload.AdmissionGate.Holds(&pod.Spec) && pod.Labels[kueue.ManagedByKueueLabel] != "" {
-		return validateNew(pods.Job(pod), pod), nil
+		return validateNew(pods.Job(pod), pod).and(r.checkPodMaxLimit(ctx, pod)), nil
 	}
 	if managed, err := r.managesPod(ctx, pod, nil); !managed {
 		return Decision{}, err
@@ -162,6 +162,8 @@ func refuseUngated(gated *pods.GatedKind) Decision {
 
 // validateGatingEdit checks an edit of a managed pod or parent.
 func (r *Reviewer) validateGatingEdit(ctx context.Context, old, job jobs.Job) (Decision, error) {
-	hasDefaultQueue, err := r.hasDefaultQueue(ctx, old.Object().GetNamespace())
-	return refuse(append(pods.ValidateUpdate(old, job, hasDefaultQueue), addedGates(old, job)...)), err
+	namespace := old.Object().GetNamespace()
+	hasDefaultQueue, err := r.hasDefaultQueue(ctx, namespace)
+	errs := append(pods.ValidateUpdate(old, job, hasDefaultQueue), addedGates(old, job)...)
+	return refuse(errs).and(r.checkMaxLimit(ctx, namespace, old, job)), err
 }

@@ -28,6 +28,9 @@ func (u *update) staleReservation(queue *kueue.ClusterQueue) *model.Reason {
 	if u.job != nil && u.job.Obstacle != nil && u.job.Obstacle.Cause == workload.PriorityClassNotFound {
 		return u.job.Obstacle
 	}
+	if outside := u.outsideMaxLimit(); outside != nil {
+		return outside
+	}
 
 	podSets, obstacle := translate.PodSets(u.stored, u.Environment(u.stored.Namespace, u.options.Resources))
 	if obstacle != nil {

@@ -2,6 +2,7 @@ package workloads
 
 import (
 	"fmt"
+	"time"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller/jobs"
@@ -21,8 +22,11 @@ func (u *update) enforceTimeLimit() bool {
 
 	message := fmt.Sprintf("the job has used up its time limit of %s", limit.Whole)
 	switch {
+	case limit.Deadline && u.limitFixed():
+		limit.Left += workload.DeadlinePatience
+		message += ", the deadline that it started with; in a queue with a maxTimeLimit, a running job cannot extend it"
 	case limit.Deadline:
-		// Only bookings depend on a deadline. Elsewhere the job's owner is free to move it.
+		// Bookings depend on a deadline. Elsewhere the job's owner is free to move it.
 		if policy := u.PolicyFor(u.stored); policy == nil || policy.Spec.Backfill == nil {
 			return false
 		}
@@ -31,6 +35,11 @@ func (u *update) enforceTimeLimit() bool {
 	case u.stored.Spec.MaximumExecutionTimeSeconds != nil: // its own limit, which holds even if it serves
 	case u.serving():
 		return false
+	case limit.Extension > 0:
+		message += ", of which an administrator had added " + limit.Extension.String()
+	case u.limitFixed():
+		message += fmt.Sprintf(", its queue's default; the label %s may ask for up to %d",
+			kueue.MaxExecTimeSecondsLabel, translate.MaxLimit(u.PolicyFor(u.stored))/time.Second)
 	default:
 		message += ", its queue's default; for more, set the label " + kueue.MaxExecTimeSecondsLabel
 	}
@@ -46,6 +55,9 @@ func (u *update) enforceTimeLimit() bool {
 
 // serving reports whether the job runs until it is deleted.
 func (u *update) serving() bool {
+	if u.limitFixed() { // or the job's owner could lift its limit with a label or an annotation
+		return workload.Serving(u.stored)
+	}
 	if u.job != nil && (u.job.Serving || u.job.Object != nil && jobs.Serving(u.job.Object)) {
 		return true
 	}

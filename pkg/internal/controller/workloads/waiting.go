@@ -109,6 +109,9 @@ func (u *update) prepareRequest(local *kueue.LocalQueue, queue *kueue.ClusterQue
 	backoff := u.requeue(local, queue)
 	refused := u.waitOutRefusal()
 	unlimited := u.addDefaultLimit()
+	if unlimited == nil {
+		unlimited = u.applyMaxLimit()
+	}
 	u.obstacle = cmp.Or(backoff, invalid, refused, unlimited)
 	if u.job != nil {
 		u.obstacle = cmp.Or(u.job.Obstacle, u.obstacle)

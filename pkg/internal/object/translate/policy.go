@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -167,7 +168,21 @@ func DefaultLimit(qp *allot.QueuePolicy) string {
 	if qp == nil {
 		return ""
 	}
-	return workload.Seconds(int64(duration(qp.Spec.DefaultTimeLimit) / model.Second))
+	limit := DefaultLimitOf(duration(qp.Spec.DefaultTimeLimit), duration(qp.Spec.MaxTimeLimit))
+	return workload.Seconds(int64(limit / model.Second))
+}
+
+// DefaultLimitOf returns the limit of a job that states none, given a policy's two settings. Each is 0 for none.
+func DefaultLimitOf(defaultTimeLimit, maxTimeLimit model.Duration) model.Duration {
+	return cmp.Or(defaultTimeLimit, maxTimeLimit)
+}
+
+// MaxLimit returns the maxTimeLimit of a policy, which may be nil, in whole seconds. It is 0 if there is none.
+func MaxLimit(qp *allot.QueuePolicy) time.Duration {
+	if qp == nil {
+		return 0
+	}
+	return time.Duration(duration(qp.Spec.MaxTimeLimit)).Truncate(time.Second)
 }
 
 func duration(d *metav1.Duration) model.Duration {

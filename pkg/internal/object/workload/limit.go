@@ -19,9 +19,16 @@ const (
 	// DeadlineAnnotation is the job's own activeDeadlineSeconds.
 	// It does not follow edits while the Workload holds quota.
 	DeadlineAnnotation = "allot.dev/deadline-seconds"
-	// DefaultLimitAnnotation is the defaultTimeLimit that the queue had when the job joined it.
+	// DefaultLimitAnnotation is the defaultTimeLimit that the queue had when the job joined it, or what the queue's
+	// maxTimeLimit has put in its place.
 	DefaultLimitAnnotation = "allot.dev/default-time-limit-seconds"
+	// ExtensionAnnotation is all that administrators have added to the limit with "allot extend".
+	ExtensionAnnotation = "allot.dev/extension-seconds"
 )
+
+// CappedAnnotation, if "true", marks a Workload that has waited under a maxTimeLimit.
+// It tells a run that the maximum binds from one that began before there was any.
+const CappedAnnotation = "allot.dev/time-limit-capped"
 
 // ServingAnnotation, if "true", marks a job that is meant to run until it is deleted, and its Workload.
 const ServingAnnotation = "allot.dev/serving"
@@ -52,25 +59,44 @@ const DeadlinePatience = 5 * time.Second
 type Limit struct {
 	// Whole is the limit, and Left is what earlier runs have left of it. It may be 0 or less.
 	Whole, Left time.Duration
+	// Extension is the part of both that administrators have added.
+	Extension time.Duration
+	// Stated is true if the limit is the job's own, and not its queue's default.
+	Stated bool
 	// Deadline is true if the job's own controller enforces the limit, anew for each run.
 	Deadline bool
 }
 
 // TimeLimit returns the first that wl has of: its own limit, its job's deadline, and its queue's default.
+// An extension lengthens any but a deadline.
 func TimeLimit(wl *kueue.Workload) Limit {
-	whole := seconds(wl.Annotations[DefaultLimitAnnotation])
-	if whole > 0 && Serving(wl) {
-		whole = 0
-	}
-	if own := wl.Spec.MaximumExecutionTimeSeconds; own != nil {
-		whole = time.Duration(*own) * time.Second
-	} else if deadline := seconds(wl.Annotations[DeadlineAnnotation]); deadline > 0 {
-		return Limit{Whole: deadline, Left: deadline, Deadline: true}
+	var limit Limit
+	switch own, deadline := wl.Spec.MaximumExecutionTimeSeconds, Deadline(wl); {
+	case own != nil:
+		limit = Limit{Whole: time.Duration(*own) * time.Second, Stated: true}
+	case deadline > 0:
+		return Limit{Whole: deadline, Left: deadline, Stated: true, Deadline: true}
+	default:
+		limit.Whole = seconds(wl.Annotations[DefaultLimitAnnotation])
+		if limit.Whole > 0 && Serving(wl) {
+			limit.Whole = 0
+		}
 	}
 
+	if limit.Whole > 0 {
+		limit.Extension = seconds(wl.Annotations[ExtensionAnnotation])
+		limit.Whole += limit.Extension
+	}
 	used := time.Duration(ptr.Deref(wl.Status.AccumulatedPastExecutionTimeSeconds, 0)) * time.Second
-	return Limit{Whole: whole, Left: whole - used}
+	limit.Left = limit.Whole - used
+	return limit
 }
+
+// Deadline returns the activeDeadlineSeconds of wl's job, or 0.
+func Deadline(wl *kueue.Workload) time.Duration { return seconds(wl.Annotations[DeadlineAnnotation]) }
+
+// Capped reports whether wl has waited in a queue with a maxTimeLimit.
+func Capped(wl *kueue.Workload) bool { return wl.Annotations[CappedAnnotation] == "true" }
 
 // Grace returns how long the slowest of wl's pods may take to end.
 func Grace(wl *kueue.Workload) time.Duration {

@@ -23,6 +23,7 @@ const (
 	NeedsChanged          model.Cause = "NeedsChanged"
 	ParentNotAdmitted     model.Cause = "ParentNotAdmitted"
 	ExceedsParent         model.Cause = "ExceedsParent"
+	ExceedsMaxTimeLimit   model.Cause = "ExceedsMaxTimeLimit"
 	PriorityClassNotFound model.Cause = "PriorityClassNotFound"
 	RuntimeClassNotFound  model.Cause = "RuntimeClassNotFound"
 	FlavorNotFound        model.Cause = "FlavorNotFound"

@@ -141,8 +141,8 @@ func TestTheTimeLimitsStoredFormat(t *testing.T) {
 		})
 	}
 	both := map[string]string{deadline: "600", byDefault: "3600"}
-	g.Expect(limit(new(int32(7200)), both)).To(Equal(workload.Limit{Whole: 2 * time.Hour, Left: 119 * time.Minute}))
-	g.Expect(limit(nil, both)).To(Equal(workload.Limit{Whole: 10 * time.Minute, Left: 10 * time.Minute, Deadline: true}))
+	g.Expect(limit(new(int32(7200)), both)).To(Equal(workload.Limit{Whole: 2 * time.Hour, Left: 119 * time.Minute, Stated: true}))
+	g.Expect(limit(nil, both)).To(Equal(workload.Limit{Whole: 10 * time.Minute, Left: 10 * time.Minute, Stated: true, Deadline: true}))
 	for _, unusable := range []string{"", "0", "-5", "1h"} {
 		g.Expect(limit(nil, map[string]string{deadline: unusable, byDefault: "3600"})).To(Equal(workload.Limit{Whole: time.Hour, Left: 59 * time.Minute}), unusable)
 		g.Expect(limit(nil, map[string]string{byDefault: unusable}).Whole).To(BeZero(), unusable)
