@@ -35,7 +35,7 @@ endif
 endif
 DEMO_MANAGER = $(if $(ALLOT_MANAGER_BIN)$(filter true,$(IMAGE)),,cmd/allot-manager)
 
-demo: ## Show two teams sharing 8 GPUs, a RayJob and a PyTorchJob in a throw-away cluster [KUBERNETES=1.31] [IMAGE=true]
+demo: ## Show two teams sharing 8 GPUs, a RayJob, a PyTorchJob and two people taking turns in a throw-away cluster [KUBERNETES=1.31] [IMAGE=true]
 	@$(PINNED) $(DEMO_MANAGER) test/sandbox/demo \
 		$(if $(ALLOT_SANDBOX_BIN),,etcd kube-apiserver kubectl $(NODE_PROGRAMS) kuberay training-operator) >/dev/null
 	@exec bin/sandbox/demo -image="$(IMAGE)"

@@ -76,6 +76,7 @@ var _ = Describe("From the command line", func() {
 		for _, line := range []string{
 			"Kubernetes " + minor, "8 GPUs", "4 borrowed", "pretrain is preempted", "finetune finishes",
 			"RayJob tokenize", "charged 9.5 CPUs", "PyTorchJob distill", "charged 12 CPUs", "tokenize finishes", "distill finishes", "pretrain finishes",
+			"researcher-1's turn: sweep-1", "sweep-1 has had its time slice", "researcher-2's turn: evaluate", "researcher-1's turn: sweep-2",
 		} {
 			Expect(demo).To(gbytes.Say(line))
 		}

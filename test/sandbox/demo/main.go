@@ -1,4 +1,4 @@
-// Command demo shows two teams sharing GPUs, and running Ray and PyTorch jobs, in
+// Command demo shows two teams sharing GPUs, Ray and PyTorch jobs, and two people taking turns, in
 // a sandbox. It exits 0 only if the cluster did all that the story needs.
 package main
 
@@ -31,6 +31,7 @@ func run(samples string, image bool) error {
 	fmt.Fprintln(os.Stderr, "Starting a Kubernetes control plane, KubeRay, training-operator and Allot ...")
 	cluster, err := sandbox.Start(ctx, sandbox.Options{
 		Nodes: true, FromImage: image, Operators: []*sandbox.Operator{sandbox.KubeRay, sandbox.TrainingOperator},
+		Users: []string{sweeper, teammate},
 	})
 	if err != nil {
 		return err

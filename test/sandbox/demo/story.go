@@ -32,9 +32,10 @@ type story struct {
 	began   time.Time
 }
 
-// A step applies a manifest, if it has one, and waits until its line can be said.
+// A step applies a manifest or acts, if it has either to do, and waits until its line can be said.
 type step struct {
 	apply  string
+	act    func(context.Context) error
 	expect string
 	line   line
 }
@@ -46,7 +47,7 @@ func (s *story) tell(ctx context.Context) error {
 	for _, step := range []step{
 		{expect: "the nodes have GPUs", line: s.nodes},
 		{apply: "1-queues.yaml", expect: "team-a's queue is active", line: s.queue(borrower.Namespace, active)},
-		{expect: "team-b's queue is active", line: s.queue(owner.Namespace, active)},
+		{act: s.addMembers, expect: "team-b's queue is active", line: s.queue(owner.Namespace, active)},
 
 		{apply: "2-pretrain.yaml", expect: "pretrain is queued", line: s.job(borrower, submitted)},
 		{expect: "pretrain runs", line: s.job(borrower, running)},
@@ -70,6 +71,14 @@ func (s *story) tell(ctx context.Context) error {
 		{expect: "pretrain finishes", line: s.job(borrower, finished)},
 		{expect: "team-a's quota is free", line: s.queue(borrower.Namespace, idle)},
 		{expect: "team-b's quota is free", line: s.queue(owner.Namespace, idle)},
+
+		{apply: "policy/team-b.yaml", expect: "team-b's policy is in force", line: s.takesTurns},
+		{act: s.submitAll, expect: "each job has its user", line: s.inLine},
+		{expect: "sweep-1 is admitted", line: s.job(firstSweep, hasTurn)},
+		{expect: "sweep-1's time slice ends", line: s.job(firstSweep, sliceOver)},
+		{expect: "evaluate passes sweep-2", line: s.passes},
+		{expect: "evaluate finishes", line: s.job(evaluation, finished)},
+		{expect: "sweep-2 is admitted", line: s.job(secondSweep, hasTurn)},
 	} {
 		if err := s.play(ctx, step); err != nil {
 			if ctx.Err() != nil {
@@ -85,6 +94,11 @@ func (s *story) play(ctx context.Context, step step) error {
 	if step.apply != "" {
 		fmt.Println()
 		if err := s.cluster.ApplyFile(ctx, filepath.Join(s.samples, step.apply)); err != nil {
+			return err
+		}
+	}
+	if step.act != nil {
+		if err := step.act(ctx); err != nil {
 			return err
 		}
 	}

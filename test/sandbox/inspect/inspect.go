@@ -45,6 +45,14 @@ func (j *Job) Suspended() bool { return j.Spec.Suspend != nil && *j.Spec.Suspend
 // Reason returns what the Job says about why it is not running.
 func (j *Job) Reason() string { return j.Annotations["allot.dev/status"] }
 
+// User returns the user that the Job's one Workload names, or "" until there is one.
+func (j *Job) User() string {
+	if len(j.Workloads) != 1 {
+		return ""
+	}
+	return j.Workloads[0].Annotations["allot.dev/user"]
+}
+
 // Nodes returns the node of each running pod, in order.
 func (j *Job) Nodes() []string {
 	var nodes []string
