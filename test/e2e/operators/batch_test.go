@@ -59,5 +59,7 @@ spec:
 		err := team.Cluster.Client.Get(ctx, client.ObjectKeyFromObject(cronJob), &made)
 		return made, err
 	}).Should(HaveField("Status.Active", HaveLen(1)))
-	return team.Follow(ctx, "batch/v1", "Job", made.Status.Active[0].Name)
+	job := team.Follow(ctx, "batch/v1", "Job", made.Status.Active[0].Name)
+	team.Expect(job.Field("metadata", "annotations", "allot.dev/user")(ctx)).To(Equal("admin"))
+	return job
 }

@@ -69,6 +69,7 @@ func (k kind) Tell(ctx context.Context, s *story.Scene) {
 	urgent.Delete(ctx)
 	expectRunning(ctx, job, k.pods)
 	s.Eventually(ctx, team.Workloads).Should(And(HaveLen(k.workloads), HaveEach(is(kueue.WorkloadPodsReady))))
+	s.Expect(team.Workloads(ctx)).To(HaveEach(HaveField("Annotations", HaveKeyWithValue("allot.dev/user", "admin"))))
 
 	s.Log("keeping the quota, once they are preempted, for as long as they take to stop")
 	job.AnnotatePods(ctx, sandbox.StopAfter, sandbox.Forever)
