@@ -83,7 +83,8 @@ func userLabel(name string) string {
 	case name == "":
 		return "(none)"
 	case len(characters) > longestName:
-		return string(characters[:longestName-1]) + "…"
+		// The names from one identity provider may differ only at the end.
+		return string(characters[:longestName/2]) + "…" + string(characters[len(characters)-longestName/2+1:])
 	}
 	return name
 }
