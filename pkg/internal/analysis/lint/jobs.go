@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
@@ -107,7 +109,12 @@ func (c *checker) workload(job *snapshot.Entry, wl *kueue.Workload, tooLarge *mo
 		c.add(Warning, podExceedsNodes, location{job, "spec"},
 			"%s, so it would hold quota and never run; ask for less, unless an autoscaler adds larger nodes", why)
 	}
-	switch _, obstacle := translate.PodSets(wl, c.manager.Environment(wl.Namespace, c.s.Options.Resources)); {
+
+	queue := rehearsal.ClusterQueue(c.s, wl)
+	maximum := translate.MaxLimit(snapshot.Get[*allot.QueuePolicy](c.s, "", queue))
+	_, obstacle := translate.PodSets(wl, c.manager.Environment(wl.Namespace, c.s.Options.Resources))
+	obstacle = cmp.Or(obstacle, workload.TooLong(workload.TimeLimit(wl), maximum, queue))
+	switch {
 	case tooLarge != nil && workload.HoldsQuota(wl):
 		c.add(Warning, neverFits, location{job, "spec"}, "it runs, but once stopped %s", tooLarge.Message)
 	case tooLarge != nil:

@@ -23,8 +23,8 @@ type demand struct {
 	queue    model.LocalQueueID
 	priority int32
 	podSets  []model.PodSet
-	// defaultLimit is the queue's, for the jobs that have none.
-	defaultLimit time.Duration
+	// policy is that of the jobs' ClusterQueue, or the zero value.
+	policy *model.QueuePolicy
 	// obstacle, if set, keeps the jobs out of the queue.
 	obstacle *model.Reason
 	// assignments lists the different ways in which the jobs were charged. There are few, and a run names one.
@@ -49,10 +49,11 @@ func (s *Setup) demands(jobs *trace.Trace, defaultQueue string) ([]demand, error
 		limits[limit.Namespace] = append(limits[limit.Namespace], limit)
 	}
 	clusterQueues := s.localQueues()
-	defaultLimits := map[string]time.Duration{}
+	policies := map[string]*model.QueuePolicy{}
+	noPolicy := &model.QueuePolicy{}
 	for _, event := range s.Events {
 		if policy, ok := event.(*model.QueuePolicy); ok {
-			defaultLimits[policy.ClusterQueue] = time.Duration(policy.DefaultTimeLimit)
+			policies[policy.ClusterQueue] = policy
 		}
 	}
 
@@ -68,7 +69,7 @@ func (s *Setup) demands(jobs *trace.Trace, defaultQueue string) ([]demand, error
 		if err != nil {
 			return nil, jobs.ErrorAt(shape.Line, trace.Priority, err)
 		}
-		d.defaultLimit = defaultLimits[clusterQueues[d.queue]]
+		d.policy = cmp.Or(policies[clusterQueues[d.queue]], noPolicy)
 		requests := corev1.ResourceList{}
 		for r, amount := range shape.Requests {
 			if !amount.IsZero() {
@@ -100,6 +101,17 @@ func (s *Setup) priority(shape *trace.Shape) (int32, error) {
 			s.Name, shape.PriorityClass, nearest(shape.PriorityClass, slices.Collect(maps.Keys(s.Priorities))))
 	}
 	return value, nil
+}
+
+// defaultLimit returns the time limit of the jobs that have none of their own, or 0.
+func (d *demand) defaultLimit() time.Duration {
+	return time.Duration(translate.DefaultLimitOf(d.policy.DefaultTimeLimit, d.policy.MaxTimeLimit))
+}
+
+// refusal returns why the queue would not take a job with this time limit of its own, or nil.
+func (d *demand) refusal(own time.Duration) *model.Reason {
+	limit := workload.Limit{Whole: own, Left: own, Stated: own > 0}
+	return workload.TooLong(limit, time.Duration(d.policy.MaxTimeLimit), d.policy.ClusterQueue)
 }
 
 // record returns the index of an admission's charges among the assignments, and adds them if they are new.

@@ -171,9 +171,11 @@ func (s *simulation) arrive() {
 		j := &job{Run: Run{Job: s.arrivals[0]}, id: model.WorkloadID(strconv.Itoa(firstID + s.arrivals[0]))}
 		j.queuedAt = s.now
 		s.arrivals = s.arrivals[1:]
-		s.present[j.id] = j
-		s.engine.Apply(s.workload(j))
 		s.Span = s.now
+		if s.demand(j.Job).refusal(s.Trace.Jobs[j.Job].TimeLimit) == nil {
+			s.present[j.id] = j
+			s.engine.Apply(s.workload(j))
+		}
 	}
 }
 
@@ -195,7 +197,7 @@ func (s *simulation) workLeft(j *job) time.Duration {
 
 // timeLeft returns how long a job may run from its next start, or 0 if it has no limit.
 func (s *simulation) timeLeft(j *job) time.Duration {
-	return max(0, cmp.Or(s.Trace.Jobs[j.Job].TimeLimit, s.demand(j.Job).defaultLimit)-j.used)
+	return max(0, cmp.Or(s.Trace.Jobs[j.Job].TimeLimit, s.demand(j.Job).defaultLimit())-j.used)
 }
 
 // settle steps the engine and carries out its decisions until it has nothing more to do at this instant.
@@ -275,7 +277,7 @@ func (s *simulation) explainStuck() {
 		}
 		spec := &s.Trace.Jobs[i]
 		id := model.WorkloadID(strconv.Itoa(firstID + i))
-		reason := s.demands[spec.Shape].obstacle
+		reason := cmp.Or(s.demand(i).refusal(spec.TimeLimit), s.demand(i).obstacle)
 		if reason == nil {
 			reason = s.engine.Reason(id)
 		}
