@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
@@ -62,7 +63,12 @@ func localQueueOf(wl *kueue.Workload) store.Key {
 
 // positions counts for each waiting Workload those ahead of it in its LocalQueue, or has "?" if that is uncertain.
 func positions(s *snapshot.Snapshot, uncertain sets.Set[store.Key]) (map[types.UID]string, error) {
-	r, err := rehearsal.Load(s)
+	rehearse := rehearsal.Load
+	ages := func(policy *allot.QueuePolicy) bool { return policy.Spec.Ageing != nil }
+	if slices.ContainsFunc(snapshot.All[*allot.QueuePolicy](s), ages) {
+		rehearse = rehearsal.Decide // the engine learns the time only when it decides
+	}
+	r, err := rehearse(s)
 	if err != nil {
 		return nil, err
 	}
