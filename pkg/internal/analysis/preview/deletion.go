@@ -86,6 +86,7 @@ func OfDeletion(ctx context.Context, cluster *snapshot.Cluster, s *snapshot.Snap
 	r.addDeleted(before, gone)
 	r.addJobs(before, after)
 	r.addQueues(before, after)
+	r.addPolicies(before, after)
 	for _, e := range named {
 		if slices.Contains(protected, e.Kind.GroupKind()) && after.Has(e) {
 			r.Notes = append(r.Notes, e.Ref().String()+" would stay until it is no longer in use")
@@ -208,8 +209,9 @@ func (r *Report) addDeleted(before outcome, gone []client.Object) {
 	for _, object := range gone {
 		if wl, _ := object.(*kueue.Workload); wl != nil && !workload.Finished(wl) {
 			r.Deleted = append(r.Deleted, Job{
-				Job: snapshot.JobOf(wl), ClusterQueue: rehearsal.ClusterQueue(before.state, wl),
-				Needs: before.Requests(wl), Flavors: rehearsal.Flavors(wl),
+				Job: snapshot.JobOf(wl), User: workload.User(wl),
+				ClusterQueue: rehearsal.ClusterQueue(before.state, wl),
+				Needs:        before.Requests(wl), Flavors: rehearsal.Flavors(wl),
 			})
 		}
 	}

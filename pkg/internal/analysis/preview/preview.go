@@ -81,6 +81,9 @@ func Of(
 		return nil, err
 	}
 
+	if err := checkPolicies(s, before.state, change); err != nil {
+		return nil, err
+	}
 	if s.Configuration != nil && s.Configuration.OwnedByAllot {
 		if err := s.Configuration.Usable(); err != nil {
 			return nil, err
@@ -97,6 +100,7 @@ func Of(
 	}
 	r.addJobs(before, after)
 	r.addQueues(before, after)
+	r.addPolicies(before, after)
 	return r, nil
 }
 
@@ -153,13 +157,14 @@ func (r *Report) addJobs(before, after outcome) {
 		}
 		old := before.Workload(wl)
 		job := Job{
-			Job: snapshot.JobOf(wl), ClusterQueue: rehearsal.ClusterQueue(after.state, wl), Needs: after.Requests(wl),
+			Job: snapshot.JobOf(wl), User: workload.User(wl),
+			ClusterQueue: rehearsal.ClusterQueue(after.state, wl), Needs: after.Requests(wl),
 		}
 		evicted := after.Evicted[wl.UID]
 		if evicted != nil {
 			c := workload.True(evicted, kueue.WorkloadEvicted)
 			r.Evicted = append(r.Evicted, Job{
-				Job: job.Job, ClusterQueue: rehearsal.ClusterQueue(after.state, evicted),
+				Job: job.Job, User: job.User, ClusterQueue: rehearsal.ClusterQueue(after.state, evicted),
 				Needs: after.Requests(evicted), Flavors: rehearsal.Flavors(evicted),
 				Cause: model.Cause(c.Reason), Message: c.Message,
 			})
@@ -179,6 +184,8 @@ func (r *Report) addJobs(before, after outcome) {
 			r.addReason(job, reason)
 		case running || evicted != nil:
 		case old == nil || before.Reason(old) == nil || before.Reason(old).Verdict != reason.Verdict:
+			r.addReason(job, reason)
+		case reason.Cause == model.UserLimitReached && before.Reason(old).Cause != reason.Cause:
 			r.addReason(job, reason)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"allot.dev/allot/pkg/internal/analysis/preview"
 	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/object/spelling"
@@ -50,6 +52,16 @@ func page(r *preview.Report) *display.Page {
 				&e.Used, e.Resource, e.Flavor, &e.Allowed)
 	})
 
+	section(len(r.OverLimit), "limit", "be EXCEEDED", display.Yellow, func(i int) (string, string) {
+		e := &r.OverLimit[i]
+		return "user " + e.User, fmt.Sprintf("holds %s %s in ClusterQueue %s, and may hold %s; their jobs run on",
+			&e.Held, e.Resource, e.ClusterQueue, &e.Limit)
+	})
+	section(len(r.MovedUp), "job", "MOVE UP", display.Green, func(i int) (string, string) {
+		m := &r.MovedUp[i]
+		return m.Job.String(), fmt.Sprintf("from %s to %s in ClusterQueue %s, as a job of %s",
+			humanize.Ordinal(m.From), humanize.Ordinal(m.To), m.ClusterQueue, m.User)
+	})
 	section(len(r.Inactive), "queue", "be INACTIVE", display.Red, func(i int) (string, string) {
 		return "ClusterQueue " + r.Inactive[i].ClusterQueue, r.Inactive[i].Message
 	})
