@@ -51,6 +51,7 @@ var _ = Describe("With a running manager", Ordered, ContinueOnFailure, func() {
 	Describe("what-if --delete", deletionSpecs)
 	Describe("explain -f", unsubmittedSpecs)
 	Describe("check, queues and explain", nodeSpecs)
+	Describe("the commands that know users", userSpecs)
 	Describe("queues", queuesSpecs)
 	Describe("the commands that manage objects", manageSpecs)
 

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/engine/model"
@@ -28,12 +30,13 @@ var remedies = map[model.Cause]struct{ kind, instead string }{
 	model.ClusterQueueInactive: {"ClusterQueue", anotherQueue},
 	model.NamespaceNotSelected: {"ClusterQueue", anotherQueue},
 	model.ResourceNotCovered:   {"ClusterQueue", "drop the request"},
+	model.ExceedsUserLimit:     {"QueuePolicy", "ask for less"},
 }
 
 // changedKinds has the kind that a suggestion changes, where that is not the job.
 var changedKinds = map[string]string{
 	"ResumeWorkload": "Workload", "ResumeLocalQueue": "LocalQueue", "ResumeClusterQueue": "ClusterQueue",
-	"MoreQuota": "ClusterQueue",
+	"MoreQuota": "ClusterQueue", "UserLimit": "QueuePolicy",
 }
 
 // advise tells what the reader may do from what takes an administrator.
@@ -52,12 +55,13 @@ func (q *explainer) advise(ctx context.Context) error {
 	remedy := remedies[q.Cause]
 	allowed, err := q.mayEdit(ctx, remedy.kind)
 	if !allowed {
-		q.Advice = fmt.Sprintf("you may not edit %ss, so ask an administrator, or %s", remedy.kind, remedy.instead)
+		kinds := english.PluralWord(2, remedy.kind, "")
+		q.Advice = fmt.Sprintf("you may not edit %s, so ask an administrator, or %s", kinds, remedy.instead)
 	}
 	return err
 }
 
-// mayEdit reports whether the reader may edit the job's Workload or queue of that kind. Files are theirs to edit.
+// mayEdit reports whether the reader may edit the job's object of that kind. Files are theirs to edit.
 func (q *explainer) mayEdit(ctx context.Context, kind string) (bool, error) {
 	if q.Cluster == nil || kind == "" {
 		return true, nil
@@ -66,8 +70,12 @@ func (q *explainer) mayEdit(ctx context.Context, kind string) (bool, error) {
 		"Workload":     {Namespace: q.Job.Namespace, Name: q.Workload},
 		"LocalQueue":   {Namespace: q.Job.Namespace, Name: q.LocalQueue},
 		"ClusterQueue": {Name: q.ClusterQueue},
+		"QueuePolicy":  {Name: q.ClusterQueue},
 	}[kind]
 	groupKind := kueue.GroupVersion.WithKind(kind).GroupKind()
+	if policies := snapshot.KindOf[*allot.QueuePolicy](); kind == policies.Kind {
+		groupKind = policies
+	}
 	allowed, err := q.Cluster.May(ctx, "patch", groupKind, target.Namespace, target.Name)
 	if apierrors.IsForbidden(err) { // then they are told of both ways
 		return false, nil

@@ -129,6 +129,7 @@ func (q *explainer) choose(workloads []*kueue.Workload) *kueue.Workload {
 
 func (q *explainer) explainWorkload(ctx context.Context, wl *kueue.Workload) error {
 	q.Workload = wl.Name
+	q.User = workload.User(wl)
 	q.LocalQueue = string(wl.Spec.QueueName)
 	q.ClusterQueue = rehearsal.ClusterQueue(q.s, wl)
 	if finished := workload.True(wl, kueue.WorkloadFinished); finished != nil {
@@ -151,6 +152,7 @@ func (q *explainer) explainWorkload(ctx context.Context, wl *kueue.Workload) err
 		q.setVerdict(Evicted, "Stopping", "it is stopping, and holds its quota until its pods have ended")
 	default:
 		err = q.explainReserved(ctx, wl)
+		q.addStanding(present, wl)
 	}
 	if err != nil {
 		return err

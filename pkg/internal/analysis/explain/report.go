@@ -47,6 +47,13 @@ type Report struct {
 	Since        *metav1.Time `json:"since,omitempty"`
 	LocalQueue   string       `json:"localQueue,omitempty"`
 	ClusterQueue string       `json:"clusterQueue,omitempty"`
+	// User is whose job it is. It is absent for a job that has no Workload and has not been given a user.
+	User string `json:"user,omitempty"`
+	// Standing and Ageing are absent unless the queue's policy has a use for them, and the reader may read all jobs.
+	Standing *Standing `json:"standing,omitempty"`
+	Ageing   *Ageing   `json:"ageing,omitempty"`
+	// TimeSlice says when a running job may have to give up its turn.
+	TimeSlice string `json:"timeSlice,omitempty"`
 	// Position counts from 1, among the jobs that wait in the ClusterQueue.
 	Position int                 `json:"position,omitempty"`
 	Needs    corev1.ResourceList `json:"needs,omitempty"`
@@ -77,6 +84,23 @@ type Start struct {
 	By        *metav1.Time `json:"by,omitempty"`
 	Unlimited int          `json:"unlimited,omitempty"`
 	Message   string       `json:"message"`
+}
+
+// Standing is how the job's user stands in its ClusterQueue, with the jobs of all namespaces.
+type Standing struct {
+	Held   corev1.ResourceList `json:"held"`
+	Limits corev1.ResourceList `json:"limits,omitempty"`
+	// Share is absent if the queue does not compare users, or if Weight is 0.
+	Share   *float64 `json:"share,omitempty"`
+	Weight  float64  `json:"weight"`
+	Running int      `json:"running"`
+	Message string   `json:"message"`
+}
+
+// Ageing is what its wait has added to the priority by which a job stands in line.
+type Ageing struct {
+	Added   int32  `json:"added"`
+	Message string `json:"message"`
 }
 
 // PodSet is a number of like pods.

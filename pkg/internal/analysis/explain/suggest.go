@@ -9,11 +9,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/utils/ptr"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/object/spelling"
@@ -55,10 +55,10 @@ func withClass(name string) Suggestion {
 }
 
 // suggest tries what a user or an administrator could change.
-func (q *explainer) suggest(wl *kueue.Workload, x *engine.Explanation) error {
+func (q *explainer) suggest(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.Explanation) error {
 	t := &trials{s: q.s, wl: wl}
 	q.tryResuming(t)
-	if short := q.scarcest(); short != "" && len(q.PodSets) > 0 {
+	if short := cmp.Or(q.limitedResource(r, wl), q.scarcest()); short != "" && len(q.PodSets) > 0 {
 		q.tryFewerPods(t, short)
 		q.trySmallerPods(t, short)
 	}
@@ -67,6 +67,7 @@ func (q *explainer) suggest(wl *kueue.Workload, x *engine.Explanation) error {
 		q.tryClasses(t)
 		q.tryTimeLimits(t)
 	}
+	q.tryMaxTimeLimit(t)
 	if len(x.Excluded) > 0 {
 		q.tryPlacements(t, x)
 	}
@@ -81,6 +82,7 @@ func (q *explainer) suggest(wl *kueue.Workload, x *engine.Explanation) error {
 		t.offer(q.Report, inQueue(name), moved)
 	}
 
+	q.tryHigherLimit(t, r)
 	if q.Verdict == NeverFits {
 		q.tryMoreQuota(t)
 	}
@@ -124,13 +126,20 @@ func (q *explainer) tryTimeLimits(t *trials) {
 		return
 	}
 	limit := func(wl *kueue.Workload, n int) { wl.Spec.MaximumExecutionTimeSeconds = new(timeLimits[n-1]) }
-	if n := t.largest(len(timeLimits), limit); n > 0 {
-		seconds := timeLimits[n-1]
-		message := fmt.Sprintf("with a time limit of %s: the label %s=%d",
-			duration.ShortHumanDuration(time.Duration(seconds)*time.Second), kueue.MaxExecTimeSecondsLabel, seconds)
-		limited := t.edited(func(wl *kueue.Workload) { limit(wl, n) })
-		t.offer(q.Report, Suggestion{Change: "TimeLimit", Seconds: seconds, Message: message}, limited)
+	allowed := len(timeLimits)
+	if maximum := q.maxTimeLimit(); maximum > 0 {
+		allowed = sort.Search(len(timeLimits), func(i int) bool { return timeLimits[i] > maximum })
 	}
+	if n := t.largest(allowed, limit); n > 0 {
+		q.offerTimeLimit(t, timeLimits[n-1])
+	}
+}
+
+func (q *explainer) offerTimeLimit(t *trials, seconds int32) {
+	message := fmt.Sprintf("with a time limit of %s: the label %s=%d",
+		spelling.Length(time.Duration(seconds)*time.Second), kueue.MaxExecTimeSecondsLabel, seconds)
+	limited := t.edited(func(wl *kueue.Workload) { wl.Spec.MaximumExecutionTimeSeconds = &seconds })
+	t.offer(q.Report, Suggestion{Change: "TimeLimit", Seconds: seconds, Message: message}, limited)
 }
 
 // tryPlacements lifts each thing that keeps the job out of a flavor.

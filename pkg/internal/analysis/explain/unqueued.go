@@ -24,6 +24,7 @@ func (q *explainer) explainUnqueued(ctx context.Context, job *snapshot.Entry) er
 	q.LocalQueue = string(jobs.QueueName(job))
 	if job.Stored != nil {
 		q.Since = created(job)
+		q.User = job.Stored.GetAnnotations()[workload.UserAnnotation]
 	}
 	fields := snapshot.Unstructured(job.Object).Object
 	if outcome := ended(fields); outcome != "" {

@@ -37,6 +37,7 @@ func (q *explainer) explainPending(present *rehearsal.Rehearsal, wl *kueue.Workl
 	id := model.WorkloadID(wl.UID)
 	if now := settled.Workload(wl); now != nil && workload.Reserved(now) {
 		q.explainStarting(present.Engine.Explain(id), wl)
+		q.addStanding(present, wl)
 		return nil
 	}
 	reason := settled.Reason(wl)
@@ -54,6 +55,8 @@ func (q *explainer) explainPending(present *rehearsal.Rehearsal, wl *kueue.Workl
 		}
 	}
 
+	q.addStanding(settled, wl)
+	q.addAgeing(wl, x.AgedBy)
 	q.itemize(settled, wl, &x, reason.Obstacle)
 	q.checkNames(reason.Cause, wl)
 	if reason.Verdict == model.Wait {
@@ -61,7 +64,7 @@ func (q *explainer) explainPending(present *rehearsal.Rehearsal, wl *kueue.Workl
 	}
 	// What happens anyway is no doing of a suggestion's.
 	q.s = settled.Snapshot()
-	return q.suggest(cmp.Or(snapshot.Get[*kueue.Workload](q.s, wl.Namespace, wl.Name), wl), &x)
+	return q.suggest(settled, cmp.Or(snapshot.Get[*kueue.Workload](q.s, wl.Namespace, wl.Name), wl), &x)
 }
 
 // withoutUnrelated spares each rehearsal the Workloads that share no quota with any queue of the namespace.

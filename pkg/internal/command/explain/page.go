@@ -14,6 +14,7 @@ import (
 	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/spelling"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 var headlines = map[explain.Verdict]struct {
@@ -49,6 +50,12 @@ func page(r *explain.Report) *display.Page {
 		row("needs", needs(r))
 	}
 
+	row("user", user(r))
+	if r.Ageing != nil {
+		row("ageing", r.Ageing.Message)
+	}
+	row("time slice", r.TimeSlice)
+
 	for _, f := range r.Flavors {
 		row("flavor "+f.Name, f.Message)
 	}
@@ -78,6 +85,17 @@ func page(r *explain.Report) *display.Page {
 		label = ""
 	}
 	return p
+}
+
+// user leaves out the stand-in name of a job that no person is known to have submitted, unless that name matters.
+func user(r *explain.Report) string {
+	switch {
+	case r.Standing != nil:
+		return r.User + " " + r.Standing.Message
+	case r.User == workload.NamespaceUser(r.Job.Namespace):
+		return ""
+	}
+	return r.User
 }
 
 func messageLabel(verdict explain.Verdict) string {
