@@ -100,7 +100,7 @@ type booking struct {
 // plainBooking returns a queue's booking if it has just one, and only time limits decide it. Otherwise it returns nil.
 func (w *world) plainBooking(q *node) *booking {
 	policy := q.spec.Preemption
-	if q.backfill == nil || q.spec.AdmissionChecksStrategy != nil || w.orphans() ||
+	if q.backfill == nil || q.reorders() || q.spec.AdmissionChecksStrategy != nil || w.orphans() ||
 		policy.WithinClusterQueue != kueue.PreemptionPolicyNever || policy.ReclaimWithinCohort != kueue.PreemptionPolicyNever {
 		return nil
 	}

@@ -123,7 +123,7 @@ func (w *world) checkSize(j job) {
 	w.count("growths that wait")
 	held, more := w.held(j.wl), least(j.next)-paid*size
 	if w.takes(held.queue) && *j.next.Spec.Active && !w.mustWait(j.next, held.queue) &&
-		more <= w.recount(every).free(held.queue, held.flavor) {
+		more <= min(w.recount(every).free(held.queue, held.flavor), w.allowance(j.next, held.queue)) {
 		w.failf(stuck, "%s says %q, with %s", j.GetName(), j.says(), summary(j.next))
 	}
 }

@@ -121,6 +121,9 @@ func TestInvariantsHoldUnderFaults(t *testing.T) {
 		"restarts", "failovers", "edits", "deletions", "admissions that borrow", "preemptions InClusterQueue", "victims judged exactly",
 		"placements", "bookings", "admissions of growth", "growths that wait",
 		"replaced nodes", "arrivals behind a booking",
+		"preemptions TimeSlice", "turns judged by priority", "admissions after a turn", "jobs that wait at a user's limit",
+		"admissions up to a user's limit", "admissions ahead of another user's older job",
+		"admissions ahead of a higher priority, with ageing",
 	} {
 		if counts[what] == 0 && *seeds >= fixedSeeds && *fresh == "" && !t.Failed() {
 			t.Errorf("there were no %s, so the seeds show less than they should", what)

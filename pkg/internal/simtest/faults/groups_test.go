@@ -22,6 +22,7 @@ func (w *world) submitGroup(name, queue, class string) {
 	pod := &corev1.Pod{ObjectMeta: named(""), Spec: template(1 + w.Int64N(2)).Spec}
 	pod.Labels = map[string]string{kueue.QueueLabel: queue, kueue.WorkloadPriorityClassLabel: class, kueue.PodGroupNameLabel: name}
 	pod.Annotations = map[string]string{kueue.PodGroupTotalCountAnnotation: strconv.Itoa(groupSize)}
+	w.sign(pod)
 	pods.Gate(pod, w.options.Jobs)
 	w.groups[name] = pod
 	w.syncGroup(name)

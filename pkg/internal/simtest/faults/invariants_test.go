@@ -21,6 +21,8 @@ type rule string
 const (
 	overAdmission rule = "invariant 1, over-admission"
 	overfilled    rule = "invariant 1, a node is overfilled"
+	overLimit     rule = "invariant 1, a user is past a limit"
+	unfairTurn    rule = "invariant 8, a time slice is not kept"
 	bookingBroken rule = "invariant 8, a booking is delayed"
 	drift         rule = "invariant 1, usage differs from a recount"
 	unpaid        rule = "invariant 2, running without quota"
@@ -53,6 +55,9 @@ func (w *world) checkChange(c change) {
 		old, _ := c.old.(*kueue.Workload)
 		wl, _ := c.new.(*kueue.Workload)
 		w.noteDemand()
+		if old != nil && wl != nil && *old.Spec.Priority != *wl.Spec.Priority {
+			w.repriced = true
+		}
 		if w.trial != nil && is(wl, kueue.WorkloadEvicted) && !is(old, kueue.WorkloadEvicted) && !is(wl, kueue.WorkloadPreempted) {
 			w.trial.over = true // time has run out for some job, which is an outside event too
 		}
@@ -63,6 +68,7 @@ func (w *world) checkChange(c change) {
 		switch {
 		case holds(wl) && (!holds(old) || w.held(wl).cpus > w.held(old).cpus):
 			w.checkAdmission(wl)
+			w.checkUser(wl, old)
 		case holds(wl) && is(wl, kueue.WorkloadPreempted) && !is(old, kueue.WorkloadPreempted):
 			w.checkPreemption(wl)
 		}
@@ -177,6 +183,9 @@ func (w *world) claimant() (claimant *kueue.Workload) {
 func (w *world) checkPreemption(victim *kueue.Workload) {
 	preempted, held := meta.FindStatusCondition(victim.Status.Conditions, kueue.WorkloadPreempted), w.held(victim)
 	w.count("preemptions " + preempted.Reason)
+	if preemptedForTurn(victim) {
+		w.checkTurn(victim)
+	}
 	foreign := !strings.Contains(preempted.Message, " in ClusterQueue "+held.queue.name+",")
 	if foreign && held.queue.asked <= held.queue.low[held.flavor] {
 		w.failf(withinQuota, "%s is %s", summary(victim), preempted.Message)

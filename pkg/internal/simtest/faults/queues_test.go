@@ -31,6 +31,9 @@ type node struct {
 	nominal, borrowing, lending amounts
 	spec                        kueue.ClusterQueueSpec
 	backfill                    *allot.Backfill
+	users                       allot.UserPolicy
+	timeSlice                   *metav1.Duration
+	ageing                      *allot.Ageing
 	// low and high bound the nominal quota since the last rest: the manager may be acting on any value between.
 	low, high amounts
 	// asked is the most that its Workloads have come to since then, running or not.
@@ -130,8 +133,8 @@ func (w *world) install() {
 	}
 	for _, q := range w.queues {
 		w.apply(q)
-		if q.backfill != nil {
-			w.create(&allot.QueuePolicy{ObjectMeta: metav1.ObjectMeta{Name: q.name}, Spec: allot.QueuePolicySpec{Backfill: q.backfill}})
+		if policy := q.policy(); policy != nil {
+			w.create(policy)
 		}
 	}
 }

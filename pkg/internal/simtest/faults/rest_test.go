@@ -64,7 +64,7 @@ func (w *world) verdict(j job) string {
 		w.failf(stuck, "%s has no Workload: %q", j.GetName(), j.says())
 	case q == nil || !w.takes(q) || !*j.wl.Spec.Active:
 		return blocked
-	case !w.fits(nil, q, j.wl):
+	case !w.fits(nil, q, j.wl) || least(j.wl) > q.limitFor(j.wl):
 		return neverFits
 	case marked(j, banned):
 		return blocked
@@ -145,7 +145,7 @@ func (w *world) checkWaiting(j job, held ledger) {
 	if batch, ok := j.Object.(*batchv1.Job); ok && cpuOf(&batch.Spec.Template.Spec) != cpuOf(&j.wl.Spec.PodSets[0].Template.Spec) {
 		w.failf(ignored, "%s has other requests than %s", j.GetName(), summary(j.wl))
 	}
-	if !w.mustWait(j.wl, q) && w.fits(held, q, j.wl) {
+	if !w.checkLimited(j, q) && !w.mustWait(j.wl, q) && w.fits(held, q, j.wl) {
 		w.failf(stuck, "%s says %q, with %s", j.GetName(), j.says(), summary(j.wl))
 	}
 }
@@ -160,8 +160,11 @@ func (w *world) mustWait(wl *kueue.Workload, q *node) bool {
 			return false
 		case theirs.backfill == nil && theirs.spec.QueueingStrategy != kueue.StrictFIFO:
 			return false
+		case w.predecessor(other) == nil && least(other) > w.allowance(other, theirs): // which blocks nobody
+			return false
 		}
-		return theirs != q || *other.Spec.Priority >= *wl.Spec.Priority && !w.fillsGap(wl, q)
+		mayBeAhead := *other.Spec.Priority >= *wl.Spec.Priority || q.ageing != nil
+		return theirs != q || mayBeAhead && !w.fillsGap(wl, q)
 	})
 }
 

@@ -21,7 +21,7 @@ func scene(t *testing.T, quotas []int64, script func(*WithT, *world)) {
 	t.Helper()
 	w := newWorld(1)
 	w.options, w.flavors, w.queues, w.cohorts, w.trace = config.Default(), 1, nil, []*node{{name: "all"}}, []string{}
-	w.hosts, w.limits, w.elasticJobs = nil, nil, false
+	w.hosts, w.limits, w.elasticJobs, w.people = nil, nil, false, nil
 	w.options.Scheduling.FairSharing = []model.FairStrategy{model.LessThanOrEqualToFinalShare, model.LessThanInitialShare}
 	for i, quota := range quotas {
 		w.queues = append(w.queues, &node{name: string(rune('a' + i)), parent: w.cohorts[0], nominal: amounts{quota}, spec: kueue.ClusterQueueSpec{

@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -29,6 +28,7 @@ func (w *world) live() {
 	}
 	w.tryGaps()
 	w.tryGrowth()
+	w.tryCrowd()
 	w.storm(w.IntN(8))
 	w.mend()
 	w.drain()
@@ -62,6 +62,7 @@ func (w *world) rest() {
 	for _, h := range w.hosts {
 		h.shaken = !w.isOpen(h.name)
 	}
+	w.repriced = false
 	w.noteDemand()
 	w.checkRest()
 }
@@ -71,9 +72,8 @@ func (w *world) rest() {
 func (w *world) tryOneArrival(q *node, class string, submit func(name, queue, class string) client.Object) {
 	w.drawWeather()
 	w.weather.crash, w.weather.clockStep, w.weather.pause, w.weather.veto = oneOf(w, 0, 0.02, 0.04), 0, 0, 0
-	w.submitted++
 	w.trial = &trial{over: w.orphans(), since: w.now, booking: w.plainBooking(q)}
-	w.trial.job = submit(fmt.Sprint("j", w.submitted), q.name, class)
+	w.trial.job = submit(w.nextName(), q.name, class)
 	for w.pass(60); w.trial.victims > 0 && !w.trial.over && w.chance(0.9); {
 		w.pass(30)
 	}

@@ -45,9 +45,14 @@ func (w *world) act() {
 	oneOf(w, acts...)()
 }
 
-func (w *world) submit() {
+// nextName counts a submission, and names its job.
+func (w *world) nextName() string {
 	w.submitted++
-	name, queue, class := fmt.Sprint("j", w.submitted), oneOf(w, w.queues...).name, oneOf(w, priorities...)
+	return fmt.Sprint("j", w.submitted)
+}
+
+func (w *world) submit() {
+	name, queue, class := w.nextName(), oneOf(w, w.queues...).name, oneOf(w, priorities...)
 	switch w.IntN(30) {
 	case 0:
 		queue = "missing"
@@ -77,6 +82,7 @@ func (w *world) submitAs(name, queue, class string) client.Object {
 	}
 	pod := &corev1.Pod{ObjectMeta: named(name), Spec: job.Spec.Template.Spec}
 	pod.Labels, pod.Annotations = job.Labels, job.Spec.Template.Annotations
+	w.sign(pod)
 	pods.Gate(pod, w.options.Jobs)
 	return w.create(pod)
 }
@@ -95,6 +101,7 @@ func (w *world) drawJob(name string, labels map[string]string) *batchv1.Job {
 	if w.elasticJobs && labels != nil && w.chance(0.6) {
 		makeElastic(job)
 	}
+	w.sign(job)
 	return job
 }
 

@@ -42,6 +42,10 @@ type world struct {
 	late             []*lateWrite
 	chores           []chore
 	submitted        int
+	// people are the users who submit jobs, in the worlds that have any.
+	people []string
+	// repriced is true if a Workload's priority has changed since the last rest.
+	repriced bool
 	// groups has a pod to copy for each group that has yet to succeed.
 	groups map[string]*corev1.Pod
 	// stubborn is a pod that does not stop when it is deleted.
@@ -105,6 +109,9 @@ func newWorld(seed uint64) *world {
 		w.drawBackfill()
 	}
 	w.elasticJobs = w.chance(0.35) && !w.places(0)
+	if hasPeople(seed) {
+		w.drawPeople()
+	}
 	return w
 }
 
