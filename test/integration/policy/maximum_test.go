@@ -52,6 +52,12 @@ var _ = Describe("A maximum time limit", func() {
 		for _, deadline := range []string{"601", "null"} {
 			Expect(bounded.TryPatch("spec: {activeDeadlineSeconds: %s}", deadline)).To(MatchError(ContainSubstring("cannot be raised or removed")))
 		}
+		elsewhere := team.Submit("elsewhere", 1, "cpu=1", inQueue("other"), limit(3*time.Hour))
+		Expect(elsewhere.TryPatch("%s", inQueue(rig.Queue))).To(MatchError(ContainSubstring("to 7200 or less")))
+
+		By("stopping a job whose deadline is no longer the one that it was admitted with")
+		bounded.Workload().Patch("%s", rig.WithAnnotation("allot.dev/deadline-seconds", "1"))
+		bounded.Says("in a queue with a maxTimeLimit, a running job cannot extend it")
 	})
 
 	It("that comes later cuts no running job, and lets no waiting job start beyond it", func() {

@@ -26,7 +26,7 @@ var _ = Describe("With time slices,", func() {
 		second.Starts()
 		Expect(since(first.Workload(), kueue.WorkloadPreempted)).To(BeTemporally(">=", started.Add(3*time.Second)))
 		first.Says("Waiting (VictimsProtected): ", "Evicted (Preempted): ")
-		first.Workload().Reports("Preempted: preempted by Job second")
+		first.Workload().Reports("Normal Preempted: preempted by Job second")
 
 		second.Complete()
 		first.Starts()
