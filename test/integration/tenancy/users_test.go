@@ -16,6 +16,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -87,6 +88,7 @@ func (l lab) account(ctx context.Context, roles ...string) *rig.Cluster {
 	Expect(err).NotTo(HaveOccurred())
 	config, err := clientcmd.BuildConfigFromFlags("", path)
 	Expect(err).NotTo(HaveOccurred())
+	config.WarningHandlerWithContext = rest.NoWarnings{}
 	signedIn, err := client.NewWithWatch(config, client.Options{Scheme: cluster.Client.Scheme()})
 	Expect(err).NotTo(HaveOccurred())
 
@@ -315,6 +317,13 @@ var _ = Describe("A job's user", func() {
 
 		By("making a ReplicaSet that names another's Deployment as its owner")
 		countsAs(replicaOf(made(l.second, replicaSetOf(theirs)).Now()), second)
+
+		By("having a Deployment adopt the ReplicaSet of an earlier one, as after an orphaning deletion")
+		adopted := by(controller("deployment"), set)
+		adopted.Edit(func(set *appsv1.ReplicaSet) { set.OwnerReferences = replicaSetOf(theirs).OwnerReferences })
+		Expect(set.Now()).To(haveUser(second))
+		adopted.Edit(func(set *appsv1.ReplicaSet) { nameFirst(set) })
+		Expect(set.Now()).To(haveUser(first))
 
 		By("making one that no webhook sees")
 		unseen := replicaSetOf(theirs)

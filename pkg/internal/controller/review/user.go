@@ -149,8 +149,11 @@ func decodeUserRequest(request Request) (*userRequest, error) {
 func (r *Reviewer) identityDue(ctx context.Context, u *userRequest) (identity, error) {
 	if u.old != nil {
 		guarded, err := r.guardsUser(ctx, u.Kind, u.old)
-		if guarded || err != nil {
-			return identityOf(u.old), err
+		if err != nil {
+			return identity{}, err
+		}
+		if guarded {
+			return r.keptIdentity(ctx, u)
 		}
 	}
 
@@ -159,4 +162,23 @@ func (r *Reviewer) identityDue(ctx context.Context, u *userRequest) (identity, e
 		return identityOf(u.obj), err
 	}
 	return r.newIdentity(ctx, u)
+}
+
+// keptIdentity returns the identity of an object that has one already.
+//
+// Only a ReplicaSet's can change, to that of a Deployment which has adopted it. That controller copies its annotations
+// to its current ReplicaSet, and would try again at each step, and skip other work, if the user were put back.
+func (r *Reviewer) keptIdentity(ctx context.Context, u *userRequest) (identity, error) {
+	kept := identityOf(u.old)
+	owner := metav1.GetControllerOfNoCopy(u.old)
+	if u.Kind != ReplicaSet.GroupKind() || owner == nil || identityOf(u.obj) == kept {
+		return kept, nil
+	}
+
+	controls, err := r.authorControls(ctx, jobs.KindOf(owner))
+	if !controls {
+		return kept, err
+	}
+	user, err := r.userOfOwner(ctx, u.Namespace, owner)
+	return identity{user: user}, err
 }

@@ -46,7 +46,9 @@ func (r *Reviewer) newIdentity(ctx context.Context, u *userRequest) (identity, e
 	}
 
 	user, err := r.userOfAuthor(ctx, u)
-	if err != nil || !claimsToServe(u.obj) || u.old != nil && claimsToServe(u.old) {
+	// As with a name, a claim that was there before this edit may be anyone's. A kind that serves needs none.
+	claims := claimsToServe(u.obj) && (u.old == nil || !claimsToServe(u.old))
+	if err != nil || !claims || workload.ServingKind(u.Kind) {
 		return identity{user: user}, err
 	}
 	serving, err := r.authorMayUse(ctx, servingResource, "")
