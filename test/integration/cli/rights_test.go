@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -203,6 +204,9 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 		const strict = 4
 		ask := func(question []string, user string) (string, error) {
 			stdout, stderr, err := execute(live, slices.Concat(question, []string{user, "-o", "yaml"}))
+			if question[0] == "explain" && question[1] == "-f" { // a new job is that of whoever asks
+				stdout = regexp.MustCompile(`(?m)^user: .+`).ReplaceAllString(stdout, "user: the caller")
+			}
 			return stdout + stderr, err
 		}
 		right := make([]string, len(questions))

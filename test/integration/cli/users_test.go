@@ -38,7 +38,8 @@ func userSpecs() {
 		Expect(userOf(reader, "u1")).To(Equal("reader-" + team.Name))
 		Expect(userOf(hub, "u1")).To(Equal("u1"))
 		Expect(userOf(hub, "u2")).To(Equal("hub-" + team.Name))
-		Expect(userOf(asManager, "")).To(Equal("system:serviceaccounts:" + team.Name))
+		account := grant("system:serviceaccount:tools:"+team.Name, "", rules)
+		Expect(userOf(account, "")).To(Equal("system:serviceaccounts:" + team.Name))
 	})
 
 	It("show the order of fair share to an administrator, and no wrong one to a tenant", func() {
