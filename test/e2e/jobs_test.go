@@ -146,6 +146,8 @@ spec: {clusterQueue: team-a}`)).To(Succeed())
 
 		submit(ctx, newJob(teamB, "everything", 2, 4)).finish(ctx)
 	})
+
+	It("the manual's first pages work as they are written", followFirstPages)
 })
 
 func crash(ctx context.Context) {
