@@ -122,6 +122,12 @@ func TestExplainSaysWhatAgeingHasAdded(t *testing.T) {
 	saysAll(t, withPolicy("ageing: {every: 2h, by: 10, upTo: 10}")+jobs, "explain old -f -", "2nd in", "added 10", "that is the most")
 }
 
+func TestExplainSaysWhenATurnComes(t *testing.T) {
+	jobs := dumped("runs", "u1", 4, 0, 0, true) + dumped("waits", "u2", 4, 0, 5, false)
+	saysAll(t, withPolicy("timeSlice: 8h")+jobs, "explain waits -f -", "time slice of 8h", "(in 3h)")
+	saysAll(t, withPolicy("timeSlice: 4h")+jobs, "explain waits -f -", "it can start by preempting")
+}
+
 func TestCommandsKnowMaxTimeLimit(t *testing.T) {
 	const label = `kueue.x-k8s.io/max-exec-time-seconds: "7200"`
 	policy := withPolicy("maxTimeLimit: 1h")
