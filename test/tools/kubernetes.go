@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"allot.dev/allot/test/tools/watchdog"
 )
 
 const (
@@ -55,47 +53,28 @@ func download(ctx context.Context, progress io.Writer, release string) (string, 
 		return "", err
 	}
 	target := filepath.Join(cache, "kubernetes-"+release+"-etcd-"+readyBuiltEtcd)
-	if exists(target) {
-		return target, nil
-	}
-	if _, err := exec.LookPath("micromamba"); err != nil {
+
+	err = ensure(ctx, progress, "Downloading Kubernetes "+release, target, fromCondaForge(
+		"kubernetes-server="+release, "kubernetes-client="+release, "etcd="+readyBuiltEtcd))
+	if errors.Is(err, exec.ErrNotFound) {
 		return "", fmt.Errorf("the programs of Kubernetes %s come from conda-forge: "+
-			"install micromamba, or run %s, which needs only Go",
-			release, NewestKubernetes)
+			"install micromamba, or run %s, which needs only Go", release, NewestKubernetes)
 	}
+	if err != nil {
+		return "", fmt.Errorf("downloading Kubernetes %s (version %s needs only Go): %w", release, NewestKubernetes, err)
+	}
+	return target, nil
+}
 
-	defer report(progress, "Downloading Kubernetes "+release+", once")()
-	unlock, err := lock(ctx, target)
-	if err != nil {
-		return "", err
+// fromCondaForge returns the recipe for a folder that holds the programs of some packages.
+func fromCondaForge(packages ...string) recipe {
+	return func(ctx context.Context, scratch string) (*exec.Cmd, string) {
+		// Go programs need no other package, and run from any folder.
+		prefix := filepath.Join(scratch, "env")
+		cmd := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--no-deps",
+			"--override-channels", "--channel", "conda-forge")
+		cmd.Args = append(cmd.Args, packages...)
+		cmd.Env = append(os.Environ(), "MAMBA_REGISTER_ENVS=false")
+		return cmd, filepath.Join(prefix, "bin")
 	}
-	defer unlock()
-	if exists(target) { // The process that held the lock installed it.
-		return target, nil
-	}
-	scratch, err := os.MkdirTemp(cache, ".download-")
-	if err != nil {
-		return "", err
-	}
-	dog, err := watchdog.Start(scratch)
-	if err != nil {
-		return "", errors.Join(err, os.Remove(scratch))
-	}
-	defer dog.Release()
-
-	// Go programs need no other package, and run from any folder.
-	prefix := filepath.Join(scratch, "env")
-	cmd := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--no-deps",
-		"--override-channels", "--channel", "conda-forge",
-		"kubernetes-server="+release, "kubernetes-client="+release, "etcd="+readyBuiltEtcd)
-	cmd.Env = append(os.Environ(), "MAMBA_REGISTER_ENVS=false")
-	dog.Guard(cmd)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		if ctx.Err() != nil {
-			return "", context.Cause(ctx)
-		}
-		return "", fmt.Errorf("downloading Kubernetes %s (version %s needs only Go): %w\n%s",
-			release, NewestKubernetes, err, out)
-	}
-	return target, os.Rename(filepath.Join(prefix, "bin"), target)
 }

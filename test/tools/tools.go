@@ -59,20 +59,8 @@ func PathFor(ctx context.Context, progress io.Writer, kubernetes, name string) (
 	if err != nil {
 		return "", err
 	}
-	if exists(target) {
-		return target, nil
-	}
-
-	defer report(progress, fmt.Sprintf("Building %s, once", strings.TrimSpace(name+" "+p.version)))()
-	unlock, err := lock(ctx, target)
-	if err != nil {
-		return "", err
-	}
-	defer unlock()
-	if exists(target) { // The process that held the lock built it.
-		return target, nil
-	}
-	return target, p.build(ctx, target)
+	activity := strings.TrimSpace("Building " + name + " " + p.version)
+	return target, ensure(ctx, progress, activity, target, p.build(target))
 }
 
 // pinned returns a program, and where in the cache it belongs.
@@ -94,11 +82,6 @@ func pinned(name string) (p program, target string, err error) {
 	return p, filepath.Join(cache, filepath.Base(p.dir)+"-"+p.pins, name), err
 }
 
-func cacheDir() (string, error) {
-	cache, err := os.UserCacheDir()
-	return filepath.Join(cache, "allot", "tools"), err
-}
-
 // Build brings one of the checkout's own commands, such as "cmd/allot-manager",
 // up to date and returns its path.
 func Build(ctx context.Context, command string) (string, error) {
@@ -113,5 +96,5 @@ func Build(ctx context.Context, command string) (string, error) {
 		return "", err
 	}
 	defer unlock()
-	return target, p.build(ctx, target)
+	return target, replace(ctx, target, p.build(target))
 }
