@@ -174,7 +174,7 @@ func (s *Sandbox) apiServerFlags(port Port) []string {
 	if !s.options.Nodes {
 		disabled += ",ServiceAccount"
 	}
-	return append([]string{
+	flags := []string{
 		"--etcd-servers=" + s.EtcdURL,
 		"--bind-address=" + loopback,
 		"--advertise-address=" + loopback,
@@ -190,5 +190,11 @@ func (s *Sandbox) apiServerFlags(port Port) []string {
 		"--service-cluster-ip-range=" + serviceCIDR,
 		"--allow-privileged",
 		"--disable-admission-plugins=" + disabled,
-	}, s.options.APIServerFlags...)
+	}
+	// kwok watches from resource version 0. An API server that offers streamed lists, as 1.32 and 1.34 do, takes that
+	// for one, and refuses it on the ready-built etcd. kwok would then see new pods only when it lists again.
+	if s.options.Nodes && s.kubernetes != tools.NewestKubernetes {
+		flags = append(flags, "--feature-gates=WatchList=false")
+	}
+	return append(flags, s.options.APIServerFlags...)
 }

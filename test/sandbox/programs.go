@@ -72,7 +72,7 @@ func (s *Sandbox) findPrograms(ctx context.Context) (err error) {
 	}
 	s.programs = map[string]string{}
 	for _, name := range names {
-		if s.programs[name], err = programFor(ctx, s.options.Progress, s.options.Kubernetes, name); err != nil {
+		if s.programs[name], err = programFor(ctx, s.options.Progress, s.kubernetes, name); err != nil {
 			return err
 		}
 	}

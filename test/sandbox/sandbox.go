@@ -75,10 +75,11 @@ type Sandbox struct {
 	// Operators has the processes of Options.Operators.
 	Operators map[*Operator]*Process
 
-	options  Options
-	programs map[string]string
-	tokens   map[string]string
-	watchdog *watchdog.Watchdog
+	options    Options
+	kubernetes string // the minor version to run
+	programs   map[string]string
+	tokens     map[string]string
+	watchdog   *watchdog.Watchdog
 
 	mu        sync.Mutex
 	processes []*Process
@@ -102,6 +103,9 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 
 func (s *Sandbox) start(ctx context.Context) (err error) {
 	if s.Root, err = tools.Root(); err != nil {
+		return err
+	}
+	if s.kubernetes, err = tools.Kubernetes(s.options.Kubernetes); err != nil {
 		return err
 	}
 	if err := s.findPrograms(ctx); err != nil {
