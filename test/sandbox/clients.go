@@ -10,6 +10,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -37,6 +38,17 @@ func newClient(config *rest.Config) (client.WithWatch, error) {
 	config = rest.CopyConfig(config)
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	return client.NewWithWatch(config, client.Options{Scheme: scheme})
+}
+
+// Changes watches the objects of list's kind from now on, in one namespace or, given "", in all.
+// It starts at the version of a list. Without one, Kubernetes 1.32 and 1.34 wait for their cache to catch up
+// with etcd, and the ready-built etcd cannot tell them that it has.
+func (s *Sandbox) Changes(ctx context.Context, list client.ObjectList, namespace string) (watch.Interface, error) {
+	if err := s.Client.List(ctx, list, client.InNamespace(namespace)); err != nil {
+		return nil, err
+	}
+	from := &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}
+	return s.Client.Watch(ctx, list, &client.ListOptions{Namespace: namespace, Raw: from})
 }
 
 // ClientFor returns a client that acts as a user, who may do only what RBAC grants.

@@ -6,7 +6,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/watch"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/test/integration/internal/rig"
@@ -58,7 +57,7 @@ var _ = Describe("Preemption", func() {
 	It("stores the claim before the eviction", func(ctx SpecContext) {
 		team := cluster.Team("cpu=1", preemptsLower)
 		team.Submit("victim", 1, "cpu=1").RunPods()
-		changes, err := cluster.Client.Watch(ctx, &kueue.WorkloadList{}, client.InNamespace(team.Name))
+		changes, err := cluster.Changes(ctx, &kueue.WorkloadList{}, team.Name)
 		Expect(err).NotTo(HaveOccurred())
 		defer changes.Stop()
 		team.Submit("urgent", 1, "cpu=1", high)

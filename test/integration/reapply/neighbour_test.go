@@ -9,7 +9,6 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/test/integration/internal/rig"
@@ -67,7 +66,7 @@ var _ = Describe("A webhook that runs after Allot's", func() {
 		manifest := samples("xgboostjob")[0]
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(manifest.GroupVersionKind())
-		versions := must(cluster.Client.Watch(ctx, list, client.InNamespace(u.Name)))
+		versions := must(cluster.Changes(ctx, list, u.Name))
 		defer versions.Stop()
 		Expect(create.send(ctx, u, "", manifest)).To(Succeed())
 		Eventually(func(g Gomega) object {

@@ -75,7 +75,7 @@ func TestAgainstTheManager(t *testing.T) {
 
 	simulated := play(t, sandboxQueues(), sandboxJobs)
 	p := &player{t: t, g: g, cluster: cluster, trace: simulated.Trace, ends: map[string]time.Duration{}}
-	p.changes = must(cluster.Client.Watch(t.Context(), &batchv1.JobList{}))(t)
+	p.changes = must(cluster.Changes(t.Context(), &batchv1.JobList{}, ""))(t)
 	defer p.changes.Stop()
 	predicted := happenings(simulated)
 	for ; p.now <= simulated.Span; p.now += time.Second {
