@@ -39,7 +39,15 @@ var _ = BeforeSuite(func() {
 	Expect(err).NotTo(HaveOccurred())
 	_, configuration, _ := strings.Cut(string(page), "```yaml\n")
 	configuration, _, _ = strings.Cut(configuration, "```")
-	cluster = rig.Start(sandbox.Options{})
+
+	var options sandbox.Options
+	version, err := tools.Kubernetes("")
+	Expect(err).NotTo(HaveOccurred())
+	if version == devicesSince {
+		// Without the gate, this version drops a DeviceClass's extendedResourceName.
+		options.APIServerFlags = []string{"--feature-gates=DRAExtendedResource=true"}
+	}
+	cluster = rig.Start(options)
 	if cluster.AtLeast(devicesSince) {
 		cluster.Reconfigure(configuration)
 	}
