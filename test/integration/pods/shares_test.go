@@ -71,6 +71,8 @@ var _ = Describe("A StatefulSet that runs", func() {
 		second := podOf(set, 1).runs()
 		set.Workload().Has("PodsReady=True")
 		scale(set, 1)
+		// Pods come by another watch, so their deletion could overtake the edit. A later StatefulSet cannot.
+		rig.Create(cluster, newStatefulSet(cluster.Team("cpu=1"), "later", 1)).Workload()
 		second.Delete()
 		Consistently(set.Workload().Get).Should(rig.HaveCondition("PodsReady=True"))
 		team.Uses("cpu=2")
