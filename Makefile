@@ -49,21 +49,24 @@ build: ## Build bin/allot-manager and bin/allot [VERSION=v1.2.3]
 	go build $(if $(VERSION),-ldflags='-X allot.dev/allot/pkg/internal/runtime/version.release=$(VERSION)' )-o bin/ ./cmd/...
 
 # -count=1, because Go's test cache cannot see the manager that a sandbox builds.
-test: ## Run unit tests, and integration tests on a real API server [PKG=./some/...] [KUBERNETES=1.31]
+# A suite mostly waits for its cluster, so several run at once even on two cores.
+test: ## Run unit tests, and integration tests on a real API server [PKG=./some/...] [KUBERNETES=1.31] [SUITES=4]
 	$(call prebuild,helm)
-	go test -tags=integration -count=1 -timeout=25m $(or $(PKG),./...)
+	go test -tags=integration -count=1 -p=$(or $(SUITES),4) -timeout=25m $(or $(PKG),./...)
+
+VERSIONED_TESTS := ./test/integration/... ./test/sandbox/... ./pkg/internal/object/translate
 
 test-versions: ## Run the integration tests on each version of Kubernetes in turn [VERSIONS="1.31 1.32"] [PKG=./some/...]
 	@failed=; for version in $(or $(VERSIONS),$$($(PINNED) -versions)); do \
 		echo "== Kubernetes $$version"; \
-		$(MAKE) test KUBERNETES="$$version" PKG="$(or $(PKG),./test/integration/... ./test/sandbox/...)" || failed+=" $$version"; \
+		$(MAKE) test KUBERNETES="$$version" PKG="$(or $(PKG),$(VERSIONED_TESTS))" || failed+=" $$version"; \
 	done; \
 	[ -z "$$failed" ] || { echo "Failed on Kubernetes$$failed." >&2; exit 1; }
 
-# -p=1, because each suite runs a whole cluster.
-test-e2e: ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators]
+# Only two suites at once, because each runs a whole cluster with its operators.
+test-e2e: ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators] [SUITES=2]
 	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS) helm prometheus promtool cert-manager)
-	go test -tags=e2e -count=1 -p=1 -timeout=35m $(or $(PKG),./test/e2e/... ./test/chaos)
+	go test -tags=e2e -count=1 -p=$(or $(SUITES),2) -timeout=35m $(or $(PKG),./test/e2e/... ./test/chaos)
 
 test-upgrade: ## Upgrade from an earlier commit while every kind of job runs: FROM=COMMIT
 	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS))
