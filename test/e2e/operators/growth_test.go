@@ -105,6 +105,8 @@ func (kind resizable) growAndShrink(ctx context.Context, s *story.Scene) {
 
 	s.Log("asking for less, which fits")
 	s.Expect(kind.resize(ctx, job, 5, workersOf(ctx, job, corev1.PodPending)[:4])).To(Succeed())
+	// Until the operator has deleted the spare pods, one of them may be the pod that starts.
+	s.Eventually(ctx, job.Pods).Should(HaveLen(kind.others + 5))
 	largest := job.ExpectRunning(ctx, kind.others+5)
 	s.Expect(story.Names(largest)).To(ContainElements(story.Names(grown)))
 
