@@ -20,3 +20,19 @@ func Main(m *testing.M, checks int) {
 	}
 	os.Exit(m.Run())
 }
+
+// Fewer gives a costly test a part of the cases. It is not for one that runs in parallel.
+func Fewer(t *testing.T, divisor int) {
+	checks := flag.Lookup("rapid.checks").Value
+	set := func(value string) {
+		if err := checks.Set(value); err != nil {
+			t.Fatal(err)
+		}
+	}
+	all, err := strconv.Atoi(checks.String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	set(strconv.Itoa(max(1, all/divisor)))
+	t.Cleanup(func() { set(strconv.Itoa(all)) })
+}

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"math"
 	"runtime"
 	"slices"
@@ -129,4 +130,25 @@ func BenchmarkPreempt(b *testing.B) {
 			b.ReportMetric(float64(b.N*preemptors)/b.Elapsed().Seconds(), "preemptions/s")
 		})
 	})
+}
+
+// BenchmarkUsers ends jobs one at a time in a queue with fair share and limits, behind which a million wait.
+// It reports the time of a finish, with the admission that follows and its reasons.
+func BenchmarkUsers(b *testing.B) {
+	const waiting, finishes = 1_000_000, 20_000
+	for _, backfill := range []bool{false, true} {
+		for _, users := range []int{1, 10_000} {
+			b.Run(fmt.Sprintf("backfill=%v/users=%d", backfill, users), func(b *testing.B) {
+				decisions := 0
+				for b.Loop() {
+					var f *farm
+					untimed(b, func() { f = newFarmOfUsers(users, waiting, backfill) })
+					for range finishes {
+						f.handOver(f.anyRunning(), func() { decisions++ })
+					}
+				}
+				b.ReportMetric(micros(b.Elapsed())/float64(decisions), "µs/decision")
+			})
+		}
+	}
 }

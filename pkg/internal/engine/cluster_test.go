@@ -30,6 +30,8 @@ type stored struct {
 	policies   map[string]*model.QueuePolicy
 	locals     map[model.LocalQueueID]*model.LocalQueue
 	workloads  map[model.WorkloadID]*model.Workload
+	// lostTurn has the workloads that are stopping because their time slice is over, and since when.
+	lostTurn map[model.WorkloadID]model.Time
 }
 
 func newStored(options model.Options) *stored {
@@ -38,6 +40,7 @@ func newStored(options model.Options) *stored {
 		namespaces: map[string]*model.Namespace{}, cohorts: map[string]*model.Cohort{}, queues: map[string]*model.ClusterQueue{},
 		locals: map[model.LocalQueueID]*model.LocalQueue{}, workloads: map[model.WorkloadID]*model.Workload{},
 		policies: map[string]*model.QueuePolicy{}, topologies: map[string]*model.Topology{}, nodes: map[string]*model.Node{},
+		lostTurn: map[model.WorkloadID]model.Time{},
 	}
 }
 
@@ -119,7 +122,7 @@ func (s *stored) after(d model.Decision) *model.Workload {
 	case d.Admit != nil:
 		a := *d.Admit
 		a.At -= a.At % model.Time(model.Second)
-		w.Admission, w.Claim = &a, nil
+		w.Admission, w.Claim, w.LostTurn = &a, nil, false
 	case d.Claim != nil:
 		w.Claim = d.Claim
 	case d.DropClaim:
@@ -127,6 +130,9 @@ func (s *stored) after(d model.Decision) *model.Workload {
 	case d.Evict != nil:
 		a := *w.Admission
 		a.Evicted, w.Admission = true, &a
+		if d.Evict.Reason == model.TimeSlice {
+			s.lostTurn[w.ID] = s.workloads[d.Evict.Preemptor].Claim.Since
+		}
 	}
 	return &w
 }
@@ -190,6 +196,10 @@ func (c *cluster) edit(id model.WorkloadID, change func(*model.Workload)) {
 		w.Admission = new(*w.Admission)
 	}
 	change(&w)
+	if at, lostTurn := c.lostTurn[id]; lostTurn && w.Admission == nil {
+		w.QueuedAt, w.LostTurn = at, true
+		delete(c.lostTurn, id)
+	}
 	c.send(&w)
 }
 

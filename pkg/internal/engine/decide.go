@@ -102,6 +102,10 @@ func (s *scheduler) preempt(h *plan.Head) {
 		q.Tree.RetryLater(queues.RetryAll)
 	}
 
+	if q.TakesTurns { // its user now holds more, and may have to give way to others
+		q.Tree.RetryLater(queues.RetryReclaimers)
+	}
+
 	// The claim is decided, and so stored, before the evictions. A crash in between then frees nothing.
 	stored := &model.Claim{ClusterQueue: q.Name, Charges: queues.Sum(queues.ChargesOf(podSets)), Since: s.planner.Now}
 	s.decide(w, model.Decision{Claim: stored})

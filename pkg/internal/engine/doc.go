@@ -37,7 +37,8 @@
 //	plan              How one workload could run.
 //	policy            The points at which a policy meets the round.
 //	reason            Why a workload waits, in words.
-//	backfill, budget, fairness, minruntime   The policies.
+//	ageing, backfill, budget, fairness, minruntime, users, timeslice
+//	                  The policies.
 //	status, forecast  Questions about the present, and about the future.
 //
 // site/glossary.md defines the words.

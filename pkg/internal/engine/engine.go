@@ -38,7 +38,11 @@ func New(options model.Options) *Engine {
 
 	points := e.policies()
 	set.Policies = queues.Policies{
-		Observers: points.Changes, Rankers: points.Rank, Groupers: points.Group, Strategies: points.Order,
+		Observers:  points.Changes,
+		Rankers:    points.Rank,
+		Boosters:   points.Boost,
+		Groupers:   points.Group,
+		Strategies: points.Order,
 	}
 	e.planner.Victims.Protection = points.MayBeVictim
 	e.planner.Victims.Turns = points.TakeTurns

@@ -162,3 +162,19 @@ func heapInUse() uint64 {
 	runtime.ReadMemStats(&stats)
 	return stats.HeapAlloc
 }
+
+// newFarmOfUsers is one full queue with fair share, whose backlog comes from random users.
+func newFarmOfUsers(users, waiting int, backfill bool) *farm {
+	const cpu = 4000
+	f := newFarm(model.Options{}, 1, cpu, model.Preemption{})
+	f.engine.Apply(&model.QueuePolicy{ClusterQueue: "queue-0", Backfill: backfill, Users: model.UserPolicy{
+		FairShare: true, Limits: []model.Request{{Resource: corev1.ResourceCPU, Amount: quota.Units(2 * cpu * 1000)}},
+	}})
+	f.step(math.MaxInt)
+	backlog := f.backlog(waiting)
+	for _, w := range backlog {
+		w.User = fmt.Sprint("user-", f.random.IntN(users))
+	}
+	f.fill(backlog)
+	return f
+}

@@ -10,12 +10,14 @@ import (
 
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/test/property"
 )
 
 // Unlike the comparison with the reference, this one covers reasons and policies, and events between any two rounds.
 func TestFastPathsChangeNothing(t *testing.T) {
+	property.Fewer(t, 2)
 	rapid.Check(t, func(t *rapid.T) {
-		h := newHistory(t, rapid.Bool().Draw(t, "timed"))
+		h := newHistoryOf(t, features{timed: rapid.Bool().Draw(t, "timed"), users: rapid.IntRange(0, 3).Draw(t, "users") == 3})
 		h.twins = map[string]*engine.Engine{}
 		for name := range engine.FastPaths {
 			h.twins[name] = nil

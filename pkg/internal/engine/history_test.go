@@ -29,10 +29,19 @@ type history struct {
 	submitted int
 	// displaced is set once the engine may remember a displacement.
 	displaced bool
-	// timed is set if queues have policies that say something.
-	timed bool
+	features
 	// placing is set if flavors have a topology.
 	placing bool
+}
+
+// features is what a history's queues may ask for.
+type features struct {
+	// timed is backfill and minimum runtime.
+	timed bool
+	// users is fair share, limits, time slices and ageing.
+	users bool
+	// alone leaves out cohorts, flavors and partial admission, with which the reference does not know users.
+	alone bool
 }
 
 // The reference knows neither time limits nor policies. So this also shows that without a policy, limits change no decision.
@@ -77,8 +86,10 @@ func (h *history) oneIn(n int) bool { return h.number(n) == n-1 }
 
 func pick[T any](h *history, values ...T) T { return values[h.number(len(values))] }
 
-func newHistory(t *rapid.T, timed bool) *history {
-	h := &history{t: t, cluster: newCluster(t, model.Options{}), timed: timed}
+func newHistory(t *rapid.T, timed bool) *history { return newHistoryOf(t, features{timed: timed}) }
+
+func newHistoryOf(t *rapid.T, f features) *history {
+	h := &history{t: t, cluster: newCluster(t, model.Options{}), features: f}
 	h.options = model.Options{
 		FairSharing:      pick(h, nil, nil, nil, bothStrategies, bothStrategies, bothStrategies[:1], bothStrategies[1:]),
 		IgnoreUndeclared: h.oneIn(8), BlockAdmission: h.oneIn(16),
@@ -91,13 +102,17 @@ func newHistory(t *rapid.T, timed bool) *history {
 		h.put(&model.Flavor{Name: name, NodeLabels: map[string]string{"pool": name}})
 	}
 	cohorts := pick(h, []string{"root"}, []string{"root", "root", "root", ""}, []string{"root", "left", "left", "right", "sub"})
+	if h.alone {
+		h.flavors, h.options.BlockAdmission, h.options.AdmissionFairSharing = 1, false, nil
+		cohorts = []string{""}
+	}
 	if len(cohorts) > 4 {
 		for _, c := range [][2]string{{"root", ""}, {"left", "root"}, {"right", "root"}, {"sub", "right"}} {
 			h.put(h.cohort(c[0], c[1]))
 		}
 	}
-	for _, name := range []string{"a", "b", "c", "d", "e"}[:2+h.number(4)] {
-		if h.put(h.clusterQueue(name, pick(h, cohorts...))); !h.oneIn(3) {
+	for _, name := range []string{"a", "b", "c", "d", "e"}[:h.queueCount()] {
+		if h.put(h.clusterQueue(name, pick(h, cohorts...))); h.users || !h.oneIn(3) {
 			h.put(h.policy(name))
 		}
 		for _, namespace := range []string{"x", "y"} {
@@ -110,6 +125,17 @@ func newHistory(t *rapid.T, timed bool) *history {
 	}
 	h.reboot()
 	return h
+}
+
+// queueCount is low with users, so that several of them meet in a queue.
+func (h *history) queueCount() int {
+	switch {
+	case h.alone:
+		return 1
+	case h.users:
+		return 1 + h.number(3)
+	}
+	return 2 + h.number(4)
 }
 
 func (h *history) weight() model.Weight {
@@ -125,6 +151,9 @@ func (h *history) groups(most int, limits bool) []model.ResourceGroup {
 			f := model.FlavorQuota{Flavor: flavor}
 			for range resources {
 				nominal := h.number(most + 1)
+				if h.alone && h.oneIn(4) { // large enough for a job to be small
+					nominal = 110
+				}
 				q := model.Quota{Nominal: quota.Units(int64(nominal))}
 				if limits && h.oneIn(5) {
 					q.BorrowingLimit = new(quota.Units(int64(h.number(5))))
@@ -172,6 +201,9 @@ func (h *history) policy(queue string) *model.QueuePolicy {
 	if h.timed {
 		p.Backfill, p.ExpressLimit, p.MinimumRuntime = !h.oneIn(4), pick(h, 0, model.Minute), pick(h, 0, 0, 30*model.Second)
 	}
+	if h.users {
+		h.userPolicy(p)
+	}
 	return p
 }
 
@@ -217,7 +249,29 @@ func (h *history) submit() {
 			w.Priority, w.Queue, w.PodSets = twin.Priority, twin.Queue, twin.PodSets
 		}
 	}
+	if h.users {
+		h.submitAsUser(w)
+		return
+	}
 	h.event(w)
+}
+
+// submitAsUser gives a job a user and, most often, the priority of the others. Some are the first of a sweep.
+func (h *history) submitAsUser(w *model.Workload) {
+	w.User, w.Serving, w.Priority = pick(h, userNames...), h.oneIn(10), pick(h, 1, 1, w.Priority)
+	if h.alone {
+		w.PodSets = slices.Clone(w.PodSets)
+		w.PodSets[0].Count, w.PodSets[0].MinCount = pick(h, w.PodSets[0].Count, w.PodSets[0].Count, 1, 1, 36), 0
+	}
+	copies := pick(h, 1, 1, 1, 1, 2)
+	if h.oneIn(40) {
+		copies = 13
+	}
+	for i := range copies {
+		copied := *w
+		copied.ID += model.WorkloadID(fmt.Sprint("-", i))
+		h.event(&copied)
+	}
 }
 
 func (h *history) queueName() string {
@@ -257,6 +311,9 @@ func (h *history) change(id model.WorkloadID, change func(*model.Workload)) {
 func (h *history) reboot() {
 	h.t.Logf("restart")
 	h.restart()
+	if h.alone { // it learns who has released what only once it has built its trees
+		h.engine.Order("a")
+	}
 	// The reference runs trees one after the other, so it cannot follow what ties them together.
 	astray := slices.ContainsFunc(h.sorted(), func(w *model.Workload) bool {
 		l := h.locals[w.Queue]
@@ -311,6 +368,12 @@ func (h *history) happen() {
 		h.reboot()
 	case n < 39:
 		h.crash()
+	case h.alone:
+		h.reference = nil
+		h.event(h.policy("a"))
+		h.reboot()
+	case h.users && h.oneIn(2):
+		h.event(h.policy(h.queueName()))
 	default:
 		h.reference = nil
 		if h.reconfigure(); h.oneIn(2) {

@@ -39,11 +39,13 @@ func (h *history) checkDecisions(decisions []model.Decision) {
 		case d.Admit != nil:
 			h.checkAdmission(nodes, w, d.Admit)
 			h.checkPlacement(w.ID, d.Admit)
+			h.checkUserLimit(w, d.Admit)
 			delete(h.reasons, w.ID)
 		case d.Evict != nil:
 			if w.Admission == nil || w.Admission.Evicted || h.workloads[d.Evict.Preemptor].Claim == nil {
 				h.t.Fatalf("%s is not running, or its preemptor has no claim", w.ID)
 			}
+			h.checkTurn(w, d.Evict)
 			// Invariant 5.
 			u := h.count(nodes, func(w *model.Workload) bool { return w.Admission != nil && !w.Admission.Evicted })
 			if queue := w.Admission.ClusterQueue; queue != d.Evict.ClusterQueue && !u.borrows(nodes[queue], allPairs) {
@@ -163,7 +165,9 @@ func (h *history) checkRest() {
 		return // what a claim keeps depends on whose victims are whose, which is not stored
 	case h.timed && h.options.AdmissionFairSharing != nil:
 		return // a restart here would forget past usage, which the manager stores
-	case h.timed:
+	case slices.ContainsFunc(byName(h.policies), func(e model.Event) bool { return e.(*model.QueuePolicy).Users.FairShare }):
+		return // a restart would forget which jobs have come due
+	case h.timed || h.users:
 		h.checkRestartAdmitsNothing()
 		return
 	default:

@@ -26,6 +26,7 @@ func (e *Engine) policies() policy.Points {
 	return policy.Points{
 		Changes:     []queues.Observer{e.budgets, usage, bookings, minimumRuntime, e.users, slices, ages},
 		Rank:        []queues.Ranker{usage},
+		Boost:       []queues.Booster{ages},
 		Group:       []queues.Grouper{e.users},
 		Order:       []queues.Strategy{bookings},
 		MayStart:    []policy.StartRule{e.users, bookings},

@@ -31,7 +31,7 @@ func TestEveryPromisedStartHolds(t *testing.T) {
 }
 
 func newPromiser(t *rapid.T) *promiser {
-	h := &history{t: t, cluster: newCluster(t, model.Options{}), timed: true}
+	h := &history{t: t, cluster: newCluster(t, model.Options{}), features: features{timed: true}}
 	p := &promiser{history: h, player: newPlayer(h.cluster), due: map[model.WorkloadID]model.Time{}}
 	p.player.onStep, h.flavors = p.check, pick(h, 1, 2, 2, 3)
 	for _, name := range flavorNames {

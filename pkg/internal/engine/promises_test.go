@@ -40,7 +40,7 @@ type busyDay struct {
 }
 
 func newBusyDay(t *rapid.T, express model.Duration) *busyDay {
-	h := &history{t: t, cluster: newCluster(t, model.Options{}), timed: true}
+	h := &history{t: t, cluster: newCluster(t, model.Options{}), features: features{timed: true}}
 	d := &busyDay{history: h, player: newPlayer(h.cluster), express: express}
 	d.player.onStep, h.flavors = d.check, pick(h, 1, 1, 2)
 	for _, name := range flavorNames {

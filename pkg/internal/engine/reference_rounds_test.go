@@ -34,6 +34,7 @@ func (h *contender) choose() {
 
 // round is one head from each queue of a tree, planned against the same state, then ordered and carried out.
 func (r *reference) round(queues []*node, divert bool) (progress, refused bool) {
+	r.sortLines(queues)
 	var heads []*contender
 	for _, n := range queues {
 		line := slices.DeleteFunc(r.line(n), func(w *entry) bool { return w.Claim == nil && w.parked || w.Claim != nil && !n.spec.StrictFIFO })
@@ -43,7 +44,7 @@ func (r *reference) round(queues []*node, divert bool) (progress, refused bool) 
 		case sitsOut:
 			progress = true
 		default:
-			heads = append(heads, r.nominate(line[0], n))
+			heads = append(heads, r.orClassmate(r.nominate(line[0], n)))
 		}
 	}
 	heads = slices.DeleteFunc(heads, func(h *contender) bool {
@@ -223,7 +224,9 @@ func (r *reference) preempt(h *contender) {
 	var awaits []model.WorkloadID
 	var evicted []victim
 	for _, v := range h.plan.victims {
-		r.edges = append(r.edges, edge{w.ID, v.ID, [2]string{n.name, r.home(v.entry).name}, false})
+		if v.reason != model.TimeSlice {
+			r.edges = append(r.edges, edge{w.ID, v.ID, [2]string{n.name, r.home(v.entry).name}, false})
+		}
 		if v.Claim != nil {
 			awaits = append(awaits, v.awaits...)
 			r.dropClaim(v.entry)
@@ -238,10 +241,12 @@ func (r *reference) preempt(h *contender) {
 	if len(evicted) > 0 && len(r.claimants(n.root())) > 0 {
 		r.flags(n).allLookAgain = true
 	}
+	r.flags(n).lookAgain = r.flags(n).lookAgain || r.policy(n).TimeSlice > 0
 	r.lineChanged(n)
 	w.Claim = &model.Claim{ClusterQueue: n.name, Charges: chargesOf(podSets), Since: r.now}
 	r.decide(w, model.Decision{Claim: w.Claim})
 	for _, v := range evicted {
+		r.noteRelease(v.entry)
 		v.Admission = new(*v.Admission)
 		v.Admission.Evicted = true
 		r.decide(v.entry, model.Decision{Evict: &model.Eviction{Preemptor: w.ID, ClusterQueue: n.name, Reason: v.reason}})
@@ -274,7 +279,7 @@ func (r *reference) hasTurn(w *entry, broken []*entry) bool {
 
 func (r *reference) serveClaims(root *node) {
 	for _, w := range r.claimants(root) {
-		if r.door(w) != r.home(w) {
+		if r.door(w) != r.home(w) || r.overLimit(r.home(w), w) {
 			r.dropClaim(w)
 		}
 	}
@@ -288,12 +293,12 @@ func (r *reference) serveClaims(root *node) {
 			u.add(r.home(w), w.amount(), 1)
 			sound = append(sound, w)
 		} else {
-			w.Claim, w.awaits, w.alone, broken = nil, nil, true, append(broken, w)
+			w.Claim, w.awaits, w.alone, w.replans, broken = nil, nil, true, true, append(broken, w)
 		}
 	}
 	for i, w := range broken {
 		r.wake(root)
-		if h := r.nominate(w, r.door(w)); h.plan.viable() && r.hasTurn(w, broken[i+1:]) && !h.premature() {
+		if h := r.nominate(w, r.door(w)); h.plan.viable() && !r.overLimit(h.queue, w) && r.hasTurn(w, broken[i+1:]) && !h.premature() {
 			r.preempt(h)
 		} else {
 			r.dropClaim(w)

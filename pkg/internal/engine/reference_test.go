@@ -20,6 +20,8 @@ type reference struct {
 	// past has each LocalQueue's usage under admission fair sharing.
 	past  map[model.LocalQueueID]float64
 	edges []edge
+	// people is by the name of a queue.
+	people map[string]*people
 	// By the name of a tree's root, or of a queue.
 	trees             map[string]*flags
 	returned, sitsOut map[string]bool
@@ -31,6 +33,7 @@ type flags struct{ woken, claimsDue, curbed, lookAgain, allLookAgain bool }
 type entry struct {
 	model.Workload
 	parked, alone, served bool
+	standing
 	// For a claimant.
 	kept    vector
 	awaits  []model.WorkloadID
@@ -48,8 +51,11 @@ type edge struct {
 
 func newReference(s *stored) *reference {
 	r := &reference{stored: s, nodes: s.forest(), trees: map[string]*flags{}, returned: map[string]bool{}, sitsOut: map[string]bool{}}
+	r.people = map[string]*people{}
 	for _, w := range s.sorted() {
-		r.entries = append(r.entries, &entry{Workload: *w, served: w.Admission != nil})
+		e := &entry{Workload: *w, served: w.Admission != nil}
+		r.entries = append(r.entries, e)
+		r.noteArrival(e)
 	}
 	for _, n := range r.nodes {
 		r.wake(n)
@@ -62,6 +68,12 @@ func (r *reference) awake() *reference {
 	c := &reference{
 		stored: r.stored, nodes: r.nodes, edges: slices.Clone(r.edges),
 		trees: map[string]*flags{}, returned: map[string]bool{}, sitsOut: map[string]bool{},
+	}
+	c.people = map[string]*people{}
+	for name, p := range r.people {
+		copied := *p
+		copied.released, copied.turns = maps.Clone(p.released), maps.Clone(p.turns)
+		c.people[name] = &copied
 	}
 	for _, w := range r.entries {
 		c.entries = append(c.entries, new(*w))
@@ -157,25 +169,32 @@ func (r *reference) inQueueOrder(a, b *entry) int {
 	if r.past != nil && r.past[a.Queue] != r.past[b.Queue] {
 		return cmp.Compare(r.past[a.Queue], r.past[b.Queue])
 	}
-	return byRank(a, b)
+	return cmp.Or(r.byStanding(a, b), byAge(a, b))
 }
 
-// line returns a queue's waiting workloads in order, claimants too.
+// line returns a queue's waiting workloads in order, claimants too, without those that are over their user's limit.
 func (r *reference) line(n *node) (line []*entry) {
 	for _, w := range r.entries {
-		if r.door(w) == n {
+		if r.door(w) == n && !w.overLimit {
 			line = append(line, w)
 		}
 	}
 	slices.SortFunc(line, r.inQueueOrder)
+	if r.policy(n).Ageing.Every > 0 {
+		return r.withAgedHead(line)
+	}
 	return line
 }
 
 // alike returns the workloads that are parked together with w, in order.
 func (r *reference) alike(w *entry) []*entry {
 	return slices.DeleteFunc(r.line(r.door(w)), func(o *entry) bool {
-		return o != w && (o.alone || w.alone || o.Claim != nil || o.Priority != w.Priority || !reflect.DeepEqual(o.PodSets, w.PodSets))
+		return o != w && (o.Claim != nil || !sameClass(o, w))
 	})
+}
+
+func sameClass(a, b *entry) bool {
+	return a == b || !a.alone && !b.alone && a.Priority == b.Priority && a.boost == b.boost && reflect.DeepEqual(a.PodSets, b.PodSets)
 }
 
 func (r *reference) flags(n *node) *flags {
@@ -200,10 +219,12 @@ func (r *reference) lineChanged(n *node) {
 }
 
 func (r *reference) join(w *entry) {
-	w.parked, w.alone = false, false
+	w.parked, w.alone, w.standing = false, false, standing{}
 	if r.door(w) == nil || w.Claim != nil {
 		return
 	}
+	w.boost = r.earned(w)
+	r.noteArrival(w)
 	alike := r.alike(w)
 	parked := alike[0].parked
 	for _, o := range alike {
@@ -272,6 +293,7 @@ func (r *reference) apply(event model.Event) {
 
 func (r *reference) leave(w *entry) {
 	r.wake(r.home(w))
+	r.noteRelease(w)
 	r.lineChanged(r.door(w))
 	w.kept, w.awaits, w.adopted, w.expires = vector{}, nil, false, 0
 	for _, o := range r.entries {
@@ -290,6 +312,7 @@ func (r *reference) set(next *model.Workload) {
 			r.resize(w, totalOf(next.Admission.PodSets))
 		}
 		if w.Admission != nil && w.Admission.Evicted != next.Admission.Evicted {
+			r.noteRelease(w)
 			r.outsideChange(r.home(w))
 			r.wake(r.home(w))
 		}
@@ -316,6 +339,7 @@ func (r *reference) resize(w *entry, amount vector) {
 		r.outsideChange(r.home(w))
 	}
 	if amount != w.amount() {
+		r.noteRelease(w)
 		r.wake(r.home(w))
 	}
 }
@@ -323,6 +347,7 @@ func (r *reference) resize(w *entry, amount vector) {
 // step runs every tree until it rests.
 func (r *reference) step(now model.Time) []model.Decision {
 	r.now, r.decisions = now, nil
+	r.age()
 	for _, w := range r.entries {
 		if w.Claim != nil && w.expires != 0 && w.expires <= now {
 			for _, e := range r.edges {
@@ -340,6 +365,7 @@ func (r *reference) step(now model.Time) []model.Decision {
 	for root, queues := range trees {
 		for f, more := r.flags(root), true; more; {
 			if f.claimsDue {
+				r.sortLines(queues)
 				f.claimsDue = false
 				r.serveClaims(root)
 			}
@@ -370,7 +396,7 @@ func (r *reference) unpark(n *node) (woke bool) {
 
 func (r *reference) secondLook(f *flags, queues []*node) (woke bool) {
 	for _, n := range queues {
-		if f.allLookAgain || f.lookAgain && n.spec.Preemption.Reclaim != model.Never {
+		if f.allLookAgain || f.lookAgain && (n.spec.Preemption.Reclaim != model.Never || r.policy(n).TimeSlice > 0) {
 			woke = r.unpark(n) || woke
 		}
 	}
@@ -392,6 +418,8 @@ func (r *reference) serve(w *entry, n *node) {
 
 func (r *reference) admit(w *entry, n *node, podSets []model.Assignment) {
 	r.serve(w, n)
+	r.peopleOf(n).passed += sizeOf(n, w)
+	w.LostTurn = false
 	w.Claim, w.Admission = nil, &model.Admission{ClusterQueue: n.name, PodSets: podSets, At: r.now}
 	r.lineChanged(n)
 	r.decide(w, model.Decision{Admit: w.Admission})

@@ -21,6 +21,8 @@ type search struct {
 	requested pairSet
 	contested pairSet
 	spared    map[*entry]bool
+	// turns lists the candidates that are so only because their turn is over.
+	turns []*entry
 }
 
 func inVictimOrder(a, b *entry) int {
@@ -46,14 +48,22 @@ func (s *search) find(claimsOnly bool) []victim {
 			candidates = append(candidates, v)
 		}
 	}
-	if len(candidates) == 0 {
+	slices.SortFunc(candidates, inVictimOrder)
+	s.turns = slices.DeleteFunc(s.rivals(), func(v *entry) bool { return slices.Contains(candidates, v) })
+	if candidates = append(candidates, s.turns...); len(candidates) == 0 {
 		return nil
 	}
-	slices.SortFunc(candidates, inVictimOrder)
 	if len(s.options.FairSharing) > 0 {
 		return s.fair(planned, candidates)
 	}
 	return s.classic(planned, candidates)
+}
+
+func (s *search) reasonWithinQueue(v *entry) model.PreemptionReason {
+	if slices.Contains(s.turns, v) {
+		return model.TimeSlice
+	}
+	return model.InClusterQueue
 }
 
 // sides returns the children of the lowest cohort above both the preemptor and another queue.
@@ -82,7 +92,7 @@ func (s *search) classic(start usage, candidates []*entry) []victim {
 	for _, v := range candidates {
 		n := s.home(v)
 		if n == s.queue {
-			own = append(own, victim{v, model.InClusterQueue})
+			own = append(own, victim{v, s.reasonWithinQueue(v)})
 			continue
 		}
 		housed := false
@@ -172,7 +182,7 @@ func (s *search) fair(u usage, candidates []*entry) []victim {
 		case v == nil:
 			continue
 		case n == s.queue:
-			reason = model.InClusterQueue
+			reason = s.reasonWithinQueue(v)
 		case entitled:
 			reason = model.InCohortReclamation
 		}

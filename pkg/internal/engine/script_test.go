@@ -56,6 +56,8 @@ func (s *script) run(d *datadriven.TestData) []string {
 		return s.playOut()
 	case "estimate":
 		return s.estimates(d.CmdArgs)
+	case "users":
+		return s.users(d.CmdArgs[0].Key)
 	case "recount":
 		return []string{fmt.Sprintf("sound %v, holders %v", s.engine.Recount(), s.engine.Holders())}
 	case "status":
@@ -313,6 +315,10 @@ func (s *script) submit(name, queue string, settings []string) {
 			w.Priority = s.number(value)
 		case "limit":
 			w.Limit = s.duration(value)
+		case "by":
+			w.User = value
+		case "serving":
+			w.Serving = true
 		case "grace":
 			w.Grace = s.duration(value)
 		case "times":

@@ -26,6 +26,22 @@ func (s *script) policy(queue string, settings []string) {
 			p.ExpressLimit = s.duration(value)
 		case "minimum":
 			p.MinimumRuntime = s.duration(value)
+		case "fair":
+			p.Users.FairShare = true
+		case "each":
+			p.Users.Limits = s.limits(value)
+		case "user":
+			parts := strings.SplitN(value, ":", 3)
+			override := model.UserOverride{Name: parts[0], Weight: s.amount("", parts[1]+"G")}
+			if len(parts) == 3 {
+				override.Limits = s.limits(parts[2])
+			}
+			p.Users.Overrides = append(p.Users.Overrides, override)
+		case "slice":
+			p.TimeSlice = s.duration(value)
+		case "ageing":
+			parts := strings.Split(value, ":")
+			p.Ageing = model.Ageing{Every: s.duration(parts[0]), By: s.number(parts[1]), UpTo: s.number(parts[2])}
 		case "hold", "warn":
 			parts := strings.Split(value, ":")
 			flavor, name, named := strings.Cut(parts[0], "/")
@@ -41,6 +57,19 @@ func (s *script) policy(queue string, settings []string) {
 		}
 	}
 	s.send(p)
+}
+
+func (s *script) limits(text string) []model.Request {
+	name, amount, _ := strings.Cut(text, ":")
+	return []model.Request{{Resource: corev1.ResourceName(name), Amount: s.amount(corev1.ResourceName(name), amount)}}
+}
+
+func (s *script) users(queue string) (lines []string) {
+	for _, u := range s.engine.Users(queue) {
+		lines = append(lines, fmt.Sprintf("%s: share %.2f, %d running, %d waiting", u.Name, u.Share, u.Running, u.Waiting))
+	}
+	order := s.engine.Order(queue)
+	return append(lines, fmt.Sprint("next: ", order[:min(len(order), 4)]))
 }
 
 func (s *script) playOut() (lines []string) {

@@ -184,7 +184,7 @@ func (s *simulation) workload(j *job) *model.Workload {
 	spec := &s.Trace.Jobs[j.Job]
 	d := &s.demands[spec.Shape]
 	return &model.Workload{
-		ID: j.id, Name: spec.Name, User: spec.User,
+		ID: j.id, Name: spec.Name, User: spec.User, LostTurn: j.Saved && j.admission == nil,
 		Queue: d.queue, Priority: d.priority, QueuedAt: s.epoch + model.Time(j.queuedAt),
 		PodSets: d.podSets, Paused: d.obstacle != nil, Limit: model.Duration(s.timeLeft(j)), Admission: j.admission,
 	}

@@ -14,10 +14,12 @@ import (
 	"allot.dev/allot/pkg/internal/engine/queues"
 )
 
-// Policy meets the round at Changes and Wake.
+// Policy meets the round at Changes, Boost and Wake.
 type Policy struct {
 	queues.IgnoreChanges
 	set *queues.Set
+	// now is the time of the current or last step.
+	now model.Time
 	// terms has each queue that ages its workloads, as of its last tree.
 	terms map[*queues.ClusterQueue]model.Ageing
 	// raises has an entry for each workload in a line whose boost has yet to change, and due the same by time.
@@ -29,7 +31,6 @@ type Policy struct {
 type raise struct {
 	at       model.Time
 	workload *queues.Workload
-	queue    *queues.ClusterQueue
 	index    int
 }
 
@@ -65,19 +66,23 @@ func (p *Policy) TreeBuilt(t *queues.Tree) {
 		}
 		for _, l := range q.LocalQueues {
 			for _, w := range l.Waiting {
-				p.startOver(w, q)
+				if w.Class != nil {
+					p.Dequeued(w, q)
+					p.schedule(w, 0)
+				}
 			}
 		}
 	}
 }
 
-func (p *Policy) startOver(w *queues.Workload, q *queues.ClusterQueue) {
-	if w.Class == nil {
-		w.Boost = 0
-		return
+// Boost implements queues.Booster.
+func (p *Policy) Boost(w *queues.Workload, q *queues.ClusterQueue) int32 {
+	terms, ages := p.terms[q]
+	if !ages || p.now <= w.QueuedAt {
+		return 0
 	}
-	p.Dequeued(w, q)
-	p.schedule(w, q, 0)
+	steps := min(int64(p.now-w.QueuedAt)/int64(terms.Every), int64(terms.UpTo))
+	return int32(min(steps*int64(terms.By), int64(terms.UpTo))) //nolint:gosec // at most UpTo
 }
 
 // ClusterQueueForgotten implements queues.Observer.
@@ -85,11 +90,9 @@ func (p *Policy) ClusterQueueForgotten(q *queues.ClusterQueue) { delete(p.terms,
 
 // Enqueued implements queues.Observer.
 func (p *Policy) Enqueued(w *queues.Workload, q *queues.ClusterQueue) {
-	if terms, ages := p.terms[q]; ages && w.Boost < terms.UpTo {
-		steps := model.Duration(w.Boost/terms.By + 1)
-		if steps <= model.Duration(model.Forever)/terms.Every {
-			p.schedule(w, q, w.QueuedAt.Add(steps*terms.Every))
-		}
+	if terms, ages := p.terms[q]; ages && p.Boost(w, q) < terms.UpTo {
+		waited := model.Duration(max(0, p.now-w.QueuedAt))
+		p.schedule(w, w.QueuedAt.Add(waited-waited%terms.Every).Add(terms.Every))
 	}
 }
 
@@ -101,17 +104,17 @@ func (p *Policy) Dequeued(w *queues.Workload, _ *queues.ClusterQueue) {
 	}
 }
 
-func (p *Policy) schedule(w *queues.Workload, q *queues.ClusterQueue, at model.Time) {
-	r := &raise{at: at, workload: w, queue: q}
+func (p *Policy) schedule(w *queues.Workload, at model.Time) {
+	r := &raise{at: at, workload: w}
 	p.raises[w] = r
 	p.due.Push(r)
 }
 
 // BeginStep implements policy.Timer. Moving a workload takes it out of line and back, which sets its next raise.
 func (p *Policy) BeginStep(now model.Time) {
+	p.now = now
 	for len(p.due) > 0 && p.due[0].at <= now {
-		r := p.due[0]
-		p.set.SetBoost(r.workload, earned(p.terms[r.queue], model.Duration(now-r.workload.QueuedAt)))
+		p.set.Requeue(p.due[0].workload)
 	}
 }
 
@@ -121,13 +124,4 @@ func (p *Policy) EndStep() policy.Alarm {
 		return policy.Alarm{At: model.Forever}
 	}
 	return policy.Alarm{At: p.due[0].at}
-}
-
-// earned returns the boost of a workload that has waited for a while. The terms may be the zero value.
-func earned(terms model.Ageing, waited model.Duration) int32 {
-	if terms.Every <= 0 || waited <= 0 {
-		return 0
-	}
-	steps := min(int64(waited/terms.Every), int64(terms.UpTo))
-	return int32(min(steps*int64(terms.By), int64(terms.UpTo))) //nolint:gosec // at most UpTo
 }

@@ -51,15 +51,19 @@ func (q *queue) offer(w *queues.Workload, classes []*queues.Class) {
 	q.offers = append(q.offers, o)
 }
 
-// compareOffers follows the line, except that peers go by their turn, and then shortest first.
+// compareOffers follows the line, except that peers go by their turn, then by their users' shares, then shortest first.
 func compareOffers(a, b offer) int {
 	const unlimited = model.Duration(model.Forever)
 	byRank := a.Compare(&b.Rank)
 	if !a.Peer(&b.Rank) {
 		return byRank
 	}
+	byShare := 0
+	if a.Standing != nil && b.Standing != nil {
+		byShare = cmp.Compare(a.Standing.Share, b.Standing.Share)
+	}
 	byLimit := cmp.Compare(cmp.Or(a.Limit, unlimited), cmp.Or(b.Limit, unlimited))
-	return cmp.Or(cmp.Compare(a.turn, b.turn), byLimit, byRank)
+	return cmp.Or(cmp.Compare(a.turn, b.turn), byShare, byLimit, byRank)
 }
 
 // isExpress reports whether a workload may use the express lane. Behind admission checks, nothing is sure to be brief.

@@ -62,6 +62,7 @@ func asEvent(w *queues.Workload, now model.Time) *model.Workload {
 		spec.Claim = &model.Claim{ClusterQueue: c.ClusterQueue.Name, Charges: c.Charges, Since: c.At}
 	}
 	if a := w.Admission; a != nil {
+		spec.LostTurn = false
 		spec.Admission = &model.Admission{
 			ClusterQueue: a.ClusterQueue.Name, PodSets: a.PodSets, At: a.At, Started: min(a.Started, now),
 			Admitted: true, PodsReady: true, Evicted: a.State() == state.Stopping, Stray: a.Stray,

@@ -54,8 +54,8 @@ type end struct {
 	admission *queues.Admission
 	// returns is true if the workload then waits again.
 	returns bool
-	// queuedAt is its place in line then.
-	queuedAt model.Time
+	// lostTurn is when it was evicted for a time slice, or 0.
+	lostTurn model.Time
 }
 
 // Before implements pending.Ordered.
@@ -108,8 +108,10 @@ func (f *future) runUntilAdmitted(w *queues.Workload) model.Estimate {
 // follow starts and stops jobs as the engine has decided.
 func (f *future) follow(decisions []model.Decision) {
 	for _, d := range decisions {
-		if d.Admit != nil || d.Evict != nil {
-			f.set(asEvent(f.Queues.Workload(d.Workload), f.now), d.Evict)
+		w := f.Queues.Workload(d.Workload)
+		// One that was admitted and is no longer running has an eviction further on.
+		if d.Evict != nil || d.Admit != nil && w.Admission.State() == state.Running {
+			f.set(asEvent(w, f.now), d.Evict)
 		}
 	}
 }
@@ -130,9 +132,9 @@ func (f *future) set(spec *model.Workload, eviction *model.Eviction) {
 		return
 	}
 
-	e := &end{at: at, workload: w, admission: a, returns: eviction != nil && at < a.Ends, queuedAt: spec.QueuedAt}
+	e := &end{at: at, workload: w, admission: a, returns: eviction != nil && at < a.Ends}
 	if eviction != nil && eviction.Reason == model.TimeSlice {
-		e.queuedAt = f.now
+		e.lostTurn = f.now
 	}
 	f.ends.Push(e)
 }
@@ -144,17 +146,20 @@ func (f *future) endDue() {
 		switch {
 		case e.workload.Admission != e.admission:
 		case e.returns:
-			f.requeue(e.workload, e.queuedAt)
+			f.requeue(e.workload, e.lostTurn)
 		default:
 			f.Queues.Apply(model.DeleteWorkload(e.admission.ID))
 		}
 	}
 }
 
-func (f *future) requeue(w *queues.Workload, queuedAt model.Time) {
+func (f *future) requeue(w *queues.Workload, lostTurn model.Time) {
 	spec := *w.Spec
 	spec.Admission = nil
-	spec.QueuedAt = queuedAt
+	if lostTurn != 0 {
+		spec.QueuedAt = lostTurn
+		spec.LostTurn = true
+	}
 	if len(spec.PodSets) == 0 { // the engine is not told them while a workload holds quota
 		spec.PodSets = requested(w.Admission.PodSets)
 	}

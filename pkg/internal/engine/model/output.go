@@ -52,6 +52,6 @@ const (
 	InCohortFairSharing           PreemptionReason = "InCohortFairSharing"
 	InCohortReclaimWhileBorrowing PreemptionReason = "InCohortReclaimWhileBorrowing"
 	// TimeSlice means that the victim has had its turn. It goes to the back of its line: once it is released, the
-	// caller sends it with the time of the eviction as its QueuedAt.
+	// caller sends it with the time of the eviction as its QueuedAt, and with LostTurn.
 	TimeSlice PreemptionReason = "TimeSlice"
 )

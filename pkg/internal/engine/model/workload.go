@@ -29,6 +29,8 @@ type Workload struct {
 	User string
 	// Serving is true if it runs until it is deleted. It never loses its place to a time slice.
 	Serving bool
+	// LostTurn is true if QueuedAt is when it was evicted for a TimeSlice.
+	LostTurn bool
 
 	// Admission is set while the workload holds quota.
 	Admission *Admission

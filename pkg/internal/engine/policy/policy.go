@@ -24,6 +24,8 @@ type Points struct {
 	Changes []queues.Observer
 	// Rank: in which order does a queue's line stand? The first answer counts.
 	Rank []queues.Ranker
+	// Boost: how far up its line has a workload moved? The answers add up.
+	Boost []queues.Booster
 	// Group: where does each user stand among those of one priority? The first answer counts.
 	Group []queues.Grouper
 	// Order: which workload does a queue put forward? The first answer counts.

@@ -25,6 +25,7 @@ type Admission struct {
 func (s *Set) Admit(w *Workload, decided *model.Admission) {
 	w.Marks = Marks{}
 	s.stopWaiting(w)
+	w.Standing = nil
 	s.charge(w, decided)
 	for _, o := range s.Policies.Observers {
 		o.Reserved(w)

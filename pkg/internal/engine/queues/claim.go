@@ -66,10 +66,10 @@ func (s *Set) AddClaim(w *Workload, stored *model.Claim) *Claim {
 }
 
 // EndClaim frees what a claim kept. The caller then admits its workload, gives it another claim or enqueues it.
+// Until then, the workload still stands in line as a claimant.
 func (s *Set) EndClaim(c *Claim) {
 	c.Become(state.Gone)
 	c.Claimant.Claim = nil
-	c.Claimant.Standing = nil
 	for _, v := range c.Victims {
 		v.awaited = false
 	}

@@ -6,12 +6,16 @@ import "allot.dev/allot/pkg/internal/engine/pending"
 func (s *Set) Enqueue(w *Workload) {
 	route := &w.LocalQueue.Route
 	w.Account = route.Account
+	if w.Claim == nil {
+		w.Standing = nil
+	}
 	switch q := route.Into; {
 	case w.Spec.Paused:
 		w.Reason = nil
 	case q == nil:
 		s.unrouted = append(s.unrouted, w)
 	case w.Claim == nil:
+		w.Boost = s.Policies.boost(w, q)
 		s.shape = pending.AppendShape(s.shape[:0], w.Spec.PodSets)
 		s.addToLine(w, q, s.shape)
 		q.Review.Workloads = append(q.Review.Workloads, w)
@@ -23,6 +27,8 @@ func (s *Set) dequeue(w *Workload) {
 	if w.Class != nil {
 		q := w.LocalQueue.Route.Into
 		s.removeFromLine(w, q)
+		w.Boost = 0
+		w.isolated = false
 		s.Agenda.activate(q)
 	}
 }
@@ -51,16 +57,19 @@ func (s *Set) removeFromLine(w *Workload, q *ClusterQueue) {
 
 // Isolate moves a workload of a line to a class of its own, so that it can be parked without its classmates.
 func (s *Set) Isolate(w *Workload, q *ClusterQueue) *Class {
+	if w.isolated { // moving it again would be news to the policies, which would have it tried again, without end
+		return w.Class
+	}
+	w.isolated = true
 	s.removeFromLine(w, q)
 	s.addToLine(w, q, []byte("\x01"+w.ID)) // no real shape starts with this byte
 	q.Line.Sort()
 	return w.Class
 }
 
-// SetBoost moves a workload within the line that it is in.
-func (s *Set) SetBoost(w *Workload, boost int32) {
+// Requeue finds a workload its place anew, in the line that it is in.
+func (s *Set) Requeue(w *Workload) {
 	s.dequeue(w)
-	w.Boost = boost
 	s.Enqueue(w)
 }
 

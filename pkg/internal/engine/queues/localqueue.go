@@ -139,7 +139,6 @@ func (s *Set) reroute(l *LocalQueue) {
 
 	for _, w := range l.Waiting {
 		s.dequeue(w)
-		w.Boost = 0 // it was on the terms of the old line
 	}
 	l.Route = route
 	for _, w := range l.Waiting {

@@ -9,6 +9,7 @@ import (
 type Policies struct {
 	Observers  []Observer
 	Rankers    []Ranker
+	Boosters   []Booster
 	Groupers   []Grouper
 	Strategies []Strategy
 }
@@ -41,6 +42,12 @@ type Ranker interface {
 	// Account returns the account by whose usage the waiting workloads of a LocalQueue are ordered, or nil.
 	// The ranker calls Set.Reorder whenever it changes that usage.
 	Account(l *LocalQueue) *pending.Account
+}
+
+// Booster moves workloads up their line, as if they had a higher priority.
+type Booster interface {
+	// Boost is asked when a workload joins a line. The booster calls Set.Requeue whenever its answer changes.
+	Boost(w *Workload, q *ClusterQueue) int32
 }
 
 // Grouper tells the users of a ClusterQueue apart.
@@ -99,6 +106,13 @@ func (p *Policies) account(l *LocalQueue) *pending.Account {
 		}
 	}
 	return nil
+}
+
+func (p *Policies) boost(w *Workload, q *ClusterQueue) (sum int32) {
+	for _, booster := range p.Boosters {
+		sum += booster.Boost(w, q)
+	}
+	return sum
 }
 
 func (p *Policies) groupingOf(q *ClusterQueue) Grouping {

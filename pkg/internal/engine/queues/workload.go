@@ -27,7 +27,9 @@ type Workload struct {
 	past *looprule.Past
 	// served is set once it has had an admission or a claim.
 	served bool
-	Marks  Marks
+	// isolated is true while it has a class of its own.
+	isolated bool
+	Marks    Marks
 }
 
 // Marks is what policies remember about a workload until the engine admits it.
@@ -138,6 +140,9 @@ func (s *Set) waitsTheSame(w *Workload, spec *model.Workload) bool {
 		return false
 	}
 	if w.Spec.Paused != spec.Paused || w.Limit != spec.Limit || w.Spec.Grace != spec.Grace {
+		return false
+	}
+	if w.Spec.LostTurn != spec.LostTurn {
 		return false
 	}
 	s.shape = pending.AppendShape(s.shape[:0], w.Spec.PodSets)

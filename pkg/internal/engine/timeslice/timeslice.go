@@ -4,6 +4,9 @@
 // hold no more than the victim's user does. So a turn never leaves the users further apart than they were. A user's own
 // jobs always take turns with each other. Serving workloads never give way.
 //
+// A workload that has lost its turn waits for a slice before it takes another's. Otherwise one arrival would evict
+// every job whose turn is over, each victim displacing the next.
+//
 // Invariant: nobody is evicted for a turn before having run a whole slice, and nobody unless that starts another.
 // The policy keeps no state: when a turn began is stored, and package users knows who holds what.
 package timeslice
@@ -56,9 +59,16 @@ func (*Policy) TreeBuilt(t *queues.Tree) {
 	}
 }
 
-// Enqueued implements queues.Observer. A parked class has failed for the users that it had, and may not for a new one.
-func (*Policy) Enqueued(w *queues.Workload, q *queues.ClusterQueue) {
-	if q.TakesTurns && w.Group != nil && w.Group.Len() == 1 {
+// Enqueued implements queues.Observer. A parked class has failed for each user's first, and may not for a new one.
+func (p *Policy) Enqueued(w *queues.Workload, q *queues.ClusterQueue) {
+	if q.TakesTurns && w.Group != nil && w.Group.First().Owner == w {
+		p.planner.Queues.Agenda.Wake(q.Tree)
+	}
+}
+
+// Dequeued implements queues.Observer. The user's next workload may not have to wait as this one did.
+func (*Policy) Dequeued(w *queues.Workload, q *queues.ClusterQueue) {
+	if q.TakesTurns && w.Spec.LostTurn && w.Group != nil && w.Group.Len() > 1 {
 		q.Tree.RetryLater(queues.RetryReclaimers)
 	}
 }
@@ -71,10 +81,19 @@ func turnEnds(h *state.Holder, w *queues.Workload, priority int32) model.Time {
 	return h.Started.Add(h.Queue.Policy.TimeSlice)
 }
 
+// mayTakeFrom returns when a waiting workload may first take another's turn.
+func mayTakeFrom(w *queues.Workload, slice model.Duration) model.Time {
+	if w.Spec.LostTurn {
+		return w.QueuedAt.Add(slice)
+	}
+	return 0
+}
+
 // Rivals implements preempt.Turns. The user with the highest share gives way first, with the job that has run longest.
 func (p *Policy) Rivals(preemptor *preempt.Preemptor, now model.Time) []preempt.Rival {
 	q, w := p.users.In(preemptor.Queue), p.planner.Queues.Workload(preemptor.ID)
 	own := q.User(w.Spec.User)
+	earliest := mayTakeFrom(w, q.Policy.TimeSlice)
 	before, after := q.Part(own, nil), q.Part(own, w)
 
 	p.over = p.over[:0]
@@ -89,9 +108,10 @@ func (p *Policy) Rivals(preemptor *preempt.Preemptor, now model.Time) []preempt.
 		for h, running := range u.Holders() {
 			switch r := (preempt.Rival{Holder: h, TurnEnds: turnEnds(h, running, w.Priority)}); {
 			case r.TurnEnds == model.Forever:
-			case r.TurnEnds <= now:
+			case max(r.TurnEnds, earliest) <= now:
 				p.over = append(p.over, rival{r, u.Weighted(part)})
 			default:
+				r.TurnEnds = max(r.TurnEnds, earliest)
 				p.rivals = append(p.rivals, r)
 			}
 		}
@@ -121,6 +141,10 @@ func (p *Policy) Classmates(h *plan.Head) (classmates []*queues.Workload) {
 	var lightestShare float64
 	for _, g := range h.Class.Groups() {
 		w := g.First().Owner
+		if from := mayTakeFrom(w, q.Policy.TimeSlice); from > p.planner.Now {
+			p.planner.Queues.Agenda.WakeAt(h.Queue.Tree, from)
+			continue
+		}
 		u := q.User(w.Spec.User)
 		if overdue[u] {
 			classmates = append(classmates, w)

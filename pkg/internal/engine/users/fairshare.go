@@ -16,8 +16,9 @@ import (
 //
 //   - A user's oldest job comes due once the user holds nothing, or once enough has been admitted past it. From then on
 //     it stands as if its user held nothing. Otherwise a large job would wait for as long as its user ran anything.
-//   - A user who has just released all quota goes behind those who waited meanwhile. Otherwise, in a queue that runs one
-//     job at a time, all would hold nothing whenever there was a choice, and a sweep would keep every turn.
+//   - A user with many jobs who has just released all quota goes behind those who waited meanwhile. Otherwise, in a
+//     queue that runs one job at a time, all would hold nothing whenever there was a choice, and a sweep would keep
+//     every turn.
 //   - While a user's oldest job is small, that user's smallest go first. Small jobs fit any gap, so this starts more of
 //     them, and makes nobody else wait longer.
 //
@@ -27,6 +28,8 @@ const (
 	// patience is how many times the whole quota is admitted past a job before it comes due, if its user holds just as
 	// much as it asks for. It grows in proportion to what the user holds, or a sweep of small jobs would gain by it.
 	patience = 8
+	// sweep is the most jobs that a user may have waiting, and keep their place in line after a release.
+	sweep = 10
 	// smallJob is the part of the quota below which a job is small.
 	smallJob = 0.02
 )
@@ -160,15 +163,16 @@ func (q *Queue) setStandings(u *User) turn {
 
 	share := u.Weighted(q.Part(u, nil))
 	oldest := q.oldest(u)
-	t := q.turnOf(u, oldest, share)
+	var since model.Time
+	if share == 0 && u.waiting() > sweep {
+		since = u.since
+	}
+	t := q.turnOf(u, oldest, share, since)
 	smallest, bySize := q.smallestPeer(u, oldest)
 
 	for _, g := range u.groups {
 		w := g.First().Owner
-		standing := pending.Standing{Share: share, Held: q.overLimit(u, w)}
-		if share == 0 {
-			standing.Since = u.since
-		}
+		standing := pending.Standing{Share: share, Since: since, Held: q.overLimit(u, w)}
 		if w == oldest && t.due {
 			standing = pending.Standing{Since: t.since}
 		} else if bySize && w.Peer(&oldest.Rank) && q.size(w) > smallest {
@@ -189,7 +193,8 @@ func (q *Queue) mayStart(u *User, g *queues.Group) bool {
 func (q *Queue) oldest(u *User) (oldest *queues.Workload) {
 	for _, g := range u.groups {
 		w := g.First().Owner
-		ahead := oldest == nil || w.Boosted() > oldest.Boosted() || w.Boosted() == oldest.Boosted() && w.Older(&oldest.Rank)
+		ahead := oldest == nil || w.Boosted() > oldest.Boosted() ||
+			w.Boosted() == oldest.Boosted() && w.Older(&oldest.Rank)
 		if ahead && q.mayStart(u, g) {
 			oldest = w
 		}
@@ -212,7 +217,7 @@ func (q *Queue) smallestPeer(u *User, oldest *queues.Workload) (size float64, is
 }
 
 // turnOf brings a user's turn up to date. oldest may be nil.
-func (q *Queue) turnOf(u *User, oldest *queues.Workload, share float64) turn {
+func (q *Queue) turnOf(u *User, oldest *queues.Workload, share float64, since model.Time) turn {
 	if oldest == nil {
 		return turn{}
 	}
@@ -229,9 +234,7 @@ func (q *Queue) turnOf(u *User, oldest *queues.Workload, share float64) turn {
 		t.deadline += patience * share / size
 	}
 	t.due = t.deadline <= q.passed
-	if t.due && share == 0 {
-		t.since = u.since
-	}
+	t.since = since
 	return t
 }
 

@@ -44,6 +44,14 @@ func (q *Queue) resetUser(u *User) {
 
 func byName(a, b *User) int { return cmp.Compare(a.name, b.name) }
 
+// waiting returns the number of the user's workloads in line, held or not.
+func (u *User) waiting() (count int) {
+	for _, g := range u.groups {
+		count += g.Len()
+	}
+	return count
+}
+
 func (u *User) idle() bool { return len(u.holders) == 0 && len(u.groups) == 0 }
 
 func (q *Queue) forgetIfIdle(u *User) {

@@ -202,8 +202,6 @@ func (p *Policy) Status(cq *queues.ClusterQueue, name string) *model.UserStatus 
 			status.Running++
 		}
 	}
-	for _, g := range u.groups {
-		status.Waiting += g.Len()
-	}
+	status.Waiting += u.waiting()
 	return status
 }

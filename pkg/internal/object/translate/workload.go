@@ -26,6 +26,7 @@ func Workload(wl *kueue.Workload, requeueByEviction bool) *model.Workload {
 		Queue:    model.LocalQueueID{Namespace: wl.Namespace, Name: string(wl.Spec.QueueName)},
 		Priority: ptr.Deref(wl.Spec.Priority, 0),
 		QueuedAt: Time(workload.QueuedAt(wl, requeueByEviction)),
+		LostTurn: workload.LostTurn(wl),
 		Grace:    model.Duration(workload.Grace(wl)),
 		User:     workload.User(wl),
 		Serving:  workload.VerifiedServing(wl, workload.Serving(wl)),

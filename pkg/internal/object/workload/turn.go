@@ -18,14 +18,17 @@ const TurnEndedCondition = "allot.dev/TurnEnded"
 // turnEndedAt returns when wl last gave way at the end of a time slice, or the zero time.
 // An eviction counts only once its quota is released, so that a Workload's place never moves while it is admitted.
 func turnEndedAt(wl *kueue.Workload) time.Time {
-	if preempted := preemptedForTurn(wl); preempted != nil && !Reserved(wl) {
-		return preempted.LastTransitionTime.Time
+	if LostTurn(wl) {
+		return preemptedForTurn(wl).LastTransitionTime.Time
 	}
 	if ended := True(wl, TurnEndedCondition); ended != nil {
 		return ended.LastTransitionTime.Time
 	}
 	return time.Time{}
 }
+
+// LostTurn reports whether wl waits because it gave way at the end of a time slice.
+func LostTurn(wl *kueue.Workload) bool { return preemptedForTurn(wl) != nil && !Reserved(wl) }
 
 func preemptedForTurn(wl *kueue.Workload) *metav1.Condition {
 	if c := True(wl, kueue.WorkloadPreempted); c != nil && c.Reason == string(model.TimeSlice) {
