@@ -59,7 +59,7 @@ func (s *scheduler) stillWanted(c *queues.Claim) bool {
 		return false
 	}
 	refuses := func(rule policy.StartRule) bool { return !rule.KeepsClaim(c) }
-	return !q.Tree.Restricted || !slices.ContainsFunc(s.startRules, refuses)
+	return !q.Tree.HasStartRules || !slices.ContainsFunc(s.startRules, refuses)
 }
 
 // overdrawn returns the claims that would not fit even once all that is stopping has stopped, the oldest being
@@ -98,8 +98,8 @@ func (s *scheduler) replan(ended *queues.Claim) {
 }
 
 // start admits a claimant if it can start, or drops a claim that is free but of no use.
-// A claimant never preempts again. It starts early on any free quota that holds all its pods, and with fewer pods only
-// once its whole claim is free.
+// While its claim holds, a claimant preempts nobody more. It starts early on any free quota that holds all its pods,
+// and with fewer pods only once its whole claim is free.
 func (s *scheduler) start(c *queues.Claim) {
 	w, q := c.Claimant, c.ClusterQueue
 	if s.queues.AdmissionBlocked() {
@@ -114,7 +114,7 @@ func (s *scheduler) start(c *queues.Claim) {
 	now := &s.scratch.claimantPlan
 	var claimIsFree bool
 	// Where policies restrict plans, they have allowed the claimant what it claimed and no more.
-	s.asClaimant(c, q.Tree.Restricted, func() {
+	s.asClaimant(c, q.Tree.HasStartRules, func() {
 		claimIsFree = q.Node.Fits(quota.Held, c.Use)
 		if claimIsFree {
 			s.planner.Flavors.Assign(now, demand, nil)

@@ -55,7 +55,7 @@ func (s *scheduler) evaluate(h *plan.Head, notes *queues.Notes) {
 	search := s.planner.Search(h)
 	s.planner.Assign(h, search)
 
-	if h.Queue.Tree.Restricted {
+	if h.Queue.Tree.HasStartRules {
 		for _, rule := range s.startRules {
 			if h.Plan.Viable() {
 				rule.Restrict(h, search)

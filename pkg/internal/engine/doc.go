@@ -8,12 +8,13 @@
 // # Reading order
 //
 //	engine.go      Apply and Step.
-//	round.go       One round. tournament.go is its order under fair sharing.
+//	round.go       One round.
+//	order.go       The order of its heads. tournament.go is that under fair sharing.
 //	decide.go      What carrying out a plan means: to admit, or to claim quota and evict.
 //	claimants.go   How a preemptor starts once its victims have gone.
 //	policies.go    The list of policies, and the points at which each meets the round.
 //	explain.go     The same decision code, run for one workload.
-//	fastpath.go    Short cuts that change no decision. Skip it until you need speed.
+//	fastpath.go    Short cuts that change no decision. The round marks each call of one, so read past those at first.
 //
 // # How a preemption proceeds
 //

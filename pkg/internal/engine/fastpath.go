@@ -57,7 +57,7 @@ type shortCuts struct {
 func (r *round) setCause(q *queues.ClusterQueue, c *queues.Class, cause model.Cause) {
 	place, demand := q.Line.Place(c), c.Notes.Demand
 	switch {
-	case cause != model.InsufficientQuota || r.tree.Restricted || q.Order != nil || demand == nil || !demand.Fixed():
+	case cause != model.InsufficientQuota || r.tree.HasStartRules || q.Order != nil || demand == nil || !demand.Fixed():
 		place.Use = nil
 	case place.Use == nil:
 		place.Use = r.fast.share(demand.Use())
@@ -119,8 +119,8 @@ func (r *round) carryOver() {
 	kept := r.entries[:0]
 	if r.reusable && r.version == r.tree.Version && r.fast.on(carryOver) {
 		for i := range r.entries {
-			if r.entries[i].viable {
-				kept = append(kept, r.entries[i])
+			if e := &r.entries[i]; e.viable && !e.processed {
+				kept = append(kept, *e)
 			}
 		}
 	}
@@ -154,8 +154,9 @@ func (r *round) failAll() {
 	}
 }
 
-// takingTurns returns the entries that a plan would have entered too. The first few, carried over, are known to.
-func (r *round) takingTurns(carried int) pending.Heap[*entry] {
+// contestants returns the entries, without those that a quick check entered and a plan would not have.
+// The first few were carried over, and have been checked.
+func (r *round) contestants(carried int) pending.Heap[*entry] {
 	turns := r.scratch.turns[:0]
 	allQuick := !r.fallBack && !r.queues.Options.BlockAdmission
 	for i := range r.entries {
@@ -177,7 +178,7 @@ func (r *round) takingTurns(carried int) pending.Heap[*entry] {
 // findLevel works out the borrow level that a quick check left out. It returns false for a head whose plan would have
 // been NoFit: the queue may not even preempt for so much, and so holds nothing for it.
 func (r *round) findLevel(e *entry) bool {
-	n := e.queue.Ledger
+	n := e.queue.QuotaNode
 	for _, part := range *e.use {
 		level, belowRoot := n.BorrowLevel(part)
 		if !e.viable && !belowRoot && n.Quota(part.Column).Less(part.Amount) &&
@@ -197,7 +198,7 @@ func (r *round) restCannotFit() bool {
 	}
 	for ; len(r.open) > 0; r.open = r.open[1:] {
 		e := &r.open[0]
-		if !e.viable {
+		if !e.viable || e.processed {
 			continue
 		}
 		if e.queue.Pool.Fits(quota.Round, *e.use) {

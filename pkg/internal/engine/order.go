@@ -17,11 +17,11 @@ type entry struct {
 	level int
 	// priority and queuedAt are the rank's, which is then needed only for ties.
 	priority int32
-	// viable is true if it could start when the round began, and has not had its turn.
-	viable   bool
-	queuedAt model.Time
-	queue    *queues.ClusterQueue
-	use      *quota.Use
+	// viable is true if it could start when the round began, and processed once it has tried to.
+	viable, processed bool
+	queuedAt          model.Time
+	queue             *queues.ClusterQueue
+	use               *quota.Use
 	// One that was entered by a quick check has a class, and no head before its turn.
 	class *queues.Class
 	head  *plan.Head

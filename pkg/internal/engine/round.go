@@ -22,7 +22,7 @@ type round struct {
 
 	// firstDecision is the number of decisions before the round.
 	firstDecision int
-	// changed is set by all but a decision that makes the next round differ from this one.
+	// changed is set if a class was parked, or a queue had to wait for the next round.
 	changed bool
 	// skipped is set if a head with a viable plan had to keep its place for the next round.
 	skipped bool
@@ -65,7 +65,7 @@ func (r *round) play() int {
 	}
 
 	// 1. Take one head from each queue.
-	r.carryOver()
+	r.carryOver() // fast path
 	carried := len(r.entries)
 	fronts := r.takeHeads()
 
@@ -73,16 +73,16 @@ func (r *round) play() int {
 	for _, front := range fronts {
 		r.nominate(front.Queue, front.Place)
 	}
-	if r.nobodyCanStart() {
+	if r.nobodyCanStart() { // fast path
 		r.failAll()
 		return carried + len(fronts)
 	}
 
 	// 3. Put them in order. 4. Process each against the state that those before it have left.
 	defer r.tree.Undo(r.tree.Mark()) // what blocked heads hold ends with the round
-	for e := range r.inOrder(r.takingTurns(carried)) {
+	for e := range r.inOrder(r.contestants(carried)) {
 		r.process(e)
-		if r.restCannotFit() {
+		if r.restCannotFit() { // fast path
 			break
 		}
 	}
@@ -106,7 +106,7 @@ func (r *round) madeProgress() bool { return r.changed || r.hasDecided() }
 
 // nominate evaluates a queue's head, and enters it in the round unless it can neither start nor hold quota.
 func (r *round) nominate(q *queues.ClusterQueue, first *queues.Place) {
-	if r.checkQuickly(q, first) {
+	if r.checkQuickly(q, first) { // fast path
 		return
 	}
 	h := r.scratch.newHead()
@@ -188,7 +188,7 @@ func (r *round) process(e *entry) {
 		return
 	}
 
-	e.viable = false
+	e.processed = true
 	h := r.headOf(e)
 	if r.hasDecided() && !stillPossible(h) {
 		return
@@ -299,12 +299,13 @@ func (r *round) evictsUnready(h *plan.Head) bool {
 
 // holdQuota keeps the later heads of the round off what a blocked head waits for, unless it could take that back from
 // them. Otherwise small jobs of other queues would borrow its quota as fast as it came free.
+// The hold counts only in the Round ledger.
 func (r *round) holdQuota(e *entry) {
 	q := e.queue
 	if q.Reclaims && q.Spec.Preemption.Reclaim == model.Any {
 		return
 	}
-	n := q.Ledger
+	n := q.QuotaNode
 	held := r.scratch.newUse(len(*e.use))
 	for i, part := range *e.use {
 		// One that would not borrow holds up to its nominal quota, and one that would up to its borrowing limit.

@@ -109,11 +109,11 @@ func (t *tournament) putForward(n *state.Node, e *entry) {
 		return
 	}
 
-	e.queue.Ledger.Add(quota.Round, *e.use)
+	e.queue.QuotaNode.Add(quota.Round, *e.use)
 	b.share = n.Share(quota.Round)
 	b.borrows = slices.ContainsFunc(*e.use, func(part quota.Part) bool {
 		return n.Quota(part.Column).Less(n.Used(quota.Round, part.Column))
 	})
-	e.queue.Ledger.Sub(quota.Round, *e.use)
+	e.queue.QuotaNode.Sub(quota.Round, *e.use)
 	entrants.Push(b)
 }

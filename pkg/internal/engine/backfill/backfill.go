@@ -61,7 +61,7 @@ func (p *Policy) TreeBuilt(t *queues.Tree) {
 		return
 	}
 
-	t.Restricted = true
+	t.HasStartRules = true
 	shared := &tree{running: watchRunning(t.Tree)}
 	for _, q := range t.Queues {
 		q.WatchesTimes = true // any job's end may move a booking

@@ -82,6 +82,9 @@ func (d *Demand) NoLargerThan(other *Demand) bool {
 	return true
 }
 
+// PodSets returns those that the demand was made for. The caller must not change them.
+func (d *Demand) PodSets() []model.PodSet { return d.podSets }
+
 // Total returns what pod sets are charged of a resource, over all flavors, in a queue that covers it.
 func Total(podSets []model.PodSet, resource corev1.ResourceName) (sum quota.Amount) {
 	for i := range podSets {

@@ -76,7 +76,7 @@ type Class[W, S any] struct {
 
 	// byUser has all groups, and size counts their members. The heaps have those that are not held.
 	byUser        map[string]*Group[W, S]
-	groups        Heap[*Group[W, S]]
+	groups        Heap[rankedGroup[W, S]]
 	limitedGroups Heap[*limitedGroup[W, S]]
 	size          int
 	// Whether a class with groups is in Line.places and Line.unsorted.
@@ -93,8 +93,8 @@ type classKey struct {
 // Len returns the number of members, held or not.
 func (c *Class[W, S]) Len() int { return len(c.byTime) + c.size }
 
-// Sample returns a workload of the class's shape. Unlike First, it needs no place in line.
-func (c *Class[W, S]) Sample() W {
+// AnyMember returns a workload of the class's shape. Unlike First, it needs no place in line.
+func (c *Class[W, S]) AnyMember() W {
 	for _, g := range c.byUser {
 		return g.First().Owner
 	}
@@ -109,7 +109,7 @@ func (c *Class[W, S]) Workloads() iter.Seq[W] {
 				return
 			}
 		}
-		for _, g := range c.groups {
+		for g := range c.Groups() {
 			for _, m := range g.byTime {
 				if !yield(m.Owner) {
 					return
@@ -119,8 +119,19 @@ func (c *Class[W, S]) Workloads() iter.Seq[W] {
 	}
 }
 
-// Groups returns the groups that are not held, the first in front and the rest in no order.
-func (c *Class[W, S]) Groups() []*Group[W, S] { return c.groups }
+// Groups yields the groups that are not held, in no order that means anything.
+func (c *Class[W, S]) Groups() iter.Seq[*Group[W, S]] {
+	return func(yield func(*Group[W, S]) bool) {
+		for _, r := range c.groups {
+			if !yield(r.group) {
+				return
+			}
+		}
+	}
+}
+
+// Boosted returns the priority by which the members stand in line.
+func (c *Class[W, S]) Boosted() int64 { return int64(c.key.priority) + int64(c.key.boost) }
 
 // First returns the first member's workload.
 func (c *Class[W, S]) First() W { return c.owner }

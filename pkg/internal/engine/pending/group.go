@@ -18,9 +18,13 @@ type Group[W, S any] struct {
 	Class *Class[W, S]
 
 	members[W, S]
-	user string
-	// Its places in Class.groups and Class.limitedGroups, or -1.
-	index, limitedIndex int
+	// queuedAt copies that of the first member.
+	queuedAt model.Time
+	user     string
+	// Its places in Class.groups and Class.limitedGroups, or -1. The first is allocated apart, among those of other
+	// groups, so that a move in that heap visits none of the groups that it passes.
+	index        *int32
+	limitedIndex int
 }
 
 // Len returns the number of members.
@@ -32,17 +36,41 @@ func (g *Group[W, S]) First() *Item[W, S] { return g.byTime[0].Item }
 // Members returns the members, the first in front and the rest in no order.
 func (g *Group[W, S]) Members() []Member[W, S] { return g.byTime }
 
-// Before implements Ordered. The groups of a class share an account and a priority.
-func (g *Group[W, S]) Before(other *Group[W, S]) bool {
-	first, otherFirst := g.byTime[0], other.byTime[0]
-	if order := g.compare(first.queuedAt, &other.Standing, otherFirst.queuedAt); order != 0 {
-		return order < 0
+// Older reports whether the group's first member is older than another's.
+func (g *Group[W, S]) Older(other *Group[W, S]) bool {
+	if g.queuedAt != other.queuedAt {
+		return g.queuedAt < other.queuedAt
 	}
-	return first.Before(otherFirst)
+	return g.First().ID < other.First().ID
+}
+
+// rankedGroup is a Group in its class. With the keys beside it, ordering thousands of groups visits none of them.
+type rankedGroup[W, S any] struct {
+	share, size float64
+	since       model.Time
+	group       *Group[W, S]
+	index       *int32
+}
+
+func (g *Group[W, S]) ranked() rankedGroup[W, S] {
+	return rankedGroup[W, S]{g.Share, g.Size, max(g.Since, g.queuedAt), g, g.index}
+}
+
+// Before implements Ordered. It is Rank.Precedes for groups that share an account and a priority.
+func (r rankedGroup[W, S]) Before(other rankedGroup[W, S]) bool {
+	switch {
+	case r.share != other.share:
+		return r.share < other.share
+	case r.size != other.size:
+		return r.size < other.size
+	case r.since != other.since:
+		return r.since < other.since
+	}
+	return r.group.Older(other.group)
 }
 
 // Moved implements Ordered.
-func (g *Group[W, S]) Moved(index int) { g.index = index }
+func (r rankedGroup[W, S]) Moved(index int) { *r.index = int32(index) } //nolint:gosec // memory runs out first
 
 // limitedGroup is a Group as ordered by its shortest time limit.
 type limitedGroup[W, S any] Group[W, S]
@@ -59,26 +87,30 @@ func (g *limitedGroup[W, S]) Before(other *limitedGroup[W, S]) bool {
 // Moved implements Ordered.
 func (g *limitedGroup[W, S]) Moved(index int) { g.limitedIndex = index }
 
-// change takes a group out of its class's heaps, lets edit change it, and puts it back unless it is held or empty.
-func (g *Group[W, S]) change(edit func()) {
+// reposition follows each change to a group. It is in its class's heaps unless it is held or empty.
+func (g *Group[W, S]) reposition() {
 	c := g.Class
-	if g.index >= 0 {
-		c.groups.Remove(g.index)
+	inLine := g.Held == "" && g.Len() > 0
+	switch index := int(*g.index); {
+	case inLine && index >= 0:
+		c.groups[index] = g.ranked()
+		c.groups.Fix(index)
+	case inLine:
+		c.groups.Push(g.ranked())
+	case index >= 0:
+		c.groups.Remove(index)
+		*g.index = -1
 	}
-	if g.limitedIndex >= 0 {
-		c.limitedGroups.Remove(g.limitedIndex)
-	}
-	g.index = -1
-	g.limitedIndex = -1
 
-	edit()
-
-	if g.Held != "" || g.Len() == 0 {
-		return
-	}
-	c.groups.Push(g)
-	if len(g.byLimit) > 0 {
+	limited := inLine && len(g.byLimit) > 0
+	switch {
+	case limited && g.limitedIndex >= 0:
+		c.limitedGroups.Fix(g.limitedIndex)
+	case limited:
 		c.limitedGroups.Push((*limitedGroup[W, S])(g))
+	case g.limitedIndex >= 0:
+		c.limitedGroups.Remove(g.limitedIndex)
+		g.limitedIndex = -1
 	}
 }
 
@@ -88,20 +120,26 @@ func (l *Line[W, S]) AddToGroup(item *Item[W, S], shape []byte, user string) {
 	c := l.class(item, shape, true)
 	g := c.byUser[user]
 	if g == nil {
-		g = &Group[W, S]{Class: c, user: user, index: -1, limitedIndex: -1}
+		g = &Group[W, S]{Class: c, user: user, index: new(int32(-1)), limitedIndex: -1}
 		c.byUser[user] = g
 	}
 	c.size++
 	item.Class = c
 	item.Group = g
 	item.Standing = &g.Standing
-	g.change(func() { g.add(item) })
+	g.add(item)
+	g.queuedAt = g.byTime[0].queuedAt
+	g.reposition()
 	l.markUnsorted(c)
 }
 
 func (l *Line[W, S]) removeFromGroup(item *Item[W, S]) {
 	g, c := item.Group, item.Class
-	g.change(func() { g.remove(item) })
+	g.remove(item)
+	if g.Len() > 0 {
+		g.queuedAt = g.byTime[0].queuedAt
+	}
+	g.reposition()
 	c.size--
 	item.Class = nil
 	item.Group = nil
@@ -123,7 +161,8 @@ func (l *Line[W, S]) removeFromGroup(item *Item[W, S]) {
 // SetStanding moves a group within its class, or out of the line if it is Held. The line is out of order until Sort.
 func (l *Line[W, S]) SetStanding(g *Group[W, S], standing Standing) {
 	if g.Standing != standing {
-		g.change(func() { g.Standing = standing })
+		g.Standing = standing
+		g.reposition()
 		l.markUnsorted(g.Class)
 	}
 }
@@ -184,7 +223,7 @@ func (p *Place[W, S]) followGroups() bool {
 		c.placed = false
 		return false
 	}
-	first := c.groups[0].First()
+	first := c.groups[0].group.First()
 	if first.ID != c.first.ID {
 		p.until = 0
 	}

@@ -2,9 +2,12 @@
 //
 // A policy is a rule that Kueue's admission cycle does not have, such as backfill or a budget. It lives in a package of
 // its own, keeps its own state, implements the interfaces of the points that it needs, and is entered under each in the
-// list in engine/policies.go. The round knows no policy by name. Package minruntime is the smallest example.
+// list in engine/policies.go. The round calls policies only through those. Package minruntime is the smallest example.
 //
-// Like the rest of the engine, a policy is deterministic, and whatever it keeps can be rebuilt from stored objects.
+// There are three ways to keep a job from starting. A StartRule refuses a plan, as backfill does. A Grouping holds some
+// jobs out of the line, as a user's limit does. A Timer may take flavors away from a whole queue, as a budget does.
+//
+// Like the rest of the engine, a policy is deterministic, and no limit may depend on memory that a restart would lose.
 // Where a queue does not ask for it, it changes no decision.
 package policy
 
@@ -26,7 +29,8 @@ type Points struct {
 	Rank []queues.Ranker
 	// Boost: how far up its line has a workload moved? The answers add up.
 	Boost []queues.Booster
-	// Group: where does each user stand among those of one priority? The first answer counts.
+	// Group: where does each user stand among those of one priority, and who is held out of the line?
+	// The first answer counts.
 	Group []queues.Grouper
 	// Order: which workload does a queue put forward? The first answer counts.
 	Order []queues.Strategy
@@ -44,8 +48,9 @@ type Points struct {
 
 // StartRule may keep a workload from starting although there is quota for it.
 //
-// It is asked only in the trees where it has set Restricted, in Observer.TreeBuilt. A class that it refuses is tried
-// again whenever the tree is woken or one of its lines changes.
+// It is asked only in the trees where it has set HasStartRules, in Observer.TreeBuilt. A refusal counts for the head's
+// whole class, which is tried again whenever the tree is woken or one of its lines changes. So a rule that concerns
+// only some of a class, such as one user's jobs, holds those out of the line instead: see Points.Group.
 type StartRule interface {
 	// Restrict is given a head with a viable plan. If it limits what the head may take, it sets Restricted, and may
 	// plan again with the given search. To refuse the head, it also sets the plan's Mode to NoFit and gives a Cause.

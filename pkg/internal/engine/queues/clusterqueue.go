@@ -36,8 +36,8 @@ type ClusterQueue struct {
 
 // Traits is what every round asks of every queue. Each Refresh copies it to here, where reading it costs no cache miss.
 type Traits struct {
-	// Ledger is the queue's own node. Pool is the node that bounds what it may take, which most queues share.
-	Ledger, Pool *quota.Node
+	// QuotaNode is the queue's own. Pool is the node that bounds what it may take, which most queues share.
+	QuotaNode, Pool *quota.Node
 	// Index is the queue's place in Tree.Queues.
 	Index int32
 	// Reclaims is true if it may evict in other queues, and PreemptsNobody if it may not even in its own.
@@ -96,10 +96,22 @@ func (s *Set) setPolicy(q *ClusterQueue, policy model.QueuePolicy) {
 
 // Demand returns what a workload asks for, worked out against the queue as it is now. notes are its class's or claim's.
 func (s *Set) Demand(q *ClusterQueue, notes *Notes, w *Workload) *flavor.Demand {
-	if d := notes.Demand; d == nil || d.Node != q.Node || d.Outdated() {
+	if !notes.holdIn(q) {
 		notes.Demand = flavor.NewDemand(s.Cache, q.Queue, w.Spec.PodSets, s.Options.IgnoreUndeclared)
 	}
 	return notes.Demand
+}
+
+// ClassDemand is Demand for any member of a class. Most often it visits none of them.
+func (s *Set) ClassDemand(q *ClusterQueue, c *Class) *flavor.Demand {
+	if c.Notes.holdIn(q) {
+		return c.Notes.Demand
+	}
+	return s.Demand(q, &c.Notes, c.AnyMember())
+}
+
+func (n *Notes) holdIn(q *ClusterQueue) bool {
+	return n.Demand != nil && n.Demand.Node == q.Node && !n.Demand.Outdated()
 }
 
 // BehindClaimant reports whether a StrictFIFO queue's turn belongs to a workload that waits for its victims.

@@ -17,7 +17,7 @@ type Policies struct {
 // Observer hears of changes, so that a policy can keep its own state up to date. Embed IgnoreChanges to hear of fewer.
 type Observer interface {
 	// TreeBuilt follows any edit to a tree's configuration, before anything in it is tried. The old Tree is dead,
-	// so this is where a policy sets Tree.Restricted, and the Traits that are its to set.
+	// so this is where a policy sets Tree.HasStartRules, and the Traits that are its to set.
 	TreeBuilt(t *Tree)
 	// PolicySet passes on a QueuePolicy as it came, which is the zero value if it was deleted.
 	PolicySet(q *ClusterQueue, policy model.QueuePolicy)

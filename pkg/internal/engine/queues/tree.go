@@ -13,8 +13,8 @@ type Tree struct {
 	Ordered []*ClusterQueue
 	// Claims may still list some that have Ended.
 	Claims []*Claim
-	// Restricted is set by a policy whose StartRule may refuse plans in this tree.
-	Restricted bool
+	// HasStartRules is set by a policy whose StartRule may refuse plans in this tree.
+	HasStartRules bool
 	// Places is true if one of its flavors has a topology.
 	Places bool
 
@@ -89,7 +89,7 @@ func (s *Set) join(t *Tree, q *ClusterQueue) {
 		preemption = q.Spec.Preemption
 	}
 	q.Traits = Traits{
-		Ledger:         q.Node.Node,
+		QuotaNode:      q.Node.Node,
 		Pool:           q.Node.Pool(),
 		Index:          int32(len(t.Queues)), //nolint:gosec // memory runs out first
 		Reclaims:       preemption.Reclaim != model.Never,

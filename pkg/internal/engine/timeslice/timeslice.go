@@ -139,7 +139,7 @@ func (p *Policy) Classmates(h *plan.Head) (classmates []*queues.Workload) {
 	// Of those who hold nothing, and of all by their weights.
 	var firstIdle, lightest *queues.Workload
 	var lightestShare float64
-	for _, g := range h.Class.Groups() {
+	for g := range h.Class.Groups() {
 		w := g.First().Owner
 		if from := mayTakeFrom(w, q.Policy.TimeSlice); from > p.planner.Now {
 			p.planner.Queues.Agenda.WakeAt(h.Queue.Tree, from)

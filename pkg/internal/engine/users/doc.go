@@ -5,5 +5,6 @@
 //
 // Invariant: before each round, every group has the standing that it would get if all were worked out from scratch.
 //
-// holdings.go keeps the sums, fairshare.go has the order, and limits.go the limits. site/users.md has the user's view.
+// holdings.go keeps the sums. setStandings, in fairshare.go, puts the groups in order, and holds out of the line those
+// that limits.go finds over a limit. site/users.md has the user's view.
 package users

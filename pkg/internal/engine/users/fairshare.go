@@ -57,15 +57,15 @@ func (u *User) Moved(index int) { u.index = index }
 // Reserved implements queues.Observer.
 func (p *Policy) Reserved(w *queues.Workload) {
 	if q := p.queues[w.Admission.Queue]; q != nil {
-		q.passed += q.size(w)
+		q.passed += q.size(w.Spec.PodSets)
 	}
 }
 
 // size returns the largest part of the queue's quota that a workload asks for, of any resource.
-func (q *Queue) size(w *queues.Workload) (size float64) {
+func (q *Queue) size(podSets []model.PodSet) (size float64) {
 	for _, r := range q.resources {
 		if r.quota > 0 {
-			size = max(size, flavor.Total(w.Spec.PodSets, r.name).Float()/r.quota)
+			size = max(size, flavor.Total(podSets, r.name).Float()/r.quota)
 		}
 	}
 	return size
@@ -127,9 +127,9 @@ func (q *Queue) findShortResources() {
 // for nothing.
 func (q *Queue) askedFor() []quota.Amount {
 	sums := make([]quota.Amount, len(q.resources))
-	add := func(w *queues.Workload, count int32) {
+	add := func(podSets []model.PodSet, count int32) {
 		for i, r := range q.resources {
-			sums[i] = sums[i].Add(flavor.Total(w.Spec.PodSets, r.name).Times(count))
+			sums[i] = sums[i].Add(flavor.Total(podSets, r.name).Times(count))
 		}
 	}
 	for _, usage := range q.Tally.Sums() {
@@ -138,100 +138,107 @@ func (q *Queue) askedFor() []quota.Amount {
 		}
 	}
 	for _, claim := range q.Claims {
-		add(q.set.Workload(claim.ID), 1)
+		add(q.set.Workload(claim.ID).Spec.PodSets, 1)
 	}
 	for c := range q.Line.Classes() {
-		if w := c.Sample(); q.admissible(c, w) {
-			add(w, int32(c.Len())) //nolint:gosec // memory runs out first
+		if demand := q.set.ClassDemand(q.ClusterQueue, c); demand.Inadmissible == "" {
+			add(demand.PodSets(), int32(c.Len())) //nolint:gosec // memory runs out first
 		}
 	}
 	return sums
 }
 
-func (q *Queue) admissible(c *queues.Class, member *queues.Workload) bool {
-	return q.set.Demand(q.ClusterQueue, &c.Notes, member).Inadmissible == ""
+// placed is one of a user's groups, with what its standing depends on.
+type placed struct {
+	*queues.Group
+	size float64
+	held model.Cause
+	// mayStart is true if its first member waits only for its turn and for quota.
+	mayStart bool
 }
 
 // setStandings places each of a user's groups, and returns the turn that the user's oldest job then has.
 func (q *Queue) setStandings(u *User) turn {
+	groups := q.scratch[:0]
+	for _, g := range u.groups {
+		demand := q.set.ClassDemand(q.ClusterQueue, g.Class)
+		held := q.overLimit(u, demand.PodSets())
+		groups = append(groups, placed{g, q.size(demand.PodSets()), held, held == "" && demand.Inadmissible == ""})
+	}
+	q.scratch = groups
+
 	if !q.Policy.Users.FairShare {
-		for _, g := range u.groups {
-			q.SetStanding(g, pending.Standing{Held: q.overLimit(u, g.First().Owner)})
+		for _, g := range groups {
+			q.SetStanding(g.Group, pending.Standing{Held: g.held})
 		}
 		return turn{}
 	}
 
 	share := u.Weighted(q.Part(u, nil))
-	oldest := q.oldest(u)
 	var since model.Time
 	if share == 0 && u.waiting() > sweep {
 		since = u.since
 	}
+	oldest := oldestOf(groups)
 	t := q.turnOf(u, oldest, share, since)
-	smallest, bySize := q.smallestPeer(u, oldest)
+	smallest := smallestPeer(groups, oldest)
 
-	for _, g := range u.groups {
-		w := g.First().Owner
-		standing := pending.Standing{Share: share, Since: since, Held: q.overLimit(u, w)}
-		if w == oldest && t.due {
+	for _, g := range groups {
+		standing := pending.Standing{Share: share, Since: since, Held: g.held}
+		if t.due && g.Group == oldest.Group {
 			standing = pending.Standing{Since: t.since}
-		} else if bySize && w.Peer(&oldest.Rank) && q.size(w) > smallest {
-			standing.Size = q.size(w)
+		} else if g.size > smallest && g.Class.Boosted() == oldest.Class.Boosted() {
+			standing.Size = g.size
 		}
-		q.SetStanding(g, standing)
+		q.SetStanding(g.Group, standing)
 	}
 	return t
 }
 
-// mayStart reports whether a group's first member waits only for its turn and for quota.
-func (q *Queue) mayStart(u *User, g *queues.Group) bool {
-	w := g.First().Owner
-	return q.overLimit(u, w) == "" && q.admissible(g.Class, w)
-}
-
-// oldest returns the oldest of a user's jobs that may start, among those of the highest priority; or nil.
-func (q *Queue) oldest(u *User) (oldest *queues.Workload) {
-	for _, g := range u.groups {
-		w := g.First().Owner
-		ahead := oldest == nil || w.Boosted() > oldest.Boosted() ||
-			w.Boosted() == oldest.Boosted() && w.Older(&oldest.Rank)
-		if ahead && q.mayStart(u, g) {
-			oldest = w
+// oldestOf returns the group with the oldest job that may start, among those of the highest priority; or nil.
+func oldestOf(groups []placed) (oldest *placed) {
+	for i := range groups {
+		switch g := &groups[i]; {
+		case !g.mayStart:
+		case oldest == nil || g.Class.Boosted() > oldest.Class.Boosted():
+			oldest = g
+		case g.Class.Boosted() == oldest.Class.Boosted() && g.Older(oldest.Group):
+			oldest = g
 		}
 	}
 	return oldest
 }
 
-// smallestPeer returns the smallest size among a user's jobs of the oldest's priority, if the oldest is small.
-func (q *Queue) smallestPeer(u *User, oldest *queues.Workload) (size float64, isSmall bool) {
-	if oldest == nil || len(u.groups) < 2 || q.size(oldest) >= smallJob {
-		return 0, false
+// smallestPeer returns the smallest size among the jobs of the oldest's priority, or +Inf unless the oldest is small.
+func smallestPeer(groups []placed, oldest *placed) float64 {
+	smallest := math.Inf(1)
+	if oldest == nil || oldest.size >= smallJob {
+		return smallest
 	}
-	size = q.size(oldest)
-	for _, g := range u.groups {
-		if w := g.First().Owner; w.Peer(&oldest.Rank) && q.size(w) < size && q.mayStart(u, g) {
-			size = q.size(w)
+	for _, g := range groups {
+		if g.mayStart && g.Class.Boosted() == oldest.Class.Boosted() {
+			smallest = min(smallest, g.size)
 		}
 	}
-	return size, true
+	return smallest
 }
 
 // turnOf brings a user's turn up to date. oldest may be nil.
-func (q *Queue) turnOf(u *User, oldest *queues.Workload, share float64, since model.Time) turn {
+func (q *Queue) turnOf(u *User, oldest *placed, share float64, since model.Time) turn {
 	if oldest == nil {
 		return turn{}
 	}
 	t := u.turn
-	if t.job != oldest.ID {
-		t = turn{job: oldest.ID, passed: q.passed}
+	if job := oldest.First().ID; t.job != job {
+		t = turn{job: job, passed: q.passed}
 	}
 	if t.due {
 		return t
 	}
 
 	t.deadline = t.passed
-	if size := q.size(oldest); size > 0 {
-		t.deadline += patience * share / size
+	if oldest.size > 0 {
+		t.deadline += patience * share / oldest.size
 	}
 	t.due = t.deadline <= q.passed
 	t.since = since

@@ -39,13 +39,13 @@ func (q *Queue) limitsFrom(requests []model.Request) (limits []limit) {
 }
 
 // overLimit returns why a user's limits keep a workload from starting now, even with its fewest pods; or "".
-func (q *Queue) overLimit(u *User, w *queues.Workload) model.Cause {
+func (q *Queue) overLimit(u *User, podSets []model.PodSet) model.Cause {
 	switch {
 	case len(u.limits) == 0:
 		return ""
-	case q.brokenLimit(u, whole(w), nil) != nil:
+	case q.brokenLimit(u, whole(podSets), nil) != nil:
 		return model.ExceedsUserLimit
-	case q.brokenLimit(u, fewest(w), u.held) != nil:
+	case q.brokenLimit(u, fewest(podSets), u.held) != nil:
 		return model.UserLimitReached
 	}
 	return ""
@@ -67,11 +67,11 @@ func (q *Queue) brokenLimit(u *User, podSets []model.PodSet, held []quota.Amount
 }
 
 // fewest returns a workload's pod sets with as few pods as it accepts.
-func fewest(w *queues.Workload) []model.PodSet { return shrunk(w.Spec.PodSets, maxCut(w.Spec.PodSets)) }
+func fewest(podSets []model.PodSet) []model.PodSet { return shrunk(podSets, maxCut(podSets)) }
 
 // whole is fewest with the pods that an elastic job already runs, which it will not give up.
-func whole(w *queues.Workload) []model.PodSet {
-	podSets := fewest(w)
+func whole(podSets []model.PodSet) []model.PodSet {
+	podSets = fewest(podSets)
 	if !slices.ContainsFunc(podSets, func(p model.PodSet) bool { return p.Running > 0 }) {
 		return podSets
 	}
@@ -118,7 +118,7 @@ func (p *Policy) Restrict(h *plan.Head, search *preempt.Searcher) {
 	}
 
 	h.Restricted = true
-	if cause := q.overLimit(u, h.Workload); cause != "" {
+	if cause := q.overLimit(u, spec.PodSets); cause != "" {
 		h.Plan.Mode = flavor.NoFit
 		h.Cause = cause
 		return
@@ -154,18 +154,19 @@ func (p *Policy) Describe(w *queues.Workload, cq *queues.ClusterQueue, cause mod
 	}
 	q := p.queues[cq.Queue]
 	u := q.user(w.Spec.User)
+	all, least := whole(w.Spec.PodSets), fewest(w.Spec.PodSets)
 
-	if l := q.brokenLimit(u, whole(w), nil); l != nil {
+	if l := q.brokenLimit(u, all, nil); l != nil {
 		name := q.resources[l.resource].name
 		message := fmt.Sprintf("it needs %s %s, and ClusterQueue %s allows its user at most %s; ask for less, "+
-			"or for a higher limit in the QueuePolicy", reason.Amount(name, flavor.Total(whole(w), name)), name, q.Name,
+			"or for a higher limit in the QueuePolicy", reason.Amount(name, flavor.Total(all, name)), name, q.Name,
 			reason.Amount(name, l.most))
 		return &model.Reason{Verdict: model.NeverFits, Cause: cause, Message: message}
 	}
-	if l := q.brokenLimit(u, fewest(w), u.held); l != nil {
+	if l := q.brokenLimit(u, least, u.held); l != nil {
 		name := q.resources[l.resource].name
 		return reason.Waitf(cause, "it needs %s %s, and its user already holds %s of the %s that ClusterQueue %s "+
-			"allows that user", reason.Amount(name, flavor.Total(fewest(w), name)), name,
+			"allows that user", reason.Amount(name, flavor.Total(least, name)), name,
 			reason.Amount(name, u.held[l.resource]), reason.Amount(name, l.most), q.Name)
 	}
 	return reason.Waitf(cause, "its user is at a limit of ClusterQueue %s", q.Name)

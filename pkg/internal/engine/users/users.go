@@ -40,6 +40,8 @@ type Queue struct {
 	impatient pending.Heap[*User]
 	// back is a time behind every workload that has been in the line.
 	back model.Time
+
+	scratch []placed
 }
 
 // resource is one that a queue covers.
@@ -92,7 +94,7 @@ func (p *Policy) TreeBuilt(t *queues.Tree) {
 
 		needed = true
 		cq.Reorders = cq.Reorders || terms.Users.FairShare || hasLimits(&terms.Users)
-		t.Restricted = t.Restricted || hasLimits(&terms.Users)
+		t.HasStartRules = t.HasStartRules || hasLimits(&terms.Users)
 		if p.queues[cq.Queue] == nil {
 			p.queues[cq.Queue] = &Queue{
 				ClusterQueue: cq, set: p.planner.Queues, users: map[string]*User{}, holding: map[*User]struct{}{},
