@@ -90,3 +90,16 @@ func TestPaths(t *testing.T) {
 	g.Expect(os.Truncate(filepath.Join(dir, "a.YML"), manifest.MaxSize+1)).To(Succeed())
 	g.Expect(manifest.Reader{}.Read(dir)).Error().To(MatchError(ContainSubstring("over the limit of 256 MiB")))
 }
+
+func TestAQueueTakesAFractionWithoutQuotes(t *testing.T) {
+	for _, kind := range []string{"ClusterQueue", "Cohort"} {
+		written := func(half string) string {
+			return `{apiVersion: kueue.x-k8s.io/v1beta2, kind: ` + kind + `, metadata: {name: a}, spec: {fairSharing: {weight: ` + half +
+				`}, resourceGroups: [{coveredResources: [cpu], flavors: [{name: f, resources: [{name: cpu, nominalQuota: ` + half + `}]}]}]}}`
+		}
+		g := NewWithT(t)
+		want, err := parse(written("500m"))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(parse(written("0.5"))).To(Equal(want))
+	}
+}

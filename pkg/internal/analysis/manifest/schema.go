@@ -113,8 +113,11 @@ func (o *Object) normalize(namespace string) {
 		o.dropped = append(o.dropped, field.Forbidden(field.NewPath(path), d.unknownField(path, o.GetAPIVersion())))
 	}
 
-	if o.GetKind() == "QueuePolicy" {
+	switch o.GetKind() { // as their webhooks do
+	case "QueuePolicy":
 		quantity.SpellPolicy(o.Object)
+	case "ClusterQueue", "Cohort":
+		quantity.Spell(o.Object["spec"])
 	}
 	d.complete(o.Object)
 	kind := o.GroupVersionKind()
