@@ -21,6 +21,7 @@ import (
 	"allot.dev/allot/pkg/internal/controller/workloads"
 	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/object/framework"
+	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/runtime/kube"
 	"allot.dev/allot/pkg/internal/runtime/loop"
 	"allot.dev/allot/pkg/internal/runtime/store"
@@ -89,7 +90,11 @@ func (c *Controllers) Pending(ctx context.Context, queue store.Key) ([]*kueue.Wo
 	}
 	var pending iter.Seq[*kueue.Workload]
 	var exists bool
-	if err := c.Driver.Inspect(ctx, func() { pending, exists = c.Workloads.Pending(queue) }); err != nil {
+	read := func() {
+		c.Loop.Engine.Follow(translate.Time(c.Loop.Now()))
+		pending, exists = c.Workloads.Pending(queue)
+	}
+	if err := c.Driver.Inspect(ctx, read); err != nil {
 		return nil, false, err
 	}
 	return slices.Collect(pending), exists, nil

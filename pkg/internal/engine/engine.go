@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"allot.dev/allot/pkg/internal/engine/ageing"
 	"allot.dev/allot/pkg/internal/engine/budget"
 	"allot.dev/allot/pkg/internal/engine/forecast"
 	"allot.dev/allot/pkg/internal/engine/model"
@@ -27,6 +28,7 @@ type Engine struct {
 	timers    []policy.Timer
 	budgets   *budget.Policy
 	users     *users.Policy
+	ageing    *ageing.Policy
 	// nextChange is when, as of the last step, time alone may next change a decision or a reason.
 	nextChange model.Time
 }
@@ -127,6 +129,17 @@ func (e *Engine) endStep() model.Output {
 		out.Wake = wake
 	}
 	return out
+}
+
+// Follow tells the time to an engine that takes no steps, so that its Order is the leader's. It decides nothing.
+func (e *Engine) Follow(now model.Time) {
+	if e.queues.Leading() {
+		return
+	}
+	e.queues.BeginChange()
+	e.queues.Refresh()
+	e.ageing.BeginStep(now)
+	e.queues.EndChange()
 }
 
 // Intact reports whether every change that was begun has been finished.

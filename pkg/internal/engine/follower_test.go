@@ -31,3 +31,17 @@ func TestAnEngineThatNeverStepsKeepsNothingOfWhatHasGone(t *testing.T) {
 		t.Errorf("as a leader, it decided %v", describe(decisions))
 	}
 }
+
+func TestAnEngineThatNeverStepsStillAgesItsLines(t *testing.T) {
+	s := &script{newCluster(t, model.Options{})}
+	s.queue("queue", "A", []string{"cpu=0"})
+	s.policy("A", []string{"ageing=1h:10:20"})
+	s.submit("old", "A", []string{"cpu=1"})
+	s.now = s.now.Add(model.Hour)
+	s.submit("newer", "A", []string{"cpu=1", "priority=5"})
+
+	s.engine.Follow(s.now)
+	if order := s.engine.Order("A"); order[0] != "old" {
+		t.Errorf("the order is %v", order)
+	}
+}

@@ -21,18 +21,18 @@ func (e *Engine) policies() policy.Points {
 	minimumRuntime := minruntime.New(e.planner)
 	e.users = users.New(e.planner)
 	slices := timeslice.New(e.planner, e.users)
-	ages := ageing.New(e.queues)
+	e.ageing = ageing.New(e.queues)
 
 	return policy.Points{
-		Changes:     []queues.Observer{e.budgets, usage, bookings, minimumRuntime, e.users, slices, ages},
+		Changes:     []queues.Observer{e.budgets, usage, bookings, minimumRuntime, e.users, slices, e.ageing},
 		Rank:        []queues.Ranker{usage},
-		Boost:       []queues.Booster{ages},
+		Boost:       []queues.Booster{e.ageing},
 		Group:       []queues.Grouper{e.users},
 		Order:       []queues.Strategy{bookings},
 		MayStart:    []policy.StartRule{e.users, bookings},
 		MayBeVictim: policy.VictimRules{minimumRuntime},
 		TakeTurns:   slices,
-		Wake:        []policy.Timer{e.budgets, usage, ages},
+		Wake:        []policy.Timer{e.budgets, usage, e.ageing},
 		Reasons:     []policy.Describer{e.budgets, bookings, e.users, slices, minimumRuntime},
 	}
 }
