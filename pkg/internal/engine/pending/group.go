@@ -2,6 +2,7 @@ package pending
 
 import (
 	"slices"
+	"sort"
 
 	"allot.dev/allot/pkg/internal/engine/model"
 )
@@ -165,6 +166,19 @@ func (l *Line[W, S]) SetStanding(g *Group[W, S], standing Standing) {
 		g.reposition()
 		l.markUnsorted(g.Class)
 	}
+}
+
+// HeldGroups returns the groups that are kept out of the line, oldest first.
+func (l *Line[W, S]) HeldGroups() (held []*Group[W, S]) {
+	for _, c := range l.classes {
+		for _, g := range c.byUser {
+			if g.Held != "" {
+				held = append(held, g)
+			}
+		}
+	}
+	sort.Slice(held, func(i, j int) bool { return held[i].Older(held[j]) })
+	return held
 }
 
 func (l *Line[W, S]) markUnsorted(c *Class[W, S]) {

@@ -85,7 +85,7 @@ func (s *Set) Reorder(q *ClusterQueue) {
 // SetStanding is for a Grouping. The members hear of it if they are held, or cease to be.
 func (q *ClusterQueue) SetStanding(g *Group, standing pending.Standing) {
 	if standing.Held != g.Held {
-		q.ReviewGroup(g)
+		q.reviewGroup(g)
 	}
 	q.Line.SetStanding(g, standing)
 }

@@ -35,8 +35,11 @@ func (q *ClusterQueue) review(c *Class) {
 	q.NeedsReview()
 }
 
-// ReviewGroup has a group's members told anew if, at rest, its Held is not what they were last Told.
-func (q *ClusterQueue) ReviewGroup(g *Group) {
+// untold is no cause at all, so it differs from every Held.
+const untold model.Cause = "-"
+
+// reviewGroup has a group's members told anew if, at rest, its Held is not what they were last Told.
+func (q *ClusterQueue) reviewGroup(g *Group) {
 	q.Review.Groups = append(q.Review.Groups, g)
 	q.NeedsReview()
 }
@@ -45,6 +48,10 @@ func (q *ClusterQueue) reviewAll() {
 	q.Review.Classes = q.Review.Classes[:0]
 	for _, p := range q.Line.Places() {
 		q.Review.Classes = append(q.Review.Classes, p.Class)
+	}
+	for _, g := range q.Line.HeldGroups() {
+		g.Told = untold
+		q.reviewGroup(g)
 	}
 	q.NeedsReview()
 }

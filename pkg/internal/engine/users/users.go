@@ -118,12 +118,6 @@ func (q *Queue) restart() {
 	for _, u := range slices.SortedFunc(maps.Values(q.users), byName) {
 		q.resetUser(u)
 		q.markChanged(u)
-		for _, g := range u.groups { // a review of the whole line would miss those that are held
-			if g.Held != "" {
-				g.Told = untold
-				q.ReviewGroup(g)
-			}
-		}
 	}
 }
 
@@ -131,9 +125,6 @@ func (q *Queue) restart() {
 func (q *Queue) indexOf(name corev1.ResourceName) int {
 	return slices.IndexFunc(q.resources, func(r resource) bool { return r.name == name })
 }
-
-// untold is no cause at all, so it differs from every Held.
-const untold model.Cause = "-"
 
 // GroupingOf implements queues.Grouper.
 func (p *Policy) GroupingOf(cq *queues.ClusterQueue) queues.Grouping {
