@@ -51,9 +51,9 @@ type lab struct {
 	first, second *rig.Cluster
 }
 
-func newLab(quota string, spec ...string) lab {
+func newLab(quota string) lab {
 	GinkgoHelper()
-	l := lab{tenant: newTenant(quota, spec...), first: signIn(first), second: signIn(second)}
+	l := lab{tenant: newTenant(quota), first: signIn(first), second: signIn(second)}
 	for _, role := range []string{"edit", "allot-batch-user-role"} {
 		l.grant(role, person(first), person(second))
 	}

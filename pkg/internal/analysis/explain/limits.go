@@ -64,7 +64,7 @@ func (q *explainer) tryHigherLimit(t *trials, r *rehearsal.Rehearsal) {
 		return
 	}
 	// The user's earlier jobs may be the first to take what a higher limit allows.
-	withEarlier := q.limitsNeeded(r, q.waitingUpTo(r, t.wl)...)
+	withEarlier := q.limitsNeeded(r, q.waitingUpTo(t.wl)...)
 	tries := slices.CompactFunc([]corev1.ResourceList{own, withEarlier}, quotav1.Equals)
 	for _, limits := range tries {
 		message := q.describeOverride(limits)
@@ -88,7 +88,7 @@ func (q *explainer) tryHigherLimit(t *trials, r *rehearsal.Rehearsal) {
 
 // waitingUpTo returns a Workload and those of its user that wait in its queue with a higher priority, or with the same
 // one for longer. That is only a guess at which go first, for a rehearsal to confirm.
-func (q *explainer) waitingUpTo(r *rehearsal.Rehearsal, wl *kueue.Workload) []*kueue.Workload {
+func (q *explainer) waitingUpTo(wl *kueue.Workload) []*kueue.Workload {
 	jobs := []*kueue.Workload{wl}
 	for _, other := range snapshot.All[*kueue.Workload](q.s) {
 		if other.UID == wl.UID || !workload.Queued(other) || workload.User(other) != q.User ||

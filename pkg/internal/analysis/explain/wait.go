@@ -114,12 +114,13 @@ func (q *explainer) explainStarting(x engine.Explanation, wl *kueue.Workload) {
 		return
 	}
 	message := "nothing keeps it from starting"
-	if len(x.Victims) > 0 {
+	switch {
+	case len(x.Victims) > 0:
 		message = "it can start by preempting " + spelling.Count(len(x.Victims), "job")
-	} else if x.Reason != nil && x.Reason.Cause == model.VictimsProtected {
+	case x.Reason != nil && x.Reason.Cause == model.VictimsProtected:
 		// An engine that has decided nothing has not been told the time, so it takes no job's time to be up.
 		message = "it can start by preempting, as the jobs in its way have run for long enough"
-	} else if x.Reason != nil && x.Plan == nil || slices.ContainsFunc(x.Findings, awaitsRelease) {
+	case x.Reason != nil && x.Plan == nil || slices.ContainsFunc(x.Findings, awaitsRelease):
 		q.setVerdict(Waiting, model.InsufficientQuota,
 			"it starts once the jobs that are stopping have released their quota")
 		return

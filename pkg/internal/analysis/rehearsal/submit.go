@@ -289,7 +289,7 @@ func (sb *sandbox) reasonOn(job *snapshot.Entry) *model.Reason {
 	kind, key := job.Kind, store.KeyOf(job)
 	if kind == pods.Deployment.Kind {
 		kind = pods.Pod.Kind
-		key.Name = key.Name + "-0"
+		key.Name += "-0"
 	}
 	for _, table := range sb.Loop.Tables() {
 		if object, exists := table.Lookup(key); exists && table.Resource().Kind.GroupKind() == kind.GroupKind() {

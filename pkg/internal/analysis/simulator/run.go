@@ -265,7 +265,7 @@ func (s *simulation) evict(j *job, reason model.PreemptionReason) {
 		j.queuedAt = s.now
 		s.Jobs[j.Job].Saved += j.End - j.Start
 	}
-	j.used = j.used + (s.now - j.Start).Truncate(time.Second)
+	j.used += (s.now - j.Start).Truncate(time.Second)
 	s.Jobs[j.Job].Evictions++
 	s.Evicted = append(s.Evicted, j.Run)
 }

@@ -136,7 +136,7 @@ func sizeOf(wl *kueue.Workload) (pods int32, each requests) {
 			total[r.Resource] = total[r.Resource].Add(r.Amount.Times(podSet.Count))
 		}
 		alike = alike && (pods == 0 || maps.Equal(one, each))
-		pods = pods + podSet.Count
+		pods += podSet.Count
 		each = one
 	}
 

@@ -33,9 +33,11 @@ func (l *Lister) readForPositions(ctx context.Context) (*snapshot.Snapshot, sets
 
 	whole, err := l.Cluster.Read(ctx, nil)
 	switch {
-	case err != nil && !apierrors.IsForbidden(err):
+	case apierrors.IsForbidden(err):
+		return s, uncertain, nil
+	case err != nil:
 		return nil, nil, err
-	case err != nil || whole.Missing != "":
+	case whole.Missing != "":
 		return s, uncertain, nil
 	}
 	return whole, nil, nil

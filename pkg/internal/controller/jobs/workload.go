@@ -149,10 +149,10 @@ func (rc *reconciler) setOwner(wl *kueue.Workload) {
 
 // SetController makes an object the Workload's controller, in place of any other reference to that object.
 func SetController(wl *kueue.Workload, obj metav1.Object, kind schema.GroupVersionKind) {
-	others := slices.DeleteFunc(wl.OwnerReferences, func(ref metav1.OwnerReference) bool {
+	wl.OwnerReferences = slices.DeleteFunc(wl.OwnerReferences, func(ref metav1.OwnerReference) bool {
 		return ref.UID == obj.GetUID()
 	})
-	wl.OwnerReferences = append(others, *metav1.NewControllerRef(obj, kind))
+	wl.OwnerReferences = append(wl.OwnerReferences, *metav1.NewControllerRef(obj, kind))
 }
 
 // setRequest writes what the job asks for into the Workload.

@@ -64,14 +64,16 @@ func (p *Plan) reset(cut uint64) {
 
 // copyFrom makes p a copy that shares none of the slices that the next assignment into from would overwrite.
 func (p *Plan) copyFrom(from *Plan) {
-	use := append(p.Use[:0], from.Use...)
-	contested := append(p.Contested[:0], from.Contested...)
-	picks := append(p.picks[:0], from.picks...)
+	p.reset(from.cut)
+	p.Use = append(p.Use, from.Use...)
+	p.Contested = append(p.Contested, from.Contested...)
+	p.picks = append(p.picks, from.picks...)
 
+	own := *p
 	*p = *from
-	p.Use = use
-	p.Contested = contested
-	p.picks = picks
+	p.Use = own.Use
+	p.Contested = own.Contested
+	p.picks = own.picks
 }
 
 // Assignments returns a plan that was made for this demand in the form that is stored. The caller must not change it.
