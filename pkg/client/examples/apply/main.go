@@ -28,7 +28,8 @@ func main() {
 }
 
 func run(ctx context.Context, cpus resource.Quantity) error {
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
 	if err != nil {
 		return err
 	}
@@ -56,6 +57,7 @@ func run(ctx context.Context, cpus resource.Quantity) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("LocalQueue %s/%s has %s CPUs\n", local.Namespace, local.Name, &queue.Spec.ResourceGroups[0].Flavors[0].Resources[0].NominalQuota)
+	granted := queue.Spec.ResourceGroups[0].Flavors[0].Resources[0].NominalQuota
+	fmt.Printf("LocalQueue %s/%s has %s CPUs\n", local.Namespace, local.Name, &granted)
 	return nil
 }
