@@ -21,7 +21,7 @@ import (
 // The two members of team-b. Each signs in with a token of their own.
 const sweeper, teammate = "researcher-1", "researcher-2"
 
-// Each of their Jobs needs all the team's GPUs.
+// Each of their Jobs needs all 8 GPUs. With fewer, the team would borrow the rest and run two at once.
 var (
 	firstSweep  = client.ObjectKey{Namespace: owner.Namespace, Name: "sweep-1"}
 	secondSweep = client.ObjectKey{Namespace: owner.Namespace, Name: "sweep-2"}
@@ -64,7 +64,7 @@ func gpuJob(key client.ObjectKey, runFor string) *batchv1.Job {
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: key.Namespace, Name: key.Name, Labels: map[string]string{kueue.QueueLabel: "main"},
 		},
-		Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{
+		Spec: batchv1.JobSpec{Parallelism: new(int32(2)), Completions: new(int32(2)), Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{sandbox.RunFor: runFor}},
 			Spec: corev1.PodSpec{
 				RestartPolicy: corev1.RestartPolicyNever,
@@ -103,7 +103,7 @@ func (s *story) inLine(ctx context.Context) (string, error) {
 	if users[0] != users[1] || users[0] == users[2] {
 		return "", fmt.Errorf("their users are %q", users)
 	}
-	return fmt.Sprintf("%s submits %s and %s, and then %s submits %s. Each needs all the team's GPUs.",
+	return fmt.Sprintf("%s submits %s and %s, and then %s submits %s. Each needs all 8 GPUs.",
 		users[0], firstSweep.Name, secondSweep.Name, users[2], evaluation.Name), nil
 }
 
