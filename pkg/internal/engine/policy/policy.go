@@ -74,6 +74,9 @@ type VictimRules []preempt.Protection
 
 // Applies implements preempt.Protection.
 func (rules VictimRules) Applies(preemptor *state.Queue) bool {
+	if preemptor.Policy.ClusterQueue == "" { // every head asks, and most queues have no QueuePolicy
+		return false
+	}
 	return slices.ContainsFunc(rules, func(rule preempt.Protection) bool { return rule.Applies(preemptor) })
 }
 

@@ -33,10 +33,12 @@ func (s *Searcher) CannotFindVictims(q *state.Queue, priority int32, use quota.U
 	}
 
 	// All that is left is to reclaim, which takes a queue or a cohort below the root whose quota has room.
-	return !slices.ContainsFunc(use, func(p quota.Part) bool {
-		_, belowRoot := n.BorrowLevel(p)
-		return belowRoot && n.Free(quota.Planned, p.Column).Less(p.Amount)
-	})
+	for _, p := range use {
+		if _, belowRoot := n.BorrowLevel(p); belowRoot && n.Free(quota.Planned, p.Column).Less(p.Amount) {
+			return false
+		}
+	}
+	return true
 }
 
 // BorrowsOnlyByClaims reports whether a running victim's queue is a borrower only if its claims count, so that what

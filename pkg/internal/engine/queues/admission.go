@@ -27,7 +27,7 @@ func (s *Set) Admit(w *Workload, decided *model.Admission) {
 	s.stopWaiting(w)
 	w.Standing = nil
 	s.charge(w, decided)
-	for _, o := range s.Policies.Observers {
+	for _, o := range s.Policies.observersOf(w.Admission.ClusterQueue) {
 		o.Reserved(w)
 	}
 }
@@ -106,7 +106,7 @@ func (s *Set) setAdmitted(w *Workload, admitted bool) {
 	w.Admission.Admitted = admitted
 	s.addToTotals(w)
 	if admitted {
-		for _, o := range s.Policies.Observers {
+		for _, o := range s.Policies.observersOf(w.Admission.ClusterQueue) {
 			o.Admitted(w)
 		}
 	}

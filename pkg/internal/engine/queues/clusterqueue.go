@@ -18,6 +18,8 @@ type ClusterQueue struct {
 	// Tree is nil until the first Refresh.
 	Tree *Tree
 	Traits
+	// observed is false until a policy can concern the queue. Until then, policies do not hear of its workloads.
+	observed bool
 	// victimReturned is set if a victim has come back to the line since the tree was last woken.
 	victimReturned bool
 	// skipsRound is set if the queue has no head in the next round.
@@ -79,12 +81,14 @@ func (s *Set) clusterQueue(name string) *ClusterQueue {
 	q := s.clusterQueues[name]
 	if q == nil {
 		q = &ClusterQueue{Queue: s.Cache.Queue(name), loops: looprule.Queue{Name: name}}
+		q.observed = s.Options.AdmissionFairSharing != nil
 		s.clusterQueues[name] = q
 	}
 	return q
 }
 
 func (s *Set) setPolicy(q *ClusterQueue, policy model.QueuePolicy) {
+	q.observed = true
 	s.Cache.SetPolicy(q.Queue, policy)
 	for _, o := range s.Policies.Observers {
 		o.PolicySet(q, policy)

@@ -40,13 +40,13 @@ func (s *Set) addToLine(w *Workload, q *ClusterQueue, shape []byte) {
 	} else {
 		q.Line.Add(&w.Item, shape)
 	}
-	for _, o := range s.Policies.Observers {
+	for _, o := range s.Policies.observersOf(q) {
 		o.Enqueued(w, q)
 	}
 }
 
 func (s *Set) removeFromLine(w *Workload, q *ClusterQueue) {
-	for _, o := range s.Policies.Observers {
+	for _, o := range s.Policies.observersOf(q) {
 		o.Dequeued(w, q)
 	}
 	if w.Group != nil {

@@ -99,6 +99,14 @@ func (IgnoreChanges) Admitted(*Workload)                           {}
 func (IgnoreChanges) ClusterQueueForgotten(*ClusterQueue)          {}
 func (IgnoreChanges) LocalQueueForgotten(*LocalQueue)              {}
 
+// observersOf returns those that hear of a queue's workloads. Most queues have none, and so pay nothing for policies.
+func (p *Policies) observersOf(q *ClusterQueue) []Observer {
+	if !q.observed {
+		return nil
+	}
+	return p.Observers
+}
+
 func (p *Policies) account(l *LocalQueue) *pending.Account {
 	for _, ranker := range p.Rankers {
 		if account := ranker.Account(l); account != nil {
@@ -109,6 +117,9 @@ func (p *Policies) account(l *LocalQueue) *pending.Account {
 }
 
 func (p *Policies) boost(w *Workload, q *ClusterQueue) (sum int32) {
+	if !q.observed {
+		return 0
+	}
 	for _, booster := range p.Boosters {
 		sum += booster.Boost(w, q)
 	}

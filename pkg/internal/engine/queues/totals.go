@@ -27,7 +27,7 @@ func (s *Set) takeFromTotals(w *Workload) {
 }
 
 func (s *Set) totalsChanged(w *Workload) {
-	for _, o := range s.Policies.Observers {
+	for _, o := range s.Policies.observersOf(w.Admission.ClusterQueue) {
 		o.UsageChanged(w)
 	}
 	s.TouchLocalQueue(w.LocalQueue)
