@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"strings"
 	"time"
 )
 
@@ -34,3 +35,15 @@ func (t Time) UTC() time.Time { return time.Unix(0, int64(t)).UTC() }
 
 // Stamp formats the time for a message.
 func (t Time) Stamp() string { return t.UTC().Format(time.RFC3339) }
+
+// Text spells the duration for a message: 4h rather than 4h0m0s.
+func (d Duration) Text() string {
+	text := time.Duration(d).String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}

@@ -14,8 +14,6 @@ package timeslice
 import (
 	"cmp"
 	"slices"
-	"strings"
-	"time"
 
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/plan"
@@ -190,17 +188,5 @@ func (*Policy) Describe(_ *queues.Workload, q *queues.ClusterQueue, cause model.
 		alsoMinimum = " and their minimum runtime"
 	}
 	return reason.Waitf(cause, "it waits for its turn in ClusterQueue %s, where the jobs in its way give way once "+
-		"they have had their time slice of %s%s", q.Name, spell(q.Policy.TimeSlice), alsoMinimum)
-}
-
-// spell writes 4h rather than 4h0m0s.
-func spell(d model.Duration) string {
-	text := time.Duration(d).String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
+		"they have had their time slice of %s%s", q.Name, q.Policy.TimeSlice.Text(), alsoMinimum)
 }

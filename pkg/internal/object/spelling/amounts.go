@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
 )
 
@@ -65,16 +66,7 @@ func Count[N int | int32](n N, noun string) string {
 }
 
 // Length spells a length of time exactly, as a QueuePolicy takes it: 72h or 1h30m.
-func Length(d time.Duration) string {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
-}
+func Length(d time.Duration) string { return model.Duration(d).Text() }
 
 // Age is as in kubectl's AGE column.
 func Age(since, now time.Time) string { return duration.HumanDuration(max(0, now.Sub(since))) }
