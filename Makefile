@@ -98,6 +98,9 @@ simulate: ## Run the manager in a simulated cluster where everything fails [SEED
 simulate-bugs: ## Plant three bugs, one at a time, and check that the simulation catches each
 	go test -count=1 -timeout=1h -v ./pkg/internal/simtest/faults -run=PlantedBugs -plant
 
+# Each checkout has its own cache. A shared one replays findings under another checkout's paths, where neither
+# nolint nor the exclusion of generated files applies.
+lint: export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 lint: ## Run golangci-lint on all code, tests too [PKG=./some/...]
 	@lint=$${GOLANGCI_LINT:-$$($(PINNED) golangci-lint)}; "$$lint" run $(or $(PKG),./...)
 
