@@ -4053,7 +4053,7 @@ spec:
                 description: clusters names the MultiKueueClusters.
                 items:
                   type: string
-                maxItems: 20
+                maxItems: 200
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: set
@@ -4097,7 +4097,7 @@ spec:
                 items:
                   maxLength: 256
                   type: string
-                maxItems: 20
+                maxItems: 200
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
@@ -5551,7 +5551,7 @@ spec:
                   that are asked to run the Workload.
                 items:
                   type: string
-                maxItems: 20
+                maxItems: 200
                 type: array
                 x-kubernetes-list-type: atomic
               reclaimablePods:
@@ -6376,7 +6376,7 @@ spec:
                 items:
                   maxLength: 256
                   type: string
-                maxItems: 20
+                maxItems: 200
                 type: array
                 x-kubernetes-list-type: atomic
               preemptionGates:

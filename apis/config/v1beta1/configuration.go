@@ -19,6 +19,7 @@ type Configuration struct {
 	WaitForPodsReady *WaitForPodsReady `json:"waitForPodsReady,omitempty"`
 	FairSharing      *FairSharing      `json:"fairSharing,omitempty"`
 	Integrations     *Integrations     `json:"integrations,omitempty"`
+	MultiKueue       *MultiKueue       `json:"multiKueue,omitempty"`
 	// QueueVisibility has no effect, and is accepted with a warning.
 	QueueVisibility *QueueVisibility `json:"queueVisibility,omitempty"`
 }
@@ -43,6 +44,15 @@ type Integrations struct {
 
 	// PodOptions has no effect, and is accepted with a warning.
 	PodOptions *PodOptions `json:"podOptions,omitempty"`
+}
+
+// MultiKueue has those fields of v1beta2's that are not about the incremental dispatcher or ClusterProfiles.
+type MultiKueue struct {
+	GCInterval         *metav1.Duration                      `json:"gcInterval,omitempty"`
+	Origin             *string                               `json:"origin,omitempty"`
+	WorkerLostTimeout  *metav1.Duration                      `json:"workerLostTimeout,omitempty"`
+	DispatcherName     *string                               `json:"dispatcherName,omitempty"`
+	ExternalFrameworks []v1beta2.MultiKueueExternalFramework `json:"externalFrameworks,omitempty"`
 }
 
 // PodOptions gave way to managedJobsNamespaceSelector.

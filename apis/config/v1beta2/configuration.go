@@ -48,6 +48,7 @@ type Configuration struct {
 	AdmissionFairSharing    *AdmissionFairSharing    `json:"admissionFairSharing,omitempty"`
 	Resources               *Resources               `json:"resources,omitempty"`
 	ObjectRetentionPolicies *ObjectRetentionPolicies `json:"objectRetentionPolicies,omitempty"`
+	MultiKueue              *MultiKueue              `json:"multiKueue,omitempty"`
 
 	// FeatureGates cannot be combined with the --feature-gates flag.
 	FeatureGates map[string]bool `json:"featureGates,omitempty"`

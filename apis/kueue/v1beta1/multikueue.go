@@ -33,7 +33,7 @@ type MultiKueueConfigSpec struct {
 	// +required
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
-	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:MaxItems=200
 	Clusters []string `json:"clusters"`
 }
 

@@ -50,7 +50,7 @@ type WorkloadStatus struct {
 
 	// nominatedClusterNames are the MultiKueue worker clusters that are asked to run the Workload.
 	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:MaxItems=200
 	NominatedClusterNames []string `json:"nominatedClusterNames,omitempty"`
 
 	// clusterName is the MultiKueue worker cluster that runs the Workload. It can be set and cleared, but not changed.

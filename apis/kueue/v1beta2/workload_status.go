@@ -49,7 +49,7 @@ type WorkloadStatus struct {
 
 	// nominatedClusterNames are the MultiKueue worker clusters that are asked to run the Workload.
 	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:MaxItems=200
 	// +kubebuilder:validation:items:MaxLength=256
 	NominatedClusterNames []string `json:"nominatedClusterNames,omitempty"`
 

@@ -46,7 +46,7 @@ spec:
                 description: clusters names the MultiKueueClusters.
                 items:
                   type: string
-                maxItems: 20
+                maxItems: 200
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: set
@@ -90,7 +90,7 @@ spec:
                 items:
                   maxLength: 256
                   type: string
-                maxItems: 20
+                maxItems: 200
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic

@@ -531,7 +531,7 @@ spec:
                   that are asked to run the Workload.
                 items:
                   type: string
-                maxItems: 20
+                maxItems: 200
                 type: array
                 x-kubernetes-list-type: atomic
               reclaimablePods:
@@ -1356,7 +1356,7 @@ spec:
                 items:
                   maxLength: 256
                   type: string
-                maxItems: 20
+                maxItems: 200
                 type: array
                 x-kubernetes-list-type: atomic
               preemptionGates:

@@ -90,8 +90,8 @@ var _ = DescribeTableSubtree("In", func(version string) {
 	)
 
 	DescribeTable("a new MultiKueueConfig", creating(version+" MultiKueueConfig"),
-		Entry("20 clusters", "spec: {clusters: ["+times(20, "c#")+"]}", accepted),
-		Entry("21 clusters", "spec: {clusters: ["+times(21, "c#")+"]}", refused("spec.clusters", "at most 20")),
+		Entry("200 clusters", "spec: {clusters: ["+times(200, "a-cluster-with-a-rather-long-name-in-region-#")+"]}", accepted),
+		Entry("201 clusters", "spec: {clusters: ["+times(201, "c#")+"]}", refused("spec.clusters", "at most 200")),
 		Entry("none", `spec: {clusters: []}`, refused("spec.clusters", "at least 1")),
 		Entry("one twice", `spec: {clusters: [a, a]}`, refused("", "spec.clusters")),
 	)

@@ -119,6 +119,19 @@ var _ = Describe("Once the manager has stopped", Ordered, func() {
 		It("has nothing to do a second time", func() {
 			Expect(allot(cluster, "hand-back", asManager)).To(ConsistOf("Workloads handed back: 0"))
 		})
+
+		It("names a MultiKueueConfig that is too long for Kueue", func(ctx context.Context) {
+			for _, length := range []int{20, 21} {
+				config := &kueue.MultiKueueConfig{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("of-", length)}}
+				for i := range length {
+					config.Spec.Clusters = append(config.Spec.Clusters, fmt.Sprint("worker-", i))
+				}
+				Expect(cluster.Client.Create(ctx, config)).To(Succeed())
+				DeferCleanup(func(ctx context.Context) error { return cluster.Client.Delete(ctx, config) })
+			}
+			Expect(allot(cluster, "hand-back", asManager)).To(ConsistOf("Workloads handed back: 0",
+				HavePrefix("multikueueconfig of-21 names 21 clusters, and Kueue takes at most 20: split it")))
+		})
 	})
 
 	Describe("remove-finalizers", func() {

@@ -58,7 +58,7 @@ var _ = Describe("Start-up", func() {
 			Expect(launch(ctx, config, strings.Fields(flag)...).failure()).To(ContainSubstring(message))
 		},
 		Entry("a misspelt field", "waitForPodsReady: {timeOut: 5m}", "", "waitForPodsReady.timeOut: unknown field; remove it, or use one of: blockAdmission,"),
-		Entry("a feature that is not built", "", "--feature-gates=MultiKueue=true", "MultiKueue: Allot does not have MultiKueue; set it to false"),
+		Entry("a feature that is not built", "", "--feature-gates=CustomMetricLabels=true", "CustomMetricLabels: Allot does not have custom labels on metrics; set it to false"),
 		Entry("a gate without a value", "", "--feature-gates=MultiKueue", "-feature-gates"),
 		Entry("a file without its flag", "", "manager.yaml", "name the configuration with --config"),
 		Entry("a missing file", "", "--config=absent.yaml", "absent.yaml: no such file"),

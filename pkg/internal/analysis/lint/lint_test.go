@@ -200,7 +200,7 @@ func TestFindings(t *testing.T) {
 		{name: "job too large", old: "parallelism: 2", new: "parallelism: 7", want: []string{`^53 error never-fits Job lab/train: .*at most 6`}},
 		{name: "job for no flavor", old: "restartPolicy: Never", new: "nodeSelector: {gpu: a100}", want: []string{`^53 error never-fits .*no flavor`}},
 
-		{name: "setting that Allot lacks", configuration: "multiKueue: {origin: here}", want: []string{`^3 error unsupported Configuration: multiKueue`}},
+		{name: "setting that Allot lacks", configuration: "metrics: {customLabels: []}", want: []string{`^3 error unsupported Configuration: metrics.customLabels`}},
 		{name: "gate that Allot lacks", configuration: "featureGates:\n  TASBalancedPlacement: true", want: []string{`^4 error unsupported Configuration: featureGates.TASBalanced`}},
 		{name: "setting with no effect", configuration: "controller: {groupKindConcurrency: {Job.batch: 5}}", want: []string{`^3 warning no-effect Configuration: controller.groupKind`}},
 		{name: "setting that decides otherwise", configuration: "waitForPodsReady: {blockAdmission: true}", want: []string{`^3 warning differs Configuration: waitForPodsReady.blockAdmission`}},

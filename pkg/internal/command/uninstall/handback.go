@@ -53,7 +53,10 @@ func (c Cluster) HandBack(ctx context.Context) error {
 		return err
 	}
 	c.report("Workloads handed back: %d", changed)
-	return c.stopConvertingChecks(ctx)
+	if err := c.stopConvertingChecks(ctx); err != nil {
+		return err
+	}
+	return c.reportLongConfigs(ctx)
 }
 
 // stopConvertingChecks turns off the one conversion webhook that Kueue's CRDs lack, and so would not replace.

@@ -23,6 +23,15 @@ const (
 	creationLatencyMetric   = "MetricForWorkloadCreationLatency"
 	localQueueMetrics       = "LocalQueueMetrics"
 	visibilityOnDemand      = "VisibilityOnDemand"
+
+	multiKueue                  = "MultiKueue"
+	clusterProfiles             = "MultiKueueClusterProfile"
+	customJobAdapters           = "MultiKueueAdaptersForCustomJobs"
+	dispatchInConfigOrder       = "MultiKueueIncrementalDispatcherRespectConfigOrder"
+	incrementalDispatcherConfig = "MultiKueueIncrementalDispatcherConfig"
+	orchestratedPreemption      = "MultiKueueOrchestratedPreemption"
+	quotaAutomation             = "MultiKueueManagerQuotaAutomation"
+	remoteSpecSync              = "MultiKueueRemoteSpecSync"
 )
 
 const (
@@ -37,6 +46,8 @@ type gateGroup struct {
 	value bool
 	// fixed, if set, is why the other value is refused.
 	fixed string
+	// ignored, if set, is why the other value has no effect.
+	ignored string
 }
 
 // lacking returns gates that must stay off, since Allot does not have their feature.
@@ -48,6 +59,15 @@ var gateTable = []gateGroup{
 	{value: true, names: []string{admissionFairSharing, partialAdmission, quotaCheckStrategy, reclaimablePods,
 		cohortMetrics, creationLatencyMetric, localQueueMetrics, deviceClaims, extendedDevices, refuseDeviceClaims}},
 	{value: false, names: []string{disablePodsReady, priorityClassDefaulting, shortWorkloadNames, visibilityOnDemand}},
+
+	{value: true, names: []string{multiKueue, customJobAdapters, dispatchInConfigOrder, incrementalDispatcherConfig,
+		orchestratedPreemption, quotaAutomation, remoteSpecSync}},
+	{value: false, names: []string{clusterProfiles}},
+	{value: true, ignored: "Allot always behaves as if it were true", names: []string{
+		"MultiKueueKubeConfigPathValidation", "MultiKueueRedoAdmissionOnEvictionInWorker",
+		"MultiKueueWaitForWorkloadAdmitted",
+	}},
+	{fixed: "Allot never uses an insecure kubeconfig", names: []string{"MultiKueueAllowInsecureKubeconfigs"}},
 
 	// These choose among Kueue's internal techniques, so both values look the same from outside.
 	{names: []string{
@@ -72,12 +92,6 @@ var gateTable = []gateGroup{
 	lacking(customLabels, "CustomMetricLabels"),
 	lacking("the Spark integration", "SparkApplicationIntegration"),
 	lacking(deviceSources, "KueueDRAIntegrationConsumableCapacity", "KueueDRAIntegrationPartitionableDevices"),
-	lacking("MultiKueue",
-		"MultiKueue", "MultiKueueAdaptersForCustomJobs", "MultiKueueAllowInsecureKubeconfigs",
-		"MultiKueueClusterProfile", "MultiKueueIncrementalDispatcherConfig",
-		"MultiKueueIncrementalDispatcherRespectConfigOrder", "MultiKueueKubeConfigPathValidation",
-		"MultiKueueManagerQuotaAutomation", "MultiKueueOrchestratedPreemption",
-		"MultiKueueRedoAdmissionOnEvictionInWorker", "MultiKueueRemoteSpecSync", "MultiKueueWaitForWorkloadAdmitted"),
 	lacking("this way of placing pods",
 		"ElasticJobsViaWorkloadSlicesWithTAS", "SkipReassignmentForPodOwnedWorkloads", "TASBalancedPlacement",
 		"TASReplaceNodeDueToNotReadyOverFixedTime", "TASRespectNodeAffinityPreferred"),
@@ -134,6 +148,8 @@ func (r *resolver) checkGates(flag map[string]bool) gateValues {
 			r.refuse(prefix+name, "unknown gate; write %s", spelling)
 		case group.fixed != "" && values[name] != group.value:
 			r.refuse(prefix+name, "%s; set it to %t or remove it", group.fixed, group.value)
+		case group.ignored != "" && values[name] != group.value:
+			r.warn(prefix+name, group.ignored)
 		}
 	}
 	return values

@@ -175,6 +175,12 @@ func (r *resolver) upgrade(old v1beta1.Configuration) {
 			r.warn("integrations.podOptions", "Kueue 0.19 drops it too; use managedJobsNamespaceSelector")
 		}
 	}
+	if multi := old.MultiKueue; multi != nil {
+		r.file.MultiKueue = &v1beta2.MultiKueue{
+			GCInterval: multi.GCInterval, Origin: multi.Origin, WorkerLostTimeout: multi.WorkerLostTimeout,
+			DispatcherName: multi.DispatcherName, ExternalFrameworks: multi.ExternalFrameworks,
+		}
+	}
 	if old.QueueVisibility != nil {
 		r.warn("queueVisibility", "the status field that it filled is gone, in Kueue 0.19 too")
 	}

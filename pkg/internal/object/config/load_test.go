@@ -83,6 +83,11 @@ func TestTheFirstChartsFileMeansTheDefaultsWithEveryKind(t *testing.T) {
 func TestDefaults(t *testing.T) {
 	want := Settings{
 		Options: Options{
+			MultiKueue: MultiKueue{
+				Enabled: true, Origin: "multikueue", GCInterval: time.Minute, WorkerLostTimeout: 15 * time.Minute,
+				Dispatcher: "kueue.x-k8s.io/multikueue-dispatcher-all-at-once", StepSize: 3,
+				OrchestratePreemption: true, SyncSpec: true, AutomateQuota: true,
+			},
 			Namespace: "allot-system",
 			Jobs: Jobs{
 				Namespaces:       selector(t, "kubernetes.io/metadata.name notin (kube-system,allot-system)"),
@@ -147,7 +152,8 @@ func TestEveryField(t *testing.T) {
 					{Input: "cpu", Outputs: corev1.ResourceList{"credits": resource.MustParse("2")}},
 				},
 			},
-			Retention: Retention{AfterFinished: new(time.Duration(0)), AfterDeactivated: new(24 * time.Hour)},
+			Retention:  Retention{AfterFinished: new(time.Duration(0)), AfterDeactivated: new(24 * time.Hour)},
+			MultiKueue: Default().MultiKueue,
 			Scheduling: model.Options{
 				FairSharing: []model.FairStrategy{model.LessThanInitialShare},
 				AdmissionFairSharing: &model.AdmissionFairSharing{

@@ -30,6 +30,7 @@ type Options struct {
 	Resources  Resources
 	Retention  Retention
 	Scheduling model.Options
+	MultiKueue MultiKueue
 }
 
 // Jobs says which jobs are managed and how their Workloads are made.
@@ -108,6 +109,7 @@ func defaultsIn(namespace string) Options {
 			BackoffBase:       defaultBackoffBase,
 			BackoffMax:        defaultBackoffMax,
 		},
+		MultiKueue: defaultMultiKueue(),
 	}
 }
 

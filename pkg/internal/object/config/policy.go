@@ -24,6 +24,7 @@ func (r *resolver) options(namespace string) Options {
 	options.Scheduling.FairSharing = r.fairSharing()
 	options.Scheduling.AdmissionFairSharing = r.admissionFairSharing()
 	options.Retention = r.retention()
+	r.multiKueue(&options.MultiKueue, options.Jobs)
 	return options
 }
 

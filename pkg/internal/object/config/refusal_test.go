@@ -79,7 +79,6 @@ func TestRefusedFields(t *testing.T) {
 		{"resources: {transformations: [{input: a, strategy: Keep}]}", "resources.transformations[0].strategy", "Retain or Replace"},
 		{"resources: {transformations: [{input: a, outputs: {b: 1GB}}]}", "resources.transformations[0].outputs.b", "4Gi"},
 		{"objectRetentionPolicies: {workloads: {afterFinished: -1s}}", "objectRetentionPolicies.workloads.afterFinished", "positive"},
-		{"multiKueue: {origin: a}", "multiKueue", "does not have MultiKueue"},
 		{"visibilityServer: {bindPort: 0}", "visibilityServer.bindPort", "1 to 65535"},
 		{"visibilityServer: {bindAddress: 'localhost:1'}", "visibilityServer.bindAddress", "without a port"},
 		{"resources: {deviceClassMappings: [{name: a}]}", mapping + "deviceClassNames", "list the DeviceClasses"},
@@ -94,7 +93,7 @@ func TestRefusedFields(t *testing.T) {
 		{"metrics: {customLabels: [{name: a}]}", "metrics.customLabels", "custom labels"},
 		{"featureGates: {Teleport: false}", "featureGates.Teleport", "remove it"},
 		{"featureGates: {partialadmission: false}", "featureGates.partialadmission", "write PartialAdmission"},
-		{"featureGates: {MultiKueue: true}", "featureGates.MultiKueue", "set it to false"},
+		{"featureGates: {MultiKueueAllowInsecureKubeconfigs: true}", "featureGates.MultiKueueAllowInsecureKubeconfigs", "set it to false"},
 		{"featureGates: {FlavorFungibility: false}", "featureGates.FlavorFungibility", "set it to true"},
 	} {
 		t.Run(c.text, func(t *testing.T) {
@@ -122,7 +121,7 @@ func TestRefusedFiles(t *testing.T) {
 }
 
 func TestAllFaultsAreReportedTogether(t *testing.T) {
-	_, err := load(t, v1beta2File+"multiKueue: {}\nwebhook: {port: 0}\nfeatureGates: {A: true}", nil)
+	_, err := load(t, v1beta2File+"teleport: {}\nwebhook: {port: 0}\nfeatureGates: {A: true}", nil)
 	if err == nil || strings.Count(err.Error(), "\n") != 3 {
 		t.Errorf("want three faults, got: %v", err)
 	}
@@ -135,8 +134,8 @@ func TestGatesFromTheFlag(t *testing.T) {
 	want.PodsReady, want.Jobs.PartialAdmission = nil, false
 	same(t, want, got.Options)
 
-	_, err = Load(Source{Gates: map[string]bool{"MultiKueue": true}})
-	refused(t, err, "--feature-gates MultiKueue", "set it to false")
+	_, err = Load(Source{Gates: map[string]bool{"PriorityBoost": true}})
+	refused(t, err, "--feature-gates PriorityBoost", "set it to false")
 	_, err = load(t, v1beta2File+"featureGates: {ReclaimablePods: true}", map[string]bool{"PartialAdmission": true})
 	refused(t, err, "featureGates", "one place")
 }

@@ -19,7 +19,6 @@ import (
 
 // unbuiltFields are Kueue's fields that the file's types lack, with what each would need.
 var unbuiltFields = map[string]string{
-	"multiKueue": "MultiKueue",
 	"resources.deviceClassMappings[].sources": deviceSources,
 	"metrics.customLabels":                    customLabels,
 }

@@ -22,6 +22,7 @@ var (
 	dnsLabel     = syntax{validation.IsDNS1123Label, "up to 63 lower-case letters, digits and dashes"}
 	dnsSubdomain = syntax{validation.IsDNS1123Subdomain, "up to 253 lower-case letters, digits, dashes and dots"}
 	qualified    = syntax{validation.IsQualifiedName, "a name such as cpu or example.com/team"}
+	labelValue   = syntax{validation.IsValidLabelValue, "up to 63 letters, digits, dashes, dots and underscores"}
 )
 
 func (r *resolver) name(field string, value *string, fallback string, rule syntax) string {
