@@ -19,6 +19,8 @@
 //	overview   who has what now?
 //	statement  who used how much?
 //
+// Package question has the form in which such questions are put to a running manager, and its client.
+//
 // They keep three rules. An answer is a value, whose JSON is a stable interface, and the caller prints or serves it.
 // No package holds a copy of a scheduling rule: to learn what the manager would do, it runs a rehearsal. And nothing
 // here changes a cluster.

@@ -1,6 +1,7 @@
 // Package server groups what the manager serves, and what it needs in order to. It has no code of its own.
 //
 //	webhook     admission and conversion, for the API server
+//	answers     the webhook that answers people's questions
 //	metrics     Kueue's metrics and Allot's, for Prometheus
 //	visibility  the aggregated API that lists a queue's waiting Workloads
 //	certs       the serving certificate, and the API server's trust in it

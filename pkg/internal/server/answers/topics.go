@@ -1,0 +1,59 @@
+package answers
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+
+	"allot.dev/allot/pkg/internal/analysis/question"
+)
+
+// Caller is whoever has asked a question. Its methods ask the API server, and remember the reply for a few seconds.
+type Caller interface {
+	// Name is what the API server has authenticated.
+	Name() string
+	// UserIn returns the user that the caller's jobs get in a namespace.
+	UserIn(namespace string) string
+	// SeesAll reports whether they may see the jobs of every namespace, even of one that is gone.
+	SeesAll(ctx context.Context) (bool, error)
+	// Require returns a Forbidden error unless they may see the jobs of a namespace that they have named.
+	Require(ctx context.Context, namespace string) error
+	// Visible returns those of the namespaces whose jobs they may see, in the same order.
+	Visible(ctx context.Context, namespaces []string) ([]string, error)
+	// May reports whether they have any other right.
+	May(ctx context.Context, right authorizationv1.ResourceAttributes) (bool, error)
+}
+
+// Topics has the handler of each topic. The zero value has none. All are added before the manager starts.
+type Topics struct {
+	// History says that the manager keeps one, for question.Self.
+	History bool
+
+	handlers map[string]handler
+}
+
+type handler func(ctx context.Context, caller Caller, parameters json.RawMessage) (json.RawMessage, error)
+
+// Handle has a function answer a topic. Many goroutines call it at once, with a context that has a deadline.
+func Handle[P, A any](t *Topics, topic question.Topic[P, A], answer func(context.Context, Caller, P) (*A, error)) {
+	if t.handlers == nil {
+		t.handlers = map[string]handler{}
+	}
+	t.handlers[topic.Name] = func(ctx context.Context, caller Caller, raw json.RawMessage) (json.RawMessage, error) {
+		var parameters P
+		if len(raw) > 0 {
+			decoder := json.NewDecoder(bytes.NewReader(raw))
+			decoder.DisallowUnknownFields()
+			if err := decoder.Decode(&parameters); err != nil {
+				return nil, question.Errorf(question.Invalid, "the parameters do not suit topic %s: %v", topic.Name, err)
+			}
+		}
+		result, err := answer(ctx, caller, parameters)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(result)
+	}
+}
