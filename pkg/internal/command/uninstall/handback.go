@@ -27,7 +27,9 @@ var workloadAnnotations = []string{
 	workload.CappedAnnotation, workload.ExtensionAnnotation,
 }
 
-var workloadConditions = []string{workload.ClaimCondition, workload.FailedFlavorsCondition, workload.TurnEndedCondition}
+var workloadConditions = []string{
+	workload.ClaimCondition, workload.FailedFlavorsCondition, workload.TurnEndedCondition, workload.HeldCondition,
+}
 
 // HandBack leaves every Workload, and its job, as if Kueue had written it. It can be repeated.
 func (c Cluster) HandBack(ctx context.Context) error {
@@ -85,6 +87,15 @@ func (c Cluster) dropClaim(ctx context.Context, wl *object) (string, error) {
 	if len(others) == len(all) {
 		return "", nil
 	}
+	done := "dropped its claim"
+	if slices.ContainsFunc(all, isUserHold) {
+		// Kueue knows no such hold, and would start the job.
+		deactivate := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"active": false}}`))
+		if err := c.writer().Patch(ctx, before, deactivate, client.FieldOwner(allotFieldManager)); err != nil {
+			return "", err
+		}
+		done = "deactivated it, as a user has held it"
+	}
 	after := before.DeepCopy()
 	if err := unstructured.SetNestedSlice(after.Object, others, "status", "conditions"); err != nil {
 		return "", err
@@ -97,7 +108,12 @@ func (c Cluster) dropClaim(ctx context.Context, wl *object) (string, error) {
 	wl.ResourceVersion = after.GetResourceVersion()
 	wl.ManagedFields = after.GetManagedFields()
 	wl.Annotations = after.GetAnnotations()
-	return "dropped its claim", nil
+	return done, nil
+}
+
+func isUserHold(condition any) bool {
+	fields, _ := condition.(map[string]any)
+	return fields["type"] == workload.HeldCondition && fields["status"] == string(metav1.ConditionTrue)
 }
 
 func (c Cluster) handOverFields(ctx context.Context, before *object) (_ string, err error) {

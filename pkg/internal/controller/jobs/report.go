@@ -37,6 +37,8 @@ type Report struct {
 	Outgrown bool
 	// Extends is the Workload whose quota an elastic job already has, while this one asks for more.
 	Extends *kueue.Workload
+	// Wishes are the hold and the requeue that the job asks for. They are nil while it cannot be read.
+	Wishes *workload.Wishes
 
 	// OnHold keeps the Workload out of the queue, and gives up its quota once the pods are gone.
 	OnHold bool
@@ -85,9 +87,12 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	if !kind.hasFetched(obj) {
 		report := unreadReport(wl)
 		report.Obstacle = nil // it is a matter of one request, for which the job must not lose its turn
+		report.Wishes = new(workload.WishesOf(obj))
 		return report
 	}
-	return r.jobReport(t, wl, kind, kind.job(obj))
+	report := r.jobReport(t, wl, kind, kind.job(obj))
+	report.Wishes = new(workload.WishesOf(obj))
+	return report
 }
 
 // orphaned reports whether wl's job was deleted without it, as with --cascade=orphan.

@@ -80,6 +80,11 @@ func validateRequest(obj metav1.Object, podSets []kueue.PodSet) field.ErrorList 
 		errs = append(errs, field.Invalid(labelsPath.Key(kueue.MaxExecTimeSecondsLabel), text, rule))
 	}
 
+	if text, set := obj.GetAnnotations()[workload.HoldAnnotation]; set && text != "true" && text != "false" {
+		path := annotationsPath.Key(workload.HoldAnnotation)
+		errs = append(errs, field.Invalid(path, text, `must be "true" or "false"`))
+	}
+
 	var plain translate.Environment
 	for _, podSet := range podSets {
 		if _, err := plain.Requests(&podSet.Template.Spec); err != nil {

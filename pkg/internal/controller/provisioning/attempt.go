@@ -184,7 +184,7 @@ func (a *attempt) create(table store.Objects, name string, obj client.Object, no
 	obj.SetNamespace(a.wl.Namespace)
 	obj.SetName(name)
 	obj.SetLabels(map[string]string{kueue.ManagedByKueueLabel: "true"})
-	jobs.Annotate(obj, reservationAnnotation, reservation(a.wl))
+	jobs.Annotate(obj, reservationAnnotation, workload.Reservation(a.wl))
 	owner := metav1.NewControllerRef(a.wl, workloadKind)
 	owner.BlockOwnerDeletion = nil
 	obj.SetOwnerReferences([]metav1.OwnerReference{*owner})

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -82,14 +81,5 @@ func current(obj client.Object, wl *kueue.Workload) bool {
 		return false
 	}
 	madeFor, marked := obj.GetAnnotations()[reservationAnnotation]
-	return !marked || madeFor == reservation(wl)
-}
-
-// reservation tells wl's reservation from its earlier ones, even within one second.
-func reservation(wl *kueue.Workload) string {
-	var evictions int32
-	for _, e := range ptr.Deref(wl.Status.SchedulingStats, kueue.SchedulingStats{}).Evictions {
-		evictions += e.Count
-	}
-	return fmt.Sprint(workload.True(wl, kueue.WorkloadQuotaReserved).LastTransitionTime.Unix(), "/", evictions)
+	return !marked || madeFor == workload.Reservation(wl)
 }

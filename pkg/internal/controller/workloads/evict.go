@@ -27,6 +27,7 @@ var evictionRules = []evictionRule{
 	(*update).enforceReadiness,
 	(*update).storePreemption,
 	(*update).enforcePlacement,
+	(*update).enforceWishes,
 }
 
 // enforceFirst runs the rules in order until one applies, and reports whether one did.

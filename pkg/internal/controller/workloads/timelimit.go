@@ -103,6 +103,9 @@ func (u *update) neverQueued() bool {
 	if u.stored.Status.SchedulingStats != nil || grows {
 		return false
 	}
+	if workload.Condition(u.stored, workload.HeldCondition) != nil { // a hold has replaced the reason that would tell
+		return true
+	}
 	if reason := workload.Reason(u.stored); reason != nil {
 		return reason.Cause == model.LocalQueueNotFound ||
 			reason.Cause == workload.JobChanged || reason.Cause == workload.WriteRefused

@@ -31,10 +31,12 @@ func (u *update) advanceWaiting() {
 		u.raiseLane(commit.Statuses)
 	}
 	u.followOnHold()
+	u.followUserHold()
 
 	if !workload.Queued(u.stored) || !workload.Queued(u.next.Workload) {
 		u.withdrawDecisions()
-		if gates := workload.Gates(u.stored); gates != "" {
+		held := u.explainUserHold()
+		if gates := workload.Gates(u.stored); gates != "" && !held {
 			u.storeReason(workload.Waiting(workload.AdmissionGated, "the job is kept out of the queue by "+gates))
 		}
 		return

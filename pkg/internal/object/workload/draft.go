@@ -112,7 +112,11 @@ func (d Draft) Release() {
 	evicted := *True(d.Workload, kueue.WorkloadEvicted)
 	d.Unreserve(kueue.WorkloadPending, evicted.Message)
 
-	atOnce := evicted.Reason == kueue.WorkloadEvictedByPreemption ||
+	byUser := evicted.Reason == UserRequeue || evicted.Reason == string(UserHold)
+	if byUser {
+		d.SendToBack(evicted.Reason)
+	}
+	atOnce := byUser || evicted.Reason == kueue.WorkloadEvictedByPreemption ||
 		evicted.Reason == kueue.WorkloadEvictedDueToNodeFailures
 	d.Remove(kueue.WorkloadRequeued) // so that it gets a new time, from which the wait is measured
 	d.Set(kueue.WorkloadRequeued, atOnce, evicted.Reason, evicted.Message)

@@ -79,7 +79,7 @@ func Gates(wl *kueue.Workload) string { return wl.Annotations[kueue.AdmissionGat
 
 // Queued reports whether wl counts as waiting for quota.
 func Queued(wl *kueue.Workload) bool {
-	if Reserved(wl) || Finished(wl) || !Active(wl) || wl.DeletionTimestamp != nil || Gates(wl) != "" {
+	if Reserved(wl) || Finished(wl) || !Active(wl) || wl.DeletionTimestamp != nil || Gates(wl) != "" || HeldByUser(wl) {
 		return false
 	}
 	unreserved := False(wl, kueue.WorkloadQuotaReserved)
@@ -88,8 +88,18 @@ func Queued(wl *kueue.Workload) bool {
 }
 
 // QueuedAt returns the time that orders wl among waiting Workloads of its priority.
-// A preempted Workload keeps its place; one that has had its turn, or failed to get going, goes to the back.
+// A preempted Workload keeps its place. One that has had its turn, failed to get going, or been released or requeued
+// by a user goes to the back.
 func QueuedAt(wl *kueue.Workload, requeueByEviction bool) time.Time {
+	at := earnedPlace(wl, requeueByEviction)
+	if sent := sentToBackAt(wl); sent.After(at) {
+		return sent
+	}
+	return at
+}
+
+// earnedPlace is QueuedAt for a Workload that no user has released or requeued.
+func earnedPlace(wl *kueue.Workload, requeueByEviction bool) time.Time {
 	if evicted := True(wl, kueue.WorkloadEvicted); evicted != nil {
 		if evicted.Reason == kueue.WorkloadEvictedByAdmissionCheck ||
 			evicted.Reason == kueue.WorkloadEvictedByPodsReadyTimeout && requeueByEviction {
@@ -144,8 +154,12 @@ func Subject(wl *kueue.Workload) string {
 
 // QueuedSince returns when wl last joined the queue.
 func QueuedSince(wl *kueue.Workload) metav1.Time {
+	since := wl.CreationTimestamp
 	if requeued := Condition(wl, kueue.WorkloadRequeued); requeued != nil {
-		return requeued.LastTransitionTime
+		since = requeued.LastTransitionTime
 	}
-	return wl.CreationTimestamp
+	if released := False(wl, HeldCondition); released != nil && since.Before(&released.LastTransitionTime) {
+		return released.LastTransitionTime
+	}
+	return since
 }

@@ -33,6 +33,7 @@ func (c *controller) report(t *loop.Turn, wl *kueue.Workload) *jobs.Report {
 		Running:  g.quotaInUse(),
 		OnHold:   g.onHold(),
 		Unread:   g.parentUnread != nil,
+		Wishes:   g.wishes(),
 	}
 	if i.grouping == alone && len(g.members) > 0 {
 		report.Table = c.pods
@@ -70,6 +71,19 @@ func (c *controller) report(t *loop.Turn, wl *kueue.Workload) *jobs.Report {
 	}
 	report.Replacing = g.awaitsReplacements(counts)
 	return report
+}
+
+// wishes returns whether the group asks to be held, as its parent or any of its pods may. It cannot ask to be requeued,
+// as that would only delete its pods.
+func (g *group) wishes() *workload.Wishes {
+	switch {
+	case g.parent != nil:
+		return &workload.Wishes{Hold: workload.WishesOf(g.parent).Hold}
+	case g.id.hasParent():
+		return nil
+	}
+	asksHold := func(pod *corev1.Pod) bool { return live(pod) && workload.WishesOf(pod).Hold }
+	return &workload.Wishes{Hold: g.anyPod(asksHold)}
 }
 
 func (g *group) progress(counts []podCounts) jobs.Progress {

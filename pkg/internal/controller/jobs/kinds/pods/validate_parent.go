@@ -9,6 +9,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller/jobs"
+	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 type parentJob struct {
@@ -34,6 +35,8 @@ func (j parentJob) Validate() field.ErrorList {
 	r.forbid(p.kind == Deployment && p.GetAnnotations()[kueue.AdmissionGatedByAnnotation] != "",
 		annotationsPath.Key(kueue.AdmissionGatedByAnnotation),
 		"each pod of a Deployment is admitted on its own; move the annotation to the pod template")
+	r.forbid(p.kind == Deployment && workload.WishesOf(p).Hold, annotationsPath.Key(workload.HoldAnnotation),
+		"each pod of a Deployment is admitted on its own, so the whole cannot be held; scale it down instead")
 	r.forbid(p.groupSize < 1, groupSizePath, "a group has at least its leader; set it to 1 or more")
 	return field.ErrorList(r)
 }
