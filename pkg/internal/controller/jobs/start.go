@@ -1,6 +1,8 @@
 package jobs
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,6 +22,9 @@ func (rc *reconciler) start(source Job, wl *kueue.Workload) *model.Reason {
 		rc.RefuseStart(wl, obstacle)
 		return obstacle
 	}
+	if rc.awaitsEarlierPods(podSets) {
+		return nil
+	}
 
 	w, _ := rc.nextWrite(commit.Admissions, State{PodSets: podSets}, "", StartedEvent(wl))
 	if w == nil {
@@ -30,6 +35,17 @@ func (rc *reconciler) start(source Job, wl *kueue.Workload) *model.Reason {
 		rc.RefuseStart(wl, refusal)
 	}
 	return refusal
+}
+
+// awaitsEarlierPods reports whether a start would change the templates of a job whose last run has yet to stop.
+// The API server, like most operators, refuses that. An elastic job gets here if it is held just after it has grown.
+func (rc *reconciler) awaitsEarlierPods(admitted []kueue.PodSet) bool {
+	if !rc.job.Held() || !carriesAdmission(rc.job) || !rc.job.Progress().Active {
+		return false
+	}
+	return !slices.EqualFunc(rc.job.PodSets(), admitted, func(is, next kueue.PodSet) bool {
+		return samePlacement(&is.Template, &next.Template)
+	})
 }
 
 // StartedEvent returns the Event of a job or pod that starts on wl's admission.

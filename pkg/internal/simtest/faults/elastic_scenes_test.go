@@ -49,3 +49,19 @@ func TestAnOrphanThatNeverStartedHoldsNoQuota(t *testing.T) {
 		g.Expect(w.recount(every)).To(BeEmpty())
 	})
 }
+
+// The template of a Job that has grown names its first Workload, and cannot be changed while it has pods.
+func TestAGrownJobThatIsSuspendedStartsAgainOnceItsPodsHaveStopped(t *testing.T) {
+	scene(t, []int64{2}, func(g *WithT, w *world) {
+		w.startElastic("grows", "a")
+		w.rest()
+		w.weather.sloth = 1
+		edit(w, w.job("grows"), func(next *batchv1.Job) {
+			next.Spec.Suspend = new(true)
+			next.Spec.BackoffLimit = new(int32(2)) // the model counts pods that are stopped as failed
+		})
+		w.pass(100)
+		w.rest()
+		g.Expect(w.running()).To(HaveLen(2))
+	})
+}
