@@ -104,7 +104,13 @@ func (u *update) writeStatus() {
 }
 
 // withdrawDecisions takes back the decisions that were not stored, and any claim.
+//
+// A replica that does not decide yet has made none, and leaves the stored claim alone. What it takes for an obstacle,
+// such as a job that it has yet to read, may have passed by the time it leads.
 func (u *update) withdrawDecisions() {
+	if !u.Deciding() {
+		return
+	}
 	if u.claim != nil {
 		u.decided.Raise(u.id) // its victims are waiting for the claim to be stored
 	}

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -19,9 +20,18 @@ import (
 // The invariants are checked throughout.
 func scene(t *testing.T, quotas []int64, script func(*WithT, *world)) {
 	t.Helper()
+	placedScene(t, quotas, nil, script)
+}
+
+// placedScene is a scene whose flavor has a topology, on nodes with so many CPUs each.
+func placedScene(t *testing.T, quotas, nodes []int64, script func(*WithT, *world)) {
+	t.Helper()
 	w := newWorld(1)
 	w.options, w.flavors, w.queues, w.cohorts, w.trace = config.Default(), 1, nil, []*node{{name: "all"}}, []string{}
 	w.hosts, w.limits, w.elasticJobs, w.people = nil, nil, false, nil
+	for i, cpus := range nodes {
+		w.hosts = append(w.hosts, &host{name: fmt.Sprint("node-", i), rack: "rack", cpus: cpus})
+	}
 	w.options.Scheduling.FairSharing = []model.FairStrategy{model.LessThanOrEqualToFinalShare, model.LessThanInitialShare}
 	for i, quota := range quotas {
 		w.queues = append(w.queues, &node{name: string(rune('a' + i)), parent: w.cohorts[0], nominal: amounts{quota}, spec: kueue.ClusterQueueSpec{
@@ -126,6 +136,29 @@ func (w *world) stallWrite(such func(*kueue.Workload) bool) *call {
 	}
 	w.failf(stuck, "the write that the scene waits for is never sent")
 	return nil
+}
+
+func TestAClaimOutlastsARestartAtWhichJobsAreReadLast(t *testing.T) {
+	scene(t, []int64{1}, func(g *WithT, w *world) {
+		w.submitJob("victim", "a", "low", 1)
+		w.rest()
+		w.stubborn = w.running()[0].UID
+		w.submitJob("urgent", "a", "high", 1)
+		w.pass(200)
+
+		w.crash()
+		restart := len(w.trace)
+		for _, s := range w.leader.streams {
+			if s.table.Resource().Plural == "jobs" {
+				s.stalled = w.steps + 100
+			}
+		}
+		w.pass(200)
+		g.Expect(w.leader.Loop.Deciding()).To(BeTrue())
+		g.Expect(w.trace[restart:]).NotTo(ContainElement(ContainSubstring("the engine decides")))
+		w.rest()
+		g.Expect(suspended(w.job("urgent"))).To(BeFalse())
+	})
 }
 
 // stallClaim submits the banned job, and holds up the write of its claim until the next rest.
