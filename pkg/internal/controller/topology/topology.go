@@ -60,13 +60,13 @@ func (c controller) nodeTask(key store.Key) func(*loop.Turn, *corev1.Node) {
 			return
 		}
 		node := translate.Node(stored)
-		node.Used = c.othersOn(key.Name)
+		node.Used = c.othersOn(t, key.Name)
 		t.Apply(node)
 	}
 }
 
 // othersOn adds up the pods on a node that no placement counts.
-func (c controller) othersOn(node string) []model.Request {
+func (c controller) othersOn(t *loop.Turn, node string) []model.Request {
 	total := corev1.ResourceList{}
 	add := func(name corev1.ResourceName, amount resource.Quantity) {
 		sum := total[name]
@@ -74,7 +74,7 @@ func (c controller) othersOn(node string) []model.Request {
 		total[name] = sum
 	}
 	for _, pod := range c.OccupantsByNode.List(node) {
-		if key := workloadOf(pod); key.Name != "" && store.Placed(pod, c.Workloads.Get(key)) {
+		if !c.countsOnNode(t, pod) {
 			continue
 		}
 		add(corev1.ResourcePods, *resource.NewQuantity(1, resource.DecimalSI))
@@ -83,6 +83,27 @@ func (c controller) othersOn(node string) []model.Request {
 		}
 	}
 	return translate.Amounts(total)
+}
+
+// countsOnNode reports whether a pod of the Occupants takes room that no placement counts.
+func (c controller) countsOnNode(t *loop.Turn, occupant *corev1.Pod) bool {
+	key := workloadOf(occupant)
+	if key.Name == "" || occupant.Labels[kueue.PodSetLabel] == "" {
+		return true
+	}
+
+	// A placement is released by what the table of started pods shows. The Occupants have another watch, which may lag.
+	// Going by that, a victim's room would seem taken just as it is freed, and its preemptor would evict a second job.
+	pod := c.Pods.Get(store.KeyOf(occupant))
+	if pod == nil || pod.UID != occupant.UID {
+		return false
+	}
+	// No eviction frees the room of a pod that outlasts its grace period. If it were hidden in its job's next
+	// placement, a preemptor would evict that job for it again and again.
+	if pod.DeletionTimestamp != nil && t.Reached(pod.DeletionTimestamp.Time) {
+		return true
+	}
+	return !store.Placed(pod, c.Workloads.Get(key))
 }
 
 func workloadOf(pod *corev1.Pod) store.Key {

@@ -19,32 +19,18 @@ const firstPause, longestPause = time.Second, 30 * time.Second
 // addPlacements gives the admission, which may be nil, the Workload's placements.
 // Like quota, room on a node is taken as soon as the draft has it, and free only once the stored Workload does not.
 func (u *update) addPlacements(admission *model.Admission) {
-	placed := u.draftPlacements()
-	if placed == nil {
-		placed = u.placements(u.stored)
-	}
-	if placed == nil || admission == nil {
+	if admission == nil {
 		return
 	}
-	for i := range placed.PodSets {
-		admission.PodSets[i].Placement = placed.PodSets[i].Placement
-	}
-}
-
-// draftPlacements is placements for the draft, except that one which the draft shrinks keeps its stored size.
-func (u *update) draftPlacements() *model.Admission {
-	draft := u.placements(u.next.Workload)
-	if draft == nil || len(u.next.Status.ReclaimablePods) == 0 {
-		return draft
-	}
-	if stored := u.placements(u.stored); stored != nil {
-		for i, a := range stored.PodSets {
-			if a.Placement != nil && a.Placement.Size() > draft.PodSets[i].Placement.Size() {
-				draft.PodSets[i].Placement = a.Placement
-			}
+	for _, wl := range []*kueue.Workload{u.stored, u.next.Workload} {
+		placed := u.placements(wl)
+		if placed == nil {
+			continue
+		}
+		for i, a := range placed.PodSets {
+			admission.PodSets[i].Placement = a.Placement.Union(admission.PodSets[i].Placement)
 		}
 	}
-	return draft
 }
 
 // placements returns the Workload's admission with its placements, or nil if it has none.

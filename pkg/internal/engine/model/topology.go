@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -65,6 +66,32 @@ func (p *Placement) Size() (pods int64) {
 		pods += int64(d.Count)
 	}
 	return pods
+}
+
+// Union returns a placement that has, in each domain, as many pods as the one of the two with more. Either may be nil.
+func (p *Placement) Union(other *Placement) *Placement {
+	if p == nil {
+		return other
+	}
+	same := func(a, b Domain) bool { return a.Count == b.Count && slices.Equal(a.Values, b.Values) }
+	if other == nil || other.Pending || slices.EqualFunc(p.Domains, other.Domains, same) {
+		return p
+	}
+
+	union := *other
+	union.Domains = slices.Clone(other.Domains)
+	places := make(map[string]int, len(other.Domains))
+	for i, d := range other.Domains {
+		places[strings.Join(d.Values, " ")] = i
+	}
+	for _, d := range p.Domains {
+		if i, shared := places[strings.Join(d.Values, " ")]; shared {
+			union.Domains[i].Count = max(union.Domains[i].Count, d.Count)
+		} else {
+			union.Domains = append(union.Domains, d)
+		}
+	}
+	return &union
 }
 
 // Domain is a number of pods on the nodes that have a value for each level.
