@@ -104,8 +104,9 @@ func (w *world) plainBooking(q *node) *booking {
 		policy.WithinClusterQueue != kueue.PreemptionPolicyNever || policy.ReclaimWithinCohort != kueue.PreemptionPolicyNever {
 		return nil
 	}
+	// A banned job of any queue takes quota for a moment at each attempt, and no stored object shows how that moves a booking.
 	booked := slices.DeleteFunc(w.unfinished(), func(j job) bool {
-		return j.GetLabels()[kueue.QueueLabel] != q.name || !saysBooked(j) && !marked(j, banned)
+		return !marked(j, banned) && (j.GetLabels()[kueue.QueueLabel] != q.name || !saysBooked(j))
 	})
 	if len(booked) != 1 || booked[0].started || marked(booked[0], banned) {
 		return nil

@@ -36,7 +36,7 @@ func (w *world) unfinished() (list []job) {
 	}
 	for _, pod := range all[*corev1.Pod](w.server) {
 		if !ended(pod) && pod.Labels[kueue.QueueLabel] != "" {
-			list = append(list, job{Object: pod, started: !gated(pod)})
+			list = append(list, job{Object: pod, started: !gated(pod) || awaitsPlace(pod)})
 		}
 	}
 	for _, wl := range all[*kueue.Workload](w.server) {

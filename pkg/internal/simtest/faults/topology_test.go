@@ -102,6 +102,11 @@ func (w *world) askForPlacement(template *corev1.PodTemplateSpec) {
 
 func hostOf(pod *corev1.Pod) string { return pod.Spec.NodeSelector[corev1.LabelHostname] }
 
+// awaitsPlace reports whether a pod has been started, and has only to be sent to its host.
+func awaitsPlace(pod *corev1.Pod) bool {
+	return slices.Equal(pod.Spec.SchedulingGates, []corev1.PodSchedulingGate{{Name: kueue.TopologySchedulingGate}})
+}
+
 // placement returns how many pods a Workload's admission has on each host, or nil.
 func placement(wl *kueue.Workload) map[string]int64 {
 	if !holds(wl) || wl.Status.Admission.PodSetAssignments[0].TopologyAssignment == nil {
