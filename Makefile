@@ -40,10 +40,10 @@ demo: ## Show two teams sharing 8 GPUs, a RayJob, a PyTorchJob and two people ta
 		$(if $(ALLOT_SANDBOX_BIN),,etcd kube-apiserver kubectl $(NODE_PROGRAMS) kuberay training-operator) >/dev/null
 	@exec bin/sandbox/demo -image="$(IMAGE)"
 
-sandbox: ## Run that cluster until Ctrl-C [CONFIG=manager.yaml] [NODES=false] [OPERATORS=kuberay,jobset] [KUBERNETES=1.31]
+sandbox: ## Run that cluster until Ctrl-C [CLUSTERS=3] [CONFIG=manager.yaml] [NODES=false] [OPERATORS=kuberay,jobset] [KUBERNETES=1.31]
 	$(call prebuild)
 	@go build -buildvcs=false -ldflags='-s -w' -o bin/sandbox/up ./test/sandbox/up
-	@exec bin/sandbox/up -config="$${CONFIG:-}" -nodes="$(NODES)" -operators="$${OPERATORS:-}"
+	@exec bin/sandbox/up -config="$${CONFIG:-}" -nodes="$(NODES)" -clusters="$(or $(CLUSTERS),1)" -operators="$${OPERATORS:-}"
 
 build: ## Build bin/allot-manager and bin/allot [VERSION=v1.2.3]
 	go build $(if $(VERSION),-ldflags='-X allot.dev/allot/pkg/internal/runtime/version.release=$(VERSION)' )-o bin/ ./cmd/...

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Writes the CRDs and the list of job kinds into the chart, and renders the chart into config/default.
-# The admission policy under config/security gets the list too.
+# The admission policy under config/security and the role under config/worker get the list too.
 # HELM names a Helm binary to use instead of building the pinned one.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -89,11 +89,15 @@ func (s *Sandbox) tokenFor(ctx context.Context, namespace, serviceAccount string
 }
 
 func (s *Sandbox) writeKubeconfig(path, token string) error {
-	const name = "allot-sandbox"
-	return clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: s.Config.Host, CertificateAuthorityData: s.Config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	}, path)
+	config := clientcmdapi.NewConfig()
+	addContext(config, "allot-sandbox", s.Config.Host, s.Config.CAData, token)
+	return clientcmd.WriteToFile(*config, path)
+}
+
+// addContext adds a cluster, a user and a context of one name, and makes that context the current one.
+func addContext(config *clientcmdapi.Config, name, server string, authority []byte, token string) {
+	config.Clusters[name] = &clientcmdapi.Cluster{Server: server, CertificateAuthorityData: authority}
+	config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: token}
+	config.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
+	config.CurrentContext = name
 }

@@ -35,10 +35,16 @@ type Team struct {
 // fields of the ClusterQueue's spec, such as "cohortName: all".
 func (c *Cluster) Team(quota string, spec ...string) *Team {
 	GinkgoHelper()
+	return c.TeamNamed(c.Name("team"), quota, spec...)
+}
+
+// TeamNamed is Team for one that has the same name in several clusters.
+func (c *Cluster) TeamNamed(name, quota string, spec ...string) *Team {
+	GinkgoHelper()
 	if flavor := (&kueue.ResourceFlavor{ObjectMeta: metav1.ObjectMeta{Name: Flavor}}); Find(c, flavor).Gone() {
 		Create(c, flavor)
 	}
-	t := c.Namespace()
+	t := c.namespaceNamed(name)
 	queue := &kueue.ClusterQueue{
 		ObjectMeta: metav1.ObjectMeta{Name: t.Name},
 		Spec:       kueue.ClusterQueueSpec{NamespaceSelector: &metav1.LabelSelector{}, ResourceGroups: Groups(quota, Flavor)},
@@ -55,7 +61,12 @@ func (c *Cluster) Team(quota string, spec ...string) *Team {
 // Namespace returns a team that has no queues yet.
 func (c *Cluster) Namespace() *Team {
 	GinkgoHelper()
-	t := &Team{Name: c.Name("team"), cluster: c}
+	return c.namespaceNamed(c.Name("team"))
+}
+
+func (c *Cluster) namespaceNamed(name string) *Team {
+	GinkgoHelper()
+	t := &Team{Name: name, cluster: c}
 	Create(c, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: t.Name}})
 	return t
 }

@@ -1,0 +1,33 @@
+//go:build integration
+
+// Package multicluster_test runs a manager and two workers, each a real control plane without nodes.
+package multicluster_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+
+	"allot.dev/allot/test/integration/internal/rig"
+	"allot.dev/allot/test/sandbox"
+)
+
+var (
+	fleet   *rig.Fleet
+	manager *rig.Cluster
+	// a and b are the workers, in the order of their config.
+	a, b *rig.Worker
+)
+
+func TestMultiCluster(t *testing.T) { rig.Run(t, "Many clusters") }
+
+var _ = BeforeSuite(func() {
+	fleet = rig.StartFleet(sandbox.Options{}, sandbox.Options{}, sandbox.Options{})
+	manager, a, b = fleet.Manager, fleet.Workers[0], fleet.Workers[1]
+})
+
+var _ = BeforeEach(func() {
+	for _, cluster := range []*rig.Cluster{manager, a.Cluster, b.Cluster} {
+		cluster.Manager.LogOnFailure(GinkgoT())
+	}
+})
