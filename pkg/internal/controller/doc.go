@@ -9,6 +9,7 @@
 //	topology      nodes, and the domain of each placed pod
 //	podgate       the lifting of scheduling gates
 //	provisioning  the admission check that asks an autoscaler for nodes
+//	multicluster  sending jobs to worker clusters
 //	policies      QueuePolicies, and the writing of usage records
 //	usage         the arithmetic of resource-hours
 //

@@ -27,6 +27,10 @@ var eventTable = store.NewTable[*corev1.Event](nil, store.Resource{
 
 // Publish queues an Event. It is sent once at most, and not at all if newer ones crowd it out.
 func (p *Pipeline) Publish(now time.Time, note Note) {
+	if p.home != nil {
+		p.home.Publish(now, note)
+		return
+	}
 	if p.Depth(Events) >= maxEvents {
 		p.lanes[Events].take(func(flow) bool { return true })
 	}

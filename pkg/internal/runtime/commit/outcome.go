@@ -38,6 +38,10 @@ type Request struct {
 	began time.Time
 	// revoked is when the edit from Write.Revoke took its place, or zero.
 	revoked time.Time
+	// nameTaken is the answer to a Create that has become a Get, to see whose the name is.
+	nameTaken error
+	// abandoned is true if its answer no longer matters.
+	abandoned bool
 
 	// These are about the attempt that is in flight.
 	sent    time.Time
@@ -54,7 +58,7 @@ func (r *Request) wakeAtEnd(author *Author) {
 // Complete records the answer to a request, and decides when it ends or is repeated.
 func (p *Pipeline) Complete(now time.Time, r *Request, reply client.Object, err error) {
 	p.inFlight = slices.DeleteFunc(p.inFlight, func(other *Request) bool { return other == r })
-	if r.author == nil { // an Event is sent at most once
+	if r.author == nil || r.abandoned { // an Event is sent at most once
 		return
 	}
 	p.answered = append(p.answered, r)
@@ -66,10 +70,17 @@ func (p *Pipeline) Complete(now time.Time, r *Request, reply client.Object, err 
 	outOfDate := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) ||
 		apierrors.IsNotFound(err) && r.Verb != Create
 	switch {
+	case err == nil && r.foundForeign(reply) && r.nameTaken != nil:
+		r.author.noteRefusal(now, &r.Write, r.nameTaken)
+		r.due = now
+	case err == nil && r.foundForeign(reply):
+		p.landed(now, r, nil)
 	case err == nil:
 		p.landed(now, r, reply)
 	case r.Verb == Get && apierrors.IsNotFound(err):
 		p.landed(now, r, nil)
+	case p.home != nil && r.Verb == Create && apierrors.IsAlreadyExists(err):
+		r.askWhoHasName(now, err)
 	case outOfDate:
 		// An unanswered attempt may be what this one conflicts with, and only the watch can tell. But the conflict may
 		// be about another object, such as a ResourceQuota, and then the watch never will. So it is repeated.

@@ -45,6 +45,8 @@ type Pipeline struct {
 	lowPausedUntil time.Time
 	// events counts those published, to make their names unique.
 	events uint64
+	// home is the pipeline of the manager's own cluster, if this is another's.
+	home *Pipeline
 }
 
 // NewPipeline returns an empty pipeline.

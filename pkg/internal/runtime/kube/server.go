@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,6 +31,10 @@ type Server struct {
 	http   *http.Client
 	scheme *runtime.Scheme
 	codecs runtime.NegotiatedSerializer
+	// oneConnection has writes share the connection of the watches, so that an idle worker keeps no others open.
+	oneConnection bool
+	// servedAllot is the last answer to Probe.
+	servedAllot atomic.Bool
 
 	mu      sync.Mutex
 	clients map[clientKey]*rest.RESTClient
@@ -85,7 +90,7 @@ func (s *Server) newClient(key clientKey) (*rest.RESTClient, error) {
 		config.APIPath = "/api"
 	}
 
-	if !key.writes {
+	if !key.writes || s.oneConnection {
 		return rest.RESTClientForConfigAndClient(config, s.http)
 	}
 	// Writes use HTTP/1.1. HTTP/2 hands each request between several goroutines at both ends, and with so few

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,9 +25,16 @@ const pageSize = 500
 func (s *Server) Watch(
 	ctx context.Context, table store.Objects, listed func([]client.Object, string), changed func(client.Object, bool),
 ) {
+	s.watch(ctx, relay{table, listed, changed}, func(error) {})
+}
+
+// watch runs a reflector until ctx ends. It calls failed when a list or a watch cannot be made, and tries again.
+func (s *Server) watch(ctx context.Context, to relay, failed func(error)) {
+	table := to.table
 	resource := table.Resource()
 	c, err := s.client(clientKey{table: table})
 	if err != nil {
+		failed(err)
 		log.FromContext(ctx).Error(err, "Cannot watch", "kind", resource.Kind.Kind)
 		return
 	}
@@ -44,18 +52,33 @@ func (s *Server) Watch(
 	source := &cache.ListWatch{
 		// The reflector lists where the server cannot stream a list. The context that it passes never ends.
 		ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return shrinkPage(table, get(options).Do(ctx))
+			page, err := shrinkPage(table, get(options).Do(ctx))
+			if err != nil && !apierrors.IsResourceExpired(err) {
+				failed(err)
+			}
+			return page, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.Watch = true
-			return get(options).Watch(ctx)
+			events, err := get(options).Watch(ctx)
+			if err != nil && !listHelps(err, options) {
+				failed(err)
+			}
+			return events, err
 		},
 	}
 
-	reflector := cache.NewReflectorWithOptions(source, store.Blank(table), relay{table, listed, changed},
+	reflector := cache.NewReflectorWithOptions(source, store.Blank(table), to,
 		cache.ReflectorOptions{Name: resource.Plural})
 	reflector.WatchListPageSize = pageSize
 	reflector.RunWithContext(ctx)
+}
+
+// listHelps reports whether the reflector will get past a watch's error with a plain list: the watch began too far
+// back, or the server cannot stream a list.
+func listHelps(err error, options metav1.ListOptions) bool {
+	answered := apierrors.ReasonForError(err) != metav1.StatusReasonUnknown
+	return apierrors.IsResourceExpired(err) || options.SendInitialEvents != nil && answered
 }
 
 // shrinkPage does for a page of a list what the Transformer does for a streamed one.

@@ -48,6 +48,8 @@ type Driver struct {
 	// inbox is how other goroutines reach the loop's: it calls what they post, at the start of a turn.
 	inbox   chan func()
 	watches map[store.Objects]context.CancelFunc
+	// connections are to the other clusters.
+	connections map[*Remote]*connection
 	// inspections are called at the end of the turn.
 	inspections []func()
 	running     sync.WaitGroup
@@ -62,6 +64,8 @@ func NewDriver(l *Loop, server Server, elected <-chan struct{}) *Driver {
 		elected: elected,
 		inbox:   make(chan func(), inboxSize),
 		watches: map[store.Objects]context.CancelFunc{},
+
+		connections: map[*Remote]*connection{},
 	}
 }
 
@@ -121,6 +125,7 @@ func (d *Driver) Start(ctx context.Context) error {
 			d.elected = nil
 			d.loop.Lead()
 			d.keepWatches(ctx, nil)
+			d.keepRemotes(ctx)
 		case <-timer.C:
 		case first = <-d.inbox:
 		}
@@ -149,8 +154,13 @@ func (d *Driver) turn(ctx context.Context, first func(), outbox chan<- *commit.R
 	}
 
 	send, next := d.loop.Advance(now)
+	d.keepRemotes(ctx)
 	for _, request := range send {
-		outbox <- request
+		if request.Table.Resource().Cluster == "" {
+			outbox <- request
+		} else {
+			d.sendRemote(ctx, request)
+		}
 	}
 
 	for _, inspect := range d.inspections {
@@ -214,6 +224,11 @@ func (d *Driver) keepWatches(ctx context.Context, tables []store.Objects) {
 
 func (d *Driver) send(ctx context.Context, r *commit.Request) {
 	reply, err := d.server.Do(ctx, &r.Write)
+	d.answer(ctx, r, reply, err)
+}
+
+// answer hands the outcome of a request to the loop.
+func (d *Driver) answer(ctx context.Context, r *commit.Request, reply client.Object, err error) {
 	if err != nil && ctx.Err() == nil {
 		d.logFailure(r, err)
 	}
@@ -223,6 +238,9 @@ func (d *Driver) send(ctx context.Context, r *commit.Request) {
 func (d *Driver) logFailure(r *commit.Request, err error) {
 	log := d.loop.log.WithValues(
 		"kind", r.Table.Resource().Kind.Kind, "object", store.KeyOf(r.Subject()), "lane", r.Lane)
+	if cluster := r.Table.Resource().Cluster; cluster != "" {
+		log = log.WithValues("cluster", cluster)
+	}
 
 	// Losing a race with another writer is routine, and so is losing an Event.
 	raced := apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err)

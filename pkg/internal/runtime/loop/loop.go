@@ -47,6 +47,11 @@ type Loop struct {
 	// decideAt is when a new leader stops waiting for optional tables.
 	decideAt time.Time
 
+	// remotes are the other clusters. remotesChanged tells the driver that their links or tables have changed.
+	remotes        []*Remote
+	remoteNamed    map[string]*Remote
+	remotesChanged bool
+
 	// woken has the tasks that are to run, in the order in which they were woken.
 	woken []*task
 	// timers has the tasks that are to run at a time, the earliest first.
@@ -66,6 +71,7 @@ func New(log logr.Logger, options model.Options) *Loop {
 		Engine:        engine.New(options),
 		log:           log,
 		pipeline:      commit.NewPipeline(),
+		remoteNamed:   map[string]*Remote{},
 		timers:        btree.NewG(16, dueBefore),
 	}
 }
@@ -121,6 +127,11 @@ func (l *Loop) Lead() {
 	l.leading = true
 	l.unlisted = slices.Clone(l.tables)
 	l.unlistedOptional = slices.Clone(l.optional)
+	for _, r := range l.remotes {
+		if r.link != nil {
+			r.restart(ErrNotListed)
+		}
+	}
 }
 
 // Listed takes a complete, consistent list of a table's objects.
@@ -141,14 +152,18 @@ func (l *Loop) Synced() bool { return len(l.unlisted) == 0 }
 
 // Answered takes the answer to a request that Advance returned.
 func (l *Loop) Answered(now time.Time, r *commit.Request, reply client.Object, err error) {
-	l.pipeline.Complete(now, r, reply, err)
+	if r.Table.Resource().Cluster == "" {
+		l.pipeline.Complete(now, r, reply, err)
+	} else if remote := l.RemoteOf(r.Table); remote != nil {
+		remote.pipeline.Complete(now, r, reply, err)
+	}
 }
 
 // Depth returns how many writes wait in the lane.
 func (l *Loop) Depth(lane commit.Lane) int { return l.pipeline.Depth(lane) }
 
 // Advance does all the work that is due. It returns the requests to send, and when to call it again if nothing arrives
-// first. The zero time means never.
+// first. The zero time means never. RemoteOf tells which requests are for another cluster.
 func (l *Loop) Advance(now time.Time) (send []*commit.Request, next time.Time) {
 	l.now.Store(now.UnixNano())
 	if !l.Synced() {
@@ -156,7 +171,7 @@ func (l *Loop) Advance(now time.Time) (send []*commit.Request, next time.Time) {
 	}
 
 	// Every woken task runs before the engine steps, so no decision is made before each stored reservation is charged.
-	settleAt := l.pipeline.Settle(now)
+	settleAt := earliest(l.pipeline.Settle(now), l.settleRemotes(now))
 	l.wakeDue(now)
 	l.runWoken(now)
 
@@ -171,6 +186,10 @@ func (l *Loop) Advance(now time.Time) (send []*commit.Request, next time.Time) {
 		l.runWoken(now)
 		send = l.pipeline.Dispatch(now)
 		next = earliest(earliest(l.stepAt, settleAt), l.pipeline.Resume(now))
+
+		remote, resumeAt := l.dispatchRemotes(now)
+		send = append(send, remote...)
+		next = earliest(next, resumeAt)
 	}
 
 	if t, ok := l.timers.Min(); ok {

@@ -66,8 +66,11 @@ type task struct {
 	body   Task // nil once ended
 	reader store.Reader
 	author commit.Author
-	woken  bool
-	due    time.Time
+	// remoteAuthors has one for each other cluster that it has written to.
+	remoteAuthors []*remoteAuthor
+
+	woken bool
+	due   time.Time
 	// absent lists the objects that the server has confirmed are gone.
 	absent []types.UID
 }
@@ -113,7 +116,7 @@ func (t *task) run(now time.Time) {
 		t.reader.Forget()
 		delete(t.spawner.running, t.key)
 	}
-	l.pipeline.Propose(&t.author, turn.writes)
+	l.pipeline.Propose(&t.author, t.proposeRemote(turn.writes))
 	t.schedule(turn.due)
 }
 

@@ -42,7 +42,11 @@ func (t *Turn) Deciding() bool {
 // Write asks for a write. If the server refused the last one like it, Write returns that
 // refusal, and holds the new one back until the refusal's time is up.
 func (t *Turn) Write(w commit.Write) *commit.Refusal {
-	refusal := t.task.author.Refusal(&w)
+	_, author := t.task.route(w.Table)
+	if author == nil {
+		return nil
+	}
+	refusal := author.Refusal(&w)
 	if refusal == nil || t.Reached(refusal.Until) {
 		t.writes = append(t.writes, w)
 	}
@@ -61,7 +65,8 @@ func (t *Turn) Reached(at time.Time) bool {
 // Busy reports whether one of our writes to the object may have landed without the store
 // showing it yet. If so, the task runs again once it does.
 func (t *Turn) Busy(table store.Objects, key store.Key) bool {
-	return t.task.spawner.loop.pipeline.Busy(&t.task.author, table, key)
+	pipeline, author := t.task.route(table)
+	return pipeline != nil && pipeline.Busy(author, table, key)
 }
 
 // Absent reports whether the server has confirmed that the object is gone, and asks it if not.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,6 +29,8 @@ type Resource struct {
 	ByName bool
 	// Strip, if set, drops what the manager does not need from an object that was just decoded.
 	Strip func(client.Object)
+	// Cluster names the other cluster that the objects are in. It is empty for the manager's own.
+	Cluster string
 }
 
 // Objects is a Table of any kind.
@@ -43,6 +46,10 @@ type Objects interface {
 	Listed() bool
 	// OnNew calls f for each key that the table has now or gains later.
 	OnNew(f func(Key))
+	// OnAnyChange is Table.OnChange for any kind.
+	OnAnyChange(f func(old, obj client.Object))
+	// MoveTo says, before the table's first use, that its objects are in another cluster.
+	MoveTo(cluster string)
 	// Observe takes an object from the watch, which must deliver in the server's order.
 	Observe(obj client.Object, deleted bool)
 	// Replace takes a complete list, read at the given resourceVersion.
@@ -112,6 +119,20 @@ func (t *Table[T]) OnNew(f func(Key)) {
 
 // OnChange calls f after each later change. Old is nil for a new object, and obj for one that is gone.
 func (t *Table[T]) OnChange(f func(old, obj T)) { t.onChange = append(t.onChange, f) }
+
+// OnAnyChange implements Objects.
+func (t *Table[T]) OnAnyChange(f func(old, obj client.Object)) {
+	untyped := func(obj T) client.Object {
+		if reflect.ValueOf(obj).IsNil() {
+			return nil
+		}
+		return obj
+	}
+	t.OnChange(func(old, obj T) { f(untyped(old), untyped(obj)) })
+}
+
+// MoveTo implements Objects.
+func (t *Table[T]) MoveTo(cluster string) { t.resource.Cluster = cluster }
 
 // All returns every object, in no order. It wakes nobody, so it is not for tasks.
 func (t *Table[T]) All() iter.Seq[T] {
