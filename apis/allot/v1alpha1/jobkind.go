@@ -93,6 +93,56 @@ type JobKindSpec struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Refusals []Refusal `json:"refusals,omitempty"`
+
+	// Dispatch says how a job is copied to a worker cluster. Without it, the job is copied whole.
+	Dispatch *Dispatch `json:"dispatch,omitempty"`
+}
+
+// Dispatch is what Allot must know of a kind to run its jobs on worker clusters. Its paths lead to fields under spec.
+type Dispatch struct {
+	// ManagedBy leads to the field that names the job's controller. The operator must ignore a job that names another.
+	// With it, the job on the manager is resumed and shows its copy's status. Without it, that job stays held, and
+	// gets only the status that its copy ends with.
+	ManagedBy Path `json:"managedBy,omitempty"`
+
+	// Operator is the value of that field, other than none, that means the kind's own operator.
+	// +kubebuilder:validation:MaxLength=256
+	Operator string `json:"operator,omitempty"`
+
+	// TimeToLive leads to the number of seconds after which the operator deletes an ended job. The copy does not get
+	// it. Allot deletes the job on the manager at that time, if the operator there ignores it.
+	TimeToLive Path `json:"timeToLive,omitempty"`
+
+	// Remove leads to further fields that the copy does not get.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Remove []Path `json:"remove,omitempty"`
+
+	// Follow leads to the fields whose edits reach a running copy.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Follow []Path `json:"follow,omitempty"`
+
+	// Refusals name the jobs that can run here, but not on a worker.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Refusals []Refusal `json:"refusals,omitempty"`
+}
+
+// Ranks names the labels by which an operator numbers the pods of a pod set.
+type Ranks struct {
+	// Label has a pod's number within its group.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=317
+	Label string `json:"label"`
+
+	// GroupLabel has the number of that group, if the pod set has several.
+	// +kubebuilder:validation:MaxLength=317
+	GroupLabel string `json:"groupLabel,omitempty"`
+
+	// Groups gives how many there are.
+	Groups Expression `json:"groups,omitempty"`
 }
 
 // Hold is the field that stops and starts a job.
@@ -179,6 +229,14 @@ type PodSetSource struct {
 
 	// Reclaimable gives the number of pods that have ended and will never run again.
 	Reclaimable Expression `json:"reclaimable,omitempty"`
+
+	// Size leads from the item to the fields that decide Count. An elastic job's copy on a worker cluster follows them.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Size []Path `json:"size,omitempty"`
+
+	// Ranks lets a placement by topology put pods with neighbouring numbers near each other.
+	Ranks *Ranks `json:"ranks,omitempty"`
 
 	// Refusals apply to each item, and their fields lead from it.
 	// +listType=atomic

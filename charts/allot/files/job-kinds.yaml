@@ -7,7 +7,6 @@ frameworks:
     resource: jobs
     userRoles: true
     version: v1
-    writesStatus: true
   deployment:
     group: apps
     kind: deployment
@@ -121,7 +120,6 @@ frameworks:
       - watch
     userRoles: true
     version: v1
-    writesStatus: true
   ray.io/rayservice:
     group: ray.io
     implies: ray.io/raycluster

@@ -90,7 +90,7 @@ The fields of a row are explained in pkg/internal/object/framework.
 {{- fail (printf "jobKinds: %s is built in; remove it here or from config.integrations.frameworks" $name) }}
 {{- end }}
 {{- $parts := splitn "." 2 $name }}
-{{- $row := dict "group" $parts._1 "version" $spec.version "kind" $name "resource" $parts._0 "mutatesUpdates" true "writesStatus" (hasKey $spec.hold "prompt") }}
+{{- $row := dict "group" $parts._1 "version" $spec.version "kind" $name "resource" $parts._0 "mutatesUpdates" true }}
 {{- if dig "embed" "live" "" $spec }}
 {{- $live := splitn "." 2 $spec.embed.kind }}
 {{- $_ := set $row "rules" (list (dict "apiGroups" (list $live._1) "resources" (list $live._0) "verbs" (list "get" "list" "watch"))) }}

@@ -74,11 +74,9 @@ rules:
   - apiGroups: [{{ quote .group }}]
     resources: [{{ .resource }}]
     verbs: [get, list, watch, patch, delete]
-  {{- if .writesStatus }}
   - apiGroups: [{{ quote .group }}]
     resources: [{{ .resource }}/status]
     verbs: [patch]
-  {{- end }}
   - apiGroups: [{{ quote .group }}]
     resources: [{{ .resource }}/finalizers]
     verbs: [update]

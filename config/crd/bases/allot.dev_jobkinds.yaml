@@ -98,6 +98,83 @@ spec:
                 maxLength: 256
                 pattern: ^[^.]+(\.[^.]+)*$
                 type: string
+              dispatch:
+                description: Dispatch says how a job is copied to a worker cluster.
+                  Without it, the job is copied whole.
+                properties:
+                  follow:
+                    description: Follow leads to the fields whose edits reach a running
+                      copy.
+                    items:
+                      description: Path is field names joined by dots, such as spec.runPolicy.suspend.
+                      maxLength: 256
+                      pattern: ^[^.]+(\.[^.]+)*$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  managedBy:
+                    description: |-
+                      ManagedBy leads to the field that names the job's controller. The operator must ignore a job that names another.
+                      With it, the job on the manager is resumed and shows its copy's status. Without it, that job stays held, and
+                      gets only the status that its copy ends with.
+                    maxLength: 256
+                    pattern: ^[^.]+(\.[^.]+)*$
+                    type: string
+                  operator:
+                    description: Operator is the value of that field, other than none,
+                      that means the kind's own operator.
+                    maxLength: 256
+                    type: string
+                  refusals:
+                    description: Refusals name the jobs that can run here, but not
+                      on a worker.
+                    items:
+                      description: Refusal is a reason not to queue a job.
+                      properties:
+                        field:
+                          description: Field is the field at fault.
+                          maxLength: 256
+                          pattern: ^[^.]+(\.[^.]+)*$
+                          type: string
+                        message:
+                          description: Message says what is wrong, and how to put
+                            it right.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        when:
+                          description: When is true of the jobs to refuse.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                      required:
+                      - field
+                      - message
+                      - when
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  remove:
+                    description: Remove leads to further fields that the copy does
+                      not get.
+                    items:
+                      description: Path is field names joined by dots, such as spec.runPolicy.suspend.
+                      maxLength: 256
+                      pattern: ^[^.]+(\.[^.]+)*$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  timeToLive:
+                    description: |-
+                      TimeToLive leads to the number of seconds after which the operator deletes an ended job. The copy does not get
+                      it. Allot deletes the job on the manager at that time, if the operator there ignores it.
+                    maxLength: 256
+                    pattern: ^[^.]+(\.[^.]+)*$
+                    type: string
+                type: object
               elastic:
                 description: Elastic lets jobs that are annotated kueue.x-k8s.io/elastic-job
                   change their counts while they run.
@@ -215,6 +292,28 @@ spec:
                       maxLength: 4096
                       minLength: 1
                       type: string
+                    ranks:
+                      description: Ranks lets a placement by topology put pods with
+                        neighbouring numbers near each other.
+                      properties:
+                        groupLabel:
+                          description: GroupLabel has the number of that group, if
+                            the pod set has several.
+                          maxLength: 317
+                          type: string
+                        groups:
+                          description: Groups gives how many there are.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        label:
+                          description: Label has a pod's number within its group.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                      required:
+                      - label
+                      type: object
                     readyCount:
                       description: ReadyCount gives the number of pods that run or
                         have ended. The job is not ready while that is below Count.
@@ -263,6 +362,17 @@ spec:
                       items:
                         type: string
                       maxItems: 18
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    size:
+                      description: Size leads from the item to the fields that decide
+                        Count. An elastic job's copy on a worker cluster follows them.
+                      items:
+                        description: Path is field names joined by dots, such as spec.runPolicy.suspend.
+                        maxLength: 256
+                        pattern: ^[^.]+(\.[^.]+)*$
+                        type: string
+                      maxItems: 16
                       type: array
                       x-kubernetes-list-type: atomic
                     template:

@@ -59,7 +59,7 @@ func New(log logr.Logger, options config.Options, directory *jobs.Directory) *Co
 	}
 	registry.Set(batch.GroupKind, job)
 	pods.Setup(l, cluster, registry, options)
-	jobkinds.Setup(l, cluster, registry, options.Jobs)
+	jobkinds.Setup(l, cluster, registry, options)
 
 	queues.Setup(l, cluster, options.Jobs)
 	topology.Setup(l, cluster, registry)

@@ -2,6 +2,7 @@ package jobkinds
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -31,7 +32,7 @@ func (c *controller) choose(crd *definition, description *unstructured.Unstructu
 		if external.GroupKind() == name {
 			var kind jobs.Kind
 			if servedVersion(crd, external.Version) != nil {
-				kind = jobs.External(resourceOf(crd, external.Version))
+				kind = c.external(resourceOf(crd, external.Version))
 			}
 			return kind, problemf(allot.JobKindConflict,
 				"integrations.externalFrameworks lists %s; remove it there, or delete this JobKind", name.Kind)
@@ -41,10 +42,24 @@ func (c *controller) choose(crd *definition, description *unstructured.Unstructu
 		return builtinKind(crd), problemf(allot.JobKindConflict,
 			"the built-in kind %s is enabled; remove it from integrations.frameworks, or delete this JobKind", builtin)
 	}
-	if description == nil {
-		return nil, nil
+	if description != nil {
+		return describedKind(crd, description)
 	}
-	return describedKind(crd, description)
+	for _, external := range c.dispatched {
+		if external.GroupKind() == name && servedVersion(crd, external.Version) != nil {
+			return c.external(resourceOf(crd, external.Version)), nil
+		}
+	}
+	return nil, nil
+}
+
+// external returns the kind of jobs whose Workloads another controller makes.
+func (c *controller) external(resource store.Resource) jobs.Kind {
+	same := func(kind schema.GroupVersionKind) bool { return kind.GroupKind() == resource.Kind.GroupKind() }
+	if slices.ContainsFunc(c.dispatched, same) {
+		return jobs.DispatchedExternal(resource)
+	}
+	return jobs.External(resource)
 }
 
 // coded makes the built-in kinds that no JobKind can describe, by the name of their CRD.
@@ -104,6 +119,9 @@ func describedKind(crd *definition, description *unstructured.Unstructured) (job
 	case prunes(version, spec.Hold.Path):
 		return nil, problemf(allot.JobKindInvalid,
 			"spec.hold.path: the CRD has no field %s, so no job could be held", spec.Hold.Path)
+	case spec.Dispatch != nil && spec.Dispatch.ManagedBy != "" && prunes(version, spec.Dispatch.ManagedBy):
+		return nil, problemf(allot.JobKindInvalid,
+			"spec.dispatch.managedBy: the CRD has no field %s; remove it", spec.Dispatch.ManagedBy)
 	}
 	kind, err := described.Compile(&spec, resourceOf(crd, spec.Version))
 	if err != nil {

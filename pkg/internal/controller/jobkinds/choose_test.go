@@ -41,8 +41,5 @@ func TestTheListAgreesWithEachDescription(t *testing.T) {
 		if !slices.Contains(f.Versions, description.Spec.Version) {
 			t.Errorf("%s %s is described, and not listed in package framework", description.Name, description.Spec.Version)
 		}
-		if prompts := description.Spec.Hold.Prompt != nil; prompts != f.WritesStatus {
-			t.Errorf("%s must be listed with WritesStatus: %t", description.Name, prompts)
-		}
 	}
 }

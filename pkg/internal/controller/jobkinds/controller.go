@@ -2,6 +2,7 @@ package jobkinds
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,18 +30,21 @@ type controller struct {
 	descriptions *store.Table[*unstructured.Unstructured]
 	registry     *jobs.Registry
 	options      config.Jobs
+	// dispatched are the external frameworks that are sent to worker clusters.
+	dispatched []schema.GroupVersionKind
 	// unread has the CRDs whose tasks have yet to run, and the empty key until all have been listed.
 	unread map[store.Key]bool
 }
 
 // Setup adds the controller to the loop.
-func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, options config.Jobs) {
+func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, options config.Options) {
 	jobKinds := store.Resource{Kind: allot.GroupVersion.WithKind("JobKind"), Plural: "jobkinds"}
 	c := &controller{
 		crds:         cluster.CRDs,
 		descriptions: store.NewTable[*unstructured.Unstructured](l.Tracker, jobKinds),
 		registry:     registry,
-		options:      options,
+		options:      options.Jobs,
+		dispatched:   options.MultiKueue.ExternalFrameworks,
 		unread:       map[store.Key]bool{},
 	}
 	l.Watch(c.descriptions)
@@ -57,10 +61,10 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, option
 	c.descriptions.OnNew(tasks.Ensure)
 
 	// Kubernetes' own kinds have no CRD to wait for.
-	for _, kind := range options.ExternalFrameworks {
+	for _, kind := range slices.Concat(c.options.ExternalFrameworks, c.dispatched) {
 		if clientscheme.Scheme.Recognizes(kind) {
 			plural, _ := meta.UnsafeGuessKindToResource(kind)
-			registry.Set(kind.GroupKind(), jobs.External(store.Resource{Kind: kind, Plural: plural.Resource}))
+			registry.Set(kind.GroupKind(), c.external(store.Resource{Kind: kind, Plural: plural.Resource}))
 		}
 	}
 }

@@ -6,7 +6,8 @@
 //  1. an external framework's, if integrations.externalFrameworks lists the kind;
 //  2. jobs of a built-in kind, if integrations.frameworks enables it;
 //  3. jobs as a JobKind describes them, if there is a valid one with the CRD's name;
-//  4. not jobs.
+//  4. an external framework's, if multiKueue.externalFrameworks lists the kind;
+//  5. not jobs.
 //
 // An edit that makes a JobKind invalid leaves the last valid one in force, so that a slip does not let jobs run outside
 // their quota.

@@ -17,6 +17,7 @@
 //     flight counts as if it had landed.
 //  3. A stop takes out of the job all that the start put in, so that the next admission may be to another flavor.
 //  4. A job's children run on its admission, and never beyond it.
+//  5. A job that is sent to a worker cluster makes no pods in this one.
 //
 // # One job's life
 //
@@ -44,6 +45,9 @@
 //	upgrade.go          jobs that start a new child beside the old one, as a RayService does
 //	edit.go             what a user's edit does to a job that has been started
 //	field_owners.go     keeping server-side apply free of conflicts with our writes
+//	dispatch*.go        jobs that run on a worker cluster, as their manager sees them
+//	copy.go             the metadata and the status of their copies
+//	worker.go           those copies, as the worker sees them
 //	unmanaged.go        jobs that are not, or no longer, managed
 //	serving.go          telling the jobs that run until they are deleted
 //	metadata.go         reading and setting labels and annotations

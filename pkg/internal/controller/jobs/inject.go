@@ -106,6 +106,10 @@ type update struct {
 
 func (r *Registry) updatesFor(wl *kueue.Workload, assignment *kueue.PodSetAssignment) ([]update, *model.Reason) {
 	updates := []update{ownUpdate(wl, assignment.Name)}
+	if sent := podSetNamed(wl.Spec.PodSets, string(assignment.Name)); sent != nil && workload.IsCopy(wl) {
+		nodes := kueue.PodSetUpdate{NodeSelector: sent.Template.Spec.NodeSelector}
+		updates = append(updates, update{"the manager cluster", nodes})
+	}
 	for _, name := range slices.Compact(slices.Sorted(maps.Values(assignment.Flavors))) {
 		flavor := r.cluster.Flavors.Spec(store.Key{Name: string(name)})
 		if flavor == nil {
@@ -130,6 +134,9 @@ func ownUpdate(wl *kueue.Workload, podSet kueue.PodSetReference) update {
 	own := update{from: "the admission"}
 	own.Annotations = map[string]string{kueue.WorkloadAnnotation: wl.Name}
 	own.Labels = map[string]string{kueue.PodSetLabel: string(podSet)}
+	if workload.IsCopy(wl) {
+		own.Labels[kueue.MultiKueueWorkerWorkloadPodLabel] = "true"
+	}
 	if queue := string(wl.Spec.QueueName); len(validation.IsValidLabelValue(queue)) == 0 {
 		own.Labels[kueue.LocalQueueLabel] = queue
 	}

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,13 +18,30 @@ func (r *Registry) StoredPodSets(podSets []kueue.PodSet) []kueue.PodSet {
 		spec.InitContainers = withDistinctEnv(spec.InitContainers)
 		spec.Containers = withDistinctEnv(spec.Containers)
 		if request, err := topologyRequest(&podSets[i].Template); err == nil {
-			podSets[i].TopologyRequest = request
+			podSets[i].TopologyRequest = withRanks(request, podSets[i].TopologyRequest)
 		}
 		if !r.options.PartialAdmission {
 			podSets[i].MinCount = nil
 		}
 	}
 	return podSets
+}
+
+// withRanks adds to a topology request the labels by which a kind numbers its pods. Either argument may be nil.
+// Allot knows those labels itself, but a Kueue that is sent the Workload, or takes it over, does not.
+func withRanks(request, ranks *kueue.PodSetTopologyRequest) *kueue.PodSetTopologyRequest {
+	if request == nil || ranks == nil {
+		return cmp.Or(request, ranks)
+	}
+	request.PodIndexLabel = cmp.Or(request.PodIndexLabel, ranks.PodIndexLabel)
+	request.SubGroupIndexLabel = ranks.SubGroupIndexLabel
+	request.SubGroupCount = ranks.SubGroupCount
+	return request
+}
+
+// RankedBy returns the TopologyRequest of a pod set whose pods are numbered by a label.
+func RankedBy(label string) *kueue.PodSetTopologyRequest {
+	return &kueue.PodSetTopologyRequest{PodIndexLabel: &label}
 }
 
 // withDistinctEnv keeps, of each variable, the last definition in the place of the first.

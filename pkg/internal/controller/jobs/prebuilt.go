@@ -21,13 +21,16 @@ func PrebuiltName(job metav1.Object) string {
 // adopt makes the job the owner of a Workload that someone else made for it.
 func (rc *reconciler) adopt(name string) {
 	wl := rc.cluster.Workloads.Get(store.Key{Namespace: rc.job.Object().GetNamespace(), Name: name})
-	rc.obstacle = AdoptionObstacle(name, wl)
+	rc.obstacle = AdoptionObstacle(rc.job.Object(), name, wl)
 	if rc.obstacle != nil {
 		return
 	}
 	rc.turn.Write(commit.Edit(commit.Creations, rc.cluster.Workloads, wl, func(next *kueue.Workload) {
 		rc.setOwner(next)
-		rc.annotateRequest(next)
+		// An elastic copy gets its new size only after its Workload has, so its manager says what is charged.
+		if !isElasticCopy(rc.job.Object()) {
+			rc.annotateRequest(next)
+		}
 		rc.SetUser(next, rc.job.Object())
 	}))
 }
@@ -36,7 +39,7 @@ func (rc *reconciler) adopt(name string) {
 //
 // It is not enough that the Workload has no controller. It may still pay for pods: a group's, or those that its job
 // left behind.
-func AdoptionObstacle(name string, wl *kueue.Workload) *model.Reason {
+func AdoptionObstacle(job metav1.Object, name string, wl *kueue.Workload) *model.Reason {
 	var why string
 	switch {
 	case wl == nil || wl.DeletionTimestamp != nil:
@@ -45,6 +48,8 @@ func AdoptionObstacle(name string, wl *kueue.Workload) *model.Reason {
 		why = "belongs to " + workload.Subject(wl) + "; name another"
 	case wl.Labels[kueue.JobUIDLabel] != "" || wl.Annotations[kueue.IsGroupWorkloadAnnotation] != "":
 		why = "belongs to another job; name another"
+	case workload.IsCopy(wl) && workload.Origin(wl) != workload.Origin(job):
+		why = "was sent by a manager cluster for a job of its own; name another"
 	default:
 		return nil
 	}

@@ -16,8 +16,9 @@ type reconciler struct {
 	turn *loop.Turn
 	kind *registeredKind
 	job  Job
-	// firstSeen outlasts the run.
+	// firstSeen and ended outlast the run.
 	firstSeen *firstSeen
+	ended     *endTime
 	// obstacle is a reason for not running that the Workload cannot give, as it is missing or does not know.
 	obstacle *model.Reason
 }
@@ -34,6 +35,7 @@ func (rc *reconciler) reconcile() {
 	CedeFields(rc.turn, rc.kind.table, obj)
 	if rc.job.Progress().End != nil {
 		rc.setStatus("")
+		rc.deleteIfExpired()
 		return
 	}
 
@@ -61,6 +63,11 @@ func (rc *reconciler) reconcile() {
 	} else {
 		if stopMustWait(rc.job, owned) {
 			return
+		}
+		if !mustReleaseQuota(wl) { // until then its copy may run on
+			if pending := rc.forgetLastRun(); pending {
+				return
+			}
 		}
 		stopping := rc.stop(wl)
 		if stopping {
@@ -114,7 +121,9 @@ func (rc *reconciler) run(owned ownedWorkloads) {
 	if !matches {
 		return
 	}
-	if workload.Elastic(rc.job.Object()) {
+	if isElasticCopy(rc.job.Object()) {
+		rc.resizeCopy(owned)
+	} else if workload.Elastic(rc.job.Object()) {
 		rc.resize(owned)
 	}
 	if rc.job.Held() {

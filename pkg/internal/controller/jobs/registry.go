@@ -22,8 +22,11 @@ type Registry struct {
 	kindChanged *store.Signals[schema.GroupKind]
 
 	reporters     []func(*loop.Turn, *kueue.Workload) *Report
+	sources       []DispatchSource
 	siblings      *siblings
 	refusedStarts refusedStarts
+	// replacements lists the Workloads that a manager has sent for a job to grow by, under the one that each replaces.
+	replacements *store.Index[*kueue.Workload]
 	// globalDefaults lists the default PriorityClasses under the empty value.
 	globalDefaults *store.Index[*schedulingv1.PriorityClass]
 }
@@ -44,6 +47,7 @@ func NewRegistry(l *loop.Loop, cluster *store.Cluster, options config.Jobs, dire
 			messages: map[types.UID]string{},
 			changed:  store.NewSignals[types.UID](l.Tracker),
 		},
+		replacements: cluster.Workloads.Index(copiesByPredecessor),
 		globalDefaults: cluster.PriorityClasses.Index(func(class *schedulingv1.PriorityClass) []string {
 			if class.GlobalDefault {
 				return []string{""}
@@ -87,13 +91,14 @@ func (r *Registry) Set(name schema.GroupKind, kind Kind) {
 // jobTask returns the task of one job. It ends when the job is gone, or its kind has been set anew.
 func (r *Registry) jobTask(name schema.GroupKind, k *registeredKind, key store.Key) loop.Task {
 	var seen firstSeen
+	var ended endTime
 	return func(t *loop.Turn) bool {
 		obj, exists := k.table.Lookup(key)
 		if !exists || r.lookup(name) != k {
 			return false
 		}
 		if k.listed() && k.hasFetched(obj) {
-			rc := &reconciler{Registry: r, turn: t, kind: k, job: k.job(obj), firstSeen: &seen}
+			rc := &reconciler{Registry: r, turn: t, kind: k, job: k.job(obj), firstSeen: &seen, ended: &ended}
 			rc.reconcile()
 		}
 		return true

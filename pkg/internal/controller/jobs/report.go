@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,8 @@ type Report struct {
 	Object client.Object
 	// Running is true unless the job is certain to make no more pods.
 	Running bool
+	// Remote is true if the job's pods are on a worker cluster. Running then speaks only of the job here.
+	Remote bool
 	// Unread is true while the job is not in the store, and not known to be gone.
 	Unread bool
 	// Podless is true if the job's pods are another Workload's to wait for.
@@ -65,7 +68,7 @@ func (r *Registry) Report(t *loop.Turn, wl *kueue.Workload) *Report {
 	}
 	owner := metav1.GetControllerOfNoCopy(wl)
 	if owner == nil {
-		return nil
+		return r.unadoptedReport(wl)
 	}
 	kind := r.lookup(KindOf(owner))
 	if kind == nil || isExternal(kind.Kind) {
@@ -144,11 +147,16 @@ func (r *Registry) jobReport(t *loop.Turn, wl *kueue.Workload, kind *registeredK
 		return notCurrentReport(owned, wl, progress.End)
 	}
 
+	remote := HandedOver(job) || r.Remote(wl) && job.Held() && !carriesAdmission(job)
+	if remote {
+		progress = remoteProgress(job, wl, progress)
+	}
 	report := &Report{
 		Progress: progress,
 		Table:    kind.table,
 		Object:   obj,
-		CutShort: progress.End == nil,
+		Remote:   remote,
+		CutShort: progress.End == nil && !remote,
 		Outgrown: needsReclaimedPods(wl, progress),
 	}
 	if !r.options.ReclaimablePods || workload.Elastic(obj) {
@@ -211,11 +219,14 @@ func (r *Registry) checkWorkload(job Job, wl *kueue.Workload) (*End, *model.Reas
 			return &End{Reason: kueue.WorkloadFinishedReasonOutOfSync, Message: message}, nil
 		}
 		return nil, Outdated()
-	case workload.MayRun(wl) && job.Held():
+	case workload.MayRun(wl) && job.Held() && !r.Remote(wl):
 		_, obstacle := r.admittedPodSets(job, wl)
 		return EndIfPermanent(obstacle), nil
 	case !workload.Admitted(wl) && !prebuilt:
-		return nil, r.PriorityObstacle(wl, job.Object(), job.PodSets(), job.Traits().PriorityClass)
+		priority := r.PriorityObstacle(wl, job.Object(), job.PodSets(), job.Traits().PriorityClass)
+		return nil, cmp.Or(r.checkRoute(job, wl), priority)
+	case !workload.Admitted(wl):
+		return nil, r.checkRoute(job, wl)
 	}
 	return nil, nil
 }

@@ -17,6 +17,9 @@ import (
 // start gives the job the pod sets of source as wl has admitted them, or returns why it cannot.
 // Source is the job itself, except in an upgrade.
 func (rc *reconciler) start(source Job, wl *kueue.Workload) *model.Reason {
+	if HandedOver(rc.job) || rc.Remote(wl) {
+		return rc.startRemote(wl)
+	}
 	podSets, obstacle := rc.admittedPodSets(source, wl)
 	if obstacle != nil {
 		rc.RefuseStart(wl, obstacle)
@@ -26,7 +29,12 @@ func (rc *reconciler) start(source Job, wl *kueue.Workload) *model.Reason {
 		return nil
 	}
 
-	w, _ := rc.nextWrite(commit.Admissions, State{PodSets: podSets}, "", StartedEvent(wl))
+	return rc.release(State{PodSets: podSets}, wl)
+}
+
+// release asks for the next write that ends the job's hold, and returns why the server has refused it, if it has.
+func (rc *reconciler) release(state State, wl *kueue.Workload) *model.Reason {
+	w, _ := rc.nextWrite(commit.Admissions, state, "", StartedEvent(wl))
 	if w == nil {
 		return nil
 	}

@@ -97,13 +97,18 @@ func isStarted(template *corev1.PodTemplateSpec) bool {
 	return template.Annotations[kueue.WorkloadAnnotation] != ""
 }
 
+// StartLabels are the labels that a start gives to pods, whatever their flavors.
+var StartLabels = []string{
+	kueue.PodSetLabel, kueue.LocalQueueLabel, kueue.ClusterQueueLabel, kueue.MultiKueueWorkerWorkloadPodLabel,
+}
+
 // removeOwnKeys takes out of a template the labels, annotations and gate that only a start can have put there.
 func removeOwnKeys(template *corev1.PodTemplateSpec) {
 	workload.TopologyGate.Lift(&template.Spec)
 	for _, key := range []string{kueue.WorkloadAnnotation, kueue.WorkloadSliceNameAnnotation, addedAnnotation} {
 		delete(template.Annotations, key)
 	}
-	for _, key := range []string{kueue.PodSetLabel, kueue.LocalQueueLabel, kueue.ClusterQueueLabel} {
+	for _, key := range StartLabels {
 		delete(template.Labels, key)
 	}
 }

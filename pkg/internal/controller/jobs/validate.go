@@ -49,7 +49,7 @@ func validateElastic(obj metav1.Object, traits Traits, podSets []kueue.PodSet) f
 	switch {
 	case !traits.Resizable:
 		message = "this kind of job cannot be resized while it runs; remove the annotation"
-	case PrebuiltName(obj) != "" || slices.ContainsFunc(podSets, hasMinimum):
+	case PrebuiltName(obj) != "" && !workload.IsCopy(obj) || slices.ContainsFunc(podSets, hasMinimum):
 		message = "an elastic job cannot have a minimum parallelism or a prebuilt Workload; remove one or the other"
 	default:
 		return nil
@@ -133,6 +133,9 @@ func ValidateUpdate(old, job Job, hasDefaultQueue bool) field.ErrorList {
 	forbid(workload.Elastic(was) != workload.Elastic(is), path, "cannot change; create the job anew")
 
 	path = annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation)
-	forbid(PrebuiltName(was) != PrebuiltName(is) && !job.Held(), path, running)
+	forbid(PrebuiltName(was) != PrebuiltName(is) && !job.Held() && !isElasticCopy(is), path, running)
+
+	// Not every operator's own check of this works, and without the field the job would run here as well.
+	forbid(HandedOver(old) != HandedOver(job), PortabilityOf(job).Field, "cannot change; create the job anew")
 	return errs
 }

@@ -86,7 +86,8 @@ func (r *Registry) DraftWorkload(
 	r.setDefaultTimeLimit(wl)
 
 	for _, key := range r.options.LabelKeysToCopy {
-		if value, set := obj.GetLabels()[key]; set {
+		// With the origin label, the Workload would pass for one that a manager has sent.
+		if value, set := obj.GetLabels()[key]; set && key != kueue.MultiKueueOriginLabel {
 			metav1.SetMetaDataLabel(&wl.ObjectMeta, key, value)
 		}
 	}

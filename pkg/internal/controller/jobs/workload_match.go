@@ -1,6 +1,8 @@
 package jobs
 
 import (
+	"maps"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,12 +52,12 @@ func (r *Registry) matches(job Job, wl *kueue.Workload) bool {
 		case started:
 			same = sameStartedCount(actual, stored, wl, job.Held()) &&
 				sameRequests(&actual.Template.Spec, &stored.Template.Spec) &&
-				keepsNodes(&actual.Template, &stored.Template, prebuilt)
+				keepsNodes(&actual.Template, &stored.Template, wl, prebuilt)
 		case actual.Count != stored.Count || !ptr.Equal(actual.MinCount, stored.MinCount):
 			same = false
 		case prebuilt || workload.Reserved(wl):
 			same = sameRequests(&actual.Template.Spec, &stored.Template.Spec) &&
-				sameNodes(&actual.Template.Spec, &stored.Template.Spec)
+				describesNodes(wl, &stored.Template.Spec, &actual.Template.Spec)
 		default: // a stop restores the template from the Workload's copy, so that must be exact
 			same = actual.Name == stored.Name && equality.Semantic.DeepEqual(&actual.Template, &stored.Template)
 		}
@@ -79,7 +81,7 @@ func sameCorrections(job Job, wl *kueue.Workload, anyCount bool) bool {
 	}
 	if wl.Annotations[workload.CorrectionsAnnotation] == "" {
 		// An admission that another manager made has no corrections, and stands.
-		return workload.Reserved(wl)
+		return workload.Reserved(wl) || workload.IsCopy(wl)
 	}
 	actual, stored := chargedSizes(job), workload.Charged(wl)
 	if anyCount {
@@ -91,7 +93,7 @@ func sameCorrections(job Job, wl *kueue.Workload, anyCount bool) bool {
 }
 
 // keepsNodes reports whether a started template still asks for the nodes that it was admitted for.
-func keepsNodes(actual, stored *corev1.PodTemplateSpec, prebuilt bool) bool {
+func keepsNodes(actual, stored *corev1.PodTemplateSpec, wl *kueue.Workload, prebuilt bool) bool {
 	added := recordedAdditions(actual)
 	if added == nil {
 		for key, value := range stored.Spec.NodeSelector {
@@ -104,9 +106,20 @@ func keepsNodes(actual, stored *corev1.PodTemplateSpec, prebuilt bool) bool {
 	original := actual.DeepCopy()
 	subtractPlacement(original, added)
 	if prebuilt { // its topology request is in a field, and not in annotations
-		return sameNodes(&original.Spec, &stored.Spec)
+		return describesNodes(wl, &stored.Spec, &original.Spec)
 	}
 	return sameNodesAndTopology(original, stored)
+}
+
+// describesNodes reports whether a pod set of wl asks for the nodes that the job does. A manager may narrow those of
+// a copy to the flavor that it has charged, and the start then adds that to the job.
+func describesNodes(wl *kueue.Workload, stored, actual *corev1.PodSpec) bool {
+	if !workload.IsCopy(wl) {
+		return sameNodes(actual, stored)
+	}
+	missing := maps.Clone(actual.NodeSelector)
+	subtractEntries(missing, stored.NodeSelector)
+	return len(missing) == 0 && equality.Semantic.DeepEqual(actual.Tolerations, stored.Tolerations)
 }
 
 // sameStartedCount compares the counts of a job that has been started, perhaps with fewer pods than it asked for.

@@ -17,7 +17,8 @@ func (rc *reconciler) updateWorkload(wl *kueue.Workload) bool {
 
 	// A prebuilt Workload is never edited. If it does not match, the report ends it.
 	if name := PrebuiltName(obj); name != "" {
-		if name != wl.Name {
+		// The manager names an elastic copy's new Workload only after that has taken over.
+		if name != wl.Name && !(isElasticCopy(obj) && workload.Admitted(wl)) {
 			rc.deleteWorkload(wl, "the job names another")
 			return false
 		}

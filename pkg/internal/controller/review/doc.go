@@ -15,4 +15,5 @@
 //
 // Start reading at job.go, for the kinds that can be suspended. Pods are in pod.go, and Deployments, StatefulSets and
 // LeaderWorkerSets in parent.go. The rules for users, which are the same for every kind, start in user.go.
+// dispatch.go has those for jobs that go to a worker cluster, or come from a manager.
 package review

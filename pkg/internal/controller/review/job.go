@@ -104,6 +104,7 @@ func (r *Reviewer) holdJob(ctx context.Context, j *jobRequest) (Decision, error)
 	}
 
 	r.stamp(obj)
+	obj = r.defaultManagedBy(ctx, j.namespace, j.view(obj))
 	states := []jobs.State{{Held: true}}
 	if traits := j.job.Traits(); workload.Elastic(obj) && traits.Resizable && traits.Problem == nil {
 		states = append(states, jobs.State{Held: true, PodSets: jobs.Gated(j.job)})
@@ -121,13 +122,23 @@ func (r *Reviewer) validateJob(ctx context.Context, j *jobRequest) (Decision, er
 	if why, err := r.uncovered(ctx, j); why != "" || err != nil {
 		return forbid(field.NewPath("spec"), why), err
 	}
+	if j.manages(j.job) {
+		var old metav1.Object
+		if j.old != nil && j.manages(j.old) {
+			old = j.old.Object()
+		}
+		if errs, err := r.checkCopyMarks(ctx, old, j.job.Object()); len(errs) > 0 || err != nil {
+			return refuse(errs), err
+		}
+	}
 	switch {
 	case j.old == nil && j.manages(j.job) && !j.job.Held():
 		// The API server does not call a mutating webhook again that it has passed over.
 		return forbid(queueLabelPath, "was added by a webhook that runs after Allot's, so the job could not be held; "+
 			"put the label in the manifest, or create the job suspended"), nil
 	case j.old == nil && j.manages(j.job):
-		return validateNew(j.job, j.job.Object()).and(r.checkMaxLimit(ctx, j.namespace, nil, j.job)), nil
+		decision := validateNew(j.job, j.job.Object()).and(r.checkMaxLimit(ctx, j.namespace, nil, j.job))
+		return decision.and(r.checkRoute(ctx, j.namespace, j.job)), nil
 	case j.old != nil && j.scope.Ancestor != nil:
 		return r.validateChild(ctx, j)
 	case j.old == nil || !j.manages(j.job) && !j.manages(j.old):
@@ -149,7 +160,7 @@ func (r *Reviewer) validateJobEdit(ctx context.Context, j *jobRequest) (Decision
 	errs := append(jobs.ValidateUpdate(j.old, j.job, hasDefaultQueue), addedGates(j.old, j.job)...)
 	errs = append(errs, r.checkMaxLimit(ctx, j.namespace, j.old, j.job)...)
 	if !j.manages(j.job) || !j.resumes() {
-		return refuse(errs), nil
+		return Decision{Refusal: Refusal(errs), Warnings: remoteEditWarnings(j.old, j.job)}, nil
 	}
 
 	allowed, err := r.mayResume(ctx, j)

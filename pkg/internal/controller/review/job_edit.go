@@ -32,6 +32,9 @@ func (r *Reviewer) followEdit(ctx context.Context, j *jobRequest) (Decision, err
 	}
 
 	job := j.view(obj)
+	if jobs.HandedOver(j.old) && canHandOver(job) {
+		job = j.view(handOver(job))
+	}
 	if j.manages(job) {
 		kept, err := r.keepState(ctx, j, job)
 		if err != nil {

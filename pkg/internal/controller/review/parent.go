@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
@@ -98,6 +99,14 @@ func (r *Reviewer) validateParent(ctx context.Context, p *parentRequest) (Decisi
 	if !p.parent.Marked() {
 		if managed, err := r.managesParent(ctx, p, nil); managed || err != nil {
 			return refuseUngated(p.parent.GatedKind()), err
+		}
+	} else {
+		var old metav1.Object
+		if p.old != nil && p.old.Marked() {
+			old = p.old
+		}
+		if errs, err := r.checkCopyMarks(ctx, old, p.parent); len(errs) > 0 || err != nil {
+			return refuse(errs), err
 		}
 	}
 	switch {

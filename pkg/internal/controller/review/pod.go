@@ -126,6 +126,17 @@ func (r *Reviewer) validatePod(ctx context.Context, pod, old *corev1.Pod) (Decis
 	if errs := pods.Tampered(old, pod); len(errs) > 0 {
 		return refuse(errs), nil
 	}
+	// The pods of a StatefulSet or LeaderWorkerSet find their Workload through their parent, whatever their labels.
+	if parent := pods.ParentOf(pod); pods.Managed(pod) && (parent == nil || parent == pods.Deployment) {
+		var was metav1.Object
+		if old != nil && pods.Managed(old) {
+			was = old
+		}
+		if errs, err := r.checkCopyMarks(ctx, was, pod); len(errs) > 0 || err != nil {
+			return refuse(errs), err
+		}
+	}
+
 	switch {
 	case !pods.AnyEnabled(r.Options):
 	case old == nil:

@@ -14,7 +14,8 @@ import (
 // followPriorityClass gives the Workload its WorkloadPriorityClass's value whenever that changes.
 func (u *update) followPriorityClass() {
 	ref := u.stored.Spec.PriorityClassRef
-	if ref == nil || ref.Kind != kueue.WorkloadPriorityClassKind {
+	// A copy's class is its manager's. The one of that name here may have any value.
+	if ref == nil || ref.Kind != kueue.WorkloadPriorityClassKind || workload.IsCopy(u.stored) {
 		return
 	}
 	class := u.WorkloadPriorityClasses.Spec(store.Key{Name: ref.Name})

@@ -22,8 +22,6 @@ type Framework struct {
 	Versions []string
 	// Gated is true if the kind has no suspend field, and is held by a scheduling gate on its pods.
 	Gated bool
-	// WritesStatus is true if stopping a job may take a write to its status.
-	WritesStatus bool
 	// Implies names the framework of the kind's children, which is enabled along with it. Only the children's webhooks
 	// keep them within the job's admission.
 	Implies string

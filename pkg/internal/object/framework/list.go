@@ -21,7 +21,7 @@ var (
 // builtin is the list. A new kind takes a line here and a description in controller/jobs/kinds/described/builtin.
 // Run "make generate" after any change.
 var builtin = []Framework{
-	{Group: "batch", Kind: "Job", Versions: v1, WritesStatus: true},
+	{Group: "batch", Kind: "Job", Versions: v1},
 	{Group: "jobset.x-k8s.io", Kind: "JobSet", Versions: []string{"v1alpha2"}},
 
 	{Group: "kubeflow.org", Kind: "JAXJob", Versions: v1},
@@ -36,7 +36,7 @@ var builtin = []Framework{
 	}},
 
 	{Group: "ray.io", Kind: "RayCluster", Versions: v1},
-	{Group: "ray.io", Kind: "RayJob", Versions: v1, WritesStatus: true, Rules: []Rule{
+	{Group: "ray.io", Kind: "RayJob", Versions: v1, Rules: []Rule{
 		{"ray.io", []string{"rayclusters"}, read},
 	}},
 	{Group: "ray.io", Kind: "RayService", Versions: v1, Implies: RayCluster},

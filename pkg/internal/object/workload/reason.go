@@ -29,6 +29,7 @@ const (
 	FlavorNotFound        model.Cause = "FlavorNotFound"
 	WorkloadNotFound      model.Cause = "WorkloadNotFound"
 	WriteRefused          model.Cause = "WriteRefused"
+	WrongQueue            model.Cause = "WrongQueue"
 )
 
 // Waiting returns the reason of a job that need only wait.

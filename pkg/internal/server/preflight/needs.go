@@ -59,10 +59,7 @@ func forFramework(f framework.Framework) []right {
 	if f.Gated {
 		rights = slices.Concat(grant("patch", "pods/status"), grant("get", "deployments.apps", "statefulsets.apps"))
 	} else {
-		rights = grant(manage, f.Resource().String())
-	}
-	if f.WritesStatus {
-		rights = append(rights, grant("patch", f.Resource().String()+"/status")...)
+		rights = slices.Concat(grant(manage, f.Resource().String()), grant("patch", f.Resource().String()+"/status"))
 	}
 	for _, rule := range f.Rules {
 		for _, name := range rule.Resources {

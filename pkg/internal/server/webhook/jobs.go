@@ -23,7 +23,8 @@ import (
 // SetupJobs serves the webhooks that hold and validate jobs and pods, and give them their users.
 func SetupJobs(mgr ctrl.Manager, options config.Options, kinds *jobs.Directory) error {
 	// Asked for now, so that they fill at start-up and not during the first request.
-	for _, cached := range []client.Object{&corev1.Namespace{}, &kueue.LocalQueue{}} {
+	read := []client.Object{&corev1.Namespace{}, &kueue.LocalQueue{}, &kueue.ClusterQueue{}, &kueue.AdmissionCheck{}}
+	for _, cached := range read {
 		if _, err := mgr.GetCache().GetInformer(context.Background(), cached); err != nil {
 			return err
 		}

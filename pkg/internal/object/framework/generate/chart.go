@@ -26,7 +26,6 @@ type row struct {
 	Resource string `json:"resource,omitempty"`
 	// MutatesUpdates has the mutating webhook see edits too, as they may outgrow an admission or drop what it put in.
 	MutatesUpdates bool `json:"mutatesUpdates,omitempty"`
-	WritesStatus   bool `json:"writesStatus,omitempty"`
 	PodBased       bool `json:"podBased,omitempty"`
 	// UserRoles is false for Pods, Deployments and StatefulSets, which are left to Kubernetes' own roles.
 	UserRoles bool   `json:"userRoles,omitempty"`
@@ -59,7 +58,6 @@ func rowOf(f framework.Framework) row {
 		Kind:           strings.ToLower(f.Kind),
 		Resource:       f.Resource().Resource,
 		MutatesUpdates: true,
-		WritesStatus:   f.WritesStatus,
 		PodBased:       f.Gated,
 		UserRoles:      f.Group != "" && f.Group != "apps",
 		Implies:        f.Implies,

@@ -5,5 +5,5 @@
 // start and stop.
 //
 // Start reading at job.go. progress.go counts the pods that a Job still needs, and reapply.go keeps what a manifest
-// lacks when it is applied again.
+// lacks when it is applied again. dispatch.go makes a Job's copy for a worker cluster, and mirrors its status.
 package batch

@@ -62,7 +62,10 @@ func (j job) PodSets() []kueue.PodSet {
 	for _, key := range unlistedLabels {
 		delete(template.Labels, key)
 	}
-	return []kueue.PodSet{{Name: kueue.DefaultPodSetName, Template: template, Count: j.count(), MinCount: j.minCount()}}
+	return []kueue.PodSet{{
+		Name: kueue.DefaultPodSetName, Template: template, Count: j.count(), MinCount: j.minCount(),
+		TopologyRequest: jobs.RankedBy(batchv1.JobCompletionIndexAnnotation),
+	}}
 }
 
 // Charged leaves out the pods that an elastic Job has no more work for. Its size and its completions both change while

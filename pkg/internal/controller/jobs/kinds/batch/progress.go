@@ -24,13 +24,21 @@ func (j job) Progress() jobs.Progress {
 }
 
 func (j job) end() *jobs.End {
+	switch c := j.endCondition(); {
+	case c == nil:
+		return nil
+	case c.Type == batchv1.JobComplete:
+		return jobs.Succeeded(c.Message)
+	default:
+		return jobs.Failed(c.Message)
+	}
+}
+
+// endCondition returns the condition that says that the Job has ended, or nil.
+func (j job) endCondition() *batchv1.JobCondition {
 	for _, c := range slices.Backward(j.Status.Conditions) {
-		switch {
-		case c.Status != corev1.ConditionTrue:
-		case c.Type == batchv1.JobComplete:
-			return jobs.Succeeded(c.Message)
-		case c.Type == batchv1.JobFailed:
-			return jobs.Failed(c.Message)
+		if c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) {
+			return &c
 		}
 	}
 	return nil
@@ -51,7 +59,7 @@ func (j job) reclaimable() int32 {
 func (j job) unready() int32 {
 	succeeded := j.Status.Succeeded
 	if uncounted := j.Status.UncountedTerminatedPods; uncounted != nil {
-		succeeded += int32(len(uncounted.Succeeded)) //nolint:gosec // bounded by an object's size
+		succeeded += countOf(uncounted.Succeeded)
 	}
 	needed := j.count() - max(succeeded, j.reclaimable())
 	if j.Spec.Completions == nil && succeeded > 0 { // such a Job replaces no pod once one has succeeded
@@ -62,6 +70,9 @@ func (j job) unready() int32 {
 
 // done counts the completions that need no more pods.
 func (j job) done() int32 {
+	if !j.indexed() && j.isTrue(restartedCondition) { // the count may be an earlier run's
+		return 0
+	}
 	if !j.indexed() {
 		return j.Status.Succeeded
 	}

@@ -30,10 +30,6 @@ func (j job) Validate() field.ErrorList {
 			errs = append(errs, field.Invalid(followPath, text, `must be "true" or "false"`))
 		}
 	}
-	if ptr.Deref(j.Spec.ManagedBy, "") == kueue.MultiKueueControllerName {
-		errs = append(errs, field.Forbidden(field.NewPath("spec", "managedBy"),
-			"Allot does not send jobs to other clusters; remove the field"))
-	}
 	if j.completionsFollow() && (!j.indexed() || ptr.Deref(j.Spec.Completions, 0) != j.parallelism()) {
 		errs = append(errs, field.Forbidden(followPath,
 			"needs spec.completionMode Indexed, and spec.completions equal to spec.parallelism"))

@@ -12,6 +12,7 @@
 //
 //	podsets.go      working out a job's pod sets
 //	validate.go     a description's refusals
+//	dispatch.go     a job's copy on a worker cluster
 //	expression.go   compiling and evaluating CEL
 //	path.go         reading and writing a field by its path
 //	template.go     putting a placement into an unstructured template

@@ -59,6 +59,9 @@ func Compile(spec *allot.JobKindSpec, resource store.Resource) (*Kind, error) {
 	c.add(path.Child("priorityClass"), spec.PriorityClass, cel.StringType)
 	c.add(path.Child("exempt"), spec.Exempt, cel.BoolType)
 	c.refusals(path, spec.Refusals)
+	if spec.Dispatch != nil {
+		c.dispatch(path.Child("dispatch"), spec.Dispatch)
+	}
 	if len(c.errs) > 0 {
 		return nil, c.errs.ToAggregate()
 	}
@@ -129,6 +132,10 @@ func (c *compiler) podSet(path *field.Path, source *allot.PodSetSource) {
 	c.add(path.Child("listedCount"), source.ListedCount, cel.IntType, itemVariable, nameVariable)
 	c.add(path.Child("readyCount"), source.ReadyCount, cel.IntType, itemVariable, nameVariable)
 	c.add(path.Child("reclaimable"), source.Reclaimable, cel.IntType, itemVariable, nameVariable)
+	if ranks := source.Ranks; ranks != nil {
+		c.check(ranks.Groups == "" || ranks.GroupLabel != "", path.Child("ranks", "groups"), "needs groupLabel")
+		c.add(path.Child("ranks", "groups"), ranks.Groups, cel.IntType, itemVariable, nameVariable)
+	}
 	c.refusals(path, source.Refusals, itemVariable, nameVariable)
 }
 

@@ -192,6 +192,7 @@ func (l *podSetList) add(p *podSet) *field.Error {
 	if err := p.readTemplate(l.root); err != nil {
 		return err
 	}
+	p.readRanks()
 	l.podSets = append(l.podSets, p)
 	return nil
 }
@@ -233,6 +234,22 @@ func (p *podSet) readCounts() *field.Error {
 	p.charged.Count = int32(charged)
 	p.listed.Count = int32(listed)
 	return nil
+}
+
+// readRanks leaves out a number of groups that cannot be worked out. Ranks only order the pods of a placement.
+func (p *podSet) readRanks() {
+	ranks := p.source.Ranks
+	if ranks == nil {
+		return
+	}
+	request := jobs.RankedBy(ranks.Label)
+	if ranks.GroupLabel != "" {
+		request.SubGroupIndexLabel = new(ranks.GroupLabel)
+	}
+	if groups, _ := evaluate(p.view.Kind, ranks.Groups, p.scope, int64(-1)); 0 <= groups && groups <= math.MaxInt32 {
+		request.SubGroupCount = new(int32(groups))
+	}
+	p.listed.TopologyRequest = request
 }
 
 func (p *podSet) readTemplate(root map[string]any) *field.Error {

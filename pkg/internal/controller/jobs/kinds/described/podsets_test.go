@@ -127,7 +127,7 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("a %s at the limits is refused: %v", job.GetKind(), errs)
 		}
 	}
-	const container, elsewhere = group + "/template/spec/containers/0", "/managedBy: kueue.x-k8s.io/multikueue"
+	const container = group + "/template/spec/containers/0"
 	for _, c := range []struct {
 		job         *unstructured.Unstructured
 		field, says string
@@ -145,10 +145,6 @@ func TestRefusals(t *testing.T) {
 		{sample("rayjob", "/spec/clusterSelector: {a: b}"), "spec.clusterSelector", "remove this or", false},
 		{sample("rayjob", "/spec/submissionMode: HTTPMode", jobGroup+"/groupName: Submitter"), "spec.rayClusterSpec.workerGroupSpecs", "rename the group", false},
 		{sample("rayjob", "/spec/submissionMode: SidecarMode", "/spec/submitterPodTemplate: "+barePod), "spec.submitterPodTemplate", "remove it", false},
-		{sample("rayjob", "/spec"+elsewhere), "spec.managedBy", "other clusters", false},
-		{sample("jobset", "/spec"+elsewhere), "spec.managedBy", "other clusters", false},
-		{sample("tfjob", "/spec/runPolicy"+elsewhere), "spec.runPolicy.managedBy", "other clusters", false},
-		{sample("mpijob", "/spec/runPolicy"+elsewhere), "spec.runPolicy.managedBy", "other clusters", false},
 		{sample("pytorchjob", "/spec/elasticPolicy/metrics: []"), "spec.elasticPolicy.metrics", "remove the metrics", false},
 		{sample("mpijob", "/spec/mpiReplicaSpecs/Launcher/replicas: 2"), "spec.mpiReplicaSpecs.Launcher.replicas", "must be 1", false},
 		{sample("mpijob", "/spec/mpiReplicaSpecs/Worker/replicas"), "spec.mpiReplicaSpecs.Worker.replicas", "at least 1", false},

@@ -43,6 +43,7 @@ func Setup(l *loop.Loop, cluster *store.Cluster, registry *jobs.Registry, option
 	c := newController(l, cluster, registry, options)
 	c.groups = l.Spawner("pod group", c.groupTask)
 	registry.AddReporter(c.report)
+	registry.AddDispatchSource(c)
 
 	l.Watch(c.pods)
 	loop.Each(l, c.pods, func(store.Key) func(*loop.Turn, *corev1.Pod) { return c.ensureGroupOf })

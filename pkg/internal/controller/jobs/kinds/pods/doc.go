@@ -28,6 +28,8 @@
 // # Other files
 //
 //	controller.go     the tables and tasks
+//	dispatch.go       groups that run on a worker cluster, as their manager sees them
+//	worker.go         their copies, as the worker sees them
 //	kind.go           the four kinds
 //	pod.go            questions about one pod
 //	parent.go         reading a Deployment, StatefulSet or LeaderWorkerSet

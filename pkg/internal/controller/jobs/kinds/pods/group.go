@@ -89,7 +89,7 @@ func (g *group) currentWorkload(workloads []*kueue.Workload) *kueue.Workload {
 	for _, wl := range workloads {
 		// A parent that is deleted without its pods and created anew takes over their Workload.
 		orphan := len(wl.OwnerReferences) == 0 && inUse(wl)
-		if g.parent != nil && !ownedBy(wl, g.parent.GetUID()) && !orphan {
+		if g.parent != nil && !ownedBy(wl, g.parent.GetUID()) && !orphan || !g.mayUse(wl) {
 			continue
 		}
 		if best == nil || workload.HoldsQuota(wl) && !workload.HoldsQuota(best) {
@@ -140,7 +140,7 @@ func (g *group) prebuiltName() string {
 	return jobs.PrebuiltName(g.members[0])
 }
 
-func (g *group) prebuilt() bool { return g.prebuiltName() != "" }
+func (g *group) prebuilt() bool { return g.prebuiltName() != "" || g.sentByManager() }
 
 // fastAdmission reports whether the group is admitted before all its pods exist.
 func (g *group) fastAdmission() bool { return g.id.grouping == byName && g.anyPod(asksFastAdmission) }
@@ -252,6 +252,8 @@ func (g *group) status(previous string) string {
 	switch {
 	case g.obstacle != nil:
 		return workload.Spell(g.obstacle)
+	case g.remote() && workload.MayRun(g.wl):
+		return jobs.DispatchedStatus(g.wl)
 	case g.wl == nil || workload.MayRun(g.wl):
 		return ""
 	}

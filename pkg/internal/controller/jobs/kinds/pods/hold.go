@@ -35,7 +35,7 @@ func Gate(pod *corev1.Pod, options config.Jobs) {
 	// A pod that is made from a copy of a running one has had no admission of its own.
 	delete(pod.Annotations, kueue.WorkloadAnnotation)
 	delete(pod.Annotations, jobs.StatusAnnotation)
-	for _, label := range []string{kueue.PodSetLabel, kueue.LocalQueueLabel, kueue.ClusterQueueLabel} {
+	for _, label := range jobs.StartLabels {
 		delete(pod.Labels, label)
 	}
 

@@ -1,13 +1,16 @@
 package pods
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
@@ -75,6 +78,20 @@ func (i id) parentKind() *GatedKind {
 }
 
 func (i id) parentKey() store.Key { return store.Key{Namespace: i.namespace, Name: i.name} }
+
+// workloadName returns the name of the group's Workload, given the name and the UID of its pod or parent.
+func (i id) workloadName(owner string, uid types.UID, short bool) string {
+	if i.grouping == byName {
+		return i.name
+	}
+	if i.indexed() {
+		owner += "-" + strconv.Itoa(i.index)
+	}
+	return workload.Name(cmp.Or(i.parentKind(), Pod).Kind.GroupKind(), owner, uid, "", short)
+}
+
+// indexed reports whether the Workload states the group's index. A StatefulSet's first is as Kueue makes it.
+func (i id) indexed() bool { return i.grouping == byReplica || i.index > 0 }
 
 // idOfPod returns the id of a managed pod. All the pods of a StatefulSet get that of its first share.
 func idOfPod(pod *corev1.Pod) (id, bool) {

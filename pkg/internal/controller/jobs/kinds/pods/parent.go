@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/object/quantity"
 )
 
@@ -19,6 +20,7 @@ import (
 const (
 	setNameLabel         = "leaderworkerset.sigs.k8s.io/name"
 	groupIndexLabel      = "leaderworkerset.sigs.k8s.io/group-index"
+	workerIndexLabel     = "leaderworkerset.sigs.k8s.io/worker-index"
 	leaderNameAnnotation = "leaderworkerset.sigs.k8s.io/leader-name"
 )
 
@@ -122,8 +124,20 @@ func (p *Parent) podSets() []kueue.PodSet {
 	podSets := make([]kueue.PodSet, len(p.roles))
 	for i := range p.roles {
 		podSets[i] = p.roles[i].PodSet
+		podSets[i].TopologyRequest = p.ranks(podSets[i].Name)
 	}
 	return podSets
+}
+
+// ranks returns the label by which a role's pods are numbered, or nil.
+func (p *Parent) ranks(name kueue.PodSetReference) *kueue.PodSetTopologyRequest {
+	switch {
+	case p.kind == StatefulSet:
+		return jobs.RankedBy(appsv1.PodIndexLabel)
+	case p.kind == LeaderWorkerSet && name != leaderRole:
+		return jobs.RankedBy(workerIndexLabel)
+	}
+	return nil
 }
 
 // specField returns the path of the template's pod spec.

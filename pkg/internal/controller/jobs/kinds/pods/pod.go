@@ -37,11 +37,14 @@ func ended(pod *corev1.Pod) bool {
 // live reports whether the pod runs, or may yet.
 func live(pod *corev1.Pod) bool { return !ended(pod) && !deleted(pod) }
 
+// started reports whether the pod has been let run, here or as a copy on a worker cluster.
+func started(pod *corev1.Pod) bool { return !gated(pod) || ranElsewhere(pod) }
+
 // waiting reports whether the pod has yet to be started.
-func waiting(pod *corev1.Pod) bool { return live(pod) && gated(pod) }
+func waiting(pod *corev1.Pod) bool { return live(pod) && !started(pod) }
 
 // running reports whether the pod has been started, and is still live.
-func running(pod *corev1.Pod) bool { return live(pod) && !gated(pod) }
+func running(pod *corev1.Pod) bool { return live(pod) && started(pod) }
 
 func hasFinalizer(pod *corev1.Pod) bool {
 	return controllerutil.ContainsFinalizer(pod, kueue.PodFinalizer)
@@ -129,21 +132,21 @@ func roleHash(spec *corev1.PodSpec) string {
 	return hex.EncodeToString(sum[:4])
 }
 
-// stripPod keeps a pod's spec only while a Workload may have to be made from it. Patches replace
+// stripPod keeps a pod whole only while it is gated: a Workload or a copy may have to be made from it. Patches replace
 // lists whole, so the finalizers and conditions stay as they are.
 func stripPod(obj client.Object) {
 	pod, ok := obj.(*corev1.Pod)
 	if !ok {
 		return
 	}
-	status := workload.Vitals(pod)
-	status.Conditions = pod.Status.Conditions
-	pod.Status = status
 	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
 	if gated(pod) {
 		return
 	}
 
+	status := workload.Vitals(pod)
+	status.Conditions = pod.Status.Conditions
+	pod.Status = status
 	pod.Spec = corev1.PodSpec{}
 	pod.OwnerReferences = nil
 	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool {

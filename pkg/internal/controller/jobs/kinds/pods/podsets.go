@@ -62,8 +62,8 @@ func (g *group) wantedPodSets() ([]kueue.PodSet, *model.Reason) {
 // resizable reports whether the Workload may be made anew for larger pods, which stops those that have started.
 // A LeaderWorkerSet's group always may: it is of no use in part, and its workers may come only once its leader runs.
 func (g *group) resizable() bool {
-	started := func(pod *corev1.Pod) bool { return !gated(pod) && (live(pod) || hasFinalizer(pod) && succeeded(pod)) }
-	return g.wl == nil || g.id.grouping == byReplica || !g.anyPod(started)
+	counts := func(pod *corev1.Pod) bool { return started(pod) && (live(pod) || hasFinalizer(pod) && succeeded(pod)) }
+	return g.wl == nil || g.id.grouping == byReplica || !g.anyPod(counts)
 }
 
 func templateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
@@ -155,7 +155,9 @@ func (g *group) outdated(podSets []kueue.PodSet) bool {
 func (g *group) covers(stored, wanted *kueue.PodSet) bool {
 	reserved := workload.Reserved(g.wl)
 	shrinks := wanted.Count < stored.Count && reserved && g.id.grouping == byStatefulSet
-	if wanted.Count != stored.Count && !shrinks {
+	// The manager of a StatefulSet's copy resizes it and its Workloads in writes of their own.
+	resizing := g.sentByManager() && g.id.grouping == byStatefulSet
+	if wanted.Count != stored.Count && !shrinks && !resizing {
 		return false
 	}
 	if !fitsIn(g.templateSize(&wanted.Template.Spec), g.storedSize(g.wl, &stored.Template.Spec)) {

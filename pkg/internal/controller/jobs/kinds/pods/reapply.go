@@ -44,7 +44,7 @@ func replacedByManifest(pod *corev1.Pod) bool {
 // keepHold keeps what Gate and the start gave the pod.
 func keepHold(pod, old *corev1.Pod) {
 	keepKeys(pod, old,
-		[]string{kueue.ManagedByKueueLabel, kueue.PodSetLabel, kueue.LocalQueueLabel, kueue.ClusterQueueLabel},
+		append([]string{kueue.ManagedByKueueLabel}, jobs.StartLabels...),
 		[]string{kueue.RoleHashAnnotation, kueue.WorkloadAnnotation, jobs.StatusAnnotation})
 	for _, gate := range []workload.PodGate{workload.AdmissionGate, workload.TopologyGate} {
 		if gate.Holds(&old.Spec) {

@@ -65,7 +65,7 @@ func (g *group) reconcilePods(counts []podCounts, rooms []room, outdated bool) (
 		switch {
 		case !live(pod):
 			g.removeFinalizer(pod, counts)
-		case !gated(pod):
+		case started(pod):
 			g.stopUnlessAdmitted(pod)
 		case !g.id.hasParent() && g.workloadDeletedFor(pod) && !outdated:
 			g.stopForDeletedWorkload(pod)

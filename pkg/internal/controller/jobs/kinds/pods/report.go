@@ -19,7 +19,7 @@ func (c *controller) report(t *loop.Turn, wl *kueue.Workload) *jobs.Report {
 	}
 	// A prebuilt Workload is its maker's until the pods own it.
 	adopted := wl.Labels[kueue.JobUIDLabel] != "" || slices.ContainsFunc(wl.OwnerReferences, Pod.isKindOf)
-	if i.grouping == byName && !adopted {
+	if !adopted && (i.grouping == byName || i.hasParent() && workload.IsCopy(wl)) {
 		return nil
 	}
 	g := c.readGroup(t, i)
@@ -34,6 +34,10 @@ func (c *controller) report(t *loop.Turn, wl *kueue.Workload) *jobs.Report {
 		OnHold:   g.onHold(),
 		Unread:   g.parentUnread != nil,
 		Wishes:   g.wishes(),
+		Remote:   g.remote(),
+	}
+	if report.Remote && i.hasParent() {
+		report.Ready = workload.Admitted(wl) // its pods here only wait, and the worker has its own time-out
 	}
 	if i.grouping == alone && len(g.members) > 0 {
 		report.Table = c.pods
@@ -60,7 +64,7 @@ func (c *controller) report(t *loop.Turn, wl *kueue.Workload) *jobs.Report {
 	report.Placed = !i.hasParent() && g.anyPod(toBeStopped)
 	switch {
 	case workload.MayRun(wl):
-		if !report.Running {
+		if !report.Running && !report.Remote {
 			report.End = g.failedToStart()
 		}
 	case !workload.Admitted(wl):

@@ -78,7 +78,7 @@ func (g *group) reconcileGatedPod(pod *corev1.Pod, rooms []room) (problem string
 		rooms[role].vacancies--
 	}
 
-	if !workload.MayRun(g.wl) {
+	if !workload.MayRun(g.wl) || g.remote() {
 		g.sayWhyGroupWaits(pod)
 		return ""
 	}
@@ -149,6 +149,9 @@ func (g *group) whyNotCovered(pod *corev1.Pod, role int, rooms []room) *model.Re
 			"for; replace it with one like the pod that was lost", pod.Name, g.wl.Name)
 	}
 
+	if g.id.grouping == byName && workload.IsCopy(g.wl) && workload.Origin(pod) != workload.Origin(g.wl) {
+		return blockedf(workload.InvalidJob, "a manager cluster has sent group %s; give pod %s another", g.id.name, pod.Name)
+	}
 	requests, err := g.environment().Made().Requests(&pod.Spec)
 	if errors.As(err, &translate.ClaimError{}) {
 		return blockedf(workload.DeviceClaims, "in pod %s, %v", pod.Name, err)

@@ -25,6 +25,8 @@ func (g *group) stopUnlessAdmitted(pod *corev1.Pod) {
 		if g.namespaceIsManaged() {
 			g.stop(pod, "NoMatchingWorkload", "The pod has no Workload")
 		}
+	case ranElsewhere(pod) && hasCondition(pod, terminationTarget) && workload.MayRun(wl):
+		g.stop(pod, copyLost, copyLostMessage)
 	case workload.MayRun(wl):
 	case wl.DeletionTimestamp != nil:
 		g.stopForDeletedWorkload(pod)
@@ -55,20 +57,25 @@ func (g *group) stopForDeletedWorkload(pod *corev1.Pod) {
 // would otherwise count as having done its work. If the server refuses the condition, the pod is deleted without it.
 func (g *group) stop(pod *corev1.Pod, reason, message string) {
 	if !hasCondition(pod, terminationTarget) {
-		condition := corev1.PodCondition{
-			Type: terminationTarget, Status: corev1.ConditionTrue, Reason: reason, Message: message,
-			LastTransitionTime: metav1.NewTime(g.turn.Now),
-		}
-		w := commit.Edit(commit.Releases, g.pods, pod, func(next *corev1.Pod) {
-			sameType := func(c corev1.PodCondition) bool { return c.Type == terminationTarget }
-			next.Status.Conditions = append(slices.DeleteFunc(next.Status.Conditions, sameType), condition)
-		})
-		w.Verb = commit.PatchStatus
-		if refusal := g.turn.Write(w); refusal == nil {
+		if refusal := g.turn.Write(g.markForDeletion(pod, reason, message)); refusal == nil {
 			return
 		}
 	}
 	g.deletePod(pod, commit.Note{Reason: "Stopped", Message: message})
+}
+
+// markForDeletion returns the write of the condition terminationTarget.
+func (g *group) markForDeletion(pod *corev1.Pod, reason, message string) commit.Write {
+	condition := corev1.PodCondition{
+		Type: terminationTarget, Status: corev1.ConditionTrue, Reason: reason, Message: message,
+		LastTransitionTime: metav1.NewTime(g.turn.Now),
+	}
+	w := commit.Edit(commit.Releases, g.pods, pod, func(next *corev1.Pod) {
+		sameType := func(c corev1.PodCondition) bool { return c.Type == terminationTarget }
+		next.Status.Conditions = append(slices.DeleteFunc(next.Status.Conditions, sameType), condition)
+	})
+	w.Verb = commit.PatchStatus
+	return w
 }
 
 func (g *group) deletePod(pod *corev1.Pod, event commit.Note) {

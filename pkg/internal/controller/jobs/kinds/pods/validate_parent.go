@@ -30,7 +30,8 @@ func (j parentJob) Validate() field.ErrorList {
 	for i := range p.roles {
 		r = append(r, Pinned(&p.roles[i].Template.Spec, p.roles[i].specField())...)
 	}
-	r.forbid(jobs.PrebuiltName(p) != "", annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation),
+	r.forbid(jobs.PrebuiltName(p) != "" && (p.kind == Deployment || !workload.IsCopy(p)),
+		annotationsPath.Key(kueue.PrebuiltWorkloadAnnotation),
 		"a "+p.kind.Kind.Kind+" cannot use a prebuilt Workload; remove its name")
 	r.forbid(p.kind == Deployment && p.GetAnnotations()[kueue.AdmissionGatedByAnnotation] != "",
 		annotationsPath.Key(kueue.AdmissionGatedByAnnotation),

@@ -1,7 +1,6 @@
 package pods
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 
@@ -26,12 +25,16 @@ func (g *group) reconcileWorkload(podSets []kueue.PodSet, outdated bool) (curren
 	needed := g.needsWorkload()
 	switch {
 	case representative == nil:
+	case g.sentByManager() && !inUse(g.wl):
+		g.obstacle = awaitsManager()
 	case g.wl == nil && g.prebuilt() && g.anyPod(waiting):
 		g.adopt(g.prebuiltName())
 	case g.wl == nil && podSets != nil && needed:
 		g.createWorkload(representative, podSets)
 	case g.wl == nil || g.wl.DeletionTimestamp != nil:
-	case !needed && !g.quotaInUse():
+	case g.onHold() && g.remote() && workload.Reserved(g.wl):
+		g.deleteWorkload("the job asks for no pods") // which has its copy removed
+	case !needed && !g.quotaInUse() && !g.sentByManager():
 		g.deleteWorkload("the group no longer exists")
 	case workload.Finished(g.wl):
 		if g.finishedWorkloadIsInTheWay(outdated) {
@@ -62,23 +65,8 @@ func (g *group) finishedWorkloadIsInTheWay(outdated bool) bool {
 	return g.id.grouping == byName && !g.prebuilt() && !g.anyPod(ended) && g.anyPod(isNew)
 }
 
-func (g *group) workloadName(representative client.Object) string {
-	if g.id.grouping == byName {
-		return g.id.name
-	}
-	name := representative.GetName()
-	if g.indexed() {
-		name += "-" + strconv.Itoa(g.id.index)
-	}
-	kind := cmp.Or(g.id.parentKind(), Pod).Kind.GroupKind()
-	return workload.Name(kind, name, representative.GetUID(), "", g.options.Jobs.ShortWorkloadNames)
-}
-
-// indexed reports whether the Workload states the group's index. A StatefulSet's first is as Kueue makes it.
-func (g *group) indexed() bool { return g.id.grouping == byReplica || g.id.index > 0 }
-
 func (g *group) createWorkload(representative client.Object, podSets []kueue.PodSet) {
-	name := g.workloadName(representative)
+	name := g.id.workloadName(representative.GetName(), representative.GetUID(), g.options.Jobs.ShortWorkloadNames)
 	if g.cluster.Workloads.Get(store.Key{Namespace: g.id.namespace, Name: name}) != nil {
 		g.obstacle = blockedf("WorkloadNameConflict",
 			"Workload %s exists and is not this job's; delete it, or use another name", name)
@@ -92,7 +80,7 @@ func (g *group) createWorkload(representative client.Object, podSets []kueue.Pod
 
 	g.setOwners(wl, representative)
 	// What a parent grows by queues from now, and not from when the parent was submitted.
-	if g.indexed() && representative.GetGeneration() > 1 {
+	if g.id.indexed() && representative.GetGeneration() > 1 {
 		delete(wl.Annotations, workload.SubmittedAnnotation)
 	}
 	jobs.Annotate(wl, workload.DeadlineAnnotation, workload.Seconds(g.deadline()))
@@ -124,7 +112,7 @@ func (g *group) adopt(name string) {
 			name, kueue.IsGroupWorkloadAnnotation)
 		return
 	}
-	g.obstacle = jobs.AdoptionObstacle(name, wl)
+	g.obstacle = jobs.AdoptionObstacle(g.members[0], name, wl)
 	if g.obstacle != nil {
 		return
 	}
@@ -151,7 +139,7 @@ func (g *group) setOwners(wl *kueue.Workload, representative client.Object) {
 		jobs.Annotate(wl, kueue.JobOwnerGVKAnnotation, g.parent.kind.Kind.String())
 		jobs.Annotate(wl, kueue.JobOwnerNameAnnotation, g.id.name)
 	}
-	if g.indexed() {
+	if g.id.indexed() {
 		jobs.Annotate(wl, kueue.ComponentWorkloadIndexAnnotation, strconv.Itoa(g.id.index))
 	}
 }
@@ -190,7 +178,7 @@ func (g *group) updateWorkload(representative client.Object, podSets []kueue.Pod
 	// The gates of a pod that comes late cannot undo a reservation.
 	gatesChanged := !g.prebuilt() && gates != workload.Gates(wl) && !workload.Reserved(wl)
 	count, fewer := g.shrunkCount()
-	shrinks := fewer && !outdated
+	shrinks := fewer && !outdated && !g.prebuilt()
 
 	changed := outdated || priorityChanged || gatesChanged || shrinks
 	lacksOwners := len(g.missingOwners(wl)) > 0

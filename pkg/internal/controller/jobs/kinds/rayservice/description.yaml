@@ -20,6 +20,9 @@ refusals:
   - when: object.spec.?rayClusterConfig.?headGroupSpec.?headService.?metadata.?name.orValue('') != ''
     field: spec.rayClusterConfig.headGroupSpec.headService.metadata.name
     message: KubeRay names the head Service of each of a RayService's clusters itself; remove the field
-  - when: object.spec.?managedBy.orValue('ray.io/kuberay-operator') != 'ray.io/kuberay-operator'
-    field: spec.managedBy
-    message: Allot does not send jobs to other clusters; remove the field
+dispatch:
+  managedBy: spec.managedBy
+  operator: ray.io/kuberay-operator
+  # Kueue holds a service by the inner field alone, and would never lift this one.
+  remove: [spec.suspend]
+  follow: [spec.serveConfigV2]

@@ -54,7 +54,8 @@ type kind struct {
 func (*kind) Reads() []store.Resource { return []store.Resource{clusters} }
 
 func (k *kind) Job(obj client.Object, related jobs.Related) jobs.Job {
-	s := &service{Job: k.Kind.Job(obj, related), kind: k}
+	s := &service{kind: k}
+	s.Portable, _ = k.Kind.Job(obj, related).(jobs.Portable)
 	s.obj, _ = obj.(*unstructured.Unstructured)
 	s.clusters = sync.OnceValue(func() []jobs.Job {
 		owned := slices.Clone(related.Owned(clusters.Kind.GroupKind(), obj))
@@ -75,7 +76,7 @@ func (k *kind) Job(obj client.Object, related jobs.Related) jobs.Job {
 
 // service adds to the description what depends on KubeRay's release or on the service's clusters.
 type service struct {
-	jobs.Job
+	jobs.Portable
 	kind *kind
 	obj  *unstructured.Unstructured
 	// clusters returns all that the service owns, oldest first. It reads them on first use.
@@ -100,7 +101,7 @@ func (s *service) suspended() bool {
 	return value
 }
 
-func (s *service) Held() bool { return s.suspended() || s.Job.Held() }
+func (s *service) Held() bool { return s.suspended() || s.Portable.Held() }
 
 // Toward holds a service by both fields. Where the CRD lacks the outer one the API server drops it,
 // and the cluster that KubeRay then leaves running is suspended as any unpaid child is.
@@ -127,7 +128,7 @@ func (s *service) Toward(state jobs.State) (client.Object, bool) {
 
 // Keep implements jobs.Keeper.
 func (s *service) Keep(old jobs.Job, podSets []kueue.PodSet) client.Object {
-	inner, _ := s.Job.(jobs.Keeper)
+	inner, _ := s.Portable.(jobs.Keeper)
 	next, _ := inner.Keep(old, podSets).(*unstructured.Unstructured)
 	was, _ := old.Object().(*unstructured.Unstructured)
 	spec, _ := next.Object["spec"].(map[string]any)
@@ -140,14 +141,14 @@ func (s *service) Keep(old jobs.Job, podSets []kueue.PodSet) client.Object {
 }
 
 func (s *service) Progress() jobs.Progress {
-	progress := s.Job.Progress()
+	progress := s.Portable.Progress()
 	progress.Active = len(s.live()) > 0
 	return progress
 }
 
 // Traits has a problem if KubeRay finds the service invalid, unless a cluster of it is still serving.
 func (s *service) Traits() jobs.Traits {
-	traits := s.Job.Traits()
+	traits := s.Portable.Traits()
 	// While a service is marked suspended, KubeRay does not take back an old complaint.
 	ready := s.condition("Ready")
 	invalid := ready["reason"] == "ValidationFailed" && s.condition("Suspended")["status"] != "True"

@@ -123,7 +123,6 @@ func TestRefusals(t *testing.T) {
 	for field, refused := range map[string][]jobs.Job{
 		"metadata.name":        {serviceOf("name: "+strings.Repeat("a", 48), "", ""), serviceOf("name: a.b", "", ""), serviceOf("name: 7up", "", "")},
 		"metadata.annotations": {timeout("0"), timeout("-5m"), timeout("soon")},
-		"spec.managedBy":       {serviceOf("", "managedBy: kueue.x-k8s.io/multikueue", "")},
 		"spec.rayClusterConfig.enableInTreeAutoscaling": {config(clusterSpec(1, "enableInTreeAutoscaling: true"))},
 		"spec.rayClusterConfig.workerGroupSpecs[1]": {
 			config(fmt.Sprintf("{headGroupSpec: {%s}, workerGroupSpecs: [{groupName: w, %[1]s}, {groupName: W, %[1]s}]}", template))},

@@ -23,7 +23,6 @@ type jobSpec struct {
 	} `json:"initializer"`
 	Trainer        trainer        `json:"trainer"`
 	RuntimePatches []runtimePatch `json:"runtimePatches"`
-	ManagedBy      string         `json:"managedBy"`
 }
 
 type jobStatus struct {

@@ -144,10 +144,6 @@ func (j *job) Validate() field.ErrorList {
 	if _, problem := j.stages(); problem != nil {
 		errs = append(errs, problem)
 	}
-	if cmp.Or(j.Spec.ManagedBy, operator) != operator {
-		errs = append(errs, field.Invalid(specPath.Child("managedBy"), j.Spec.ManagedBy,
-			"Allot does not send jobs to other clusters; remove the field"))
-	}
 	return errs
 }
 

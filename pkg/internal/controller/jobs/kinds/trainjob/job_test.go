@@ -131,7 +131,6 @@ func TestRefusals(t *testing.T) {
 		"two replicated jobs named a":            jobOf("", "", runtimeOf("{}", list(replicated("a", "", ""), replicated("A", "", "")))),
 		"ConfigMap j-runtime-snapshot":           jobOf("", "", torch, snapshotOf("u", "spec: 7")),
 		"spec.trainer.numNodes":                  jobOf("trainer: {numNodes: 0}", "", torch),
-		"spec.managedBy":                         jobOf("managedBy: kueue.x-k8s.io/multikueue", "", torch),
 		"spec: Invalid value: quantities must":   jobOf("trainer: {resourcesPerNode: {limits: {cpu: many}}}", "", torch),
 		"limits.cpu: Invalid value: is out of":   jobOf("trainer: {resourcesPerNode: {limits: {cpu: '1e-999999999'}}}", "", torch),
 		"cannot be read: spec.limits.cpu":        jobOf("", "", torch, snapshotOf("u", "spec: {limits: {cpu: '1e-999999999'}}")),

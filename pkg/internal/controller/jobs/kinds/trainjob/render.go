@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/object/quantity"
 )
 
@@ -47,7 +48,10 @@ func (s *stage) podSetName() kueue.PodSetReference {
 }
 
 func (s *stage) podSet(template *corev1.PodTemplateSpec) kueue.PodSet {
-	return kueue.PodSet{Name: s.podSetName(), Count: s.jobs * s.podsEach, Template: *template}
+	ranks := jobs.RankedBy(batchv1.JobCompletionIndexAnnotation)
+	ranks.SubGroupIndexLabel = new("jobset.sigs.k8s.io/job-index")
+	ranks.SubGroupCount = new(s.jobs)
+	return kueue.PodSet{Name: s.podSetName(), Count: s.jobs * s.podsEach, Template: *template, TopologyRequest: ranks}
 }
 
 // render works out the job's JobSet as Trainer does, under the given patches.

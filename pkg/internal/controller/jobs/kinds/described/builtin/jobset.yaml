@@ -15,6 +15,10 @@ items:
           count: >-
             cel.bind(parallelism, item.template.spec.?parallelism.orValue(1),
               item.?replicas.orValue(1) * math.least(parallelism, item.template.spec.?completions.orValue(parallelism)))
+          ranks:
+            label: batch.kubernetes.io/job-completion-index
+            groupLabel: jobset.sigs.k8s.io/job-index
+            groups: item.?replicas.orValue(1)
           # A restart runs finished Jobs again, and so does their removal after a time to live.
           reclaimable: >-
             object.spec.?failurePolicy.?maxRestarts.orValue(0) > 0 ||
@@ -34,7 +38,7 @@ items:
         succeeded: "'Completed' in conditions"
         failed: "'Failed' in conditions"
         message: conditions[?'Completed'].or(conditions[?'Failed']).value().message
-      refusals:
-        - when: object.spec.?managedBy.orValue('') == 'kueue.x-k8s.io/multikueue'
-          field: spec.managedBy
-          message: Allot does not send jobs to other clusters; remove the field
+      dispatch:
+        managedBy: spec.managedBy
+        operator: jobset.sigs.k8s.io/jobset-controller
+        timeToLive: spec.ttlSecondsAfterFinished

@@ -14,6 +14,7 @@ items:
           <<: &role
             template: template
             count: item.?replicas.orValue(1)
+            ranks: &ranks {label: training.kubeflow.org/replica-index}
             # The condition Running needs only one pod of the leading role.
             readyCount: &readyCount >-
               object.status.replicaStatuses.filter(role, role.lowerAscii() == name).map(role, object.status.replicaStatuses[role])
@@ -30,11 +31,11 @@ items:
         succeeded: "'Succeeded' in conditions"
         failed: "'Failed' in conditions"
         message: conditions[?'Succeeded'].or(conditions[?'Failed']).value().message
+      dispatch: &dispatch
+        managedBy: spec.runPolicy.managedBy
+        operator: kubeflow.org/training-operator
+        timeToLive: spec.runPolicy.ttlSecondsAfterFinished
       refusals:
-        - &elsewhere
-          when: object.spec.?runPolicy.?managedBy.orValue('') == 'kueue.x-k8s.io/multikueue'
-          field: spec.runPolicy.managedBy
-          message: Allot does not send jobs to other clusters; remove the field
         - when: object.spec.?elasticPolicy.?metrics.hasValue()
           field: spec.elasticPolicy.metrics
           message: an autoscaler would change the number of workers, and each change restarts a queued job; remove the metrics
@@ -51,7 +52,7 @@ items:
       priorityClass: *priorityClass
       deadline: *deadline
       progress: *progress
-      refusals: [*elsewhere]
+      dispatch: *dispatch
 
   - apiVersion: allot.dev/v1alpha1
     kind: JobKind
@@ -65,7 +66,7 @@ items:
       priorityClass: *priorityClass
       deadline: *deadline
       progress: *progress
-      refusals: [*elsewhere]
+      dispatch: *dispatch
 
   - apiVersion: allot.dev/v1alpha1
     kind: JobKind
@@ -79,7 +80,7 @@ items:
       priorityClass: *priorityClass
       deadline: *deadline
       progress: *progress
-      refusals: [*elsewhere]
+      dispatch: *dispatch
 
   - apiVersion: allot.dev/v1alpha1
     kind: JobKind
@@ -93,7 +94,10 @@ items:
       priorityClass: *priorityClass
       deadline: *deadline
       progress: *progress
-      refusals: [*elsewhere]
+      # Its controller alone ignores managedBy, and would run the job here too. So a JAXJob stays held on the manager.
+      dispatch:
+        timeToLive: spec.runPolicy.ttlSecondsAfterFinished
+        remove: [spec.runPolicy.managedBy]
 
   # Neither operator has a webhook for MPIJob, and an invalid one neither starts nor fails.
   - apiVersion: allot.dev/v1alpha1
@@ -110,6 +114,7 @@ items:
             template: template
             count: "item.?replicas.orValue(name == 'launcher' ? 1 : 0)"
             listedCount: item.?replicas.orValue(1)
+            ranks: *ranks
           readyCount: *readyCount
           refusals:
             - &oneLauncher
@@ -127,8 +132,8 @@ items:
       priorityClass: *priorityClass
       deadline: *deadline
       progress: *progress
+      dispatch: *dispatch
       refusals:
-        - *elsewhere
         - &exactRoles
           when: "!has(object.spec.mpiReplicaSpecs.Launcher) || object.spec.mpiReplicaSpecs.exists(role, !(role in ['Launcher', 'Worker']))"
           field: spec.mpiReplicaSpecs
@@ -151,8 +156,11 @@ items:
       priorityClass: *priorityClass
       deadline: *deadline
       progress: *progress
+      dispatch:
+        managedBy: spec.runPolicy.managedBy
+        operator: kubeflow.org/mpi-operator
+        timeToLive: spec.runPolicy.ttlSecondsAfterFinished
       refusals:
-        - *elsewhere
         - *exactRoles
         - when: >-
             !(object.metadata.name + '-worker-' + string(math.greatest(object.spec.mpiReplicaSpecs.?Worker.?replicas.orValue(1), 1) - 1))

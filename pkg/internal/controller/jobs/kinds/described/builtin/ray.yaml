@@ -20,6 +20,7 @@ items:
             math.least(math.greatest(item.?replicas.orValue(0), item.?minReplicas.orValue(0)), item.?maxReplicas.orValue(2147483647))
             * math.greatest(item.?numOfHosts.orValue(1), 1)
           listedCount: item.?replicas.orValue(0) * math.greatest(item.?numOfHosts.orValue(1), 1)
+          size: [replicas, minReplicas, maxReplicas, numOfHosts, suspend]
           refusals:
             - when: item.?minReplicas.orValue(0) < 0 || item.?minReplicas.orValue(0) > item.?maxReplicas.orValue(2147483647)
               field: minReplicas
@@ -52,11 +53,14 @@ items:
             !s.?conditions.orValue([]).exists(c, c.type == 'HeadPodReady' && c.status == 'False') &&
             (object.metadata.?annotations[?'kueue.x-k8s.io/elastic-job'].orValue('') == 'true' ||
              (has(s.stateTransitionTimes) ? s.?readyWorkerReplicas : s.?availableWorkerReplicas).orValue(0) >= s.?desiredWorkerReplicas.orValue(0)))
+      dispatch:
+        managedBy: spec.managedBy
+        operator: ray.io/kuberay-operator
+        refusals:
+          - when: object.spec.?enableInTreeAutoscaling.orValue(false)
+            field: spec.enableInTreeAutoscaling
+            message: on a worker cluster the autoscaler would change the number of pods unseen; turn it off, or name another queue
       refusals:
-        - &elsewhere
-          when: object.spec.?managedBy.orValue('') == 'kueue.x-k8s.io/multikueue'
-          field: spec.managedBy
-          message: Allot does not send jobs to other clusters; remove the field
         - when: >-
             object.spec.?enableInTreeAutoscaling.orValue(false) &&
             object.metadata.?annotations[?'kueue.x-k8s.io/elastic-job'].orValue('') != 'true'
@@ -111,8 +115,12 @@ items:
         succeeded: object.status.jobDeploymentStatus in ['Complete', 'Failed'] && object.status.jobStatus == 'SUCCEEDED'
         failed: object.status.jobDeploymentStatus in ['Complete', 'Failed', 'ValidationFailed']
         message: object.status.message
+      dispatch:
+        managedBy: spec.managedBy
+        operator: ray.io/kuberay-operator
+        # It can have KubeRay delete the job itself.
+        remove: [spec.deletionStrategy]
       refusals:
-        - *elsewhere
         - when: "!object.spec.?shutdownAfterJobFinishes.orValue(false)"
           field: spec.shutdownAfterJobFinishes
           message: must be true, or KubeRay will neither suspend the job nor remove its cluster
