@@ -36,6 +36,10 @@ rules:
   - apiGroups: [""]
     resources: [podtemplates]
     verbs: [list, watch, create, delete]
+  # A Job may ask for a headless Service, by which its pods find each other.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch, create]
   - apiGroups: [kueue.x-k8s.io]
     resources: [cohorts, localqueues, multikueueclusters, multikueueconfigs, provisioningrequestconfigs, workloadpriorityclasses]
     verbs: [get, list, watch]

@@ -76,6 +76,7 @@ func Setup(mgr ctrl.Manager, options config.Options, directory *jobs.Directory) 
 	c := New(mgr.GetLogger().WithName("loop"), options, directory)
 	c.Loop.Tracker.Decoded = keptDecoded
 	provisioning.Setup(c.Loop, c.Cluster, c.Jobs)
+	c.Jobs.ServePeers()
 	c.Recount.Start()
 
 	server := kube.NewServer(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetScheme())

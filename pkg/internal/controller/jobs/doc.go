@@ -49,6 +49,7 @@
 //	copy.go             the metadata and the status of their copies
 //	worker.go           those copies, as the worker sees them
 //	unmanaged.go        jobs that are not, or no longer, managed
+//	peers.go            the Service by which the pods of a batch Job find each other
 //	serving.go          telling the jobs that run until they are deleted
 //	metadata.go         reading and setting labels and annotations
 //	kind.go             what a kind must implement

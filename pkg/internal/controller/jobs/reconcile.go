@@ -54,6 +54,7 @@ func (rc *reconciler) reconcile() {
 			return
 		}
 	}
+	rc.obstacle = rc.providePeers()
 	if problem := rc.job.Traits().Problem; problem != nil {
 		rc.obstacle = workload.Blocked(workload.InvalidJob, problem.Error())
 	}

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -29,6 +30,8 @@ type Registry struct {
 	replacements *store.Index[*kueue.Workload]
 	// globalDefaults lists the default PriorityClasses under the empty value.
 	globalDefaults *store.Index[*schedulingv1.PriorityClass]
+	// services is nil until ServePeers is called.
+	services *store.Table[*corev1.Service]
 }
 
 // anyKind is signalled along with each kind.

@@ -35,6 +35,7 @@ func Validate(job Job) field.ErrorList {
 		errs = append(errs, validateElastic(obj, traits, podSets)...)
 	}
 	errs = append(errs, validateRequest(obj, podSets)...)
+	errs = append(errs, validatePeers(obj)...)
 
 	// A topology has to hold the pods that the operator really runs.
 	for i, charged := range job.Charged() {

@@ -13,6 +13,7 @@
 //   - Quota is charged as soon as an admission is decided, and released only once the release is stored (engine.go).
 //   - Quota is released only when the job's pods no longer hold nodes (stopped.go).
 //   - What pods take beyond their admission is charged too (excess.go).
+//   - A user's hold or requeue is an annotation of the job, and undoes no stop or limit (hold.go).
 //   - Nothing in memory need survive a restart: a decision that was never stored is made again (record.go).
 //
 // # How a preemption proceeds

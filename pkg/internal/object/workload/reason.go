@@ -21,6 +21,7 @@ const (
 	InvalidRequests       model.Cause = "InvalidRequests"
 	JobChanged            model.Cause = "JobChanged"
 	NeedsChanged          model.Cause = "NeedsChanged"
+	NoPeersService        model.Cause = "NoPeersService"
 	ParentNotAdmitted     model.Cause = "ParentNotAdmitted"
 	ExceedsParent         model.Cause = "ExceedsParent"
 	ExceedsMaxTimeLimit   model.Cause = "ExceedsMaxTimeLimit"

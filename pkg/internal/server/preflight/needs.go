@@ -38,6 +38,7 @@ var always = slices.Concat(
 	grant(read+" patch", "namespaces"),
 	grant(manage, "pods"),
 	grant("create", "events"),
+	grant(read+" create", "services"),
 	grant("get", "cronjobs.batch", "replicasets.apps"),
 	grant("create", "subjectaccessreviews.authorization.k8s.io"),
 	grant("get "+read, crds),
