@@ -9,20 +9,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"allot.dev/allot/pkg/internal/command/check"
+	"allot.dev/allot/pkg/internal/command/control"
 	"allot.dev/allot/pkg/internal/command/create"
 	"allot.dev/allot/pkg/internal/command/delete"
 	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/command/explain"
 	"allot.dev/allot/pkg/internal/command/extend"
+	"allot.dev/allot/pkg/internal/command/jobs"
 	"allot.dev/allot/pkg/internal/command/kubectl"
 	"allot.dev/allot/pkg/internal/command/list"
+	"allot.dev/allot/pkg/internal/command/logs"
 	"allot.dev/allot/pkg/internal/command/queues"
+	"allot.dev/allot/pkg/internal/command/share"
 	"allot.dev/allot/pkg/internal/command/simulate"
 	"allot.dev/allot/pkg/internal/command/stop"
+	"allot.dev/allot/pkg/internal/command/submit"
 	"allot.dev/allot/pkg/internal/command/trace"
 	"allot.dev/allot/pkg/internal/command/uninstall"
 	"allot.dev/allot/pkg/internal/command/usage"
 	"allot.dev/allot/pkg/internal/command/version"
+	"allot.dev/allot/pkg/internal/command/wait"
 	"allot.dev/allot/pkg/internal/command/whatif"
 )
 
@@ -51,6 +57,8 @@ func NewCommand() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 
+	group("Run your jobs:", append(control.NewCommands(),
+		submit.NewCommand(), jobs.NewCommand(), wait.NewCommand(), logs.NewCommand(), share.NewCommand())...)
 	group("Ask about a cluster, or about files:",
 		queues.NewCommand(), explain.NewCommand(), whatif.NewCommand(), check.NewCommand(), usage.NewCommand())
 	group("Try policies on past jobs:", simulate.NewCommand(), trace.NewCommand())

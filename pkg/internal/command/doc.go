@@ -1,7 +1,8 @@
 // Package command holds the commands of the allot program, which pkg/cli lists. It has no code of its own.
 //
 // Each command is a package with its flags and its printing. Commands that are two sides of one job share a package:
-// stop has resume, uninstall has hand-back and remove-finalizers, and kubectl has those that only run kubectl.
+// control has hold, release, requeue and cancel, stop has resume, uninstall has hand-back and remove-finalizers, and
+// kubectl has those that only run kubectl.
 // Two packages are no commands:
 //
 //	options  the flags that commands share: the cluster, files in its place, and dry runs

@@ -56,6 +56,16 @@ func newCreateClusterQueue() *cobra.Command {
 		"Its own quota, as FLAVOR:RESOURCE=AMOUNT;RESOURCE=AMOUNT,FLAVOR:...")
 	flags.StringSliceVar(&quotas.Borrowing, "borrowing-limit", nil, "The most that it borrows, in the same form")
 	flags.StringSliceVar(&quotas.Lending, "lending-limit", nil, "The most that it lends, in the same form")
+	_ = cmd.RegisterFlagCompletionFunc("cohort", c.Complete(options.ClusterQueue, func(e *snapshot.Entry) string {
+		queue, _ := e.Object.(*kueue.ClusterQueue)
+		return string(queue.Spec.CohortName)
+	}))
+	for _, flag := range []string{"nominal-quota", "borrowing-limit", "lending-limit"} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, completeFlavor(c))
+	}
+	options.Words(cmd, "queuing-strategy", "StrictFIFO", "BestEffortFIFO")
+	options.Words(cmd, "reclaim-within-cohort", "Never", "LowerPriority", "Any")
+	options.Words(cmd, "preemption-within-cluster-queue", "Never", "LowerPriority", "LowerOrNewerEqualPriority")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		spec.ResourceGroups, err = quotas.Groups()
@@ -68,6 +78,15 @@ func newCreateClusterQueue() *cobra.Command {
 		return create(c, cmd, &kueue.ClusterQueue{ObjectMeta: metav1.ObjectMeta{Name: args[0]}, Spec: spec})
 	}
 	return cmd
+}
+
+// completeFlavor offers the start of FLAVOR:RESOURCE=AMOUNT.
+func completeFlavor(c *options.Write) cobra.CompletionFunc {
+	complete := c.Complete(options.ResourceFlavor, func(e *snapshot.Entry) string { return e.GetName() + ":" })
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		words, directive := complete(cmd, args, typed)
+		return words, directive | cobra.ShellCompDirectiveNoSpace
+	}
 }
 
 func newCreateLocalQueue() *cobra.Command {

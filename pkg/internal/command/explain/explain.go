@@ -67,7 +67,7 @@ that you have yet to submit, are tried on a copy of it.`,
 			}
 			return question.About(cmd.Context(), s, strings.Join(args, ""))
 		}
-		return options.Answer(cmd, &from, page, ask)
+		return options.Answer(cmd, &from, Page, ask)
 	}
 	return cmd
 }

@@ -31,8 +31,8 @@ var headlines = map[explain.Verdict]struct {
 	explain.Finished:   {"has ", "FINISHED", display.Green},
 }
 
-// page lays the report out for people.
-func page(r *explain.Report) *display.Page {
+// Page lays the report out for people.
+func Page(r *explain.Report) *display.Page {
 	p := &display.Page{}
 	p.Paint(headlines[r.Verdict].words, headlines[r.Verdict].colour)
 	p.Line("%s", headline(r))

@@ -40,11 +40,8 @@ Workloads, which administrators have.
 A job's activeDeadlineSeconds is kept by the job's own controller, and cannot be extended.`,
 		Example: `  allot extend train 4h -n team-a
   allot extend rayjob/tune 1h30m`,
-		Args: cobra.ExactArgs(2),
-		ValidArgsFunction: connection.Complete(options.Workload, func(e *snapshot.Entry) string {
-			wl, _ := e.Object.(*kueue.Workload)
-			return snapshot.JobOf(wl).Short()
-		}),
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: options.First(connection.CompleteJobs),
 	}
 	connection.AddFlags(cmd)
 	dryRun.AddFlag(cmd)

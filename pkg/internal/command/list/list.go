@@ -15,6 +15,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/restmapper"
 
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/command/options"
 )
@@ -71,6 +72,7 @@ func newList(
 	cmd.Flags().StringVarP(&c.Labels, "selector", "l", "", "Only those with these labels")
 	cmd.Flags().StringVar(&c.Fields, "field-selector", "", "Only those with these fields, as in metadata.name=main")
 	addFlags(cmd, c)
+	c.completeFlags(cmd)
 	if kind.Namespaced {
 		c.AddAllNamespaces(cmd)
 	}
@@ -109,6 +111,18 @@ func newList(
 		})
 	}
 	return cmd
+}
+
+// completeFlags completes those of the flags that the command has.
+func (c *listCommand) completeFlags(cmd *cobra.Command) {
+	name := (*snapshot.Entry).GetName
+	_ = cmd.RegisterFlagCompletionFunc("clusterqueue", c.Complete(options.ClusterQueue, name))
+	_ = cmd.RegisterFlagCompletionFunc("localqueue", c.Complete(options.LocalQueue, name))
+	_ = cmd.RegisterFlagCompletionFunc("for", c.Complete(options.Workload, func(e *snapshot.Entry) string {
+		wl, _ := e.Object.(*kueue.Workload)
+		return snapshot.JobOf(wl).Short()
+	}))
+	options.Words(cmd, "status", "pending", "quotareserved", "admitted", "finished", "timedout", "deactivated")
 }
 
 // resolveJob reads --for as kubectl would, short names and all.

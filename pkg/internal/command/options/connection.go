@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"allot.dev/allot/pkg/internal/analysis/question"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
 
@@ -35,6 +36,7 @@ func (c *Connection) AddFlags(cmd *cobra.Command) {
 		f.Hidden = f.Name != "kubeconfig" && f.Name != "context" && f.Name != "namespace"
 	})
 	cmd.Flags().AddFlagSet(connection)
+	c.completeConnection(cmd)
 }
 
 // AddAllNamespaces adds the flag -A.
@@ -71,20 +73,40 @@ func (c *Connection) WithCluster(work func(*snapshot.Cluster) error) error {
 	})
 }
 
-// WithClient runs work against the cluster that kubectl's flags name, and puts its error plainly.
-func WithClient(flags *genericclioptions.ConfigFlags, work func(client.Client) error) error {
+// Config returns the cluster and the credentials that the flags name.
+func (c *Connection) Config() (*rest.Config, error) { return configOf(c.Flags) }
+
+// Manager returns a client that puts questions to the cluster's manager.
+func (c *Connection) Manager() (*question.Client, error) {
+	config, err := c.Config()
+	if err != nil {
+		return nil, err
+	}
+	return question.NewClient(config, c.CurrentNamespace())
+}
+
+func configOf(flags *genericclioptions.ConfigFlags) (*rest.Config, error) {
 	config, err := flags.ToRESTConfig()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// Without a kubeconfig, client-go falls back on a local port where no cluster has listened for years.
 	stored, _ := flags.ToRawKubeConfigLoader().RawConfig()
 	if config.Host == clientcmd.ClusterDefaults.Server && len(stored.Clusters) == 0 && *flags.APIServer == "" {
-		return errors.New("no cluster is configured; set KUBECONFIG or --kubeconfig")
+		return nil, errors.New("no cluster is configured; set KUBECONFIG or --kubeconfig")
 	}
 
 	config.QPS = -1 // Commands bound their own requests in flight.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
+	return config, nil
+}
+
+// WithClient runs work against the cluster that kubectl's flags name, and puts its error plainly.
+func WithClient(flags *genericclioptions.ConfigFlags, work func(client.Client) error) error {
+	config, err := configOf(flags)
+	if err != nil {
+		return err
+	}
 	cluster, err := client.New(config, client.Options{})
 	if err != nil {
 		return err

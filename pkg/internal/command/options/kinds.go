@@ -1,6 +1,7 @@
 package options
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -67,16 +68,16 @@ func Verb(use, short string, kinds ...*cobra.Command) *cobra.Command {
 
 // Complete offers the shell a word for each object of a kind.
 func (c *Connection) Complete(k Kind, word func(*snapshot.Entry) string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, _ []string, typed string) (words []string, _ cobra.ShellCompDirective) {
-		_ = c.WithCluster(func(cluster *snapshot.Cluster) error { // a shell has no place for an error
-			entries, err := cluster.List(cmd.Context(), snapshot.Query{Kind: k.GroupKind(), Namespace: c.Scope()})
-			for _, e := range entries {
-				if strings.HasPrefix(word(e), typed) {
+	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return offerWords(cmd, typed, func(ctx context.Context) (words []string, err error) {
+			err = c.WithCluster(func(cluster *snapshot.Cluster) error {
+				entries, err := cluster.List(ctx, snapshot.Query{Kind: k.GroupKind(), Namespace: c.Scope()})
+				for _, e := range entries {
 					words = append(words, word(e))
 				}
-			}
-			return err
+				return err
+			})
+			return words, err
 		})
-		return slices.Compact(words), cobra.ShellCompDirectiveNoFileComp
 	}
 }

@@ -17,8 +17,8 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-// fieldManager is not the manager's name, as these annotations are the user's.
-const fieldManager = client.FieldOwner("allot-user")
+// FieldManager owns what a user writes through Allot's commands. The program's own name would be the manager's.
+const FieldManager = client.FieldOwner("allot-user")
 
 // Action is something that a user does to a job.
 type Action string
@@ -161,7 +161,7 @@ func (c *Client) write(ctx context.Context, action Action, job *Job, obj *object
 	if err != nil {
 		return err
 	}
-	return c.Cluster.Patch(ctx, obj.DeepCopy(), client.RawPatch(types.MergePatchType, text), fieldManager)
+	return c.Cluster.Patch(ctx, obj.DeepCopy(), client.RawPatch(types.MergePatchType, text), FieldManager)
 }
 
 func annotationsFor(action Action, job *Job) map[string]*string {

@@ -55,7 +55,8 @@ func For(config *rest.Config) (*Client, error) {
 func (c *Client) User(ctx context.Context, namespace string) (string, error) {
 	review := &authenticationv1.SelfSubjectReview{}
 	if err := c.Cluster.Create(ctx, review); err != nil {
-		return "", fmt.Errorf("asking the cluster who you are: %w", err)
+		kind := schema.GroupKind{Group: authenticationv1.GroupName, Kind: "SelfSubjectReview"}
+		return "", c.Plainly(err, "create", kind, "")
 	}
 	name := review.Status.UserInfo.Username
 	if strings.HasPrefix(name, serviceaccount.ServiceAccountUsernamePrefix) {
@@ -70,6 +71,8 @@ func (c *Client) Plainly(err error, verb string, kind schema.GroupKind, namespac
 		return fmt.Errorf("cannot reach the cluster: %w", transport.Err)
 	}
 	switch {
+	case apierrors.IsUnauthorized(err):
+		return errors.New("the cluster does not accept your credentials")
 	case apierrors.IsInternalError(err) && callsOurWebhook(err.Error()):
 		return ErrManagerAway
 	// Quotas, policies and webhooks forbid too, and their own words say more. Only these words tell RBAC from them.
@@ -89,6 +92,9 @@ func (c *Client) denial(verb string, kind schema.GroupKind, namespace string) er
 	resource := kind.String()
 	if mapping, err := c.Cluster.RESTMapper().RESTMapping(kind); err == nil {
 		resource = mapping.Resource.GroupResource().String()
+	}
+	if namespace == "" {
+		return snapshot.Denial{verb + " " + resource}
 	}
 	return snapshot.Denial{fmt.Sprintf("%s %s in namespace %s", verb, resource, namespace)}
 }

@@ -118,6 +118,8 @@ func ObjectEnd(obj *unstructured.Unstructured) *jobs.End {
 	switch f, builtin := framework.ForKind(kind.GroupKind()); {
 	case !builtin:
 		return nil
+	case f.Name() == framework.Pod && obj.GetDeletionTimestamp() != nil: // it may have exited with 0 on the signal
+		return nil
 	case f.Name() == framework.Pod:
 		phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase")
 		return map[corev1.PodPhase]*jobs.End{
