@@ -74,7 +74,7 @@ type WorkloadSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	MaximumExecutionTimeSeconds *int32 `json:"maximumExecutionTimeSeconds,omitempty"`
 
-	// preemptionGates would keep the Workload from preempting until they open. Allot refuses them.
+	// preemptionGates keep the Workload from preempting until all are open. It may start where there is room.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=8

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"allot.dev/allot/pkg/internal/engine/flavor"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/plan"
 	"allot.dev/allot/pkg/internal/engine/policy"
@@ -15,23 +16,25 @@ import (
 // scheduler makes the decisions. It acts on each at once, as if it had been stored, so that the next cannot give the
 // same quota away again.
 type scheduler struct {
-	queues     *queues.Set
-	planner    *plan.Planner
-	startRules []policy.StartRule
-	turnRule   policy.TurnRule
-	decisions  []model.Decision
-	fast       fastPaths
-	scratch    scratch
+	queues       *queues.Set
+	planner      *plan.Planner
+	startRules   []policy.StartRule
+	preemptRules []policy.PreemptRule
+	turnRule     policy.TurnRule
+	decisions    []model.Decision
+	fast         fastPaths
+	scratch      scratch
 }
 
 func newScheduler(planner *plan.Planner, points policy.Points) *scheduler {
 	return &scheduler{
-		queues:     planner.Queues,
-		planner:    planner,
-		startRules: points.MayStart,
-		turnRule:   points.TakeTurns,
-		fast:       fastPaths{uses: map[string]*quota.Use{}},
-		scratch:    scratch{rounds: map[*queues.Tree]*round{}},
+		queues:       planner.Queues,
+		planner:      planner,
+		startRules:   points.MayStart,
+		preemptRules: points.MayPreempt,
+		turnRule:     points.TakeTurns,
+		fast:         fastPaths{uses: map[string]*quota.Use{}},
+		scratch:      scratch{rounds: map[*queues.Tree]*round{}},
 	}
 }
 
@@ -54,6 +57,10 @@ func (s *scheduler) evaluate(h *plan.Head, notes *queues.Notes) {
 	h.Demand = s.queues.Demand(h.Queue, notes, h.Workload)
 	search := s.planner.Search(h)
 	s.planner.Assign(h, search)
+	// Its queue may prefer preempting to a later flavor, but a head that may not preempt would wait beside free quota.
+	if s.forbidsPreempting(h) != "" {
+		s.planner.PreferFree(h)
+	}
 
 	if h.Queue.Tree.HasStartRules {
 		for _, rule := range s.startRules {
@@ -67,6 +74,24 @@ func (s *scheduler) evaluate(h *plan.Head, notes *queues.Notes) {
 	if !h.Plan.Viable() && !h.Restricted {
 		s.planner.Diagnose(h, search)
 	}
+	if cause := s.forbidsPreempting(h); cause != "" {
+		h.Plan.Mode = flavor.NoVictims
+		h.Plan.Victims = nil
+		h.Cause = cause
+	}
+}
+
+// forbidsPreempting returns why a head may not displace the victims of its plan, or "".
+func (s *scheduler) forbidsPreempting(h *plan.Head) model.Cause {
+	if h.Plan.Mode != flavor.Preempt {
+		return ""
+	}
+	for _, rule := range s.preemptRules {
+		if cause := rule.Forbids(h.Workload); cause != "" {
+			return cause
+		}
+	}
+	return ""
 }
 
 // admit reserves quota for a waiting workload that has no claim.

@@ -38,7 +38,7 @@
 //	plan              How one workload could run.
 //	policy            The points at which a policy meets the round.
 //	reason            Why a workload waits, in words.
-//	ageing, backfill, budget, fairness, minruntime, users, timeslice
+//	ageing, backfill, budget, fairness, minruntime, preemptiongate, users, timeslice
 //	                  The policies.
 //	status, forecast  Questions about the present, and about the future.
 //

@@ -233,6 +233,10 @@ func (h *history) submit() {
 		Queue: model.LocalQueueID{Namespace: pick(h, "x", "y"), Name: h.queueName()}, PodSets: []model.PodSet{h.podSet("main")},
 		Limit: pick(h, 0, 20*model.Second, model.Minute, 3*model.Minute, 10*model.Minute), Grace: pick(h, 0, 0, 5*model.Second),
 	}
+	w.PreemptionGated = h.oneIn(8)
+	if h.flavors > 1 && h.oneIn(10) {
+		w.PodSets[0].Charged = []string{pick(h, flavorNames[:]...)}
+	}
 	switch h.number(10) {
 	case 1:
 		w.PodSets[0].Count, w.PodSets[0].MinCount = 5, pick[int32](h, 1, 3)
@@ -358,6 +362,8 @@ func (h *history) happen() {
 		with(running, func(w *model.Workload) { w.Admission.Admitted, w.Admission.PodsReady = true, true })
 	case n < 34:
 		with(func(w *model.Workload) bool { return w.Admission == nil || running(w) }, func(w *model.Workload) { w.Priority = int32(h.number(4)) })
+	case n < 35 && h.oneIn(2):
+		with(func(w *model.Workload) bool { return w.Admission == nil }, func(w *model.Workload) { w.PreemptionGated = !w.PreemptionGated })
 	case n < 35:
 		with(func(w *model.Workload) bool { return w.Admission == nil }, func(w *model.Workload) { w.Paused = !w.Paused })
 	case n < 36:

@@ -7,6 +7,7 @@ import (
 	"allot.dev/allot/pkg/internal/engine/fairness"
 	"allot.dev/allot/pkg/internal/engine/minruntime"
 	"allot.dev/allot/pkg/internal/engine/policy"
+	"allot.dev/allot/pkg/internal/engine/preemptiongate"
 	"allot.dev/allot/pkg/internal/engine/queues"
 	"allot.dev/allot/pkg/internal/engine/timeslice"
 	"allot.dev/allot/pkg/internal/engine/users"
@@ -22,6 +23,7 @@ func (e *Engine) policies() policy.Points {
 	e.users = users.New(e.planner)
 	slices := timeslice.New(e.planner, e.users)
 	e.ageing = ageing.New(e.queues)
+	gates := preemptiongate.Policy{}
 
 	return policy.Points{
 		Changes:     []queues.Observer{e.budgets, usage, bookings, minimumRuntime, e.users, slices, e.ageing},
@@ -30,9 +32,10 @@ func (e *Engine) policies() policy.Points {
 		Group:       []queues.Grouper{e.users},
 		Order:       []queues.Strategy{bookings},
 		MayStart:    []policy.StartRule{e.users, bookings},
+		MayPreempt:  []policy.PreemptRule{gates},
 		MayBeVictim: policy.VictimRules{minimumRuntime},
 		TakeTurns:   slices,
 		Wake:        []policy.Timer{e.budgets, usage, e.ageing},
-		Reasons:     []policy.Describer{e.budgets, bookings, e.users, slices, minimumRuntime},
+		Reasons:     []policy.Describer{e.budgets, bookings, e.users, slices, minimumRuntime, gates},
 	}
 }

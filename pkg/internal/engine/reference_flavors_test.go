@@ -75,7 +75,11 @@ func (pl *planner) asks(counts []int32) (asks []ask) {
 				}
 			}
 			for _, f := range g.Flavors {
-				if !slices.ContainsFunc(members, func(m int) bool { return cmp.Or(podSets[m].NodeSelector["pool"], f.Flavor) != f.Flavor }) {
+				barred := func(m int) bool {
+					charged := func(o model.FlavorQuota) bool { return slices.Contains(podSets[m].Charged, o.Flavor) }
+					return cmp.Or(podSets[m].NodeSelector["pool"], f.Flavor) != f.Flavor || !charged(f) && slices.ContainsFunc(g.Flavors, charged)
+				}
+				if !slices.ContainsFunc(members, barred) {
 					a.flavors = append(a.flavors, f.Flavor)
 				}
 			}

@@ -21,6 +21,14 @@ func (r *reference) nominate(w *entry, n *node) *contender {
 		unbound.choose()
 		h.curbed = unbound.plan.viable()
 	}
+	if w.PreemptionGated && h.plan.mode == preempt {
+		free := *h.planner
+		free.freeOnly = true
+		h.plan.mode, h.plan.victims = noVictims, nil
+		if p := free.best(true); p.viable() {
+			h.plan = p
+		}
+	}
 	return h
 }
 

@@ -194,7 +194,8 @@ func (r *reference) alike(w *entry) []*entry {
 }
 
 func sameClass(a, b *entry) bool {
-	return a == b || !a.alone && !b.alone && a.Priority == b.Priority && a.boost == b.boost && reflect.DeepEqual(a.PodSets, b.PodSets)
+	return a == b || !a.alone && !b.alone && a.Priority == b.Priority && a.boost == b.boost && a.PreemptionGated == b.PreemptionGated &&
+		reflect.DeepEqual(a.PodSets, b.PodSets)
 }
 
 func (r *reference) flags(n *node) *flags {
@@ -307,7 +308,7 @@ func (r *reference) set(next *model.Workload) {
 	case w == nil:
 		w = &entry{}
 		r.entries = append(r.entries, w)
-	case w.Priority == next.Priority && w.Paused == next.Paused && (w.Admission == nil) == (next.Admission == nil):
+	case w.Priority == next.Priority && w.Paused == next.Paused && w.PreemptionGated == next.PreemptionGated && (w.Admission == nil) == (next.Admission == nil):
 		if w.Admission != nil {
 			r.resize(w, totalOf(next.Admission.PodSets))
 		}

@@ -186,6 +186,8 @@ func (s *script) act(words []string) {
 		s.edit(model.WorkloadID(words[1]), func(w *model.Workload) { setExcess(w.Admission, s.charges(words[2:])) })
 	case "stray":
 		s.stray(words[1], words[2], words[3:])
+	case "gate":
+		each(func(w *model.Workload) { w.PreemptionGated = !w.PreemptionGated })
 	case "pause":
 		each(func(w *model.Workload) { w.Paused = !w.Paused })
 	case "delete":
@@ -317,6 +319,8 @@ func (s *script) submit(name, queue string, settings []string) {
 			w.Limit = s.duration(value)
 		case "by":
 			w.User = value
+		case "gated":
+			w.PreemptionGated = true
 		case "serving":
 			w.Serving = true
 		case "grace":
@@ -341,6 +345,8 @@ func (s *script) submit(name, queue string, settings []string) {
 			p.Topology = &model.TopologyRequest{Slices: []model.Slice{{Level: level, Size: s.number(size)}}}
 		case "elastic":
 			p.Elastic = true
+		case "charged":
+			p.Charged = strings.Split(value, ",")
 		case "failed":
 			p.Failed = strings.Split(value, ",")
 		case "on":

@@ -71,6 +71,9 @@ func StartedEvent(wl *kueue.Workload) commit.Note {
 // If the server has refused the write, Start returns why, and whether that is recent enough for RefuseStart.
 // An older refusal may be from an earlier admission, and the write is then being tried again.
 func (r *Registry) Start(t *loop.Turn, wl *kueue.Workload, w commit.Write) (refused *model.Reason, recent bool) {
+	if workload.IsCopy(wl) { // its manager has published the start
+		w.Notes = nil
+	}
 	old := w.Old
 	w.Revoke = func() client.Object {
 		if r.admissionStands(wl) {

@@ -91,6 +91,9 @@ func (u *update) writeStatus() {
 	if !u.statusChanged() {
 		return
 	}
+	if workload.IsCopy(u.stored) {
+		u.notes = slices.DeleteFunc(u.notes, func(note commit.Note) bool { return slices.Contains(routine, note.Reason) })
+	}
 	refusal := u.Write(commit.Write{
 		Lane: u.lane, Verb: commit.UpdateStatus, Table: u.Workloads,
 		Old: u.stored, New: u.next.Workload, Notes: u.notes,
@@ -125,6 +128,10 @@ func (u *update) withdrawDecisions() {
 
 // raiseLane makes the status write at least that urgent.
 func (u *update) raiseLane(lane commit.Lane) { u.lane = min(u.lane, lane) }
+
+// routine are the reasons of the Events that a copy goes without. It is removed at its end, and its manager has
+// published the same where its user looks.
+var routine = []string{kueue.WorkloadQuotaReserved, kueue.WorkloadAdmitted, "FinishedWorkload"}
 
 // warnings are the reasons of the Events of the type Warning.
 var warnings = []string{kueue.WorkloadPending, checkRejected, kueue.WorkloadMaximumExecutionTimeExceeded}

@@ -69,7 +69,20 @@ func (u *update) advanceWaiting() {
 	}
 	u.storeClaim()
 	if reason := cmp.Or(u.obstacle, u.reason); reason != nil {
+		u.followPreemptionGates(reason)
 		u.storeReason(reason)
+	}
+}
+
+// followPreemptionGates says whether the Workload waits only for leave to preempt. Its manager waits for that word.
+func (u *update) followPreemptionGates(reason *model.Reason) {
+	if len(u.stored.Spec.PreemptionGates) == 0 {
+		return
+	}
+	u.next.FollowPreemptionGates(reason)
+	const blocked = kueue.WorkloadBlockedOnPreemptionGates
+	if (workload.True(u.stored, blocked) == nil) != (workload.True(u.next.Workload, blocked) == nil) {
+		u.raiseLane(commit.Creations)
 	}
 }
 

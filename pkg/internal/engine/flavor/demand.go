@@ -154,7 +154,7 @@ func (d *Demand) addChoice(c *state.Cache, g model.ResourceGroup, members []int)
 	placedElsewhere := d.placedElsewhere(c, g, members)
 	for _, f := range g.Flavors {
 		flavor := c.Flavor(f.Flavor)
-		if x := d.exclusion(c, flavor, members, placedElsewhere); x.Why != nil {
+		if x := d.exclusion(c, g, flavor, members, placedElsewhere); x.Why != nil {
 			d.Excluded = append(d.Excluded, x)
 			continue
 		}

@@ -14,10 +14,15 @@ import (
 
 // exclusion returns why the first of the pod sets that cannot use a flavor cannot. Its Why is nil if all can.
 // With placedElsewhere, the pods are placed in a flavor of another resource group, so this one needs no topology.
-func (d *Demand) exclusion(c *state.Cache, f *model.Flavor, members []int, placedElsewhere bool) Exclusion {
+func (d *Demand) exclusion(
+	c *state.Cache, g model.ResourceGroup, f *model.Flavor, members []int, placedElsewhere bool,
+) Exclusion {
 	for _, i := range members {
 		p := &d.podSets[i]
 		why := Excludes(p, f)
+		if why == nil && chargedElsewhere(p, g, f) {
+			why = NotCharged{}
+		}
 		if why == nil && !placedElsewhere {
 			why = topologyMismatch(c, p, f)
 		}
@@ -26,6 +31,13 @@ func (d *Demand) exclusion(c *state.Cache, f *model.Flavor, members []int, place
 		}
 	}
 	return Exclusion{}
+}
+
+// chargedElsewhere reports whether a manager cluster has charged the pods to another flavor of the group.
+// A group that has none of its flavors names them in its own way, and is free to choose.
+func chargedElsewhere(p *model.PodSet, g model.ResourceGroup, f *model.Flavor) bool {
+	charged := func(other model.FlavorQuota) bool { return slices.Contains(p.Charged, other.Flavor) }
+	return len(p.Charged) > 0 && !slices.Contains(p.Charged, f.Name) && slices.ContainsFunc(g.Flavors, charged)
 }
 
 // Excludes says why a pod set cannot run on a flavor's nodes, or returns nil (site/quota.md, "Flavors").

@@ -25,6 +25,8 @@ type Mismatch interface {
 type (
 	// OtherPodsElsewhere means that an elastic job already runs in another flavor.
 	OtherPodsElsewhere struct{}
+	// NotCharged means that a manager cluster has charged another flavor of the resource group for the job.
+	NotCharged struct{}
 	// UntoleratedTaint is a taint of the flavor that neither the pods nor the flavor tolerate.
 	UntoleratedTaint struct{ Taint *corev1.Taint }
 	// SelectorConflict is a node label to which the flavor and the pods' nodeSelector give different values.
@@ -34,6 +36,8 @@ type (
 )
 
 func (OtherPodsElsewhere) String() string { return "is not where the job's other pods run" }
+
+func (NotCharged) String() string { return "is not the one that the job's manager cluster has charged" }
 
 func (m UntoleratedTaint) String() string {
 	return fmt.Sprintf("has the taint %s, which the job does not tolerate", m.Taint.ToString())

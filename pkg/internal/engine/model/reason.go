@@ -77,6 +77,8 @@ const (
 	BookedForOthers Cause = "BookedForOthers"
 	// VictimsProtected means that it can preempt once its victims have had their minimum runtime.
 	VictimsProtected Cause = "VictimsProtected"
+	// PreemptionGated means that it would preempt, but for a closed preemption gate.
+	PreemptionGated Cause = "PreemptionGated"
 	// BudgetSpent means that a budget of its queue holds it until the next period.
 	BudgetSpent Cause = "BudgetSpent"
 	// UserLimitReached means that its user would hold more than the queue allows one user.

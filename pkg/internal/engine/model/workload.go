@@ -32,6 +32,9 @@ type Workload struct {
 	// LostTurn is true if QueuedAt is when it was evicted for a TimeSlice.
 	LostTurn bool
 
+	// PreemptionGated is true while it may start only where it displaces nobody.
+	PreemptionGated bool
+
 	// Admission is set while the workload holds quota.
 	Admission *Admission
 	// Claim is set while quota is kept for the workload.
@@ -59,6 +62,9 @@ type PodSet struct {
 	Running int32
 	// Flavors, sorted, are those of the Running pods. The further pods must have the same.
 	Flavors []string
+	// Charged, sorted, are the flavors that a manager cluster has charged for the pods. In a resource group that has
+	// any of them, the pods may use only those.
+	Charged []string
 	// Failed lists the flavors in which the job's pods did not come to run, the latest last. Others go first.
 	Failed []string
 

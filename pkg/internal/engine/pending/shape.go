@@ -16,6 +16,7 @@ func AppendShape(key []byte, podSets []model.PodSet) []byte {
 		key = appendText(key, p.Name, p.Group)
 		key = appendNumber(key, int(p.Count), int(p.MinCount), len(p.Requests), len(p.NodeSelector), len(p.Tolerations))
 		key = appendText(appendNumber(key, int(p.Running), len(p.Flavors)), p.Flavors...)
+		key = appendText(appendNumber(key, len(p.Charged)), p.Charged...)
 		key = appendText(appendNumber(key, len(p.Failed)), p.Failed...)
 		for _, r := range p.Requests {
 			key = r.Amount.AppendKey(appendText(key, string(r.Resource)))

@@ -97,6 +97,15 @@ func (p *Planner) Search(h *Head) *preempt.Searcher {
 // Assign gives a head the best plan for its Demand.
 func (p *Planner) Assign(h *Head, search *preempt.Searcher) { p.assign(&h.Plan, h.Demand, search) }
 
+// PreferFree gives a head the best plan that takes only free quota, if there is one, in place of its own.
+func (p *Planner) PreferFree(h *Head) {
+	var free flavor.Plan
+	p.Flavors.Assign(&free, h.Demand, nil)
+	if free.Viable() {
+		h.Plan = free
+	}
+}
+
 // WouldBeViable reports whether Assign would find a viable plan, and leaves the head's own alone.
 func (p *Planner) WouldBeViable(h *Head, search *preempt.Searcher) bool {
 	var trial flavor.Plan

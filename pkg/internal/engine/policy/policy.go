@@ -36,6 +36,8 @@ type Points struct {
 	Order []queues.Strategy
 	// MayStart: may this head start as planned? All must agree.
 	MayStart []StartRule
+	// MayPreempt: may this head displace anybody? All must agree.
+	MayPreempt []PreemptRule
 	// MayBeVictim: may this workload be preempted yet? All must agree.
 	MayBeVictim VictimRules
 	// TakeTurns: may a workload preempt others of its own queue and priority? There is one such rule.
@@ -58,6 +60,14 @@ type StartRule interface {
 	Restrict(h *plan.Head, search *preempt.Searcher)
 	// KeepsClaim reports whether a claim may still be used. The terms may have changed since it was made.
 	KeepsClaim(c *queues.Claim) bool
+}
+
+// PreemptRule may keep a workload from carrying out a plan that has victims. The workload takes any free quota that
+// will do, and otherwise waits like one that has found no victims.
+// The answer must be the same for its whole class.
+type PreemptRule interface {
+	// Forbids returns why the workload may not preempt, or "".
+	Forbids(w *queues.Workload) model.Cause
 }
 
 // TurnRule offers further victims in the queues where it has set TakesTurns, in Observer.TreeBuilt.

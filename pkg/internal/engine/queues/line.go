@@ -17,6 +17,9 @@ func (s *Set) Enqueue(w *Workload) {
 	case w.Claim == nil:
 		w.Boost = s.Policies.boost(w, q)
 		s.shape = pending.AppendShape(s.shape[:0], w.Spec.PodSets)
+		if w.Spec.PreemptionGated { // a class fails as one, and those without a gate would not
+			s.shape = append(s.shape, 1)
+		}
 		s.addToLine(w, q, s.shape)
 		q.Review.Workloads = append(q.Review.Workloads, w)
 		s.Agenda.activate(q)

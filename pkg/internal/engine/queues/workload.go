@@ -142,7 +142,7 @@ func (s *Set) waitsTheSame(w *Workload, spec *model.Workload) bool {
 	if w.Spec.Paused != spec.Paused || w.Limit != spec.Limit || w.Spec.Grace != spec.Grace {
 		return false
 	}
-	if w.Spec.LostTurn != spec.LostTurn {
+	if w.Spec.LostTurn != spec.LostTurn || w.Spec.PreemptionGated != spec.PreemptionGated {
 		return false
 	}
 	s.shape = pending.AppendShape(s.shape[:0], w.Spec.PodSets)

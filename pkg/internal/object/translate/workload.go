@@ -30,6 +30,8 @@ func Workload(wl *kueue.Workload, requeueByEviction bool) *model.Workload {
 		Grace:    model.Duration(workload.Grace(wl)),
 		User:     workload.User(wl),
 		Serving:  workload.VerifiedServing(wl, workload.Serving(wl)),
+
+		PreemptionGated: workload.PreemptionGated(wl),
 	}
 
 	if limit := workload.TimeLimit(wl); limit.Whole > 0 {
@@ -69,6 +71,7 @@ func PodSets(wl *kueue.Workload, env *Environment) ([]model.PodSet, *model.Reaso
 		needs.Elastic = workload.Elastic(wl)
 		needs.Count = workload.Remaining(wl, &charged)
 		needs.MinCount = min(ptr.Deref(stored.MinCount, 0), needs.Count)
+		needs.Charged = workload.ChargedFlavors(wl)
 		needs.Failed = workload.FailedFlavors(wl)
 
 		request, placementErr := TopologyRequest(stored.TopologyRequest, charged.Count)

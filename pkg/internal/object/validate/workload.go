@@ -15,8 +15,6 @@ import (
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
-const noPreemptionGates = "preemption gates are not supported, and the Workload would preempt regardless; remove them"
-
 var podSetsPath = specPath.Child("podSets")
 
 // Workload returns the defects of a Workload.
@@ -44,9 +42,6 @@ func Workload(wl *kueue.Workload) (errs field.ErrorList) {
 		partial = true
 	}
 
-	for i, gate := range wl.Spec.PreemptionGates {
-		errs = append(errs, field.Invalid(specPath.Child("preemptionGates").Index(i), gate.Name, noPreemptionGates))
-	}
 	return slices.Concat(errs, AdmissionGates(wl.Annotations), workloadStatus(wl))
 }
 

@@ -85,10 +85,6 @@ func workloadStatus(wl *kueue.Workload) (errs field.ErrorList) {
 				fmt.Sprintf("must not exceed the count of pod set %s, which is %d", pods.Name, count)))
 		}
 	}
-
-	for i, gate := range status.PreemptionGates {
-		errs = append(errs, field.Invalid(statusPath.Child("preemptionGates").Index(i), gate.Name, noPreemptionGates))
-	}
 	return errs
 }
 

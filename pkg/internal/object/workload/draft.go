@@ -60,6 +60,7 @@ func (d Draft) Reserve(admission *kueue.Admission) {
 	message := "Quota is reserved in ClusterQueue " + string(admission.ClusterQueue)
 	d.Set(kueue.WorkloadQuotaReserved, true, kueue.WorkloadQuotaReserved, message)
 
+	d.unblockPreemption(kueue.WorkloadQuotaReserved, "The job has its quota")
 	d.recordEndedTurn()
 	for _, kind := range []string{kueue.WorkloadEvicted, kueue.WorkloadPreempted} {
 		if earlier := True(d.Workload, kind); earlier != nil {
@@ -103,6 +104,8 @@ func (d Draft) Evict(reason string, cause kueue.EvictionUnderlyingCause, message
 	if reason == kueue.WorkloadDeactivated && cause != "" {
 		reason = deactivatedDueTo + string(cause)
 	}
+	d.closePreemptionGates()
+	d.unblockPreemption(reason, message)
 	d.Remove(kueue.WorkloadEvicted) // or an earlier eviction would keep its time
 	d.Set(kueue.WorkloadEvicted, true, reason, message)
 }
