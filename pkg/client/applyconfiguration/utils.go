@@ -30,6 +30,8 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &allotv1alpha1.BudgetApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("BudgetStatus"):
 		return &allotv1alpha1.BudgetStatusApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("Dispatch"):
+		return &allotv1alpha1.DispatchApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Embed"):
 		return &allotv1alpha1.EmbedApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Hold"):
@@ -52,6 +54,8 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &allotv1alpha1.QueuePolicySpecApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("QueuePolicyStatus"):
 		return &allotv1alpha1.QueuePolicyStatusApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("Ranks"):
+		return &allotv1alpha1.RanksApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Refusal"):
 		return &allotv1alpha1.RefusalApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("UsageRecord"):

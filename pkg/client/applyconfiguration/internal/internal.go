@@ -98,6 +98,47 @@ var schemaYAML = typed.YAMLObject(`types:
           - name: deadline
             type:
               scalar: string
+          - name: dispatch
+            type:
+              map:
+                fields:
+                - name: follow
+                  type:
+                    list:
+                      elementType:
+                        scalar: string
+                      elementRelationship: atomic
+                - name: managedBy
+                  type:
+                    scalar: string
+                - name: operator
+                  type:
+                    scalar: string
+                - name: refusals
+                  type:
+                    list:
+                      elementType:
+                        map:
+                          fields:
+                          - name: field
+                            type:
+                              scalar: string
+                          - name: message
+                            type:
+                              scalar: string
+                          - name: when
+                            type:
+                              scalar: string
+                      elementRelationship: atomic
+                - name: remove
+                  type:
+                    list:
+                      elementType:
+                        scalar: string
+                      elementRelationship: atomic
+                - name: timeToLive
+                  type:
+                    scalar: string
           - name: elastic
             type:
               scalar: boolean
@@ -180,6 +221,19 @@ var schemaYAML = typed.YAMLObject(`types:
                     - name: name
                       type:
                         scalar: string
+                    - name: ranks
+                      type:
+                        map:
+                          fields:
+                          - name: groupLabel
+                            type:
+                              scalar: string
+                          - name: groups
+                            type:
+                              scalar: string
+                          - name: label
+                            type:
+                              scalar: string
                     - name: readyCount
                       type:
                         scalar: string
@@ -203,6 +257,12 @@ var schemaYAML = typed.YAMLObject(`types:
                                   scalar: string
                           elementRelationship: atomic
                     - name: roles
+                      type:
+                        list:
+                          elementType:
+                            scalar: string
+                          elementRelationship: atomic
+                    - name: size
                       type:
                         list:
                           elementType:

@@ -34,6 +34,8 @@ type JobKindSpecApplyConfiguration struct {
 	Elastic *bool `json:"elastic,omitempty"`
 	// Refusals name the jobs that cannot be held or counted.
 	Refusals []RefusalApplyConfiguration `json:"refusals,omitempty"`
+	// Dispatch says how a job is copied to a worker cluster. Without it, the job is copied whole.
+	Dispatch *DispatchApplyConfiguration `json:"dispatch,omitempty"`
 }
 
 // JobKindSpecApplyConfiguration constructs a declarative configuration of the JobKindSpec type for use with
@@ -142,5 +144,13 @@ func (b *JobKindSpecApplyConfiguration) WithRefusals(values ...*RefusalApplyConf
 		}
 		b.Refusals = append(b.Refusals, *values[i])
 	}
+	return b
+}
+
+// WithDispatch sets the Dispatch field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Dispatch field is set to the value of the last call.
+func (b *JobKindSpecApplyConfiguration) WithDispatch(value *DispatchApplyConfiguration) *JobKindSpecApplyConfiguration {
+	b.Dispatch = value
 	return b
 }

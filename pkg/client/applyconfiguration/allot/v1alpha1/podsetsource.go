@@ -34,6 +34,10 @@ type PodSetSourceApplyConfiguration struct {
 	ReadyCount *allotv1alpha1.Expression `json:"readyCount,omitempty"`
 	// Reclaimable gives the number of pods that have ended and will never run again.
 	Reclaimable *allotv1alpha1.Expression `json:"reclaimable,omitempty"`
+	// Size leads from the item to the fields that decide Count. An elastic job's copy on a worker cluster follows them.
+	Size []allotv1alpha1.Path `json:"size,omitempty"`
+	// Ranks lets a placement by topology put pods with neighbouring numbers near each other.
+	Ranks *RanksApplyConfiguration `json:"ranks,omitempty"`
 	// Refusals apply to each item, and their fields lead from it.
 	Refusals []RefusalApplyConfiguration `json:"refusals,omitempty"`
 }
@@ -123,6 +127,24 @@ func (b *PodSetSourceApplyConfiguration) WithReadyCount(value allotv1alpha1.Expr
 // If called multiple times, the Reclaimable field is set to the value of the last call.
 func (b *PodSetSourceApplyConfiguration) WithReclaimable(value allotv1alpha1.Expression) *PodSetSourceApplyConfiguration {
 	b.Reclaimable = &value
+	return b
+}
+
+// WithSize adds the given value to the Size field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the Size field.
+func (b *PodSetSourceApplyConfiguration) WithSize(values ...allotv1alpha1.Path) *PodSetSourceApplyConfiguration {
+	for i := range values {
+		b.Size = append(b.Size, values[i])
+	}
+	return b
+}
+
+// WithRanks sets the Ranks field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Ranks field is set to the value of the last call.
+func (b *PodSetSourceApplyConfiguration) WithRanks(value *RanksApplyConfiguration) *PodSetSourceApplyConfiguration {
+	b.Ranks = value
 	return b
 }
 

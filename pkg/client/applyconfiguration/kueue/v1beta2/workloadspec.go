@@ -23,7 +23,7 @@ type WorkloadSpecApplyConfiguration struct {
 	Active *bool `json:"active,omitempty"`
 	// maximumExecutionTimeSeconds deactivates the Workload once it has been admitted this long in total.
 	MaximumExecutionTimeSeconds *int32 `json:"maximumExecutionTimeSeconds,omitempty"`
-	// preemptionGates would keep the Workload from preempting until they open. Allot refuses them.
+	// preemptionGates keep the Workload from preempting until all are open. It may start where there is room.
 	PreemptionGates []PreemptionGateApplyConfiguration `json:"preemptionGates,omitempty"`
 }
 

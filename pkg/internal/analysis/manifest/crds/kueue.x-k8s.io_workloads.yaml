@@ -882,8 +882,8 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               preemptionGates:
-                description: preemptionGates would keep the Workload from preempting
-                  until they open. Allot refuses them.
+                description: preemptionGates keep the Workload from preempting until
+                  all are open. It may start where there is room.
                 items:
                   description: PreemptionGate is a named hold on a Workload's preemptions.
                   properties:
