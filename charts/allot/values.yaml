@@ -69,6 +69,11 @@ webhookAnnotations: {}
 # config.integrations.externalFrameworks.
 extraRules: []
 
+# More volumes for the manager, as in a pod's spec: for workers' kubeconfigs, which go
+# under /etc/multikueue/kubeconfigs, or for the program of a ClusterProfile's access provider.
+extraVolumes: []
+extraVolumeMounts: []
+
 resources:
   requests:
     cpu: 500m

@@ -334,6 +334,21 @@ rules:
     verbs: [get, list, watch, create, update, patch]
 ---
 # Source: allot/templates/manager-rbac.yaml
+# The credentials of worker clusters are in the manager's own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: allot-worker-credentials-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+  namespace: "allot-system"
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
+---
+# Source: allot/templates/manager-rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -364,6 +379,24 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: allot-manager-secret-role
+subjects:
+  - kind: ServiceAccount
+    name: allot-controller-manager
+    namespace: "allot-system"
+---
+# Source: allot/templates/manager-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: allot-worker-credentials-rolebinding
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+  namespace: "allot-system"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: allot-worker-credentials-role
 subjects:
   - kind: ServiceAccount
     name: allot-controller-manager

@@ -77,9 +77,10 @@ func ignoreStop(ctx context.Context, err error) error {
 
 // serve runs the servers and the controllers until ctx ends. The connection that it is given has no rate limit.
 func serve(ctx context.Context, unlimited *rest.Config, process config.Process, options config.Options) error {
-	// Every client made from this shares one limiter. Setting QPS would give each kind its own.
+	// Every client made from this shares one limiter. QPS alone would give each kind its own.
 	connection := rest.CopyConfig(unlimited)
 	if process.QPS > 0 {
+		connection.QPS, connection.Burst = process.QPS, process.Burst // for the limiters of worker clusters
 		connection.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(process.QPS, process.Burst)
 	}
 

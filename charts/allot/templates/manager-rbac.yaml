@@ -135,6 +135,25 @@ rules:
 ---
 {{ include "allot.binding" (dict "root" . "kind" "Role" "name" "manager-secret-role" "namespace" .Release.Namespace) }}
 {{- end }}
+{{- $gates := .Values.config.featureGates | default dict }}
+{{- if dig "MultiKueue" true $gates }}
+---
+# The credentials of worker clusters are in the manager's own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "allot.metadata" (list . "worker-credentials-role") }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
+  {{- if or (dig "MultiKueueClusterProfile" false $gates) (contains "MultiKueueClusterProfile" (join " " .Values.extraArgs)) }}
+  - apiGroups: [multicluster.x-k8s.io]
+    resources: [clusterprofiles]
+    verbs: [list, watch]
+  {{- end }}
+---
+{{ include "allot.binding" (dict "root" . "kind" "Role" "name" "worker-credentials-role" "namespace" .Release.Namespace) }}
+{{- end }}
 {{- $election := .Values.config.leaderElection }}
 {{- if $election.leaderElect }}
 {{- $namespace := $election.resourceNamespace | default .Release.Namespace }}

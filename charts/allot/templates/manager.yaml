@@ -122,7 +122,13 @@ spec:
               mountPath: /etc/allot-certificate
               readOnly: true
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         {{- if .Values.certManager.enabled }}
         - name: certificate
           secret:

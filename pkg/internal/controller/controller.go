@@ -14,6 +14,9 @@ import (
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/batch"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
+	"allot.dev/allot/pkg/internal/controller/multicluster/connect"
+	"allot.dev/allot/pkg/internal/controller/multicluster/health"
+	"allot.dev/allot/pkg/internal/controller/multicluster/workers"
 	"allot.dev/allot/pkg/internal/controller/policies"
 	"allot.dev/allot/pkg/internal/controller/provisioning"
 	"allot.dev/allot/pkg/internal/controller/queues"
@@ -39,6 +42,10 @@ type Controllers struct {
 	Meter     *policies.Meter
 	// Recount does nothing until it is started, as Setup does.
 	Recount *workloads.Recount
+	// Workers and Health are nil until AddWorkers is called. Connections is also nil if the gate MultiKueue is off.
+	Workers     *workers.Set
+	Health      *health.Monitor
+	Connections *connect.Connections
 	// Driver is nil until the loop is connected to a server.
 	Driver *loop.Driver
 }
@@ -77,6 +84,7 @@ func Setup(mgr ctrl.Manager, options config.Options, directory *jobs.Directory) 
 	c.Loop.Tracker.Decoded = keptDecoded
 	provisioning.Setup(c.Loop, c.Cluster, c.Jobs)
 	c.Jobs.ServePeers()
+	c.AddWorkers(options, dialLike(mgr.GetConfig(), mgr.GetScheme()))
 	c.Recount.Start()
 
 	server := kube.NewServer(mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetScheme())

@@ -10,6 +10,7 @@
 //
 //   - config reads the manager's Configuration file and resolves it into plain options.
 //   - framework lists the built-in kinds of job.
+//   - kubeconfig turns what describes a worker cluster into the settings of a client, or refuses it.
 //   - workerrole says what a manager may do on a worker cluster.
 //   - validate has the rules for Kueue's kinds that their schemas cannot express.
 //   - convert moves those kinds between v1beta1 and v1beta2.

@@ -82,7 +82,7 @@ var _ = Describe("The chart", func() {
 		Expect(texts["Deployment"]).To(And(ContainSubstring(`"secretName":%q`, secret), ContainSubstring(`"mountPath":"/etc/allot-certificate"`)))
 		Expect(texts["ConfigMap"]).To(And(ContainSubstring(`certDir: /etc/allot-certificate\n`), ContainSubstring(`internalCertManagement:\n  enable: false`)))
 		Expect(texts["ServiceMonitor"]).To(ContainSubstring(`{"key":"ca.crt","name":%q}`, secret))
-		Expect(texts["Role"] + texts["ClusterRole"]).NotTo(MatchRegexp("secrets|webhookconfigurations"))
+		Expect(texts["Role"] + texts["ClusterRole"]).NotTo(MatchRegexp("webhook-server-cert|webhookconfigurations"))
 	})
 
 	DescribeTable("refuses values that cannot work", func(ctx context.Context, values, message string) {

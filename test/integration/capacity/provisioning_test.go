@@ -128,16 +128,6 @@ func submitWorkload(team *rig.Team, name string, podSets ...kueue.PodSet) worklo
 	return rig.Create(cluster, &kueue.Workload{ObjectMeta: team.Meta(name), Spec: kueue.WorkloadSpec{QueueName: rig.Queue, PodSets: podSets}})
 }
 
-var _ = It("A queue with MultiKueue's check is inactive, and says why", func() {
-	check := newCheck(cluster.Name("remote"), kueue.MultiKueueControllerName, "")
-	check.EditStatus(func(check *kueue.AdmissionCheck) { // as Kueue would leave it
-		check.Status.Conditions = []metav1.Condition{{Type: "Active", Status: metav1.ConditionTrue, Reason: "Active", LastTransitionTime: metav1.Now()}}
-	})
-	team := cluster.Team("cpu=1", checkedBy(check.Name))
-	team.ClusterQueue.Has("Active=False NotSupported")
-	team.Submit("train", 1, "cpu=1").Says("Blocked (ClusterQueueInactive): ", "kueue.x-k8s.io/multikueue, which Allot does not have")
-})
-
 var _ = Describe("A provisioning check", Ordered, ContinueOnFailure, func() {
 	// This installs the CRD for the others.
 	BeforeAll(func(ctx SpecContext) {

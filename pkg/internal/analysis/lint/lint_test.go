@@ -211,7 +211,7 @@ func TestFindings(t *testing.T) {
 			want: []string{`^4 warning missing-level .*the label rack is missing on 1 node, such as one, .*-l 'gpu=h100,!rack'`, `error never-fits Job lab/train: .*no node has the labels`},
 		},
 		{
-			name: "MultiKueue", old: policy, new: checks, want: []string{`^13 error unsupported .*multikueue`},
+			name: "MultiKueue check without a config", old: policy, new: checks, want: []string{`^13 error inactive-queue .*must name a MultiKueueConfig`},
 			more: object(kueue, "AdmissionCheck", "metadata: {name: approval}, spec: {controllerName: kueue.x-k8s.io/multikueue}"),
 		},
 		{

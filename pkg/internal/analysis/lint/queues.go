@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
@@ -48,12 +49,14 @@ func (c *checker) queues() {
 }
 
 func (c *checker) admissionCheck(where location, check *kueue.AdmissionCheck) {
-	c.unusable(where, translate.Check(check).Unusable)
+	kind, configured := map[string]schema.GroupKind{
+		kueue.ProvisioningRequestControllerName: snapshot.KindOf[*kueue.ProvisioningRequestConfig](),
+		kueue.MultiKueueControllerName:          snapshot.KindOf[*kueue.MultiKueueConfig](),
+	}[check.Spec.ControllerName]
 	// In a cluster, the check's own status says whether it has its config.
-	if c.s.Live || check.Spec.ControllerName != kueue.ProvisioningRequestControllerName {
+	if c.s.Live || !configured {
 		return
 	}
-	kind := snapshot.KindOf[*kueue.ProvisioningRequestConfig]()
 	if ref := check.Spec.Parameters; ref != nil && ref.APIGroup == kind.Group && ref.Kind == kind.Kind {
 		c.checkReference(fieldOf(c, check, "spec.parameters.name"), kind, "", ref.Name)
 	} else {

@@ -23,8 +23,8 @@ type Check struct {
 	Active bool
 	// Provisions is true if it has nodes made, so that pods can be placed only once it has passed.
 	Provisions bool
-	// Unusable, if set, makes every queue that names the check inactive.
-	Unusable *Problem
+	// Dispatches is true if it sends jobs to other clusters.
+	Dispatches bool
 }
 
 // Problem says why a queue is inactive, as the reason and message of its Active condition.

@@ -38,17 +38,12 @@ func Flavor(rf *kueue.ResourceFlavor) *model.Flavor {
 // Check translates an AdmissionCheck.
 func Check(ac *kueue.AdmissionCheck) *model.Check {
 	controller := ac.Spec.ControllerName
-	check := &model.Check{
+	return &model.Check{
 		Name:       ac.Name,
 		Active:     meta.IsStatusConditionTrue(ac.Status.Conditions, kueue.AdmissionCheckActive),
 		Provisions: controller == kueue.ProvisioningRequestControllerName,
+		Dispatches: controller == kueue.MultiKueueControllerName,
 	}
-	if controller == kueue.MultiKueueControllerName {
-		check.Unusable = &model.Problem{Reason: notSupported, Message: fmt.Sprintf(
-			"AdmissionCheck %s needs the controller %s, which Allot does not have; remove the check from the queue",
-			ac.Name, controller)}
-	}
-	return check
 }
 
 // Cohort translates a Cohort.

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -42,8 +43,10 @@ func (p *Pipeline) Publish(now time.Time, note Note) {
 	name := fmt.Sprintf("%s.%x%04x", prefix, now.UnixNano(), p.events&0xffff)
 
 	apiVersion, kind := note.Table.Resource().Kind.ToAPIVersionAndKind()
+	// Kubernetes keeps the Events of cluster-wide objects in the default namespace.
+	namespace := cmp.Or(about.GetNamespace(), metav1.NamespaceDefault)
 	event := &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{Namespace: about.GetNamespace(), Name: name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: apiVersion,
 			Kind:       kind,

@@ -47,7 +47,8 @@ func (s *Server) watch(ctx context.Context, to relay, failed func(error)) {
 		if !options.Watch || options.SendInitialEvents != nil {
 			options.ResourceVersion = ""
 		}
-		return c.Get().Resource(resource.Plural).VersionedParams(&options, metav1.ParameterCodec)
+		request := c.Get().NamespaceIfScoped(resource.Namespace, resource.Namespace != "")
+		return request.Resource(resource.Plural).VersionedParams(&options, metav1.ParameterCodec)
 	}
 	source := &cache.ListWatch{
 		// The reflector lists where the server cannot stream a list. The context that it passes never ends.

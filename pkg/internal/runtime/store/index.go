@@ -53,6 +53,13 @@ func (i *Index[T]) Has(value string) bool {
 	return len(i.members[value]) > 0
 }
 
+// Keys returns the keys of the objects that have the value, in order, and wakes the reader when one gains or loses it.
+// The slice must not be changed or kept.
+func (i *Index[T]) Keys(value string) []Key {
+	i.membership.Await(value)
+	return i.members[value]
+}
+
 // move records that an object has changed, from having some values to having others.
 func (i *Index[T]) move(key Key, from, to []string) {
 	for _, value := range from {

@@ -23,6 +23,8 @@ func KeyOf(obj client.Object) Key { return client.ObjectKeyFromObject(obj) }
 type Resource struct {
 	Kind   schema.GroupVersionKind
 	Plural string
+	// Namespace, if set, is the only one that is watched.
+	Namespace string
 	// Labels and Fields are selectors for the API server; empty selects all.
 	Labels, Fields string
 	// ByName is true if the kind is too common to watch. The table then has only the objects that were asked for.

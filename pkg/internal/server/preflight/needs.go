@@ -49,6 +49,8 @@ var always = slices.Concat(
 	grant(manage+" create", "workloads"+inKueue),
 	grant("update", "admissionchecks"+inKueue+"/status", "clusterqueues"+inKueue+"/status", "cohorts"+inKueue+"/status",
 		"localqueues"+inKueue+"/status", "workloads"+inKueue+"/status"),
+	grant(read, "multikueueclusters"+inKueue, "multikueueconfigs"+inKueue),
+	grant("update", "multikueueclusters"+inKueue+"/status"),
 	grant(read, "jobkinds"+inAllot, "queuepolicies"+inAllot),
 	grant("update", "jobkinds"+inAllot+"/status", "queuepolicies"+inAllot+"/status"),
 	grant(read+" create patch delete", "usagerecords"+inAllot),
@@ -79,6 +81,7 @@ func (c *cluster) needs(ctx context.Context, settings *config.Settings) ([]right
 		rights = append(rights,
 			grant(read, "deviceclasses.resource.k8s.io", "resourceclaimtemplates.resource.k8s.io")...)
 	}
+	rights = append(rights, forWorkers(settings.Options)...)
 	provisioning, err := c.resourceOf(schema.GroupKind{Group: "autoscaling.x-k8s.io", Kind: "ProvisioningRequest"})
 	if err != nil {
 		return nil, err
@@ -116,6 +119,17 @@ func (c *cluster) resourceOf(kind schema.GroupKind) (string, error) {
 		return "", fmt.Errorf("looking for the kind %s: %w", kind.Kind, err)
 	}
 	return mapping.Resource.GroupResource().String(), nil
+}
+
+// forWorkers returns what it takes to read the credentials of worker clusters.
+func forWorkers(options config.Options) (rights []right) {
+	if options.MultiKueue.Enabled {
+		rights = append(rights, right{read, "secrets", options.Namespace, ""})
+	}
+	if options.MultiKueue.ClusterProfiles {
+		rights = append(rights, right{read, "clusterprofiles.multicluster.x-k8s.io", options.Namespace, ""})
+	}
+	return rights
 }
 
 func forProcess(process config.Process, namespace string) (rights []right) {
