@@ -205,11 +205,5 @@ func withoutKnownDifferences(wl *kueue.Workload) {
 		podSet.Template.Spec.SchedulingGates = slices.DeleteFunc(podSet.Template.Spec.SchedulingGates, func(gate corev1.PodSchedulingGate) bool {
 			return gate.Name == kueue.TopologySchedulingGate
 		})
-		if request := podSet.TopologyRequest; request != nil {
-			request.PodIndexLabel, request.SubGroupIndexLabel, request.SubGroupCount = nil, nil, nil
-			if cmp.Equal(*request, kueue.PodSetTopologyRequest{}) {
-				podSet.TopologyRequest = nil
-			}
-		}
 	}
 }

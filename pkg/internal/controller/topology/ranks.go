@@ -74,7 +74,8 @@ func ranks(wl *kueue.Workload, podSet *model.PodSet, pods []*corev1.Pod) []int64
 // number returns the label that the Workload names, or else the first of the usual ones, and its value.
 // Without one, it returns "" and -1.
 func number(labels map[string]string, named *string, usual []string) (string, int64) {
-	if named != nil {
+	// Every plain pod's Workload names the first of the usual labels, whichever its pods have.
+	if named != nil && *named != kueue.PodGroupPodIndexLabel {
 		usual = []string{*named}
 	}
 	for _, label := range usual {

@@ -52,6 +52,44 @@ func Check(t *testing.T, kind jobs.Kind, obj client.Object, related jobs.Related
 	if reach(t, kind, stopped.Object(), related, jobs.State{PodSets: stopped.PodSets()}).Held() {
 		t.Error("the job cannot be started")
 	}
+	checkCopy(t, kind, stopped, related)
+}
+
+// checkCopy holds a held job to the contract of jobs.Portable. Each write that a method asks for must be its last, or
+// a manager would write for ever.
+func checkCopy(t *testing.T, kind jobs.Kind, held jobs.Job, related jobs.Related) {
+	t.Helper()
+	view := func(obj client.Object) jobs.Portable {
+		job, portable := kind.Job(obj, related).(jobs.Portable)
+		if !portable {
+			t.Fatal("the job cannot be sent to a worker")
+		}
+		return job
+	}
+	job := view(held.Object())
+	if job.Portability().Field != nil {
+		job = view(job.HandOver())
+		if !jobs.HandedOver(job) {
+			t.Error("the job cannot be handed over")
+		}
+	}
+
+	before := job.Object().DeepCopyObject()
+	remote := job.ForWorker()
+	if sent := view(remote); jobs.HandedOver(sent) || sent.Portability().TimeToLive != nil {
+		t.Error("the copy would be ignored by the worker's operator, or deleted by it")
+	}
+	if job.Follow(remote, true) != nil {
+		t.Error("a new copy is already out of date")
+	}
+	for _, source := range []client.Object{remote, nil} {
+		if next := job.Mirror(source); next != nil && view(next).Mirror(source) != nil {
+			t.Error("the writes of the mirrored status do not end")
+		}
+	}
+	if !reflect.DeepEqual(before, job.Object()) {
+		t.Error("the object was changed")
+	}
 }
 
 // reach applies the writes that Toward asks for, and returns the job after the last.

@@ -51,7 +51,7 @@ func (g *group) wantedPodSets() ([]kueue.PodSet, *model.Reason) {
 	case len(pods) == 0:
 		return nil, nil
 	case g.id.grouping == alone:
-		return []kueue.PodSet{{Name: mainRole, Count: 1, Template: templateOf(pods[0])}}, nil
+		return []kueue.PodSet{podSetLike(pods[0], mainRole, 1)}, nil
 	default:
 		podSets, obstacle = namedGroupPodSets(g.id.name, pods)
 	}
@@ -66,10 +66,12 @@ func (g *group) resizable() bool {
 	return g.wl == nil || g.id.grouping == byReplica || !g.anyPod(counts)
 }
 
-func templateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
+// podSetLike returns a pod set of pods like this one.
+func podSetLike(pod *corev1.Pod, name kueue.PodSetReference, count int32) kueue.PodSet {
 	template := corev1.PodTemplateSpec{Spec: pod.Spec}
 	template.Annotations = jobs.TopologyAnnotations(pod)
-	return template
+	ranks := jobs.RankedBy(kueue.PodGroupPodIndexLabel)
+	return kueue.PodSet{Name: name, Count: count, Template: template, TopologyRequest: ranks}
 }
 
 // namedGroupPodSets returns a pod set for each role among a group's oldest pods, sorted by name.
@@ -118,7 +120,7 @@ func disagreement(first, pod *corev1.Pod) string {
 
 func podSetOf(pod *corev1.Pod, count int32) kueue.PodSet {
 	role := cmp.Or(pod.Annotations[kueue.RoleHashAnnotation], string(mainRole))
-	return kueue.PodSet{Name: kueue.PodSetReference(role), Count: count, Template: templateOf(pod)}
+	return podSetLike(pod, kueue.PodSetReference(role), count)
 }
 
 func comparePodSetNames(a, b kueue.PodSet) int { return cmp.Compare(a.Name, b.Name) }
