@@ -164,7 +164,7 @@ func (q *explainer) tryPlacements(t *trials, x *engine.Explanation) {
 		try(Suggestion{Change: "NoNodeAffinity", Message: "without the node affinity"},
 			func(spec *corev1.PodSpec) { spec.Affinity = nil })
 	}
-	if slices.ContainsFunc(t.wl.Spec.PodSets, func(p kueue.PodSet) bool { return p.TopologyRequest != nil }) {
+	if slices.ContainsFunc(t.wl.Spec.PodSets, asksForTopology) {
 		anywhere := Suggestion{Change: "NoPlacement", Message: "without the annotations that ask for a topology"}
 		t.offerPodChange(q.Report, anywhere, func(wl *kueue.Workload) {
 			for i := range wl.Spec.PodSets {
@@ -248,4 +248,11 @@ func (q *explainer) tryMoreQuota(t *trials) {
 			return
 		}
 	}
+}
+
+// asksForTopology is false for a pod set whose request only names the labels that number its pods.
+func asksForTopology(podSet kueue.PodSet) bool {
+	request := ptr.Deref(podSet.TopologyRequest, kueue.PodSetTopologyRequest{})
+	placement, err := translate.TopologyRequest(&request, podSet.Count)
+	return placement != nil || err != nil || request.PodSetGroupName != nil
 }

@@ -68,7 +68,8 @@ func HandedOver(job Job) bool { return PortabilityOf(job).ManagedBy == kueue.Mul
 // The answer is not known while a check is missing that could decide it.
 func Dispatches(queue *kueue.ClusterQueue, find func(name string) *kueue.AdmissionCheck) (dispatches, known bool) {
 	known = true
-	for _, rule := range ptr.Deref(queue.Spec.AdmissionChecksStrategy, kueue.AdmissionChecksStrategy{}).AdmissionChecks {
+	strategy := ptr.Deref(queue.Spec.AdmissionChecksStrategy, kueue.AdmissionChecksStrategy{})
+	for _, rule := range strategy.AdmissionChecks {
 		check := find(string(rule.Name))
 		if isMultiKueue(check) {
 			return true, true
@@ -197,7 +198,8 @@ func (r *Registry) statusWrite(table store.Objects, old, next client.Object) com
 		return w
 	}
 	for _, version := range crd.Spec.Versions {
-		if version.Name == resource.Kind.Version && (version.Subresources == nil || version.Subresources.Status == nil) {
+		hasStatus := version.Subresources != nil && version.Subresources.Status != nil
+		if version.Name == resource.Kind.Version && !hasStatus {
 			w.Verb = commit.Patch
 		}
 	}

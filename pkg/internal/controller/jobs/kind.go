@@ -37,8 +37,8 @@ type Job interface {
 	// Held reports whether the job is told not to make pods.
 	Held() bool
 	// PodSets returns the job's pods as they now stand in it, and as Kueue would list them in a Workload.
-	// A TopologyRequest has only the labels that number the pods. The slice is the caller's;
-	// what it points to may be shared.
+	// A TopologyRequest has only the labels that number the pods.
+	// The slice is the caller's; what it points to may be shared.
 	PodSets() []kueue.PodSet
 	// Charged returns the same pod sets with the counts and containers that the operator really runs. A Workload stores
 	// them as its corrections. It is nil for kinds where the two never differ.

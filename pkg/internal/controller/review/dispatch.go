@@ -119,6 +119,7 @@ func (r *Reviewer) checkCopyMarks(ctx context.Context, old, obj metav1.Object) (
 	if controls, err := r.authorControls(ctx, workloadKind); controls || err != nil {
 		return nil, err
 	}
-	return field.ErrorList{field.Forbidden(originPath, "marks a copy that a manager cluster has sent, and only that "+
-		"manager may set it or change what the copy belongs to; leave it out of a new job, and as it is in an edit")}, nil
+	const why = "marks a copy that a manager cluster has sent, and only that manager may set it or change what the " +
+		"copy belongs to; leave it out of a new job, and as it is in an edit"
+	return field.ErrorList{field.Forbidden(originPath, why)}, nil
 }

@@ -92,7 +92,7 @@ func (u *update) writeStatus() {
 		return
 	}
 	if workload.IsCopy(u.stored) {
-		u.notes = slices.DeleteFunc(u.notes, func(note commit.Note) bool { return slices.Contains(routine, note.Reason) })
+		u.notes = slices.DeleteFunc(u.notes, func(n commit.Note) bool { return slices.Contains(routine, n.Reason) })
 	}
 	refusal := u.Write(commit.Write{
 		Lane: u.lane, Verb: commit.UpdateStatus, Table: u.Workloads,

@@ -61,7 +61,9 @@ func (j job) ForWorker() client.Object {
 // Follow implements jobs.Portable.
 func (j job) Follow(remote client.Object, resize bool) client.Object {
 	old, _ := remote.(*batchv1.Job)
-	if !resize || ptr.Equal(old.Spec.Parallelism, j.Spec.Parallelism) && ptr.Equal(old.Spec.Completions, j.Spec.Completions) {
+	sameSize := ptr.Equal(old.Spec.Parallelism, j.Spec.Parallelism) &&
+		ptr.Equal(old.Spec.Completions, j.Spec.Completions)
+	if !resize || sameSize {
 		return nil
 	}
 	next := old.DeepCopy()

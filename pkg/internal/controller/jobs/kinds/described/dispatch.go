@@ -81,7 +81,7 @@ func (j *job) ValidateDispatch() field.ErrorList {
 func (j *job) ForWorker() client.Object {
 	remote := j.object.DeepCopy()
 	dispatch := j.dispatch()
-	for _, path := range slices.Concat(dispatch.Remove, []allot.Path{"status", dispatch.ManagedBy, dispatch.TimeToLive}) {
+	for _, path := range append([]allot.Path{"status", dispatch.ManagedBy, dispatch.TimeToLive}, dispatch.Remove...) {
 		locationOf(path).set(remote.Object, nil)
 	}
 	return remote

@@ -141,7 +141,9 @@ func (d dispatchedPods) Mirror(t *loop.Turn, local, remote client.Object) bool {
 	case !exists:
 		// The group's task deletes it, as the same pod would otherwise run twice.
 		return jobs.WriteMirror(t, d.markForDeletion(pod, copyLost, copyLostMessage))
-	case !jobs.IsCopyOf(source, pod) || hasCondition(source, terminationTarget) || deleted(source) && !succeeded(source):
+	case !jobs.IsCopyOf(source, pod):
+		return true
+	case hasCondition(source, terminationTarget) || deleted(source) && !succeeded(source):
 		return true // a pod that is being stopped may exit cleanly, and has not done its work
 	}
 

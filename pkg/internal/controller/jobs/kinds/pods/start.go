@@ -150,7 +150,8 @@ func (g *group) whyNotCovered(pod *corev1.Pod, role int, rooms []room) *model.Re
 	}
 
 	if g.id.grouping == byName && workload.IsCopy(g.wl) && workload.Origin(pod) != workload.Origin(g.wl) {
-		return blockedf(workload.InvalidJob, "a manager cluster has sent group %s; give pod %s another", g.id.name, pod.Name)
+		return blockedf(workload.InvalidJob,
+			"a manager cluster has sent group %s; give pod %s another", g.id.name, pod.Name)
 	}
 	requests, err := g.environment().Made().Requests(&pod.Spec)
 	if errors.As(err, &translate.ClaimError{}) {
