@@ -143,6 +143,17 @@ var _ = Describe("A worker", func() {
 		next.Starts()
 	})
 
+	It("deletes the Workload of a copy that was deleted, which its manager would take for done if it finished", func() {
+		team := newTeam("cpu=1")
+		wl := sendWorkload(team, "sent", 1)
+		job := team.Submit("train", 1, "cpu=1", copyFor("sent")).RunPods()
+		job.Delete()
+		job.DeletePods(600)
+		Consistently(wl.Get).Should(rig.HaveCondition("QuotaReserved=True"))
+		job.RemovePods()
+		Eventually(wl.Gone).Should(BeTrue())
+	})
+
 	It("grows an elastic copy by the difference, and never resizes its Workloads itself", func() {
 		team := newTeam("cpu=3")
 		elastic := rig.WithAnnotation(kueue.ElasticJobAnnotation, "true")

@@ -29,6 +29,9 @@ func (u *update) advanceEnding() {
 		if u.job == nil || !u.job.Placed || u.Reached(u.stored.DeletionTimestamp.Add(restoreTimeout)) {
 			u.removeFinalizer(commit.Releases)
 		}
+	case workload.IsCopy(u.stored) && u.job.End.Reason == kueue.WorkloadFinishedReasonOwnerNotFound:
+		// Kueue takes a copy that has finished for the end of the original, and sends one that has vanished again.
+		u.Write(commit.Write{Lane: commit.Releases, Verb: commit.Delete, Table: u.Workloads, Old: u.stored})
 	default:
 		u.finish()
 	}
