@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Writes the CRDs and the list of job kinds into the chart, and renders the chart into config/default.
+# Writes the CRDs and the list of job kinds into the chart, and renders the chart into config/default and
+# config/history.
 # The admission policy under config/security and the role under config/worker get the list too.
 # HELM names a Helm binary to use instead of building the pinned one.
 set -euo pipefail
@@ -22,6 +23,10 @@ for template in charts/allot/templates/*.yaml; do
 	printf '%s\n%s\n' "$header" "$manifests" >"config/default/$file"
 	files+=("$file")
 done
+
+manifests=$("$helm" template allot charts/allot --namespace "$namespace" --set history.enabled=true \
+	--show-only templates/optional/history.yaml)
+printf '%s\n%s\n' "$header" "$manifests" >config/history/history.yaml
 
 cat >config/default/namespace.yaml <<YAML
 $header

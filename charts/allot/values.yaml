@@ -88,6 +88,27 @@ certManager:
   # By default the chart makes a CA. Another issuer must put ca.crt in the Secret.
   issuerRef: {}
 
+# A record of every ended job, and hours by user. One more pod keeps them, in SQLite on a volume or in PostgreSQL.
+history:
+  enabled: false
+  retentionMonths: 13
+  volume:
+    size: 10Gi
+    # By default, the cluster's default class. It must not be a network file system, such as NFS.
+    storageClassName: ""
+    # A PersistentVolumeClaim of your own, in place of the chart's.
+    existingClaim: ""
+  # The group that may write to the volume. On OpenShift, which assigns one, set it to null.
+  fsGroup: 65532
+  postgres:
+    # A Secret in the release's namespace whose key has postgres://USER:PASSWORD@HOST/DATABASE. There is then no volume.
+    secretName: ""
+    key: url
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+
 # For the Prometheus Operator. The labels are those by which your Prometheus selects them.
 serviceMonitor:
   enabled: false

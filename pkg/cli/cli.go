@@ -15,6 +15,7 @@ import (
 	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/command/explain"
 	"allot.dev/allot/pkg/internal/command/extend"
+	"allot.dev/allot/pkg/internal/command/history"
 	"allot.dev/allot/pkg/internal/command/jobs"
 	"allot.dev/allot/pkg/internal/command/kubectl"
 	"allot.dev/allot/pkg/internal/command/list"
@@ -58,7 +59,8 @@ func NewCommand() *cobra.Command {
 	}
 
 	group("Run your jobs:", append(control.NewCommands(),
-		submit.NewCommand(), jobs.NewCommand(), wait.NewCommand(), logs.NewCommand(), share.NewCommand())...)
+		submit.NewCommand(), jobs.NewCommand(), wait.NewCommand(), logs.NewCommand(), share.NewCommand(),
+		history.NewCommand())...)
 	group("Ask about a cluster, or about files:",
 		queues.NewCommand(), explain.NewCommand(), whatif.NewCommand(), check.NewCommand(), usage.NewCommand())
 	group("Try policies on past jobs:", simulate.NewCommand(), trace.NewCommand())

@@ -26,6 +26,7 @@ import (
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/object/config"
 	"allot.dev/allot/pkg/internal/runtime/version"
+	"allot.dev/allot/pkg/internal/server/answers"
 	"allot.dev/allot/pkg/internal/server/metrics"
 	"allot.dev/allot/pkg/internal/server/preflight"
 	"allot.dev/allot/pkg/internal/server/visibility"
@@ -33,10 +34,15 @@ import (
 )
 
 // Run runs the manager with the given command-line arguments until ctx ends.
+// If the first is "history", it runs the history server instead.
 // It sets the process's loggers and garbage collector, so call it once. After an error the process
 // must exit at once, since another replica may already lead.
 func Run(ctx context.Context, args []string) error {
-	source, logging, err := parseFlags(args)
+	if len(args) > 0 && args[0] == historyCommand {
+		return runHistoryServer(ctx, args[1:])
+	}
+	var history config.History
+	source, logging, err := parseFlags(args, &history)
 	if errors.Is(err, flag.ErrHelp) {
 		return nil
 	} else if err != nil {
@@ -46,6 +52,7 @@ func Run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	settings.Process.History = history
 
 	paceCollector()
 	logger := logr.New(withoutObjects{zap.New(zap.UseFlagOptions(&logging)).GetSink()})
@@ -137,6 +144,10 @@ func setUp(mgr ctrl.Manager, process config.Process, options config.Options, cer
 	kinds := &jobs.Directory{}
 	controllers, err := controller.Setup(mgr, options, kinds)
 	if err != nil {
+		return err
+	}
+	topics := &answers.Topics{}
+	if err := setUpHistory(mgr, controllers, topics, process.History, options.Namespace); err != nil {
 		return err
 	}
 	if process.VisibilityAddress != "" {

@@ -36,9 +36,18 @@ func TestNothingIsOverAdmittedOrLostThroughCrashesAndOutages(t *testing.T) {
 		t.Fatal("chaos needs a seed, and at least 10 jobs for each kill")
 	}
 	for seed := range *seedCount {
-		t.Run(fmt.Sprintf("seed=%d", seed+1), func(t *testing.T) { runChaos(t, seed+1) })
+		t.Run(fmt.Sprintf("seed=%d", seed+1), func(t *testing.T) { runChaos(t, seed+1, runSize{*jobCount, *killCount}, "") })
 	}
 }
+
+func TestEveryJobIsRecordedOnceThroughCrashesAndOutages(t *testing.T) {
+	size := runSize{jobs: max(20, *jobCount/3), kills: max(1, *killCount/3)}
+	for i, database := range []sandbox.Database{sandbox.SQLite, sandbox.PostgreSQL} {
+		t.Run(string(database), func(t *testing.T) { runChaos(t, *seedCount+1+uint64(i), size, database) })
+	}
+}
+
+type runSize struct{ jobs, kills int }
 
 // A storm does harm to the processes of one sandbox, while its users work.
 type storm struct {
@@ -49,8 +58,9 @@ type storm struct {
 	exits int
 }
 
-func runChaos(t *testing.T, seed uint64) {
-	c := startCluster(t, sandbox.Options{Nodes: true, Operators: []*sandbox.Operator{sandbox.JobSet}, ManagerConfig: chaosConfig}, preempting)
+// runChaos keeps a history, unless the database is empty.
+func runChaos(t *testing.T, seed uint64, size runSize, database sandbox.Database) {
+	c := startCluster(t, sandbox.Options{Nodes: true, Operators: []*sandbox.Operator{sandbox.JobSet}, ManagerConfig: chaosConfig, History: database}, preempting)
 	second, err := c.Manager.Replica(t.Context())
 	c.must(err)
 	c.watchLog(second)
@@ -60,7 +70,7 @@ func runChaos(t *testing.T, seed uint64) {
 	s.mischievous = true
 
 	// A short run has no restart: Kubernetes' own controllers take half a minute to come back from one.
-	pauses, restarts, compactions := 1+*killCount/5, *killCount/10, 1+*killCount/5
+	pauses, restarts, compactions := 1+size.kills/5, size.kills/10, 1+size.kills/5
 	type fault struct {
 		name   string
 		strike func()
@@ -68,18 +78,22 @@ func runChaos(t *testing.T, seed uint64) {
 		recovery time.Duration
 	}
 	faults := slices.Concat(
-		slices.Repeat([]fault{{"killing the leader", s.killLeader, 0}}, *killCount),
+		slices.Repeat([]fault{{"killing the leader", s.killLeader, 0}}, size.kills),
 		slices.Repeat([]fault{{"pausing the API server", s.pauseAPIServer, time.Second}}, pauses),
 		slices.Repeat([]fault{{"restarting the API server", s.restartAPIServer, 45 * time.Second}}, restarts),
 		slices.Repeat([]fault{{"compacting etcd", s.compact, 0}}, compactions))
+	if database != "" {
+		c.History.LogOnFailure(t)
+		faults = append(faults, slices.Repeat([]fault{{"interrupting the history", s.interruptHistory, 0}}, size.kills)...)
+	}
 	start := time.Now()
 	s.dice.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	// Each fault comes with its share of the jobs, so that it meets work in progress on any machine.
-	first := min(window, *jobCount*2/3)
+	first := min(window, size.jobs*2/3)
 	s.allowed = first
 	for i, fault := range faults {
 		s.workUntil(func() bool { s.revive(); return s.submitted == s.allowed })
-		s.allowed = first + (*jobCount-first)*(i+1)/len(faults)
+		s.allowed = first + (size.jobs-first)*(i+1)/len(faults)
 		s.workFor(s.upTo(time.Second))
 		t.Logf("%3.0f s, %d jobs open, %d violations: %s", time.Since(start).Seconds(), len(s.open), len(c.auditor.Violations), fault.name)
 		over := c.auditor.Outage(time.Now())
@@ -90,18 +104,22 @@ func runChaos(t *testing.T, seed uint64) {
 	t.Logf("%3.0f s: the last job has ended", time.Since(start).Seconds())
 	s.drain()
 	s.release(s.fill("last"))
+	if database != "" {
+		s.await(s.checkRecords)
+		s.await(s.checkHours)
+	}
 	s.deleteQueues()
 	c.auditor.Close(s.cancelled)
 	t.Logf("%d jobs, %d kills, %d other exits, %d pauses, %d restarts, %d compactions: %d admissions, %d evictions, %d writes audited, %d violations",
-		s.submitted, *killCount, s.exits, pauses, restarts, compactions, c.auditor.Admissions, c.auditor.Evictions, len(c.changes), len(c.auditor.Violations))
+		s.submitted, size.kills, s.exits, pauses, restarts, compactions, c.auditor.Admissions, c.auditor.Evictions, len(c.changes), len(c.auditor.Violations))
 
 	t.Logf("%d jobs had pods beyond their reservation, which counted against %d admissions; the neighbour's calls: %v",
 		len(c.auditor.Overruns), c.auditor.BesideOverruns, mischief.counts())
 
-	if *jobCount >= 500 && c.auditor.BesideOverruns == 0 {
+	if size.jobs >= 500 && c.auditor.BesideOverruns == 0 {
 		t.Error("nothing was admitted beside a sidecar, so the run proves too little")
 	}
-	if *jobCount >= 500 && c.auditor.Evictions == 0 {
+	if size.jobs >= 500 && c.auditor.Evictions == 0 {
 		t.Error("nothing was preempted, so the run proves too little")
 	}
 	strict := audit.New(audit.Limits{Queue: limits.Queue - 1, Cohort: limits.Cohort - 1})

@@ -87,6 +87,13 @@ func (m *Manager) installForProcess(ctx context.Context, objects []*unstructured
 		return err
 	}
 	argv := []string{s.programs[managerName], "--kubeconfig=" + kubeconfig, "--config=" + s.path(managerConfigFile)}
+	if s.options.History != "" {
+		flags, err := s.startHistory(ctx)
+		if err != nil {
+			return err
+		}
+		argv = append(argv, flags...)
+	}
 	env := append([]string{"KUBECONFIG=" + kubeconfig}, s.options.ManagerEnv...)
 	m.Process = s.newProcess(managerName, append(argv, s.options.ManagerFlags...), env...)
 	return nil

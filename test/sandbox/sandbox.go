@@ -35,6 +35,8 @@ type Options struct {
 	FromImage bool
 	// Operators are run, in this order. Of CRDs, only the CRDs are installed.
 	Operators, CRDs []*Operator
+	// History, if set, keeps a history in that database. It does not go with FromImage.
+	History Database
 	// Users get a token each, and no rights. SignIn acts as one of them.
 	Users []string
 	// ManagerConfig is YAML to merge into the shipped Configuration.
@@ -72,6 +74,8 @@ type Sandbox struct {
 	APIServer *Process
 	// Manager is nil under Options.WithoutAllot.
 	Manager *Manager
+	// History is nil without Options.History.
+	History *History
 	// Operators has the processes of Options.Operators.
 	Operators map[*Operator]*Process
 

@@ -3,6 +3,7 @@
 {{- $metricsPort := include "allot.port" $config.metrics.bindAddress }}
 {{- $healthPort := include "allot.port" $config.health.healthProbeBindAddress }}
 {{- $visibilityPort := include "allot.visibilityPort" . }}
+{{- $history := (.Values.history).enabled }}
 apiVersion: v1
 kind: ConfigMap
 {{ include "allot.metadata" (list . "manager-config") }}
@@ -64,6 +65,10 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --config=/etc/allot/controller_manager_config.yaml
+            {{- if $history }}
+            - --history-server={{ $prefix }}-history.{{ .Release.Namespace }}.svc:8444
+            - --history-certificate=/etc/allot-certificate
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -117,7 +122,7 @@ spec:
             - name: config
               mountPath: /etc/allot
               readOnly: true
-            {{- if .Values.certManager.enabled }}
+            {{- if or .Values.certManager.enabled $history }}
             - name: certificate
               mountPath: /etc/allot-certificate
               readOnly: true
@@ -129,7 +134,7 @@ spec:
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-        {{- if .Values.certManager.enabled }}
+        {{- if or .Values.certManager.enabled $history }}
         - name: certificate
           secret:
             secretName: {{ include "allot.certificateSecret" . }}

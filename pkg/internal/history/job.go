@@ -113,7 +113,7 @@ type Gap struct {
 	From   *metav1.Time `json:"from,omitempty"`
 	To     *metav1.Time `json:"to,omitempty"`
 	Reason GapReason    `json:"reason"`
-	// Message says all of that in one sentence.
+	// Message says all of that in words.
 	Message string `json:"message,omitempty"`
 }
 
@@ -130,7 +130,7 @@ const (
 	OutboxFull GapReason = "OutboxFull"
 	// Unreadable is the time of a batch that was damaged.
 	Unreadable GapReason = "Unreadable"
-	// Unattributed is a day on which hours were counted that have no user.
+	// Unattributed is days on which hours were counted that have no user.
 	Unattributed GapReason = "Unattributed"
 )
 
@@ -146,7 +146,7 @@ func (g *Gap) Describe() string {
 		return "Jobs that ended between " + at(g.From) + " and " + at(g.To) +
 			" may be missing, as the database was away for too long."
 	case Unattributed:
-		return "Some hours of " + g.From.UTC().Format(time.DateOnly) + " have no user. Either the manager was " +
+		return "Some hours between " + at(g.From) + " and " + at(g.To) + " have no user. Either the manager was " +
 			"killed as it counted them, or the history was off, and then that time's jobs are missing too."
 	}
 	return "Jobs that ended around " + at(g.From) + " may be missing, as a batch of records was damaged."

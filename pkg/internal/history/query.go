@@ -172,6 +172,8 @@ type Usage struct {
 	// Next is the Offset of the next page, or 0 if there is none.
 	Next int   `json:"next,omitempty"`
 	Gaps []Gap `json:"gaps,omitempty"`
+	// Limited is true if the question was about all namespaces, and the caller may see only some.
+	Limited bool `json:"limited,omitempty"`
 }
 
 // Hours is what a group's jobs held of a resource, running ones included: cores, bytes or whole units, times hours.

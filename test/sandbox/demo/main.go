@@ -30,7 +30,8 @@ func run(samples string, image bool) error {
 
 	fmt.Fprintln(os.Stderr, "Starting a Kubernetes control plane, KubeRay, training-operator and Allot ...")
 	cluster, err := sandbox.Start(ctx, sandbox.Options{
-		Nodes: true, FromImage: image, Operators: []*sandbox.Operator{sandbox.KubeRay, sandbox.TrainingOperator},
+		History: sandbox.SQLite,
+		Nodes:   true, FromImage: image, Operators: []*sandbox.Operator{sandbox.KubeRay, sandbox.TrainingOperator},
 		Users: []string{sweeper, teammate},
 	})
 	if err != nil {

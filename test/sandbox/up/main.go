@@ -42,7 +42,7 @@ func run(configFile, operatorNames string, nodes bool, clusters int) error {
 	if err != nil {
 		return err
 	}
-	options := sandbox.Options{Nodes: nodes, Operators: operators, PrivateEtcd: true}
+	options := sandbox.Options{Nodes: nodes, Operators: operators, PrivateEtcd: true, History: sandbox.SQLite}
 	if configFile != "" {
 		config, err := os.ReadFile(configFile)
 		if err != nil {

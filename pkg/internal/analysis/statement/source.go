@@ -22,19 +22,41 @@ import (
 // pageSize is small, as a record can have a megabyte.
 const pageSize = 32
 
-// FromCluster returns the statement of a cluster's records.
-func FromCluster(ctx context.Context, c client.Reader, flags Flags, now time.Time) (*Statement, error) {
+// FromCluster returns a cluster's statement.
+//
+// The sums come from its UsageRecords, which go back to before any history began. They come from the history if they
+// are by user, or if the caller may not read the records, which cover every team.
+func FromCluster(ctx context.Context, c client.Reader, h History, flags Flags, now time.Time) (*Statement, error) {
 	q, err := flags.parse(now)
 	if err != nil {
 		return nil, err
 	}
+	if q.by == ByUser {
+		return fromHistory(ctx, h, q)
+	}
+
+	s, err := fromRecords(ctx, c, q)
+	if apierrors.IsForbidden(err) {
+		own, historyErr := fromHistory(ctx, h, q)
+		if !isAbsent(historyErr) {
+			return own, historyErr
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.addBorrowed(ctx, h, q)
+	return s, nil
+}
+
+func fromRecords(ctx context.Context, c client.Reader, q query) (*Statement, error) {
 	t := newTotals(q)
 	switch err := t.read(ctx, c); {
 	case meta.IsNoMatchError(err):
 		return nil, errors.New("the cluster does not serve the API group allot.dev, so it keeps no usage; " +
 			"install Allot, or choose another --context")
 	case apierrors.IsForbidden(err):
-		return nil, fmt.Errorf("usage covers every team, so it takes a ClusterRoleBinding to "+
+		return nil, fmt.Errorf("without a history, usage covers every team, so it takes a ClusterRoleBinding to "+
 			"allot-usagerecord-viewer-role or the like: %w", err)
 	case err != nil:
 		return nil, err
@@ -100,6 +122,9 @@ func FromFiles(objects []*manifest.Object, flags Flags) (*Statement, error) {
 	q, err := flags.parse(records[len(records)-1].Until.Add(-time.Second))
 	if err != nil {
 		return nil, err
+	}
+	if q.by == ByUser {
+		return nil, errors.New("--by user: UsageRecords have no users; leave out -f, and the cluster's history is read")
 	}
 
 	t := newTotals(q)

@@ -10,11 +10,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/controller/usage"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
+	"allot.dev/allot/pkg/internal/history"
 	"allot.dev/allot/pkg/internal/object/quantity"
 	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/translate"
@@ -26,6 +28,15 @@ type Statement struct {
 	Until   string   `json:"until"`
 	Usage   []Line   `json:"usage"`
 	Budgets []Budget `json:"budgets"`
+	// Totals has a line for each resource. It is absent from a statement by team that has neither prices nor a history.
+	Totals []Line `json:"totals,omitempty"`
+	// Costs has what each group owes for all its resources, and Cost the sum. Both are absent without prices.
+	Costs []Cost   `json:"costs,omitempty"`
+	Cost  *float64 `json:"cost,omitempty"`
+	// Gaps are those of the history, if that was read.
+	Gaps []history.Gap `json:"gaps,omitempty"`
+	// Split is true if the lines have their own and borrowed hours.
+	Split bool `json:"-"`
 	// Notes say what is left out.
 	Notes []string `json:"-"`
 	// By says which of a Line's names are set.
@@ -34,12 +45,24 @@ type Statement struct {
 
 // Line is one group's use of one resource in one flavor.
 type Line struct {
+	Names
+	Hours float64 `json:"hours"`
+	// OwnHours and BorrowedHours add up to Hours. They take a history.
+	OwnHours      *float64 `json:"ownHours,omitempty"`
+	BorrowedHours *float64 `json:"borrowedHours,omitempty"`
+	// Cost is absent if there is no price for the line.
+	Cost *float64 `json:"cost,omitempty"`
+}
+
+// Names tell a line from the others. In a statement by user, the User is empty for hours that have none.
+type Names struct {
+	Day          string              `json:"day,omitempty"`
 	ClusterQueue string              `json:"clusterQueue,omitempty"`
 	Namespace    string              `json:"namespace,omitempty"`
 	LocalQueue   string              `json:"localQueue,omitempty"`
-	Flavor       string              `json:"flavor"`
-	Resource     corev1.ResourceName `json:"resource"`
-	Hours        float64             `json:"hours"`
+	User         string              `json:"user,omitempty"`
+	Flavor       string              `json:"flavor,omitempty"`
+	Resource     corev1.ResourceName `json:"resource,omitempty"`
 }
 
 // Budget is a budget in its current period, whatever the statement's days.
@@ -58,7 +81,7 @@ type Budget struct {
 // totals takes records one at a time, so that a year of them need not be in memory.
 type totals struct {
 	query
-	sums map[usage.Key]quota.Amount
+	sums map[Names]quota.Amount
 	// used has the ClusterQueues that are in the sums.
 	used map[string]bool
 	// skipped has the keys of those days that the flags leave out.
@@ -69,7 +92,7 @@ type totals struct {
 
 func newTotals(q query) *totals {
 	return &totals{
-		query: q, sums: map[usage.Key]quota.Amount{}, used: map[string]bool{},
+		query: q, sums: map[Names]quota.Amount{}, used: map[string]bool{},
 		skipped: map[usage.Key]bool{}, ledger: usage.NewLedger(),
 	}
 }
@@ -84,7 +107,7 @@ func (t *totals) add(record *allot.UsageRecord) {
 	}
 	for _, total := range record.Totals {
 		if key := usage.KeyOf(&total); t.selects(key) {
-			group := t.by.group(key)
+			group := t.by.group(record.Day, key)
 			t.sums[group] = t.sums[group].Add(usage.Seconds(&total))
 			t.used[key.ClusterQueue] = true
 		} else {
@@ -93,17 +116,46 @@ func (t *totals) add(record *allot.UsageRecord) {
 	}
 }
 
+func (q query) blank() *Statement {
+	return &Statement{
+		Since: q.since.Format(time.DateOnly), Until: q.until.Format(time.DateOnly),
+		Usage: []Line{}, Budgets: []Budget{}, By: q.by,
+	}
+}
+
+// addTotals sums the lines by resource.
+func (s *Statement) addTotals() {
+	s.Totals = nil
+	if s.By.ByTeam() && !s.Split && s.Cost == nil {
+		return
+	}
+	add := func(sum, more *float64) *float64 {
+		if more == nil {
+			return sum
+		}
+		return new(round(ptr.Deref(sum, 0) + *more))
+	}
+	for _, l := range s.Usage {
+		at := slices.IndexFunc(s.Totals, func(total Line) bool { return total.Resource == l.Resource })
+		if at < 0 {
+			at = len(s.Totals)
+			s.Totals = append(s.Totals, Line{Names: Names{Resource: l.Resource}})
+		}
+		total := &s.Totals[at]
+		total.Hours = round(total.Hours + l.Hours)
+		total.OwnHours = add(total.OwnHours, l.OwnHours)
+		total.BorrowedHours = add(total.BorrowedHours, l.BorrowedHours)
+		total.Cost = add(total.Cost, l.Cost)
+	}
+	slices.SortFunc(s.Totals, func(a, b Line) int { return compare(a.Names, b.Names) })
+}
+
 func (t *totals) statement(policies []*allot.QueuePolicy) *Statement {
-	s := &Statement{
-		Since: t.since.Format(time.DateOnly), Until: t.until.Format(time.DateOnly),
-		Usage: []Line{}, Budgets: []Budget{}, By: t.by,
+	s := t.blank()
+	for _, names := range slices.SortedFunc(maps.Keys(t.sums), compare) {
+		s.Usage = append(s.Usage, Line{Names: names, Hours: round(usage.Hours(names.Resource, t.sums[names]))})
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(t.sums), compare) {
-		s.Usage = append(s.Usage, Line{
-			ClusterQueue: key.ClusterQueue, Namespace: key.Namespace, LocalQueue: key.LocalQueue,
-			Flavor: key.Flavor, Resource: key.Resource, Hours: round(usage.Hours(key.Resource, t.sums[key])),
-		})
-	}
+	s.addTotals()
 
 	for _, policy := range policies {
 		if t.Namespace == "" || t.used[policy.Name] {
@@ -162,9 +214,9 @@ func (s *Statement) addBudgets(stored *allot.QueuePolicy, ledger *usage.Ledger, 
 	}
 }
 
-func compare(a, b usage.Key) int {
-	return cmp.Or(cmp.Compare(a.ClusterQueue, b.ClusterQueue), cmp.Compare(a.Namespace, b.Namespace),
-		cmp.Compare(a.LocalQueue, b.LocalQueue),
+func compare(a, b Names) int {
+	return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.ClusterQueue, b.ClusterQueue),
+		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.LocalQueue, b.LocalQueue), cmp.Compare(a.User, b.User),
 		spelling.ByImportance(a.Resource, b.Resource), cmp.Compare(a.Flavor, b.Flavor))
 }
 

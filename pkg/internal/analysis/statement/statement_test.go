@@ -101,7 +101,7 @@ func TestDaysAreSelectedWithBothEnds(t *testing.T) {
 		{"", ""}: 2, {"1d", ""}: 12, {"", "2026-03"}: 10, {"2026-02", "2026-03"}: 110, {"2026-02-28", "2026-02-28"}: 100, {"2020-01-01", "2030-01"}: 112,
 	} {
 		s := mustRead(t, dump, statement.Flags{By: "NS", Since: days[0], Until: days[1], Namespace: "lab", Resource: "nvidia.com/gpu"})
-		NewWithT(t).Expect(s.Usage).To(Equal([]statement.Line{{Namespace: "lab", Flavor: "h100", Resource: "nvidia.com/gpu", Hours: want}}), "%q", days)
+		NewWithT(t).Expect(s.Usage).To(Equal([]statement.Line{{Names: statement.Names{Namespace: "lab", Flavor: "h100", Resource: "nvidia.com/gpu"}, Hours: want}}), "%q", days)
 	}
 }
 

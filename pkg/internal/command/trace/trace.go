@@ -1,4 +1,4 @@
-// Package trace is "allot trace", which prints past Workloads in the CSV form of analysis/trace.
+// Package trace is "allot trace", which prints past jobs in the CSV form of analysis/trace.
 package trace
 
 import (
@@ -11,22 +11,32 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/analysis/statement"
 	"allot.dev/allot/pkg/internal/analysis/trace"
 	"allot.dev/allot/pkg/internal/command/options"
+	"allot.dev/allot/pkg/internal/history"
 )
 
 // NewCommand returns the command.
 func NewCommand() *cobra.Command {
 	var from options.Source
+	var past pastJobs
 	cmd := &cobra.Command{
 		Use:   "trace",
 		Short: "Print the jobs that have run as CSV, for simulate",
 		Long: `Print a CSV row for each Workload that has run and has not been deleted, oldest first.
-A job that still runs is given its time so far. "allot simulate --trace" reads the result.`,
+A job that still runs is given its time so far. "allot simulate --trace" reads the result.
+
+With --history, --since or --until, the rows are the jobs in the cluster's history that
+ended in that time, deleted ones included.`,
 		Example: `  allot trace -A > jobs.csv
+  allot trace -A --since 2026-03 --until 2026-03 > march.csv
   allot trace -f workloads.yaml > jobs.csv`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if past != (pastJobs{}) {
+				return past.print(cmd, &from)
+			}
 			read := storedWorkloads
 			if len(from.Files) > 0 {
 				read = dumpedWorkloads
@@ -50,7 +60,50 @@ A job that still runs is given its time so far. "allot simulate --trace" reads t
 	from.Connection.AddFlags(cmd)
 	from.AddAllNamespaces(cmd)
 	from.AddFiles(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&past.all, "history", false, "Read the history of ended jobs in place of the Workloads")
+	flags.StringVar(&past.since, "since", "",
+		"Read the jobs that ended on or after a day (2026-03-31), a month (2026-03) or so long ago (7d, 12h)")
+	flags.StringVar(&past.until, "until", "", "Read the jobs that ended up to then, written likewise")
 	return cmd
+}
+
+// pastJobs is the flags that ask for the history.
+type pastJobs struct {
+	all          bool
+	since, until string
+}
+
+func (p pastJobs) print(cmd *cobra.Command, from *options.Source) error {
+	if len(from.Files) > 0 {
+		return errors.New("the history is the cluster's; leave out either -f, or --history, --since and --until")
+	}
+	since, until, err := statement.Span(p.since, p.until, time.Now())
+	if err != nil {
+		return err
+	}
+	manager, err := from.Manager()
+	if err != nil {
+		return err
+	}
+	query := history.JobsQuery{Namespace: from.Scope(), Since: since, Until: until, Ascending: true, Runs: true}
+	list, err := manager.AskWholeHistory(cmd.Context(), query, 0)
+	if err != nil {
+		return err
+	}
+	for _, gap := range list.Gaps {
+		cmd.PrintErrln(gap.Message)
+	}
+	if len(list.Jobs) == 0 {
+		return errors.New("the history has no job that ended in that time; " +
+			"name another namespace with -n, or all with -A")
+	}
+
+	notes, err := trace.FromHistory(cmd.OutOrStdout(), list.Jobs)
+	for _, note := range notes {
+		cmd.PrintErrln(note)
+	}
+	return err
 }
 
 func storedWorkloads(cmd *cobra.Command, from *options.Source) (workloads []*kueue.Workload, now time.Time, err error) {

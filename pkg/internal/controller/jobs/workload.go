@@ -79,6 +79,7 @@ func (r *Registry) DraftWorkload(
 	priority.ApplyTo(wl)
 
 	Annotate(wl, workload.SubmittedAnnotation, workload.Submission(obj))
+	Label(wl, workload.ArrayLabel, obj.GetLabels()[workload.ArrayLabel]) // for the history, once the job has gone
 	r.SetUser(wl, obj)
 	if Serving(obj) {
 		Annotate(wl, workload.ServingAnnotation, "true")

@@ -6,5 +6,5 @@
 // several replicas, or under a clock that has stepped back, and no second counts twice.
 //
 // Start reading at ledger.go. From there, records.go says what to store, budget.go what a budget has used,
-// and clockleaps.go which time is not counted because the clock was set ahead.
+// growth.go whose hours a record has gained, and clockleaps.go which time is not counted as the clock was set ahead.
 package usage

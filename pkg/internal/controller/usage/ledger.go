@@ -51,6 +51,8 @@ type Ledger struct {
 	// accounts are by ClusterQueue first, as budgets are.
 	accounts map[string]map[Key]*account
 	holders  map[types.UID]*holder
+	// pools has the spans again, each for as long as any of its pool that overlaps it is yet to be counted.
+	pools map[Pool][]*span
 	// records has each day's, sorted by name.
 	records map[instant][]*allot.UsageRecord
 	// leaps are sorted by their starts.
@@ -73,6 +75,9 @@ type total struct {
 type span struct {
 	from, to instant
 	amount   quota.Amount
+	user     string
+	// began is what from was before any of the span had been counted.
+	began instant
 }
 
 // holder is a Workload's latest reservation.
@@ -90,6 +95,7 @@ func NewLedger() *Ledger {
 	return &Ledger{
 		accounts: map[string]map[Key]*account{},
 		holders:  map[types.UID]*holder{},
+		pools:    map[Pool][]*span{},
 		records:  map[instant][]*allot.UsageRecord{},
 	}
 }
@@ -139,8 +145,10 @@ func (l *Ledger) open(h *holder, wl *kueue.Workload, charges []model.Charge, fro
 	h.charges = charges
 	for _, c := range charges {
 		if !c.Amount.IsZero() {
-			a := l.account(Key{h.queue, wl.Namespace, string(wl.Spec.QueueName), c.Flavor, c.Resource})
-			s := &span{from: from, to: never, amount: c.Amount}
+			key := Key{h.queue, wl.Namespace, string(wl.Spec.QueueName), c.Flavor, c.Resource}
+			a := l.account(key)
+			s := &span{from: from, to: never, amount: c.Amount, user: workload.User(wl), began: from}
+			l.pools[key.pool()] = append(l.pools[key.pool()], s)
 			a.spans = append(a.spans, s)
 			h.open = append(h.open, s)
 		}
@@ -202,6 +210,7 @@ func (l *Ledger) Trim(now time.Time) (pending bool) {
 			delete(l.accounts, queue)
 		}
 	}
+	l.trimPools()
 	return pending
 }
 

@@ -22,6 +22,8 @@ type controller struct {
 	jobs    *jobs.Registry
 	meter   *policies.Meter
 	options config.Options
+	// recorder is nil unless a history is kept.
+	recorder Recorder
 
 	records map[model.WorkloadID]*record
 	// decided is raised when a record's decisions or reason change.

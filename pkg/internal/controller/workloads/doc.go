@@ -14,6 +14,7 @@
 //   - Quota is released only when the job's pods no longer hold nodes (stopped.go).
 //   - What pods take beyond their admission is charged too (excess.go).
 //   - A user's hold or requeue is an annotation of the job, and undoes no stop or limit (hold.go).
+//   - While a history is kept, a Workload stays until its record is safe, but its quota does not (history.go).
 //   - Nothing in memory need survive a restart: a decision that was never stored is made again (record.go).
 //
 // # How a preemption proceeds

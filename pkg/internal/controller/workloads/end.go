@@ -27,7 +27,7 @@ func (u *update) advanceEnding() {
 	case u.stored.DeletionTimestamp != nil:
 		// The job's task needs the Workload's templates to take the admission out of the job again.
 		if u.job == nil || !u.job.Placed || u.Reached(u.stored.DeletionTimestamp.Add(restoreTimeout)) {
-			u.removeFinalizer(commit.Releases)
+			u.letGo()
 		}
 	case workload.IsCopy(u.stored) && u.job.End.Reason == kueue.WorkloadFinishedReasonOwnerNotFound:
 		// Kueue takes a copy that has finished for the end of the original, and sends one that has vanished again.
@@ -37,7 +37,7 @@ func (u *update) advanceEnding() {
 	}
 
 	// A job that ends at once is simply released, and its quota goes to whoever's turn it is.
-	u.leaving = victim || !workload.Finished(u.next.Workload)
+	u.leaving = victim || u.stored.DeletionTimestamp != nil || !workload.Finished(u.next.Workload)
 }
 
 // evictIfOutOfSync stops a job that runs on although it no longer matches its Workload, which must therefore end.
@@ -64,7 +64,9 @@ func (u *update) finish() {
 func (u *update) cleanUpFinished() {
 	u.admission, u.eviction, u.claim = nil, nil, nil
 	if u.hasFinalizer() {
-		u.removeFinalizer(commit.Creations)
+		if u.finishRecorded() {
+			u.removeFinalizer(commit.Creations)
+		}
 		return
 	}
 

@@ -61,6 +61,7 @@ func (u *update) storePreemption() bool {
 	}
 	message := workload.PreemptionMessage(preemptorName, u.eviction)
 	u.evict(kueue.WorkloadEvictedByPreemption, "", message)
+	u.preemptor = workload.JobUID(preemptor)
 	u.next.Set(kueue.WorkloadPreempted, true, string(u.eviction.Reason), message)
 
 	u.note(kueue.WorkloadPreempted, "%s", message)

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
@@ -47,6 +48,8 @@ type record struct {
 
 	// podsRead is the Workload's resourceVersion when its pods were last read from the server.
 	podsRead string
+	// endRead is what the server has said of the job, after the Workload was deleted; or nil.
+	endRead *jobs.End
 	// classValue is the value that its priority class last gave it or, if that is not stored, the first one seen.
 	classValue *int32
 	// state and since are the stored Workload's, for the Viewer.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/controller/jobs"
@@ -34,6 +35,8 @@ type update struct {
 	leaving bool
 	// priority is its class's new value, while that has yet to be stored.
 	priority *int32
+	// preemptor is the job for which this update evicts the Workload, if it does.
+	preemptor types.UID
 
 	// The rest is known only while the Workload is queued.
 
@@ -78,6 +81,7 @@ func (u *update) run() {
 	}
 	u.followRefusedStart()
 	u.recordSizes()
+	u.keepHistory()
 
 	u.writeStatus()
 	u.applyToEngine()

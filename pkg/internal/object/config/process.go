@@ -23,6 +23,8 @@ const Off = "0"
 
 // Process is how the manager listens and connects. None of it affects a decision.
 type Process struct {
+	History History
+
 	WebhookHost string
 	WebhookPort int
 	// Certificates is nil when tls.crt and tls.key come from CertDir.
