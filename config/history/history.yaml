@@ -104,9 +104,8 @@ metadata:
   namespace: "allot-system"
 spec:
   selector:
-    app.kubernetes.io/name: allot
-    app.kubernetes.io/instance: "allot"
-    app.kubernetes.io/component: history
+    app.kubernetes.io/instance: allot
+    app.kubernetes.io/name: allot-history
   ports:
     - name: https
       port: 8444
@@ -128,15 +127,13 @@ spec:
     type: Recreate
   selector:
     matchLabels:
-      app.kubernetes.io/name: allot
-      app.kubernetes.io/instance: "allot"
-      app.kubernetes.io/component: history
+      app.kubernetes.io/instance: allot
+      app.kubernetes.io/name: allot-history
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: allot
-        app.kubernetes.io/instance: "allot"
-        app.kubernetes.io/component: history
+        app.kubernetes.io/instance: allot
+        app.kubernetes.io/name: allot-history
     spec:
       serviceAccountName: allot-history
       securityContext:

@@ -111,6 +111,21 @@ tests:
               description: Once a budget with Hold is spent, jobs that use the resource wait for the next period. Run "allot usage --clusterqueue eager".
       - {alertname: AllotBudgetLow, eval_time: 50m}
 
+  - name: records that pile up for the history's database, until it is back
+    interval: 1m
+    input_series:
+      - {series: allot_history_outbox_usage_ratio, values: 0.01x9 0.25x10 0x10}
+    alert_rule_test:
+      - {alertname: AllotHistoryBehind, eval_time: 12m}
+      - alertname: AllotHistoryBehind
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Records that wait for the history's database take 25% of their room.
+              description: Once that is full, deleted jobs leave no record. The log of the history server says why it cannot write.
+      - {alertname: AllotHistoryBehind, eval_time: 25m}
+
   - name: one repair of the ledger, for an hour, but not a restart
     interval: 1m
     input_series:

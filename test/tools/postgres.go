@@ -19,7 +19,8 @@ var ErrNoPostgreSQL = errors.New("install PostgreSQL's server, or micromamba, wi
 // PostgreSQL returns the folder of initdb and postgres: on PATH, where Debian puts them, or else from conda-forge.
 func PostgreSQL(ctx context.Context, progress io.Writer) (string, error) {
 	if path, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(path), nil
+		path, err := filepath.EvalSymlinks(path)
+		return filepath.Dir(path), err
 	}
 	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 { // the pattern is valid
 		return filepath.Dir(found[len(found)-1]), nil

@@ -85,12 +85,39 @@ var _ = Describe("The chart", func() {
 		Expect(texts["Role"] + texts["ClusterRole"]).NotTo(MatchRegexp("webhook-server-cert|webhookconfigurations"))
 	})
 
+	DescribeTable("keeps a history in one pod of its own, on which the managers do not depend", func(ctx context.Context, values, database string, claims int) {
+		objects := render(ctx, "--set=history.enabled=true", "--set="+values)
+		Expect(ofKind(objects, "PersistentVolumeClaim")).To(HaveLen(claims))
+		deployments := map[bool]*unstructured.Unstructured{}
+		for _, object := range objects {
+			isHistory := strings.Contains(object.GetName(), "-history")
+			if isHistory {
+				object = object.DeepCopy()
+				object.SetNamespace(namespace)
+				Expect(cluster.Client.Create(ctx, object.DeepCopy(), client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))).To(Succeed())
+			}
+			if object.GetKind() == "Deployment" {
+				deployments[isHistory] = object
+			}
+		}
+		Expect(json.Marshal(deployments[true])).To(And(ContainSubstring(`"replicas":1,`), ContainSubstring(`"type":"Recreate"`), ContainSubstring(database)))
+		Expect(json.Marshal(deployments[false])).To(And(ContainSubstring(`"replicas":2,`), ContainSubstring("--history-server="),
+			ContainSubstring(`"mountPath":"/etc/allot-certificate"`), Not(MatchRegexp("postgres|persistentVolumeClaim"))))
+	},
+		Entry(nil, "history.retentionMonths=24", "--sqlite=", 1),
+		Entry(nil, "history.volume.existingClaim=mine", `"claimName":"mine"`, 0),
+		Entry(nil, "history.postgres.secretName=postgres", "--postgres-url-file=/etc/allot-postgres/url", 0),
+	)
+
 	DescribeTable("refuses values that cannot work", func(ctx context.Context, values, message string) {
 		Expect(helm(ctx, "template", release, "charts/allot", "--set-json="+values)).Error().To(MatchError(ContainSubstring(message)))
 	},
 		Entry(nil, `serviceMonitor.enabled=true,config.metrics.bindAddress="0"`, "need metrics"),
 		Entry(nil, `dashboard.enabled=true,config.metrics.enableClusterQueueResources=false`, "the dashboard shows these metrics"),
 		Entry(nil, `extraArgs=["--feature-gates=VisibilityOnDemand=true"]`, "set it in config.featureGates"),
+		Entry(nil, `history.postgres.secretName="postgres"`, "set history.enabled to true"),
+		Entry(nil, `history.enabled=true,history.replicas=2`, "'replicas' not allowed"),
+		Entry(nil, `history.enabled=true,history.retentionMonths=0`, "retentionMonths"),
 		Entry(nil, `certManager.enable=true`, "'enable' not allowed"),
 	)
 })

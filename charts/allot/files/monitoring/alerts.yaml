@@ -60,6 +60,14 @@ groups:
           summary: Jobs in ClusterQueue {{ $labels.cluster_queue }} keep being evicted ({{ $labels.reason }}).
           description: About {{ $value | printf "%.0f" }} were evicted in the last 10 minutes. Each loses the work that it has not saved.
 
+      - alert: AllotHistoryBehind
+        expr: max(allot_history_outbox_usage_ratio) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Records that wait for the history's database take {{ $value | humanizePercentage }} of their room.
+          description: Once that is full, deleted jobs leave no record. The log of the history server says why it cannot write.
+
       - alert: AllotLedgerDrift
         expr: sum by (kind) (increase(allot_ledger_repairs_total[1h])) > 0
         labels: {severity: warning}

@@ -5,6 +5,8 @@
 {{- end }}
 {{- if $history.enabled }}
 {{- $prefix := include "allot.prefix" . }}
+{{- /* Whoever selects Allot's pods by name means the managers. */}}
+{{- $labels := dict "app.kubernetes.io/name" "allot-history" "app.kubernetes.io/instance" .Release.Name }}
 {{- $claim := dig "volume" "existingClaim" "" $history }}
 {{- if and $secret $claim }}
 {{- fail "history.volume.existingClaim: with PostgreSQL there is no volume; remove it, or history.postgres.secretName" }}
@@ -61,13 +63,11 @@ spec:
     type: Recreate
   selector:
     matchLabels:
-      {{- include "allot.labels" . | nindent 6 }}
-      app.kubernetes.io/component: history
+      {{- $labels | toYaml | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "allot.labels" . | nindent 8 }}
-        app.kubernetes.io/component: history
+        {{- $labels | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ $prefix }}-history
       securityContext:
@@ -141,8 +141,7 @@ kind: Service
 {{ include "allot.metadata" (list . "history") }}
 spec:
   selector:
-    {{- include "allot.labels" . | nindent 4 }}
-    app.kubernetes.io/component: history
+    {{- $labels | toYaml | nindent 4 }}
   ports:
     - name: https
       port: 8444

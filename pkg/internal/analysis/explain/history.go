@@ -24,7 +24,7 @@ import (
 const sameMoment = time.Second
 
 // addHistory lists a Workload's admissions and evictions. Its conditions have the last of each, and Events the earlier
-// ones.
+// ones that it has not logged.
 func (q *explainer) addHistory(ctx context.Context, wl *kueue.Workload) error {
 	kind := snapshot.KindOf[*corev1.Event]()
 	queries := []snapshot.Query{{Kind: kind, Namespace: wl.Namespace, Fields: "involvedObject.uid=" + string(wl.UID)}}
@@ -38,8 +38,10 @@ func (q *explainer) addHistory(ctx context.Context, wl *kueue.Workload) error {
 
 	all := snapshot.All[*corev1.Event](q.s)
 	events := []Event{{wl.CreationTimestamp, "Queued", "Queued in " + q.LocalQueue}}
+	logged := loggedRuns(wl)
+	events = append(events, logged...)
 	for _, e := range all {
-		if e.InvolvedObject.UID != wl.UID {
+		if e.InvolvedObject.UID != wl.UID || logged != nil && !dateOf(e).Time.Before(logged[0].Time.Time) {
 			continue
 		}
 		if e.Reason == kueue.WorkloadAdmitted {
@@ -73,13 +75,30 @@ func (q *explainer) addHistory(ctx context.Context, wl *kueue.Workload) error {
 	}
 
 	q.Report.History = events
-	if denied != nil {
+	if denied != nil && logged == nil {
 		q.Notes = append(q.Notes, "the history may have only the last admission and eviction, as "+denied.Error())
 	} else if unlisted > 0 {
 		q.Notes = append(q.Notes, fmt.Sprintf("the history lacks %s, as Events are kept for only about an hour",
 			spelling.Count(unlisted, "eviction")))
 	}
 	return nil
+}
+
+// loggedRuns returns the admissions and evictions that a Workload remembers if the cluster keeps a history.
+func loggedRuns(wl *kueue.Workload) (events []Event) {
+	if workload.True(wl, workload.RunsCondition) == nil {
+		return nil
+	}
+	for _, run := range workload.Runs(wl).Runs {
+		if run.Started != nil {
+			message := "Admitted by ClusterQueue " + run.ClusterQueue + " in " + strings.Join(run.Flavors, ", ")
+			events = append(events, Event{*run.Started, kueue.WorkloadAdmitted, message})
+		}
+		if run.Evicted != nil {
+			events = append(events, Event{*run.Evicted, kueue.WorkloadEvicted, "Evicted: " + run.Message})
+		}
+	}
+	return events
 }
 
 func dateOf(e *corev1.Event) metav1.Time {

@@ -123,6 +123,7 @@ func (r *Recorder) writeBatches(t *loop.Turn) bool {
 		return true
 	}
 
+	r.recordUnrecorded(t.Now)
 	if r.open != nil && r.open.landed {
 		r.closeBatch()
 	}

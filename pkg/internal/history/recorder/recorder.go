@@ -41,6 +41,8 @@ type Recorder struct {
 	byJob *store.Index[*kueue.Workload]
 	// entries has the last record of each Workload that still has its finalizer.
 	entries map[types.UID]*entry
+	// unrecorded are those that have just lost it without one.
+	unrecorded []*kueue.Workload
 	// released is raised for a Workload when it may go.
 	released *store.Signals[types.UID]
 
@@ -102,7 +104,7 @@ func (r *Recorder) Record(t *loop.Turn, wl *kueue.Workload, end *jobs.End) bool 
 }
 
 // workloadChanged forgets a Workload that has lost its finalizer. If that came before its record, as when someone
-// removes finalizers by force, the record is made now from what was last seen.
+// removes finalizers by force, the record is made from what was last seen.
 func (r *Recorder) workloadChanged(old, wl *kueue.Workload) {
 	if old == nil || isOver(old) && !hasFinalizer(old) {
 		return
@@ -116,12 +118,21 @@ func (r *Recorder) workloadChanged(old, wl *kueue.Workload) {
 
 	e := r.entries[wl.UID]
 	delete(r.entries, wl.UID)
-	if (e == nil || e.provisional) && r.Loop.Deciding() {
-		e = r.enqueue(r.partOf(wl, jobs.Deleted(), r.Loop.Now()))
-	}
 	if e != nil {
 		e.urgent = true // nothing but the outbox can keep it now
 	}
+	if (e == nil || e.provisional) && r.Loop.Deciding() {
+		r.unrecorded = append(r.unrecorded, wl)
+		r.work.Raise(struct{}{})
+	}
+}
+
+// recordUnrecorded is left to a task, as only that is told the time.
+func (r *Recorder) recordUnrecorded(now time.Time) {
+	for _, wl := range r.unrecorded {
+		r.enqueue(r.partOf(wl, jobs.Deleted(), now)).urgent = true
+	}
+	r.unrecorded = nil
 }
 
 func (r *Recorder) release(e *entry) {
