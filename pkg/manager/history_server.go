@@ -35,7 +35,8 @@ type historyServerFlags struct {
 func (f *historyServerFlags) parse(args []string) error {
 	flags := flag.NewFlagSet("allot-manager history", flag.ContinueOnError)
 	flags.StringVar(&f.sqlite, "sqlite", "", "Keep the history in this SQLite `file`.")
-	flags.StringVar(&f.postgresURLFile, "postgres-url-file", "", "Keep it in the PostgreSQL whose URL is in this `file`.")
+	flags.StringVar(&f.postgresURLFile, "postgres-url-file", "",
+		"Keep it in the PostgreSQL whose URL is in this `file`.")
 	flags.StringVar(&f.namespace, "namespace", "allot-system", "The managers' `namespace`.")
 	flags.StringVar(&f.listen, "listen", ":8444", "The `address` at which to answer the managers.")
 	flags.StringVar(&f.certificate, "certificate", "", "The `folder` with the managers' tls.crt, tls.key and ca.crt.")

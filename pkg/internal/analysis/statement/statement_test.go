@@ -130,7 +130,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		flags statement.Flags
 		want  string
 	}{
-		{dump, statement.Flags{By: "user"}, "--by user: write clusterqueue, namespace or localqueue"},
+		{dump, statement.Flags{By: "team"}, "--by team: write clusterqueue, namespace, localqueue, user, day or flavor"},
+		{dump, statement.Flags{By: "user"}, "--by user: UsageRecords have no users"},
 		{dump, statement.Flags{Since: "03/04/2026"}, "--since 03/04/2026: usage is kept by whole days in UTC; write a day"},
 		{dump, statement.Flags{Until: "12h"}, "--until 12h: usage is kept by whole days"},
 		{dump, statement.Flags{Since: "2026-02-30"}, "--since 2026-02-30"},

@@ -27,8 +27,6 @@ type Resource struct {
 	Namespace string
 	// Labels and Fields are selectors for the API server; empty selects all.
 	Labels, Fields string
-	// Namespace, if set, is the only one that is watched.
-	Namespace string
 	// ByName is true if the kind is too common to watch. The table then has only the objects that were asked for.
 	ByName bool
 	// Strip, if set, drops what the manager does not need from an object that was just decoded.
