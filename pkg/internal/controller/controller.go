@@ -14,6 +14,7 @@ import (
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/batch"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
+	"allot.dev/allot/pkg/internal/controller/multicluster"
 	"allot.dev/allot/pkg/internal/controller/multicluster/connect"
 	"allot.dev/allot/pkg/internal/controller/multicluster/health"
 	"allot.dev/allot/pkg/internal/controller/multicluster/workers"
@@ -46,6 +47,8 @@ type Controllers struct {
 	Workers     *workers.Set
 	Health      *health.Monitor
 	Connections *connect.Connections
+	// Dispatcher is nil until AddWorkers, and if the gate MultiKueue is off.
+	Dispatcher *multicluster.Dispatcher
 	// Driver is nil until the loop is connected to a server.
 	Driver *loop.Driver
 }

@@ -5,6 +5,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 
+	"allot.dev/allot/pkg/internal/controller/multicluster"
 	"allot.dev/allot/pkg/internal/controller/multicluster/connect"
 	"allot.dev/allot/pkg/internal/controller/multicluster/health"
 	"allot.dev/allot/pkg/internal/controller/multicluster/workers"
@@ -21,6 +22,8 @@ func (c *Controllers) AddWorkers(options config.Options, dial connect.Dial) {
 		return
 	}
 	c.Connections = connect.Setup(c.Loop, c.Cluster, c.Workers, options, dial)
+	c.Dispatcher = multicluster.Setup(c.Loop, c.Cluster, c.Jobs, c.Workers, options.MultiKueue)
+	c.Workloads.DispatchWith(c.Dispatcher)
 }
 
 // dialLike returns links that behave as the connection to the manager's own cluster does.

@@ -40,6 +40,7 @@
 //	reason            Why a workload waits, in words.
 //	ageing, backfill, budget, fairness, minruntime, preemptiongate, users, timeslice
 //	                  The policies.
+//	dispatch          Which worker cluster a job goes to, once it has quota here. The round does not call it.
 //	status, forecast  Questions about the present, and about the future.
 //
 // site/glossary.md defines the words.

@@ -46,6 +46,10 @@ func (u *update) admissionOutdated(local *kueue.LocalQueue) bool {
 // admitIfChecked admits a reserved Workload once its checks have passed. Only then may its job start.
 func (u *update) admitIfChecked(queue *kueue.ClusterQueue) {
 	u.next.MirrorChecks(queue)
+	u.advanceDispatch()
+	if workload.Evicted(u.next.Workload) {
+		return
+	}
 	admitted := u.next.Admit()
 	if !admitted {
 		return

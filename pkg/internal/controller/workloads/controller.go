@@ -24,6 +24,8 @@ type controller struct {
 	options config.Options
 	// recorder is nil unless a history is kept.
 	recorder Recorder
+	// dispatcher is nil unless jobs may be sent to worker clusters.
+	dispatcher Dispatcher
 
 	records map[model.WorkloadID]*record
 	// decided is raised when a record's decisions or reason change.

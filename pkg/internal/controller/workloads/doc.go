@@ -12,6 +12,7 @@
 //
 //   - Quota is charged as soon as an admission is decided, and released only once the release is stored (engine.go).
 //   - Quota is released only when the job's pods no longer hold nodes (stopped.go).
+//   - A job on a worker cluster has its pods there, and a [Dispatcher] says when they have gone (dispatch.go).
 //   - What pods take beyond their admission is charged too (excess.go).
 //   - A user's hold or requeue is an annotation of the job, and undoes no stop or limit (hold.go).
 //   - While a history is kept, a Workload stays until its record is safe, but its quota does not (history.go).

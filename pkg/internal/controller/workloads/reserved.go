@@ -26,7 +26,7 @@ func (u *update) advanceReserved() {
 		return
 	}
 	queue := u.reservingQueue()
-	if closed := u.queuesClosed(queue); closed != nil && !workload.Admitted(u.stored) {
+	if closed := u.queuesClosed(queue); closed != nil && !workload.Admitted(u.stored) && !u.remote.Sent {
 		u.eviction = nil
 		u.unreserve(kueue.WorkloadInadmissible, workload.Spell(closed))
 		return

@@ -22,7 +22,7 @@ import (
 // An admission check may take hours, and all that goes into those pods can change meanwhile.
 // The job then gives its quota up, and keeps its place in the queue. An admission stands, as its pods may exist.
 func (u *update) staleReservation(queue *kueue.ClusterQueue) *model.Reason {
-	if workload.Admitted(u.stored) {
+	if workload.Admitted(u.stored) || u.remote.Sent {
 		return nil
 	}
 	if u.job != nil && u.job.Obstacle != nil && u.job.Obstacle.Cause == workload.PriorityClassNotFound {

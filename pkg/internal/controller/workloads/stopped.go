@@ -15,6 +15,9 @@ import (
 // stopped reports whether the job makes no more pods, and has none that hold nodes. The job's own status cannot
 // tell: it leaves out pods that are terminating. The task runs again when the answer may have changed.
 func (u *update) stopped() bool {
+	if u.dispatch != nil {
+		return u.remote.Stopped && (u.job == nil || !u.job.Running)
+	}
 	if u.job != nil && (u.job.Running || u.job.Podless) {
 		return !u.job.Running
 	}

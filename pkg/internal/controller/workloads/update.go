@@ -30,6 +30,9 @@ type update struct {
 	notes []commit.Note
 	// job is nil if the Workload's owner is not a job that we manage.
 	job *jobs.Report
+	// dispatch is nil unless the job goes to a worker cluster. remote is then what the workers show of it.
+	dispatch Dispatch
+	remote   Remote
 
 	// leaving is true if the job has ended, and its quota is known to be on its way back.
 	leaving bool
@@ -68,6 +71,7 @@ func (u *update) run() {
 
 	u.job = u.jobs.Report(u.Turn, u.stored)
 	u.jobs.RemoveLeftovers(u.Turn, u.stored, u.job)
+	u.beginDispatch()
 
 	switch {
 	case u.stored.DeletionTimestamp != nil || u.job != nil && u.job.End != nil:
@@ -82,6 +86,7 @@ func (u *update) run() {
 	u.followRefusedStart()
 	u.recordSizes()
 	u.keepHistory()
+	u.concludeDispatch()
 
 	u.writeStatus()
 	u.applyToEngine()

@@ -127,7 +127,7 @@ func (u *update) prepareRequest(local *kueue.LocalQueue, queue *kueue.ClusterQue
 	if unlimited == nil {
 		unlimited = u.applyMaxLimit()
 	}
-	u.obstacle = cmp.Or(backoff, invalid, refused, unlimited)
+	u.obstacle = cmp.Or(u.remote.Obstacle, backoff, invalid, refused, unlimited)
 	if u.job != nil {
 		u.obstacle = cmp.Or(u.job.Obstacle, u.obstacle)
 	}

@@ -71,7 +71,7 @@ type option struct {
 	flavor  string
 	// hasTopology is true if pods are placed on the flavor's nodes.
 	hasTopology bool
-	// delayed is true if they are placed only once an autoscaler has made nodes for them.
+	// delayed is true if they are placed only once an autoscaler has made nodes for them, or by a worker cluster.
 	delayed bool
 	// failed is true if the job's pods have had this flavor before, and did not come to run.
 	failed bool
@@ -163,7 +163,7 @@ func (d *Demand) addChoice(c *state.Cache, g model.ResourceGroup, members []int)
 		for i, n := range ch.needs {
 			o.columns[i], _ = d.Node.Tree.Column(quota.Pair{Flavor: f.Flavor, Resource: n.resource})
 		}
-		o.delayed = o.hasTopology && c.Provisions(d.Node.Queue, f.Flavor)
+		o.delayed = o.hasTopology && c.DelaysPlacement(d.Node.Queue, f.Flavor)
 		ch.options = append(ch.options, o)
 	}
 

@@ -37,10 +37,12 @@ func (c *Cache) AnyFlavor(q *Queue, test func(*model.Flavor) bool) bool {
 	})
 }
 
-// Provisions reports whether an active queue has nodes made for what it admits to a flavor.
-func (c *Cache) Provisions(q *Queue, flavor string) bool {
+// DelaysPlacement reports whether an active queue leaves unplaced what it admits to a flavor: the nodes have yet to be
+// made, or are in a worker cluster.
+func (c *Cache) DelaysPlacement(q *Queue, flavor string) bool {
 	return slices.ContainsFunc(q.Spec.Checks, func(name string) bool {
 		check, only := c.checks[name], q.Spec.OnFlavors[name]
-		return check != nil && check.Provisions && (len(only) == 0 || slices.Contains(only, flavor))
+		delays := check != nil && (check.Provisions || check.Dispatches)
+		return delays && (len(only) == 0 || slices.Contains(only, flavor))
 	})
 }

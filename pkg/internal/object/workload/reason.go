@@ -121,6 +121,10 @@ func Summary(wl *kueue.Workload) string {
 	}
 	if evicted := True(wl, kueue.WorkloadEvicted); evicted != nil {
 		parts = append(parts, fmt.Sprintf("Evicted (%s): %s", evicted.Reason, evicted.Message))
+	} else if nominated := True(wl, NominatedCondition); nominated != nil {
+		if nominated.Reason == Answered { // most jobs start before that, and are spared the write
+			parts = append(parts, nominated.Message)
+		}
 	} else if unready := Unready(wl); Reserved(wl) && !Admitted(wl) && len(unready) > 0 {
 		message := "quota is reserved, but these checks have not passed: " + strings.Join(unready, ", ")
 		parts = append(parts, Spell(Waiting(AdmissionChecks, message)))

@@ -7,6 +7,8 @@ type Tracker struct {
 
 	// current is nil between runs.
 	current *Reader
+	// unwatched is true while reads leave no reader.
+	unwatched bool
 	// decoded is oldest first.
 	decoded []decoded
 }
@@ -26,6 +28,14 @@ func (t *Tracker) Run(r *Reader, read func()) {
 		t.current = nil
 		t.packOldest()
 	}()
+	read()
+}
+
+// Unwatched calls read, whose reads wake nobody. The caller must have another way to learn of changes.
+func (t *Tracker) Unwatched(read func()) {
+	was := t.unwatched
+	t.unwatched = true
+	defer func() { t.unwatched = was }()
 	read()
 }
 
@@ -90,7 +100,7 @@ func NewSignals[K comparable](t *Tracker) *Signals[K] {
 // Await has the running reader, if any, woken by the next Raise of key.
 func (s *Signals[K]) Await(key K) {
 	r := s.tracker.current
-	if r == nil {
+	if r == nil || s.tracker.unwatched {
 		return
 	}
 

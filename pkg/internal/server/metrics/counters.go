@@ -78,6 +78,7 @@ func newCounters(collector *Collector) *counters {
 	c.follow()
 	c.followRepairs()
 	c.followUsage()
+	c.followDispatch()
 	return c
 }
 

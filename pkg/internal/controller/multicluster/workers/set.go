@@ -119,6 +119,9 @@ func (s *Set) keep(name string) (alive bool) {
 		s.raise(name)
 		return false
 	}
+	if cluster := s.Clusters.Get(store.Key{Name: name}); cluster != nil {
+		w.followAnnotations(cluster.Annotations)
+	}
 	w.followKinds(s.kinds.DispatchedKinds())
 	return true
 }

@@ -12,6 +12,17 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
 
+// Annotations of a MultiKueueCluster.
+const (
+	// OwnClusterAnnotation, if "true", says that the worker is the manager's own cluster.
+	OwnClusterAnnotation = "allot.dev/own-cluster"
+	// GatesAnnotation says with "true" or "false" whether the worker honours preemption gates.
+	GatesAnnotation = "allot.dev/preemption-gates"
+)
+
+// OwnSuffix is added to the name of a copy, and to that of its LocalQueue, in the manager's own cluster.
+const OwnSuffix = "-local"
+
 // State says whether a worker can be used.
 type State uint8
 
@@ -41,6 +52,10 @@ type Worker struct {
 	// copies counts the objects in Workloads and jobs.
 	copies  int
 	retired bool
+	// own and gates are from the annotations of its MultiKueueCluster.
+	own   bool
+	gates string
+
 	changed *store.Signals[change]
 }
 
@@ -49,6 +64,7 @@ type change uint8
 const (
 	kindsChanged change = iota
 	emptied
+	annotated
 )
 
 func newTable[T client.Object](l *loop.Loop, kind, plural, labels string) *store.Table[T] {
@@ -88,6 +104,30 @@ func (w *Worker) State() (State, error) {
 func (w *Worker) Retired() bool {
 	w.set.changed.Await(w.Name)
 	return w.retired
+}
+
+// LocalName returns the name that a job, Workload or LocalQueue of the manager has on the worker.
+func (w *Worker) LocalName(name string) string {
+	w.changed.Await(annotated)
+	if w.own {
+		return name + OwnSuffix
+	}
+	return name
+}
+
+// HonoursGates reports whether the worker is known to ask before it preempts for a copy that has a preemption gate.
+// Kueue stores the gate whether or not its feature is on, so it has to be vouched for.
+func (w *Worker) HonoursGates() bool {
+	w.changed.Await(annotated)
+	return w.gates == "true" || w.gates != "false" && w.RunsAllot()
+}
+
+func (w *Worker) followAnnotations(annotations map[string]string) {
+	own, gates := annotations[OwnClusterAnnotation] == "true", annotations[GatesAnnotation]
+	if own != w.own || gates != w.gates {
+		w.own, w.gates = own, gates
+		w.changed.Raise(annotated)
+	}
 }
 
 // Kinds lists the kinds of job that the worker has a table for, and wakes the reader when they change.
