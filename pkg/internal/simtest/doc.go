@@ -1,5 +1,6 @@
 // Package simtest groups the fault simulation and what tests share. It has no code of its own.
 //
+//	clusters scenes with a manager and its workers, among them each fault that MultiKueue is known for
 //	faults   the manager's own loop, engine and tasks, in a simulated cluster where everything fails
 //	jobtest  the checks that every kind of job must pass
 //

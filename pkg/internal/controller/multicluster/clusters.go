@@ -82,17 +82,22 @@ func (u *update) describe(
 	cluster := dispatch.Cluster{Name: name, Reach: dispatch.Unreachable, Answer: dispatch.Silent}
 	reply := Reply{Cluster: name, Answer: dispatch.Silent}
 
-	if w != nil && !w.Retired() {
+	switch {
+	case w != nil && !w.Retired():
 		reach, table := reachFor(w, u.job)
 		cluster.Reach = reach
 		renamed := w.LocalName(name) != name
 		cluster.Unfit = reach == dispatch.Connected && table == nil || renamed && !u.job.Renamable()
-	} else if u.roster.expects(name) {
+		if cluster.Unfit {
+			reply.Answer, reply.Cause = dispatch.Declined, LacksKind
+			reply.Message = "it cannot take a " + u.job.Table().Resource().Kind.Kind
+		}
+	case u.roster.expects(name):
 		cluster.Reach = dispatch.Connecting
-	}
-	if cluster.Unfit {
-		reply.Answer, reply.Cause = dispatch.Declined, LacksKind
-		reply.Message = "it cannot take a " + u.job.Table().Resource().Kind.Kind
+	default:
+		cluster.Unfit = true
+		reply.Answer, reply.Cause = dispatch.Declined, ClusterNotFound
+		reply.Message = "there is no MultiKueueCluster of that name"
 	}
 
 	for _, f := range failures {

@@ -200,12 +200,12 @@ func (c *copier) keep(s *site) {
 }
 
 func (c *copier) createWorkload(s *site) {
-	check, _ := c.multiKueueCheck(c.wl)
+	state, check := c.multiKueueCheck(c.wl)
 	if c.job == nil || s.table == nil || check == nil || s.worker.Retired() {
 		return
 	}
-	// Other checks go first. Only an external dispatcher nominates before they have passed.
-	if slices.ContainsFunc(workload.Unready(c.wl), func(name string) bool { return name != string(check.Name) }) {
+	// An external dispatcher may nominate too early, or a cluster that is not the queue's.
+	if awaitsOthers(c.wl, state) || !slices.Contains(c.configured(check), s.name) {
 		return
 	}
 

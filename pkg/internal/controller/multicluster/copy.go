@@ -40,7 +40,9 @@ func (d *Dispatcher) newCopy(wl *kueue.Workload, w *workers.Worker, gated bool) 
 	remote := jobs.CopyWorkload(wl, d.options.Origin)
 	jobs.Annotate(remote, reservationAnnotation, reservation(wl))
 	jobs.Annotate(remote, workload.ChargedFlavorsAnnotation, strings.Join(d.heldFlavors(wl), ","))
-	d.selectChargedNodes(remote, wl)
+	if !d.holdsByName(w, wl) {
+		d.selectChargedNodes(remote, wl)
+	}
 
 	// The Workload's own gates are about preempting here.
 	remote.Spec.PreemptionGates = nil
@@ -80,6 +82,23 @@ func (d *Dispatcher) heldFlavors(wl *kueue.Workload) (held []string) {
 	}
 	slices.Sort(held)
 	return slices.Compact(held)
+}
+
+// holdsByName reports whether the worker will hold a copy to its flavors by their names. The copy's spec then stays the
+// same as the Workload's, as a Kueue that took this manager's place would want.
+func (d *Dispatcher) holdsByName(w *workers.Worker, wl *kueue.Workload) (holds bool) {
+	d.tracker.Unwatched(func() {
+		queue := w.ClusterQueues.Get(store.Key{Name: clusterQueueOn(w, wl)})
+		if queue == nil || !w.RunsAllot() {
+			return
+		}
+		missing := d.heldFlavors(wl)
+		for pair := range quotas(queue) {
+			missing = slices.DeleteFunc(missing, func(flavor string) bool { return flavor == pair.Flavor })
+		}
+		holds = len(missing) == 0
+	})
+	return holds
 }
 
 // selectChargedNodes gives the copy's pod sets the node labels of the flavors that are held. Any worker, Kueue too,

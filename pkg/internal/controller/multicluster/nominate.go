@@ -52,14 +52,18 @@ func (u *update) decideAmong(names []string, bound bool) {
 	// Most runs end here, without a look at the clusters that were not asked.
 	asked := u.readNominees(job.Nominated, names)
 	now := translate.Time(u.Now)
-	deciding := u.Deciding() && u.roster.known()
-	if winner := dispatch.Winner(asked.clusters, now); winner != "" && deciding && !grows && !u.mayBeUnseen() {
+	// An earlier leader may have sent the job to a nominee that has yet to be heard from.
+	unseen := u.inherited && slices.ContainsFunc(asked.clusters, func(c dispatch.Cluster) bool {
+		return c.Reach == dispatch.Connecting
+	})
+	deciding := u.Deciding() && u.roster.known() && !unseen
+	if winner := dispatch.Winner(asked.clusters, now); winner != "" && deciding && !grows {
 		u.win(u.asked[slices.IndexFunc(u.asked, func(s *site) bool { return s.name == winner })])
 		return
 	}
 
 	all := u.readClusters(names, asked)
-	if !deciding || u.mayBeUnseen() {
+	if !deciding {
 		u.replies = all.repliesOf(job.Nominated)
 		return
 	}

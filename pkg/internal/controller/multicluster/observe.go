@@ -35,7 +35,9 @@ func (u *update) observe() {
 		u.jobRefusal = ""
 	}
 	if name == "" {
-		u.remote.Stopped = !u.mayBeUnseen()
+		// findJob could yet find something on a worker that is still connecting.
+		unseen := u.leaving && u.inherited && (!u.Deciding() || u.roster.connecting())
+		u.remote.Stopped = u.left || !unseen
 		return
 	}
 	u.at = u.site(name, u.key, u.job)
@@ -85,11 +87,6 @@ func (u *update) findJob() string {
 		}
 	}
 	return ""
-}
-
-// mayBeUnseen reports whether findJob could yet find something, on a worker that is still connecting.
-func (u *update) mayBeUnseen() bool {
-	return u.inherited && (!u.Deciding() || u.roster.connecting())
 }
 
 func (u *update) observeConnected() {

@@ -29,8 +29,9 @@ type Reply struct {
 
 // The causes for which the manager does not ask a cluster.
 const (
-	LacksKind    model.Cause = "LacksKind"
-	FailedBefore model.Cause = "FailedBefore"
+	ClusterNotFound model.Cause = "ClusterNotFound"
+	LacksKind       model.Cause = "LacksKind"
+	FailedBefore    model.Cause = "FailedBefore"
 )
 
 const (
@@ -102,14 +103,14 @@ func (r Reply) String() string {
 		quote = fmt.Sprintf("%s: %s", r.Cause, quote)
 	}
 	switch {
+	case r.Answer == dispatch.Declined:
+		return fmt.Sprintf("%s cannot run it (%s)", r.Cluster, quote)
 	case r.Reach == dispatch.Connecting:
 		return r.Cluster + " is being connected to"
 	case r.Reach == dispatch.Unreachable:
 		return r.Cluster + " cannot be reached"
 	case r.Answer == dispatch.Waiting:
 		return fmt.Sprintf("%s has it waiting (%s)", r.Cluster, quote)
-	case r.Answer == dispatch.Declined:
-		return fmt.Sprintf("%s cannot run it (%s)", r.Cluster, quote)
 	case r.Answer == dispatch.WouldPreempt:
 		return r.Cluster + " could run it by preempting"
 	case r.Answer == dispatch.Preempting:

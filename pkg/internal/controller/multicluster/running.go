@@ -13,7 +13,9 @@ import (
 // followRun asks for a retry if the job no longer runs on its cluster, or that is lost.
 func (u *update) followRun() {
 	s := u.at
-	if !u.Deciding() {
+	u.replies, u.dropped, u.told = nil, nil, ""
+	// A job that asks for no pods is being taken off its cluster, and gives up its quota without an eviction.
+	if !u.Deciding() || u.report != nil && u.report.OnHold {
 		return
 	}
 	if u.lost() {

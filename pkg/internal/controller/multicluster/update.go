@@ -101,7 +101,7 @@ func (u *update) Advance() {
 	case check == nil || check.State == kueue.CheckStateRetry || check.State == kueue.CheckStateRejected:
 	case u.rejected != nil:
 		u.setCheck(kueue.CheckStateRejected, u.rejected.Message)
-	case u.job == nil || u.awaitsOthers(check):
+	case u.job == nil || awaitsOthers(u.next.Workload, check):
 	case u.leaving:
 		u.tell(nil)
 	case u.at != nil:
@@ -113,8 +113,8 @@ func (u *update) Advance() {
 
 // awaitsOthers reports whether the Workload has another check that has not passed. Those go first, as the job starts
 // on its worker without waiting for anything here.
-func (u *update) awaitsOthers(own *kueue.AdmissionCheckState) bool {
-	for _, name := range workload.Unready(u.next.Workload) {
+func awaitsOthers(wl *kueue.Workload, own *kueue.AdmissionCheckState) bool {
+	for _, name := range workload.Unready(wl) {
 		if name != string(own.Name) {
 			return true
 		}

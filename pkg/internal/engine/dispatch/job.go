@@ -42,7 +42,7 @@ const (
 type Cluster struct {
 	Name  string
 	Reach Reach
-	// Unfit is true if it cannot run jobs of this kind.
+	// Unfit is true if it cannot run jobs of this kind, or does not exist.
 	Unfit bool
 	// BarredUntil is when it may be asked again, if it has failed to start the job.
 	BarredUntil model.Time
@@ -75,6 +75,9 @@ type Drop struct {
 func (c *Cluster) usable(now model.Time) bool {
 	return c.Reach == Connected && !c.Unfit && c.BarredUntil <= now
 }
+
+// hopeful reports whether the cluster may yet admit its copy, with nothing mended.
+func (c *Cluster) hopeful() bool { return c.Reach != Unreachable && c.Answer != Declined }
 
 // nominees returns the nominated clusters that are still among the job's, in the order of their nomination.
 func (j *Job) nominees() []*Cluster {

@@ -99,11 +99,9 @@ func (d *decider) drop(c *Cluster) {
 
 // nominate returns either one ungated cluster, or the strategy's choice among the gated ones.
 func (d *decider) nominate() []*Cluster {
-	// A cluster that is only connecting keeps its copy, or every restart would shuffle the jobs that wait.
-	kept := slices.DeleteFunc(d.nominees(), func(c *Cluster) bool {
-		gone := c.Reach == Unreachable && d.Strategy != Incremental
-		return gone || c.Unfit || c.BarredUntil > d.now
-	})
+	// A cluster that is out of reach stays nominated, or every outage would cost its copies their places in line.
+	kept := slices.DeleteFunc(d.nominees(), func(c *Cluster) bool { return c.Unfit || c.BarredUntil > d.now })
+	// One that is still connecting may be ungated, and be preempting.
 	if slices.ContainsFunc(kept, func(c *Cluster) bool { return c.Reach == Connecting }) &&
 		slices.ContainsFunc(d.Clusters, func(c Cluster) bool { return c.Ungated }) {
 		return kept
@@ -141,7 +139,7 @@ func (d *decider) nominate() []*Cluster {
 func (d *decider) insteadOf(c *Cluster) *Cluster {
 	next := d.best(d.now, func(other *Cluster) bool { return d.untried(other, d.now) })
 	switch {
-	case next == nil || c.Answer == Declined:
+	case next == nil || !c.hopeful():
 		return next
 	case next.Prospect == HasRoom && d.heardFrom([]*Cluster{c}):
 		return next
@@ -176,7 +174,7 @@ func (d *decider) promises(c *Cluster, nominees []*Cluster) bool {
 	case c.Prospect == CanPreempt:
 		return !answered(nominees, WouldPreempt)
 	}
-	return !slices.ContainsFunc(nominees, func(n *Cluster) bool { return n.Answer != Declined })
+	return !slices.ContainsFunc(nominees, (*Cluster).hopeful)
 }
 
 // heardFrom reports whether none of the nominees is about to admit the job: each has said so, or has had its time.
@@ -245,7 +243,7 @@ func (d *decider) addBest(kept []*Cluster) []*Cluster {
 	if next == nil || !d.heardFrom(kept) {
 		return kept
 	}
-	hopeful := slices.DeleteFunc(slices.Clone(kept), func(c *Cluster) bool { return c.Answer == Declined })
+	hopeful := slices.DeleteFunc(slices.Clone(kept), func(c *Cluster) bool { return !c.hopeful() })
 	spare := len(hopeful) < maxCopies && next.Prospect != Unlikely
 	if !spare && !d.promises(next, kept) {
 		return kept
