@@ -87,6 +87,9 @@ certManager:
   enabled: false
   # By default the chart makes a CA. Another issuer must put ca.crt in the Secret.
   issuerRef: {}
+  # The secret by which the manager knows that a question comes from the API server. By default Helm makes one and keeps
+  # it. Set 24 or more random characters of a-z and 0-9 if your tool renders the chart without asking the cluster.
+  questionsKey: ""
 
 # A record of every ended job, and hours by user. One more pod keeps them, in SQLite on a volume or in PostgreSQL.
 history:

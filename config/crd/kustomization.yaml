@@ -1,7 +1,9 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - bases/allot.dev_clusterquestions.yaml
   - bases/allot.dev_jobkinds.yaml
+  - bases/allot.dev_questions.yaml
   - bases/allot.dev_queuepolicies.yaml
   - bases/allot.dev_usagerecords.yaml
   - bases/kueue.x-k8s.io_admissionchecks.yaml

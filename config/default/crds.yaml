@@ -10,6 +10,73 @@ metadata:
   labels:
     app.kubernetes.io/instance: allot
     app.kubernetes.io/name: allot
+  name: clusterquestions.allot.dev
+spec:
+  group: allot.dev
+  names:
+    kind: ClusterQuestion
+    listKind: ClusterQuestionList
+    plural: clusterquestions
+    singular: clusterquestion
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ClusterQuestion is a Question of a caller who names no namespace.
+        properties:
+          answer:
+            description: Answer is filled in by the manager.
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is what is asked.
+            properties:
+              parameters:
+                description: Parameters depend on the topic.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              topic:
+                description: Topic is the kind of question, such as jobs or queue.
+                maxLength: 63
+                type: string
+            required:
+            - topic
+            type: object
+        required:
+        - answer
+        - spec
+        type: object
+    served: true
+    storage: true
+---
+# Source: allot/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: allot
+    app.kubernetes.io/name: allot
   name: jobkinds.allot.dev
 spec:
   group: allot.dev
@@ -548,6 +615,76 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+# Source: allot/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: allot
+    app.kubernetes.io/name: allot
+  name: questions.allot.dev
+spec:
+  group: allot.dev
+  names:
+    kind: Question
+    listKind: QuestionList
+    plural: questions
+    singular: question
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Question asks the manager about jobs and queues. It is created as a dry run, comes back with its answer, and is
+          never stored. Its namespace only decides who may ask: the answer has all that the caller may see.
+        properties:
+          answer:
+            description: Answer is filled in by the manager. It is required so that
+              a Question which no manager has seen is refused.
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is what is asked.
+            properties:
+              parameters:
+                description: Parameters depend on the topic.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              topic:
+                description: Topic is the kind of question, such as jobs or queue.
+                maxLength: 63
+                type: string
+            required:
+            - topic
+            type: object
+        required:
+        - answer
+        - spec
+        type: object
+    served: true
+    storage: true
 ---
 # Source: allot/templates/crds.yaml
 apiVersion: apiextensions.k8s.io/v1

@@ -6,5 +6,6 @@ resources:
   - crds.yaml
   - manager-rbac.yaml
   - manager.yaml
+  - questions.yaml
   - user-rbac.yaml
   - webhooks.yaml

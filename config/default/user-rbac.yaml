@@ -864,6 +864,25 @@ rules:
     verbs: [get, list, watch]
 ---
 # Source: allot/templates/user-rbac.yaml
+# For "allot logs" and "allot wait", and for the pods in an explanation.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-job-pods-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
 # Bound in a namespace, it lets a notebook hub, CI or a GitOps tool name the user of each job that it submits.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

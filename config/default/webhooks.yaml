@@ -1072,6 +1072,20 @@ webhooks:
         expression: >-
           request.userInfo.username == 'system:serviceaccount:allot-system:allot-controller-manager' &&
           (request.kind.kind != 'Pod' || !has(object.metadata.ownerReferences)) && object.?spec != oldObject.?spec
+  - name: questions.allot.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 15
+    clientConfig:
+      service:
+        name: allot-webhook-service
+        namespace: allot-system
+    rules:
+      - apiGroups: [allot.dev]
+        apiVersions: [v1alpha1]
+        operations: [CREATE]
+        resources: [questions, clusterquestions]
   - name: mpod.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None

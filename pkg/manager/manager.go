@@ -154,7 +154,7 @@ func setUp(mgr ctrl.Manager, process config.Process, options config.Options, cer
 		err = setUpVisibility(mgr, process, certificate, controllers.Pending)
 	}
 	webhook.Setup(mgr)
-	return errors.Join(err, webhook.SetupJobs(mgr, options, kinds),
+	return errors.Join(err, webhook.SetupJobs(mgr, options, kinds), answers.Setup(mgr, controllers, options, topics),
 		mgr.AddHealthzCheck("loop", controllers.Driver.Alive),
 		registry.Registry.Register(metrics.New(controllers, process.Metrics, process.Lease != nil)))
 }

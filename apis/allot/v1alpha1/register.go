@@ -27,6 +27,7 @@ func Resource(resource string) schema.GroupResource {
 
 func addKnownTypes(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &JobKind{}, &JobKindList{}, &QueuePolicy{}, &QueuePolicyList{}, &UsageRecord{}, &UsageRecordList{})
+	scheme.AddKnownTypes(GroupVersion, &Question{}, &QuestionList{}, &ClusterQuestion{}, &ClusterQuestionList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

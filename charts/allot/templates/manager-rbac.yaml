@@ -95,7 +95,12 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch]
-  {{- if not .Values.certManager.enabled }}
+  {{- if .Values.certManager.enabled }}
+  # The webhook for questions has the key by which the manager knows the API server.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    verbs: [list, watch]
+  {{- else }}
   # The manager looks for everything that calls it, but may give its CA only to this release's objects.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

@@ -57,6 +57,20 @@ rules:
 {{- end }}
 {{- end }}
 ---
+# For "allot logs" and "allot wait", and for the pods in an explanation.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "allot.clusterMetadata" (list . "job-pods-viewer-role") }}
+    {{ $admin }}: "true"
+    {{ $user }}: "true"
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+---
 # Bound in a namespace, it lets a notebook hub, CI or a GitOps tool name the user of each job that it submits.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

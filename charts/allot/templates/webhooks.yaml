@@ -148,6 +148,7 @@ webhooks:
   {{- end }}
   {{- if eq $verb "mutate" }}
   {{- include "allot.ownWritesWebhook" $ | trim | nindent 2 }}
+  {{- include "allot.questionsWebhook" (list $ $live) | trim | nindent 2 }}
   {{- end }}
   {{- $gated := include "allot.podKinds" $ | fromYamlArray }}
   {{- if and (not $gated) (eq $verb "validate") }}

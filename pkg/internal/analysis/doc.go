@@ -1,4 +1,4 @@
-// Package analysis holds the questions that are put to the engine outside the manager. It has no code of its own.
+// Package analysis holds the questions that are put to a copy of the engine. It has no code of its own.
 //
 // Three packages read the input:
 //
@@ -19,7 +19,11 @@
 //	overview   who has what now?
 //	statement  who used how much?
 //
-// Package question has the form in which such questions are put to a running manager, and its client.
+// Three more let a running manager answer, from its own state:
+//
+//	question   the questions and answers as they travel, and the client
+//	outlook    places and estimates, from a copy of the engine
+//	live       the answers, as far as each caller may see
 //
 // They keep three rules. An answer is a value, whose JSON is a stable interface, and the caller prints or serves it.
 // No package holds a copy of a scheduling rule: to learn what the manager would do, it runs a rehearsal. And nothing

@@ -131,12 +131,14 @@ func (e *Engine) endStep() model.Output {
 	return out
 }
 
-// Follow tells the time to an engine that takes no steps, so that its Order is the leader's. It decides nothing.
+// Follow tells the time to an engine that takes no steps, so that its Order and its Explain are the leader's.
+// It decides nothing.
 func (e *Engine) Follow(now model.Time) {
 	if e.queues.Leading() {
 		return
 	}
 	e.queues.BeginChange()
+	e.planner.Now = now
 	e.queues.Refresh()
 	e.ageing.BeginStep(now)
 	e.queues.EndChange()
@@ -174,12 +176,7 @@ func (e *Engine) Users(clusterQueue string) []model.UserStatus {
 func (e *Engine) Estimate(id model.WorkloadID) model.Estimate {
 	e.queues.Refresh()
 	present := forecast.Present{Queues: e.queues, Now: e.planner.Now, Budgets: e.budgets.Of}
-	future := New(e.queues.Options)
-	return forecast.Start(id, present, forecast.Engine{
-		Queues:     future.queues,
-		Step:       future.Step,
-		NextChange: func() model.Time { return future.nextChange },
-	})
+	return forecast.Start(id, present, New(e.queues.Options).forForecast())
 }
 
 // Repair returns an admission's pod sets with the pending ones placed, and with other nodes for the pods

@@ -63,8 +63,11 @@ func (q *explainer) advise(ctx context.Context) error {
 
 // mayEdit reports whether the reader may edit the job's object of that kind. Files are theirs to edit.
 func (q *explainer) mayEdit(ctx context.Context, kind string) (bool, error) {
-	if q.Cluster == nil || kind == "" {
+	switch {
+	case kind == "" || !q.s.Live:
 		return true, nil
+	case q.Live != nil:
+		return q.Live.Rights.mayEdit(kind), nil
 	}
 	target := map[string]snapshot.Ref{
 		"Workload":     {Namespace: q.Job.Namespace, Name: q.Workload},

@@ -19,8 +19,9 @@ import (
 
 // Question says where to look, and how much to tell.
 type Question struct {
-	// Cluster is nil if the snapshot is from files.
+	// Cluster is set if the snapshot was read from one, and Live if a manager has made it. For files both are nil.
 	Cluster *snapshot.Cluster
+	Live    *Live
 	// Namespace is empty for all.
 	Namespace string
 	History   bool
@@ -35,6 +36,8 @@ type explainer struct {
 	s           *snapshot.Snapshot
 	workloads   []*kueue.Workload
 	submissions map[snapshot.Ref]*rehearsal.Submission
+	// jobs is nil until neighbour needs it.
+	jobs map[model.WorkloadID]snapshot.Ref
 	// searchDenied are the rights that the search for the job has lacked.
 	searchDenied snapshot.Denial
 	// podsRun is true if all the job's pods have been seen to run.
@@ -77,7 +80,7 @@ func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argume
 		return nil, err
 	}
 
-	if q.Verdict == Blocked && q.Cluster == nil {
+	if q.Verdict == Blocked && !q.s.Live {
 		q.Notes = append(q.Notes, "only the files were read; --with-cluster adds what the cluster has")
 	}
 	switch {
@@ -90,6 +93,16 @@ func (question Question) About(ctx context.Context, s *snapshot.Snapshot, argume
 		err = q.addHistory(ctx, wl)
 	}
 	return q.Report, err
+}
+
+// AddHistory adds the job's admissions and evictions to a manager's report. The reader's own rights find those.
+func (question Question) AddHistory(ctx context.Context, s *snapshot.Snapshot, report *Report) error {
+	wl := snapshot.Get[*kueue.Workload](s, report.Job.Namespace, report.Workload)
+	if wl == nil {
+		return nil
+	}
+	q := &explainer{Question: question, Report: report, s: s, workloads: snapshot.All[*kueue.Workload](s)}
+	return q.addHistory(ctx, wl)
 }
 
 func (q *explainer) submit(ctx context.Context) error {
@@ -152,7 +165,7 @@ func (q *explainer) explainWorkload(ctx context.Context, wl *kueue.Workload) err
 		q.setVerdict(Evicted, "Stopping", "it is stopping, and holds its quota until its pods have ended")
 	default:
 		err = q.explainReserved(ctx, wl)
-		q.addStanding(present, wl)
+		q.addStanding(wl, q.usersBeside(present))
 	}
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +8,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/engine/flavor"
@@ -17,13 +15,10 @@ import (
 	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/translate"
-	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 // itemize says for each flavor what the engine found.
-func (q *explainer) itemize(
-	r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.Explanation, obstacle model.Obstacle,
-) {
+func (q *explainer) itemize(e *engine.Engine, wl *kueue.Workload, x *engine.Explanation, obstacle model.Obstacle) {
 	var order []string
 	short := map[string][]flavor.Finding{}
 	for _, f := range x.Findings {
@@ -38,7 +33,7 @@ func (q *explainer) itemize(
 	}
 
 	for _, name := range order {
-		q.Flavors = append(q.Flavors, q.shortageIn(r, wl, name, short[name]))
+		q.Flavors = append(q.Flavors, q.shortageIn(e, wl, name, short[name]))
 	}
 	for _, e := range x.Excluded {
 		why := "it " + e.Why.String()
@@ -63,9 +58,7 @@ func (q *explainer) itemize(
 	}
 }
 
-func (q *explainer) shortageIn(
-	r *rehearsal.Rehearsal, wl *kueue.Workload, name string, findings []flavor.Finding,
-) Flavor {
+func (q *explainer) shortageIn(e *engine.Engine, wl *kueue.Workload, name string, findings []flavor.Finding) Flavor {
 	slices.SortFunc(findings, func(a, b flavor.Finding) int { return spelling.ByImportance(a.Resource, b.Resource) })
 	result := Flavor{Name: name}
 	var none, never, now []string
@@ -90,29 +83,17 @@ func (q *explainer) shortageIn(
 	case len(never) > 0:
 		result.Message = "too small: the queue can hold at most " + strings.Join(never, " and ")
 	default:
-		result.Message = strings.Join(now, "; ") + ". " + q.describeHolders(r, wl, findings[0])
+		result.Message = strings.Join(now, "; ") + ". " + q.describeHolders(e, wl, findings[0])
 	}
 	return result
 }
 
 // describeHolders says who has what a job lacks, in counts and amounts, and why it does not take it from them.
-func (q *explainer) describeHolders(r *rehearsal.Rehearsal, wl *kueue.Workload, f flavor.Finding) string {
+func (q *explainer) describeHolders(e *engine.Engine, wl *kueue.Workload, f flavor.Finding) string {
 	spell := func(a quota.Amount) string { return spelling.Amount(f.Resource, a) }
 	facts := []string{fmt.Sprintf("%s uses %s of its %s", q.ClusterQueue, spell(f.Used), spell(f.Nominal))}
 	policy := translate.ClusterQueue(snapshot.Get[*kueue.ClusterQueue](q.s, "", q.ClusterQueue)).Preemption
-	var borrowers []string
-	for _, other := range snapshot.All[*kueue.ClusterQueue](q.s) {
-		if other.Name == q.ClusterQueue || !r.Engine.SameTree(q.ClusterQueue, other.Name) {
-			continue
-		}
-		status, _ := r.Engine.ClusterQueueStatus(other.Name)
-		for _, u := range status.Usage {
-			if u.Flavor == f.Flavor && u.Resource == f.Resource && !u.ReservedBorrowed.IsZero() {
-				borrowers = append(borrowers, fmt.Sprintf("%s borrows %s", other.Name, spell(u.ReservedBorrowed)))
-			}
-		}
-	}
-
+	borrowers := q.describeBorrowers(e, f)
 	if len(borrowers) > 0 {
 		facts = append(facts, listFirst(borrowers))
 		if policy.Reclaim == model.Never && f.Used.Less(f.Nominal) {
@@ -120,14 +101,13 @@ func (q *explainer) describeHolders(r *rehearsal.Rehearsal, wl *kueue.Workload, 
 		}
 	}
 	lower, others := 0, 0
-	for other := range r.Workloads.All() {
-		if workload.MayRun(other) && string(other.Status.Admission.ClusterQueue) == q.ClusterQueue &&
-			charged(other, f) {
-			if cmp.Less(ptr.Deref(other.Spec.Priority, 0), ptr.Deref(wl.Spec.Priority, 0)) {
-				lower++
-			} else {
-				others++
-			}
+	for _, id := range e.Holders() {
+		switch other := e.Workload(id); {
+		case !runsOn(other.Admission, q.ClusterQueue, f):
+		case other.Priority < ptr.Deref(wl.Spec.Priority, 0):
+			lower++
+		default:
+			others++
 		}
 	}
 
@@ -148,8 +128,34 @@ func (q *explainer) describeHolders(r *rehearsal.Rehearsal, wl *kueue.Workload, 
 	return strings.Join(facts, "; ")
 }
 
-func charged(wl *kueue.Workload, f flavor.Finding) bool {
-	return slices.ContainsFunc(wl.Status.Admission.PodSetAssignments, func(a kueue.PodSetAssignment) bool {
-		return string(a.Flavors[f.Resource]) == f.Flavor && !new(a.ResourceUsage[f.Resource]).IsZero()
-	})
+// describeBorrowers names the queues that the snapshot has, and adds up the others.
+func (q *explainer) describeBorrowers(e *engine.Engine, f flavor.Finding) (borrowers []string) {
+	var unnamed quota.Amount
+	for _, other := range slices.Sorted(slices.Values(e.Relatives(q.ClusterQueue))) {
+		status, _ := e.ClusterQueueStatus(other)
+		for _, u := range status.Usage {
+			switch {
+			case u.Flavor != f.Flavor || u.Resource != f.Resource || u.ReservedBorrowed.IsZero():
+			case snapshot.Get[*kueue.ClusterQueue](q.s, "", other) == nil:
+				unnamed = unnamed.Add(u.ReservedBorrowed)
+			default:
+				borrowers = append(borrowers, other+" borrows "+spelling.Amount(f.Resource, u.ReservedBorrowed))
+			}
+		}
+	}
+	if !unnamed.IsZero() {
+		borrowers = append(borrowers, "other queues borrow "+spelling.Amount(f.Resource, unnamed))
+	}
+	return borrowers
+}
+
+// runsOn reports whether an admission, which may be nil, is that of a running job that holds what a finding is about.
+func runsOn(a *model.Admission, clusterQueue string, f flavor.Finding) bool {
+	if a == nil || !a.Admitted || a.Evicted || a.ClusterQueue != clusterQueue {
+		return false
+	}
+	holds := func(c model.Charge) bool {
+		return c.Flavor == f.Flavor && c.Resource == f.Resource && !c.Amount.IsZero()
+	}
+	return slices.ContainsFunc(a.PodSets, func(p model.Assignment) bool { return slices.ContainsFunc(p.Charges, holds) })
 }

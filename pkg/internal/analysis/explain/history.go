@@ -16,6 +16,7 @@ import (
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
@@ -140,6 +141,9 @@ func (q *explainer) withJobNames(message string) string {
 		at := slices.IndexFunc(q.workloads, func(wl *kueue.Workload) bool { return string(wl.UID) == uid })
 		if at >= 0 {
 			return snapshot.JobOf(q.workloads[at]).String()
+		}
+		if job, named := q.neighbour(model.WorkloadID(uid)); named {
+			return job.String()
 		}
 		return "another job"
 	})

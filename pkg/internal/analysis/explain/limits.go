@@ -9,33 +9,36 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	quotav1 "k8s.io/apiserver/pkg/quota/v1"
-	"k8s.io/utils/ptr"
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/workload"
 )
 
 // limitsNeeded returns the limits that the job's user needs in order to hold the jobs too, where those are above the
 // present ones. It returns none unless a limit is what keeps the job waiting.
-func (q *explainer) limitsNeeded(r *rehearsal.Rehearsal, jobs ...*kueue.Workload) corev1.ResourceList {
+func (q *explainer) limitsNeeded(jobs []*model.Workload) corev1.ResourceList {
 	if q.Standing == nil || !rehearsal.IsUserLimit(q.Cause) {
 		return nil
 	}
-	total := q.Standing.Held
-	for _, wl := range jobs {
-		asked := r.Requests(wl)
-		var pods int64
-		for _, podSet := range r.PodSets(wl) {
-			pods += int64(podSet.Count)
+	asked := map[corev1.ResourceName]quota.Amount{}
+	for _, w := range jobs {
+		for _, podSet := range w.PodSets {
+			asked[corev1.ResourcePods] = asked[corev1.ResourcePods].Add(quota.Units(int64(podSet.Count)))
+			for _, request := range podSet.Requests {
+				asked[request.Resource] = asked[request.Resource].Add(request.Amount.Times(podSet.Count))
+			}
 		}
-		asked[corev1.ResourcePods] = *resource.NewQuantity(pods, resource.DecimalSI)
-		total = quotav1.Add(total, asked)
+	}
+	total := q.Standing.Held
+	for name, amount := range asked {
+		total = quotav1.Add(total, corev1.ResourceList{name: amount.Quantity(name)})
 	}
 
 	needed := corev1.ResourceList{}
@@ -48,8 +51,8 @@ func (q *explainer) limitsNeeded(r *rehearsal.Rehearsal, jobs ...*kueue.Workload
 }
 
 // limitedResource returns the most important resource of which the job would take its user over a limit, or "".
-func (q *explainer) limitedResource(r *rehearsal.Rehearsal, wl *kueue.Workload) corev1.ResourceName {
-	needed := q.limitsNeeded(r, wl)
+func (q *explainer) limitedResource(at *scene, wl *kueue.Workload) corev1.ResourceName {
+	needed := q.ownLimitsNeeded(at, wl)
 	if len(needed) == 0 {
 		return ""
 	}
@@ -58,13 +61,13 @@ func (q *explainer) limitedResource(r *rehearsal.Rehearsal, wl *kueue.Workload) 
 
 // tryHigherLimit offers an override that lets the job start. If a higher limit is not enough, it says what else the job
 // would wait for.
-func (q *explainer) tryHigherLimit(t *trials, r *rehearsal.Rehearsal) {
-	own := q.limitsNeeded(r, t.wl)
+func (q *explainer) tryHigherLimit(t *trials, at *scene) {
+	own := q.ownLimitsNeeded(at, t.wl)
 	if len(own) == 0 {
 		return
 	}
 	// The user's earlier jobs may be the first to take what a higher limit allows.
-	withEarlier := q.limitsNeeded(r, q.waitingUpTo(t.wl)...)
+	withEarlier := q.limitsNeeded(q.usersJobsUpTo(at, t.wl))
 	tries := slices.CompactFunc([]corev1.ResourceList{own, withEarlier}, quotav1.Equals)
 	for _, limits := range tries {
 		message := q.describeOverride(limits)
@@ -75,33 +78,32 @@ func (q *explainer) tryHigherLimit(t *trials, r *rehearsal.Rehearsal) {
 		}
 	}
 
-	settled, err := rehearsal.Settle(q.withOverride(withEarlier))
-	if err != nil {
-		t.err = cmp.Or(t.err, err)
-		return
-	}
-	if reason := settled.Reason(t.wl); reason != nil && !rehearsal.IsUserLimit(reason.Cause) {
+	result, err := t.try(q.withOverride(withEarlier), t.wl)
+	t.err = cmp.Or(t.err, err)
+	if reason := result.reason; reason != nil && !rehearsal.IsUserLimit(reason.Cause) {
 		q.Notes = append(q.Notes, fmt.Sprintf("%s, no limit would hold it back, but it would not start yet: %s",
 			q.describeOverride(withEarlier), reason.Message))
 	}
 }
 
-// waitingUpTo returns a Workload and those of its user that wait in its queue with a higher priority, or with the same
-// one for longer. That is only a guess at which go first, for a rehearsal to confirm.
-func (q *explainer) waitingUpTo(wl *kueue.Workload) []*kueue.Workload {
-	jobs := []*kueue.Workload{wl}
-	for _, other := range snapshot.All[*kueue.Workload](q.s) {
-		if other.UID == wl.UID || !workload.Queued(other) || workload.User(other) != q.User ||
-			rehearsal.ClusterQueue(q.s, other) != q.ClusterQueue {
-			continue
+// usersJobsUpTo returns the waiting workloads of the job's user in the order of the line, ending with the job's own.
+// It returns none if that is in no line.
+func (q *explainer) usersJobsUpTo(at *scene, wl *kueue.Workload) (jobs []*model.Workload) {
+	for _, w := range at.line {
+		if w.User == q.User {
+			jobs = append(jobs, w)
 		}
-		order := cmp.Or(cmp.Compare(ptr.Deref(wl.Spec.Priority, 0), ptr.Deref(other.Spec.Priority, 0)),
-			workload.QueuedAt(other, false).Compare(workload.QueuedAt(wl, false)))
-		if order <= 0 {
-			jobs = append(jobs, other)
+		if w.ID == model.WorkloadID(wl.UID) {
+			return jobs
 		}
 	}
-	return jobs
+	return nil
+}
+
+// ownLimitsNeeded is limitsNeeded for the job alone.
+func (q *explainer) ownLimitsNeeded(at *scene, wl *kueue.Workload) corev1.ResourceList {
+	jobs := q.usersJobsUpTo(at, wl)
+	return q.limitsNeeded(jobs[max(0, len(jobs)-1):])
 }
 
 func (q *explainer) describeOverride(limits corev1.ResourceList) string {

@@ -49,7 +49,7 @@ type Report struct {
 	ClusterQueue string       `json:"clusterQueue,omitempty"`
 	// User is whose job it is. It is absent for a job that has no Workload and has not been given a user.
 	User string `json:"user,omitempty"`
-	// Standing and Ageing are absent unless the queue's policy has a use for them, and the reader may read all jobs.
+	// Standing and Ageing are absent unless the queue's policy has a use for them.
 	Standing *Standing `json:"standing,omitempty"`
 	Ageing   *Ageing   `json:"ageing,omitempty"`
 	// TimeSlice says when a running job may have to give up its turn.
@@ -83,7 +83,11 @@ type Start struct {
 	// By is absent if that is unknown. Unlimited then counts the jobs without a limit that are in the way.
 	By        *metav1.Time `json:"by,omitempty"`
 	Unlimited int          `json:"unlimited,omitempty"`
-	Message   string       `json:"message"`
+	// Fixed is true if the job waits for a time, such as a budget's next period, and not for other jobs to end.
+	Fixed bool `json:"fixed,omitempty"`
+	// Pending is true if the manager has yet to work it out.
+	Pending bool   `json:"pending,omitempty"`
+	Message string `json:"message"`
 }
 
 // Standing is how the job's user stands in its ClusterQueue, with the jobs of all namespaces.

@@ -13,7 +13,6 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/object/spelling"
@@ -55,10 +54,10 @@ func withClass(name string) Suggestion {
 }
 
 // suggest tries what a user or an administrator could change.
-func (q *explainer) suggest(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engine.Explanation) error {
-	t := &trials{s: q.s, wl: wl}
+func (q *explainer) suggest(at *scene, wl *kueue.Workload, x *engine.Explanation) error {
+	t := &trials{s: q.s, wl: wl, try: q.try}
 	q.tryResuming(t)
-	if short := cmp.Or(q.limitedResource(r, wl), q.scarcest()); short != "" && len(q.PodSets) > 0 {
+	if short := cmp.Or(q.limitedResource(at, wl), q.scarcest()); short != "" && len(q.PodSets) > 0 {
 		q.tryFewerPods(t, short)
 		q.trySmallerPods(t, short)
 	}
@@ -82,7 +81,7 @@ func (q *explainer) suggest(r *rehearsal.Rehearsal, wl *kueue.Workload, x *engin
 		t.offer(q.Report, inQueue(name), moved)
 	}
 
-	q.tryHigherLimit(t, r)
+	q.tryHigherLimit(t, at)
 	if q.Verdict == NeverFits {
 		q.tryMoreQuota(t)
 	}
@@ -122,7 +121,8 @@ var timeLimits = []int32{
 
 // tryTimeLimits offers the longest limit with which the job fits a gap before a booking.
 func (q *explainer) tryTimeLimits(t *trials) {
-	if len(snapshot.Names[*allot.QueuePolicy](q.s, "")) == 0 {
+	// A manager's snapshot lacks the policies of other teams, whose bookings count too.
+	if q.Live == nil && len(snapshot.Names[*allot.QueuePolicy](q.s, "")) == 0 {
 		return
 	}
 	limit := func(wl *kueue.Workload, n int) { wl.Spec.MaximumExecutionTimeSeconds = new(timeLimits[n-1]) }

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
-	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/workload"
@@ -19,18 +18,15 @@ import (
 type trials struct {
 	s   *snapshot.Snapshot
 	wl  *kueue.Workload
+	try func(*snapshot.Snapshot, *kueue.Workload) (outcome, error)
 	err error
 }
 
 // starts reports whether the Workload gets quota in the snapshot, and how many are evicted.
 func (t *trials) starts(s *snapshot.Snapshot) (started bool, evicted int) {
-	r, err := rehearsal.Decide(s)
+	result, err := t.try(s, t.wl)
 	t.err = cmp.Or(t.err, err)
-	if t.err != nil {
-		return false, 0
-	}
-	wl := r.Workload(t.wl)
-	return wl != nil && workload.HoldsQuota(wl) && !workload.Stopping(wl), len(r.Evicted)
+	return result.started && t.err == nil, result.evicted
 }
 
 // offer adds the suggestion to the report if the Workload starts in the snapshot, and reports whether it does.

@@ -110,7 +110,7 @@ func (q *explainer) suggestLabels(ctx context.Context, job *snapshot.Entry) erro
 		}
 		at := slices.IndexFunc(submissions, func(sub *rehearsal.Submission) bool { return sub.Job.Ref() == job.Ref() })
 		if at >= 0 && len(submissions[at].Workloads) > 0 {
-			t := trials{s: s, wl: submissions[at].Workloads[0]}
+			t := trials{s: s, wl: submissions[at].Workloads[0], try: q.try}
 			t.offer(q.Report, suggestion, s)
 			if t.err != nil {
 				return t.err

@@ -13,35 +13,52 @@ import (
 
 // rehearseFiles has the snapshot's new jobs submitted, after the Change has been applied to it.
 func (q *explainer) rehearseFiles(ctx context.Context) error {
-	present := rehearsal.Present
 	if len(q.Change) > 0 {
 		if err := q.apply(ctx); err != nil {
 			return err
 		}
-		present = rehearsal.Settle
 	}
 	if err := q.submit(ctx); err != nil {
 		return err
 	}
 
+	evicted, err := q.decideOnFiles()
+	if len(q.Change) > 0 && evicted > 0 {
+		note := spelling.Count(evicted, "job") + " would be evicted"
+		if q.Live == nil || q.Live.Rights.AllNamespaces {
+			note += `, which "allot what-if" names`
+		}
+		q.Notes = append(q.Notes, note)
+	}
+	return err
+}
+
+// decideOnFiles moves the snapshot on to when its new jobs have had their turn.
+func (q *explainer) decideOnFiles() (evicted int, err error) {
+	if q.Live != nil {
+		q.s, evicted, err = q.Live.submit(q.s)
+		return evicted, err
+	}
+	present := rehearsal.Present
+	if len(q.Change) > 0 {
+		present = rehearsal.Settle
+	}
 	r, err := present(q.s)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	q.s = r.Snapshot()
-	if len(q.Change) > 0 && len(r.Evicted) > 0 {
-		q.Notes = append(q.Notes,
-			fmt.Sprintf(`%s would be evicted, which "allot what-if" names`, spelling.Count(len(r.Evicted), "job")))
-	}
-	return nil
+	return len(r.Evicted), nil
 }
 
 func (q *explainer) apply(ctx context.Context) (err error) {
 	if err := q.s.RequireComplete("trying files on the cluster"); err != nil {
 		return fmt.Errorf("%w; once a job is submitted, explain can tell you why it waits", err)
 	}
-	if err := q.fetch(ctx, q.Cluster.AffectedBy(q.s, q.Change)...); err != nil {
-		return err
+	if q.Cluster != nil {
+		if err := q.fetch(ctx, q.Cluster.AffectedBy(q.s, q.Change)...); err != nil {
+			return err
+		}
 	}
 	q.s, err = q.s.Applying(q.Change, snapshot.FailOnInvalid)
 	return err

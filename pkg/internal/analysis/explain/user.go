@@ -26,18 +26,30 @@ func (q *explainer) policy() *model.QueuePolicy {
 	return &model.QueuePolicy{}
 }
 
+// usersBeside returns those of the job's ClusterQueue, if its policy tells them apart.
+func (q *explainer) usersBeside(present *rehearsal.Rehearsal) []model.UserStatus {
+	if q.Live == nil {
+		return present.Engine.Users(q.ClusterQueue)
+	}
+	// The users take the whole line, which a job that runs needs for nothing else.
+	if users := q.policy().Users; !comparesUsers(q.policy()) && len(users.Limits)+len(users.Overrides) == 0 {
+		return nil
+	}
+	return q.Live.Outlook.Part(q.ClusterQueue).Rest().Users[q.ClusterQueue]
+}
+
 // addStanding says how the queue's policy treats the job and its user.
 //
-// A user's standing adds up jobs of every namespace, so it is only for a reader who may read them all. Of the other
-// users it gives a count, and no name.
-func (q *explainer) addStanding(r *rehearsal.Rehearsal, wl *kueue.Workload) {
+// A user's standing adds up jobs of every namespace, so it takes a snapshot that has them all, or a manager. Of the
+// other users it gives a count, and no name.
+func (q *explainer) addStanding(wl *kueue.Workload, users []model.UserStatus) {
 	if q.s.Missing != "" {
 		return
 	}
 	policy := q.policy()
-	x := r.Engine.Explain(model.WorkloadID(wl.UID))
-	if x.User != nil && (comparesUsers(policy) || len(x.User.Limits) > 0) {
-		q.Standing = standingOf(x.User, policy, r.Engine.Users(q.ClusterQueue))
+	at := slices.IndexFunc(users, func(user model.UserStatus) bool { return user.Name == q.User })
+	if at >= 0 && (comparesUsers(policy) || len(users[at].Limits) > 0) {
+		q.Standing = standingOf(&users[at], policy, users)
 	}
 
 	if policy.TimeSlice > 0 && workload.MayRun(wl) {
@@ -79,7 +91,7 @@ func standingOf(user *model.UserStatus, policy *model.QueuePolicy, all []model.U
 	}
 
 	if policy.Users.FairShare && user.Waiting > 0 {
-		lower := slices.DeleteFunc(all, func(other model.UserStatus) bool {
+		lower := slices.DeleteFunc(slices.Clone(all), func(other model.UserStatus) bool {
 			return other.Waiting == 0 || other.Share >= user.Share
 		})
 		if len(lower) > 0 {

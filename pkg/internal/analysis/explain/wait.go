@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
@@ -28,65 +26,37 @@ func (q *explainer) explainPending(present *rehearsal.Rehearsal, wl *kueue.Workl
 		q.explainFromStatus(wl)
 		return nil
 	}
-	q.s = withoutUnrelated(q.s, present, wl.Namespace)
-	settled, err := rehearsal.Settle(q.s)
-	if err != nil {
+	at, err := q.comeToRest(present, wl)
+	switch {
+	case err != nil:
 		return err
-	}
-
-	id := model.WorkloadID(wl.UID)
-	if now := settled.Workload(wl); now != nil && workload.Reserved(now) {
-		q.explainStarting(present.Engine.Explain(id), wl)
-		q.addStanding(present, wl)
+	case at.starting != nil:
+		q.explainStarting(at.starting, wl)
+		q.addStanding(wl, at.users)
 		return nil
-	}
-	reason := settled.Reason(wl)
-	if reason == nil {
+	case at.reason == nil:
 		q.explainFromStatus(wl)
 		return nil
 	}
 
+	id, reason := model.WorkloadID(wl.UID), at.reason
 	q.setVerdict(Verdict(reason.Verdict), reason.Cause, reason.Message)
-	x := settled.Engine.Explain(id)
-	if order := settled.Engine.Order(q.ClusterQueue); reason.Verdict == model.Wait && x.Reason != nil {
-		q.Position = slices.Index(order, id) + 1
+	x := at.engine.Explain(id)
+	if reason.Verdict == model.Wait && x.Reason != nil {
+		q.Position = slices.IndexFunc(at.line, func(w *model.Workload) bool { return w.ID == id }) + 1
 		if q.Position > 1 && reason.Cause == model.BehindOthers {
-			q.noteFirstInLine(settled, order[0])
+			q.noteFirstInLine(at)
 		}
 	}
 
-	q.addStanding(settled, wl)
+	q.addStanding(wl, at.users)
 	q.addAgeing(wl, x.AgedBy)
-	q.itemize(settled, wl, &x, reason.Obstacle)
+	q.itemize(at.engine, wl, &x, reason.Obstacle)
 	q.checkNames(reason.Cause, wl)
 	if reason.Verdict == model.Wait {
-		q.estimateStart(settled, wl)
+		q.estimateStart(at)
 	}
-	// What happens anyway is no doing of a suggestion's.
-	q.s = settled.Snapshot()
-	return q.suggest(settled, cmp.Or(snapshot.Get[*kueue.Workload](q.s, wl.Namespace, wl.Name), wl), &x)
-}
-
-// withoutUnrelated spares each rehearsal the Workloads that share no quota with any queue of the namespace.
-func withoutUnrelated(s *snapshot.Snapshot, present *rehearsal.Rehearsal, namespace string) *snapshot.Snapshot {
-	// Then a job of any queue can be in the way: by not being ready, or by the nodes that it is placed on.
-	if s.Options.Scheduling.BlockAdmission || s.HasTopology() {
-		return s
-	}
-	reached := map[string]bool{}
-	for _, name := range snapshot.Names[*kueue.LocalQueue](s, namespace) {
-		own := string(snapshot.Get[*kueue.LocalQueue](s, namespace, name).Spec.ClusterQueue)
-		for _, other := range snapshot.Names[*kueue.ClusterQueue](s, "") {
-			reached[other] = reached[other] || present.Engine.SameTree(own, other)
-		}
-	}
-	var others []client.Object
-	for _, wl := range snapshot.All[*kueue.Workload](s) {
-		if wl.Namespace != namespace && !reached[rehearsal.ClusterQueue(s, wl)] {
-			others = append(others, wl)
-		}
-	}
-	return s.Without(others...)
+	return q.suggest(at, cmp.Or(snapshot.Get[*kueue.Workload](q.s, wl.Namespace, wl.Name), wl), &x)
 }
 
 // explainFromStatus gives the manager's own reason, which names nothing of another namespace.
@@ -108,7 +78,7 @@ func (q *explainer) explainFromStatus(wl *kueue.Workload) {
 	}
 }
 
-func (q *explainer) explainStarting(x engine.Explanation, wl *kueue.Workload) {
+func (q *explainer) explainStarting(x *engine.Explanation, wl *kueue.Workload) {
 	if workload.Claim(wl) != nil && x.Reason != nil {
 		q.setVerdict(Waiting, x.Reason.Cause, x.Reason.Message)
 		return
@@ -117,9 +87,6 @@ func (q *explainer) explainStarting(x engine.Explanation, wl *kueue.Workload) {
 	switch {
 	case len(x.Victims) > 0:
 		message = "it can start by preempting " + spelling.Count(len(x.Victims), "job")
-	case x.Reason != nil && x.Reason.Cause == model.VictimsProtected:
-		// An engine that has decided nothing has not been told the time, so it takes no job's time to be up.
-		message = "it can start by preempting, as the jobs in its way have run for long enough"
 	case x.Reason != nil && x.Plan == nil || slices.ContainsFunc(x.Findings, awaitsRelease):
 		q.setVerdict(Waiting, model.InsufficientQuota,
 			"it starts once the jobs that are stopping have released their quota")
@@ -131,16 +98,18 @@ func (q *explainer) explainStarting(x engine.Explanation, wl *kueue.Workload) {
 
 func awaitsRelease(f flavor.Finding) bool { return f.Mode == flavor.AwaitRelease }
 
-func (q *explainer) noteFirstInLine(r *rehearsal.Rehearsal, first model.WorkloadID) {
-	for other := range r.Workloads.All() {
-		if model.WorkloadID(other.UID) == first && r.Reason(other) != nil {
-			who := "a job of another namespace"
-			if other.Namespace == q.Job.Namespace {
-				who = snapshot.JobOf(other).Short()
-			}
-			q.Notes = append(q.Notes, fmt.Sprintf("first in line is %s: %s", who, r.Reason(other).Message))
-		}
+func (q *explainer) noteFirstInLine(at *scene) {
+	reason := at.reasonOf(at.line[0].ID)
+	if reason == nil {
+		return
 	}
+	who, why := "a job of another namespace", reason.Message
+	if job, named := q.neighbour(at.line[0].ID); named {
+		who = job.Short()
+	} else if q.Live != nil && !q.Live.Rights.AllNamespaces { // a message may quote the job's spec
+		why = string(reason.Cause)
+	}
+	q.Notes = append(q.Notes, fmt.Sprintf("first in line is %s: %s", who, why))
 }
 
 // checkNames looks for what a name that leads nowhere was meant to be.

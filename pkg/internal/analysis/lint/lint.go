@@ -14,6 +14,7 @@ import (
 	"allot.dev/allot/pkg/internal/analysis/manifest"
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/spelling"
 )
 
@@ -34,16 +35,37 @@ type checker struct {
 func Check(
 	ctx context.Context, cluster *snapshot.Cluster, objects []*manifest.Object, given *snapshot.Configuration,
 ) (*Report, error) {
-	c := &checker{
-		Report:       &Report{Findings: []Finding{}},
-		invalid:      map[snapshot.Ref]bool{},
-		nearestNames: map[snapshot.Ref]string{},
-	}
-
+	c := newChecker()
 	s, err := c.read(ctx, cluster, objects, given)
 	if err != nil {
 		return nil, err
 	}
+	return c.check(ctx, s)
+}
+
+// CheckSnapshot judges what a snapshot has.
+func CheckSnapshot(ctx context.Context, s *snapshot.Snapshot) (*Report, error) {
+	return newChecker().check(ctx, s)
+}
+
+// Stuck returns the finding on a job that will not start, however long it waits.
+func Stuck(job snapshot.Ref, verdict model.Verdict, message string) Finding {
+	f := Finding{Severity: Error, Rule: blockedJob, Object: job.String(), Message: message}
+	if verdict == model.NeverFits {
+		f.Rule = neverFits
+	}
+	return f
+}
+
+func newChecker() *checker {
+	return &checker{
+		Report:       &Report{Findings: []Finding{}},
+		invalid:      map[snapshot.Ref]bool{},
+		nearestNames: map[snapshot.Ref]string{},
+	}
+}
+
+func (c *checker) check(ctx context.Context, s *snapshot.Snapshot) (_ *Report, err error) {
 	var submissions []*rehearsal.Submission
 	c.s, submissions, err = rehearsal.Submit(ctx, s)
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"allot.dev/allot/pkg/internal/analysis/rehearsal"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/controller/usage"
+	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/engine/quota"
 	"allot.dev/allot/pkg/internal/object/spelling"
@@ -55,16 +56,27 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 		return report, nil
 	}
 
-	cohorts := map[string]Cohort{}
 	for _, cq := range snapshot.All[*kueue.ClusterQueue](s) {
 		if s.Missing != "" {
 			report.addFromStatus(cq)
 		} else {
-			report.addClusterQueue(r, cq)
+			report.AddClusterQueue(r.Engine, cq, r.Budgets(cq.Name))
 		}
+	}
+	report.AddCohorts(s)
+	report.addBacklogs(r, func(wl *kueue.Workload) string { return rehearsal.ClusterQueue(s, wl) })
+	if s.Missing == "" {
+		report.addNodes(s, r)
+	}
+	return report, CheckCovered(s, resources)
+}
+
+// AddCohorts adds those that the snapshot has, and those that its queues and cohorts name.
+func (report *Report) AddCohorts(s *snapshot.Snapshot) {
+	cohorts := map[string]Cohort{}
+	for _, cq := range snapshot.All[*kueue.ClusterQueue](s) {
 		cohorts[string(cq.Spec.CohortName)] = Cohort{Name: string(cq.Spec.CohortName)}
 	}
-
 	for _, stored := range snapshot.All[*kueue.Cohort](s) {
 		c := Cohort{Name: stored.Name, Parent: string(stored.Spec.ParentName)}
 		for flavor, own := range snapshot.Quotas(stored.Spec.ResourceGroups) {
@@ -82,15 +94,10 @@ func Of(ctx context.Context, s *snapshot.Snapshot, resources []corev1.ResourceNa
 	report.Cohorts = slices.SortedFunc(maps.Values(cohorts), func(a, b Cohort) int {
 		return cmp.Compare(a.Name, b.Name)
 	})
-	report.addBacklogs(r, func(wl *kueue.Workload) string { return rehearsal.ClusterQueue(s, wl) })
-	if s.Missing == "" {
-		report.addNodes(s, r)
-	}
-	return report, checkCovered(s, resources)
 }
 
-// checkCovered refuses a resource that no queue has, which would only show an empty table.
-func checkCovered(s *snapshot.Snapshot, resources []corev1.ResourceName) error {
+// CheckCovered refuses a resource that no queue has, which would only show an empty table.
+func CheckCovered(s *snapshot.Snapshot, resources []corev1.ResourceName) error {
 	covered := sets.New[corev1.ResourceName]()
 	for _, cq := range snapshot.All[*kueue.ClusterQueue](s) {
 		for _, group := range cq.Spec.ResourceGroups {
@@ -109,8 +116,9 @@ func (report *Report) wants(name corev1.ResourceName) bool {
 	return len(report.Resources) == 0 || slices.Contains(report.Resources, name)
 }
 
-func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQueue) {
-	status, _ := r.Engine.ClusterQueueStatus(cq.Name)
+// AddClusterQueue adds a queue with its quota and use, as an engine has them. It leaves out the backlog.
+func (report *Report) AddClusterQueue(e *engine.Engine, cq *kueue.ClusterQueue, budgets []model.Budget) {
+	status, _ := e.ClusterQueueStatus(cq.Name)
 	q := Queue{
 		Ref:    snapshot.Ref{Kind: "ClusterQueue", Name: cq.Name},
 		Cohort: string(cq.Spec.CohortName), Running: status.Reserving,
@@ -124,7 +132,7 @@ func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQ
 		if !report.wants(u.Resource) {
 			continue
 		}
-		h := r.Engine.Headroom(cq.Name, quota.Pair{Flavor: u.Flavor, Resource: u.Resource})
+		h := e.Headroom(cq.Name, quota.Pair{Flavor: u.Flavor, Resource: u.Resource})
 		if status.Inactive != nil {
 			h.Free = quota.Amount{}
 		}
@@ -138,7 +146,7 @@ func (report *Report) addClusterQueue(r *rehearsal.Rehearsal, cq *kueue.ClusterQ
 	}
 
 	slices.SortStableFunc(q.Usage, func(a, b Usage) int { return spelling.ByImportance(a.Resource, b.Resource) })
-	for _, b := range r.Budgets(cq.Name) {
+	for _, b := range budgets {
 		if report.wants(b.Resource) {
 			q.Budgets = append(q.Budgets, usage.Describe(&b))
 		}
@@ -183,16 +191,21 @@ func inactive(conditions []metav1.Condition) string {
 // addNodes says where the nodes cannot give what the quota does.
 func (report *Report) addNodes(s *snapshot.Snapshot, r *rehearsal.Rehearsal) {
 	inventory := r.Inventory()
-	for _, flavor := range snapshot.Names[*kueue.ResourceFlavor](s, "") {
-		if outage := inventory.Outage(flavor); outage != "" {
-			report.Nodes = append(report.Nodes, "in flavor "+flavor+", "+outage)
-		}
-	}
 	oversized := map[string][]string{}
 	for _, wl := range snapshot.All[*kueue.Workload](s) {
 		if why := inventory.Oversized(wl); why != "" {
 			queue := rehearsal.ClusterQueue(s, wl)
 			oversized[queue] = append(oversized[queue], fmt.Sprintf("in %s, %s", snapshot.JobOf(wl), why))
+		}
+	}
+	report.AddNodes(inventory, snapshot.Names[*kueue.ResourceFlavor](s, ""), oversized)
+}
+
+// AddNodes adds the flavors' outages, and for each ClusterQueue the first of its jobs that are too large for the nodes.
+func (report *Report) AddNodes(inventory *rehearsal.Inventory, flavors []string, oversized map[string][]string) {
+	for _, flavor := range flavors {
+		if outage := inventory.Outage(flavor); outage != "" {
+			report.Nodes = append(report.Nodes, "in flavor "+flavor+", "+outage)
 		}
 	}
 	for _, queue := range slices.Sorted(maps.Keys(oversized)) {

@@ -13,7 +13,7 @@ import (
 // Report is the answer. Its JSON is a stable interface.
 type Report struct {
 	Cohorts []Cohort `json:"cohorts,omitempty"`
-	// Queues are ClusterQueues or, for a user who may read only a namespace, its LocalQueues.
+	// Queues are ClusterQueues or, without a manager and with rights in only one namespace, its LocalQueues.
 	Queues []Queue `json:"queues"`
 	// Nodes says where they cannot give what the quota does.
 	Nodes []string `json:"nodes,omitempty"`
@@ -70,7 +70,6 @@ type Usage struct {
 	Lent *resource.Quantity `json:"lent,omitempty"`
 	// Reclaims is true if its policy lets it preempt for what is lent.
 	Reclaims bool `json:"reclaims,omitempty"`
-
 	// Unavailable is true for a quota of 0 that there is nobody to borrow from either.
-	Unavailable bool `json:"-"`
+	Unavailable bool `json:"unavailable,omitempty"`
 }

@@ -78,13 +78,14 @@ func (c *Client) AskManifest(ctx context.Context, query ManifestQuery) (*JobDeta
 	return whole(Ask(ctx, c, ManifestTopic, query))
 }
 
-// whole restores the fields that an explanation's own JSON leaves out.
+// whole restores the fields that an explanation's own JSON leaves out, and puts its start in the reader's time zone.
 func whole(detail *JobDetail, err error) (*JobDetail, error) {
 	if err != nil {
 		return nil, err
 	}
 	detail.Explanation.Now = detail.Time.Time
 	detail.Explanation.Itemized = detail.Itemized
+	detail.Explanation.SpellStart()
 	return detail, nil
 }
 

@@ -10,12 +10,6 @@ import (
 	"allot.dev/allot/pkg/internal/engine/model"
 )
 
-// The Jobs of a namespace that have the same ArrayLabel are the elements of an array.
-const (
-	ArrayLabel      = "allot.dev/array"
-	ArrayIndexLabel = "allot.dev/array-index"
-)
-
 // State is how far a job has come.
 type State string
 

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
@@ -20,8 +21,10 @@ import (
 
 // Inventory finds where nodes cannot give what quota does. Without a topology, the manager never looks at them.
 type Inventory struct {
-	r     *Rehearsal
-	nodes []*model.Node
+	s *snapshot.Snapshot
+	// podSets is nil unless the inventory is a rehearsal's.
+	podSets func(*kueue.Workload) []model.PodSet
+	nodes   []*model.Node
 	// offered has the resources that some node has. Any other may come from a driver or a webhook.
 	offered sets.Set[corev1.ResourceName]
 	// byShape has what Oversized found for each shape of pod.
@@ -30,8 +33,15 @@ type Inventory struct {
 
 // Inventory returns the nodes of the snapshot.
 func (r *Rehearsal) Inventory() *Inventory {
-	f := &Inventory{r: r, offered: sets.New[corev1.ResourceName](), byShape: map[string]string{}}
-	for _, stored := range snapshot.All[*corev1.Node](r.from) {
+	f := NewInventory(r.from)
+	f.podSets = r.PodSets
+	return f
+}
+
+// NewInventory returns the nodes of a snapshot, for Outage and OversizedPods.
+func NewInventory(s *snapshot.Snapshot) *Inventory {
+	f := &Inventory{s: s, offered: sets.New[corev1.ResourceName](), byShape: map[string]string{}}
+	for _, stored := range snapshot.All[*corev1.Node](s) {
 		node := translate.Node(stored)
 		f.nodes = append(f.nodes, node)
 		for _, has := range node.Allocatable {
@@ -41,8 +51,11 @@ func (r *Rehearsal) Inventory() *Inventory {
 	return f
 }
 
+// Empty reports whether no node is known.
+func (f *Inventory) Empty() bool { return len(f.nodes) == 0 }
+
 func (f *Inventory) belongs(node *model.Node, flavor string) bool {
-	stored := snapshot.Get[*kueue.ResourceFlavor](f.r.from, "", flavor)
+	stored := snapshot.Get[*kueue.ResourceFlavor](f.s, "", flavor)
 	return stored != nil && labels.ValidatedSetSelector(stored.Spec.NodeLabels).Matches(labels.Set(node.Labels))
 }
 
@@ -98,24 +111,33 @@ func (f *Inventory) Oversized(wl *kueue.Workload) string {
 		return ""
 	}
 	// Its pods have found nodes, whatever we make of them.
-	if e := f.r.from.Find(snapshot.KindOf[*kueue.Workload](), wl.Namespace, wl.Name); e != nil && e.Stored != nil {
+	if e := f.s.Find(snapshot.KindOf[*kueue.Workload](), wl.Namespace, wl.Name); e != nil && e.Stored != nil {
 		if stored, ok := e.Stored.(*kueue.Workload); ok && workload.True(stored, kueue.WorkloadPodsReady) != nil {
 			return ""
 		}
 	}
 
-	for _, podSet := range f.r.PodSets(wl) {
+	var admission *model.Admission
+	if workload.Reserved(wl) {
+		admission = translate.Admission(wl)
+	}
+	return f.OversizedPods(f.podSets(wl), ClusterQueue(f.s, wl), admission)
+}
+
+// OversizedPods is Oversized for the pods of a job in a ClusterQueue. Its admission may be nil.
+func (f *Inventory) OversizedPods(podSets []model.PodSet, clusterQueue string, admission *model.Admission) string {
+	for _, podSet := range podSets {
 		if podSet.Count == 0 {
 			continue
 		}
-		choices := f.choices(wl, &podSet)
+		choices := f.choices(&podSet, clusterQueue, admission)
 		shape := fmt.Sprint(choices, podSet.NodeSelector, podSet.OnNode())
 		if _, known := f.byShape[shape]; !known {
 			f.byShape[shape] = f.excess(&podSet, choices)
 		}
 		switch why := f.byShape[shape]; {
 		case why == "":
-		case len(wl.Spec.PodSets) > 1:
+		case len(podSets) > 1:
 			return fmt.Sprintf("a pod of pod set %s %s", podSet.Name, why)
 		default:
 			return "a pod " + why
@@ -125,15 +147,22 @@ func (f *Inventory) Oversized(wl *kueue.Workload) string {
 }
 
 // choices returns lists of flavors. The pods' node must belong to one in each.
-func (f *Inventory) choices(wl *kueue.Workload, podSet *model.PodSet) (choices [][]string) {
-	if assigned := workload.Assignment(wl, kueue.PodSetReference(podSet.Name)); assigned != nil {
-		for _, flavor := range slices.Compact(slices.Sorted(maps.Values(assigned.Flavors))) {
-			choices = append(choices, []string{string(flavor)})
+func (f *Inventory) choices(podSet *model.PodSet, clusterQueue string, a *model.Admission) (choices [][]string) {
+	for _, assigned := range ptr.Deref(a, model.Admission{}).PodSets {
+		if assigned.Name != podSet.Name {
+			continue
+		}
+		flavors := sets.New[string]()
+		for _, charge := range assigned.Charges {
+			flavors.Insert(charge.Flavor)
+		}
+		for _, flavor := range sets.List(flavors) {
+			choices = append(choices, []string{flavor})
 		}
 		return choices
 	}
 
-	queue := snapshot.Get[*kueue.ClusterQueue](f.r.from, "", ClusterQueue(f.r.from, wl))
+	queue := snapshot.Get[*kueue.ClusterQueue](f.s, "", clusterQueue)
 	if queue == nil {
 		return nil
 	}

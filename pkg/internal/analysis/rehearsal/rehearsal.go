@@ -14,6 +14,7 @@ import (
 	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/engine"
 	"allot.dev/allot/pkg/internal/engine/model"
+	"allot.dev/allot/pkg/internal/object/translate"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/loop"
 	"allot.dev/allot/pkg/internal/runtime/store"
@@ -75,6 +76,7 @@ func Load(s *snapshot.Snapshot) (*Rehearsal, error) {
 	if s.LacksNodes() {
 		r.assumeNodes()
 	}
+	r.Engine.Follow(translate.Time(s.Now))
 	return r, sb.err
 }
 
@@ -89,6 +91,10 @@ func settle(s *snapshot.Snapshot, within time.Duration) (*Rehearsal, error) {
 	if err != nil {
 		return nil, err
 	}
+	return r, r.comeToRest(within)
+}
+
+func (r *Rehearsal) comeToRest(within time.Duration) error {
 	r.sandbox.endStopping()
 	r.sandbox.lead()
 	r.sandbox.run(0)
@@ -101,7 +107,7 @@ func settle(s *snapshot.Snapshot, within time.Duration) (*Rehearsal, error) {
 		r.sandbox.run(0)
 	}
 	r.sandbox.run(within)
-	return r, r.sandbox.err
+	return r.sandbox.err
 }
 
 // Present returns the cluster as it is; or, if some of its jobs have yet to be submitted, as it will be.

@@ -196,7 +196,7 @@ func (sb *sandbox) admit(ctx context.Context, s *snapshot.Snapshot, sub *Submiss
 // reviewAs reviews a job as one that the caller submits. Without a caller, it has the user that its manifest names.
 // A question to the cluster that fails is an error of the rehearsal: it says nothing against the job.
 func (sb *sandbox) reviewAs(
-	ctx context.Context, caller *snapshot.Caller, reviewer review.Reviewer, job, old *unstructured.Unstructured,
+	ctx context.Context, caller snapshot.Caller, reviewer review.Reviewer, job, old *unstructured.Unstructured,
 ) (*unstructured.Unstructured, error) {
 	if caller == nil {
 		return reviewer.Review(ctx, "", job, old)

@@ -11,15 +11,24 @@ import (
 )
 
 // Caller is whoever has read a snapshot from a cluster, and would submit the jobs that are added to it.
-// It asks the API server only when it must, and each question once.
-type Caller struct {
+type Caller interface {
+	// Name returns the name that the API server authenticates.
+	Name(ctx context.Context) (string, error)
+	// May reports whether the caller has a right. It never returns true together with an error.
+	May(ctx context.Context, right authorizationv1.ResourceAttributes) (bool, error)
+	// Kinds returns the cluster's map from kinds to the resources that rights name.
+	Kinds() meta.RESTMapper
+}
+
+// selfReviews is the Caller behind a client. It asks the API server only when it must, and each question once.
+type selfReviews struct {
 	client client.Client
 	name   string
 	rights map[authorizationv1.ResourceAttributes]bool
 }
 
-// Name returns the name that the API server authenticates.
-func (c *Caller) Name(ctx context.Context) (string, error) {
+// Name implements Caller.
+func (c *selfReviews) Name(ctx context.Context) (string, error) {
 	if c.name != "" {
 		return c.name, nil
 	}
@@ -31,8 +40,8 @@ func (c *Caller) Name(ctx context.Context) (string, error) {
 	return c.name, nil
 }
 
-// May reports whether the caller has a right. It never returns true together with an error.
-func (c *Caller) May(ctx context.Context, right authorizationv1.ResourceAttributes) (bool, error) {
+// May implements Caller.
+func (c *selfReviews) May(ctx context.Context, right authorizationv1.ResourceAttributes) (bool, error) {
 	if allowed, known := c.rights[right]; known {
 		return allowed, nil
 	}
@@ -45,5 +54,5 @@ func (c *Caller) May(ctx context.Context, right authorizationv1.ResourceAttribut
 	return review.Status.Allowed, nil
 }
 
-// Kinds returns the cluster's map from kinds to the resources that rights name.
-func (c *Caller) Kinds() meta.RESTMapper { return c.client.RESTMapper() }
+// Kinds implements Caller.
+func (c *selfReviews) Kinds() meta.RESTMapper { return c.client.RESTMapper() }

@@ -133,7 +133,7 @@ func (c Cluster) newSnapshot() (*Snapshot, error) {
 	}
 	s := empty(time.Now().Round(0))
 	s.Live = true
-	s.Caller = &Caller{client: c.Client, rights: map[authorizationv1.ResourceAttributes]bool{}}
+	s.Caller = &selfReviews{client: c.Client, rights: map[authorizationv1.ResourceAttributes]bool{}}
 	return s, err
 }
 

@@ -31,7 +31,7 @@ type Snapshot struct {
 	// Live is true if it was read from a cluster, so that what it lacks does not exist.
 	Live bool
 	// Caller is nil unless it is Live.
-	Caller *Caller
+	Caller Caller
 	// Missing, if set, says what the manager decides by that could not be read. A rehearsal would then be
 	// a guess, so an answer may only repeat what the manager has stored.
 	Missing string

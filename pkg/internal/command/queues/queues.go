@@ -13,14 +13,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"allot.dev/allot/pkg/internal/analysis/overview"
+	"allot.dev/allot/pkg/internal/analysis/question"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/command/display"
 	"allot.dev/allot/pkg/internal/command/options"
 )
 
 const (
-	// A watch looks at the queues' status every watchPause, and reads all Workloads when that has changed or after
-	// watchRefresh.
+	// A watch asks the manager every watchPause. Without one it looks at the queues' status as often, and reads all
+	// Workloads when that has changed or after watchRefresh.
 	watchPause   = time.Second
 	watchRefresh = 30 * time.Second
 )
@@ -57,8 +58,56 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 	for _, name := range c.resources {
 		resources = append(resources, corev1.ResourceName(name))
 	}
-	ctx, out := cmd.Context(), cmd.OutOrStdout()
-	err := c.Open(cmd, func(cluster *snapshot.Cluster, read options.Reader) error {
+	shown, err := c.showAnswers(cmd, resources)
+	if errors.Is(err, errNotForManager) || shown == "" && options.ManagerUnavailable(err) {
+		err = c.showStored(cmd, resources)
+	}
+	if c.watch && errors.Is(cmd.Context().Err(), context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+var errNotForManager = errors.New("the manager has neither files nor another configuration")
+
+// showAnswers prints what the manager says, and returns the text that is shown.
+// A watch that has begun waits out a manager that is away or busy.
+func (c *queuesCommand) showAnswers(cmd *cobra.Command, resources []corev1.ResourceName) (shown string, err error) {
+	if len(c.Files) > 0 || c.Configuration != "" {
+		return "", errNotForManager
+	}
+	manager, err := c.Manager()
+	if err != nil {
+		return "", err
+	}
+
+	var report overview.Report
+	for {
+		cluster, err := manager.AskCluster(cmd.Context(), question.ClusterQuery{Resources: resources})
+		switch failure := question.FailureOf(err); {
+		case err == nil:
+			report = cluster.Overview
+		case shown != "" && failure == question.ManagerAway:
+			report.Notes = []string{"the manager is away, so this is what it last said"}
+		case shown == "" || failure != question.TooManyRequests:
+			return shown, err
+		}
+		shown, err = c.printIfChanged(cmd.OutOrStdout(), &report, shown)
+		if err != nil || !c.watch {
+			return shown, err
+		}
+		select {
+		case <-cmd.Context().Done():
+			return shown, cmd.Context().Err()
+		case <-time.After(watchPause):
+		}
+	}
+}
+
+// showStored prints what stored objects or files say.
+func (c *queuesCommand) showStored(cmd *cobra.Command, resources []corev1.ResourceName) error {
+	ctx := cmd.Context()
+	return c.Open(cmd, func(cluster *snapshot.Cluster, read options.Reader) error {
 		shown := ""
 		for {
 			s, err := read(ctx)
@@ -69,7 +118,7 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 			if err != nil {
 				return err
 			}
-			shown, err = c.printIfChanged(out, report, shown)
+			shown, err = c.printIfChanged(cmd.OutOrStdout(), report, shown)
 			if err != nil || !c.watch {
 				return err
 			}
@@ -78,11 +127,6 @@ func (c *queuesCommand) run(cmd *cobra.Command, _ []string) error {
 			}
 		}
 	})
-
-	if c.watch && errors.Is(ctx.Err(), context.Canceled) {
-		return nil
-	}
-	return err
 }
 
 // printIfChanged prints the report unless its text is the one that is shown, and returns that text.

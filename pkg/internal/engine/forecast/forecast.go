@@ -2,6 +2,8 @@
 //
 // It has no scheduling rule of its own. It plays the cluster: jobs end at their limits, victims stop after their grace
 // period, admission checks pass and pods are ready at once, and nothing arrives. The original is never changed.
+//
+// Start does that for one workload. For many askers, Images copies the engine once, and a Run forecasts for all.
 package forecast
 
 import (
@@ -45,6 +47,8 @@ type future struct {
 	Engine
 	now  model.Time
 	ends pending.Heap[*end]
+	// lastEnd is the last time at which an admission was due to end.
+	lastEnd model.Time
 }
 
 type end struct {
@@ -72,37 +76,49 @@ func Start(id model.WorkloadID, present Present, empty Engine) model.Estimate {
 	if w == nil || w.Admission != nil || w.Spec.Paused || w.LocalQueue.Route.Into == nil {
 		return model.Estimate{Start: model.Forever}
 	}
-	f := &future{Engine: empty, now: present.Now}
+	f := &future{Engine: empty, now: present.Now, lastEnd: present.Now}
 	f.copy(present, w.ClusterQueue().Tree)
 	return f.runUntilAdmitted(f.Queues.Workload(id))
 }
 
 func (f *future) runUntilAdmitted(w *queues.Workload) model.Estimate {
-	lastEnd := f.now
 	for range maxSteps {
-		out := f.Step(f.now, math.MaxInt)
-		f.follow(out.Decisions)
+		out := f.step()
 		if w.Admission != nil {
 			return model.Estimate{Start: f.now}
 		}
-
-		next := f.NextChange()
-		switch {
-		case len(out.Decisions) > 0:
-			next = f.now
-		case len(f.ends) > 0:
-			lastEnd = f.ends[0].at
-			next = lastEnd
-			if out.Wake != 0 {
-				next = min(next, out.Wake)
-			}
-		case next > lastEnd.Add(horizon):
+		more := f.moveOn(&out)
+		if !more {
 			return model.Estimate{Start: model.Forever, Unlimited: f.inTheWay(w)}
 		}
-		f.now = max(f.now, next)
-		f.endDue()
 	}
 	return model.Estimate{Start: model.Forever}
+}
+
+func (f *future) step() model.Output {
+	out := f.Step(f.now, math.MaxInt)
+	f.follow(out.Decisions)
+	return out
+}
+
+// moveOn goes to the time of the next step and ends what is due by then. It reports whether anything can still happen.
+func (f *future) moveOn(last *model.Output) bool {
+	next := f.NextChange()
+	switch {
+	case len(last.Decisions) > 0:
+		next = f.now
+	case len(f.ends) > 0:
+		f.lastEnd = f.ends[0].at
+		next = f.lastEnd
+		if last.Wake != 0 {
+			next = min(next, last.Wake)
+		}
+	case next > f.lastEnd.Add(horizon):
+		return false
+	}
+	f.now = max(f.now, next)
+	f.endDue()
+	return true
 }
 
 // follow starts and stops jobs as the engine has decided.
@@ -161,13 +177,13 @@ func (f *future) requeue(w *queues.Workload, lostTurn model.Time) {
 		spec.LostTurn = true
 	}
 	if len(spec.PodSets) == 0 { // the engine is not told them while a workload holds quota
-		spec.PodSets = requested(w.Admission.PodSets)
+		spec.PodSets = Requested(w.Admission.PodSets)
 	}
 	f.Queues.Apply(&spec)
 }
 
-// requested returns pod sets that ask for what was assigned.
-func requested(assigned []model.Assignment) (podSets []model.PodSet) {
+// Requested returns pod sets that ask for what was assigned.
+func Requested(assigned []model.Assignment) (podSets []model.PodSet) {
 	for _, a := range assigned {
 		if a.Placement != nil {
 			podSets = append(podSets, *a.Placement.Pods)

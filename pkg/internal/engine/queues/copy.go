@@ -13,6 +13,11 @@ func (s *Set) Namespaces() (events []model.Event) {
 	return events
 }
 
+// Namespace returns the LocalQueue's as an event.
+func (l *LocalQueue) Namespace() *model.Namespace {
+	return &model.Namespace{Name: l.ID.Namespace, Labels: l.namespace.labels}
+}
+
 // CopyMemory gives the workloads of a set that was made from another's events what that one knows beyond its events.
 func (s *Set) CopyMemory(from *Set) {
 	past := func(id model.WorkloadID) *looprule.Past {

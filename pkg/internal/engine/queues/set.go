@@ -112,6 +112,9 @@ func (s *Set) LocalQueue(id model.LocalQueueID) *LocalQueue { return s.localQueu
 // Workloads yields all workloads, in no order.
 func (s *Set) Workloads() iter.Seq[*Workload] { return maps.Values(s.workloads) }
 
+// ClusterQueues yields all ClusterQueues, in no order.
+func (s *Set) ClusterQueues() iter.Seq[*ClusterQueue] { return maps.Values(s.clusterQueues) }
+
 // LocalQueues yields all LocalQueues, in no order.
 func (s *Set) LocalQueues() iter.Seq[*LocalQueue] { return maps.Values(s.localQueues) }
 

@@ -33,6 +33,7 @@ type Loop struct {
 	beforeStep []func()
 	onStep     []func(time.Time, *model.Output)
 	onLeap     []func(from, to time.Time)
+	onWatch    []func(store.Objects)
 	// now is the time of the last Advance, in nanoseconds since the Unix epoch.
 	now atomic.Int64
 
@@ -87,6 +88,17 @@ func (l *Loop) Watch(tables ...store.Objects) {
 func (l *Loop) WatchOptional(table store.Objects) {
 	l.optional = append(l.optional, table)
 	l.unlistedOptional = append(l.unlistedOptional, table)
+	for _, f := range l.onWatch {
+		f(table)
+	}
+}
+
+// OnWatch calls f with each table that there is, and with each later one of WatchOptional before it is listed.
+func (l *Loop) OnWatch(f func(store.Objects)) {
+	l.onWatch = append(l.onWatch, f)
+	for _, table := range l.Tables() {
+		f(table)
+	}
 }
 
 // Unwatch ends WatchOptional.

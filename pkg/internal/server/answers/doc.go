@@ -4,6 +4,7 @@
 //
 // The rules:
 //
+//   - A review is believed only if it comes from the API server (key.go).
 //   - A handler learns what the caller may see from its Caller, and from nowhere else.
 //   - Only a *question.Error reaches the caller. Any other error is logged, as its text might name others' jobs.
 //   - Nothing here shares a rate limit with the manager's writes.

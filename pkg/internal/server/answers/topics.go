@@ -5,26 +5,12 @@ import (
 	"context"
 	"encoding/json"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
-
+	"allot.dev/allot/pkg/internal/analysis/live"
 	"allot.dev/allot/pkg/internal/analysis/question"
 )
 
-// Caller is whoever has asked a question. Its methods ask the API server, and remember the reply for a few seconds.
-type Caller interface {
-	// Name is what the API server has authenticated.
-	Name() string
-	// UserIn returns the user that the caller's jobs get in a namespace.
-	UserIn(namespace string) string
-	// SeesAll reports whether they may see the jobs of every namespace, even of one that is gone.
-	SeesAll(ctx context.Context) (bool, error)
-	// Require returns a Forbidden error unless they may see the jobs of a namespace that they have named.
-	Require(ctx context.Context, namespace string) error
-	// Visible returns those of the namespaces whose jobs they may see, in the same order.
-	Visible(ctx context.Context, namespaces []string) ([]string, error)
-	// May reports whether they have any other right.
-	May(ctx context.Context, right authorizationv1.ResourceAttributes) (bool, error)
-}
+// Caller is whoever has asked a question, and tells what they may see.
+type Caller = live.Caller
 
 // Topics has the handler of each topic. The zero value has none. All are added before the manager starts.
 type Topics struct {

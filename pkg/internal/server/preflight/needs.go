@@ -42,6 +42,7 @@ var always = slices.Concat(
 	grant("get", "cronjobs.batch", "replicasets.apps"),
 	grant("create", "subjectaccessreviews.authorization.k8s.io"),
 	grant("get "+read, crds),
+	grant(read, "mutatingwebhookconfigurations"+inAdmission),
 	grant(read, "cohorts"+inKueue, "localqueues"+inKueue),
 	grant(read, "provisioningrequestconfigs"+inKueue, "workloadpriorityclasses"+inKueue),
 	grant(read+" patch", "admissionchecks"+inKueue, "clusterqueues"+inKueue),
@@ -162,7 +163,7 @@ func forProcess(process config.Process, namespace string) (rights []right) {
 func (c *cluster) forCallers(ctx context.Context, namespace, service string) []right {
 	const mutating = "mutatingwebhookconfigurations" + inAdmission
 	const validating = "validatingwebhookconfigurations" + inAdmission
-	rights := grant(read, mutating, validating)
+	rights := grant(read, validating)
 	add := func(resource, name string, to *admissionv1.ServiceReference) {
 		if to != nil && to.Namespace == namespace && to.Name == service {
 			rights = append(rights, right{"patch", resource, "", name})
