@@ -77,9 +77,9 @@ bench: ## Measure Allot, beside Kueue if PEER_BIN and PEER_MANIFESTS are set [RU
 	@go build -buildvcs=false -ldflags='-s -w' -o bin/performance ./test/performance
 	@exec bin/performance -runs=$(or $(RUNS),3) $(if $(ONLY),-only=$(ONLY) )-profiles="$${PROFILES:-}"
 
-chaos: ## Audit a cluster through crashes and outages [SEEDS=5] [JOBS=1000] [KILLS=20] [WAITING=3000]
+chaos: ## Audit one cluster, and then three, through crashes and outages [SEEDS=5] [JOBS=1000] [KILLS=20] [WAITING=3000] [ONLY=Fleet] [DISPATCHED=300] [FAULTS=21]
 	$(call prebuild,$(NODE_PROGRAMS) jobset)
-	go test -tags=e2e -count=1 -timeout=0 -v ./test/chaos -skip=Memory \
+	go test -tags=e2e -count=1 -timeout=0 -v ./test/chaos -skip=Memory -run='$(ONLY)' -dispatched=$(or $(DISPATCHED),300) -faults=$(or $(FAULTS),21) \
 		-seeds=$(or $(SEEDS),5) -jobs=$(or $(JOBS),1000) -kills=$(or $(KILLS),20) -waiting=$(or $(WAITING),3000) -restarts=5
 
 soak: ## Check that the manager's memory stays flat, and that it writes nothing at rest [FOR=30m]

@@ -81,11 +81,19 @@ type cluster struct {
 }
 
 func startCluster(t *testing.T, options sandbox.Options, preemption string) *cluster {
-	c := &cluster{t: t, auditor: audit.New(limits)}
+	s, err := sandbox.Start(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Stop)
+	return auditCluster(t, s, nominal, borrowing, preemption)
+}
+
+// auditCluster gives a sandbox the teams' queues, each with so many CPUs of its own and so many that it may borrow.
+func auditCluster(t *testing.T, s *sandbox.Sandbox, nominal, borrowing int64, preemption string) *cluster {
+	limits := audit.Limits{Queue: nominal + borrowing, Cohort: nominal * int64(len(teams))}
+	c := &cluster{Sandbox: s, t: t, auditor: audit.New(limits)}
 	var err error
-	c.Sandbox, err = sandbox.Start(t.Context(), options)
-	c.must(err)
-	t.Cleanup(c.Stop)
 	c.history, err = audit.Record(t.Context(), c.EtcdURL)
 	c.must(err)
 	t.Cleanup(func() { _ = c.history.Close() })

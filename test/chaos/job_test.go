@@ -42,7 +42,8 @@ type job struct {
 	// attempt counts the times that bare pods were submitted again.
 	attempt int
 	// trick is what the neighbour does to it, if anything.
-	trick trick
+	trick      trick
+	atMostOnce bool
 }
 
 func (j *job) name() string { return fmt.Sprint(j.kind, "-", j.id, "-", j.attempt) }
@@ -92,7 +93,12 @@ func (j *job) manifests() string {
 	spec := fmt.Sprintf(`{restartPolicy: Never, terminationGracePeriodSeconds: 3600, automountServiceAccountToken: false, nodeSelector: {%s},
   containers: [{name: main, image: none, resources: {requests: {cpu: %d}}}]}`, selector, j.cpus)
 	template := fmt.Sprintf("{metadata: {labels: {%s}, annotations: {%s}}, spec: %s}", label, times, spec)
-	metadata := fmt.Sprintf("{namespace: %s, name: %s, labels: {%s}}", j.team, j.name(), queued)
+	var once string
+	if j.atMostOnce {
+		once = audit.AtMostOnce + `: "true"`
+		times = once + ", " + times
+	}
+	metadata := fmt.Sprintf("{namespace: %s, name: %s, labels: {%s}, annotations: {%s}}", j.team, j.name(), queued, once)
 
 	switch j.kind {
 	case batchJob:

@@ -24,6 +24,8 @@ const window = 60
 type users struct {
 	*cluster
 	random *rand.Rand
+	// nthJob makes up the jobs.
+	nthJob func(*rand.Rand, int) *job
 	// They have submitted so many jobs, and go on until they have submitted the allowed number.
 	submitted, allowed int
 	open               []*errand
@@ -45,7 +47,7 @@ type errand struct {
 }
 
 func newUsers(c *cluster, seed uint64) *users {
-	return &users{cluster: c, random: rand.New(rand.NewPCG(seed, 0)), cancelled: map[string]bool{}}
+	return &users{cluster: c, random: rand.New(rand.NewPCG(seed, 0)), nthJob: randomJob, cancelled: map[string]bool{}}
 }
 
 // workUntil has the users work until done. They fail the test if no job ends for a long time.
@@ -53,7 +55,7 @@ func (u *users) workUntil(done func() bool) {
 	for u.progressed = time.Now(); !done(); time.Sleep(tick) {
 		u.catchUp()
 		for len(u.open) < window && u.submitted < u.allowed {
-			e := &errand{job: randomJob(u.random, u.submitted), linger: time.Duration(u.random.IntN(2000)) * time.Millisecond}
+			e := &errand{job: u.nthJob(u.random, u.submitted), linger: time.Duration(u.random.IntN(2000)) * time.Millisecond}
 			if u.mischievous {
 				e.attractTrick(u.submitted)
 			}

@@ -283,7 +283,7 @@ func Story(changes []Change, name string) (lines []string) {
 		owned := a.byKey[change.Key] == a.Job(name)
 		a.Read(changes[i : i+1])
 		if owned || a.byKey[change.Key] == a.Job(name) {
-			lines = append(lines, fmt.Sprint(change.Revision, " ", change.Key, " ", change.object))
+			lines = append(lines, fmt.Sprint(change.Revision, " ", change.At.Format("15:04:05.000"), " ", change.Key, " ", change.object))
 		}
 	}
 	return lines

@@ -22,6 +22,8 @@ const (
 	JobLabel = "chaos.allot.dev/job"
 	// GroupSize is the annotation that says how many pods a group has.
 	GroupSize = "kueue.x-k8s.io/pod-group-total-count"
+	// AtMostOnce is the annotation of a job that must not be started again while it may still be running.
+	AtMostOnce = "allot.dev/at-most-once"
 	// sidecar is the name of a container that a webhook has added.
 	sidecar = "sidecar"
 )
@@ -44,6 +46,8 @@ type object struct {
 	job      string
 	owners   []types.UID
 	deleting bool
+	// once is true if it has the annotation AtMostOnce.
+	once bool
 
 	// runs is true of a submitted object that is neither held nor over.
 	runs bool
@@ -91,6 +95,7 @@ func decode(key string, value []byte) (*object, error) {
 
 func newObject(m *metav1.ObjectMeta) *object {
 	o := &object{uid: m.UID, job: m.Labels[JobLabel], deleting: m.DeletionTimestamp != nil, parts: 1}
+	o.once = m.Annotations[AtMostOnce] == "true"
 	for _, owner := range m.OwnerReferences {
 		o.owners = append(o.owners, owner.UID)
 	}
