@@ -51,13 +51,12 @@ func (s *stand) install(ctx context.Context) error {
 	if err := s.ReservePorts(ctx, &s.pprof); err != nil {
 		return err
 	}
-	config := fmt.Sprintf("%spprofBindAddress: %q\n", sameLimit, s.pprof.Address())
 	switch s.who {
 	case allot:
 		s.manager = s.Manager.Process
-		return errors.Join(s.Manager.Configure(config), s.Manager.Restart(ctx))
+		return s.reconfigure(ctx, "")
 	case peer:
-		return s.installPeer(ctx, config)
+		return s.installPeer(ctx, s.config())
 	default:
 		crds, err := s.Kustomize(ctx, "config/crd")
 		if err != nil {
@@ -65,6 +64,15 @@ func (s *stand) install(ctx context.Context) error {
 		}
 		return s.Install(ctx, crds, 0)
 	}
+}
+
+func (s *stand) config() string {
+	return fmt.Sprintf("%spprofBindAddress: %q\n", s.settings, s.pprof.Address())
+}
+
+// reconfigure starts Allot again, with more settings than the stand's.
+func (s *stand) reconfigure(ctx context.Context, more string) error {
+	return errors.Join(s.Manager.Configure(s.config()+more), s.Manager.Restart(ctx))
 }
 
 // installPeer runs Kueue as its manifests say, but as a process on loopback and without its visibility API.

@@ -31,33 +31,51 @@ var engineRows = []engineMeasure{
 
 func benchmarkEngine(ctx context.Context, w io.Writer, runs int) error {
 	log.Print("The engine alone")
-	root, err := tools.Root()
+	output, err := goBenchmarks(ctx, "./pkg/internal/engine", "Admit|HandOver|Preempt", runs)
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "go", "test", "./pkg/internal/engine", "-run=^$",
-		"-bench=^Benchmark(Admit|HandOver|Preempt)$", "-benchtime=1x", fmt.Sprint("-count=", runs))
+	return printEngine(w, output)
+}
+
+// goBenchmarks runs those of a package, and returns what they print.
+func goBenchmarks(ctx context.Context, pkg, names string, runs int) (string, error) {
+	root, err := tools.Root()
+	if err != nil {
+		return "", err
+	}
+	cmd := exec.CommandContext(ctx, "go", "test", pkg, "-run=^$",
+		"-bench=^Benchmark("+names+")$", "-benchtime=1x", fmt.Sprint("-count=", runs))
 	cmd.Dir, cmd.Stderr = root, os.Stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return fmt.Errorf("the engine's benchmarks: %w\n%s", err, output)
+		return "", fmt.Errorf("the benchmarks of %s: %w\n%s", pkg, err, output)
 	}
-	return printEngine(w, string(output))
+	return string(output), nil
 }
 
 var benchmarkLine = regexp.MustCompile(`(?m)^Benchmark(\S+?)(?:-\d+)?\s+\d+\s+(.*)$`)
 
-func printEngine(w io.Writer, output string) error {
+// readBenchmarks returns the values that Go's benchmarks have printed, by benchmark and unit.
+func readBenchmarks(output string) (map[[2]string][]float64, error) {
 	values := map[[2]string][]float64{}
 	for _, line := range benchmarkLine.FindAllStringSubmatch(output, -1) {
 		for pairs := strings.Fields(line[2]); len(pairs) >= 2; pairs = pairs[2:] {
 			value, err := strconv.ParseFloat(pairs[0], 64)
 			if err != nil {
-				return fmt.Errorf("%s: %w", line[0], err)
+				return nil, fmt.Errorf("%s: %w", line[0], err)
 			}
 			key := [2]string{line[1], pairs[1]}
 			values[key] = append(values[key], value)
 		}
+	}
+	return values, nil
+}
+
+func printEngine(w io.Writer, output string) error {
+	values, err := readBenchmarks(output)
+	if err != nil {
+		return err
 	}
 	fmt.Fprint(w, "\nThe engine alone: 1,000,000 waiting in 2,000 queues, or 50,000 running.\n\n")
 	printHeader(w, "Measure", "A tenth of the size", "Full size", "Target")

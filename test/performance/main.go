@@ -20,11 +20,13 @@ type plan struct {
 	runs                 int
 	scenarios            []string
 	churn, backlog, deep int
+	// dispatched is how many Jobs are in the churn on three clusters.
+	dispatched int
 	// profiles is a folder for the CPU and heap profiles, or empty.
 	profiles string
 }
 
-var allScenarios = []string{"churn", "rest", "backlog", "deep", "engine"}
+var allScenarios = []string{"churn", "rest", "backlog", "deep", "engine", "clusters", "workers"}
 
 func main() {
 	var p plan
@@ -33,6 +35,7 @@ func main() {
 	flag.IntVar(&p.churn, "churn", 2000, "Jobs in the churn")
 	flag.IntVar(&p.backlog, "backlog", 3000, "blocked Jobs in the backlog")
 	flag.IntVar(&p.deep, "deep", 30000, "blocked Jobs in the deep backlog")
+	flag.IntVar(&p.dispatched, "dispatched", 60, "Jobs in the churn on three clusters")
 	flag.StringVar(&p.profiles, "profiles", "", "a folder for profiles of the manager and the API server")
 	flag.Parse()
 	p.scenarios = strings.Split(*only, ",")
@@ -54,8 +57,8 @@ func (p *plan) check() error {
 		}
 	}
 	switch {
-	case min(p.runs, p.churn, p.backlog) < 1:
-		return errors.New("-runs, -churn and -backlog must be at least 1")
+	case min(p.runs, p.churn, p.backlog, p.dispatched) < 1:
+		return errors.New("-runs, -churn, -backlog and -dispatched must be at least 1")
 	case p.has("deep") && (!p.has("backlog") || p.deep <= p.backlog):
 		return errors.New("the deep backlog is compared with the backlog: run both, and make -deep larger than -backlog")
 	}
@@ -71,6 +74,12 @@ func (p *plan) run(ctx context.Context) error {
 	// What was measured is printed even if a later scenario fails.
 	err = p.measure(ctx, managers, all)
 	all.print(os.Stdout, p)
+	if err == nil && p.has("clusters") {
+		err = benchmarkClusters(ctx, os.Stdout, p, managers)
+	}
+	if err == nil && p.has("workers") {
+		err = benchmarkWorkers(ctx, os.Stdout, p.runs)
+	}
 	if err != nil || !p.has("engine") {
 		return err
 	}

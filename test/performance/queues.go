@@ -19,6 +19,10 @@ func queueName(i int) string { return fmt.Sprint("team-", i) }
 // createQueues makes n queues of one cohort, which borrow from each other, and waits until the manager is at rest.
 // Memory is ample.
 func (s *stand) createQueues(ctx context.Context, n, cpu int, withinClusterQueue string) error {
+	var checks string
+	if len(s.workers) > 0 {
+		checks = "admissionChecksStrategy: {admissionChecks: [{name: " + sandbox.WorkersCheck + "}]}"
+	}
 	var manifests strings.Builder
 	add := func(kind, name, format string, args ...any) {
 		fmt.Fprintf(&manifests, "---\napiVersion: kueue.x-k8s.io/v1beta2\nkind: %s\nmetadata: {name: %s}\n%s\n", kind, name, fmt.Sprintf(format, args...))
@@ -32,9 +36,10 @@ func (s *stand) createQueues(ctx context.Context, n, cpu int, withinClusterQueue
   cohortName: all
   namespaceSelector: {}
   preemption: {withinClusterQueue: %s}
+  %s
   resourceGroups:
     - coveredResources: [cpu, memory]
-      flavors: [{name: %s, resources: [{name: cpu, nominalQuota: %d}, {name: memory, nominalQuota: 1Ti}]}]`, withinClusterQueue, flavor, cpu)
+      flavors: [{name: %s, resources: [{name: cpu, nominalQuota: %d}, {name: memory, nominalQuota: 1Ti}]}]`, withinClusterQueue, checks, flavor, cpu)
 		add("LocalQueue", queueName(i), "spec: {clusterQueue: %s}", queueName(i))
 	}
 	// A manager's webhooks answer a moment after it has started.

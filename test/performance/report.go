@@ -76,6 +76,11 @@ func (r results) print(w io.Writer, p *plan) {
 		own[memoryPerJob] = append(own[memoryPerJob], (peak-median(own[shallow.memory]))*1024/float64(p.deep-p.backlog))
 	}
 	fmt.Fprintf(w, "\nMedian (least–most) of %d runs. Churn: %d Jobs. Backlog: %d, deep: %d.\n\n", p.runs, p.churn, p.backlog, p.deep)
+	r.printTable(w, rows)
+}
+
+func (r results) printTable(w io.Writer, rows []*measure) {
+	own := r[allot]
 	printHeader(w, "Scenario", "Measure", string(allot), string(peer), "Times better", "Target", string(floor), "Allot reaches")
 	for _, m := range rows {
 		if len(own[m]) == 0 {

@@ -22,42 +22,51 @@ type stand struct {
 	jobs     *jobController
 	audit    *auditLog
 	found    figures
+	// settings are added to the manager's configuration.
+	settings string
+	// workers are the clusters that this one dispatches to. What they spend counts as its own.
+	workers []*stand
+	// connected counts the MultiKueueClusters that lead to them.
+	connected int
 }
 
 // onStand runs a scenario, and returns what it found.
 func onStand(ctx context.Context, who contender, profiles string, scenario func(context.Context, *stand) error) (figures, error) {
+	s := &stand{who: who, profiles: profiles, settings: sameLimit, found: figures{}}
+	return s.found, s.run(ctx, scenario)
+}
+
+// run starts the stand's cluster, runs a scenario on it, and stops it.
+func (s *stand) run(ctx context.Context, scenario func(context.Context, *stand) error) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	dir, err := os.MkdirTemp("", "allot-audit-")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer os.RemoveAll(dir)
-	s := &stand{who: who, profiles: profiles, found: figures{}}
 	if s.audit, err = newAuditLog(dir); err != nil {
-		return nil, err
+		return err
 	}
 	defer s.audit.close()
-	if s.Sandbox, err = sandbox.Start(ctx, sandbox.Options{WithoutAllot: who != allot, APIServerFlags: s.audit.flags}); err != nil {
-		return nil, err
+	if s.Sandbox, err = sandbox.Start(ctx, sandbox.Options{WithoutAllot: s.who != allot, APIServerFlags: s.audit.flags}); err != nil {
+		return err
 	}
 	defer func() { fail(nil); s.Stop() }()
 	if err := s.install(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	if s.jobs, err = newJobController(s.Config); err != nil {
-		return nil, err
+		return err
 	}
-	if who != floor {
+	if s.who != floor {
 		go func() { fail(s.jobs.follow(ctx)) }()
 	}
-	if err := scenario(ctx, s); err != nil {
-		if s.manager != nil && s.manager.Err() != nil {
-			err = s.manager.Err()
-		}
-		return nil, err
+	err = scenario(ctx, s)
+	if err != nil && s.manager != nil && s.manager.Err() != nil {
+		return s.manager.Err()
 	}
-	return s.found, nil
+	return err
 }
 
 func (s *stand) record(m *measure, value float64) {
@@ -65,10 +74,28 @@ func (s *stand) record(m *measure, value float64) {
 	s.found[m] = append(s.found[m], value)
 }
 
+// writes returns all that the manager has written, and its workers' managers too.
+func (s *stand) writes() (tally, error) {
+	all, err := s.audit.writes()
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range s.workers {
+		theirs, err := w.audit.writes()
+		if err != nil {
+			return nil, err
+		}
+		for kind, n := range theirs {
+			all[kind+" on workers"] += n
+		}
+	}
+	return all, nil
+}
+
 // settle waits until the manager has written nothing for a while.
 func (s *stand) settle(ctx context.Context, quiet time.Duration) error {
 	for last, since := -1, time.Now(); time.Since(since) < quiet; {
-		writes, err := s.audit.writes()
+		writes, err := s.writes()
 		if err != nil {
 			return err
 		}
@@ -91,10 +118,14 @@ type cost struct {
 }
 
 func (s *stand) cost() (c cost, err error) {
-	if c.writes, err = s.audit.writes(); err != nil {
+	if c.writes, err = s.writes(); err != nil {
 		return c, err
 	}
-	for process, sum := range map[*sandbox.Process]*time.Duration{s.manager: &c.manager, s.APIServer: &c.controlPlane, s.Etcd: &c.controlPlane} {
+	sums := map[*sandbox.Process]*time.Duration{}
+	for _, each := range append([]*stand{s}, s.workers...) {
+		sums[each.manager], sums[each.APIServer], sums[each.Etcd] = &c.manager, &c.controlPlane, &c.controlPlane
+	}
+	for process, sum := range sums {
 		if process == nil {
 			continue
 		}

@@ -3,6 +3,7 @@
 //	clusters scenes with a manager and its workers, among them each fault that MultiKueue is known for
 //	faults   the manager's own loop, engine and tasks, in a simulated cluster where everything fails
 //	jobtest  the checks that every kind of job must pass
+//	scale    what dispatch costs with a hundred workers, each on a server in memory
 //
 // The rules:
 //
