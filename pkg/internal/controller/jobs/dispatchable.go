@@ -42,6 +42,8 @@ type Dispatchable interface {
 	// Stopped reports whether remote has ended, or is held and counts no pods. It is true for a kind that cannot tell,
 	// so the Workload's copy must have given up its quota too.
 	Stopped(remote client.Object) bool
+	// ProgressOf returns what remote shows of its own run. A kind that is not one object may leave out all but End.
+	ProgressOf(remote client.Object) Progress
 	// Siblings returns, in order, all the Workloads that share the copy, and whether all that are due exist.
 	// They must go to one worker, and the copy stays until the last has left it. Most jobs return none.
 	Siblings() (all []*kueue.Workload, complete bool)
@@ -263,6 +265,10 @@ func (p *portableJob) Mirror(t *loop.Turn, local, remote client.Object) bool {
 		w.Lane = commit.Releases
 	}
 	return WriteMirror(t, w)
+}
+
+func (p *portableJob) ProgressOf(remote client.Object) Progress {
+	return p.kind.job(remote).Progress()
 }
 
 func (p *portableJob) Stopped(remote client.Object) bool {

@@ -70,6 +70,7 @@ func (e *externalJob) Objects() []client.Object            { return []client.Obj
 func (e *externalJob) Siblings() ([]*kueue.Workload, bool) { return nil, true }
 func (e *externalJob) Renamable() bool                     { return true }
 func (e *externalJob) Stopped(client.Object) bool          { return true }
+func (e *externalJob) ProgressOf(client.Object) Progress   { return Progress{} }
 
 func (e *externalJob) Follow(_, _ client.Object, _ *kueue.Workload) client.Object { return nil }
 

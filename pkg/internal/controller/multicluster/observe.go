@@ -49,6 +49,7 @@ func (u *update) observe() {
 	if u.leaving && !u.left && (!u.at.connected() && u.lost() || u.overdue()) {
 		u.giveUp()
 	}
+	u.remote.Unconfirmed = !u.left && !u.jobDeleted && atMostOnce(u.stored, u.job)
 	if u.left {
 		u.choose("")
 	} else if !workload.Reserved(u.stored) {
@@ -93,7 +94,7 @@ func (u *update) observeConnected() {
 	s := u.at
 	mirrored := u.mirror(s.copyOf)
 	if s.workload != nil && workload.Admitted(u.stored) && s.isFor(u.stored) {
-		u.remote.Ready = workload.True(s.workload, kueue.WorkloadPodsReady) != nil
+		u.remote.Ready = workload.True(s.workload, kueue.WorkloadPodsReady) != nil || u.copyIsReady()
 	}
 
 	if end := s.end(u.stored); end != nil && !u.jobDeleted && (workload.Admitted(u.stored) || u.leaving) {
@@ -111,6 +112,15 @@ func (u *update) observeConnected() {
 		u.left = true
 		u.remote.Stopped = true
 	}
+}
+
+// copyIsReady reports whether the job's copy says so itself. The mirrored status cannot tell after a partial admission,
+// which shrinks only the copy, and a worker need not wait for pods.
+func (u *update) copyIsReady() bool {
+	return u.job != nil && slices.ContainsFunc(u.job.Objects(), func(local client.Object) bool {
+		remote := u.at.copyOf(local)
+		return remote != nil && u.job.ProgressOf(remote).Ready
+	})
 }
 
 // mirror gives the job's objects the status of their copies, and reports whether they have it.
@@ -141,7 +151,7 @@ func (u *update) rereadJob() (done bool) {
 	done = true
 	for _, local := range u.job.Objects() {
 		remote := u.at.copyOf(local)
-		if remote == nil || u.job.Stopped(remote) || slices.Contains(u.reread, remote.GetUID()) {
+		if remote == nil || u.job.ProgressOf(remote).End != nil || slices.Contains(u.reread, remote.GetUID()) {
 			continue
 		}
 		r := u.record

@@ -33,6 +33,8 @@ type Remote struct {
 	Sent bool
 	// Stopped is true if its quota need no longer be kept for it there.
 	Stopped bool
+	// Unconfirmed is true if the job is to run at most once, and its worker has yet to say that it has left.
+	Unconfirmed bool
 	// Ready is true if its worker says that all its pods are.
 	Ready bool
 	// End is set once it has ended there, and its last status has been mirrored.

@@ -24,6 +24,8 @@ func (u *update) advanceEnding() {
 		u.evictIfOutOfSync()
 		u.reclaimAllButLeftovers()
 		u.evictLeftovers()
+	case u.stored.DeletionTimestamp != nil && u.remote.Unconfirmed && (u.job == nil || u.job.End == nil):
+		// The job's next Workload would not know where it may still be running.
 	case u.stored.DeletionTimestamp != nil:
 		// The job's task needs the Workload's templates to take the admission out of the job again.
 		if u.job == nil || !u.job.Placed || u.Reached(u.stored.DeletionTimestamp.Add(restoreTimeout)) {
@@ -76,7 +78,9 @@ func (u *update) cleanUpFinished() {
 	}
 	finished := workload.True(u.stored, kueue.WorkloadFinished)
 	// A job that could not start would only get a new Workload, and fail again.
-	if finished.Reason == kueue.WorkloadFinishedReasonFailedToStart && u.jobs.Owner(u.stored) != nil {
+	// A copy tells its manager how the job has ended, and that manager may be out of reach for now.
+	needed := finished.Reason == kueue.WorkloadFinishedReasonFailedToStart || workload.IsCopy(u.stored)
+	if needed && u.jobs.Owner(u.stored) != nil {
 		return
 	}
 	if u.Reached(finished.LastTransitionTime.Add(*keep)) {

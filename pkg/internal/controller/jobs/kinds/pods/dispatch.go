@@ -125,6 +125,13 @@ func (d dispatchedPods) hasPlaceFor(pod *corev1.Pod) bool {
 	return vacancies > 0
 }
 
+func (d dispatchedPods) ProgressOf(remote client.Object) jobs.Progress {
+	if pod, _ := remote.(*corev1.Pod); ended(pod) {
+		return jobs.Progress{End: &jobs.End{Reason: string(pod.Status.Phase)}}
+	}
+	return jobs.Progress{}
+}
+
 func (d dispatchedPods) Stopped(remote client.Object) bool {
 	pod, _ := remote.(*corev1.Pod)
 	return gated(pod) || ended(pod)
@@ -199,6 +206,8 @@ func (d dispatchedParent) Table() store.Objects       { return d.parents[d.paren
 func (d dispatchedParent) Objects() []client.Object   { return []client.Object{d.parent.Unstructured} }
 func (d dispatchedParent) Renamable() bool            { return false }
 func (d dispatchedParent) Stopped(client.Object) bool { return true }
+
+func (d dispatchedParent) ProgressOf(client.Object) jobs.Progress { return jobs.Progress{} }
 
 // Mirror does nothing, as the parent's controller here keeps writing a status of its own.
 func (d dispatchedParent) Mirror(*loop.Turn, client.Object, client.Object) bool { return true }
