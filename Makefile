@@ -92,8 +92,10 @@ fuzz: ## Run each fuzz test for a while [TIME=30s] [ONLY=Claim] [WORKERS=1]
 promise: ## Add new exported Go API, commands and flags to the lists of what every later release keeps
 	go test -tags=integration -count=1 ./test/integration/released -add -ginkgo.focus='lists of interfaces'
 
-simulate: ## Run the manager in a simulated cluster where everything fails [SEEDS=10000] [SEED=7] [FRESH=text] [RACE=true]
-	go test -count=1 -timeout=2h -v $(if $(RACE),-race )./pkg/internal/simtest/faults $(if $(SEED),-run=Invariants -seed=$(SEED),-seeds=$(or $(SEEDS),500)$(if $(FRESH), -run=Invariants -fresh=$(FRESH)))
+simulate: ## Run the manager in simulated clusters where everything fails [SEEDS=10000] [SEED=7] [CLUSTERS=one|many] [FRESH=text] [RACE=true]
+	go test -count=1 -timeout=4h -v $(if $(RACE),-race )./pkg/internal/simtest/faults \
+		$(if $(SEED)$(FRESH)$(CLUSTERS),-run='(?i)InvariantsHoldIn$(CLUSTERS)') \
+		$(if $(SEED),-seed=$(SEED),-seeds=$(or $(SEEDS),500)) $(if $(FRESH),-fresh=$(FRESH))
 
 simulate-bugs: ## Plant three bugs, one at a time, and check that the simulation catches each
 	go test -count=1 -timeout=1h -v ./pkg/internal/simtest/faults -run=PlantedBugs -plant

@@ -120,7 +120,7 @@ func (w *world) checkAdmission(wl *kueue.Workload) {
 func (w *world) checkPaid(name string) {
 	wl := w.cover(name)
 	for _, job := range all[*batchv1.Job](w.server) {
-		if startedUnder(job.Spec.Template.Annotations) == name && !suspended(job) && !admitted(wl) && !jobEnded(job) && !deleted(job) && !marked(job, unmanaged) {
+		if startedUnder(job.Spec.Template.Annotations) == name && !suspended(job) && !admitted(wl) && !jobEnded(job) && !deleted(job) && !marked(job, unmanaged) && !dispatched(job) {
 			w.failf(unpaid, "Job %s is not suspended, with %s", job.Name, summary(wl))
 		}
 	}
@@ -132,7 +132,10 @@ func (w *world) checkPaid(name string) {
 		if !admitted(wl) {
 			w.failf(unpaid, "pod %s holds a node, with %s", pod.Name, summary(wl))
 		}
-		count++
+		// A manager shrinks an elastic Job's copy and that of its Workload together. The surplus pods are charged as seen.
+		if !isCopy(wl) || !elastic(wl) {
+			count++
+		}
 		if pods, size := paidFor(wl); count > pods || cpuOf(&pod.Spec) > size || pod.Spec.NodeSelector[flavorLabel] != flavors[w.held(wl).flavor] {
 			w.failf(unpaid, "pod %s, number %d, with %d CPUs on %v, is not covered by %s", pod.Name, count, cpuOf(&pod.Spec), pod.Spec.NodeSelector, summary(wl))
 		}

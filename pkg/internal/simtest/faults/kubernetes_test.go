@@ -79,7 +79,8 @@ func (w *world) attend(c chore) {
 }
 
 func unanswered(wl *kueue.Workload) bool {
-	return holds(wl) && staying(wl) && len(wl.Status.AdmissionChecks) > 0 && wl.Status.AdmissionChecks[0].State == kueue.CheckStatePending
+	return holds(wl) && staying(wl) && len(wl.Status.AdmissionChecks) > 0 &&
+		wl.Status.AdmissionChecks[0].Name == "approval" && wl.Status.AdmissionChecks[0].State == kueue.CheckStatePending
 }
 
 // answerCheck is the controller of the admission check.
@@ -117,7 +118,7 @@ func (w *world) collectGarbage(obj client.Object) bool {
 
 // syncJob is the Job controller, with podReplacementPolicy Failed.
 func (w *world) syncJob(job *batchv1.Job) {
-	if jobEnded(job) {
+	if jobEnded(job) || dispatched(job) {
 		return
 	}
 	status := batchv1.JobStatus{StartTime: job.Status.StartTime}

@@ -47,7 +47,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			check(os.WriteFile(planted, []byte(strings.Replace(source, bug.right, bug.wrong, 1)), 0o600))
 			check(os.WriteFile(overlay, must(json.Marshal(map[string]map[string]string{"Replace": {must(filepath.Abs(bug.file)): planted}})), 0o600))
 
-			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay="+overlay, ".", "-run=Invariants", "-seeds=10000", "-failures=1").CombinedOutput()
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay="+overlay, ".", "-run=InOneCluster", "-seeds=10000", "-failures=1").CombinedOutput()
 			caught := regexp.MustCompile(`seed \d+: invariant .*`).Find(output)
 			g.Expect(caught).NotTo(BeEmpty(), "%s", output)
 			t.Logf("caught by %s", caught)

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -40,14 +41,18 @@ type node struct {
 	asked int64
 }
 
-func (w *world) drawQueues() {
-	w.flavors = 1 + w.IntN(len(flavors))
+func (w *world) drawQueues(flavors int) {
+	w.flavors = flavors
 	root := &node{name: "all"}
 	w.cohorts = []*node{root}
 	if w.chance(0.3) {
 		w.cohorts = append(w.cohorts, &node{name: "some", parent: root})
 	}
-	for i := range 2 + w.IntN(2) {
+	queues := 2 + w.IntN(2)
+	if w.home != nil && w == w.home.workers[0].world { // so that every job has somewhere to go
+		queues = 3
+	}
+	for i := range queues {
 		q := &node{name: fmt.Sprint("q", i), parent: w.cohorts[i%len(w.cohorts)], spec: w.drawPolicies()}
 		if i == 2 && w.chance(0.2) {
 			q.parent = nil
@@ -93,6 +98,10 @@ func (w *world) drawPolicies() kueue.ClusterQueueSpec {
 	}
 	if w.chance(0.15) {
 		spec.AdmissionChecksStrategy = &kueue.AdmissionChecksStrategy{AdmissionChecks: []kueue.AdmissionCheckStrategyRule{{Name: "approval"}}}
+	}
+	if len(w.workers) > 0 {
+		spec.AdmissionChecksStrategy = cmp.Or(spec.AdmissionChecksStrategy, &kueue.AdmissionChecksStrategy{})
+		spec.AdmissionChecksStrategy.AdmissionChecks = append(spec.AdmissionChecksStrategy.AdmissionChecks, kueue.AdmissionCheckStrategyRule{Name: workersCheck})
 	}
 	return spec
 }

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -31,6 +32,8 @@ type replica struct {
 	world   *world
 	streams []*stream
 	calls   []*call
+	// connections are those to workers.
+	connections []*connection
 	// skew is how far its clock is ahead of the server's.
 	skew time.Duration
 	// news is true if something has arrived since its last turn. Its timer rings at alarm, by the server's clock.
@@ -49,7 +52,9 @@ type stream struct {
 
 // call is a request on its way there, or its answer on the way back.
 type call struct {
-	request  *commit.Request
+	request *commit.Request
+	// via is the connection over which it was sent to a worker. It is nil if there was none that answered.
+	via      *connection
 	answered bool
 	reply    client.Object
 	err      error
@@ -65,10 +70,15 @@ type lateWrite struct {
 func (w *world) newReplica() *replica {
 	log := funcr.New(func(_, line string) { w.failf(harm, "the manager logs: %s", line) }, funcr.Options{})
 	r := &replica{Controllers: controller.New(log, w.options, &jobs.Directory{}), world: w}
-	r.Loop.Tracker.Decoded = 4 // so that most objects are packed and unpacked
+	if cmp.Or(w.home, w).packs {
+		r.Loop.Tracker.Decoded = 4
+	}
 	r.Recount.OnRepair = func(kind workloads.Drift) { w.failf(drift, "the manager's own recount repairs a %s", kind) }
 	r.Recount.Start()
-	if w.trace != nil {
+	if len(w.workers) > 0 {
+		r.AddWorkers(w.options, w.dial)
+	}
+	if cmp.Or(w.home, w).trace != nil {
 		r.Loop.OnStep(func(_ time.Time, output *model.Output) {
 			for _, d := range output.Decisions {
 				w.tracef("the engine decides %s", must(json.Marshal(d)))
@@ -88,16 +98,22 @@ func (r *replica) lead() {
 }
 
 func (r *replica) keepStreams() {
-	tables := r.Loop.Tables()
-	r.streams = slices.DeleteFunc(r.streams, func(s *stream) bool { return !slices.Contains(tables, s.table) })
-	if len(tables) == len(r.streams) {
-		return
+	r.streams = streamsFor(r.Loop.Tables(), r.streams)
+	r.keepConnections()
+}
+
+// streamsFor returns a stream for each table, which is a new one unless it is among those that there are.
+func streamsFor(tables []store.Objects, streams []*stream) []*stream {
+	streams = slices.DeleteFunc(streams, func(s *stream) bool { return !slices.Contains(tables, s.table) })
+	if len(tables) == len(streams) {
+		return streams
 	}
 	for _, table := range tables {
-		if !slices.ContainsFunc(r.streams, func(s *stream) bool { return s.table == table }) {
-			r.streams = append(r.streams, &stream{table: table})
+		if !slices.ContainsFunc(streams, func(s *stream) bool { return s.table == table }) {
+			streams = append(streams, &stream{table: table})
 		}
 	}
+	return streams
 }
 
 func (s *stream) pending() bool { return !s.listed || s.behind() }
@@ -137,7 +153,11 @@ func (r *replica) turn() {
 		if request.Lane != commit.Events {
 			r.world.tracef("%s sends %s", r, described{&request.Write})
 		}
-		r.calls = append(r.calls, &call{request: request})
+		c := &call{request: request}
+		if via := r.connection(r.Loop.RemoteOf(request.Table)); via != nil && via.answering {
+			c.via = via
+		}
+		r.calls = append(r.calls, c)
 	}
 	if r.news, r.alarm = false, next; !next.IsZero() {
 		r.alarm = next.Add(-r.skew)
@@ -158,33 +178,62 @@ func (r *replica) carry(c *call) {
 		return
 	}
 	c.answered = true
+	if r.failRemote(c) {
+		return
+	}
+	to := r.target(c)
 	if !w.chance(w.weather.failure) {
-		c.reply, c.err = w.serve(write)
+		c.reply, c.err = to.serve(write)
 		return
 	}
 	resource, name := schema.GroupResource{Resource: write.Table.Resource().Plural}, write.Subject().GetName()
 	switch w.IntN(7) {
 	case 0, 1:
 		w.count("lost replies")
-		_, _ = w.serve(write)
+		_, _ = to.serve(write)
 		c.err = errors.New("connection reset")
 	case 2:
 		w.count("late writes")
-		w.late = append(w.late, &lateWrite{*write, w.now.Add(lateLife)})
+		to.late = append(to.late, &lateWrite{*write, w.now.Add(lateLife)})
 		c.err = apierrors.NewTimeoutError("no answer in time", 0)
 	case 3:
 		w.count("429s")
 		c.err = apierrors.NewTooManyRequests("try again later", 1)
 	case 4:
 		w.count("conflicts")
-		w.touch(write.Table.Resource().Kind.Kind, name)
-		c.reply, c.err = w.serve(write)
+		to.touch(write.Table.Resource().Kind.Kind, name)
+		c.reply, c.err = to.serve(write)
 	case 5:
 		w.count("conflicts over another object")
 		c.err = apierrors.NewConflict(schema.GroupResource{Resource: "resourcequotas"}, "limits", errors.New("the object has been modified"))
 	case 6:
 		w.count("refusals")
 		c.err = apierrors.NewForbidden(resource, name, errors.New("not just now"))
+	}
+}
+
+// target returns the cluster that a call is on its way to, or nil if it never left.
+func (r *replica) target(c *call) *world {
+	switch {
+	case c.request.Table.Resource().Cluster == "":
+		return r.world
+	case c.via != nil:
+		return c.via.to.world
+	}
+	return nil
+}
+
+// unstall ends the delays of its watches and calls.
+func (r *replica) unstall() {
+	streams := slices.Clone(r.streams)
+	for _, c := range r.connections {
+		streams = append(streams, c.streams...)
+	}
+	for _, s := range streams {
+		s.stalled = 0
+	}
+	for _, c := range r.calls {
+		c.stalled = 0
 	}
 }
 

@@ -203,7 +203,12 @@ func (w *world) checkFromScratch() {
 	}
 	w.trace = trace
 	for _, c := range r.calls {
-		if wl, ok := c.request.New.(*kueue.Workload); ok && holds(wl) && !marked(wl, banned) && !holds(get[*kueue.Workload](w.server, wl.Name)) {
+		wl, ok := c.request.New.(*kueue.Workload)
+		if !ok || !holds(wl) || marked(wl, banned) || holds(get[*kueue.Workload](w.server, wl.Name)) {
+			continue
+		}
+		// A restart forgets whose job has come due under fair share. With backfill, another job may then be the booked one.
+		if q := w.held(wl).queue; q.backfill == nil || q.users.FairShare == nil {
 			w.failf(stuck, "a manager that starts afresh makes it %s", summary(wl))
 		}
 	}

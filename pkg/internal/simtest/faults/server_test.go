@@ -33,7 +33,9 @@ const gracePeriod = 30
 type server struct {
 	now     time.Time
 	version int
-	kinds   map[string]*collection
+	// uidPrefix keeps the UIDs of two clusters apart.
+	uidPrefix string
+	kinds     map[string]*collection
 	// changed is told of each change, after it.
 	changed func(change)
 }
@@ -140,7 +142,7 @@ func patched(stored client.Object, w *commit.Write) client.Object {
 
 // create takes over obj.
 func (s *server) create(obj client.Object) client.Object {
-	obj.SetUID(types.UID("uid-" + strconv.Itoa(s.version)))
+	obj.SetUID(types.UID(s.uidPrefix + "uid-" + strconv.Itoa(s.version)))
 	obj.SetCreationTimestamp(s.stamp(0))
 	obj.SetGeneration(1)
 	if status := field(obj, "Status"); status.IsValid() {

@@ -53,6 +53,12 @@ func (w *world) rest() {
 		w.stubborn = ""
 	}
 	w.settle(quiet)
+	w.noteRest()
+	w.checkRest()
+}
+
+// noteRest forgets the changes that excused the manager, which has now heard of them all.
+func (w *world) noteRest() {
 	for _, q := range w.queues {
 		if q.low, q.asked = q.nominal, 0; w.lookup("ClusterQueue", q.name) == nil {
 			q.low = amounts{}
@@ -64,7 +70,6 @@ func (w *world) rest() {
 	}
 	w.repriced = false
 	w.noteDemand()
-	w.checkRest()
 }
 
 // tryOneArrival submits one job to a cluster at rest, while things fail. With nothing else going on, the

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"path"
 	"reflect"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -32,7 +33,8 @@ func (d described) String() string {
 		commit.Create: "create", commit.Patch: "patch", commit.PatchStatus: "status", commit.UpdateStatus: "status", commit.Delete: "delete", commit.Get: "get", commit.List: "list",
 		commit.TryStatus: "dry run",
 	}[d.Verb]
-	return fmt.Sprintf("%s %s %s at %q (%s)", verb, d.Table.Resource().Kind.Kind, d.Subject().GetName(), d.Subject().GetResourceVersion(), d.Lane)
+	resource := d.Table.Resource()
+	return fmt.Sprintf("%s %s %s at %q (%s)", verb, resource.Kind.Kind, path.Join(resource.Cluster, d.Subject().GetName()), d.Subject().GetResourceVersion(), d.Lane)
 }
 
 func summary(obj client.Object) string {
@@ -60,6 +62,11 @@ func summary(obj client.Object) string {
 		add(podsAsked(obj) != podSet.Count, "charged %d", podsAsked(obj))
 		add(obj.Spec.MaximumExecutionTimeSeconds != nil, "for %d s", ptr.Deref(obj.Spec.MaximumExecutionTimeSeconds, 0))
 		add(chainOf(obj) != obj.Name, "after %s", obj.Annotations[kueue.WorkloadSliceReplacementForAnnotation])
+		add(len(obj.Status.NominatedClusterNames) > 0, "offered to %v", obj.Status.NominatedClusterNames)
+		add(obj.Status.ClusterName != nil, "runs on %s", ptr.Deref(obj.Status.ClusterName, ""))
+		for _, c := range obj.Status.AdmissionChecks {
+			add(c.State != kueue.CheckStatePending, "%s is %s", c.Name, c.State)
+		}
 		for _, c := range obj.Status.Conditions {
 			add(c.Status == metav1.ConditionTrue && c.Type != kueue.WorkloadQuotaReserved, "%s", c.Type)
 			add(c.Status == metav1.ConditionTrue && c.Type == kueue.WorkloadEvicted || c.Type == kueue.WorkloadFinished, "(%s)", c.Reason)

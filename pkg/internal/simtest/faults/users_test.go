@@ -102,6 +102,9 @@ func (w *world) drawJob(name string, labels map[string]string) *batchv1.Job {
 		makeElastic(job)
 	}
 	w.sign(job)
+	if len(w.workers) > 0 {
+		w.handOver(job)
+	}
 	return job
 }
 

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -50,8 +51,17 @@ type world struct {
 	groups map[string]*corev1.Pod
 	// stubborn is a pod that does not stop when it is deleted.
 	stubborn types.UID
+	// packs is true if managers keep so few objects decoded that most are packed and unpacked, which takes time.
+	packs bool
 	// amnesty ends the ban on jobs.
 	amnesty bool
+
+	// workers are the clusters that it dispatches its jobs to, and runs what has become of each job, by its runLabel.
+	workers []*worker
+	runs    map[string]*run
+	// home is the world of a worker's manager, which keeps the time, the counts and the trace. Only a worker has a name.
+	home *world
+	name string
 
 	weather weather
 	steps   int
@@ -75,22 +85,30 @@ type weather struct {
 	sloth, veto float64
 }
 
-func newWorld(seed uint64) *world {
-	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), server: newServer(), options: config.Default(), counts: map[string]int{}}
+// newCluster returns an empty one. home is nil unless it is a worker.
+func newCluster(random *rand.Rand, home *world, name string) *world {
+	w := &world{Rand: random, server: newServer(), options: config.Default(), counts: map[string]int{}, home: home, name: name}
 	w.groups = map[string]*corev1.Pod{}
+	w.uidPrefix = name
+	root := cmp.Or(home, w)
+	w.counts = root.counts
 	w.changed = func(c change) {
 		w.tracef("  %s", c)
 		if !w.routine(c.subject()) {
-			w.active = w.now
+			root.active = w.now
 		}
 		w.notice(c)
 		w.checkChange(c)
+		if len(root.workers) > 0 {
+			root.checkAcrossClusters(w, c)
+		}
 	}
+	return w
+}
+
+func (w *world) drawOptions() {
 	if w.chance(0.35) {
 		w.options.Scheduling.FairSharing = []model.FairStrategy{model.LessThanOrEqualToFinalShare, model.LessThanInitialShare}
-	}
-	if w.plainPods = w.chance(0.35); w.plainPods {
-		w.options.Jobs.Frameworks = append(w.options.Jobs.Frameworks, "pod")
 	}
 	if w.chance(0.3) {
 		w.options.Retention.AfterFinished = new(10 * time.Second)
@@ -101,7 +119,16 @@ func newWorld(seed uint64) *world {
 	case 1:
 		w.options.PodsReady = &config.PodsReady{Timeout: 100 * time.Second, RecoveryTimeout: 100 * time.Second, BackoffBase: time.Second, BackoffMax: 10 * time.Second}
 	}
-	w.drawQueues()
+}
+
+func newWorld(seed uint64) *world {
+	w := newCluster(rand.New(rand.NewPCG(seed, 0)), nil, "")
+	w.packs = true
+	w.drawOptions()
+	if w.plainPods = w.chance(0.35); w.plainPods {
+		w.options.Jobs.Frameworks = append(w.options.Jobs.Frameworks, "pod")
+	}
+	w.drawQueues(1 + w.IntN(len(flavors)))
 	if w.chance(0.3) {
 		w.drawHosts()
 	}
@@ -146,8 +173,29 @@ func oneOf[T any](w *world, choices ...T) (choice T) {
 // step lets one thing happen, of all that could. It reports false if nothing could.
 func (w *world) step() bool {
 	w.steps++
-	w.strike()
 	var moves []func()
+	for _, c := range w.clusters() {
+		w.keepTime()
+		c.strike()
+		moves = c.moves(moves)
+	}
+	if len(moves) == 0 {
+		return false
+	}
+	w.keepTime()
+	w.wait(time.Duration(w.Int64N(int64(10 * time.Millisecond))))
+	oneOf(w, moves...)()
+	return true
+}
+
+func (w *world) wait(d time.Duration) {
+	w.now = w.now.Add(d)
+	w.keepTime()
+}
+
+// moves adds what could happen next in one cluster.
+func (w *world) moves(moves []func()) []func() {
+	before := len(moves)
 	for _, r := range []*replica{w.leader, w.follower} {
 		if r != nil {
 			moves = r.moves(moves)
@@ -156,15 +204,10 @@ func (w *world) step() bool {
 	if len(w.chores) > 0 && !w.chance(w.weather.sloth) {
 		moves = append(moves, func() { w.attend(oneOf(w, w.chores...)) })
 	}
-	if len(w.late) > 0 && (len(moves) == 0 && w.weather.failure == 0 || w.chance(0.05)) {
+	if len(w.late) > 0 && (len(moves) == before && w.weather.failure == 0 || w.chance(0.05)) {
 		moves = append(moves, func() { w.land(oneOf(w, w.late...)) })
 	}
-	if len(moves) == 0 {
-		return false
-	}
-	w.now = w.now.Add(time.Duration(w.Int64N(int64(10 * time.Millisecond))))
-	oneOf(w, moves...)()
-	return true
+	return moves
 }
 
 // moves adds what could happen next to the replica.
@@ -178,9 +221,12 @@ func (r *replica) moves(moves []func()) []func() {
 		}
 	}
 	for _, c := range r.calls {
-		if c.stalled < r.world.steps {
+		if c.stalled < r.world.steps && !c.hangs() {
 			moves = append(moves, func() { r.carry(c) })
 		}
+	}
+	for _, c := range r.connections {
+		moves = c.moves(r, moves)
 	}
 	return moves
 }
@@ -214,6 +260,8 @@ func (w *world) strike() {
 			w.count("expired watches")
 			s.watch, s.listed = nil, false
 		}
+	case len(r.connections) > 0 && w.chance(w.weather.watchFault):
+		oneOf(w, r.connections...).disturb(r)
 	case w.chance(w.weather.clockStep):
 		w.count("clock steps")
 		r.skew = time.Duration(w.Int64N(int64(2*maxSkew))) - maxSkew
@@ -232,12 +280,14 @@ func (r *replica) busyStream() *stream {
 func (w *world) crash() {
 	w.tracef("the leader crashes")
 	for _, c := range w.leader.calls {
-		if !c.answered {
-			w.late = append(w.late, &lateWrite{c.request.Write, w.now})
+		if to := w.leader.target(c); to != nil && !c.answered {
+			to.late = append(to.late, &lateWrite{c.request.Write, w.now})
 		}
 	}
-	for len(w.late) > 0 {
-		w.land(oneOf(w, w.late...))
+	for _, c := range w.clusters() {
+		for len(c.late) > 0 {
+			c.land(oneOf(w, c.late...))
+		}
 	}
 	if w.follower == nil {
 		w.count("restarts")
@@ -261,6 +311,11 @@ func (w *world) serve(write *commit.Write) (client.Object, error) {
 	if marked(write.Subject(), unmanaged) {
 		w.failf(harm, "the manager sends %s", described{write})
 	}
+	stored := w.lookup(write.Table.Resource().Kind.Kind, write.Subject().GetName())
+	changes := write.Verb != commit.Get && write.Verb != commit.Create && stored != nil && stored.GetUID() == write.Subject().GetUID()
+	if changes && write.Table.Resource().Cluster != "" && !isCopy(stored) {
+		w.failf(harm, "the manager sends %s, which is %s's own", described{write}, w.name)
+	}
 	if wl, ok := write.New.(*kueue.Workload); ok && marked(wl, banned) && !w.amnesty && (holds(wl) || is(wl, claimCondition) && !marked(wl, bannedLate)) {
 		return nil, apierrors.NewForbidden(schema.GroupResource{Resource: "workloads"}, wl.Name, errors.New("a policy bans it"))
 	}
@@ -275,7 +330,7 @@ func (w *world) serve(write *commit.Write) (client.Object, error) {
 func (w *world) pass(steps int) {
 	for range steps {
 		if !w.step() {
-			w.now = w.now.Add(50 * time.Millisecond)
+			w.wait(50 * time.Millisecond)
 		}
 	}
 }
@@ -283,34 +338,51 @@ func (w *world) pass(steps int) {
 // settle ends the faults, and goes on until only routine writes have been made for the given time.
 func (w *world) settle(quiet time.Duration) {
 	w.tracef("faults end")
-	w.weather, w.active = weather{}, w.now
-	for _, r := range []*replica{w.leader, w.follower} {
-		for i := 0; r != nil && i < len(r.streams); i++ {
-			r.streams[i].stalled = 0
-		}
-		for i := 0; r != nil && i < len(r.calls); i++ {
-			r.calls[i].stalled = 0
+	w.active = w.now
+	for _, c := range w.clusters() {
+		c.weather = weather{}
+		for _, r := range []*replica{c.leader, c.follower} {
+			if r != nil {
+				r.unstall()
+			}
 		}
 	}
 	for range patience {
 		if w.step() {
 			continue
 		}
-		if w.leader.alarm.IsZero() || w.leader.alarm.After(w.active.Add(quiet)) && w.leader.alarm.After(w.now.Add(time.Second)) {
-			if w.now.Before(w.active.Add(quiet)) {
-				w.now = w.active.Add(quiet)
-			}
+		alarm, end := w.nextAlarm(), w.active.Add(quiet)
+		if alarm.After(end) && alarm.After(w.now.Add(time.Second)) {
+			w.wait(max(0, end.Sub(w.now)))
 			return
 		}
-		w.now = w.leader.alarm
+		w.wait(max(0, alarm.Sub(w.now)))
 	}
 	w.failf(unrest, "the manager is still busy after %d steps without faults or outside events", patience)
+}
+
+// nextAlarm returns when a leader's timer rings next or a partition is noticed, or never.
+func (w *world) nextAlarm() time.Time {
+	alarms := []time.Time{never}
+	for _, c := range w.clusters() {
+		if !c.leader.alarm.IsZero() {
+			alarms = append(alarms, c.leader.alarm)
+		}
+	}
+	for _, c := range w.leader.connections {
+		if c.awaitsTimeout() {
+			alarms = append(alarms, c.to.noticed)
+		}
+	}
+	return slices.MinFunc(alarms, time.Time.Compare)
 }
 
 func (w *world) count(what string) { w.counts[what]++ }
 
 func (w *world) tracef(format string, args ...any) {
-	if w.trace != nil {
+	if w.home != nil {
+		w.home.tracef("["+w.name+"] "+format, args...)
+	} else if w.trace != nil {
 		w.trace = append(w.trace, w.now.Format("15:04:05.000 ")+fmt.Sprintf(format, args...))
 	}
 }
