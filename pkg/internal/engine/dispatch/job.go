@@ -70,6 +70,16 @@ type Job struct {
 type Drop struct {
 	At       model.Time
 	Prospect Prospect
+	// Times counts how often that has happened.
+	Times int
+}
+
+// retryAt returns when the cluster is asked again if it shows room. The first time may have been bad luck.
+func (d Drop) retryAt() model.Time {
+	if d.Times == 1 {
+		return d.At.Add(firstRetry)
+	}
+	return d.At.Add(RoundTime)
 }
 
 func (c *Cluster) usable(now model.Time) bool {
@@ -109,7 +119,7 @@ func (j *Job) untried(c *Cluster, now model.Time) bool {
 		return false
 	}
 	drop, dropped := j.Dropped[c.Name]
-	return !dropped || c.Prospect < drop.Prospect || c.Prospect == HasRoom && now >= drop.At.Add(RoundTime)
+	return !dropped || c.Prospect < drop.Prospect || c.Prospect == HasRoom && now >= drop.retryAt()
 }
 
 // Winner returns the connected cluster that admitted its copy first, or "". A tie goes to the earlier in the list.

@@ -15,6 +15,9 @@ const (
 	RoundTime = model.Duration(5 * time.Minute)
 	// maxCopies is how many copies of a job best-fit keeps. The first keeps its place in line while others are tried.
 	maxCopies = 2
+	// A cluster that was asked in vain and shows room is asked again after firstRetry, and then after a RoundTime.
+	firstRetry   = 6 * Patience
+	timedRetries = 2
 )
 
 // Strategy is a way to choose the clusters that are asked.
@@ -77,6 +80,7 @@ func (p Policy) Decide(job *Job, now model.Time) Decision {
 	} else if len(decision.Nominated) == len(job.Nominated) {
 		decision.Open = d.gateToOpen()
 	}
+	d.awaitRetries()
 	decision.Wake = d.wake
 	return decision
 }
@@ -94,7 +98,18 @@ func (d *decider) drop(c *Cluster) {
 	if d.Dropped == nil {
 		d.Dropped = map[string]Drop{}
 	}
-	d.Dropped[c.Name] = Drop{At: d.now, Prospect: c.Prospect}
+	d.Dropped[c.Name] = Drop{At: d.now, Prospect: c.Prospect, Times: d.Dropped[c.Name].Times + 1}
+}
+
+// awaitRetries has the decision made again when a dropped cluster that shows room may be asked once more. That room
+// may have been taken and freed since, and no news is to come. Only the first tries are timed, so that they end.
+func (d *decider) awaitRetries() {
+	for i := range d.Clusters {
+		c := &d.Clusters[i]
+		if drop, dropped := d.Dropped[c.Name]; dropped && drop.Times <= timedRetries && c.Prospect == HasRoom {
+			d.reached(drop.retryAt())
+		}
+	}
 }
 
 // nominate returns either one ungated cluster, or the strategy's choice among the gated ones.
