@@ -117,7 +117,7 @@ func (s story) playSeeds(t *testing.T, wanted []string) {
 		workers  sync.WaitGroup
 		mu       sync.Mutex
 		played   atomic.Uint64
-		failures = map[uint64]error{}
+		failures int
 		counts   = map[string]int{}
 	)
 	for range runtime.GOMAXPROCS(0) {
@@ -131,22 +131,20 @@ func (s story) playSeeds(t *testing.T, wanted []string) {
 				w, err := s.simulate(seed, false)
 				mu.Lock()
 				if err != nil {
-					failures[seed] = err
+					failures++
+					t.Errorf("seed %d: %v\nreplay it: make simulate %s SEED=%d", seed, err, s.replay, seed)
 				}
 				for what, n := range w.counts {
 					counts[what] += n
 				}
 				counts["steps"] += w.steps
 				counts["jobs"] += w.submitted
-				more = len(failures) < *enough
+				more = failures < *enough
 				mu.Unlock()
 			}
 		})
 	}
 	workers.Wait()
-	for _, seed := range slices.Sorted(maps.Keys(failures)) {
-		t.Errorf("seed %d: %v\nreplay it: make simulate %s SEED=%d", seed, failures[seed], s.replay, seed)
-	}
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
 		t.Logf("%9d %s", counts[what], what)
 	}
