@@ -17,6 +17,7 @@ import (
 // Limits of the schema, which a write must keep or be refused whole.
 const (
 	maxMessage       = 32768
+	maxConditions    = 16
 	maxEvictionKinds = 256
 )
 

@@ -136,6 +136,14 @@ func flavorsOf(admission *kueue.Admission) (flavors []string) {
 // LogRuns stores what the draft's other changes would erase of the stored Workload's runs.
 // The preemptor counts if those changes are an eviction for it.
 func (d Draft) LogRuns(stored *kueue.Workload, preemptor types.UID) {
+	d.logRuns(stored, preemptor)
+	// The history must never be why a release is refused.
+	if len(d.Status.Conditions) > maxConditions {
+		d.Remove(RunsCondition)
+	}
+}
+
+func (d Draft) logRuns(stored *kueue.Workload, preemptor types.UID) {
 	if Reserved(stored) && Reserved(d.Workload) && !Evicted(d.Workload) {
 		return
 	}
