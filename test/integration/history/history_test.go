@@ -18,7 +18,7 @@ import (
 	"allot.dev/allot/test/sandbox"
 )
 
-var _ = DescribeTableSubtree("A history", Ordered, func(database sandbox.Database) {
+var _ = DescribeTableSubtree("A history", Ordered, ContinueOnFailure, func(database sandbox.Database) {
 	const ada, rival = "=ada'; --", "secret-rival"
 	var c cluster
 	var lab, shop *rig.Team

@@ -48,7 +48,7 @@ func fromHistory(ctx context.Context, h History, q query) (*Statement, error) {
 	}
 	slices.SortFunc(s.Usage, func(a, b Line) int { return compare(a.Names, b.Names) })
 	if answer.Limited {
-		s.Notes = append(s.Notes, "Only the namespaces count whose jobs you may list.")
+		s.Notes = append(s.Notes, "This counts only the namespaces whose jobs you may list.")
 	}
 	s.split(answer)
 	return s, nil

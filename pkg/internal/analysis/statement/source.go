@@ -16,6 +16,7 @@ import (
 
 	allot "allot.dev/allot/apis/allot/v1alpha1"
 	"allot.dev/allot/pkg/internal/analysis/manifest"
+	"allot.dev/allot/pkg/internal/analysis/question"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
 
@@ -38,7 +39,10 @@ func FromCluster(ctx context.Context, c client.Reader, h History, flags Flags, n
 	s, err := fromRecords(ctx, c, q)
 	if apierrors.IsForbidden(err) {
 		own, historyErr := fromHistory(ctx, h, q)
-		if !isAbsent(historyErr) {
+		if question.FailureOf(historyErr) == question.Forbidden {
+			return nil, fmt.Errorf("%w; every team's usage takes a ClusterRoleBinding to "+
+				"allot-usagerecord-viewer-role or the like", historyErr)
+		} else if !isAbsent(historyErr) {
 			return own, historyErr
 		}
 	}

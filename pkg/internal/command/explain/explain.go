@@ -77,12 +77,16 @@ func (r *request) explainJob(cmd *cobra.Command) error {
 	case unanswered != nil && !r.mayReadInstead(unanswered):
 		return unanswered
 	}
-	return options.Answer(cmd, r.from, Page, func(c *snapshot.Cluster, s *snapshot.Snapshot) (*explain.Report, error) {
+	err := options.Answer(cmd, r.from, Page, func(c *snapshot.Cluster, s *snapshot.Snapshot) (*explain.Report, error) {
 		if unanswered != nil {
 			return r.explainStored(ctx, c, s, unanswered)
 		}
 		return report, explain.Question{Cluster: c}.AddHistory(ctx, s, report)
 	})
+	if err != nil && r.history && len(r.change) == 0 && question.FailureOf(unanswered) == question.NotFound {
+		return r.explainGone(cmd, err)
+	}
+	return err
 }
 
 func (r *request) explainQueue(cmd *cobra.Command, query question.QueueQuery) error {
