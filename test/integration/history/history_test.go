@@ -27,7 +27,9 @@ var _ = DescribeTableSubtree("A history", Ordered, ContinueOnFailure, func(datab
 		c.Manager.LogOnFailure(GinkgoT())
 		c.History.LogOnFailure(GinkgoT())
 	})
-	asAda := func(args ...string) (string, error) { return c.allot(append(args, "--as="+ada)...) }
+	asAda := func(args ...string) (string, error) {
+		return c.allot(append([]string{args[0], "-n=lab", "--as=" + ada}, args[1:]...)...)
+	}
 
 	It("has each run of a job, and who stopped it", func() {
 		// The name of a ClusterQueue is no secret, so shop's differs from that of its namespace.
@@ -53,14 +55,14 @@ var _ = DescribeTableSubtree("A history", Ordered, ContinueOnFailure, func(datab
 
 	It("shows a tenant their own namespace, and no name from another", func() {
 		for _, command := range []string{
-			"history -A --runs", "history -A -o json", "history -n lab --runs -o csv", "history -n lab --mine", "explain train -n lab --history",
-			"usage --by user", "usage --by user -o csv", "trace -A --history",
+			"history -A --runs", "history -A -o json", "history --runs -o csv", "history --mine", "explain train --history",
+			"usage -A --by user", "usage --by user -o csv", "trace -A --history",
 		} {
 			Expect(asAda(strings.Fields(command)...)).To(And(ContainSubstring(ada), Not(ContainSubstring("secret")), Not(ContainSubstring(shop.Name))), command)
 		}
-		Expect(asAda("history", "train", "-n", "lab")).To(ContainSubstring("Preempted: preempted by a job in ClusterQueue owners"))
+		Expect(asAda("history", "train")).To(ContainSubstring("Preempted: preempted by a job in ClusterQueue owners"))
 		Expect(asAda("history", "-A", "--search=secret")).To(HavePrefix("The history has no such job."))
-		Expect(asAda("usage", "--by=namespace")).To(And(ContainSubstring("\nlab "), Not(ContainSubstring(shop.Name))))
+		Expect(asAda("usage", "-A", "--by=namespace")).To(And(ContainSubstring("\nlab "), Not(ContainSubstring(shop.Name))))
 		for _, command := range []string{"history", "usage"} {
 			Expect(asAda(command, "-n", shop.Name)).Error().To(MatchError(ContainSubstring("you may not")))
 		}
