@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+
+	"allot.dev/allot/pkg/internal/object/config"
 )
 
 func TestLogsHoldNoObjects(t *testing.T) {
@@ -23,7 +25,7 @@ func TestLogsHoldNoObjects(t *testing.T) {
 	}
 	refusal := field.Invalid(field.NewPath("spec", "template"), pod.Spec, "field is immutable")
 	difference := errors.New("pod updates may not change fields\n@@ -1,2 +1,2 @@\n \"Value\": \"" + secret + `"`)
-	_, logging, err := parseFlags([]string{"--zap-log-level=10", "--zap-devel"})
+	_, logging, err := parseFlags([]string{"--zap-log-level=10", "--zap-devel"}, &config.History{})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	for kept, write := range map[string]func(logr.Logger){
 		"failed to list":            func(log logr.Logger) { log.Error(fmt.Errorf("failed to list %#v", pod), "") },
