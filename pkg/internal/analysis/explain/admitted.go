@@ -20,6 +20,9 @@ import (
 func (q *explainer) explainReserved(ctx context.Context, wl *kueue.Workload) error {
 	since := cmp.Or(workload.True(wl, kueue.WorkloadAdmitted), workload.True(wl, kueue.WorkloadQuotaReserved))
 	q.Since = &since.LastTransitionTime
+	if dispatched := q.explainDispatched(wl); dispatched {
+		return nil
+	}
 	if !workload.Admitted(wl) {
 		var checks []string
 		for _, check := range wl.Status.AdmissionChecks {

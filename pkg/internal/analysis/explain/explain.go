@@ -40,7 +40,7 @@ type explainer struct {
 	jobs map[model.WorkloadID]snapshot.Ref
 	// searchDenied are the rights that the search for the job has lacked.
 	searchDenied snapshot.Denial
-	// podsRun is true if all the job's pods have been seen to run.
+	// podsRun is true if all the job's pods have been seen to run, or need no node in this cluster.
 	podsRun bool
 }
 
