@@ -10,6 +10,7 @@
 //   - store is the picture of the cluster. It notes who read what, and wakes them when that changes.
 //   - commit orders the writes, and repeats each until its outcome is known.
 //   - loop runs the tasks, steps the engine and dispatches the writes. Start at Loop.Advance.
+//     A loop.Remote is another cluster, with tables and a pipeline of its own.
 //   - kube carries watches and writes to a real API server.
 //   - version says which build is running.
 //

@@ -16,7 +16,7 @@ func (q *explainer) explainDispatched(wl *kueue.Workload) bool {
 		if answers := workload.Parse(nominated.Message); answers != nil {
 			q.setVerdict(NotRunning, answers.Cause, answers.Message)
 		} else {
-			q.setVerdict(NotRunning, workload.WaitingForCluster, "it has quota, and the worker clusters are being asked")
+			q.setVerdict(NotRunning, workload.WaitingForCluster, "it has quota, and the workers are being asked")
 		}
 	case cluster == nil || !workload.Admitted(wl):
 		return false

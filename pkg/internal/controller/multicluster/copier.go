@@ -128,7 +128,10 @@ func (c *copier) wanted() []string {
 // barred reports whether a cluster has failed the job, and is left out for now. An external dispatcher may still
 // name it.
 func (c *copier) barred(name string) bool {
-	return name != c.sentTo() && slices.ContainsFunc(workload.ClusterFailures(c.wl), func(f workload.ClusterFailure) bool {
+	if name == c.sentTo() {
+		return false
+	}
+	return slices.ContainsFunc(workload.ClusterFailures(c.wl), func(f workload.ClusterFailure) bool {
 		return f.Cluster == name && !c.Reached(f.Until.Time)
 	})
 }
@@ -220,11 +223,16 @@ func (c *copier) createWorkload(s *site) {
 		w.Then = func(client.Object) { counted(queue, s.name) }
 	}
 	if refusal := c.Write(w); refusal != nil {
-		if c.refusals == nil {
-			c.refusals = map[string]string{}
-		}
-		c.refusals[s.name] = whyRefused(refusal, "Workload", remote)
+		c.noteRefusal(s, whyRefused(refusal, "Workload", remote))
 	}
+}
+
+// noteRefusal has the Workload's task told of a refused write that is going to be tried again.
+func (c *copier) noteRefusal(s *site, why string) {
+	if c.refusals == nil {
+		c.refusals = map[string]string{}
+	}
+	c.refusals[s.name] = why
 }
 
 func whyRefused(refusal *commit.Refusal, kind string, remote client.Object) string {
@@ -248,7 +256,8 @@ func (c *copier) openGate(s *site) {
 	gate.Position = kueue.PreemptionGatePositionOpen
 	gate.LastTransitionTime = metav1.NewTime(c.Now.Truncate(time.Second))
 	c.Write(commit.Write{
-		Lane: commit.Admissions, Verb: commit.PatchStatus, Table: s.worker.Workloads, Old: s.workload, New: next.Workload,
+		Lane: commit.Admissions, Verb: commit.PatchStatus, Table: s.worker.Workloads,
+		Old: s.workload, New: next.Workload,
 		Notes: []commit.Note{{
 			Table: c.cluster.Workloads, Object: c.wl, Reason: eventReason,
 			Message: "No cluster has room for the job, so cluster " + s.name + " may preempt for it",
@@ -310,7 +319,12 @@ func (c *copier) followEdits(s *site, local, remote client.Object) {
 	if !own && c.hasSuccessor(c.wl) {
 		return
 	}
-	if next := c.job.Follow(local, remote, s.workload); next != nil {
-		c.Write(commit.Write{Lane: commit.Admissions, Verb: commit.Patch, Table: s.table, Old: remote, New: next})
+	next := c.job.Follow(local, remote, s.workload)
+	if next == nil {
+		return
+	}
+	w := commit.Write{Lane: commit.Admissions, Verb: commit.Patch, Table: s.table, Old: remote, New: next}
+	if refusal := c.Write(w); refusal != nil {
+		c.noteRefusal(s, "it will not change the job: "+refusal.String())
 	}
 }

@@ -20,7 +20,7 @@ import (
 const (
 	// reservationAnnotation says which reservation of which Workload the copy was made for.
 	reservationAnnotation = "allot.dev/copy-for"
-	// suffixAnnotation is what was added to the names of the copy and its Workload, where the manager is its own worker.
+	// suffixAnnotation is what was added to the copy's name, where the manager is its own worker.
 	suffixAnnotation = "allot.dev/copy-suffix"
 )
 

@@ -57,9 +57,10 @@ type record struct {
 	// jobUnread is true if it cannot be read, so that its copy's last status would be lost.
 	jobUnread bool
 
-	// copyRefusals has, by cluster, why it will not take the Workload. jobRefusal is why the winner will not take the job.
+	// copyRefusals has, by cluster, why it will not take the Workload, or an edit of the job.
 	copyRefusals map[string]string
-	jobRefusal   string
+	// jobRefusal is why the winner will not take the job.
+	jobRefusal string
 	// reread has the UIDs of the job's copies that were read from the server after their Workload had finished.
 	reread []types.UID
 

@@ -1,7 +1,7 @@
 // Package multicluster runs on worker clusters the jobs that have quota on this one, the manager. It answers the
 // admission check that Kueue calls MultiKueue. The choices are engine/dispatch's, and what differs by kind of job is
-// behind jobs.Dispatchable. Below it, workers is the clusters as tasks see them, and the other packages connect to
-// them and report on them.
+// behind jobs.Dispatchable. Below it, workers is the clusters as tasks see them, connect keeps their links, and health
+// reports on them.
 //
 // # Two tasks
 //

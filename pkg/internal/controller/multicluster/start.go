@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/engine/dispatch"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/runtime/commit"
 )
@@ -40,7 +41,12 @@ func (u *update) start() {
 		if !grows && atMostOnce(u.stored, u.job) {
 			u.sendTo(workload.JobStarting)
 		}
-		u.asked = []*site{s}
+		if refusal := u.copyRefusals[s.name]; refusal != "" {
+			u.tell([]Reply{{
+				Cluster: s.name, Reach: s.reach, Answer: dispatch.Declined,
+				Cause: workload.WriteRefused, Message: refusal,
+			}})
+		}
 	default:
 		u.pass()
 	}

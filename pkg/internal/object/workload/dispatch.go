@@ -13,7 +13,7 @@ import (
 
 // Stored formats of a Workload whose job is sent to a worker cluster.
 const (
-	// AtMostOnceAnnotation, if "true" on a job, keeps it from a second cluster until the first says that it has stopped.
+	// AtMostOnceAnnotation, if "true" on a job, keeps it from a second cluster until it has left the first.
 	AtMostOnceAnnotation = "allot.dev/at-most-once"
 
 	// NominatedCondition is there while clusters are being asked. Its time is the start of the last round of asking.

@@ -13,5 +13,6 @@
 //   - An object has at most one open request, and a change is conditioned on the version that it was computed from.
 //   - A request without an answer may have landed. It stays open until an answer or the watch settles that.
 //   - Urgent writes go first, but no lane starves, and no namespace can take all the places in flight.
-//   - Only Events are ever dropped.
+//   - Only Events are ever dropped. A request to another cluster is also given up if its table must be listed anew
+//     (remote.go).
 package commit

@@ -21,6 +21,8 @@ const (
 	firstWait        = 250 * time.Millisecond
 	longestProbeWait = 10 * time.Second
 	longestTableWait = time.Minute
+	// steadyAfter is how long a watch must have lasted for its failure to count as a first one.
+	steadyAfter = 3 * time.Second
 	// The time allowed for a list doubles from the first to the longest, so that a large one succeeds in the end.
 	firstListTimeout   = time.Minute
 	longestListTimeout = 10 * time.Minute
@@ -141,8 +143,7 @@ func (d *Driver) keepFollowing(ctx context.Context, c *connection, table store.O
 
 		if errors.Is(err, errNoAnswer) {
 			listTimeout = min(2*listTimeout, longestListTimeout)
-		}
-		if time.Since(began) > longestTableWait {
+		} else if time.Since(began) > steadyAfter {
 			wait = firstWait
 		}
 		pause(ctx, wait)

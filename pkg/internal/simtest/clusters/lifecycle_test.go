@@ -247,8 +247,7 @@ func TestAWorkloadWithoutAJobIsRejected(t *testing.T) {
 
 func TestAnElasticJobGrowsAndShrinksWhereItRuns(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 10, 4, 10)
-	w.submit("train", 2, `{metadata: {annotations: {kueue.x-k8s.io/elastic-job: "true"}},
-		spec: {template: {spec: {schedulingGates: [{name: kueue.x-k8s.io/elastic-job}]}}}}`)
+	w.submit("train", 2, elastic)
 	resize := func(pods int32) {
 		edit(w.manager.server, "train", func(job *batchv1.Job) { job.Spec.Parallelism = &pods })
 		w.run(5 * time.Second)
@@ -275,6 +274,20 @@ func TestAnElasticJobGrowsAndShrinksWhereItRuns(t *testing.T) {
 	w.a.complete("train")
 	w.run(moment)
 	w.Expect(w.holders("train")).To(BeEmpty())
+}
+
+func TestAWorkerThatRefusesToResizeTheJobIsNamedOnIt(t *testing.T) {
+	w := newWorld(t, config.AllAtOnce, 10, 4)
+	w.submit("train", 2, elastic)
+	w.a.forbids = func(write *commit.Write) bool { return write.Table.Resource().Plural == "jobs" }
+	edit(w.manager.server, "train", func(job *batchv1.Job) { job.Spec.Parallelism = new(int32(4)) })
+	w.run(5 * time.Second)
+	w.Expect(w.status("train")).To(ContainSubstring("it will not change the job"))
+
+	w.a.forbids = nil
+	w.run(time.Minute)
+	w.runsOn("train", w.a)
+	w.Expect(w.a.job("train").Status.Active).To(BeEquivalentTo(4))
 }
 
 func TestTheManagerPlacesNoPods(t *testing.T) {

@@ -30,6 +30,8 @@ const (
 	urgent     = "metadata: {labels: {kueue.x-k8s.io/priority-class: high}}"
 	atMostOnce = `metadata: {annotations: {allot.dev/at-most-once: "true"}}`
 	preempts   = "spec: {preemption: {withinClusterQueue: LowerPriority}}"
+	elastic    = `{metadata: {annotations: {kueue.x-k8s.io/elastic-job: "true"}},
+		spec: {template: {spec: {schedulingGates: [{name: kueue.x-k8s.io/elastic-job}]}}}}`
 )
 
 // apply creates an object, or changes the one of that name. Each text is YAML that sets fields of it.

@@ -54,8 +54,8 @@ type cluster struct {
 	sessions map[*loop.Remote]int
 
 	// These are about the manager's link to it. A lost request is stored, and its answer never arrives.
-	cut, hung bool
-	loses     func(*commit.Write) bool
+	cut, hung      bool
+	loses, forbids func(*commit.Write) bool
 	// lacks is a kind that it does not serve, and kueue has it pass for another make.
 	lacks string
 	kueue bool
@@ -152,6 +152,9 @@ func (c *cluster) turn() (busy bool, next time.Time) {
 			continue
 		case target.cut:
 			l.Answered(now, r, nil, errRefused)
+			continue
+		case target.forbids != nil && target.forbids(&r.Write):
+			l.Answered(now, r, nil, apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no such right")))
 			continue
 		}
 		reply, err := target.do(&r.Write)
