@@ -72,7 +72,7 @@ test-upgrade: ## Upgrade from an earlier commit while every kind of job runs: FR
 	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS))
 	go test -tags=e2e -count=1 -timeout=25m -v ./test/upgrade -from='$(or $(FROM),$(error name the commit or tag in FROM))'
 
-bench: ## Measure Allot, beside Kueue if PEER_BIN and PEER_MANIFESTS are set [RUNS=3] [ONLY=churn,rest,backlog,deep,engine] [PROFILES=folder]
+bench: ## Measure Allot, beside Kueue if PEER_BIN and PEER_MANIFESTS are set [RUNS=3] [ONLY=churn,rest,backlog,deep,answers,engine] [PROFILES=folder]
 	$(call prebuild)
 	@go build -buildvcs=false -ldflags='-s -w' -o bin/performance ./test/performance
 	@exec bin/performance -runs=$(or $(RUNS),3) $(if $(ONLY),-only=$(ONLY) )-profiles="$${PROFILES:-}"

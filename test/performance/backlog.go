@@ -30,6 +30,8 @@ type relay struct {
 	*stand
 	running *batchv1.Job
 	legs    int
+	// limited gives each Job a time limit, so that there are estimates to work out.
+	limited bool
 }
 
 // backlog blocks n Jobs, and then takes each measure as many times as runs says.
@@ -54,6 +56,7 @@ func (r *relay) fill(ctx context.Context, n int) error {
 	}
 	for i := range backlogQueues + 1 {
 		name, filler := fmt.Sprint("filler-", i), shape{queue: queueName(i % backlogQueues), cpu: backlogQueueCPU}
+		filler.limit = r.limitOf(i)
 		switch i {
 		case 0:
 			filler.cpu--
@@ -68,11 +71,20 @@ func (r *relay) fill(ctx context.Context, n int) error {
 	if err := inParallel(ctx, clients, n, func(ctx context.Context, i int) error {
 		random := rand.New(rand.NewPCG(2, uint64(i))) //nolint:gosec // seeded on purpose
 		blocked := shape{queue: queueName(i % backlogQueues), cpu: 2 + random.IntN(backlogQueueCPU-1), memoryMiB: 256 * (1 + random.IntN(64))}
+		blocked.limit = r.limitOf(random.Int())
 		return r.jobs.submit(ctx, fmt.Sprint("blocked-", i), blocked)
 	}); err != nil {
 		return err
 	}
 	return r.settle(ctx, longQuiet)
+}
+
+// limitOf returns one that no Job reaches during a run, or 0.
+func (r *relay) limitOf(seed int) time.Duration {
+	if !r.limited {
+		return 0
+	}
+	return 12*time.Hour + time.Duration(seed%720)*time.Minute
 }
 
 // queueNext submits the Job that the CPU will pass to, and returns its name.

@@ -35,12 +35,17 @@ var errOutOfTurn = errors.New("a Job started that had no room")
 type shape struct {
 	queue, priority string
 	cpu, memoryMiB  int
+	// limit is its time limit, or 0.
+	limit time.Duration
 }
 
 func (s shape) job(name string) *batchv1.Job {
 	labels := map[string]string{kueue.QueueLabel: s.queue}
 	if s.priority != "" {
 		labels[kueue.WorkloadPriorityClassLabel] = s.priority
+	}
+	if s.limit > 0 {
+		labels[kueue.MaxExecTimeSecondsLabel] = fmt.Sprint(int(s.limit.Seconds()))
 	}
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels},

@@ -26,7 +26,7 @@ type plan struct {
 	profiles string
 }
 
-var allScenarios = []string{"churn", "rest", "backlog", "deep", "engine", "clusters", "workers"}
+var allScenarios = []string{"churn", "rest", "backlog", "deep", "answers", "engine", "clusters", "workers"}
 
 func main() {
 	var p plan
@@ -34,7 +34,7 @@ func main() {
 	only := flag.String("only", strings.Join(allScenarios, ","), "the scenarios to run")
 	flag.IntVar(&p.churn, "churn", 2000, "Jobs in the churn")
 	flag.IntVar(&p.backlog, "backlog", 3000, "blocked Jobs in the backlog")
-	flag.IntVar(&p.deep, "deep", 30000, "blocked Jobs in the deep backlog")
+	flag.IntVar(&p.deep, "deep", 30000, "blocked Jobs in the deep backlog, and behind the answers")
 	flag.IntVar(&p.dispatched, "dispatched", 60, "Jobs in the churn on three clusters")
 	flag.StringVar(&p.profiles, "profiles", "", "a folder for profiles of the manager and the API server")
 	flag.Parse()
@@ -104,7 +104,7 @@ func (p *plan) measure(ctx context.Context, managers []contender, all results) e
 		steps = append(steps, step{"churn", floor, bareChurn(p.churn)}, step{"rest", floor, bareAtRest})
 	}
 	// Filling takes most of its time, so its runs share one fill.
-	steps = append(steps, step{"deep", allot, backlog(p.deep, p.runs, deep)})
+	steps = append(steps, step{"deep", allot, backlog(p.deep, p.runs, deep)}, step{"answers", allot, answers(p.deep, p.runs)})
 
 	for _, s := range steps {
 		if !p.has(s.name) {

@@ -43,10 +43,16 @@ var (
 	slowdown     = &measure{scenario: "Deep backlog", name: "Hand-over, in times the backlog's", limit: 2}
 	memoryPerJob = &measure{scenario: "Deep backlog", name: "Memory for each further Job", unit: "KiB", limit: 10}
 
+	explainDelay = &measure{scenario: "Answers", name: "explain, after a change", unit: "ms", limit: 300}
+	jobsDelay    = &measure{scenario: "Answers", name: "The first screen of jobs, after a change", unit: "ms", limit: 300}
+	askedRate    = &measure{scenario: "Answers", name: "Answers a second to 50 clients", more: true}
+	askedDelay   = &measure{scenario: "Answers", name: "A hand-over meanwhile, in times a quiet one", limit: 1.1}
+
 	rows = []*measure{
 		throughput, writesPerJob, managerCPU, serverCPU, submitDelay, finishDelay, preemptDelay,
 		shallow.handOver, shallow.writes, shallow.memory, shallow.restart,
 		deep.handOver, slowdown, deep.writes, deep.memory, memoryPerJob, deep.restart,
+		explainDelay, jobsDelay, askedRate, askedDelay,
 	}
 )
 

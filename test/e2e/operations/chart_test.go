@@ -47,7 +47,7 @@ var _ = Describe("The chart", func() {
 	It("lets the manager ungate pods and delete those of a lost node, but create none, when it queues only Jobs", func(ctx context.Context) {
 		var verbs []string
 		for _, object := range ofKind(render(ctx, "--set=config.integrations.frameworks={batch/job}"), "ClusterRole") {
-			if strings.HasSuffix(object.GetName(), "-rehearsal-viewer-role") { // the administrators', not the manager's
+			if strings.HasSuffix(object.GetName(), "-viewer-role") { // people's, not the manager's
 				continue
 			}
 			var role rbacv1.ClusterRole
@@ -82,7 +82,10 @@ var _ = Describe("The chart", func() {
 		Expect(texts["Deployment"]).To(And(ContainSubstring(`"secretName":%q`, secret), ContainSubstring(`"mountPath":"/etc/allot-certificate"`)))
 		Expect(texts["ConfigMap"]).To(And(ContainSubstring(`certDir: /etc/allot-certificate\n`), ContainSubstring(`internalCertManagement:\n  enable: false`)))
 		Expect(texts["ServiceMonitor"]).To(ContainSubstring(`{"key":"ca.crt","name":%q}`, secret))
-		Expect(texts["Role"] + texts["ClusterRole"]).NotTo(MatchRegexp("webhook-server-cert|webhookconfigurations"))
+		// It may only read the key of the webhook for questions.
+		const readsKey = `{"apiGroups":["admissionregistration.k8s.io"],"resources":["mutatingwebhookconfigurations"],"verbs":["list","watch"]}`
+		Expect(texts["Role"] + strings.Replace(texts["ClusterRole"], readsKey, "", 1)).NotTo(MatchRegexp("webhook-server-cert|webhookconfigurations"))
+		Expect(texts["MutatingWebhookConfiguration"]).To(MatchRegexp(`"path":"/answer/[a-z0-9]{32}"`))
 	})
 
 	DescribeTable("keeps a history in one pod of its own, on which the managers do not depend", func(ctx context.Context, values, database string, claims int) {

@@ -73,6 +73,20 @@ func owner(team *rig.Team) string {
 	return grant("owner-"+team.Name, team.Name, shipped(userRole))
 }
 
+// unasking returns the rules without the right to ask the manager, so that commands read stored objects.
+func unasking(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+	for _, resource := range []string{"questions", "clusterquestions"} {
+		rules = without(rules, schema.GroupResource{Group: "allot.dev", Resource: resource})
+	}
+	return rules
+}
+
+// bystander is owner for a user who may neither ask the manager nor list pods.
+func bystander(team *rig.Team) string {
+	GinkgoHelper()
+	return grant("bystander-"+team.Name, team.Name, without(unasking(shipped(userRole)), corev1.Resource("pods")))
+}
+
 // without returns the rules with none for a resource.
 func without(rules []rbacv1.PolicyRule, resource schema.GroupResource) (rest []rbacv1.PolicyRule) {
 	for _, rule := range rules {
@@ -217,7 +231,7 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 			Expect(ask(question, "--as=")).To(Equal(right[i]), "%v", question)
 		}
 		var needed []string
-		rules := shipped(adminRole)
+		rules := unasking(shipped(adminRole))
 		for _, resource := range served(rules) {
 			user := grant("without-"+resource.String(), "", without(rules, resource))
 			for i, question := range questions {
@@ -239,8 +253,8 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 			"usagerecords", "workloadpriorityclasses"))
 	})
 
-	It("a user gets what the manager wrote, and is told what the rest takes", func() {
-		user, here := owner(small), "--namespace="+small.Name
+	It("a user who may not ask gets what the manager wrote, and is told what the rest takes", func() {
+		user, here := bystander(small), "--namespace="+small.Name
 		Expect(printed("explain", "whole", here, user)).To(
 			containAll("is WAITING for quota", "needs 7 cpu", "you lack the right to list clusterqueues"))
 		Expect(printed("queues", here, user)).To(
@@ -263,7 +277,7 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 	})
 
 	It("a user is not told that a job runs whose pods they cannot see", func() {
-		Expect(printed("explain", "part-0", "-n", large.Name, owner(large))).To(
+		Expect(printed("explain", "part-0", "-n", large.Name, bystander(large))).To(
 			containAll("is ADMITTED BUT NOT RUNNING", "you lack the right to list pods in namespace "+large.Name))
 	})
 
@@ -286,14 +300,14 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 		user, here := owner(team), "--namespace="+team.Name
 		job := team.Submit("slow", 1, "cpu=1", limit(1))
 		job.Says("Blocked (Deactivated)", "MaximumExecutionTimeExceeded")
-		for _, reader := range []string{user, asAdministrator} {
-			Expect(explained(job, reader).Verdict).To(Equal("TimedOut"))
-			Expect(printed("explain", "slow", here, reader)).To(
+		for _, who := range []string{user, asAdministrator} {
+			Expect(explained(job, who).Verdict).To(Equal("TimedOut"))
+			Expect(printed("explain", "slow", here, who)).To(
 				containAll("job/slow TIMED OUT", "used up its time limit of 1s",
 					"advice delete the job and submit it again, with the label "+kueue.MaxExecTimeSecondsLabel+" above 1"))
-			Expect(printed("list", "workload", "--status=timedout", here, reader)).To(ContainSubstring(" TIMEDOUT "))
-			Expect(printed("list", "workload", "--status=pending", "-o=name", here, reader)).To(BeEmpty())
-			Expect(printed("queues", here, reader)).To(ContainSubstring("has 1 job that timed out"))
+			Expect(printed("list", "workload", "--status=timedout", here, who)).To(ContainSubstring(" TIMEDOUT "))
+			Expect(printed("list", "workload", "--status=pending", "-o=name", here, who)).To(BeEmpty())
+			Expect(printed("queues", here, who)).To(ContainSubstring("has 1 job that timed out"))
 		}
 		Expect(printed("explain", "slow", here, user)).NotTo(
 			Or(ContainSubstring("spec.active"), ContainSubstring("starts now")))

@@ -61,7 +61,7 @@ func userSpecs() {
 		Expect(printed("list", "workload", "-o=wide", here)).To(And(line("older", "1", "u1"), line("newer", "0", "u2")))
 		Expect(printed("explain", "older", here)).To(containAll("2nd in", "user u1 holds 1 cpu; has a share of 100%"))
 		Expect(printed("explain", "older", here, tenant)).To(And(
-			ContainSubstring("\nuser u1\n"), Not(ContainSubstring("u2")), Not(ContainSubstring("share of"))))
+			containAll("2nd in", "user u1 holds 1 cpu; has a share of 100%"), Not(ContainSubstring("u2"))))
 
 		policy(team, "backfill: {}")
 		Eventually(printed).WithArguments("list", "workload", "-o=wide", here, tenant).Should(line("newer", "1", "u2"))

@@ -157,5 +157,7 @@ func runsOn(a *model.Admission, clusterQueue string, f flavor.Finding) bool {
 	holds := func(c model.Charge) bool {
 		return c.Flavor == f.Flavor && c.Resource == f.Resource && !c.Amount.IsZero()
 	}
-	return slices.ContainsFunc(a.PodSets, func(p model.Assignment) bool { return slices.ContainsFunc(p.Charges, holds) })
+	return slices.ContainsFunc(a.PodSets, func(p model.Assignment) bool {
+		return slices.ContainsFunc(p.Charges, holds)
+	})
 }

@@ -32,7 +32,8 @@ type Rights struct {
 
 func (r Rights) mayEdit(kind string) bool {
 	return map[string]bool{
-		"Workload": r.Workload, "LocalQueue": r.LocalQueue, "ClusterQueue": r.ClusterQueue, "QueuePolicy": r.QueuePolicy,
+		"Workload": r.Workload, "LocalQueue": r.LocalQueue,
+		"ClusterQueue": r.ClusterQueue, "QueuePolicy": r.QueuePolicy,
 	}[kind]
 }
 
@@ -42,7 +43,6 @@ func (l *Live) scene(s *snapshot.Snapshot, wl *kueue.Workload) (*scene, error) {
 	rest := part.Rest()
 	at := &scene{
 		line: rest.Lines[queue], users: rest.Users[queue], budgets: part.Budgets(queue),
-		reasonOf: func(id model.WorkloadID) *model.Reason { return rest.Reasons[id] },
 		estimate: func() estimate { return estimateIn(part, id) },
 	}
 
@@ -56,8 +56,11 @@ func (l *Live) scene(s *snapshot.Snapshot, wl *kueue.Workload) (*scene, error) {
 	case w.Admission != nil || rest.Started[id] != nil:
 		at.starting = new(part.Present(w).Explain(id))
 	default:
-		at.engine = part.Try(queue, part.AtRest(queue, id)).Engine
-		at.reason = at.engine.Reason(id)
+		trial := part.Try(queue, part.AtRest(queue, id))
+		at.engine, at.reason = trial.Engine, trial.Engine.Reason(id)
+		if trial.Started {
+			at.starting = new(part.Present(w).Explain(id))
+		}
 	}
 	return at, nil
 }

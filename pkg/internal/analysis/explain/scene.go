@@ -24,7 +24,6 @@ type scene struct {
 	line     []*model.Workload
 	users    []model.UserStatus
 	budgets  []model.Budget
-	reasonOf func(model.WorkloadID) *model.Reason
 	estimate func() estimate
 }
 
@@ -58,7 +57,7 @@ func (q *explainer) comeToRest(present *rehearsal.Rehearsal, wl *kueue.Workload)
 		return &scene{starting: new(present.Engine.Explain(id)), users: present.Engine.Users(q.ClusterQueue)}, nil
 	}
 	at := &scene{
-		engine: settled.Engine, reason: settled.Reason(wl), reasonOf: settled.Engine.Reason,
+		engine: settled.Engine, reason: settled.Reason(wl),
 		users: settled.Engine.Users(q.ClusterQueue), budgets: settled.Budgets(q.ClusterQueue),
 		estimate: func() estimate { return estimate{Estimate: settled.Engine.Estimate(id)} },
 	}

@@ -99,7 +99,7 @@ func (q *explainer) explainStarting(x *engine.Explanation, wl *kueue.Workload) {
 func awaitsRelease(f flavor.Finding) bool { return f.Mode == flavor.AwaitRelease }
 
 func (q *explainer) noteFirstInLine(at *scene) {
-	reason := at.reasonOf(at.line[0].ID)
+	reason := at.engine.Reason(at.line[0].ID)
 	if reason == nil {
 		return
 	}

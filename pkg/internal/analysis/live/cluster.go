@@ -53,7 +53,9 @@ func (m *Manager) Cluster(ctx context.Context, caller Caller, query question.Clu
 	})
 }
 
-func (v *view) cluster(ctx context.Context, s *snapshot.Snapshot, query question.ClusterQuery) (*question.Cluster, error) {
+func (v *view) cluster(
+	ctx context.Context, s *snapshot.Snapshot, query question.ClusterQuery,
+) (*question.Cluster, error) {
 	if err := overview.CheckCovered(s, query.Resources); err != nil {
 		return nil, question.Errorf(question.Invalid, "%.2000v", err)
 	}

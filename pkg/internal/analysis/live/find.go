@@ -103,11 +103,12 @@ func (v *view) named(word, name string) (found []*job, byWorkload bool) {
 
 // read completes a subject from the store.
 func (m *Manager) read(ctx context.Context, s *subject) (*subject, error) {
+	isItsKind := func(kind schema.GroupKind) bool { return kind == s.kind.GroupKind() }
 	err := m.inspect(ctx, func() {
 		for _, j := range s.jobs {
 			key := store.Key{Namespace: s.ref.Namespace, Name: j.names.workload}
 			if j.id == "" {
-				s.objects = m.roster.lookUp(func(kind schema.GroupKind) bool { return kind == s.kind.GroupKind() }, j.object.key)
+				s.objects = m.roster.lookUp(isItsKind, j.object.key)
 				s.outdated = len(s.objects) == 0 || m.controllers.Cluster.WorkloadsByOwner.Has(string(j.object.uid))
 			} else if wl := m.controllers.Cluster.Workloads.Get(key); wl != nil {
 				s.objects = append(s.objects, snapshot.Stored{Kind: workloadKind, Object: wl})

@@ -97,7 +97,8 @@ func (m *Manager) findCurrent(ctx context.Context, caller Caller, query question
 		case s != nil && len(s.objects) > 0 && (!s.outdated || attempt > 0):
 			return v, s, nil
 		case attempt > 0 && query.Namespace == "":
-			return nil, nil, question.Errorf(question.NotFound, "found no job %.300s among those that you may see", query.Name)
+			return nil, nil, question.Errorf(question.NotFound, "found no job %.300s among those that you may see",
+				query.Name)
 		case attempt > 0:
 			return nil, nil, question.Errorf(question.NotFound, "found no job, Workload or pod %.300s in namespace %s",
 				query.Name, query.Namespace)

@@ -115,7 +115,9 @@ func (v *view) passes(r *row, query *question.JobsQuery, selector labels.Selecto
 		return true
 	default:
 		texts := []string{ref.Name, r.array, ref.Namespace, r.names.user, ref.Kind, r.localQueue, r.clusterQueue}
-		return slices.ContainsFunc(texts, func(s string) bool { return strings.Contains(strings.ToLower(s), query.Text) })
+		return slices.ContainsFunc(texts, func(s string) bool {
+			return strings.Contains(strings.ToLower(s), query.Text)
+		})
 	}
 }
 

@@ -22,6 +22,10 @@ const (
 	// idleAge is when a picture that nobody asks about is dropped, to free its memory.
 	idleAge = time.Minute
 
+	// While jobs start and end, a question waits for a pause of lull, or for maxDelay. The API server and the manager
+	// are then free for the writes that a start takes.
+	lull, maxDelay = 25 * time.Millisecond, 75 * time.Millisecond
+
 	// largeCluster is the number of jobs from which explanations draw on a budget of time: so many milliseconds a
 	// second, of which so many may be saved up.
 	largeCluster                = 1000
@@ -69,6 +73,7 @@ func New(
 
 // picture returns one that is recent enough for a list.
 func (m *Manager) picture(ctx context.Context) (*picture, error) {
+	m.awaitLull()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.idle.Reset(idleAge)
@@ -90,6 +95,16 @@ func (m *Manager) picture(ctx context.Context) (*picture, error) {
 	return m.latest, nil
 }
 
+func (m *Manager) awaitLull() {
+	for began := time.Now(); time.Since(began) < maxDelay; {
+		last := m.roster.activeAt.Load()
+		if last == nil || time.Since(*last) >= lull {
+			return
+		}
+		time.Sleep(lull - time.Since(*last))
+	}
+}
+
 var errAway = question.Errorf(question.ManagerAway, "the manager is still reading the cluster; try again in a moment")
 
 // pictureAfter returns one that has every change up to now. If it must, it waits until a new one is due, so that no
@@ -108,7 +123,8 @@ func (m *Manager) pictureAfter(ctx context.Context, outdated *picture) (*picture
 
 // withinBudget does the work of an explanation when its turn comes.
 func (m *Manager) withinBudget(ctx context.Context, p *picture, work func() error) error {
-	busy := question.Errorf(question.TooManyRequests, "too many explanations are being asked for; try again in a moment")
+	busy := question.Errorf(question.TooManyRequests,
+		"too many explanations are being asked for; try again in a moment")
 	if m.explaining.Acquire(ctx, 1) != nil {
 		return busy
 	}

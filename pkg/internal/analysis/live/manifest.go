@@ -77,7 +77,8 @@ func readManifest(query question.ManifestQuery) (*manifest.Object, error) {
 	case len(objects) != 1:
 		return nil, question.Errorf(question.Invalid, "the manifest has %d objects, and must have one", len(objects))
 	case objects[0].GetNamespace() != query.Namespace:
-		return nil, question.Errorf(question.Invalid, "%.300s is not a job of namespace %s", objects[0], query.Namespace)
+		return nil, question.Errorf(question.Invalid, "%.300s is not a job of namespace %s",
+			objects[0], query.Namespace)
 	}
 	// They would make it stand for another job, as in a manifest that was saved from a cluster.
 	objects[0].SetUID("")

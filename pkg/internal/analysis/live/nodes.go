@@ -23,8 +23,8 @@ const (
 	nodeWait, nodeTimeout = 2 * time.Second, time.Minute
 )
 
-// nodeCache lists the nodes on demand. Without a topology the manager does not watch them, and an answer needs them only
-// to say what they lack, which it can do without.
+// nodeCache lists the nodes on demand. Without a topology the manager does not watch them, and an answer needs them
+// only to say what they lack, which it can do without.
 type nodeCache struct {
 	mu     sync.Mutex
 	nodes  []snapshot.Stored

@@ -156,8 +156,9 @@ func unqueued(object *jobRecord, reason *model.Reason) *job {
 			user:       cmp.Or(object.user, workload.NamespaceUser(object.key.Namespace)),
 		},
 		state: stateFor(reason.Verdict), reason: reason.Cause, message: unique.Make(reason.Message),
-		localQueue: object.labels.Get(kueue.QueueLabel), priorityClass: object.labels.Get(kueue.WorkloadPriorityClassLabel),
-		submitted: object.created, more: &details{},
+		localQueue:    object.labels.Get(kueue.QueueLabel),
+		priorityClass: object.labels.Get(kueue.WorkloadPriorityClassLabel),
+		submitted:     object.created, more: &details{},
 	}}
 }
 

@@ -76,7 +76,8 @@ func (v *view) resolveQueue(ctx context.Context, query question.QueueQuery) (str
 	}
 	name, exists := v.localQueues[store.Key{Namespace: query.Namespace, Name: query.Name}]
 	if !exists {
-		return "", question.Errorf(question.NotFound, "namespace %s has no LocalQueue %.300q", query.Namespace, query.Name)
+		return "", question.Errorf(question.NotFound, "namespace %s has no LocalQueue %.300q",
+			query.Namespace, query.Name)
 	}
 	// The right may be newer than the list of the caller's namespaces.
 	v.namespaces.Insert(query.Namespace)
@@ -131,7 +132,8 @@ func (v *view) borrowers(clusterQueue string) []question.Borrower {
 	for at, amount := range borrowed {
 		if !amount.IsZero() {
 			borrowers = append(borrowers, question.Borrower{
-				ClusterQueue: at.queue, Flavor: at.Flavor, Resource: at.Resource, Borrowed: amount.Quantity(at.Resource),
+				ClusterQueue: at.queue, Flavor: at.Flavor, Resource: at.Resource,
+				Borrowed: amount.Quantity(at.Resource),
 			})
 		}
 	}
@@ -183,7 +185,8 @@ func (v *view) users(clusterQueue string, rows []*row, policy *model.QueuePolicy
 	}
 	// The sort is stable, so that the order tells nothing of the names that are left out.
 	slices.SortStableFunc(all, func(a, b *tally) int {
-		return cmp.Or(cmp.Compare(cmp.Or(a.Place, math.MaxInt), cmp.Or(b.Place, math.MaxInt)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(cmp.Or(a.Place, math.MaxInt), cmp.Or(b.Place, math.MaxInt)),
+			cmp.Compare(a.Name, b.Name))
 	})
 	users := []question.User{}
 	for _, u := range all[:min(len(all), question.MaxRows)] {
@@ -239,7 +242,9 @@ func (v *view) timeline(holders, line []*row, estimates map[*row]outlook.Estimat
 		if admission == nil {
 			continue
 		}
-		span := question.Span{Type: question.EstimatedSpan, Entry: v.entry(r, estimates[r]), Start: *timeOf(admission.At)}
+		span := question.Span{
+			Type: question.EstimatedSpan, Entry: v.entry(r, estimates[r]), Start: *timeOf(admission.At),
+		}
 		span.Entry.Flavors = flavorsOf(admission)
 		if r.reason == model.Booked {
 			span.Type = question.BookedSpan
@@ -276,6 +281,6 @@ func whyItWaits(q *question.Queue) string {
 	if id := first.Job; id != nil {
 		who = snapshot.Ref{Kind: id.Kind, Name: id.Name}.Short()
 	}
-	why := cmp.Or(first.Message, string(first.Reason), "it is about to start")
+	why := cmp.Or(first.Message, string(first.Reason), "the manager has not said why yet")
 	return fmt.Sprintf("first in line is %s, which needs %s: %s", who, spelling.Resources(first.Requests), why)
 }

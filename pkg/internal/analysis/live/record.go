@@ -60,7 +60,8 @@ func (r *roster) recordOf(wl *kueue.Workload) *workloadRecord {
 	record := &workloadRecord{
 		id: model.WorkloadID(wl.UID),
 		names: names{
-			job: snapshot.JobOf(wl), apiVersion: kueue.GroupVersion.String(), workload: wl.Name, user: workload.User(wl),
+			job: snapshot.JobOf(wl), apiVersion: kueue.GroupVersion.String(),
+			workload: wl.Name, user: workload.User(wl),
 		},
 		localQueue: string(wl.Spec.QueueName), priority: ptr.Deref(wl.Spec.Priority, 0),
 		submitted: translate.Time(wl.CreationTimestamp.Time), limit: model.Duration(limit.Whole),

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+	"time"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,10 +39,12 @@ var settingKinds = sets.New(
 // roster keeps a record of each job and Workload as it passes through the store. The store packs them, and unpacking
 // 30,000 for a question would take seconds. A record is replaced, never changed.
 //
-// Only the loop's goroutine may use a roster, but for its version.
+// Only the loop's goroutine may use a roster, but for its atomic fields.
 type roster struct {
 	// version grows with every change that an answer could show.
 	version atomic.Uint64
+	// activeAt is when a job that is in no line last changed, as jobs do while quota passes from one to another.
+	activeAt atomic.Pointer[time.Time]
 
 	controllers *controller.Controllers
 	resources   config.Resources
@@ -80,6 +83,9 @@ func (r *roster) workloadChanged(old, wl *kueue.Workload) {
 	}
 	if wl != nil {
 		r.workloads[wl.UID] = r.recordOf(wl)
+	}
+	if wl != nil && !workload.Queued(wl) {
+		r.activeAt.Store(new(time.Now()))
 	}
 	r.version.Add(1)
 }
@@ -138,6 +144,9 @@ func (r *roster) followJobs(table store.Objects) {
 		}
 		if after != nil {
 			records[after.uid] = after
+		}
+		if before != nil && after != nil && before.status.Value() == "" && after.status.Value() == "" {
+			r.activeAt.Store(new(time.Now()))
 		}
 		if before != after && (before == nil || after == nil || *before != *after) {
 			r.version.Add(1)

@@ -63,7 +63,7 @@ func (p *picture) rowOf(j *job) row {
 		case r.spec == nil || r.spec.Paused:
 		case reason != nil:
 			r.state, r.reason, r.message = stateFor(reason.Verdict), reason.Cause, reason.Message
-		case r.spec.Claim == nil:
+		case rest.Started[j.id] != nil:
 			r.state, r.reason, r.message = question.Waiting, "", "it is about to start"
 		}
 		if r.state == question.Waiting {

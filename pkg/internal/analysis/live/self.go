@@ -117,7 +117,8 @@ func (v *view) offeredQueue(s *snapshot.Snapshot, local *kueue.LocalQueue) quest
 
 func offeredFlavor(stored *kueue.ResourceFlavor) question.OfferedFlavor {
 	flavor := question.OfferedFlavor{
-		Name: stored.Name, NodeLabels: stored.Spec.NodeLabels, Topology: string(ptr.Deref(stored.Spec.TopologyName, "")),
+		Name: stored.Name, NodeLabels: stored.Spec.NodeLabels,
+		Topology: string(ptr.Deref(stored.Spec.TopologyName, "")),
 	}
 	for _, taint := range stored.Spec.NodeTaints {
 		flavor.Taints = append(flavor.Taints, taint.ToString())

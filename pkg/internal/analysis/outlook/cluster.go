@@ -54,13 +54,16 @@ func (c *Cluster) Part(clusterQueue string) *Part {
 // their ID. It is for one asker, so its forecasts never go on in the background.
 func (c *Cluster) With(added map[string][]*model.Workload) *Cluster {
 	byPart := map[*Part][]*model.Workload{}
+	queues := map[*Part]string{}
 	for queue, workloads := range added {
+		queues[c.Part(queue)] = queue
 		byPart[c.Part(queue)] = append(byPart[c.Part(queue)], workloads...)
 	}
 
 	next := &Cluster{parts: maps.Clone(c.parts), background: c.background}
 	for old, workloads := range byPart {
 		part := newPart(with(old.image, workloads), nil)
+		part.added, part.addedTo = workloads, queues[old]
 		for name := range c.parts {
 			if c.parts[name] == old {
 				next.parts[name] = part

@@ -75,7 +75,7 @@ func (p *Part) estimator() *estimator {
 	p.inherited = nil
 	if p.own == nil {
 		p.own = &estimator{has: p.workloads, began: time.Now(), wait: otherWait, background: p.background, run: run}
-		if p.size() >= large && p.background != nil {
+		if p.isLarge() && p.background != nil {
 			p.own.wait = largeWait
 		}
 	}

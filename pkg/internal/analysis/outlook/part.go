@@ -10,7 +10,7 @@ import (
 	"allot.dev/allot/pkg/internal/engine/model"
 )
 
-// large is the number of workloads from which a part's work is thinned out and reused.
+// large is the number of waiting workloads from which a part's work is thinned out and reused.
 // Below it every answer is exact and new.
 const large = 500
 
@@ -19,6 +19,9 @@ type Part struct {
 	image     *forecast.Image
 	workloads func() map[model.WorkloadID]*model.Workload
 	rest      func() *Rest
+	// added are the workloads that Cluster.With has put in, and addedTo is their ClusterQueue.
+	added   []*model.Workload
+	addedTo string
 
 	// mu guards what follows.
 	mu sync.Mutex
@@ -31,6 +34,9 @@ type Part struct {
 }
 
 // Rest is a part once every job that must stop has done so, and every job that can then start has.
+//
+// A large part is taken to be at rest as it is, and has no Reasons. The manager has tried its jobs already, and trying
+// them all again can take seconds.
 type Rest struct {
 	// Started has the admissions that this took, and Evicted counts the victims.
 	Started map[model.WorkloadID]*model.Admission
@@ -57,6 +63,8 @@ func newPart(image *forecast.Image, background *sync.Mutex) *Part {
 
 func (p *Part) size() int { return len(p.image.Holders) + len(p.image.Waiting) }
 
+func (p *Part) isLarge() bool { return len(p.image.Waiting) >= large }
+
 func (p *Part) index() map[model.WorkloadID]*model.Workload {
 	byID := make(map[model.WorkloadID]*model.Workload, p.size())
 	for _, w := range slices.Concat(p.image.Holders, p.image.Waiting) {
@@ -74,16 +82,15 @@ func (p *Part) Rest() *Rest { return p.rest() }
 func (p *Part) settle() *Rest {
 	e := engine.Restore(p.image)
 	run := e.Forecast()
-	settled := run.Settle()
 	rest := &Rest{
-		Started: maps.Clone(run.Admissions), Evicted: len(settled.Evicted), Reasons: settled.Reasons,
 		Lines: map[string][]*model.Workload{}, Places: make(map[model.WorkloadID]int, len(p.image.Waiting)),
-		Users:   map[string][]model.UserStatus{},
-		holders: run.Holders(), leaders: map[string][]*model.Workload{}, run: run,
+		Users: map[string][]model.UserStatus{}, leaders: map[string][]*model.Workload{}, run: run,
 	}
-	for id := range rest.Started {
-		delete(rest.Reasons, id)
+	if !p.isLarge() {
+		run.EndStopping()
+		rest.take(run)
 	}
+	rest.holders = run.Holders()
 
 	for _, queue := range p.image.ClusterQueues {
 		order := e.Order(queue)
@@ -93,7 +100,20 @@ func (p *Part) settle() *Rest {
 		rest.Lines[queue], rest.leaders[queue] = run.Line(order)
 		rest.Users[queue] = e.Users(queue)
 	}
+
+	if p.isLarge() && len(p.added) > 0 {
+		rest.take(engine.Restore(with(p.sketch(rest, p.addedTo), p.added)).Forecast())
+	}
 	return rest
+}
+
+// take settles a run, and notes what that has decided.
+func (rest *Rest) take(run *forecast.Run) {
+	settled := run.Settle()
+	rest.Started, rest.Evicted, rest.Reasons = maps.Clone(run.Admissions), len(settled.Evicted), settled.Reasons
+	for id := range rest.Started {
+		delete(rest.Reasons, id)
+	}
 }
 
 // Budgets returns a ClusterQueue's, with what is used of them.

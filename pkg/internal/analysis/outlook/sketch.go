@@ -24,7 +24,7 @@ type Trial struct {
 // Try lets the part at rest decide again, after a waiting workload of a ClusterQueue has been added or replaced, and
 // the settings have been applied. Its cost goes by the holders, and hardly by how many wait.
 func (p *Part) Try(clusterQueue string, w *model.Workload, settings ...model.Event) Trial {
-	sketch := with(p.sketch(clusterQueue), []*model.Workload{w})
+	sketch := with(p.sketch(p.Rest(), clusterQueue), []*model.Workload{w})
 	sketch.Settings = slices.Concat(sketch.Settings, settings)
 	e := engine.Restore(sketch)
 	run := e.Forecast()
@@ -33,15 +33,14 @@ func (p *Part) Try(clusterQueue string, w *model.Workload, settings ...model.Eve
 }
 
 // sketch returns the part at rest, without the waiting workloads that make no difference to a ClusterQueue.
-func (p *Part) sketch(clusterQueue string) *forecast.Image {
-	rest := p.Rest()
+func (p *Part) sketch(rest *Rest, clusterQueue string) *forecast.Image {
 	image := *p.image
 	image.Holders = rest.holders
 	image.Waiting = nil
 	for _, queue := range image.ClusterQueues {
 		kept := rest.leaders[queue]
 		switch {
-		case len(p.image.Waiting) < large:
+		case !p.isLarge():
 			kept = rest.Lines[queue]
 		case queue == clusterQueue:
 			kept = kept[:min(len(kept), ownLeaders)]

@@ -131,5 +131,6 @@ func queueQuery(argument, namespace string) (query question.QueueQuery, isQueue 
 	case snapshot.MatchesKind(word, options.ClusterQueue.GroupKind()):
 		return question.QueueQuery{Name: name}, true
 	}
-	return question.QueueQuery{Name: name, Namespace: namespace}, snapshot.MatchesKind(word, options.LocalQueue.GroupKind())
+	isQueue = snapshot.MatchesKind(word, options.LocalQueue.GroupKind())
+	return question.QueueQuery{Name: name, Namespace: namespace}, isQueue
 }

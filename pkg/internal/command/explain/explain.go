@@ -1,5 +1,5 @@
-// Package explain is "allot explain", which prints the report of analysis/explain. It asks the manager for that (ask.go),
-// and makes it from stored objects or files where the manager cannot answer.
+// Package explain is "allot explain", which prints the report of analysis/explain. It asks the manager for that
+// (ask.go), and makes it from stored objects or files where the manager cannot answer.
 package explain
 
 import (

@@ -9,6 +9,9 @@ import (
 	"allot.dev/allot/pkg/internal/engine/state"
 )
 
+// headsPerAdvance keeps one Advance short, however many shapes wait.
+const headsPerAdvance = 256
+
 // Run is a forecast for all workloads at once, which its caller moves on a step at a time.
 // Unlike Start it uses up the engine that it is given.
 type Run struct {
@@ -20,7 +23,7 @@ type Run struct {
 	over  bool
 }
 
-// Rest is what happens at once, if every job that must stop does so without delay.
+// Rest is what happens at once, if every new victim stops without delay.
 type Rest struct {
 	// Reasons has the last that each workload was given.
 	Reasons map[model.WorkloadID]*model.Reason
@@ -36,14 +39,17 @@ func NewRun(engine Engine, now model.Time) *Run {
 	}
 }
 
-// Settle makes every decision that needs no time to pass. It comes before any Advance.
-func (r *Run) Settle() Rest {
+// EndStopping takes the jobs that have been told to stop to have done so.
+func (r *Run) EndStopping() {
 	for _, w := range r.admitted() {
 		if w.Admission.State() == state.Stopping {
 			r.Queues.Apply(model.DeleteWorkload(w.ID))
 		}
 	}
+}
 
+// Settle makes every decision that needs no time to pass. It comes before any Advance.
+func (r *Run) Settle() Rest {
 	rest := Rest{Reasons: map[model.WorkloadID]*model.Reason{}}
 	for range maxSteps {
 		out := r.Step(r.now, math.MaxInt)
@@ -91,7 +97,7 @@ func (r *Run) admitted() (list []*queues.Workload) {
 	return list
 }
 
-// Advance goes on to the next moment at which something happens, and reports whether there may be more.
+// Advance does a little more of the forecast, and reports whether there may be more.
 func (r *Run) Advance() (more bool) {
 	if r.over {
 		return false
@@ -103,13 +109,15 @@ func (r *Run) Advance() (more bool) {
 	}
 	r.steps++
 
-	out := r.step()
+	out := r.Step(r.now, headsPerAdvance)
+	r.follow(out.Decisions)
 	for _, d := range out.Decisions {
 		if d.Admit != nil && r.Admissions[d.Workload] == nil {
 			r.Admissions[d.Workload] = d.Admit
 		}
 	}
-	r.over = !r.moveOn(&out) || r.steps >= maxSteps
+	more = out.More || r.moveOn(&out)
+	r.over = !more || r.steps >= maxSteps
 	return !r.over
 }
 

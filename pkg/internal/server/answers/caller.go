@@ -141,7 +141,9 @@ func (c *caller) May(ctx context.Context, right authorizationv1.ResourceAttribut
 	return c.review(ctx, right)
 }
 
-func (c *caller) remembered(right authorizationv1.ResourceAttributes, maxRefusalAge time.Duration) (allowed, fresh bool) {
+func (c *caller) remembered(
+	right authorizationv1.ResourceAttributes, maxRefusalAge time.Duration,
+) (allowed, fresh bool) {
 	value, _ := c.decisions.Get(decisionKey{c.who, right})
 	d, _ := value.(decision)
 	if d.allowed {

@@ -34,9 +34,9 @@ const (
 // gate lets only the API server ask.
 //
 // A review says who the caller is, so whoever could send one to the manager's port could ask as anybody. The API server
-// shows webhooks no credentials unless its own flags are changed. So the webhook's path ends in a random key, which only
-// those know who may read webhook configurations. The chart has the API server ignore failures of this webhook, as it
-// would otherwise quote the path to the caller.
+// shows webhooks no credentials unless its own flags are changed. So the webhook's path ends in a random key, which
+// only those know who may read webhook configurations. The chart has the API server ignore failures of this webhook, as
+// it would otherwise quote the path to the caller.
 type gate struct {
 	writer   client.Writer
 	informer cache.SharedIndexInformer

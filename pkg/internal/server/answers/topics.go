@@ -33,7 +33,8 @@ func Handle[P, A any](t *Topics, topic question.Topic[P, A], answer func(context
 			decoder := json.NewDecoder(bytes.NewReader(raw))
 			decoder.DisallowUnknownFields()
 			if err := decoder.Decode(&parameters); err != nil {
-				return nil, question.Errorf(question.Invalid, "the parameters do not suit topic %s: %v", topic.Name, err)
+				return nil, question.Errorf(question.Invalid, "the parameters do not suit topic %s: %v",
+					topic.Name, err)
 			}
 		}
 		result, err := answer(ctx, caller, parameters)
