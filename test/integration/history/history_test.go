@@ -38,7 +38,7 @@ var _ = DescribeTableSubtree("A history", Ordered, ContinueOnFailure, func(datab
 		shop.AddQueue(rig.Queue, owner.Name)
 
 		train := c.submitAs(ada, lab, "train", "cpu=4").Starts()
-		Eventually(c.allot).WithArguments("usage", "--by=user").Should(ContainSubstring(ada))
+		Eventually(c.allot).WithArguments("usage", "--by=user", "--since=7d").Should(ContainSubstring(ada))
 		urgent := c.submitAs(rival, shop, "secret-job", "cpu=4").Starts()
 		Expect(c.allot("explain", "train", "-n", lab.Name, "--history")).To(ContainSubstring("preempted by"))
 		urgent.Fail()
@@ -56,13 +56,13 @@ var _ = DescribeTableSubtree("A history", Ordered, ContinueOnFailure, func(datab
 	It("shows a tenant their own namespace, and no name from another", func() {
 		for _, command := range []string{
 			"history -A --runs", "history -A -o json", "history --runs -o csv", "history --mine", "explain train --history",
-			"usage -A --by user", "usage --by user -o csv", "trace -A --history",
+			"usage -A --by user --since 7d", "usage --by user --since 7d -o csv", "trace -A --history",
 		} {
 			Expect(asAda(strings.Fields(command)...)).To(And(ContainSubstring(ada), Not(ContainSubstring("secret")), Not(ContainSubstring(shop.Name))), command)
 		}
 		Expect(asAda("history", "train")).To(ContainSubstring("Preempted: preempted by a job in ClusterQueue owners"))
 		Expect(asAda("history", "-A", "--search=secret")).To(HavePrefix("The history has no such job."))
-		Expect(asAda("usage", "-A", "--by=namespace")).To(And(ContainSubstring("\nlab "), Not(ContainSubstring(shop.Name))))
+		Expect(asAda("usage", "-A", "--by=namespace", "--since=7d")).To(And(ContainSubstring("\nlab "), Not(ContainSubstring(shop.Name))))
 		for _, command := range []string{"history", "usage"} {
 			Expect(asAda(command, "-n", shop.Name)).Error().To(MatchError(ContainSubstring("you may not")))
 		}
