@@ -6,6 +6,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 
 	"allot.dev/allot/pkg/internal/controller/multicluster"
+	"allot.dev/allot/pkg/internal/controller/multicluster/autoquota"
 	"allot.dev/allot/pkg/internal/controller/multicluster/connect"
 	"allot.dev/allot/pkg/internal/controller/multicluster/health"
 	"allot.dev/allot/pkg/internal/controller/multicluster/workers"
@@ -18,6 +19,7 @@ import (
 func (c *Controllers) AddWorkers(options config.Options, dial connect.Dial) {
 	c.Workers = workers.NewSet(c.Loop, c.Jobs, options.MultiKueue.Origin)
 	c.Health = health.Setup(c.Loop, c.Cluster, c.Workers, options.MultiKueue)
+	autoquota.Setup(c.Loop, c.Cluster, c.Workers, c.Health, options.MultiKueue)
 	if !options.MultiKueue.Enabled {
 		return
 	}

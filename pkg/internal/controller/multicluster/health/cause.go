@@ -22,11 +22,12 @@ const (
 	connectionFailed = "ClientConnectionFailed"
 	// maxQuoted bounds what is quoted of a worker's own words.
 	maxQuoted = 300
-	grantRole = `apply config/worker/role.yaml to it, or run "allot clusters join" again`
+	// GrantRole is the advice for a right that the manager lacks.
+	GrantRole = `apply config/worker/role.yaml to it, or run "allot clusters join" again`
 )
 
-// explain returns the reason and the message for a worker that cannot be used.
-func explain(cause error) (reason, message string) {
+// Explain returns the reason and the message for a worker that cannot be used.
+func Explain(cause error) (reason, message string) {
 	if refusal, ok := errors.AsType[*kubeconfig.Refusal](cause); ok {
 		return string(refusal.Reason), refusal.Message
 	}
@@ -34,7 +35,7 @@ func explain(cause error) (reason, message string) {
 	case apierrors.IsUnauthorized(cause):
 		message = "the worker does not accept the credentials, which may have expired or been revoked; replace them"
 	case apierrors.IsForbidden(cause):
-		message = "the manager may not list and watch the worker's Workloads; " + grantRole
+		message = "the manager may not list and watch the worker's Workloads; " + GrantRole
 	case apierrors.IsNotFound(cause):
 		message = "the worker does not serve Workloads of kueue.x-k8s.io/v1beta2; " +
 			"install Allot on it, or a Kueue that has that version"
@@ -69,7 +70,7 @@ func explainTransport(cause error) string {
 	if request, ok := errors.AsType[*url.Error](cause); ok {
 		cause = request.Err
 	}
-	return quoted(cause.Error())
+	return Quote(cause.Error())
 }
 
 func is[E error](err error) bool {
@@ -77,8 +78,8 @@ func is[E error](err error) bool {
 	return ok
 }
 
-// quoted makes one short line of text that comes from a worker.
-func quoted(text string) string {
+// Quote makes one short line of text that comes from a worker.
+func Quote(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	return spelling.Clip(strings.Join(words, " "), maxQuoted)
 }

@@ -1,12 +1,10 @@
 package health
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -29,12 +27,28 @@ type Monitor struct {
 	cluster *store.Cluster
 	workers *workers.Set
 	options config.MultiKueue
+	tracker *store.Tracker
+
+	// localQueues is keyed by the name of the ClusterQueue, and running and namespaces by that of the worker.
+	localQueues *store.Index[*kueue.LocalQueue]
+	running     *store.Index[*kueue.Workload]
+	namespaces  map[string]namespaces
 }
 
 // Setup adds the tasks that keep the Active conditions to the loop.
 func Setup(l *loop.Loop, cluster *store.Cluster, set *workers.Set, options config.MultiKueue) *Monitor {
-	m := &Monitor{cluster: cluster, workers: set, options: options}
-	loop.Each(l, set.Clusters, func(store.Key) func(*loop.Turn, *kueue.MultiKueueCluster) { return m.keepCluster })
+	m := &Monitor{
+		cluster: cluster, workers: set, options: options, tracker: l.Tracker,
+		localQueues: cluster.LocalQueues.Index(byClusterQueue),
+		running:     cluster.Workloads.Index(byWorker),
+		namespaces:  map[string]namespaces{},
+	}
+	loop.Each(l, set.Clusters, func(key store.Key) func(*loop.Turn, *kueue.MultiKueueCluster) {
+		return func(t *loop.Turn, stored *kueue.MultiKueueCluster) {
+			m.keepNamespaces(key.Name, stored != nil)
+			m.keepCluster(t, stored)
+		}
+	})
 	loop.Each(l, cluster.Checks, func(store.Key) func(*loop.Turn, *kueue.AdmissionCheck) { return m.keepCheck })
 	return m
 }
@@ -83,61 +97,23 @@ func (m *Monitor) clusterCondition(name string, was *metav1.Condition) (_ metav1
 	case workers.Connecting:
 		return metav1.Condition{}, false
 	case workers.Unreachable:
-		reason, message := explain(cause)
+		reason, message := Explain(cause)
 		return condition(metav1.ConditionFalse, reason, message), true
 	}
 
 	message := "Connected"
-	missing, settled := missingKinds(w)
+	missing, settled := MissingKinds(w)
 	if !settled && was != nil && was.Status == metav1.ConditionTrue {
 		return metav1.Condition{}, false
 	}
 	if settled && len(missing) > 0 {
 		var kinds []string
 		for _, lack := range missing {
-			kinds = append(kinds, fmt.Sprintf("%s (%s)", lack.kind, lack.why))
+			kinds = append(kinds, fmt.Sprintf("%s (%s)", lack.Kind, lack.Why))
 		}
 		message += ", but takes no " + strings.Join(kinds, ", ")
 	}
 	return condition(metav1.ConditionTrue, active, message), true
-}
-
-// missingKind is a kind of job that a connected worker cannot take.
-type missingKind struct {
-	kind     string
-	resource string
-	why      kindFault
-}
-
-type kindFault string
-
-const (
-	noCRD      kindFault = "no CRD"
-	noRight    kindFault = "no right"
-	unreadable kindFault = "cannot be listed"
-)
-
-// missingKinds returns those found so far. They are settled once every kind has been listed, or has failed.
-func missingKinds(w *workers.Worker) (missing []missingKind, settled bool) {
-	settled = true
-	for _, kind := range w.Kinds() {
-		table := w.Jobs(kind)
-		lack := missingKind{kind: kind.Kind, why: unreadable}
-		lack.resource = strings.TrimSuffix(table.Resource().Plural+"."+kind.Group, ".")
-		switch err := w.Current(table); {
-		case err == nil:
-			continue
-		case errors.Is(err, loop.ErrNotListed):
-			settled = false
-			continue
-		case apierrors.IsNotFound(err):
-			lack.why = noCRD
-		case apierrors.IsForbidden(err):
-			lack.why = noRight
-		}
-		missing = append(missing, lack)
-	}
-	return missing, settled
 }
 
 // LostAt returns when a worker that is not connected counts as lost. That is unknown until its outage is stored.

@@ -1,5 +1,5 @@
 // Package health says how the worker clusters are doing: in the Active conditions of MultiKueueClusters and of the
-// AdmissionChecks that send jobs to them, and in a report of each worker's room and of what it lacks.
+// AdmissionChecks that send jobs to them. It also finds the queues on a worker that take the jobs of one here.
 //
 // It keeps these rules:
 //
