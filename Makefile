@@ -19,7 +19,7 @@ NODE_PROGRAMS := kube-controller-manager kube-scheduler kwok
 OPERATOR_PROGRAMS := kuberay training-operator mpi-operator jobset lws trainer
 prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) cmd/allot-manager etcd kube-apiserver kubectl $(1) >/dev/null)
 
-.PHONY: help demo sandbox build test test-versions test-e2e test-upgrade bench simulate simulate-bugs chaos soak fuzz promise lint generate verify path
+.PHONY: help demo demo-clusters sandbox build test test-versions test-e2e test-upgrade bench simulate simulate-bugs chaos soak fuzz promise lint generate verify path
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,6 +39,11 @@ demo: ## Show two teams sharing 8 GPUs, a RayJob, a PyTorchJob and two people ta
 	@$(PINNED) $(DEMO_MANAGER) test/sandbox/demo \
 		$(if $(ALLOT_SANDBOX_BIN),,etcd kube-apiserver kubectl $(NODE_PROGRAMS) kuberay training-operator) >/dev/null
 	@exec bin/sandbox/demo -image="$(IMAGE)"
+
+demo-clusters: ## Show jobs filling two worker clusters, a preemption in only one, and a worker that is lost and returns [KUBERNETES=1.34]
+	@$(PINNED) $(DEMO_MANAGER) test/sandbox/demo \
+		$(if $(ALLOT_SANDBOX_BIN),,etcd kube-apiserver kubectl $(NODE_PROGRAMS) kuberay training-operator) >/dev/null
+	@exec bin/sandbox/demo -clusters
 
 sandbox: ## Run that cluster until Ctrl-C [CLUSTERS=3] [CONFIG=manager.yaml] [NODES=false] [OPERATORS=kuberay,jobset] [KUBERNETES=1.31]
 	$(call prebuild)

@@ -86,6 +86,17 @@ var _ = Describe("From the command line", func() {
 		Entry("with the manager run from its image", tools.NewestKubernetes, true),
 	)
 
+	It("make demo-clusters tells its story and exits 0", func(ctx SpecContext) {
+		demo, _ := start(ctx, "make", "demo-clusters", "KUBERNETES="+tools.NewestKubernetes)
+		Eventually(demo, 2*slow).Should(gexec.Exit(0))
+		for _, line := range []string{
+			"has 16 GPUs", "Both are full", "still has the 2 pods", "is cut", "counts as lost", "has 8 GPUs", "is removed",
+			"RayJob tokenize", "tokenize finishes", "PyTorchJob distill", "distill finishes", "no pod",
+		} {
+			Expect(demo).To(gbytes.Say(line))
+		}
+	})
+
 	It("the demo fails if its story does not happen", func(ctx SpecContext) {
 		samples := GinkgoT().TempDir()
 		Expect(os.CopyFS(samples, os.DirFS(filepath.Join(root, "config", "samples")))).To(Succeed())

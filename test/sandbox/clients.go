@@ -70,7 +70,7 @@ func (s *Sandbox) SignIn(user string) (client.WithWatch, error) {
 
 // KubeconfigFor returns the path of a kubeconfig with a ServiceAccount's token.
 func (s *Sandbox) KubeconfigFor(ctx context.Context, namespace, serviceAccount string) (string, error) {
-	token, err := s.tokenFor(ctx, namespace, serviceAccount)
+	token, err := s.TokenFor(ctx, namespace, serviceAccount)
 	if err != nil {
 		return "", err
 	}
@@ -78,7 +78,8 @@ func (s *Sandbox) KubeconfigFor(ctx context.Context, namespace, serviceAccount s
 	return path, s.writeKubeconfig(path, token)
 }
 
-func (s *Sandbox) tokenFor(ctx context.Context, namespace, serviceAccount string) (string, error) {
+// TokenFor returns a new token of a ServiceAccount.
+func (s *Sandbox) TokenFor(ctx context.Context, namespace, serviceAccount string) (string, error) {
 	const year = 365 * 24 * time.Hour
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: serviceAccount}}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(year.Seconds()))}}

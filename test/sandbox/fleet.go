@@ -142,7 +142,7 @@ func (s *Sandbox) AsWorker(ctx context.Context, name string) (*Worker, error) {
 
 // Credentials returns a kubeconfig that leads through the link, with a new token that has the rights of config/worker.
 func (w *Worker) Credentials(ctx context.Context) ([]byte, error) {
-	token, err := w.tokenFor(ctx, WorkerNamespace, WorkerServiceAccount)
+	token, err := w.TokenFor(ctx, WorkerNamespace, WorkerServiceAccount)
 	if err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (p *Pod) container() *corev1.Container { return &p.template.Spec.Containers
 
 // Start runs the container once its volumes exist, and waits until both of its probes pass.
 func (p *Pod) Start(ctx context.Context) error {
-	token, err := p.sandbox.tokenFor(ctx, p.namespace, p.template.Spec.ServiceAccountName)
+	token, err := p.sandbox.TokenFor(ctx, p.namespace, p.template.Spec.ServiceAccountName)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ type step struct {
 type line func(context.Context) (string, error)
 
 func (s *story) tell(ctx context.Context) error {
-	for _, step := range []step{
+	return s.playAll(ctx, []step{
 		{expect: "the nodes have GPUs", line: s.nodes},
 		{apply: "1-queues.yaml", expect: "team-a's queue is active", line: s.queue(borrower.Namespace, active)},
 		{act: s.addMembers, expect: "team-b's queue is active", line: s.queue(owner.Namespace, active)},
@@ -79,7 +79,11 @@ func (s *story) tell(ctx context.Context) error {
 		{expect: "evaluate passes sweep-2", line: s.passes},
 		{expect: "evaluate finishes", line: s.job(evaluation, finished)},
 		{expect: "sweep-2 is admitted", line: s.job(secondSweep, hasTurn)},
-	} {
+	})
+}
+
+func (s *story) playAll(ctx context.Context, steps []step) error {
+	for _, step := range steps {
 		if err := s.play(ctx, step); err != nil {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)

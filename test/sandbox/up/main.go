@@ -83,13 +83,13 @@ func printInstructions(fleet *sandbox.Fleet, kubectl string) {
 	if len(fleet.Workers) > 0 {
 		kubeconfig, commands = fleet.Kubeconfig, nil
 		for _, w := range fleet.Workers {
-			file := shellWord(filepath.Join(samples, "clusters", "worker.yaml"))
+			file := shellWord(filepath.Join(cluster.Root, "config", "clusters", "worker.yaml"))
 			commands = append(commands, "kubectl --context "+w.Name+" apply -f "+file)
 			logs += "Those of " + w.Name + " are in " + w.Dir + ".\n"
 		}
 		commands = append(commands,
-			"kubectl apply -f "+shellWord(filepath.Join(samples, "clusters", "manager.yaml")),
-			"kubectl create -f "+shellWord(filepath.Join(samples, "clusters", "job.yaml")),
+			"kubectl apply -f "+shellWord(filepath.Join(cluster.Root, "config", "clusters", "manager.yaml")),
+			"kubectl create -f "+shellWord(filepath.Join(cluster.Root, "config", "clusters", "job.yaml")),
 			"kubectl get multikueueclusters,clusterqueues,workloads -A")
 	}
 
