@@ -164,6 +164,37 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: allot-multikueuecluster-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+rules:
+  - apiGroups: ["kueue.x-k8s.io"]
+    resources: [multikueueclusters]
+    verbs: [get, list, watch]
+  - apiGroups: ["kueue.x-k8s.io"]
+    resources: [multikueueclusters/status]
+    verbs: [get]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-multikueueconfig-viewer-role
+  labels:
+    app.kubernetes.io/name: allot
+    app.kubernetes.io/instance: "allot"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+rules:
+  - apiGroups: ["kueue.x-k8s.io"]
+    resources: [multikueueconfigs]
+    verbs: [get, list, watch]
+---
+# Source: allot/templates/user-rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: allot-localqueue-editor-role
   labels:
     app.kubernetes.io/name: allot

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"allot.dev/allot/pkg/internal/command/check"
+	"allot.dev/allot/pkg/internal/command/clusters"
 	"allot.dev/allot/pkg/internal/command/control"
 	"allot.dev/allot/pkg/internal/command/create"
 	"allot.dev/allot/pkg/internal/command/delete"
@@ -63,6 +64,7 @@ func NewCommand() *cobra.Command {
 		history.NewCommand())...)
 	group("Ask about a cluster, or about files:",
 		queues.NewCommand(), explain.NewCommand(), whatif.NewCommand(), check.NewCommand(), usage.NewCommand())
+	group("Run many clusters as one:", clusters.NewCommand())
 	group("Try policies on past jobs:", simulate.NewCommand(), trace.NewCommand())
 	group("Manage queues and Workloads:", append(kubectl.NewCommands(),
 		create.NewCommand(), list.NewCommand(), stop.NewCommand(), stop.NewResumeCommand(),

@@ -10,6 +10,10 @@
 {{- range $kind, $resource := dict "clusterqueue" "clusterqueues" "cohort" "cohorts" "resourceflavor" "resourceflavors" "topology" "topologies" }}
 {{- $kinds = append $kinds (dict "kind" $kind "group" "kueue.x-k8s.io" "resource" $resource "editor" (list $admin) "viewer" (list $admin $builtInAdmin)) }}
 {{- end }}
+{{- /* Whoever may write these decides where jobs and credentials go, so no role but cluster-admin may. */}}
+{{- range list "multikueuecluster" "multikueueconfig" }}
+{{- $kinds = append $kinds (dict "kind" . "group" "kueue.x-k8s.io" "resource" (print . "s") "viewer" (list $admin)) }}
+{{- end }}
 {{- range list "localqueue" "workload" }}
 {{- $kinds = append $kinds (dict "kind" . "group" "kueue.x-k8s.io" "resource" (print . "s") "editor" (list $admin) "viewer" $everyone) }}
 {{- end }}
@@ -48,7 +52,7 @@ rules:
   - apiGroups: [{{ quote $kind.group }}]
     resources: [{{ $kind.resource }}]
     verbs: [{{ join ", " $verbs }}]
-  {{- if not (or (eq $kind.kind "cohort" "usagerecord") (contains "/" $kind.resource)) }}
+  {{- if not (or (eq $kind.kind "cohort" "multikueueconfig" "usagerecord") (contains "/" $kind.resource)) }}
   - apiGroups: [{{ quote $kind.group }}]
     resources: [{{ $kind.resource }}/status]
     verbs: [get]

@@ -17,6 +17,7 @@
 //	preview    what would this change do?
 //	lint       what is wrong with this set-up?
 //	overview   who has what now?
+//	clusters   how are the worker clusters doing?
 //	statement  who used how much?
 //
 // Three more let a running manager answer, from its own state:

@@ -177,12 +177,10 @@ var _ = Describe("A worker cluster", func() {
 
 	It("says which rights the manager lacks, and takes the other kinds", func(ctx context.Context) {
 		account := rig.Create(b.Cluster, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: b.Name("weak")}})
-		path, err := b.KubeconfigFor(ctx, "default", account.Name)
-		Expect(err).NotTo(HaveOccurred())
-		weak, err := clientcmd.BuildConfigFromFlags("", path)
+		weak, err := b.TokenFor(ctx, "default", account.Name)
 		Expect(err).NotTo(HaveOccurred())
 		c := credentialsFor(ctx, b.Remote)
-		c.Token = weak.BearerToken
+		c.Token = weak
 		cluster := addClusterWith(c.text())
 		cluster.Has(failed + "the manager may not list and watch the worker's Workloads")
 

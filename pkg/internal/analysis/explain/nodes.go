@@ -11,7 +11,7 @@ import (
 
 // checkNodes says what the nodes lack for a job whose pods have not been seen to run.
 func (q *explainer) checkNodes(r *rehearsal.Rehearsal, wl *kueue.Workload) {
-	if q.s.Missing != "" || q.podsRun {
+	if q.s.Missing != "" || q.podsRun || q.s.SendsJobs(q.ClusterQueue) {
 		return
 	}
 	inventory := r.Inventory()

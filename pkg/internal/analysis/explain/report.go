@@ -47,6 +47,9 @@ type Report struct {
 	Since        *metav1.Time `json:"since,omitempty"`
 	LocalQueue   string       `json:"localQueue,omitempty"`
 	ClusterQueue string       `json:"clusterQueue,omitempty"`
+	// Worker is the cluster that it has been sent to. Clusters has the answer of each, while it waits for one.
+	Worker   string          `json:"cluster,omitempty"`
+	Clusters []ClusterAnswer `json:"clusters,omitempty"`
 	// User is whose job it is. It is absent for a job that has no Workload and has not been given a user.
 	User string `json:"user,omitempty"`
 	// Standing and Ageing are absent unless the queue's policy has a use for them.

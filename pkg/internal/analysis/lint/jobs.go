@@ -57,6 +57,9 @@ func (c *checker) jobs(submissions []*rehearsal.Submission) error {
 		if submitted := byUID[wl.UID]; submitted != nil {
 			job = submitted
 		}
+		if c.s.FollowsWorkers(rehearsal.ClusterQueue(c.s, wl)) {
+			delete(tooLarge, wl.UID)
+		}
 		if !workload.Finished(wl) {
 			c.workload(job, wl, tooLarge[wl.UID])
 		}

@@ -25,35 +25,48 @@ func (c *checker) nodes() {
 	}
 
 	promised := map[string]corev1.ResourceList{}
-	for _, groups := range c.quotaOwners() {
+	// elsewhere has the flavors of the queues whose jobs run on worker clusters.
+	elsewhere := map[string]bool{}
+	for owner, groups := range c.quotaOwners() {
+		sends := owner.Ref().Kind == "ClusterQueue" && c.s.SendsJobs(owner.GetName())
 		for flavor, q := range snapshot.Quotas(groups) {
+			if sends {
+				elsewhere[flavor.Name] = true
+				continue
+			}
 			promised[flavor.Name] = quotav1.Add(promised[flavor.Name], corev1.ResourceList{q.Name: q.NominalQuota})
 		}
 	}
 	for _, flavor := range snapshot.All[*kueue.ResourceFlavor](c.s) {
-		where := fieldOf(c, flavor, "spec.nodeLabels")
-		selector := labels.SelectorFromValidatedSet(flavor.Spec.NodeLabels)
-		var held corev1.ResourceList
-		for _, node := range nodes {
-			if selector.Matches(labels.Set(node.Labels)) {
-				held = quotav1.Add(held, node.Status.Allocatable)
-			}
+		if !elsewhere[flavor.Name] || promised[flavor.Name] != nil {
+			c.nodesOf(flavor, nodes, promised[flavor.Name])
 		}
-		if held == nil {
-			c.add(Warning, noMatchingNodes, where, "no node has the labels %s, so its jobs' pods stay Pending; "+
-				"correct them, unless an autoscaler adds such nodes", selector)
-			continue
+	}
+}
+
+func (c *checker) nodesOf(flavor *kueue.ResourceFlavor, nodes []*corev1.Node, promised corev1.ResourceList) {
+	where := fieldOf(c, flavor, "spec.nodeLabels")
+	selector := labels.SelectorFromValidatedSet(flavor.Spec.NodeLabels)
+	var held corev1.ResourceList
+	for _, node := range nodes {
+		if selector.Matches(labels.Set(node.Labels)) {
+			held = quotav1.Add(held, node.Status.Allocatable)
 		}
-		if outage := c.inventory.Outage(flavor.Name); outage != "" {
-			c.add(Warning, unavailableNodes, where, "%s; admitted jobs may find no node until they are back", outage)
-		}
-		for _, name := range slices.SortedFunc(maps.Keys(promised[flavor.Name]), spelling.ByImportance) {
-			total, has := promised[flavor.Name][name], held[name]
-			if total.Cmp(has) > 0 && !c.onlyInConfiguration(name) {
-				c.add(Warning, quotaExceedsNodes, where, "its quotas come to %s %s, and its nodes hold %s, "+
-					"so admitted jobs may find no node; lower them, unless an autoscaler adds nodes",
-					&total, name, &has)
-			}
+	}
+	if held == nil {
+		c.add(Warning, noMatchingNodes, where, "no node has the labels %s, so its jobs' pods stay Pending; "+
+			"correct them, unless an autoscaler adds such nodes", selector)
+		return
+	}
+	if outage := c.inventory.Outage(flavor.Name); outage != "" {
+		c.add(Warning, unavailableNodes, where, "%s; admitted jobs may find no node until they are back", outage)
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(promised), spelling.ByImportance) {
+		total, has := promised[name], held[name]
+		if total.Cmp(has) > 0 && !c.onlyInConfiguration(name) {
+			c.add(Warning, quotaExceedsNodes, where, "its quotas come to %s %s, and its nodes hold %s, "+
+				"so admitted jobs may find no node; lower them, unless an autoscaler adds nodes",
+				&total, name, &has)
 		}
 	}
 }

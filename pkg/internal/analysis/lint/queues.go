@@ -111,6 +111,9 @@ func (c *checker) inactiveReason(cq *kueue.ClusterQueue, spec *model.ClusterQueu
 	switch problem := status.Inactive; {
 	case spec.Unusable != nil:
 		c.unusable(fieldOf(c, cq, "spec"), spec.Unusable)
+	case problem == nil && c.s.FollowsWorkers(cq.Name):
+		c.Notes = append(c.Notes,
+			"the quota of ClusterQueue "+cq.Name+" will be that of its workers, so no job was held against it")
 	case problem == nil:
 		canHold := func(u model.Usage) bool {
 			pair := quota.Pair{Flavor: u.Flavor, Resource: u.Resource}

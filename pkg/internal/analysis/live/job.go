@@ -70,6 +70,7 @@ func (m *Manager) Job(ctx context.Context, caller Caller, query question.JobQuer
 
 	detail := *shared
 	detail.May = may
+	m.addAnswers(ctx, &detail.Explanation)
 	if seesPods {
 		detail.Pods, detail.PodCount = describePods(s.pods), len(s.pods)
 	}

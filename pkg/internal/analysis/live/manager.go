@@ -42,6 +42,7 @@ type Manager struct {
 	// cluster reads the nodes and whole pods, which the store does not keep.
 	cluster client.Client
 	nodes   nodeCache
+	surveys surveyCache
 
 	// explaining lets one explanation be worked out at a time, and budget limits how much of the time that is.
 	explaining *semaphore.Weighted

@@ -124,6 +124,10 @@ func stateOf(wl *kueue.Workload) (state question.State, reason model.Cause, mess
 		return of(question.Stopping, evicted)
 	case workload.Admitted(wl):
 		return of(question.Running, workload.True(wl, workload.StartRefusedCondition))
+	case workload.True(wl, workload.NominatedCondition) != nil:
+		answers := workload.Parse(workload.True(wl, workload.NominatedCondition).Message)
+		answers = cmp.Or(answers, workload.Waiting(workload.WaitingForCluster, "the worker clusters are being asked"))
+		return question.Starting, answers.Cause, answers.Message
 	case workload.Reserved(wl):
 		return question.Starting, workload.AdmissionChecks,
 			"it has quota, and waits for these checks: " + cmp.Or(strings.Join(workload.Unready(wl), ", "), "none")

@@ -41,8 +41,6 @@ type Worker struct {
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
 	Server  string `json:"server,omitempty"`
-	// Kubernetes is its version, once it has been reached.
-	Kubernetes string `json:"kubernetes,omitempty"`
 	// LastContact is when it last answered. LostAt is when a disconnected worker counts, or counted, as lost.
 	LastContact *metav1.Time `json:"lastContact,omitempty"`
 	LostAt      *metav1.Time `json:"lostAt,omitempty"`

@@ -126,6 +126,9 @@ func (f *Inventory) Oversized(wl *kueue.Workload) string {
 
 // OversizedPods is Oversized for the pods of a job in a ClusterQueue. Its admission may be nil.
 func (f *Inventory) OversizedPods(podSets []model.PodSet, clusterQueue string, admission *model.Admission) string {
+	if f.s.SendsJobs(clusterQueue) {
+		return ""
+	}
 	for _, podSet := range podSets {
 		if podSet.Count == 0 {
 			continue

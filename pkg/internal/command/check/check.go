@@ -51,6 +51,11 @@ The exit status is 1 if a finding is an error, and 2 if the check could not be m
 			if err != nil {
 				return err
 			}
+			if cluster != nil {
+				if err := addWorkers(cmd.Context(), report, &from.Connection, cluster); err != nil {
+					return err
+				}
+			}
 			if err := display.Print(cmd.OutOrStdout(), from.Output, report, page); err != nil {
 				return err
 			}

@@ -46,6 +46,9 @@ func Page(r *explain.Report) *display.Page {
 	if !r.Itemized {
 		row(messageLabel(r.Verdict), r.Message)
 	}
+	for _, cluster := range r.Clusters {
+		row("cluster "+cluster.Name, cluster.Message)
+	}
 	if r.Needs != nil {
 		row("needs", needs(r))
 	}

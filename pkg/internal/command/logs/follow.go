@@ -15,6 +15,7 @@ import (
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
+	"allot.dev/allot/pkg/internal/command/options"
 	"allot.dev/allot/pkg/internal/object/spelling"
 	"allot.dev/allot/pkg/internal/object/workload"
 	"allot.dev/allot/pkg/internal/server/actions"
@@ -36,6 +37,9 @@ type reader struct {
 	pods    corev1client.PodInterface
 	jobs    []*actions.Job
 	printer *printer
+	// connection leads to the caller's other contexts, and workers has the clusters that have been reached by them.
+	connection *options.Connection
+	workers    map[string]worker
 	// choosesPrefix is true unless the user has said whether lines get a prefix.
 	choosesPrefix bool
 }
@@ -46,12 +50,16 @@ func (r *reader) sources(ctx context.Context) (found []*source, err error) {
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	for _, job := range r.jobs {
 		for _, pod := range pods {
-			if job.Owns(pod) && r.wantsPod(pod.Name) {
+			if !wasSent(job) && job.Owns(pod) && r.wantsPod(pod.Name) {
 				found = append(found, r.sourcesOf(job, pod)...)
 			}
 		}
 	}
-	return found, err
+	if err != nil {
+		return found, err
+	}
+	sent, err := r.sourcesOnWorkers(ctx)
+	return append(found, sent...), err
 }
 
 // wantsPod goes by whole parts of the name, so that train-1 is not train-10.
@@ -77,6 +85,7 @@ func (r *reader) sourcesOf(job *actions.Job, pod *corev1.Pod) (found []*source) 
 
 		s := &source{
 			id: sourceID{pod.UID, status.Name, run}, job: job.Ref, pod: pod.Name, label: pod.Name, ended: ended != nil,
+			pods: r.pods,
 		}
 		if r.container == "" && (isInit || len(pod.Spec.Containers) > 1) {
 			s.label += "/" + status.Name
@@ -127,10 +136,13 @@ func (r *reader) choosePrefix(several bool) {
 func (r *reader) nothingToShow(ctx context.Context) error {
 	job := r.jobs[0]
 	pods, err := r.client.Pods(ctx, r.jobs...)
-	inWorker := slices.IndexFunc(job.Workloads, func(wl *kueue.Workload) bool { return wl.Status.ClusterName != nil })
 	switch {
 	case err != nil:
 		return err
+	case wasSent(job) && isOver(job):
+		return fmt.Errorf("%s has ended, and its pods have been removed from the worker cluster", job.Short())
+	case wasSent(job):
+		return fmt.Errorf("no such container of %s has started on its worker; --follow waits for it", job.Short())
 	case len(pods) > 0 && (r.pod != "" || r.container != "" || r.previous):
 		var names []string
 		for _, c := range slices.Concat(pods[0].Spec.InitContainers, pods[0].Spec.Containers) {
@@ -141,9 +153,6 @@ func (r *reader) nothingToShow(ctx context.Context) error {
 	case len(pods) > 0:
 		return fmt.Errorf("no container has started yet: pod %s is %s; --follow waits for it",
 			pods[0].Name, state(pods[0]))
-	case inWorker >= 0:
-		return fmt.Errorf("%s has its pods in the worker cluster %s",
-			job.Short(), *job.Workloads[inWorker].Status.ClusterName)
 	case isOver(job):
 		return fmt.Errorf("%s has ended, and its output went with its pods", job.Short())
 	}
@@ -310,5 +319,6 @@ func (f *follower) close(c closing) {
 // isFinal reports whether an error would only come again, for every container.
 func isFinal(err error) bool {
 	_, denied := errors.AsType[snapshot.Denial](err)
-	return denied || errors.Is(err, errOutput) || errors.Is(err, context.Canceled)
+	_, unreachable := errors.AsType[noContext](err)
+	return denied || unreachable || errors.Is(err, errOutput) || errors.Is(err, context.Canceled)
 }

@@ -1,6 +1,7 @@
 // Package logs is "allot logs", which prints the output of a job's pods, whatever its kind.
 //
 // follow.go finds the containers, and looks again for new ones. stream.go reads one, and print.go writes its lines.
+// workers.go finds those of a job that runs in another cluster.
 package logs
 
 import (
@@ -21,6 +22,7 @@ type flags struct {
 	pod, container   string
 	tail             int64
 	since            time.Duration
+	contexts         []string
 }
 
 // NewCommand returns the command.
@@ -50,6 +52,8 @@ Kubernetes keeps a pod's output only as long as the pod, and an eviction deletes
 	set.BoolVar(&out.timestamps, "timestamps", false, "Start each line with its time")
 	set.BoolVar(&out.prefix, "prefix", false, "Start each line with its pod (default: if there may be several)")
 	set.BoolVar(&out.raw, "raw", false, "Pass control characters on, such as colours, and do not spell them out")
+	set.StringArrayVar(&f.contexts, "worker-context", nil,
+		"Your context for a job's worker cluster, as CONTEXT or CLUSTER=CONTEXT (default: the cluster's name)")
 	cmd.MarkFlagsMutuallyExclusive("follow", "previous")
 	chosen.AddFlags(cmd)
 	out.format.AddFlag(cmd)
@@ -87,6 +91,7 @@ func newReader(cmd *cobra.Command, chosen *options.Jobs, names []string) (*reade
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
 	r := &reader{cmd: cmd, pods: core.Pods(selection.Namespace)}
+	r.connection, r.workers = &chosen.Connection, map[string]worker{}
 	r.client, err = chosen.Actions()
 	if err != nil {
 		return nil, err

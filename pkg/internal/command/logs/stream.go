@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 )
@@ -29,6 +30,8 @@ type source struct {
 	id         sourceID
 	job        snapshot.Ref
 	pod, label string
+	// pods are those of the cluster that runs it.
+	pods corev1client.PodInterface
 	// ended is true if the container had ended when it was last looked at, so that its log was complete.
 	ended bool
 	// last is the time of the last line that was printed, and atLast counts the lines of that time.
@@ -56,7 +59,7 @@ func (r *reader) read(ctx context.Context, s *source) error {
 		options.TailLines = &r.tail
 	}
 
-	stream, err := r.pods.GetLogs(s.pod, options).Stream(ctx)
+	stream, err := s.pods.GetLogs(s.pod, options).Stream(ctx)
 	if err == nil {
 		defer stream.Close()
 		err = r.copyLines(s, stream)

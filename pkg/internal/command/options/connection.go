@@ -76,6 +76,23 @@ func (c *Connection) WithCluster(work func(*snapshot.Cluster) error) error {
 // Config returns the cluster and the credentials that the flags name.
 func (c *Connection) Config() (*rest.Config, error) { return configOf(c.Flags) }
 
+// Other returns the caller's own connection to another cluster. An empty path stands for the kubeconfig in use, and an
+// empty context for the current one. No other flag applies, so that no credentials go to a cluster they are not for.
+func (c *Connection) Other(path, context string) (*rest.Config, error) {
+	flags := genericclioptions.NewConfigFlags(false)
+	flags.KubeConfig = new(cmp.Or(path, *c.Flags.KubeConfig))
+	flags.Context = &context
+	flags.Timeout = c.Flags.Timeout
+	stored, err := flags.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return nil, err
+	}
+	if context != "" && stored.Contexts[context] == nil {
+		return nil, fmt.Errorf("your kubeconfig has no context %q", context)
+	}
+	return configOf(flags)
+}
+
 // Manager returns a client that puts questions to the cluster's manager.
 func (c *Connection) Manager() (*question.Client, error) {
 	config, err := c.Config()

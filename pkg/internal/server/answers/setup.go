@@ -63,4 +63,5 @@ func (t *Topics) AddLive(manager *live.Manager) {
 	Handle(t, question.QueueTopic, manager.Queue)
 	Handle(t, question.ClusterTopic, manager.Cluster)
 	Handle(t, question.OfferTopic, manager.Offer)
+	Handle(t, question.WorkersTopic, manager.Workers)
 }
