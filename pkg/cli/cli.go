@@ -27,6 +27,7 @@ import (
 	"allot.dev/allot/pkg/internal/command/stop"
 	"allot.dev/allot/pkg/internal/command/submit"
 	"allot.dev/allot/pkg/internal/command/trace"
+	"allot.dev/allot/pkg/internal/command/ui"
 	"allot.dev/allot/pkg/internal/command/uninstall"
 	"allot.dev/allot/pkg/internal/command/usage"
 	"allot.dev/allot/pkg/internal/command/version"
@@ -64,6 +65,7 @@ func NewCommand() *cobra.Command {
 		history.NewCommand())...)
 	group("Ask about a cluster, or about files:",
 		queues.NewCommand(), explain.NewCommand(), whatif.NewCommand(), check.NewCommand(), usage.NewCommand())
+	group("See it all in a browser:", ui.NewCommand())
 	group("Run many clusters as one:", clusters.NewCommand())
 	group("Try policies on past jobs:", simulate.NewCommand(), trace.NewCommand())
 	group("Manage queues and Workloads:", append(kubectl.NewCommands(),

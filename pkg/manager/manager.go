@@ -34,10 +34,13 @@ import (
 )
 
 // Run runs the manager with the given command-line arguments until ctx ends.
-// If the first is "history", it runs the history server instead.
+// If the first is "history", it runs the history server instead, and if it is "ui", the page for a lab.
 // It sets the process's loggers and garbage collector, so call it once. After an error the process
 // must exit at once, since another replica may already lead.
 func Run(ctx context.Context, args []string) error {
+	if len(args) > 0 && args[0] == uiCommand {
+		return runUI(ctx, args[1:])
+	}
 	if len(args) > 0 && args[0] == historyCommand {
 		return runHistoryServer(ctx, args[1:])
 	}

@@ -5,6 +5,7 @@
 //	metrics     Kueue's metrics and Allot's, for Prometheus
 //	visibility  the aggregated API that lists a queue's waiting Workloads
 //	actions     hold, release, requeue and cancel, done with a caller's own rights, for the page and the commands
+//	web         the page, for a browser. It runs outside the manager, and has only its visitor's rights
 //	certs       the serving certificate, and the API server's trust in it
 //	preflight   the checks of the cluster before the manager starts
 //
