@@ -127,6 +127,18 @@ dashboard:
   labels:
     grafana_dashboard: "1"
 
+# The page, for a whole lab. Put a sign-in proxy before its Service, which passes on each visitor's
+# bearer token for this cluster. The page has no rights of its own.
+ui:
+  enabled: false
+  replicas: 1
+  # A Secret with tls.crt and tls.key. Without one, the proxy reaches the page by plain HTTP.
+  tlsSecret: ""
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+
 podAnnotations: {}
 podLabels: {}
 priorityClassName: ""
