@@ -19,7 +19,7 @@ NODE_PROGRAMS := kube-controller-manager kube-scheduler kwok
 OPERATOR_PROGRAMS := kuberay training-operator mpi-operator jobset lws trainer
 prebuild = $(if $(ALLOT_SANDBOX_BIN),,@$(PINNED) cmd/allot-manager etcd kube-apiserver kubectl $(1) >/dev/null)
 
-.PHONY: help demo demo-clusters sandbox build test test-versions test-e2e test-upgrade bench simulate simulate-bugs chaos soak fuzz promise lint generate verify path
+.PHONY: help demo demo-clusters ui lint-page bench-page sandbox build test test-versions test-e2e test-upgrade bench simulate simulate-bugs chaos soak fuzz promise lint generate verify path
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,9 +28,9 @@ help: ## List the targets
 # and programs that are compiled without optimisation.
 ifeq ($(ALLOT_KUBERNETES)$(ALLOT_SANDBOX_BIN),)
 ifneq ($(shell command -v micromamba),)
-demo: export ALLOT_KUBERNETES := 1.31
-demo: export GOFLAGS := $(GOFLAGS) '-gcflags=all=-N -l -dwarf=false -c=1'
-demo: export CGO_ENABLED := 0
+demo ui: export ALLOT_KUBERNETES := 1.31
+demo ui: export GOFLAGS := $(GOFLAGS) '-gcflags=all=-N -l -dwarf=false -c=1'
+demo ui: export CGO_ENABLED := 0
 endif
 endif
 DEMO_MANAGER = $(if $(ALLOT_MANAGER_BIN)$(filter true,$(IMAGE)),,cmd/allot-manager)
@@ -45,7 +45,11 @@ demo-clusters: ## Show jobs filling two worker clusters, a preemption in only on
 		$(if $(ALLOT_SANDBOX_BIN),,etcd kube-apiserver kubectl $(NODE_PROGRAMS) kuberay training-operator) >/dev/null
 	@exec bin/sandbox/demo -clusters
 
-sandbox: ## Run that cluster until Ctrl-C [CLUSTERS=3] [CONFIG=manager.yaml] [NODES=false] [OPERATORS=kuberay,jobset] [KUBERNETES=1.31]
+ui: ## Open the page on a throw-away cluster, where four teams' jobs keep arriving, until Ctrl-C [KUBERNETES=1.31]
+	@$(PINNED) $(DEMO_MANAGER) cmd/allot test/sandbox/lab $(if $(ALLOT_SANDBOX_BIN),,etcd kube-apiserver $(NODE_PROGRAMS)) >/dev/null
+	@exec bin/sandbox/lab
+
+sandbox: ## Run the demo's cluster until Ctrl-C [CLUSTERS=3] [CONFIG=manager.yaml] [NODES=false] [OPERATORS=kuberay,jobset] [KUBERNETES=1.31]
 	$(call prebuild)
 	@go build -buildvcs=false -ldflags='-s -w' -o bin/sandbox/up ./test/sandbox/up
 	@exec bin/sandbox/up -config="$${CONFIG:-}" -nodes="$(NODES)" -clusters="$(or $(CLUSTERS),1)" -operators="$${OPERATORS:-}"
@@ -69,7 +73,7 @@ test-versions: ## Run the integration tests on each version of Kubernetes in tur
 	[ -z "$$failed" ] || { echo "Failed on Kubernetes$$failed." >&2; exit 1; }
 
 # Only two suites at once, because each runs a whole cluster with its operators.
-test-e2e: ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators] [SUITES=2]
+test-e2e: web/node_modules ## Run jobs to completion on real operators and simulated nodes [PKG=./test/e2e/operators] [SUITES=2]
 	$(call prebuild,$(NODE_PROGRAMS) $(OPERATOR_PROGRAMS) helm prometheus promtool cert-manager)
 	go test -tags=e2e -count=1 -p=$(or $(SUITES),2) -timeout=35m $(or $(PKG),./test/e2e/... ./test/chaos)
 
@@ -81,6 +85,11 @@ bench: ## Measure Allot, beside Kueue if PEER_BIN and PEER_MANIFESTS are set [RU
 	$(call prebuild)
 	@go build -buildvcs=false -ldflags='-s -w' -o bin/performance ./test/performance
 	@exec bin/performance -runs=$(or $(RUNS),3) $(if $(ONLY),-only=$(ONLY) )-profiles="$${PROFILES:-}"
+
+bench-page: web/node_modules ## Time the page's first screen, and how soon it shows a change [WAITING=30000] [QUEUES=100]
+	$(call prebuild)
+	go test -tags=e2e -count=1 -timeout=1h -v ./test/e2e/ui -run='^$$' -bench=Page -benchtime=1x \
+		-waiting=$(or $(WAITING),30000) -queues=$(or $(QUEUES),100)
 
 chaos: ## Audit one cluster, and then three, through crashes and outages [SEEDS=5] [JOBS=1000] [KILLS=20] [WAITING=3000] [ONLY=Fleet] [DISPATCHED=300] [FAULTS=21]
 	$(call prebuild,$(NODE_PROGRAMS) jobset)
@@ -111,14 +120,22 @@ lint: export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 lint: ## Run golangci-lint on all code, tests too [PKG=./some/...]
 	@lint=$${GOLANGCI_LINT:-$$($(PINNED) golangci-lint)}; "$$lint" run $(or $(PKG),./...)
 
-generate: ## Regenerate API code, CRDs, the client, the dashboard, the install manifests and the reference
+lint-page: web/node_modules ## Check the format, the lint rules and the types of the page's source
+	npm --prefix web run lint
+
+# Only work on the page takes Node.js: its bundle is committed.
+web/node_modules: web/package-lock.json
+	npm --prefix web ci
+	@touch $@
+
+generate: ## Regenerate API code, CRDs, the client, the dashboard, the install manifests, the reference and the page
 	@for script in $(GENERATORS); do echo "$$script"; "$$script"; done
 
 verify: ## Check that generated files and go.mod files are current
 	@copy=$$(mktemp -d); trap 'rm -rf "$$copy"' EXIT; \
-	tar -c --exclude=./.git --exclude=./bin --exclude=./dist . | tar -x -C "$$copy"; \
+	tar -c --exclude=./.git --exclude=./bin --exclude=./dist --exclude=node_modules --exclude=test-results . | tar -x -C "$$copy"; \
 	$(MAKE) -C "$$copy" generate; \
-	diff -ru -x .git -x bin -x dist . "$$copy" || { echo 'Generated files are out of date: run "make generate".' >&2; exit 1; }
+	diff -ru -x .git -x bin -x dist -x node_modules -x test-results . "$$copy" || { echo 'Generated files are out of date: run "make generate".' >&2; exit 1; }
 	@for module in . $(dir $(wildcard test/tools/*/go.mod hack/*/go.mod)); do \
 		go -C "$$module" mod tidy -diff || { echo "Run \"go -C $$module mod tidy\"." >&2; exit 1; }; \
 	done

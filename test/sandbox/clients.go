@@ -68,6 +68,9 @@ func (s *Sandbox) SignIn(user string) (client.WithWatch, error) {
 	return newClient(config)
 }
 
+// Token returns the bearer token of one of Options.Users.
+func (s *Sandbox) Token(user string) string { return s.tokens[user] }
+
 // KubeconfigFor returns the path of a kubeconfig with a ServiceAccount's token.
 func (s *Sandbox) KubeconfigFor(ctx context.Context, namespace, serviceAccount string) (string, error) {
 	token, err := s.TokenFor(ctx, namespace, serviceAccount)
