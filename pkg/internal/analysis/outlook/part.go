@@ -117,13 +117,16 @@ func (rest *Rest) take(run *forecast.Run) {
 }
 
 // Budgets returns a ClusterQueue's, with what is used of them.
-func (p *Part) Budgets(clusterQueue string) []model.Budget {
+func (p *Part) Budgets(clusterQueue string) []model.Budget { return p.policy(clusterQueue).Budgets }
+
+// policy returns a ClusterQueue's, or the zero value.
+func (p *Part) policy(clusterQueue string) *model.QueuePolicy {
 	for _, event := range p.image.Settings {
 		if policy, ok := event.(*model.QueuePolicy); ok && policy.ClusterQueue == clusterQueue {
-			return policy.Budgets
+			return policy
 		}
 	}
-	return nil
+	return &model.QueuePolicy{}
 }
 
 // ReadLedger calls read with an engine that has the part's quota and its holders, but no line.

@@ -9,8 +9,8 @@ import (
 )
 
 // A sketch of a large part has the first leaders of the queue that is asked about, and of each other. A line at rest
-// matters to another queue only by what its first jobs have booked.
-const ownLeaders, otherLeaders = 1000, 8
+// matters to another queue mostly by what its first jobs have booked, so more are kept of one with backfill.
+const ownLeaders, bookingLeaders, otherLeaders = 1000, 8, 1
 
 // Trial is how a sketch has come to rest.
 type Trial struct {
@@ -44,6 +44,8 @@ func (p *Part) sketch(rest *Rest, clusterQueue string) *forecast.Image {
 			kept = rest.Lines[queue]
 		case queue == clusterQueue:
 			kept = kept[:min(len(kept), ownLeaders)]
+		case p.policy(queue).Backfill:
+			kept = kept[:min(len(kept), bookingLeaders)]
 		default:
 			kept = kept[:min(len(kept), otherLeaders)]
 		}
