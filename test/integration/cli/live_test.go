@@ -54,6 +54,11 @@ var _ = Describe("With a running manager", Ordered, ContinueOnFailure, func() {
 	Describe("the commands that know users", userSpecs)
 	Describe("queues", queuesSpecs)
 	Describe("the commands that manage objects", manageSpecs)
+	Describe("hold, release, requeue and cancel", controlSpecs)
+	Describe("wait", waitSpecs)
+	Describe("logs", logsSpecs)
+	Describe("submit", submitSpecs)
+	Describe("jobs and share", jobsSpecs)
 
 	DescribeTable("a command says in one line why it cannot work", func(ctx SpecContext, command string) {
 		var unused sandbox.Port
