@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/workload"
@@ -26,9 +27,20 @@ func PeersService(job string) string { return job + "-peers" }
 // ServePeers has the registry make the Services that Jobs ask for. Only a real cluster has a use for them.
 func (r *Registry) ServePeers() {
 	r.services = store.NewTable[*corev1.Service](r.loop.Tracker, store.Resource{
-		Kind: corev1.SchemeGroupVersion.WithKind("Service"), Plural: "services", Labels: PeersLabel,
+		Kind: corev1.SchemeGroupVersion.WithKind("Service"), Plural: "services", Strip: stripService,
 	})
 	r.loop.WatchOptional(r.services)
+}
+
+// stripService keeps only what tells whether a name is taken, and by whom. All Services are watched, or the manager
+// would try for ever to create one whose name another has.
+func stripService(obj client.Object) {
+	service, _ := obj.(*corev1.Service)
+	ours := service.Labels[PeersLabel]
+	*service = corev1.Service{ObjectMeta: metav1.ObjectMeta{
+		Namespace: service.Namespace, Name: service.Name, UID: service.UID, ResourceVersion: service.ResourceVersion,
+	}}
+	Label(service, PeersLabel, ours)
 }
 
 // providePeers makes the job's Service if it lacks one. It returns why the job must not be queued meanwhile, or nil.
@@ -37,10 +49,18 @@ func (rc *reconciler) providePeers() *model.Reason {
 	if !isBatch || job.Labels[PeersLabel] != "true" || rc.services == nil {
 		return nil
 	}
-	// That of an earlier job of this name selects the same pods, and is made again once it has been collected.
 	name := PeersService(job.Name)
-	if rc.services.Get(store.Key{Namespace: job.Namespace, Name: name}) != nil {
+	awaited := workload.Waiting(workload.NoPeersService, "Allot has yet to make the Service "+name+" for its pods")
+	switch service := rc.services.Get(store.Key{Namespace: job.Namespace, Name: name}); {
+	case !rc.services.Listed():
+		return awaited
+	case service == nil:
+	case service.Labels[PeersLabel] == "true":
+		// That of an earlier job of this name selects the same pods, and is made again once it has been collected.
 		return nil
+	default:
+		return workload.Blocked(workload.NoPeersService,
+			"its pods need the name of the Service "+name+"; delete that, or give the job another name")
 	}
 
 	refusal := rc.turn.Write(commit.Write{
@@ -49,8 +69,7 @@ func (rc *reconciler) providePeers() *model.Reason {
 	if refusal != nil {
 		return refused("create the Service by which the job's pods find each other", refusal)
 	}
-	return workload.Waiting(workload.NoPeersService,
-		"its pods need the Service "+name+", which Allot makes unless another Service has that name")
+	return awaited
 }
 
 func peersService(job *batchv1.Job) *corev1.Service {
