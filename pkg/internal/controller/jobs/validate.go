@@ -114,7 +114,7 @@ func ValidateUpdate(old, job Job, hasDefaultQueue bool) field.ErrorList {
 		}
 	}
 	was, is := old.Object(), job.Object()
-	const running = `cannot change while the job runs; use "allot stop" first`
+	const running = `cannot change while the job runs; use "allot requeue --hold" first`
 
 	path := labelsPath.Key(kueue.QueueLabel)
 	forbid(QueueName(was) != QueueName(is) && !job.Held(), path, running)

@@ -14,7 +14,8 @@ import (
 
 const (
 	staysHeld = "the job stays suspended: Allot starts it when it has quota"
-	runsOn    = `the job is not suspended: Allot holds and starts queued jobs itself; to stop one, use "allot stop"`
+	runsOn    = `the job is not suspended: Allot holds and starts queued jobs itself; ` +
+		`to stop one, use "allot requeue --hold"`
 )
 
 // followEdit puts back over an edit all that Allot has set in the job, so that the same manifest changes nothing.

@@ -43,7 +43,8 @@ func (j job) ValidateUpdate(old jobs.Job) field.ErrorList {
 	// Until its stop is complete, the job's size may be that of a partial admission, which the stop undoes.
 	if was.minCount() != nil && jobs.StartedBy(was) != "" && j.count() != was.count() {
 		errs = append(errs, field.Forbidden(field.NewPath("spec", "parallelism"),
-			`cannot change while a job with a minimum parallelism runs or is stopping; use "allot stop" first`))
+			`cannot change while a job with a minimum parallelism runs or is stopping; `+
+				`use "allot requeue --hold" first`))
 	}
 	if !j.Held() && !was.Held() && j.completionsFollow() != was.completionsFollow() {
 		errs = append(errs, field.Forbidden(followPath, "cannot change while the job runs"))
