@@ -48,7 +48,7 @@ func submitSpecs() {
 		taken := rig.Create(live, &corev1.Service{ObjectMeta: ann.Meta("gang-peers"), Spec: corev1.ServiceSpec{ClusterIP: "None"}})
 		ann.does("submit -J gang -N 2 --image none")
 		job := ann.job("gang")
-		job.Says("Waiting (NoPeersService)", "gang-peers")
+		job.Says("Blocked (NoPeersService)", "gang-peers")
 		job.StaysHeld()
 		taken.Delete()
 		job.Starts()

@@ -29,6 +29,7 @@ var _ = Describe("Once the manager has stopped", Ordered, func() {
 		cluster                   *rig.Cluster
 		team                      *rig.Team
 		running, victim, claimant *rig.Job
+		held                      *rig.Job
 	)
 	versions := func(ctx context.Context) map[string]string {
 		all := map[string]string{}
@@ -58,6 +59,8 @@ var _ = Describe("Once the manager has stopped", Ordered, func() {
 		victim = team.Submit("victim", 1, "cpu=1").Starts().RunPods()
 		claimant = team.Submit("claimant", 1, "cpu=1", urgent)
 		victim.Stops()
+		held = team.Submit("held", 1, "cpu=1", rig.WithAnnotation("allot.dev/hold", "true"))
+		held.Says("HeldByUser")
 		claimant.Workload().Has("allot.dev/QuotaClaimed=True")
 		Eventually(claimant.Get).Should(HaveField("Annotations", HaveKey("allot.dev/status")))
 		Eventually(rig.Find(cluster, &kueue.Topology{ObjectMeta: metav1.ObjectMeta{Name: "racks"}}).Get).Should(HaveField("Finalizers", HaveLen(1)))
@@ -95,7 +98,7 @@ var _ = Describe("Once the manager has stopped", Ordered, func() {
 		It("changes nothing in a dry run", func(ctx context.Context) {
 			before := versions(ctx)
 			Expect(allot(cluster, "hand-back", "--dry-run", asManager)).To(And(
-				HaveEach(HaveSuffix(" (dry run)")), ContainElement("Workloads handed back: 3 (dry run)")))
+				HaveEach(HaveSuffix(" (dry run)")), ContainElement("Workloads handed back: 4 (dry run)")))
 			Expect(versions(ctx)).To(Equal(before))
 			Expect(release(ctx, running).Status.Admission).NotTo(BeNil(), "without a hand-back, the admission is stuck")
 		})
@@ -105,10 +108,11 @@ var _ = Describe("Once the manager has stopped", Ordered, func() {
 			Expect(allot(cluster, "hand-back", asManager)).To(ContainElements(
 				fmt.Sprintf("workload %s/%s: dropped its claim; handed over its fields; removed allot.dev/status from job %[1]s/claimant",
 					before.Namespace, claimant.Workload().Now().Name),
-				"Workloads handed back: 3"))
+				"Workloads handed back: 4"))
 			Expect(running.Workload().Now()).To(And(HaveField("Status", before.Status), HaveField("Spec", before.Spec), HaveField("Annotations", BeEmpty())))
 			Expect(claimant.Workload().Now().Status.Conditions).NotTo(ContainElement(HaveField("Type", HavePrefix("allot.dev/"))))
 			Expect(claimant.Now().Annotations).NotTo(HaveKey("allot.dev/status"))
+			Expect(held.Workload().Now().Spec.Active).To(HaveValue(BeFalse()), "Kueue would start it")
 
 			for _, job := range []*rig.Job{running, victim} {
 				Expect(release(ctx, job).Status.Admission).To(BeNil())
@@ -165,14 +169,14 @@ var _ = Describe("Once the manager has stopped", Ordered, func() {
 			Expect(done).To(HaveExactElements(
 				"pod default/deleted: removed kueue.x-k8s.io/managed",
 				"pod default/shared: removed kueue.x-k8s.io/managed",
-				HavePrefix("workload "), HavePrefix("workload "), HavePrefix("workload "),
+				HavePrefix("workload "), HavePrefix("workload "), HavePrefix("workload "), HavePrefix("workload "),
 				HavePrefix("clusterqueue "),
 				"admissioncheck budget: removed kueue.x-k8s.io/resource-in-use",
 				HavePrefix("resourceflavor "),
 				"topology racks: removed kueue.x-k8s.io/resource-in-use",
 				HavePrefix("validatingadmissionpolicybinding allot-keep-crds: removed allot.dev/keep-crds"),
 				HavePrefix("validatingadmissionpolicy allot-keep-crds: removed allot.dev/keep-crds"),
-				"Finalizers removed: 11"))
+				"Finalizers removed: 12"))
 			Expect(deleted.Gone()).To(BeTrue())
 			Expect(shared.Now().Finalizers).To(ConsistOf(other))
 			Expect(running.Workload().Now().Finalizers).To(ConsistOf(other))

@@ -26,7 +26,7 @@ const (
 	// mostStreams bounds the connections that one command keeps open through the API server to the nodes.
 	mostStreams = 100
 	// mostFailures is how often in a row a container's log, or the list of pods, may fail to be read.
-	mostFailures = 5
+	mostFailures = 10
 )
 
 // reader is one run of the command.

@@ -81,7 +81,8 @@ func parseMemory(text string) (resource.Quantity, error) {
 		amount, err = quantity.Parse(parts[1] + parts[2] + "i")
 	}
 	if err != nil || amount.Sign() <= 0 {
-		return amount, fmt.Errorf("--memory: %.40q is no amount with a unit; write it as in 512M, 32G or 32Gi", text)
+		const form = "write it as in 512M, 32G or 32Gi"
+		return resource.Quantity{}, fmt.Errorf("--memory: %.40q is not an amount with a unit; %s", text, form)
 	}
 	return *resource.NewQuantity(amount.Value(), resource.BinarySI), nil
 }

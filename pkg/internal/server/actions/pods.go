@@ -5,10 +5,14 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/internal/analysis/snapshot"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/batch"
 	"allot.dev/allot/pkg/internal/controller/jobs/kinds/pods"
@@ -22,7 +26,7 @@ func (c *Client) Pods(ctx context.Context, jobs ...*Job) ([]*corev1.Pod, error) 
 	if len(jobs) == 0 {
 		return nil, nil
 	}
-	options := client.ListOptions{Namespace: jobs[0].Namespace, Limit: pageSize}
+	options := client.ListOptions{Namespace: jobs[0].Namespace, Limit: pageSize, LabelSelector: podSelector(jobs)}
 	var found []*corev1.Pod
 	err := snapshot.Pages(ctx, c.Cluster, &corev1.PodList{}, options, func(page *corev1.PodList) error {
 		for i := range page.Items {
@@ -37,6 +41,28 @@ func (c *Client) Pods(ctx context.Context, jobs ...*Job) ([]*corev1.Pod, error) 
 		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
 	})
 	return found, c.Plainly(err, "list", snapshot.PodKind, options.Namespace)
+}
+
+// mostSelected is how many jobs a selector names. For more, it would be longer than some proxies allow.
+const mostSelected = 100
+
+// podSelector leaves out the namespace's other pods, if the jobs are batch Jobs whose pods have their name in a label.
+func podSelector(jobs []*Job) labels.Selector {
+	var names []string
+	for _, job := range jobs {
+		labelled := func(wl *kueue.Workload) bool {
+			return len(wl.Spec.PodSets) > 0 && wl.Spec.PodSets[0].Template.Labels[batchv1.JobNameLabel] == job.Name
+		}
+		if job.GroupKind != batch.GroupKind || !slices.ContainsFunc(job.Workloads, labelled) {
+			return labels.Everything()
+		}
+		names = append(names, job.Name)
+	}
+	among, err := labels.NewRequirement(batchv1.JobNameLabel, selection.In, names)
+	if err != nil || len(names) > mostSelected {
+		return labels.Everything()
+	}
+	return labels.NewSelector().Add(*among)
 }
 
 // Owns reports whether a pod of the job's namespace is one of the job's. Each pod that is started names its Workload,
