@@ -21,8 +21,8 @@ import (
 
 var (
 	shellBlock = regexp.MustCompile("(?s)```(sh|console)\n(.*?)```")
-	// timeOrAge matches what differs from run to run: a timestamp, or an age such as 3s or 1m05s.
-	timeOrAge = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z|\b(\d+m)?\d+s\b`)
+	// timeOrAge matches what differs from run to run: a timestamp, a time of day, or an age such as 3s, 1m05s or 119m.
+	timeOrAge = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z|(\w{3} \d+ \w{3} )?\d\d:\d\d [A-Z+-]\w+|\b(\d+m)?\d+[sm]\b`)
 	// sampleRow matches the rows of "allot queues" for config/samples, whose cluster the pages share to save a start.
 	sampleRow = regexp.MustCompile(`(?m)^(research|.─ team-[ab] .*)\n`)
 )
