@@ -127,13 +127,25 @@ func page(r *report) *display.Page {
 	alike := func(a, b actions.Result) bool {
 		return a.Array != "" && a.Array == b.Array && a.Outcome == b.Outcome && a.Message == b.Message
 	}
+	has := func(outcome actions.Outcome) func(actions.Result) bool {
+		return func(result actions.Result) bool { return result.Outcome == outcome }
+	}
+	rest := slices.Clone(r.Results)
+	// Whoever releases many jobs means those that are held.
+	if r.Action == actions.Release && slices.ContainsFunc(rest, has(actions.Done)) {
+		rest = slices.DeleteFunc(rest, has(actions.Unchanged))
+	}
+
 	p := &display.Page{}
-	for rest := slices.Clone(r.Results); len(rest) > 0; {
+	for len(rest) > 0 {
 		first, before := rest[0], len(rest)
 		rest = slices.DeleteFunc(rest[1:], func(other actions.Result) bool { return alike(first, other) })
 		subject := first.Job.Short()
 		if count := before - len(rest); count > 1 {
 			subject = fmt.Sprintf("%d jobs of array/%s", count, first.Array)
+			if first.Message != "" {
+				first.Message = "for each, " + first.Message
+			}
 		}
 
 		verb := participles[r.Action]
