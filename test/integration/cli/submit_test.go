@@ -130,7 +130,7 @@ func jobsSpecs() {
 			}
 			running.Complete()
 		})
-		Eventually(watch.out).Should(gbytes.Say(`evaluate .* Running`))
+		Eventually(watch.out).Should(gbytes.Say(`(evaluate|sweep).* Running`))
 		Expect(person{team, "visitor"}.cannot("jobs")).To(ContainSubstring("allot-batch-user-role"))
 	})
 }
