@@ -77,14 +77,19 @@ func reading[T any](t terminal, command string) func(context.Context) (T, error)
 type (
 	jobRows struct {
 		Jobs []struct {
-			Name, User, State, Outcome string
-			Place                      int
-			Deadline, EstimatedStart   time.Time
-			Array                      struct{ Size int }
+			Name, User, State        string
+			Place                    int
+			Deadline, EstimatedStart time.Time
+			Array                    struct{ Size int }
 		}
 	}
-	advice struct{ Suggestions []struct{ Change, Name string } }
-	hours  struct {
+	records struct {
+		Jobs []struct{ Name, User, Outcome string }
+	}
+	advice struct {
+		Suggestions []struct{ Change, Name string }
+	}
+	hours struct {
 		Usage []struct {
 			User, Resource string
 			Hours          float64
@@ -168,7 +173,7 @@ var _ = DescribeTableSubtree("With only the user role in one namespace, on Kuber
 			cancelled := func(name string) OmegaMatcher {
 				return And(HaveField("Name", name), HaveField("User", "researcher-1"), HaveField("Outcome", "Cancelled"))
 			}
-			Eventually(ctx, reading[jobRows](me, "allot history --user researcher-1 --state cancelled")).WithPolling(often).Should(
+			Eventually(ctx, reading[records](me, "allot history --user researcher-1 --state cancelled")).WithPolling(often).Should(
 				HaveField("Jobs", ConsistOf(cancelled("sweep-1"), cancelled("sweep-2"), cancelled("sweep-3"))))
 			Eventually(ctx, reading[hours](me, "allot usage --by user")).WithPolling(time.Second).Should(HaveField("Usage", ContainElement(And(
 				HaveField("User", "researcher-1"), HaveField("Resource", "nvidia.com/gpu"), HaveField("Hours", BeNumerically(">", 0))))))
