@@ -54,6 +54,7 @@ var (
 // simulate lives one seed's story to its end, or to the first broken rule.
 func (s story) simulate(seed uint64, traced bool) (*world, error) {
 	w := s.draw(seed)
+	w.records = drawRecords(seed)
 	if traced {
 		w.trace = []string{fmt.Sprintf("seed %d, with %+v and %s", seed, w.options.Scheduling, w.options.MultiKueue.Dispatcher)}
 	}
@@ -89,7 +90,7 @@ func TestInvariantsHoldInOneCluster(t *testing.T) {
 		"replaced nodes", "arrivals behind a booking",
 		"preemptions TimeSlice", "turns judged by priority", "admissions after a turn", "jobs that wait at a user's limit",
 		"admissions up to a user's limit", "admissions ahead of another user's older job",
-		"admissions ahead of a higher priority, with ageing",
+		"admissions ahead of a higher priority, with ageing", "records",
 	})
 }
 

@@ -78,6 +78,7 @@ func (w *world) newReplica() *replica {
 	if len(w.workers) > 0 {
 		r.AddWorkers(w.options, w.dial)
 	}
+	w.records.setUp(r.Controllers, log)
 	if cmp.Or(w.home, w).trace != nil {
 		r.Loop.OnStep(func(_ time.Time, output *model.Output) {
 			for _, d := range output.Decisions {

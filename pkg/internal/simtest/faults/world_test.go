@@ -55,6 +55,8 @@ type world struct {
 	packs bool
 	// amnesty ends the ban on jobs.
 	amnesty bool
+	// records is nil unless a history is kept.
+	records *records
 
 	// workers are the clusters that it dispatches its jobs to, and runs what has become of each job, by its runLabel.
 	workers []*worker
@@ -99,6 +101,7 @@ func newCluster(random *rand.Rand, home *world, name string) *world {
 		}
 		w.notice(c)
 		w.checkChange(c)
+		w.checkRecords(c)
 		if len(root.workers) > 0 {
 			root.checkAcrossClusters(w, c)
 		}
@@ -149,7 +152,7 @@ func (w *world) routine(obj client.Object) bool {
 	case "ClusterQueue", "LocalQueue", "Cohort":
 		return slices.ContainsFunc(w.collection("Workload").objects, func(wl client.Object) bool { return marked(wl, banned) })
 	}
-	return kindOf(obj) == "UsageRecord"
+	return kindOf(obj) == "UsageRecord" || kindOf(obj) == "ConfigMap"
 }
 
 func (w *world) drawWeather() {
