@@ -114,7 +114,7 @@ func (r *Registry) WorkloadOfCopy(remote client.Object) string {
 // mirrorPatience is how long a wait for the next try shows a refusal to be a lasting one.
 const mirrorPatience = 10 * time.Second
 
-// WriteMirror asks for the write of a mirrored status, and reports whether to stop waiting for it. A refusal that
+// WriteMirror asks for a request that mirrors a status, and reports whether to stop waiting for it. A refusal that
 // passes must not cost a job its final status, and one that lasts must not keep its quota.
 func WriteMirror(t *loop.Turn, w commit.Write) (givenUp bool) {
 	refusal := t.Write(w)

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
+	"allot.dev/allot/pkg/internal/controller/jobs"
 	"allot.dev/allot/pkg/internal/engine/dispatch"
 	"allot.dev/allot/pkg/internal/engine/model"
 	"allot.dev/allot/pkg/internal/object/translate"
@@ -155,11 +156,11 @@ func (u *update) rereadJob() (done bool) {
 			continue
 		}
 		r := u.record
-		refusal := u.Write(commit.Write{
+		givenUp := jobs.WriteMirror(u.Turn, commit.Write{
 			Lane: commit.Releases, Verb: commit.Get, Table: u.at.table, Old: remote,
 			Then: func(client.Object) { r.reread = append(r.reread, remote.GetUID()) },
 		})
-		done = done && refusal != nil
+		done = done && givenUp
 	}
 	return done
 }

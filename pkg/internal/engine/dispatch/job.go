@@ -70,6 +70,8 @@ type Job struct {
 type Drop struct {
 	At       model.Time
 	Prospect Prospect
+	// Declined is true if it said that it cannot run the job.
+	Declined bool
 	// Times counts how often that has happened.
 	Times int
 }
@@ -119,6 +121,9 @@ func (j *Job) untried(c *Cluster, now model.Time) bool {
 		return false
 	}
 	drop, dropped := j.Dropped[c.Name]
+	if dropped && !drop.Declined && !slices.ContainsFunc(j.nominees(), (*Cluster).hopeful) {
+		return true // to wait there is better than to wait nowhere
+	}
 	return !dropped || c.Prospect < drop.Prospect || c.Prospect == HasRoom && now >= drop.retryAt()
 }
 

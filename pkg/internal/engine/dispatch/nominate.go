@@ -98,7 +98,9 @@ func (d *decider) drop(c *Cluster) {
 	if d.Dropped == nil {
 		d.Dropped = map[string]Drop{}
 	}
-	d.Dropped[c.Name] = Drop{At: d.now, Prospect: c.Prospect, Times: d.Dropped[c.Name].Times + 1}
+	d.Dropped[c.Name] = Drop{
+		At: d.now, Prospect: c.Prospect, Declined: c.Answer == Declined, Times: d.Dropped[c.Name].Times + 1,
+	}
 }
 
 // awaitRetries has the decision made again when a dropped cluster that shows room may be asked once more. That room

@@ -96,7 +96,8 @@ func newCluster(random *rand.Rand, home *world, name string) *world {
 	w.counts = root.counts
 	w.changed = func(c change) {
 		w.tracef("  %s", c)
-		if !w.routine(c.subject()) {
+		// A worker that is cut off may go on timing out a copy whose job never comes.
+		if other := root.worker(name); !w.routine(c.subject()) && (other == nil || !other.cut()) {
 			root.active = w.now
 		}
 		w.notice(c)
