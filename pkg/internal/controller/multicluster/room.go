@@ -69,6 +69,12 @@ func (r *rooms) room(w *workers.Worker) *workerRoom {
 		clear(room.queues)
 		r.changed()
 	})
+	w.Cohorts.OnChange(func(old, cohort *kueue.Cohort) {
+		if old == nil || cohort == nil || old.Generation != cohort.Generation {
+			clear(room.queues)
+			r.changed()
+		}
+	})
 	w.LocalQueues.OnChange(func(old, local *kueue.LocalQueue) {
 		if old == nil || local == nil || old.Generation != local.Generation {
 			r.changed()

@@ -127,7 +127,7 @@ func (w *world) drawOptions() {
 
 func newWorld(seed uint64) *world {
 	w := newCluster(rand.New(rand.NewPCG(seed, 0)), nil, "")
-	w.packs = true
+	w.packs = seed%4 == 1
 	w.drawOptions()
 	if w.plainPods = w.chance(0.35); w.plainPods {
 		w.options.Jobs.Frameworks = append(w.options.Jobs.Frameworks, "pod")

@@ -41,7 +41,8 @@ type Worker struct {
 
 	// Workloads are the copies that this manager has made.
 	Workloads *store.Table[*kueue.Workload]
-	// ClusterQueues and LocalQueues are all that the cluster has. The manager may lack the right to read them.
+	// Cohorts, ClusterQueues and LocalQueues are all that the cluster has. The manager may lack the right to read them.
+	Cohorts       *store.Table[*kueue.Cohort]
 	ClusterQueues *store.Table[*kueue.ClusterQueue]
 	LocalQueues   *store.Table[*kueue.LocalQueue]
 
@@ -76,6 +77,7 @@ func (s *Set) newWorker(name string) *Worker {
 	w := &Worker{
 		Remote:        s.loop.AddRemote(name),
 		Workloads:     newTable[*kueue.Workload](s.loop, "Workload", "workloads", s.selector),
+		Cohorts:       newTable[*kueue.Cohort](s.loop, "Cohort", "cohorts", ""),
 		ClusterQueues: newTable[*kueue.ClusterQueue](s.loop, "ClusterQueue", "clusterqueues", ""),
 		LocalQueues:   newTable[*kueue.LocalQueue](s.loop, "LocalQueue", "localqueues", ""),
 		set:           s,
@@ -83,6 +85,7 @@ func (s *Set) newWorker(name string) *Worker {
 		changed:       store.NewSignals[change](s.loop.Tracker),
 	}
 	w.watchCopies(w.Workloads)
+	w.Watch(w.Cohorts)
 	w.Watch(w.ClusterQueues)
 	w.Watch(w.LocalQueues)
 	return w
