@@ -121,7 +121,7 @@ func (j *Job) untried(c *Cluster, now model.Time) bool {
 		return false
 	}
 	drop, dropped := j.Dropped[c.Name]
-	if dropped && !drop.Declined && !slices.ContainsFunc(j.nominees(), (*Cluster).hopeful) {
+	if drop.Times == 1 && !drop.Declined && !slices.ContainsFunc(j.nominees(), (*Cluster).hopeful) {
 		return true // to wait there is better than to wait nowhere
 	}
 	return !dropped || c.Prospect < drop.Prospect || c.Prospect == HasRoom && now >= drop.retryAt()
