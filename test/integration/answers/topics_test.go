@@ -12,7 +12,7 @@ import (
 	"allot.dev/allot/test/integration/internal/rig"
 )
 
-var _ = Describe("A tenant", Ordered, func() {
+var _ = Describe("A tenant", Ordered, ContinueOnFailure, func() {
 	var team *rig.Team
 	var ada, bo *person
 	var in, pod string
@@ -114,7 +114,7 @@ value: 100`, team.Name)
 			has(".summary.name", team.Name), has(".summary.waiting", "5"), has(".summary.usage[0].free", "1"),
 			has(".users[*].name", "bo ada"), has(".users[1].share", "0.75"), has(".users[1].held.cpu", "3"),
 			has(".budgets[0].hours", "1000"), has(".holders[*].job.name", "train"),
-			has(".timeline[*].entry.job.name", "train tune sweep-0 sweep-1 sweep-2"),
+			has(".timeline[*].entry.job.name", "train sweep-0 sweep-1 sweep-2 tune"), // once train ends, the shares are equal
 			has(".message", HavePrefix("first in line is job/tune, which needs 4 cpu")))
 		Expect(ada.allot("", "explain", "clusterqueue/"+team.Name)).To(And(
 			ContainSubstring("has 1 running and 5 waiting"), ContainSubstring("3 of 4 cpu used in plain; 1 free"),
