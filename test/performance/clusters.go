@@ -50,7 +50,8 @@ func benchmarkClusters(ctx context.Context, w io.Writer, p *plan, managers []con
 		for i, m := range byBestFit.rows() {
 			all.add(peer, figures{m: all[peer][byDefault.rows()[i]]})
 		}
-		fmt.Fprintf(w, "\nA manager and two workers. Median (least–most) of %d runs. Churn: %d Jobs.\n\n", p.runs, p.dispatched)
+		fmt.Fprintf(w, "\nA manager and two workers. Median (least–most) of %d runs. Churn: %d Jobs.\n\n",
+			p.runs, p.dispatched)
 		all.printTable(w, slices.Concat(byDefault.rows(), byBestFit.rows(), []*measure{idleMemory, idleWrites}))
 	}()
 	for range p.runs {
@@ -118,7 +119,8 @@ func (s *stand) measureDispatch(ctx context.Context, name string, jobs int, m di
 	s.record(m.writes, float64(spent.writes.total())/float64(jobs))
 	s.record(m.cpu, milliseconds(spent.manager+spent.controlPlane)/float64(jobs))
 	log.Printf("  %s", spent.writes)
-	log.Printf("  the manager has logged %d waits for a rate limit", strings.Count(s.manager.Log(), "client-side throttling"))
+	throttled := strings.Count(s.manager.Log(), "client-side throttling")
+	log.Printf("  the manager has logged %d waits for a rate limit", throttled)
 	return nil
 }
 

@@ -25,7 +25,9 @@ const (
 )
 
 // onFleet is onStand for a manager that has workers. The contender runs on all of them.
-func onFleet(ctx context.Context, who contender, profiles string, scenario func(context.Context, *stand) error) (figures, error) {
+func onFleet(
+	ctx context.Context, who contender, profiles string, scenario func(context.Context, *stand) error,
+) (figures, error) {
 	newStand := func() *stand {
 		return &stand{who: who, profiles: profiles, settings: noLimit + builtInKinds, found: figures{}}
 	}
@@ -107,7 +109,8 @@ func (c *jobController) untilComplete(ctx context.Context, n int, work func() er
 	if err != nil {
 		return err
 	}
-	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: c.Watch})
+	source := &cache.ListWatch{WatchFuncWithContext: c.Watch}
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.ResourceVersion, source)
 	if err != nil {
 		return err
 	}
