@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	. "github.com/onsi/ginkgo/v2"
@@ -20,6 +21,9 @@ import (
 
 	"allot.dev/allot/test/sandbox"
 )
+
+// configKey is where either manager's ConfigMap has its configuration.
+const configKey = "controller_manager_config.yaml"
 
 // A deployment is one manager's install. Simulated nodes run nothing, so the test plays the
 // kubelet: it runs the program as the install's ServiceAccount, with its ConfigMap and Secret.
@@ -84,17 +88,23 @@ visibilityServer: {bindAddress: 127.0.0.1}
 featureGates: {VisibilityOnDemand: false}`, d.certDir()))
 		Expect(os.Mkdir(d.certDir(), 0o700)).To(Succeed())
 	}
-	config := must(yaml.YAMLToJSON([]byte(stored.Data["controller_manager_config.yaml"])))
-	for _, layer := range layers {
-		config = must(jsonpatch.MergePatch(config, must(yaml.YAMLToJSON([]byte(layer)))))
-	}
 	file := filepath.Join(d.site.Dir, d.name+".yaml")
-	Expect(os.WriteFile(file, must(yaml.JSONToYAML(config)), 0o600)).To(Succeed())
+	Expect(os.WriteFile(file, []byte(merged(stored.Data[configKey], layers...)), 0o600)).To(Succeed())
 
 	account := d.key("controller-manager")
 	kubeconfig := must(d.site.KubeconfigFor(ctx, account.Namespace, account.Name))
 	d.process = must(d.site.Run(d.name, []string{d.program, "--config=" + file}, "KUBECONFIG="+kubeconfig))
 	d.process.LogOnFailure(GinkgoT())
+}
+
+// merged lays YAML documents over a configuration, as JSON merge patches.
+func merged(config string, layers ...string) string {
+	GinkgoHelper()
+	result := must(yaml.YAMLToJSON([]byte(config)))
+	for _, layer := range layers {
+		result = must(jsonpatch.MergePatch(result, must(yaml.YAMLToJSON([]byte(layer)))))
+	}
+	return string(must(yaml.JSONToYAML(result)))
 }
 
 // awaitLead waits until the manager is ready and has taken the lease.
@@ -113,7 +123,7 @@ func (d *deployment) awaitLead(ctx context.Context) {
 		}
 		g.Expect(d.site.leader(ctx)).NotTo(BeElementOf("", d.predecessor))
 		g.Expect(sandbox.Get(ctx, http.DefaultClient, "http://"+d.health.Address()+"/readyz")).Error().NotTo(HaveOccurred())
-	}).Should(Succeed())
+	}).WithTimeout(2 * time.Minute).Should(Succeed())
 }
 
 // leader returns who holds the one lease that both managers compete for.

@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	batchv1 "k8s.io/api/batch/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -87,9 +86,7 @@ var _ = Describe("A busy cluster", Ordered, func() {
 
 	BeforeAll(func(ctx context.Context) {
 		s = startSite(ctx, sandbox.Options{Operators: []*sandbox.Operator{sandbox.KubeRay, sandbox.TrainingOperator}})
-		node := sandbox.Node("slots", 0, map[string]string{"pool": "slots"})
-		node.Status.Capacity["example.com/slot"], node.Status.Allocatable["example.com/slot"] = resource.MustParse("32"), resource.MustParse("32")
-		Expect(s.Client.Create(ctx, node)).To(Succeed())
+		s.addSlots(ctx, 32)
 		s.installKueue(ctx)
 
 		s.apply(ctx, `

@@ -1,10 +1,12 @@
 //go:build e2e
 
-// Package peer_test follows site/moving.md between Allot and a Kueue that the caller supplies.
+// Package peer_test follows site/moving.md between Allot and a Kueue that the caller supplies, and has each dispatch
+// jobs to the other.
 package peer_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,17 +18,22 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/format"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"allot.dev/allot/test/sandbox"
 	"allot.dev/allot/test/tools"
 )
+
+var patience = flag.Duration("patience", 2*time.Minute, "how long to wait for each condition")
 
 func TestPeer(t *testing.T) {
 	if os.Getenv("PEER_BIN") == "" || os.Getenv("PEER_MANIFESTS") == "" {
 		t.Fatal("set PEER_BIN to Kueue's manager, and PEER_MANIFESTS to the manifests.yaml of its release")
 	}
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(2 * time.Minute)
+	format.MaxLength = 0
+	SetDefaultEventuallyTimeout(*patience)
 	SetDefaultEventuallyPollingInterval(500 * time.Millisecond)
 	SetDefaultConsistentlyDuration(5 * time.Second)
 	SetDefaultConsistentlyPollingInterval(time.Second)
@@ -73,11 +80,18 @@ func startSite(ctx context.Context, options sandbox.Options) *site {
 	return s
 }
 
-// installKueue applies its manifests, with Kubeflow's kinds turned on in its configuration.
-func (s *site) installKueue(ctx context.Context) {
+// installKueue applies its manifests, with Kubeflow's kinds turned on in its configuration, and then the layers.
+func (s *site) installKueue(ctx context.Context, layers ...string) {
 	GinkgoHelper()
-	manifests := must(os.ReadFile(os.Getenv("PEER_MANIFESTS")))
-	manifests = regexp.MustCompile(`# (- \\?"kubeflow.org/)`).ReplaceAll(manifests, []byte("$1"))
+	shipped := string(must(os.ReadFile(os.Getenv("PEER_MANIFESTS"))))
+	shipped = regexp.MustCompile(`# (- \\?"kubeflow.org/)`).ReplaceAllString(shipped, "$1")
+	var manifests []byte
+	for _, object := range must(sandbox.Decode(shipped)) {
+		if config, found, _ := unstructured.NestedString(object.Object, "data", configKey); found {
+			Expect(unstructured.SetNestedField(object.Object, merged(config, layers...), "data", configKey)).To(Succeed())
+		}
+		manifests = append(manifests, must(object.MarshalJSON())...)
+	}
 	Expect(os.WriteFile(filepath.Join(s.shell, "kueue.yaml"), manifests, 0o600)).To(Succeed())
 	s.run(ctx, "kubectl apply --server-side -f kueue.yaml")
 	s.kueue.awaitLead(ctx)

@@ -44,13 +44,13 @@ var kinds = map[string]struct {
 type team struct {
 	site *site
 	name string
-	// more is added to the ClusterQueue's spec.
-	more string
+	// more is added to the ClusterQueue's spec, and moreFlavors to its flavors.
+	more, moreFlavors string
 }
 
 func (s *site) team(ctx context.Context, name string, slots int, more string) *team {
 	GinkgoHelper()
-	t := &team{s, name, more}
+	t := &team{site: s, name: name, more: more}
 	s.apply(ctx, `
 {apiVersion: v1, kind: Namespace, metadata: {name: %[1]s}}
 ---
@@ -74,7 +74,8 @@ spec:
     flavors:
     - name: standard
       resources: [{name: cpu, nominalQuota: 100}, {name: memory, nominalQuota: 1Ti}, {name: example.com/slot, nominalQuota: %d}]
-  %s`, t.name, slots, t.more)
+    %s
+  %s`, t.name, slots, t.moreFlavors, t.more)
 }
 
 // submit creates a job, and waits for its Workload.
