@@ -3,6 +3,7 @@ package multicluster
 import (
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
@@ -81,6 +82,7 @@ func (c *copier) remove(s *site) {
 	remote := s.workload
 	switch {
 	case remote == nil:
+		c.releasePods(s)
 	case remote.DeletionTimestamp == nil:
 		c.Write(commit.Write{Lane: c.removalLane(), Verb: commit.Delete, Table: s.worker.Workloads, Old: remote})
 	// Allot removes its finalizer itself, once the job's pods have gone.
@@ -88,6 +90,21 @@ func (c *copier) remove(s *site) {
 		c.Write(commit.Edit(c.removalLane(), s.worker.Workloads, remote, func(next *kueue.Workload) {
 			controllerutil.RemoveFinalizer(next, kueue.ResourceInUseFinalizerName)
 		}))
+	}
+}
+
+// releasePods takes Kueue's finalizer off the deleted pods of a Workload that is gone. Kueue would keep those of a
+// group for ever, waiting for the Workload to come back.
+func (c *copier) releasePods(s *site) {
+	if s.worker.RunsAllot() {
+		return
+	}
+	for _, obj := range s.objects {
+		if obj.GetDeletionTimestamp() != nil && controllerutil.ContainsFinalizer(obj.Object, kueue.PodFinalizer) {
+			c.Write(commit.Edit(c.removalLane(), obj.table, obj.Object, func(next client.Object) {
+				controllerutil.RemoveFinalizer(next, kueue.PodFinalizer)
+			}))
+		}
 	}
 }
 
