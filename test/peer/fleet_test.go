@@ -30,7 +30,7 @@ func chosenKinds() []dispatchedKind {
 	})
 }
 
-// multiKueueRole has only the rights that MultiKueue needs, which is what the workers of a manager that moves have.
+// multiKueueRole has the rights that MultiKueue needs, and the one more that the manual asks for before a move.
 const multiKueueRole = `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -38,6 +38,7 @@ metadata: {name: allot-multikueue-manager}
 rules:
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads/status], verbs: [get, update, patch]}
+- {apiGroups: [""], resources: [pods], verbs: [patch]}
 - apiGroups: ["", apps, batch, jobset.x-k8s.io, leaderworkerset.x-k8s.io, ray.io, kubeflow.org]
   resources: [pods, statefulsets, jobs, jobsets, leaderworkersets, rayjobs, rayclusters, pytorchjobs]
   verbs: [get, list, watch, create, delete]`

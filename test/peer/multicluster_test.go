@@ -49,9 +49,10 @@ var _ = Describe("A manager with a worker of each make", Ordered, ContinueOnFail
 			running, waiting = nil, nil
 			for _, w := range f.workers() {
 				running = append(running, f.dispatch(ctx, w, 2, chosenKinds()...)...)
-				running = append(running, f.dispatchAmongFlavors(ctx, w))
 				waiting = append(waiting, f.dispatch(ctx, w, 0, batchJob)...)
 			}
+			// On a worker that runs Kueue, the manual says that the move back restarts such a job.
+			running = append(running, f.dispatchAmongFlavors(ctx, f.allot))
 			awaitAll(ctx, running, (*dispatched).runs)
 			awaitAll(ctx, waiting, (*dispatched).waitsOnWorker)
 		})
