@@ -111,14 +111,10 @@ func (r *Registry) WorkloadOfCopy(remote client.Object) string {
 	return PrebuiltName(remote)
 }
 
-// mirrorPatience is how long a wait for the next try shows a refusal to be a lasting one.
-const mirrorPatience = 10 * time.Second
-
 // WriteMirror asks for a request that mirrors a status, and reports whether to stop waiting for it. A refusal that
 // passes must not cost a job its final status, and one that lasts must not keep its quota.
 func WriteMirror(t *loop.Turn, w commit.Write) (givenUp bool) {
-	refusal := t.Write(w)
-	return refusal != nil && refusal.Until.After(t.Now.Add(mirrorPatience))
+	return t.Write(w).Lasting()
 }
 
 // adoptionTimeout is how long a Workload in a queue that dispatches may be without a job.

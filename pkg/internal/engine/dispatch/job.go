@@ -76,12 +76,13 @@ type Drop struct {
 	Times int
 }
 
-// retryAt returns when the cluster is asked again if it shows room. The first time may have been bad luck.
+// retryAt returns when the cluster is asked again if it shows room. The first time may have been bad luck. Later
+// waits double, or a job would go back and forth for ever, and lose its place in line each time.
 func (d Drop) retryAt() model.Time {
 	if d.Times == 1 {
 		return d.At.Add(firstRetry)
 	}
-	return d.At.Add(RoundTime)
+	return d.At.Add(RoundTime << min(max(d.Times-2, 0), 10))
 }
 
 func (c *Cluster) usable(now model.Time) bool {

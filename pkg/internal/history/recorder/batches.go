@@ -147,7 +147,7 @@ func (r *Recorder) writeBatches(t *loop.Turn) bool {
 		},
 	})
 	r.refused.Store(refusal != nil)
-	if refusal != nil && t.Reached(r.madeAt.Add(refusalPatience)) {
+	if refusal.Lasting() && t.Reached(r.madeAt.Add(refusalPatience)) {
 		r.releaseUnrecorded(refusal)
 	}
 	return true

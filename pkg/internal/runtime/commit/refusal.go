@@ -14,6 +14,10 @@ type Refusal struct {
 	repeats int
 }
 
+// Lasting reports whether the write has been refused five times in a row, which takes 12 s. To go by the time alone
+// would take one refusal after an outage, or after a step of the clock, for a lasting one.
+func (r *Refusal) Lasting() bool { return r != nil && r.repeats >= 4 }
+
 // String returns the server's words, without the middle if they are so long that they must quote a whole object.
 func (r *Refusal) String() string {
 	const kept = 160
