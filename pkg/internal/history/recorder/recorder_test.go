@@ -253,7 +253,7 @@ func TestAWorkloadWithoutAJobIsRecordedToo(t *testing.T) {
 
 	w.Expect(w.ask(history.JobsQuery{}).Jobs).To(ConsistOf(ended("deleted", history.Cancelled, 1), ended("forced", history.Cancelled, 1)))
 	w.Expect(w.recordOf("forced")).To(And(HaveField("Kind", "Workload"), HaveField("RunSeconds", int64(60)),
-		HaveField("PodRequests.Cpu()", BeComparableTo(new(resource.MustParse("1"))))))
+		HaveField("PodRequests", HaveKeyWithValue(corev1.ResourceCPU, BeComparableTo(resource.MustParse("1"))))))
 }
 
 func TestARunKeepsItsClusterThroughAnEviction(t *testing.T) {
