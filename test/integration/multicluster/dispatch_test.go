@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	kueue "allot.dev/allot/apis/kueue/v1beta2"
 	"allot.dev/allot/pkg/cli"
@@ -106,7 +107,10 @@ var _ = Describe("Dispatch", func() {
 		remote.DeletePods(600)
 		Consistently(victim.Workload().Get).Should(rig.HaveCondition("QuotaReserved=True"))
 
-		remote.RemovePods()
+		// RemovePods would go on to edit the copy, which is deleted as soon as the pods have gone.
+		for _, pod := range remote.Pods {
+			pod.Delete(client.GracePeriodSeconds(0))
+		}
 		startsOn(a, urgent)
 		Expect(remote.Gone()).To(BeTrue())
 		Eventually(victim.Get).Should(And(rig.BeSuspended(), HaveField("Status.Active", BeZero())))
