@@ -118,7 +118,10 @@ func (d *deployment) awaitLead(ctx context.Context) {
 			var secret corev1.Secret
 			g.Expect(d.site.Client.Get(ctx, d.key("webhook-server-cert"), &secret)).To(Succeed())
 			for name, content := range secret.Data {
-				g.Expect(os.WriteFile(filepath.Join(d.certDir(), name), content, 0o600)).To(Succeed())
+				// Kueue exits if it reads a file that is half written.
+				draft := filepath.Join(d.site.Dir, name+".draft")
+				g.Expect(os.WriteFile(draft, content, 0o600)).To(Succeed())
+				g.Expect(os.Rename(draft, filepath.Join(d.certDir(), name))).To(Succeed())
 			}
 		}
 		g.Expect(d.site.leader(ctx)).NotTo(BeElementOf("", d.predecessor))
