@@ -309,8 +309,8 @@ var _ = Describe("With the shipped roles, under fair sharing", Ordered, Continue
 			Expect(printed("list", "workload", "--status=pending", "-o=name", here, who)).To(BeEmpty())
 			Expect(printed("queues", here, who)).To(ContainSubstring("has 1 job that timed out"))
 		}
-		Expect(printed("explain", "slow", here, user)).NotTo(
-			Or(ContainSubstring("spec.active"), ContainSubstring("starts now")))
+		Expect(printed("explain", "slow", here, user)).To(And(Not(ContainSubstring("spec.active")),
+			MatchRegexp(`starts now after "allot resume workload .*, which takes an administrator`)))
 		Expect(printed("explain", "slow", here, asAdministrator)).To(
 			ContainSubstring(`starts now after "allot resume workload`))
 

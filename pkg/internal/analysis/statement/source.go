@@ -40,8 +40,8 @@ func FromCluster(ctx context.Context, c client.Reader, h History, flags Flags, n
 	if apierrors.IsForbidden(err) {
 		own, historyErr := fromHistory(ctx, h, q)
 		if question.FailureOf(historyErr) == question.Forbidden {
-			return nil, fmt.Errorf("%w; every team's usage takes a ClusterRoleBinding to "+
-				"allot-usagerecord-viewer-role or the like", historyErr)
+			return nil, fmt.Errorf("%w; every team's usage takes the right to list usagerecords.allot.dev, "+
+				"which a ClusterRoleBinding to allot-usagerecord-viewer-role grants", historyErr)
 		} else if !isAbsent(historyErr) {
 			return own, historyErr
 		}
