@@ -52,29 +52,72 @@ func (o *Operator) Dir(ctx context.Context) (string, error) {
 // InstallCRDs installs operators' own CRDs, and neither builds nor runs them.
 // Another release's CRDs of the same names are replaced.
 func (s *Sandbox) InstallCRDs(ctx context.Context, operators ...*Operator) error {
+	crds, err := readCRDs(ctx, operators)
+	if err != nil {
+		return err
+	}
+	return s.createCRDs(ctx, crds)
+}
+
+// InstallLightCRDs is InstallCRDs for several clusters, with any content allowed in a pod's spec. The schemas of those
+// are most of an operator's CRDs, and most of what they cost an API server.
+func InstallLightCRDs(ctx context.Context, clusters []*Sandbox, operators ...*Operator) error {
+	crds, err := readCRDs(ctx, operators)
+	if err != nil {
+		return err
+	}
+	for _, crd := range crds {
+		dropPodSchemas(crd.Object)
+	}
+	for _, s := range clusters {
+		if err := s.createCRDs(ctx, crds); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func dropPodSchemas(part any) {
+	switch part := part.(type) {
+	case map[string]any:
+		if properties, _ := part["properties"].(map[string]any); properties["hostPID"] != nil {
+			clear(part)
+			part["type"], part["x-kubernetes-preserve-unknown-fields"] = "object", true
+		}
+		for _, field := range part {
+			dropPodSchemas(field)
+		}
+	case []any:
+		for _, item := range part {
+			dropPodSchemas(item)
+		}
+	}
+}
+
+func readCRDs(ctx context.Context, operators []*Operator) ([]*unstructured.Unstructured, error) {
 	var crds []*unstructured.Unstructured
 	for _, o := range operators {
 		dir, err := o.Dir(ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		files, err := filepath.Glob(filepath.Join(dir, o.crds))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, file := range files {
 			text, err := os.ReadFile(file)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			objects, err := Decode(string(text))
 			if err != nil {
-				return fmt.Errorf("%s: %w", file, err)
+				return nil, fmt.Errorf("%s: %w", file, err)
 			}
 			crds = append(crds, objects...)
 		}
 	}
-	return s.createCRDs(ctx, crds)
+	return crds, nil
 }
 
 // createCRDs avoids server-side apply, which takes seconds over CRDs of this size.

@@ -22,7 +22,7 @@ var (
 func TestMultiCluster(t *testing.T) { rig.Run(t, "Many clusters") }
 
 var _ = BeforeSuite(func() {
-	fleet = rig.StartFleet(sandbox.Options{}, sandbox.Options{}, sandbox.Options{})
+	fleet = rig.StartFleet(sandbox.Options{ManagerConfig: sendsGadgets}, sandbox.Options{}, sandbox.Options{})
 	manager, a, b = fleet.Manager, fleet.Workers[0], fleet.Workers[1]
 })
 
