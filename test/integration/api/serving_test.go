@@ -123,7 +123,7 @@ var _ = Describe("A Workload that was stored with a broken template", func() {
 	It("can be stopped, given a status and repaired, but not made worse", func(ctx SpecContext) {
 		Expect(patch(ctx, readAs(ctx, "v1beta1", workload), "spec: {active: false}")).To(accepted)
 		Expect(patch(ctx, workload, "status: {requeueState: {count: 1}}")).To(accepted)
-		Expect(patch(ctx, workload, "spec: {podSets: []}")).To(refused("spec.podSets"))
+		Expect(patch(ctx, workload, "spec: {podSets: []}")).To(refused("spec.podSets", "at least 1"))
 		Expect(patch(ctx, workload, withPodSet(template))).To(accepted)
 	})
 
