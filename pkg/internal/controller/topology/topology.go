@@ -2,6 +2,7 @@ package topology
 
 import (
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -13,6 +14,9 @@ import (
 	"allot.dev/allot/pkg/internal/runtime/loop"
 	"allot.dev/allot/pkg/internal/runtime/store"
 )
+
+// killTime is how long after its grace period a pod may take to be killed, and to be seen to have ended.
+const killTime = 2 * time.Minute
 
 type controller struct {
 	*store.Cluster
@@ -98,10 +102,10 @@ func (c controller) countsOnNode(t *loop.Turn, occupant *corev1.Pod) bool {
 	if pod == nil || pod.UID != occupant.UID {
 		return false
 	}
-	// No eviction frees the room of a pod that outlasts its grace period. If it were hidden in its job's next
-	// placement, a preemptor would evict that job for it again and again.
+	// A pod's room is free when its grace period ends, as its quota is. One that is still there much later is stuck.
+	// If that were hidden in its job's next placement, a preemptor would evict the job for it again and again.
 	if pod.DeletionTimestamp != nil && t.Reached(pod.DeletionTimestamp.Time) {
-		return true
+		return t.Reached(pod.DeletionTimestamp.Add(killTime))
 	}
 	return !store.Placed(pod, c.Workloads.Get(key))
 }

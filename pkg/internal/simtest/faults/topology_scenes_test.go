@@ -58,3 +58,17 @@ func TestAPodThatNeverStopsDoesNotKeepEvictionsGoing(t *testing.T) {
 		g.Expect(suspended(w.job("urgent"))).To(BeFalse())
 	})
 }
+
+func TestNoSecondVictimGoesWhileTheFirstIsBeingKilled(t *testing.T) {
+	placedScene(t, []int64{4}, []int64{2, 2}, func(g *WithT, w *world) {
+		w.submitJob("first", "a", "low", 2)
+		w.rest()
+		w.stubborn = w.running()[0].UID
+		w.submitJob("second", "a", "middle", 2)
+		w.settle(time.Second)
+		w.submitJob("urgent", "a", "high", 2)
+		w.settle(gracePeriod*time.Second + 5*time.Second)
+		g.Expect(suspended(w.job("urgent"))).To(BeFalse())
+		g.Expect(w.counts).To(HaveKeyWithValue("preemptions InClusterQueue", 1))
+	})
+}
