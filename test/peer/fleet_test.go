@@ -30,7 +30,7 @@ func chosenKinds() []dispatchedKind {
 	})
 }
 
-// multiKueueRole has the rights that MultiKueue needs, and the one more that the manual asks for before a move.
+// multiKueueRole has the rights that MultiKueue needs, and those that the manual asks for before a move.
 const multiKueueRole = `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -39,6 +39,7 @@ rules:
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads/status], verbs: [get, update, patch]}
 - {apiGroups: [""], resources: [pods], verbs: [patch]}
+- {apiGroups: [kueue.x-k8s.io], resources: [clusterqueues, localqueues], verbs: [get, list, watch]}
 - apiGroups: ["", apps, batch, jobset.x-k8s.io, leaderworkerset.x-k8s.io, ray.io, kubeflow.org]
   resources: [pods, statefulsets, jobs, jobsets, leaderworkersets, rayjobs, rayclusters, pytorchjobs]
   verbs: [get, list, watch, create, delete]`

@@ -22,7 +22,7 @@ var kueueManagers = []struct {
 }{
 	{"kueue-admission", statusFields(
 		"admission", "admissionChecks", "requeueState", "resourceRequests", "schedulingStats",
-		"accumulatedPastExecutionTimeSeconds", "unhealthyNodes",
+		"accumulatedPastExecutionTimeSeconds", "unhealthyNodes", "clusterName", "nominatedClusterNames",
 	).Union(conditions(
 		kueue.WorkloadQuotaReserved, kueue.WorkloadAdmitted, kueue.WorkloadEvicted, kueue.WorkloadPreempted,
 		kueue.WorkloadRequeued, kueue.WorkloadDeactivationTarget,
