@@ -235,7 +235,7 @@ func (h *history) submit() {
 	}
 	w.PreemptionGated = h.oneIn(8)
 	if h.flavors > 1 && h.oneIn(10) {
-		w.PodSets[0].Charged = []string{pick(h, flavorNames[:]...)}
+		w.PodSets[0].Charged = []string{pick(h, flavorNames...)}
 	}
 	switch h.number(10) {
 	case 1:

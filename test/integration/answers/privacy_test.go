@@ -119,7 +119,7 @@ value: 10`, own.Name, canary)
 			commands = append(commands, []string{"explain", name, "--history"})
 		}
 		for _, command := range commands {
-			out, _ := cy.allot("", command...)
+			out, _ := cy.allot(command...)
 			Expect(out).NotTo(Or(BeEmpty(), ContainSubstring(canary)), "%v", command)
 		}
 	})

@@ -53,7 +53,7 @@ var _ = Describe("Questions", Ordered, func() {
 		Expect(err).NotTo(HaveOccurred())
 		p := &person{Client: stranger, name: "stranger", namespace: team.Name}
 		Expect(p.refusal("self", "")).To(Satisfy(apierrors.IsForbidden))
-		out, _ := p.allot("", "explain", "clusterqueue/"+team.Name)
+		out, _ := p.allot("explain", "clusterqueue/"+team.Name)
 		Expect(out).To(ContainSubstring("a RoleBinding to allot-batch-user-role grants"))
 	})
 
@@ -110,10 +110,10 @@ var _ = Describe("Questions", Ordered, func() {
 		cluster.Crash(func() {
 			Eventually(func() error { return di.Create(ctx, di.question("self", ""), client.DryRunAll) }).
 				Should(And(Satisfy(apierrors.IsInvalid), Not(MatchError(ContainSubstring(secret)))))
-			out, err := di.allot("", "explain", "clusterqueue/"+team.Name)
+			out, err := di.allot("explain", "clusterqueue/"+team.Name)
 			Expect(err).To(HaveOccurred())
 			Expect(out).To(HavePrefix("Error: the manager is away"))
-			Expect(di.allot("", "explain", "waits")).To(ContainSubstring("the manager is away, so this goes by what is stored"))
+			Expect(di.allot("explain", "waits")).To(ContainSubstring("the manager is away, so this goes by what is stored"))
 
 			answered := di.question("self", "")
 			answered.Object["answer"] = map[string]any{}

@@ -143,15 +143,15 @@ func has(path string, expected any) types.GomegaMatcher {
 			return "", err
 		}
 		var found strings.Builder
-		if finder.Execute(&found, fields) != nil {
-			return "no " + path + " in " + answer, nil
+		if err := finder.Execute(&found, fields); err != nil {
+			fmt.Fprintf(&found, "no %s in %s: %v", path, answer, err) // which may yet come
 		}
 		return found.String(), nil
 	}, matcher)
 }
 
 // allot returns all that a command prints, and its error.
-func (p *person) allot(stdin string, args ...string) (string, error) {
+func (p *person) allot(args ...string) (string, error) {
 	var out strings.Builder
 	cmd := cli.NewCommand()
 	args = append(args, "--kubeconfig="+cluster.Kubeconfig)
@@ -159,7 +159,6 @@ func (p *person) allot(stdin string, args ...string) (string, error) {
 		args = append(args, "--as="+p.name, "--namespace="+p.namespace)
 	}
 	cmd.SetArgs(args)
-	cmd.SetIn(strings.NewReader(stdin))
 	cmd.SetOut(&out)
 	cmd.SetErr(&out)
 	err := cmd.ExecuteContext(ctx)

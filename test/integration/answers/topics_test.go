@@ -116,7 +116,7 @@ value: 100`, team.Name)
 			has(".budgets[0].hours", "1000"), has(".holders[*].job.name", "train"),
 			has(".timeline[*].entry.job.name", "train sweep-0 sweep-1 sweep-2 tune"), // once train ends, the shares are equal
 			has(".message", HavePrefix("first in line is job/tune, which needs 4 cpu")))
-		Expect(ada.allot("", "explain", "clusterqueue/"+team.Name)).To(And(
+		Expect(ada.allot("explain", "clusterqueue/"+team.Name)).To(And(
 			ContainSubstring("has 1 running and 5 waiting"), ContainSubstring("3 of 4 cpu used in plain; 1 free"),
 			ContainSubstring("1st job/tune -n "+team.Name+", of bo: 4 cpu; estimated to start in")))
 	})

@@ -18,8 +18,8 @@ import (
 	"allot.dev/allot/test/integration/internal/rig"
 )
 
-func inArray(name, index string) string {
-	return "metadata: {labels: {allot.dev/array: " + name + ", allot.dev/array-index: '" + index + "'}}"
+func inSweep(index string) string {
+	return "metadata: {labels: {allot.dev/array: sweep, allot.dev/array-index: '" + index + "'}}"
 }
 
 func controlSpecs() {
@@ -123,10 +123,10 @@ func controlSpecs() {
 		team := live.Team("cpu=1")
 		ann, bob := join(team, "ann"), join(team, "bob")
 		lr := rig.WithLabel("experiment", "lr")
-		done := ann.submits("sweep-1", lr, inArray("sweep", "1")).Starts()
+		done := ann.submits("sweep-1", lr, inSweep("1")).Starts()
 		done.Complete()
-		own := []*rig.Job{ann.submits("sweep-2", lr, inArray("sweep", "2")), ann.submits("sweep-3", lr, inArray("sweep", "3"))}
-		others := bob.submits("sweep-4", lr, inArray("sweep", "4"))
+		own := []*rig.Job{ann.submits("sweep-2", lr, inSweep("2")), ann.submits("sweep-3", lr, inSweep("3"))}
+		others := bob.submits("sweep-4", lr, inSweep("4"))
 
 		Expect(ann.cannot("cancel sweep-4")).To(containAll("belongs to "+bob.user, "--all-users"))
 		Expect(ann.cannot("cancel sweep-2 swep-3")).To(ContainSubstring("did you mean sweep-3?"))
@@ -233,7 +233,7 @@ func controlSpecs() {
 
 	It("complete the names of jobs and arrays", func() {
 		ann := join(live.Team("cpu=1"), "ann")
-		ann.submits("sweep-1", inArray("sweep", "1"))
+		ann.submits("sweep-1", inSweep("1"))
 		ann.submits("train")
 		Expect(ann.does("__complete cancel s")).To(HavePrefix("sweep\nsweep-1\n:4\n"))
 		Expect(ann.does("__complete logs job/t")).To(HavePrefix("job/train\n:4\n"))

@@ -73,8 +73,8 @@ func logsSpecs() {
 
 	It("prints an array's output as text, and says why there is none", func() {
 		ann := join(live.Team("cpu=2"), "ann")
-		first := ann.submits("sweep-1", inArray("sweep", "1")).RunPods().Pods[0]
-		second := ann.submits("sweep-2", inArray("sweep", "2")).RunPods().Pods[0]
+		first := ann.submits("sweep-1", inSweep("1")).RunPods().Pods[0]
+		second := ann.submits("sweep-2", inSweep("2")).RunPods().Pods[0]
 		ann.submits("next").Says("Waiting")
 		Expect(ann.cannot("logs next")).To(containAll("job/next has no pods", "Waiting (InsufficientQuota)"))
 		setContainer(first, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}})

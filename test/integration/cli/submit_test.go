@@ -104,8 +104,8 @@ func jobsSpecs() {
 		policy(team, "users: {fairShare: {}}")
 		ann := join(team, "ann")
 		running := ann.submits("train", limit(7200)).Starts()
-		ann.submits("sweep-1", inArray("sweep", "1"), limit(600))
-		ann.submits("sweep-2", inArray("sweep", "2"), limit(600))
+		ann.submits("sweep-1", inSweep("1"), limit(600))
+		ann.submits("sweep-2", inSweep("2"), limit(600))
 		submitAs(team, `"eve\e[2J"`, "evaluate", "cpu=1")
 
 		Eventually(ann.does).WithArguments("jobs").Should(MatchRegexp(strings.Join([]string{

@@ -52,14 +52,14 @@ func waitSpecs() {
 	It("takes no array for a success of which a job is gone", func() {
 		ann := join(live.Team("cpu=4"), "ann")
 		all := rig.WithAnnotation("allot.dev/array-indexes", "1-3")
-		first, second := ann.submits("sweep-1", inArray("sweep", "1"), all), ann.submits("sweep-2", inArray("sweep", "2"), all)
+		first, second := ann.submits("sweep-1", inSweep("1"), all), ann.submits("sweep-2", inSweep("2"), all)
 		first.Starts().Complete()
 		waiting := ann.start("wait", "sweep")
 		Consistently(waiting.exit).ShouldNot(Receive())
 		second.Starts().Complete()
 		Expect(waiting.exits(1)).To(Equal("job/sweep-3 is gone, with no record of how it ended\narray/sweep: 2 of 3 jobs succeeded"))
 
-		ann.submits("sweep-3", inArray("sweep", "3"), all).Starts().Complete()
+		ann.submits("sweep-3", inSweep("3"), all).Starts().Complete()
 		Expect(ann.does("wait sweep")).To(Equal("array/sweep: 3 of 3 jobs succeeded"))
 	})
 

@@ -28,9 +28,9 @@ var _ = BeforeEach(func(ctx context.Context) {
 })
 
 var _ = Describe("A dispatched Job", func() {
-	copyOf := func(team *rig.FleetTeam, name string) *rig.Job {
+	copyOf := func(team *rig.FleetTeam) *rig.Job {
 		GinkgoHelper()
-		named := rig.Find(a.Cluster, &batchv1.Job{ObjectMeta: team.Meta(name)})
+		named := rig.Find(a.Cluster, &batchv1.Job{ObjectMeta: team.Meta("train")})
 		Eventually(named.Get).ShouldNot(rig.BeSuspended())
 		return &rig.Job{Ref: rig.Find(a.Cluster, named.Now())}
 	}
@@ -38,7 +38,7 @@ var _ = Describe("A dispatched Job", func() {
 	DescribeTable("takes the status of a second run, which starts from nothing", func(mode batchv1.CompletionMode) {
 		team := fleet.Team("cpu=4", "cpu=4")
 		local := team.Submit("train", 4, "cpu=1", "spec: {ttlSecondsAfterFinished: 0, completionMode: "+string(mode)+"}")
-		first := copyOf(team, "train")
+		first := copyOf(team)
 		Expect(first.Now().Spec).To(And(HaveField("ManagedBy", BeNil()), HaveField("TTLSecondsAfterFinished", BeNil())))
 		Expect(first.Workload().Now().Spec.PodSets[0].TopologyRequest.PodIndexLabel).To(HaveValue(Equal(batchv1.JobCompletionIndexAnnotation)))
 
@@ -62,7 +62,7 @@ var _ = Describe("A dispatched Job", func() {
 
 		By("charging the second run in full")
 		wl.Patch("spec: {active: true}")
-		second := copyOf(team, "train").RunPods()
+		second := copyOf(team).RunPods()
 		Eventually(local.Get).Should(HaveField("Status", And(HaveField("Active", int32(4)), HaveField("Failed", int32(2)))))
 		team.Uses("cpu=4")
 		second.RemovePods()
@@ -75,7 +75,7 @@ var _ = Describe("A dispatched Job", func() {
 	It("runs no more pods than the manager has admitted, and fails as its copy does", func() {
 		team := fleet.Team("cpu=2", "cpu=8")
 		local := team.Submit("train", 6, "cpu=1", rig.WithAnnotation(kueue.JobMinParallelismAnnotation, "2"))
-		remote := copyOf(team, "train")
+		remote := copyOf(team)
 		Expect(remote.Now().Spec.Parallelism).To(HaveValue(BeEquivalentTo(2)))
 		remote.Fail()
 		local.Has("Failed=True")
@@ -85,7 +85,7 @@ var _ = Describe("A dispatched Job", func() {
 	It("grows and shrinks on its worker if it is elastic", func() {
 		team := fleet.Team("cpu=4", "cpu=4")
 		local := team.Submit("train", 2, "cpu=1", rig.WithAnnotation(kueue.ElasticJobAnnotation, "true"), "spec: {completions: 10}").Starts()
-		remote := copyOf(team, "train")
+		remote := copyOf(team)
 		uid := remote.Now().UID
 		for _, size := range []int{4, 1} {
 			local.Patch("spec: {parallelism: %d}", size)

@@ -79,13 +79,14 @@ func printInstructions(fleet *sandbox.Fleet, kubectl string) {
 	samples := filepath.Join(cluster.Root, "config", "samples")
 	kubeconfig := cluster.Kubeconfig
 	commands := []string{"kubectl apply -f " + shellWord(samples), "kubectl get clusterqueues,workloads,pods -A"}
-	logs := "Logs are in " + cluster.Dir + ".\n"
+	var logs strings.Builder
+	fmt.Fprintf(&logs, "Logs are in %s.\n", cluster.Dir)
 	if len(fleet.Workers) > 0 {
 		kubeconfig, commands = fleet.Kubeconfig, nil
 		for _, w := range fleet.Workers {
 			file := shellWord(filepath.Join(cluster.Root, "config", "clusters", "worker.yaml"))
 			commands = append(commands, "kubectl --context "+w.Name+" apply -f "+file)
-			logs += "Those of " + w.Name + " are in " + w.Dir + ".\n"
+			fmt.Fprintf(&logs, "Those of %s are in %s.\n", w.Name, w.Dir)
 		}
 		commands = append(commands,
 			"kubectl apply -f "+shellWord(filepath.Join(cluster.Root, "config", "clusters", "manager.yaml")),
@@ -99,7 +100,7 @@ func printInstructions(fleet *sandbox.Fleet, kubectl string) {
   export PATH=%s:"$PATH"
   %s
 
-%s`, shellWord(kubeconfig), shellWord(filepath.Dir(kubectl)), strings.Join(commands, "\n  "), logs)
+%s`, shellWord(kubeconfig), shellWord(filepath.Dir(kubectl)), strings.Join(commands, "\n  "), logs.String())
 }
 
 // shellWord quotes a path if a shell would not take it as it stands.

@@ -151,18 +151,15 @@ func TestAManagerExplainsAsARehearsalOfTheWholeClusterDoes(t *testing.T) {
 // Each answer is the first since a change.
 func BenchmarkAnswers(b *testing.B) {
 	f := newFollower(b, 100, 30_000, 64)
-	for name, ask := range map[string]func() error{
-		"on the loop": func() error {
-			f.roster.copyState()
-			return nil
-		},
-		"explain": func() error {
+	for name, ask := range map[string]func(*WithT){
+		"on the loop": func(*WithT) { f.roster.copyState() },
+		"explain": func(g *WithT) {
 			_, err := f.Job(b.Context(), administrator{}, question.JobQuery{Namespace: "team-0", Name: "waits-500"})
-			return err
+			g.Expect(err).NotTo(HaveOccurred())
 		},
-		"jobs": func() error {
+		"jobs": func(g *WithT) {
 			_, err := f.Jobs(b.Context(), administrator{}, question.JobsQuery{})
-			return err
+			g.Expect(err).NotTo(HaveOccurred())
 		},
 	} {
 		b.Run(name, func(b *testing.B) {
@@ -171,7 +168,7 @@ func BenchmarkAnswers(b *testing.B) {
 				if f.latest != nil {
 					f.latest.taken = time.Time{}
 				}
-				NewWithT(b).Expect(ask()).To(Succeed())
+				ask(NewWithT(b))
 			}
 		})
 	}

@@ -33,7 +33,7 @@ func play(w *world) {
 	w.cancel("shop", "urgent")
 	w.cancel("lab", "never")
 	w.run(3 * time.Minute)
-	w.complete("lab", "train")
+	w.complete("train")
 	w.run(time.Millisecond)
 	w.cancel("lab", "train")
 	w.run(2 * time.Minute)
@@ -78,9 +78,9 @@ func TestHoursAreSplitByUserDayAndWhetherTheyWereBorrowed(t *testing.T) {
 	w.run(59 * time.Second) // until 23:59
 	w.submit("lab", "small", "bob", 2, "")
 	w.run(time.Hour + time.Minute)
-	w.complete("lab", "big")
+	w.complete("big")
 	w.run(time.Hour)
-	w.complete("lab", "small")
+	w.complete("small")
 	w.run(time.Minute)
 
 	line := func(day, user string, hours, borrowed float64) types.GomegaMatcher {
@@ -139,7 +139,7 @@ func TestAHistoryCostsAJobNoWriteOfItsOwn(t *testing.T) {
 			name := fmt.Sprint("job-", n)
 			w.submit("lab", name, "ada", 1, "")
 			w.run(10 * time.Millisecond)
-			w.complete("lab", name)
+			w.complete(name)
 			w.run(10 * time.Millisecond)
 		}
 		w.run(2 * time.Second)
@@ -180,7 +180,7 @@ func TestAFullOutboxLosesOnlyDeletedJobsAndSaysSo(t *testing.T) {
 	w.submit("lab", "lost-too", "ada", 1, "")
 	w.run(time.Minute)
 	w.Expect(w.recorder.Fullness()).To(BeNumerically(">=", 1))
-	w.complete("lab", "kept")
+	w.complete("kept")
 	for _, name := range []string{"lost", "lost-too"} {
 		w.cancel("lab", name)
 		w.run(time.Second)
@@ -232,7 +232,7 @@ func TestAJobThatOutlivesAWorkloadHasOneRecord(t *testing.T) {
 	w.Expect(w.runs("lab", "train")).To(BeTrue())
 	w.Expect(w.recordOf("train")).To(And(ended("train", history.Replaced, 1), HaveField("Runs", ConsistOf(HaveField("Reason", "WorkloadDeleted")))))
 
-	w.complete("lab", "train")
+	w.complete("train")
 	w.run(time.Minute)
 	w.Expect(w.recordOf("train")).To(And(ended("train", history.Succeeded, 2), HaveField("RunSeconds", BeNumerically("~", 120, 1))))
 }
@@ -271,7 +271,7 @@ func TestARunKeepsItsClusterThroughAnEviction(t *testing.T) {
 	w.run(time.Minute)
 	w.cancel("shop", "urgent")
 	dispatch("east")
-	w.complete("lab", "train")
+	w.complete("train")
 	w.run(time.Minute)
 	w.Expect(w.recordOf("train").Runs).To(HaveExactElements(HaveField("Cluster", "west"), HaveField("Cluster", "east")))
 }
@@ -287,7 +287,7 @@ func TestAJobWithMoreRunsThanFitKeepsItsCountAndItsTime(t *testing.T) {
 		w.cancel("lab", "urgent")
 	}
 	w.run(10 * time.Second)
-	w.complete("lab", "train")
+	w.complete("train")
 	w.run(time.Minute)
 	w.Expect(w.recordOf("train")).To(And(HaveField("RunCount", evictions+1), HaveField("RunSeconds", int64(10*(evictions+1))),
 		HaveField("Runs", WithTransform(func(runs []history.Run) int { return len(runs) }, And(BeNumerically(">", 80), BeNumerically("<", evictions))))))

@@ -226,8 +226,8 @@ func (w *world) job(team, name string) *batchv1.Job {
 
 func (w *world) runs(team, name string) bool { return !*w.job(team, name).Spec.Suspend }
 
-func (w *world) complete(team, name string) {
-	job := w.job(team, name)
+func (w *world) complete(name string) {
+	job := w.job("lab", name)
 	job.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobComplete, Status: corev1.ConditionTrue}}
 	w.store("jobs", job)
 }

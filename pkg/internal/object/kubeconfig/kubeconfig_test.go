@@ -105,7 +105,7 @@ func TestKubeconfigsAsPeopleSaveThem(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			settings, refusal := Parse([]byte(text))
-			g.Expect(refusal).To(BeNil())
+			g.Expect(refusal).NotTo(HaveOccurred())
 			g.Expect(settings.Host).To(Equal("https://127.0.0.1:6443"))
 			g.Expect(settings.BearerToken).To(Equal(secret))
 			g.Expect(settings.ExecProvider).To(BeNil())
@@ -119,7 +119,7 @@ func TestClientCertificate(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	encode := base64.StdEncoding.EncodeToString
 	settings, refusal := Parse([]byte(file(server, "client-certificate-data: "+encode(certificate)+", client-key-data: "+encode(key))))
-	g.Expect(refusal).To(BeNil())
+	g.Expect(refusal).NotTo(HaveOccurred())
 	g.Expect(settings.KeyData).To(Equal(key))
 }
 
@@ -133,7 +133,7 @@ func askVersion(t *testing.T, handler http.HandlerFunc) error {
 	text, err := Write("worker", &clientcmdapi.Cluster{Server: worker.URL, CertificateAuthorityData: authority}, secret)
 	g.Expect(err).NotTo(HaveOccurred())
 	settings, refusal := Parse(text)
-	g.Expect(refusal).To(BeNil())
+	g.Expect(refusal).NotTo(HaveOccurred())
 	_, err = discovery.NewDiscoveryClientForConfigOrDie(settings).ServerVersion()
 	return err
 }
@@ -217,7 +217,7 @@ func TestAProfilesCredentialProgram(t *testing.T) {
 		worker.URL, base64.StdEncoding.EncodeToString(authority)))
 	ask := func(ctx context.Context, script string) ([]byte, error) {
 		settings, refusal := FromProfile(offered, []config.AccessProvider{provider("first", script), provider("second", "false")})
-		g.Expect(refusal).To(BeNil())
+		g.Expect(refusal).NotTo(HaveOccurred())
 		return discovery.NewDiscoveryClientForConfigOrDie(settings).RESTClient().Get().DoRaw(ctx)
 	}
 

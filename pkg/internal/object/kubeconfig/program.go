@@ -30,7 +30,7 @@ func (g programGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	results := make(chan result)
 	go func() {
-		response, err := g.next.RoundTrip(request) //nolint:bodyclose // Whoever gets it closes it.
+		response, err := g.next.RoundTrip(request)
 		select {
 		case results <- result{response, err}:
 		case <-request.Context().Done():

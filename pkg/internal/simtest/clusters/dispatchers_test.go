@@ -18,25 +18,25 @@ import (
 
 func numbered(i int) string { return fmt.Sprintf("n%03d", i) }
 
-// fill has every worker's own job take all its CPUs.
-func (w *world) fill(cpus int) {
+// fill has every worker's own job take two CPUs.
+func (w *world) fill() {
 	for _, c := range w.clusters[1:] {
-		c.submit("theirs", cpus)
+		c.submit("theirs", 2)
 	}
 	w.run(moment)
 }
 
 func TestAllAtOnceFollowsTheConfigAndTheConnections(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2, 2, 2)
-	w.fill(2)
-	w.submit("train", 2)
-	w.Expect(w.nominated("train")).To(Equal([]string{"a", "b", "c"}))
+	w.fill()
+	w.submit("train")
+	w.Expect(w.nominated()).To(Equal([]string{"a", "b", "c"}))
 	w.rests()
 
 	w.use("c", "b")
 	w.b.cut = true
 	w.run(moment)
-	w.Expect(w.nominated("train")).To(Equal([]string{"c", "b"}))
+	w.Expect(w.nominated()).To(Equal([]string{"c", "b"}))
 	w.Expect(w.holders("train")).To(ConsistOf("b", "c"))
 
 	waiting := w.b.workload("train")
@@ -53,17 +53,17 @@ func TestIncrementalKeepsItsRoundsOverARestart(t *testing.T) {
 	w.manager.options.MultiKueue.StepSize = 2
 	w.manager.start()
 	w.use("e", "d", "c", "b", "a")
-	w.fill(2)
+	w.fill()
 	w.named("e").cut = true
 
-	w.submit("train", 2)
-	w.Expect(w.nominated("train")).To(Equal([]string{"e", "d"}))
+	w.submit("train")
+	w.Expect(w.nominated()).To(Equal([]string{"e", "d"}))
 	w.run(4 * time.Minute)
 	w.manager.start()
 	w.run(50 * time.Second)
-	w.Expect(w.nominated("train")).To(HaveLen(2))
+	w.Expect(w.nominated()).To(HaveLen(2))
 	w.run(10 * time.Second)
-	w.Expect(w.nominated("train")).To(Equal([]string{"e", "d", "c", "b"}))
+	w.Expect(w.nominated()).To(Equal([]string{"e", "d", "c", "b"}))
 	w.run(5 * time.Minute)
 	w.Expect(w.holders("train")).To(ConsistOf("a", "b", "c", "d"))
 	w.rests()
@@ -72,7 +72,7 @@ func TestIncrementalKeepsItsRoundsOverARestart(t *testing.T) {
 func TestAnExternalDispatcherChoosesTheCopies(t *testing.T) {
 	w := newWorld(t, "example.com/mine", 2, 2, 2)
 	w.a.submit("theirs", 2)
-	w.submit("train", 2)
+	w.submit("train")
 	w.Expect(w.holders("train")).To(BeEmpty())
 
 	nominate := func(names ...string) {
@@ -92,7 +92,7 @@ func TestAnExternalDispatcherChoosesTheCopies(t *testing.T) {
 func TestAClusterThatIsNotInTheConfigGetsNoCopy(t *testing.T) {
 	w := newWorld(t, "example.com/mine", 2, 2, 2)
 	w.use("a")
-	w.submit("train", 2)
+	w.submit("train")
 	edit(w.manager.server, w.manager.workload("train").Name, func(wl *kueue.Workload) {
 		wl.Status.NominatedClusterNames = []string{"b"}
 	})
@@ -122,7 +122,7 @@ func TestBestFitSpreadsABurstOverTheRoomWithOneCopyEach(t *testing.T) {
 func TestBestFitTriesTheNextWithinSeconds(t *testing.T) {
 	w := newWorld(t, config.BestFit, 2, 2, 2)
 	w.a.stop()
-	w.submit("train", 2)
+	w.submit("train")
 	w.Expect(w.holders("train")).To(ConsistOf("a"))
 	w.run(4 * time.Second)
 	w.runsOn("train", w.b)
@@ -130,8 +130,8 @@ func TestBestFitTriesTheNextWithinSeconds(t *testing.T) {
 
 func TestBestFitWaitsWithTwoCopiesAndMovesToRoom(t *testing.T) {
 	w := newWorld(t, config.BestFit, 2, 2, 2, 2, 2, 2)
-	w.fill(2)
-	w.submit("train", 2)
+	w.fill()
+	w.submit("train")
 	w.rests()
 	w.Expect(w.holders("train")).To(ConsistOf("a", "b"))
 
@@ -147,10 +147,10 @@ func TestBestFitFindsTheClusterWhereItCanPreempt(t *testing.T) {
 		c.setQueue(preempts)
 	}
 	for i := range 3 {
-		w.submit(numbered(i), 2, urgent)
+		w.submit(numbered(i), urgent)
 	}
-	w.submit("low", 2)
-	w.submit("train", 2, urgent)
+	w.submit("low")
+	w.submit("train", urgent)
 	w.runsOn("train", w.named("d"))
 }
 
@@ -192,7 +192,7 @@ func TestTheJobSaysWhatEachClusterAnswered(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2, 1, 2)
 	w.a.submit("theirs", 2)
 	w.c.cut = true
-	w.submit("train", 2)
+	w.submit("train")
 	w.run(5 * time.Second)
 
 	reply := func(cluster string, reach dispatch.Reach, answer dispatch.Answer, cause model.Cause) OmegaMatcher {
@@ -219,8 +219,8 @@ func TestAnotherGateOpensAfterFiveMinutes(t *testing.T) {
 		c.setQueue(preempts)
 		c.slowToStop = true
 	}
-	w.fill(2)
-	w.submit("train", 2, urgent)
+	w.fill()
+	w.submit("train", urgent)
 	w.run(4 * time.Minute)
 	w.Expect(w.b.evictions("theirs")).To(BeZero())
 	w.Expect(w.status("train")).To(HaveSuffix("a is preempting for it; b could run it by preempting"))

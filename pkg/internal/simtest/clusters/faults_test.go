@@ -18,11 +18,11 @@ import (
 func TestAVictimStopsOnItsWorkerBeforeItsQuotaIsReleased(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2, 2)
 	w.manager.setQueue(preempts)
-	w.submit("victim", 2)
+	w.submit("victim")
 	w.runsOn("victim", w.a)
 
 	w.a.slowToStop = true
-	w.submit("first", 2, urgent)
+	w.submit("first", urgent)
 	w.run(time.Minute)
 	w.Expect(*w.a.job("victim").Spec.Suspend).To(BeTrue())
 	w.Expect(w.holdsQuota("victim")).To(BeTrue())
@@ -38,7 +38,7 @@ func TestAVictimStopsOnItsWorkerBeforeItsQuotaIsReleased(t *testing.T) {
 
 func TestACopyThatVanishesReleasesItsQuotaWhateverTheMirrorSays(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2, 2)
-	w.submit("train", 2)
+	w.submit("train")
 	w.runsOn("train", w.a)
 
 	w.a.stop()
@@ -53,7 +53,7 @@ func TestACopyThatVanishesReleasesItsQuotaWhateverTheMirrorSays(t *testing.T) {
 func TestAJobThatItsWorkerEvictsRunsOnAnother(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2, 2)
 	w.a.setQueue(preempts)
-	w.submit("train", 2)
+	w.submit("train")
 	w.runsOn("train", w.a)
 
 	w.a.slowToStop = true
@@ -70,7 +70,7 @@ func TestAJobThatItsWorkerEvictsRunsOnAnother(t *testing.T) {
 
 func TestAShortOutageEvictsNothing(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2, 2)
-	w.submit("train", 2)
+	w.submit("train")
 	for range 3 {
 		w.run(time.Hour)
 		w.a.cut = true
@@ -84,7 +84,7 @@ func TestAShortOutageEvictsNothing(t *testing.T) {
 
 func TestAWorkerIsLostOneTimeoutAfterTheLossThoughTheManagerRestarts(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2, 2)
-	w.submit("train", 2)
+	w.submit("train")
 	w.a.cut = true
 	for range 3 {
 		w.run(lostAfter/3 - time.Second)
@@ -98,7 +98,7 @@ func TestAWorkerIsLostOneTimeoutAfterTheLossThoughTheManagerRestarts(t *testing.
 
 func TestAWorkerThatReturnsLosesItsCopyAndDisplacesNothing(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2, 2)
-	w.submit("train", 2)
+	w.submit("train")
 	w.a.cut = true
 	w.run(lostAfter + moment)
 	w.Expect(w.running("train")).To(ConsistOf("a", "b"))
@@ -131,12 +131,12 @@ func TestAWorkerThatLacksAKindStaysConnected(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 4, 4, 2)
 	w.a.lacks = "Job"
 	w.manager.start()
-	w.submit("small", 2)
+	w.submit("small")
 	w.runsOn("small", w.b)
 	w.Expect(get[*kueue.MultiKueueCluster](w.manager.server, "a").Status.Conditions).To(
 		ContainElement(And(HaveField("Type", "Active"), HaveField("Status", BeEquivalentTo("True")))))
 
-	w.submit("next", 2)
+	w.submit("next")
 	w.run(5 * time.Second)
 	w.Expect(w.status("next")).To(ContainSubstring("a cannot run it (LacksKind: it cannot take a Job)"))
 	w.a.lacks = ""
@@ -150,7 +150,7 @@ func TestAWorkersOwnJobOfTheSameNameIsLeftAlone(t *testing.T) {
 	w.run(moment)
 	theirs := w.a.job("train")
 
-	w.submit("train", 2)
+	w.submit("train")
 	w.runsOn("train", w.b)
 	w.Expect(w.manager.evictions("train")).To(BeZero())
 	w.Expect(w.events).To(ContainElement(ContainSubstring("it has a Job of its own that is named train")))
@@ -162,7 +162,7 @@ func TestAWorkersOwnJobOfTheSameNameIsLeftAlone(t *testing.T) {
 
 func TestAJobWithNoTimeToLiveRunsOnce(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2, 2)
-	w.submit("train", 2, "spec: {ttlSecondsAfterFinished: 0}")
+	w.submit("train", "spec: {ttlSecondsAfterFinished: 0}")
 	w.Expect(w.a.job("train").Spec.TTLSecondsAfterFinished).To(BeNil())
 
 	succeeded := false
@@ -188,7 +188,7 @@ func TestAWorkerThatRewritesTheJobIsLeftOutForLongerEachTime(t *testing.T) {
 		}
 		return nil
 	}
-	w.submit("train", 2)
+	w.submit("train")
 	w.run(5 * time.Second)
 	w.Expect(w.status("train")).To(And(ContainSubstring("a cannot run it (FailedBefore"), ContainSubstring("OutOfSync")))
 
@@ -217,12 +217,12 @@ func TestOnlyOneClusterPreemptsAndOnlyIfNoneHasRoom(t *testing.T) {
 			w.b.submit("theirs", 2)
 			w.run(moment)
 
-			w.submit("first", 2, urgent)
+			w.submit("first", urgent)
 			w.runsOn("first", w.c)
 			w.Expect(w.a.evictions("theirs") + w.b.evictions("theirs")).To(BeZero())
 
 			w.a.slowToStop, w.b.slowToStop = true, true
-			w.submit("second", 2, urgent)
+			w.submit("second", urgent)
 			w.run(2 * time.Minute)
 			w.manager.start()
 			w.run(2 * time.Minute)
@@ -241,7 +241,7 @@ func TestOnlyOneClusterPreemptsAndOnlyIfNoneHasRoom(t *testing.T) {
 func TestACopyKeepsTheManagersPriority(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2)
 	apply[kueue.WorkloadPriorityClass](w.a, "high", "value: 999")
-	w.submit("train", 2, urgent)
+	w.submit("train", urgent)
 	priority := func() int32 { return *w.a.workload("train").Spec.Priority }
 	w.Expect(priority()).To(BeEquivalentTo(100))
 
@@ -267,7 +267,7 @@ func TestACopyRunsInTheFlavorThatWasCharged(t *testing.T) {
 		w.a.setQueue(quota(2, there[0], there[1]))
 		w.run(moment)
 
-		w.submit("train", 2)
+		w.submit("train")
 		w.runsOn("train", w.a)
 		w.Expect(w.a.job("train").Spec.Template.Spec.NodeSelector).To(HaveKeyWithValue("gpu", "a100"))
 	}
@@ -276,7 +276,7 @@ func TestACopyRunsInTheFlavorThatWasCharged(t *testing.T) {
 func TestDeletingAJobEndsItOnItsWorker(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2, 2)
 	w.a.slowToStop = true
-	w.submit("train", 2)
+	w.submit("train")
 	w.manager.delete(w.manager.job("train"))
 	w.run(moment)
 	w.Expect(w.holders("train")).To(BeEmpty())

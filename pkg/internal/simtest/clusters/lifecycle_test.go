@@ -21,16 +21,17 @@ func createsJob(w *commit.Write) bool {
 	return is && w.Verb == commit.Create
 }
 
-func (w *world) starts(name string) (total int) {
+// starts counts those of the job "train", in all clusters.
+func (w *world) starts() (total int) {
 	for _, c := range w.clusters {
-		total += c.starts[name]
+		total += c.starts["train"]
 	}
 	return total
 }
 
 func TestAnAtMostOnceJobStaysWithAWorkerThatIsLost(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 2, 2, 2)
-	w.submit("train", 2, atMostOnce)
+	w.submit("train", atMostOnce)
 	w.a.cut = true
 	w.run(time.Hour)
 	w.manager.start()
@@ -43,7 +44,7 @@ func TestAnAtMostOnceJobStaysWithAWorkerThatIsLost(t *testing.T) {
 	w.a.cut = false
 	w.run(moment)
 	w.Expect(workload.True(w.manager.workload("train"), kueue.WorkloadFinished).Reason).To(Equal("Succeeded"))
-	w.Expect(w.starts("train")).To(Equal(1))
+	w.Expect(w.starts()).To(Equal(1))
 	w.Expect(w.holders("train")).To(BeEmpty())
 }
 
@@ -51,9 +52,9 @@ func TestAnEvictedAtMostOnceJobGivesUpItsQuotaButWaitsForItsWorker(t *testing.T)
 	for _, outcome := range []string{"stopped", "completed", "given up"} {
 		w := build(t, config.AllAtOnce, 2, 2, 2)
 		w.manager.setQueue(preempts)
-		w.submit("train", 2, atMostOnce)
+		w.submit("train", atMostOnce)
 		w.a.cut = true
-		w.submit("first", 2, urgent)
+		w.submit("first", urgent)
 		w.run(lostAfter)
 		w.runsOn("first", w.b)
 		w.b.complete("first")
@@ -70,14 +71,14 @@ func TestAnEvictedAtMostOnceJobGivesUpItsQuotaButWaitsForItsWorker(t *testing.T)
 			w.a.letStop()
 			w.run(moment)
 			w.Expect(w.running("train")).To(HaveLen(1))
-			w.Expect(w.starts("train")).To(Equal(2))
+			w.Expect(w.starts()).To(Equal(2))
 		case "completed":
 			w.a.complete("train")
 			w.run(moment)
 			w.a.cut = false
 			w.run(moment)
 			w.Expect(w.manager.job("train").Status.CompletionTime).NotTo(BeNil())
-			w.Expect(w.starts("train")).To(Equal(1))
+			w.Expect(w.starts()).To(Equal(1))
 			w.Expect(w.holders("train")).To(BeEmpty())
 		default:
 			edit(w.manager.server, "train", func(job *batchv1.Job) { delete(job.Annotations, workload.AtMostOnceAnnotation) })
@@ -94,7 +95,7 @@ func TestAJobWhoseCreationGotNoAnswerIsNotSentElsewhereMeanwhile(t *testing.T) {
 			w.a.cut = createsJob(write)
 			return w.a.cut
 		}
-		w.submit("train", 2, annotation)
+		w.submit("train", annotation)
 		w.manager.start()
 		w.run(lostAfter - time.Minute)
 		w.Expect(w.running("train")).To(ConsistOf("a"))
@@ -102,7 +103,7 @@ func TestAJobWhoseCreationGotNoAnswerIsNotSentElsewhereMeanwhile(t *testing.T) {
 		w.a.cut, w.a.loses = false, nil
 		w.run(moment)
 		w.runsOn("train", w.a)
-		w.Expect(w.starts("train")).To(Equal(1))
+		w.Expect(w.starts()).To(Equal(1))
 	}
 }
 
@@ -122,7 +123,7 @@ func TestAManagerThatDiesAfterAnyWriteStartsTheJobOnce(t *testing.T) {
 			w.run(moment)
 			w.a.hung = false
 			w.run(moment)
-			w.Expect(w.starts("train")).To(Equal(1), "after %d turns", turns)
+			w.Expect(w.starts()).To(Equal(1), "after %d turns", turns)
 			w.Expect(w.holders("train")).To(HaveLen(1))
 			w.Expect(workload.MayRun(w.manager.workload("train"))).To(BeTrue())
 		}
@@ -145,7 +146,7 @@ func TestAJobThatEndedWhileTheManagerWasDownDoesNotRunAgain(t *testing.T) {
 	w.manager.start()
 	w.run(moment)
 	w.Expect(w.manager.job("train").Status.CompletionTime).NotTo(BeNil())
-	w.Expect(w.starts("train")).To(Equal(1))
+	w.Expect(w.starts()).To(Equal(1))
 	w.Expect(w.holders("train")).To(BeEmpty())
 }
 
@@ -157,7 +158,7 @@ func TestAWorkerThatRefusesTheJobIsNamedOnIt(t *testing.T) {
 		}
 		return nil
 	}
-	w.submit("train", 2)
+	w.submit("train")
 	w.run(5 * time.Second)
 	w.Expect(w.status("train")).To(And(HavePrefix("Blocked (NoUsableCluster)"), ContainSubstring("images must be signed")))
 	w.Expect(w.holders("train")).To(BeEmpty())
@@ -171,7 +172,7 @@ func TestAWorkerThatRefusesTheJobIsNamedOnIt(t *testing.T) {
 func TestAClusterThatIsRemovedKeepsItsJobForOneTimeoutAndIsThenSwept(t *testing.T) {
 	for _, deleted := range []bool{false, true} {
 		w := build(t, config.AllAtOnce, 2, 2, 2)
-		w.submit("train", 2)
+		w.submit("train")
 		if deleted {
 			w.manager.delete(get[*kueue.MultiKueueCluster](w.manager.server, "a"))
 		} else {
@@ -190,7 +191,7 @@ func TestAClusterThatIsRemovedKeepsItsJobForOneTimeoutAndIsThenSwept(t *testing.
 func TestGarbageOfThisOriginAloneIsCollected(t *testing.T) {
 	for _, interval := range []time.Duration{time.Minute, 0} {
 		w := build(t, config.AllAtOnce, 2, 4)
-		w.submit("train", 2)
+		w.submit("train")
 		w.a.submit("foreign", 1, "metadata: {labels: {kueue.x-k8s.io/multikueue-origin: another}}")
 		w.manager.stop()
 		w.manager.put(w.manager.workload("train").DeepCopy(), true)
@@ -209,10 +210,10 @@ func TestTwoNamesForOneClusterDoNotDeleteEachOthersCopy(t *testing.T) {
 	w.join("again", w.a)
 	w.use("a", "again")
 	w.run(moment)
-	w.submit("train", 2)
+	w.submit("train")
 	w.rests()
 	w.runsOn("train", w.a)
-	w.Expect(w.starts("train")).To(Equal(1))
+	w.Expect(w.starts()).To(Equal(1))
 
 	w.a.complete("train")
 	w.run(moment)
@@ -224,7 +225,7 @@ func TestOtherChecksGoFirst(t *testing.T) {
 	apply[kueue.AdmissionCheck](w.manager, "approval", `{spec: {controllerName: example.com/approval},
 		status: {conditions: [{type: Active, status: "True"}]}}`)
 	w.manager.setQueue("spec: {admissionChecksStrategy: {admissionChecks: [{name: approval}, {name: workers}]}}")
-	w.submit("train", 2)
+	w.submit("train")
 	w.Expect(w.holdsQuota("train")).To(BeTrue())
 	w.Expect(w.holders("train")).To(BeEmpty())
 
@@ -247,7 +248,7 @@ func TestAWorkloadWithoutAJobIsRejected(t *testing.T) {
 
 func TestAnElasticJobGrowsAndShrinksWhereItRuns(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 10, 4, 10)
-	w.submit("train", 2, elastic)
+	w.submit("train", elastic)
 	resize := func(pods int32) {
 		edit(w.manager.server, "train", func(job *batchv1.Job) { job.Spec.Parallelism = &pods })
 		w.run(5 * time.Second)
@@ -256,7 +257,7 @@ func TestAnElasticJobGrowsAndShrinksWhereItRuns(t *testing.T) {
 		t.Helper()
 		w.Expect(*w.a.job("train").Spec.Parallelism).To(Equal(pods))
 		w.Expect(w.holders("train")).To(ConsistOf("a"))
-		w.Expect(w.starts("train")).To(Equal(1))
+		w.Expect(w.starts()).To(Equal(1))
 	}
 	resize(4)
 	has(4)
@@ -278,7 +279,7 @@ func TestAnElasticJobGrowsAndShrinksWhereItRuns(t *testing.T) {
 
 func TestAWorkerThatRefusesToResizeTheJobIsNamedOnIt(t *testing.T) {
 	w := newWorld(t, config.AllAtOnce, 10, 4)
-	w.submit("train", 2, elastic)
+	w.submit("train", elastic)
 	w.a.forbids = func(write *commit.Write) bool { return write.Table.Resource().Plural == "jobs" }
 	edit(w.manager.server, "train", func(job *batchv1.Job) { job.Spec.Parallelism = new(int32(4)) })
 	w.run(5 * time.Second)
@@ -295,7 +296,7 @@ func TestTheManagerPlacesNoPods(t *testing.T) {
 	apply[kueue.Topology](w.manager, "racks", "spec: {levels: [{nodeLabel: rack}]}")
 	apply[kueue.ResourceFlavor](w.manager, "plain", "spec: {topologyName: racks, nodeLabels: {pool: gpu}}")
 	w.a.submit("theirs", 2)
-	w.submit("train", 2)
+	w.submit("train")
 	delayed := func() *kueue.DelayedTopologyRequestState {
 		assignment := w.manager.workload("train").Status.Admission.PodSetAssignments[0]
 		w.Expect(assignment.TopologyAssignment).To(BeNil())
@@ -318,8 +319,8 @@ func TestTheManagerIsItsOwnWorker(t *testing.T) {
 	w.use("home", "a")
 	w.run(moment)
 
-	w.submit("first", 2)
-	w.submit("second", 2)
+	w.submit("first")
+	w.submit("second")
 	w.runsOn("second", w.a)
 	w.Expect(w.manager.job("first-local").Status.Active).To(BeEquivalentTo(2))
 	w.Expect(w.manager.job("first").Status.Active).To(BeEquivalentTo(2))
@@ -335,7 +336,7 @@ func TestTheManagerIsItsOwnWorker(t *testing.T) {
 
 func TestAJobThatKueueDispatchedRunsOn(t *testing.T) {
 	w := newWorld(t, config.BestFit, 2, 2)
-	w.submit("train", 2)
+	w.submit("train")
 	w.manager.stop()
 	strip := func(meta *metav1.ObjectMeta) {
 		delete(meta.Annotations, "allot.dev/copy-for")
@@ -346,5 +347,5 @@ func TestAJobThatKueueDispatchedRunsOn(t *testing.T) {
 	w.manager.start()
 	w.rests()
 	w.runsOn("train", w.a)
-	w.Expect(w.starts("train")).To(Equal(1))
+	w.Expect(w.starts()).To(Equal(1))
 }

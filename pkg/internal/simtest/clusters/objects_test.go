@@ -148,10 +148,10 @@ func (c *cluster) submit(name string, pods int, texts ...string) {
 	apply[batchv1.Job](c, name, append([]string{job}, texts...)...)
 }
 
-// submit gives the manager a Job, and waits a moment.
-func (w *world) submit(name string, pods int, texts ...string) {
+// submit gives the manager a Job of two pods, and waits a moment.
+func (w *world) submit(name string, texts ...string) {
 	w.t.Helper()
-	w.manager.submit(name, pods, texts...)
+	w.manager.submit(name, 2, texts...)
 	w.run(moment)
 }
 
@@ -218,8 +218,9 @@ func (w *world) runsOn(name string, c *cluster) {
 	w.Expect(w.manager.job(name).Status.Active).To(Equal(c.job(name).Status.Active))
 }
 
-func (w *world) nominated(name string) []string {
-	return w.manager.workload(name).Status.NominatedClusterNames
+// nominated returns the clusters that are asked for the job "train".
+func (w *world) nominated() []string {
+	return w.manager.workload("train").Status.NominatedClusterNames
 }
 
 func (w *world) status(name string) string {

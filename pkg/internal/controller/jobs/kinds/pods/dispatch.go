@@ -141,7 +141,7 @@ func (d dispatchedPods) Mirror(t *loop.Turn, local, remote client.Object) bool {
 	pod, _ := local.(*corev1.Pod)
 	source, exists := remote.(*corev1.Pod)
 	switch {
-	case !live(pod) || hasCondition(pod, terminationTarget):
+	case !live(pod) || toldToStop(pod):
 		return true
 	case !exists && !ranElsewhere(pod):
 		return true
@@ -150,7 +150,7 @@ func (d dispatchedPods) Mirror(t *loop.Turn, local, remote client.Object) bool {
 		return jobs.WriteMirror(t, d.markForDeletion(pod, copyLost, copyLostMessage))
 	case !jobs.IsCopyOf(source, pod):
 		return true
-	case hasCondition(source, terminationTarget) || deleted(source) && !succeeded(source):
+	case toldToStop(source) || deleted(source) && !succeeded(source):
 		return true // a pod that is being stopped may exit cleanly, and has not done its work
 	}
 

@@ -55,12 +55,12 @@ func hasFinalizer(pod *corev1.Pod) bool {
 // alone says nothing either: the pod may have ended by itself before we could delete it.
 func succeeded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded &&
-		(!deleted(pod) || hasFinalizer(pod) && !hasCondition(pod, terminationTarget))
+		(!deleted(pod) || hasFinalizer(pod) && !toldToStop(pod))
 }
 
-func hasCondition(pod *corev1.Pod, condition corev1.PodConditionType) bool {
+func toldToStop(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == condition && c.Status == corev1.ConditionTrue
+		return c.Type == terminationTarget && c.Status == corev1.ConditionTrue
 	})
 }
 

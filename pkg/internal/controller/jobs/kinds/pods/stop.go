@@ -25,7 +25,7 @@ func (g *group) stopUnlessAdmitted(pod *corev1.Pod) {
 		if g.namespaceIsManaged() {
 			g.stop(pod, "NoMatchingWorkload", "The pod has no Workload")
 		}
-	case ranElsewhere(pod) && hasCondition(pod, terminationTarget) && workload.MayRun(wl):
+	case ranElsewhere(pod) && toldToStop(pod) && workload.MayRun(wl):
 		g.stop(pod, copyLost, copyLostMessage)
 	case workload.MayRun(wl):
 	case wl.DeletionTimestamp != nil:
@@ -56,7 +56,7 @@ func (g *group) stopForDeletedWorkload(pod *corev1.Pod) {
 // stop says on the pod why it must go, and deletes it once that is stored. A pod that exits cleanly on the signal
 // would otherwise count as having done its work. If the server refuses the condition, the pod is deleted without it.
 func (g *group) stop(pod *corev1.Pod, reason, message string) {
-	if !hasCondition(pod, terminationTarget) {
+	if !toldToStop(pod) {
 		if refusal := g.turn.Write(g.markForDeletion(pod, reason, message)); refusal == nil {
 			return
 		}
