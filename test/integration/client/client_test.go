@@ -85,7 +85,8 @@ var _ = It("lists every kind", func(ctx SpecContext) {
 	kinds := 0
 	for _, version := range []string{"kueue.x-k8s.io/v1beta1", "kueue.x-k8s.io/v1beta2", "allot.dev/v1alpha1"} {
 		for _, served := range must(live.Discovery().ServerResourcesForGroupVersion(version)).APIResources {
-			if !strings.Contains(served.Name, "/") {
+			// Questions are never stored, so there is nothing to list.
+			if !strings.Contains(served.Name, "/") && !strings.HasSuffix(served.Name, "questions") {
 				must(factory.ForResource(must(schema.ParseGroupVersion(version)).WithResource(served.Name)))
 				kinds++
 			}

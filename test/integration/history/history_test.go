@@ -64,7 +64,8 @@ var _ = DescribeTableSubtree("A history", Ordered, ContinueOnFailure, func(datab
 		Expect(asAda("history", "-A", "--search=secret")).To(HavePrefix("The history has no such job."))
 		Expect(asAda("usage", "-A", "--by=namespace", "--since=7d")).To(And(ContainSubstring("\nlab "), Not(ContainSubstring(shop.Name))))
 		for _, command := range []string{"history", "usage"} {
-			Expect(asAda(command, "-n", shop.Name)).Error().To(MatchError(ContainSubstring("you may not")))
+			_, err := asAda(command, "-n", shop.Name)
+			Expect(err).To(MatchError(ContainSubstring("you may not")))
 		}
 	})
 
@@ -113,7 +114,8 @@ var _ = DescribeTableSubtree("A history", Ordered, ContinueOnFailure, func(datab
 
 		Eventually(remove(first)).Should(BeTrue())
 		second.Starts()
-		Expect(c.allot("history", "-A")).Error().To(MatchError(And(ContainSubstring("does not answer; jobs are not affected"), Not(ContainSubstring("127.0.0.1")))))
+		_, err := c.allot("history", "-A")
+		Expect(err).To(MatchError(And(ContainSubstring("does not answer; jobs are not affected"), Not(ContainSubstring("127.0.0.1")))))
 		Expect(c.allot("usage", "--since=7d")).To(And(ContainSubstring("lab "), ContainSubstring("not shown apart")))
 		Expect(c.batches()).NotTo(BeEmpty())
 
