@@ -245,7 +245,7 @@ var _ = Describe("Each kind of job", Ordered, ContinueOnFailure, func() {
 		wl.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())}
 		stored := rig.Create(manager, wl)
 
-		Eventually(remote.spec).Should(Equal("size: 3\n"))
+		Eventually(remote.spec).Should(Equal("size: 3\n"), func() string { return fmt.Sprintf("%+v", stored.Now().Status) })
 		Expect(remote.Now().GetAnnotations()).To(HaveKeyWithValue(kueue.PrebuiltWorkloadAnnotation, "gadget"))
 		remote.reports("phase: Running")
 		local.hasStatusOf(remote)

@@ -32,7 +32,7 @@ func FromWorkloads(w io.Writer, workloads []*kueue.Workload, now time.Time) (not
 		rows = append(rows, pastJob{
 			name: jobName(wl), namespace: wl.Namespace, queue: string(wl.Spec.QueueName), user: workload.User(wl),
 			priority: ptr.Deref(wl.Spec.Priority, 0), size: translate.SizeOf(wl),
-			submitted: wl.CreationTimestamp.Time, duration: duration, limit: ownLimit(wl),
+			submitted: wl.CreationTimestamp.Time, duration: duration, limit: ownLimit(wl), workload: wl.Name,
 		})
 	}
 	hasUsers := slices.ContainsFunc(workloads, func(wl *kueue.Workload) bool {

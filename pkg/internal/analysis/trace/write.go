@@ -24,13 +24,15 @@ type pastJob struct {
 	size                         translate.Size
 	submitted                    time.Time
 	duration, limit              time.Duration
+	// workload, if it is known, orders the jobs of one second and namespace.
+	workload string
 }
 
 // writeJobs writes the CSV form, oldest first.
 func writeJobs(w io.Writer, jobs []pastJob, withUsers bool) error {
 	slices.SortStableFunc(jobs, func(a, b pastJob) int {
 		return cmp.Or(a.submitted.Compare(b.submitted),
-			cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
+			cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.workload, b.workload), cmp.Compare(a.name, b.name))
 	})
 	asked := corev1.ResourceList{}
 	for i := range jobs {
