@@ -162,7 +162,7 @@ var _ = Describe("Dispatch", func() {
 
 	It("moves a job from a worker that is lost, unless it is to run at most once", func() {
 		manager.Reconfigure("multiKueue: {workerLostTimeout: 2s, dispatcherName: allot.dev/best-fit}")
-		DeferCleanup(manager.Reconfigure, "")
+		DeferCleanup(manager.Reconfigure, sendsGadgets)
 		t := fleet.Team("cpu=8", "cpu=2", "cpu=0")
 		plain := t.Submit("plain", 1, "cpu=1")
 		once := t.Submit("once", 1, "cpu=1", rig.WithAnnotation("allot.dev/at-most-once", "true"))
