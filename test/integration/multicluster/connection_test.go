@@ -192,7 +192,10 @@ var _ = Describe("A worker cluster", func() {
 			ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: account.Name},
 			Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "default", Name: account.Name}},
 		})
-		cluster.Has("Active=True Active: Connected, but takes no Job (no right)")
+		// Other specs may have installed more kinds, which are listed too.
+		cluster.Has("Active=True Active: Connected, but takes no ")
+		Eventually(cluster.Get).Should(HaveField("Status.Conditions", ContainElement(HaveField("Message",
+			And(ContainSubstring(" Job (no right)"), Not(ContainSubstring("StatefulSet")))))))
 	})
 
 	It("keeps the time of an outage through a restart, and shows no restart otherwise", func() {

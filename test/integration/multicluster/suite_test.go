@@ -19,7 +19,12 @@ var (
 	a, b *rig.Worker
 )
 
-func TestMultiCluster(t *testing.T) { rig.Run(t, "Many clusters") }
+// The specs share three clusters, in which the CRDs that they install stay. So they run in one fixed order.
+func TestMultiCluster(t *testing.T) {
+	suite, _ := GinkgoConfiguration()
+	suite.RandomSeed = 7
+	rig.Run(t, "Many clusters", suite)
+}
 
 var _ = BeforeSuite(func() {
 	fleet = rig.StartFleet(sandbox.Options{ManagerConfig: sendsGadgets}, sandbox.Options{}, sandbox.Options{})

@@ -20,13 +20,13 @@ import (
 )
 
 // Run runs a package's specs. Eventually is patient, as only a failure waits for its end.
-func Run(t *testing.T, name string) {
+func Run(t *testing.T, name string, options ...any) {
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(30 * time.Second)
 	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	SetDefaultConsistentlyDuration(time.Second)
 	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
-	RunSpecs(t, name)
+	RunSpecs(t, name, options...)
 }
 
 // Cluster is a sandbox that specs share. Each keeps to its own teams.
